@@ -1,0 +1,1 @@
+"""What the party daemon and the miner both use. Internal: not a public interface."""

@@ -1,0 +1,71 @@
+"""The columns, bins and classes that a tree is grown on, and a table expressed in them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ppdt_core.table import MISSING, Column, NominalColumn, NumericColumn
+
+
+@dataclass(frozen=True, eq=False)
+class NominalFeature:
+    name: str
+    values: tuple[str, ...]  # in code point order; a bin and a branch for each
+
+    @property
+    def bins(self) -> int:
+        return len(self.values)
+
+
+@dataclass(frozen=True, eq=False)
+class NumericFeature:
+    name: str
+    edges: NDArray[np.float64]  # ascending; a value's bin is the least edge at or above it
+    binned: bool = False  # whether a bin may hold several distinct values
+
+    @property
+    def bins(self) -> int:
+        return len(self.edges)
+
+
+Feature = NominalFeature | NumericFeature
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    features: tuple[Feature, ...]  # in pooled order, which breaks ties
+    label: str
+    classes: tuple[str, ...]  # in code point order
+
+
+def distinct_numbers(column: NumericColumn) -> NDArray[np.float64]:
+    return np.unique(column.numbers[~np.isnan(column.numbers)])
+
+
+def feature_of(column: Column, max_bins: int) -> Feature:
+    """The bins of a column whose every row is at hand."""
+    if isinstance(column, NominalColumn):
+        return NominalFeature(column.name, column.values)
+    distinct = distinct_numbers(column)
+    if len(distinct) <= max_bins:
+        return NumericFeature(column.name, distinct)
+    known = np.sort(column.numbers[~np.isnan(column.numbers)])
+    ranks = -(-np.arange(1, max_bins + 1) * len(known) // max_bins)
+    return NumericFeature(column.name, np.unique(known[ranks - 1]), binned=True)
+
+
+def bin_numbers(column: Column, feature: Feature) -> NDArray[np.int32]:
+    """Each row's bin. A missing or unlisted value gets the extra bin `feature.bins`."""
+    if isinstance(column, NumericColumn) and isinstance(feature, NumericFeature):
+        # NaN sorts last, which is the extra bin.
+        return np.searchsorted(feature.edges, column.numbers).astype(np.int32)
+    if isinstance(column, NominalColumn) and isinstance(feature, NominalFeature):
+        position = {value: index for index, value in enumerate(feature.values)}
+        bins = np.empty(len(column.values) + 1, np.int32)
+        bins[:-1] = [position.get(value, feature.bins) for value in column.values]
+        bins[MISSING] = feature.bins
+        return bins[column.codes]
+    # The kinds differ only for a column with no known value, which fits either.
+    rows = len(column.codes if isinstance(column, NominalColumn) else column.numbers)
+    return np.full(rows, feature.bins, np.int32)

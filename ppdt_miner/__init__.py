@@ -1,0 +1,1 @@
+"""The coordinator. Its public interface is the `ppdt-miner` command."""

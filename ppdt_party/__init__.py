@@ -1,0 +1,1 @@
+"""The party daemon. Its public interface is the `ppdt-party` command."""
