@@ -1,0 +1,108 @@
+"""What a protocol step needs of the network: ordered, tagged messages between named parties."""
+
+import json
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ppdt_core.disclosure import Disclosure
+from ppdt_core.errors import RefusedError
+
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+class Hidden(StrEnum):
+    """Kinds of message that tell their receiver nothing."""
+
+    SEED = "seed"  # fresh random bytes
+    INPUT = "input"  # a value less a mask that the receiver does not know
+    DEALT = "dealt"  # the dealer's value less the other holder's share of it
+    MASKED = "masked"  # a holder's share plus its share of a fresh mask
+    CIPHERTEXT = "ciphertext"  # curve points under a key that the receiver does not have
+
+
+Step = Hidden | Disclosure
+
+
+@dataclass(frozen=True)
+class Message:
+    step: str
+    round: int  # length of the longest chain of messages that leads to this one
+    parts: Sequence[bytes | memoryview]  # the payload, to be joined
+
+
+class Transport(Protocol):
+    def put(self, peer: str, message: Message) -> None: ...
+
+    def get(self, peer: str) -> Message: ...
+
+
+# Sees every message before it leaves, as (step, receiver, bytes), and raises to forbid it.
+Audit = Callable[[Step, str, int], None]
+
+
+class Link:
+    """One party's end of one run. Not thread-safe: a run's steps are sequential."""
+
+    def __init__(self, me: str, transport: Transport, audit: Audit) -> None:
+        self.me = me
+        self.round = 0
+        self.bytes_sent = 0
+        self._transport = transport
+        self._audit = audit
+
+    def send(self, peer: str, step: Step, *arrays: NDArray[Any]) -> None:
+        """Send arrays as one message. They must not be changed afterwards."""
+        parts = [np.ascontiguousarray(array).reshape(-1).view(np.uint8).data for array in arrays]
+        size = sum(map(len, parts))
+        self._audit(step, peer, size)
+        self.bytes_sent += size
+        self._transport.put(peer, Message(step, self.round + 1, parts))
+
+    def receive(
+        self, peer: str, step: Step, dtype: type[Scalar], shape: Sequence[int] | None = None
+    ) -> NDArray[Scalar]:
+        """The next message from `peer`, as a read-only array; flat if `shape` is not known."""
+        message = self._transport.get(peer)
+        self.round = max(self.round, message.round)
+        if message.step != step:
+            raise out_of_step(peer, f"another kind of message where '{step}' was due")
+        payload = b"".join(message.parts)
+        count, spare = divmod(len(payload), np.dtype(dtype).itemsize)
+        if spare or (shape is not None and count != math.prod(shape)):
+            raise out_of_step(peer, f"a '{step}' message of the wrong size")
+        return np.frombuffer(payload, dtype).reshape((count,) if shape is None else shape)
+
+    def tell(self, peers: Iterable[str], what: Disclosure, fact: object) -> None:
+        """Disclose a JSON value to each of `peers` but this party."""
+        encoded = np.frombuffer(json.dumps(fact).encode(), np.uint8)
+        for peer in peers:
+            if peer != self.me:
+                self.send(peer, what, encoded)
+
+    def learn(self, peer: str, what: Disclosure) -> Any:
+        try:
+            return json.loads(self.receive(peer, what, np.uint8).tobytes())
+        except ValueError:
+            raise out_of_step(peer, f"an unreadable '{what}' message") from None
+
+    def tell_each_other(
+        self, group: Sequence[str], what: Disclosure, fact: object
+    ) -> dict[str, Any]:
+        """Every member of `group` gives one fact and learns all, in the group's order."""
+        self.tell(group, what, fact)
+        own = json.loads(json.dumps(fact))
+        return {peer: own if peer == self.me else self.learn(peer, what) for peer in group}
+
+
+def out_of_step(peer: str, problem: str) -> RefusedError:
+    return RefusedError(
+        f"{peer} sent {problem}.",
+        fix="Check that every party runs the same version of ppdt, then start again.",
+        shareable=True,
+    )
