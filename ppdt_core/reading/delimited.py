@@ -1,0 +1,118 @@
+"""The source for CSV and TSV files."""
+
+import shutil
+import tempfile
+from collections.abc import Set
+from io import TextIOWrapper
+from itertools import islice
+
+import duckdb
+
+from ppdt_core.errors import DataError
+from ppdt_core.limits import MAX_COLUMNS
+from ppdt_core.reading.cells import Cells, literal
+from ppdt_core.reading.layout import DELIMITERS, Record, find_header
+from ppdt_core.reading.settings import TableSettings
+from ppdt_core.reading.text import ENCODING_FIX, open_text
+
+SAMPLE_LINES = 200
+SPACES = " \t\n\u00a0\u202f\u3000"
+LAYOUT_FIX = "If the header was misread, set `delimiter`, or `skip` to the lines above it."
+
+
+def load_delimited(
+    db: duckdb.DuckDBPyConnection, settings: TableSettings, expected: Set[str]
+) -> Cells:
+    """Load the file. `expected` has the keys of columns that help to recognise its header."""
+    # DuckDB expands patterns in file names, knows three encodings and refuses mixed line endings,
+    # so it gets a plain copy of the rows. The copy has no name and cannot outlive the process.
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as body:
+        with open_text(settings.path, settings.encoding) as text:
+            skip = settings.skip or 0
+            lines = list(islice(text, skip, skip + SAMPLE_LINES))
+            lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
+            header = _header(lines, settings, expected)
+            # The blank line keeps DuckDB from guessing at a line ending or byte order mark.
+            body.writelines(["\n", *lines[header.end :]])
+            shutil.copyfileobj(text, body)
+            body.write("\n")
+            body.seek(0)
+        _load(db, body, header)
+        _require_every_row(db, body, header, settings)
+    marks = {",": ".", ";": ",."}.get(header.delimiter, ".,")
+    return Cells(db, settings.path, header.cells, marks)
+
+
+def _header(lines: list[str], settings: TableSettings, expected: Set[str]) -> Record:
+    path = settings.path
+    if any("\0" in line for line in lines):
+        raise DataError(
+            f"{path} has zero bytes, unlike {settings.encoding} text.", fix=ENCODING_FIX
+        )
+    delimiters = settings.delimiter or DELIMITERS
+    header = find_header(lines, delimiters, expected, titles=settings.skip is None)
+    if header is None:
+        raise DataError(
+            f"{path} is empty, or has no header near the top.",
+            fix="Check `path`, and set `skip` to the number of lines above the header.",
+        )
+    if len(header.cells) > MAX_COLUMNS:
+        raise DataError(
+            f"{path} has {len(header.cells):,} columns, and the limit is {MAX_COLUMNS:,}.",
+            fix="Remove columns from the file, or check `delimiter`.",
+        )
+    return header
+
+
+def _load(db: duckdb.DuckDBPyConnection, body: TextIOWrapper, header: Record) -> None:
+    names = [f"c{n}" for n in range(len(header.cells))]
+    raw = [f"r{name}" for name in names]
+    # A row of nothing but "" and separators is how a writer marks a row of missing values.
+    marked = f"{raw[0]} = '' AND coalesce({', '.join([*raw[1:], 'NULL'])}) IS NULL"
+    db.execute(f"""
+        CREATE TABLE cells AS SELECT {", ".join(names)} FROM (
+            SELECT {", ".join(f"{_trimmed(f'r{name}')} AS {name}" for name in names)},
+                {marked} AS marked
+            FROM read_csv(
+                '/dev/fd/{body.fileno()}', columns = {dict.fromkeys(raw, "VARCHAR")},
+                delim = {literal(header.delimiter)}, quote = '"', escape = '"', new_line = '\\n',
+                auto_detect = false, header = false, strict_mode = true, store_rejects = true,
+                allow_quoted_nulls = false
+            )
+        ) WHERE coalesce({", ".join(names)}) IS NOT NULL OR marked
+    """)
+
+
+def _trimmed(cell: str) -> str:
+    # trim() costs several times the whole read, so only padded cells go through it.
+    padded = " OR ".join(f"{end}({cell}, '{s}')" for s in SPACES for end in ("prefix", "suffix"))
+    return (
+        f"CASE WHEN {padded} THEN nullif(trim({cell}, '{SPACES}'), '') ELSE nullif({cell}, '') END"
+    )
+
+
+def _require_every_row(
+    db: duckdb.DuckDBPyConnection, body: TextIOWrapper, header: Record, settings: TableSettings
+) -> None:
+    """Fail on the first row that DuckDB left out, unless there was nothing in it."""
+    rejected = db.execute(f"""
+        SELECT line_byte_position, error_type FROM reject_errors
+        WHERE trim(csv_line, {literal(SPACES + header.delimiter)}) <> '' ORDER BY line LIMIT 1
+    """).fetchone()
+    if rejected is None:
+        return
+    position, kind = rejected
+    body.seek(0)
+    before = body.buffer.read(position).count(b"\n")
+    line = (settings.skip or 0) + header.end + before
+    width = len(header.cells)
+    problem = {
+        "MISSING COLUMNS": f"has fewer cells than the header's {width}",
+        "TOO MANY COLUMNS": f"has more cells than the header's {width}",
+        "UNQUOTED VALUE": "has a quote that is not closed at the end of its cell",
+    }.get(kind, "is too long, or has a quote that is never closed")
+    raise DataError(
+        f"{settings.path}: line {line} {problem}.",
+        fix=f"Correct or remove it; a cell that holds {header.delimiter!r} needs double quotes. "
+        + LAYOUT_FIX,
+    )

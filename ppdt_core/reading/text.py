@@ -1,0 +1,52 @@
+"""Opens a file as text, and explains why it could not be."""
+
+import gzip
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from ppdt_core.errors import DataError
+
+ENCODING_FIX = (
+    "Set `encoding` to the file's own, such as cp1252 or utf-16, or save it as UTF-8 CSV."
+)
+
+
+@contextmanager
+def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
+    """The file's text, with every kind of line ending read as a line feed."""
+    try:
+        with _open(path, encoding, "strict") as text:
+            yield text
+    except UnicodeError:
+        raise DataError(
+            f"{path}: line {_undecodable_line(path, encoding)} is not {encoding} text.",
+            fix=ENCODING_FIX,
+        ) from None
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise DataError(
+            f"{path} is not a complete gzip file.",
+            fix="Copy it again, or drop .gz from its name and from `path` if it is plain text.",
+        ) from None
+    except OSError as error:
+        raise DataError(
+            f"{path} cannot be read: {error.strerror}.",
+            fix="Set `path` to a CSV or TSV file that this user may read.",
+        ) from None
+
+
+def _open(path: Path, encoding: str, errors: str) -> TextIO:
+    if path.suffix.lower() == ".gz":
+        return gzip.open(path, "rt", encoding=encoding, errors=errors)
+    return path.open(encoding=encoding, errors=errors)
+
+
+def _undecodable_line(path: Path, encoding: str) -> int:
+    # The decoder works on blocks, so its own error has no position in the file.
+    try:
+        with _open(path, encoding, "replace") as text:
+            return next((n for n, line in enumerate(text, start=1) if "\ufffd" in line), 1)
+    except (UnicodeError, OSError, EOFError, zlib.error):
+        return 1
