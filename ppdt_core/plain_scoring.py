@@ -27,7 +27,8 @@ def entropy(counts: ArrayLike) -> float:
 def information_gain(counts_by_value_and_class: ArrayLike) -> float:
     """The entropy in bits that a split removes, from weights of shape (values, classes)."""
     counts = np.asarray(counts_by_value_and_class, np.float64)
-    return float(_information_removed(counts) / counts.sum()) if counts.any() else 0.0
+    removed = float(_information_removed(counts))  # rounding can take a zero just below 0
+    return removed / float(counts.sum()) if removed > 0 else 0.0
 
 
 def score_nominal(counts: NDArray[np.float64], weight: float, min_leaf: int) -> Score | None:
