@@ -19,15 +19,21 @@ _AS_CATEGORIES = "state it as nominal under `columns` (--nominal on the command 
 
 
 def nominal(cells: Cells, column: int, missing: Sequence[str]) -> NominalColumn:
-    # An ENUM lets DuckDB hand over small integers, not a Python string for every row.
-    cell, enum = f"c{column}", f"e{column}"
-    known = f"SELECT DISTINCT {cell} FROM cells WHERE NOT {_is_missing(cell, missing)}"
-    cells.db.execute(f"CREATE TYPE {enum} AS ENUM ({known} ORDER BY 1)")  # by code point
-    [(values,)] = cells.db.execute(f"SELECT enum_range(NULL::{enum})").fetchall()
-    codes = cells.db.execute(
-        f"SELECT coalesce(enum_code(TRY_CAST({cell} AS {enum}))::INTEGER, {MISSING}) AS x FROM cells"
-    ).fetchnumpy()["x"]
-    return NominalColumn(cells.headers[column], tuple(values), np.asarray(codes, dtype=np.int32))
+    # Encoded before fetching, so that only distinct values become Python strings.
+    cell = f"nfc_normalize(c{column})"  # é is one value, whether one code point or two
+    cells.db.execute(f"""
+        CREATE OR REPLACE TABLE known AS
+        SELECT DISTINCT {cell} AS value FROM cells WHERE NOT {_is_missing(cell, missing)}
+        ORDER BY value  -- by UTF-8 bytes, which is by code point
+    """)
+    pairs = cells.db.execute(f"""
+        SELECT cells.rowid AS row, coalesce(known.rowid, {MISSING})::INTEGER AS code
+        FROM cells LEFT JOIN known ON {cell} = value
+    """).fetchnumpy()
+    codes = np.empty(len(pairs["row"]), dtype=np.int32)
+    codes[pairs["row"]] = pairs["code"]
+    values = cells.db.execute("SELECT value FROM known").fetchnumpy()["value"]
+    return NominalColumn(cells.headers[column], tuple(values), codes)
 
 
 def numeric(cells: Cells, column: int, missing: Sequence[str], decimal: str) -> NumericColumn:
@@ -43,6 +49,8 @@ def numeric(cells: Cells, column: int, missing: Sequence[str], decimal: str) -> 
 
 
 def inferred(cells: Cells, column: int, missing: Sequence[str], decimal: str) -> Column:
+    if _has_many_words(cells, column, missing):
+        return nominal(cells, column, missing)
     numbers = _parse(cells, column, missing, decimal)
     known, wrong = ~np.isnan(numbers), np.isinf(numbers)
     if known.any() and not wrong.any():
@@ -92,6 +100,16 @@ def decimal_mark(cells: Cells, columns: Sequence[int]) -> str:
     return "."
 
 
+def _has_many_words(cells: Cells, column: int, missing: Sequence[str]) -> bool:
+    """Whether over a tenth of the rows start with a letter. Much quicker than failing to parse."""
+    cell = f"c{column}"
+    [(many,)] = cells.db.execute(f"""
+        SELECT count(*) > (SELECT count(*) FROM cells) / 10 FROM cells
+        WHERE {cell} BETWEEN 'A' AND '~' AND NOT {_is_missing(cell, missing)}
+    """).fetchall()
+    return bool(many)
+
+
 def _first_with(cells: Cells, column: int, mark: str, *, doubtful: bool) -> int | None:
     """The first row with a number that holds `mark`, where it could or could not mean thousands."""
     cell = f"c{column}"
@@ -113,8 +131,8 @@ def _parse(cells: Cells, column: int, missing: Sequence[str], decimal: str) -> N
         SELECT CASE
             WHEN {_is_missing(cell, missing)} THEN 'nan'::DOUBLE
             -- DuckDB would read 18_25 as 1825 and +-1 as -1.
-            WHEN contains(text, '_') OR prefix(text, '+-') OR NOT isfinite(number) THEN 'inf'::DOUBLE
-            ELSE coalesce(number, 'inf'::DOUBLE)
+            WHEN isfinite(number) AND NOT (contains(text, '_') OR prefix(text, '+-')) THEN number
+            ELSE 'inf'::DOUBLE
         END AS x
         FROM (SELECT {cell}, {text} AS text, TRY_CAST(text AS DOUBLE) AS number FROM cells)
     """).fetchnumpy()["x"]

@@ -1,10 +1,9 @@
 """The source for CSV and TSV files."""
 
-import shutil
 import tempfile
 from collections.abc import Set
 from io import TextIOWrapper
-from itertools import islice
+from itertools import chain, islice
 
 import duckdb
 
@@ -33,11 +32,15 @@ def load_delimited(
             lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
             header = _header(lines, settings, expected)
             # The blank line keeps DuckDB from guessing at a line ending or byte order mark.
-            body.writelines(["\n", *lines[header.end :]])
-            shutil.copyfileobj(text, body)
             body.write("\n")
+            quoted = False
+            for block in chain(lines[header.end :], iter(lambda: text.read(1 << 20), "")):
+                quoted = quoted or '"' in block
+                body.write(block)
+            body.write(f"\n{_end_marker(header)}\n")
             body.seek(0)
-        _load(db, body, header)
+        # A thread that starts mid-file can take a quoted line break for the end of a row.
+        _load(db, body, header, parallel=not quoted)
         _require_every_row(db, body, header, settings)
     marks = {",": ".", ";": ",."}.get(header.delimiter, ".,")
     return Cells(db, settings.path, header.cells, marks)
@@ -64,11 +67,22 @@ def _header(lines: list[str], settings: TableSettings, expected: Set[str]) -> Re
     return header
 
 
-def _load(db: duckdb.DuckDBPyConnection, body: TextIOWrapper, header: Record) -> None:
+def _end_marker(header: Record) -> str:
+    """A last line that is always rejected, and takes with it any row whose quote is still open.
+
+    DuckDB would otherwise drop such a row, and all after it, without a word.
+    """
+    return header.delimiter.join(['\x01"\x01'] * (len(header.cells) + 1))
+
+
+def _load(
+    db: duckdb.DuckDBPyConnection, body: TextIOWrapper, header: Record, *, parallel: bool
+) -> None:
     names = [f"c{n}" for n in range(len(header.cells))]
     raw = [f"r{name}" for name in names]
     # A row of nothing but "" and separators is how a writer marks a row of missing values.
     marked = f"{raw[0]} = '' AND coalesce({', '.join([*raw[1:], 'NULL'])}) IS NULL"
+    db.execute("PRAGMA disable_optimizer")  # it gains nothing here, and is slow on wide tables
     db.execute(f"""
         CREATE TABLE cells AS SELECT {", ".join(names)} FROM (
             SELECT {", ".join(f"{_trimmed(f'r{name}')} AS {name}" for name in names)},
@@ -77,18 +91,19 @@ def _load(db: duckdb.DuckDBPyConnection, body: TextIOWrapper, header: Record) ->
                 '/dev/fd/{body.fileno()}', columns = {dict.fromkeys(raw, "VARCHAR")},
                 delim = {literal(header.delimiter)}, quote = '"', escape = '"', new_line = '\\n',
                 auto_detect = false, header = false, strict_mode = true, store_rejects = true,
-                allow_quoted_nulls = false
+                allow_quoted_nulls = false, parallel = {parallel}
             )
         ) WHERE coalesce({", ".join(names)}) IS NOT NULL OR marked
     """)
+    db.execute("PRAGMA enable_optimizer")
 
 
 def _trimmed(cell: str) -> str:
     # trim() costs several times the whole read, so only padded cells go through it.
     padded = " OR ".join(f"{end}({cell}, '{s}')" for s in SPACES for end in ("prefix", "suffix"))
-    return (
-        f"CASE WHEN {padded} THEN nullif(trim({cell}, '{SPACES}'), '') ELSE nullif({cell}, '') END"
-    )
+    # DuckDB takes quotes for text when they follow more than one space.
+    bare = rf"""regexp_replace(trim({cell}, '{SPACES}'), '^"\s*([^"]*?)\s*"$', '\1')"""
+    return f"CASE WHEN {padded} THEN nullif({bare}, '') ELSE nullif({cell}, '') END"
 
 
 def _require_every_row(
@@ -97,13 +112,15 @@ def _require_every_row(
     """Fail on the first row that DuckDB left out, unless there was nothing in it."""
     rejected = db.execute(f"""
         SELECT line_byte_position, error_type FROM reject_errors
-        WHERE trim(csv_line, {literal(SPACES + header.delimiter)}) <> '' ORDER BY line LIMIT 1
+        WHERE trim(csv_line, {literal(SPACES + header.delimiter)}) <> ''
+            AND trim(csv_line, chr(10)) <> {literal(_end_marker(header))}
+        ORDER BY line LIMIT 1
     """).fetchone()
     if rejected is None:
         return
     position, kind = rejected
     body.seek(0)
-    before = body.buffer.read(position).count(b"\n")
+    before = bytes(body.buffer.read(position)).count(b"\n")
     line = (settings.skip or 0) + header.end + before
     width = len(header.cells)
     problem = {

@@ -59,6 +59,8 @@ def _table(cells: Cells, settings: TableSettings, only: Collection[str] | None) 
 
     rows = _count_rows(cells)
     _require_one_header(cells)
+    if label is not None:
+        _require_no_totals(cells, rows, label)
     decimal = settings.decimal or columns.decimal_mark(
         cells, [n for n in features if stated.get(n) != "nominal"]
     )
@@ -120,6 +122,16 @@ def _require_one_header(cells: Cells) -> None:
         raise DataError(
             f"{cells.path}: data row {found[0] + 1} repeats the header.", fix="Remove that row."
         )
+
+
+def _require_no_totals(cells: Cells, rows: int, label: int) -> None:
+    """A spreadsheet's line of sums would pass for a row without a class."""
+    if cells.db.execute(f"""
+        SELECT 1 FROM cells WHERE rowid = {rows - 1} AND c{label} IS NULL
+        AND lower(c0) IN ('total', 'totals', 'grand total', 'sum')
+        AND (SELECT count(*) FROM cells AS other WHERE other.c0 = cells.c0) = 1
+    """).fetchone():
+        raise cells.error(rows - 1, 0, "starts a row of totals", fix="Remove that row.")
 
 
 def _classes(cells: Cells, column: int, settings: TableSettings) -> NominalColumn:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.table import Column, NominalColumn
+from ppdt_core.text import number_text
 
 BLOCK_CELLS = 1_000_000  # held as Python strings at a time
 # Other delimiters are quoted too, so that the reader cannot take one for this file's.
@@ -38,7 +39,7 @@ def _formatter(column: Column) -> Callable[[NDArray[np.intp]], NDArray[np.object
 
     def numbers(rows: NDArray[np.intp]) -> NDArray[np.object_]:
         distinct, positions = np.unique(column.numbers[rows], return_inverse=True)
-        texts = np.array([repr(x).removesuffix(".0") for x in distinct.tolist()], dtype=object)
+        texts = np.array(list(map(number_text, distinct.tolist())), dtype=object)
         texts[np.isnan(distinct)] = ""
         return texts[positions]
 
