@@ -8,3 +8,5 @@ MAX_BINS = 32_768
 MAX_DEPTH = 200
 MAX_PARTIES = 64
 MAX_CONCURRENT_RUNS = 4
+MAX_COUNTS_PER_NODE = 2_000_000  # bins of all columns, times classes
+MAX_UNION_POINTS = 2_000_000  # a party's padded values, in curve points of 30 bytes

@@ -1,10 +1,12 @@
 """Training options, the same as flags and as keys under `training:`."""
 
+from collections.abc import Mapping
 from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from ppdt_core.limits import MAX_BINS, MAX_DEPTH, MAX_ROWS
+from ppdt_core.settings_file import validated
 
 
 class Settings(BaseModel):
@@ -40,3 +42,7 @@ class TrainingOptions(Settings):
     min_leaf: int = Field(default=2, ge=1, le=MAX_ROWS)
     max_depth: int | None = Field(default=None, ge=0, le=MAX_DEPTH)
     max_bins: int = Field(default=255, ge=2, le=MAX_BINS)
+
+
+def with_changes(options: TrainingOptions, changes: Mapping[str, object]) -> TrainingOptions:
+    return validated(TrainingOptions, {**options.model_dump(), **changes}, "The training options")

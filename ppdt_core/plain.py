@@ -23,7 +23,7 @@ from ppdt_core.schema import NominalFeature, Schema, bin_numbers, feature_of
 from ppdt_core.table import MISSING, Column, NominalColumn, NumericColumn, Table
 from ppdt_core.tree import Node, Split, Tree
 
-__all__ = ["entropy", "information_gain", "train"]
+__all__ = ["entropy", "information_gain", "require_trainable", "train"]
 
 
 class _Rows(NamedTuple):
@@ -40,8 +40,7 @@ class _Histogram(NamedTuple):
 
 def train(table: Table, options: TrainingOptions) -> Tree:
     """Grow and prune a tree by the rules in docs/tree-rules.md."""
-    label = _require_label(table)
-    _require_features(table.features, options.algorithm)
+    label = require_trainable(table, options)
     trainer = _Trainer(table, label, options)
 
     with_class = np.flatnonzero(label.codes != MISSING)
@@ -133,12 +132,14 @@ class _Trainer:
         return score_numeric(feature.edges[histogram.bins], histogram.counts, weight, min_leaf)
 
 
-def _require_label(table: Table) -> NominalColumn:
+def require_trainable(table: Table, options: TrainingOptions) -> NominalColumn:
+    """Returns the class column."""
     if table.label is None or (table.label.codes == MISSING).all():
         raise DataError(
             "No row of the table has a class, so there is nothing to learn.",
             fix="Name a class column that has values.",
         )
+    _require_features(table.features, options.algorithm)
     return table.label
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ppdt_core.rules import EPSILON, errors, majority
 from ppdt_core.schema import NominalFeature, Schema
-from ppdt_core.text import printable
+from ppdt_core.text import number_text, printable
 from ppdt_core.tree import Node, Split, Tree
 
 
@@ -55,7 +55,7 @@ def _conditions(schema: Schema, split: Split) -> list[str]:
     feature = schema.features[split.column]
     if isinstance(feature, NominalFeature):
         return [f"{feature.name} = {value}" for value in feature.values]
-    threshold = repr(float(feature.edges[split.cut])).removesuffix(".0")
+    threshold = number_text(float(feature.edges[split.cut]))
     return [f"{feature.name} <= {threshold}", f"{feature.name} > {threshold}"]
 
 

@@ -19,6 +19,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def number_text(number: float) -> str:
+    """The shortest text that reads back as the same double."""
+    return repr(float(number)).removesuffix(".0")
+
+
 def csv_text(rows: Iterable[Sequence[str | float]]) -> str:
     """One line for each row. A string that would run as a formula gets a leading apostrophe."""
     output = io.StringIO()

@@ -41,6 +41,9 @@ class Transport(Protocol):
 
     def get(self, peer: str) -> Message: ...
 
+    def check_alive(self) -> None:
+        """Raise if the run has failed. Long local work calls this, so as to stop early."""
+
 
 # Sees every message before it leaves, as (step, receiver, bytes), and raises to forbid it.
 Audit = Callable[[Step, str, int], None]
@@ -53,6 +56,7 @@ class Link:
         self.me = me
         self.round = 0
         self.bytes_sent = 0
+        self.check_alive = transport.check_alive
         self._transport = transport
         self._audit = audit
 

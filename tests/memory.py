@@ -55,6 +55,9 @@ class Endpoint:
         self.network.received[peer].append((self.me, message.step, payload))
         self.network.queues[self.me, peer].put(Message(message.step, message.round, [payload]))
 
+    def check_alive(self):
+        pass
+
     def get(self, peer):
         message = self.network.queues[peer, self.me].get(timeout=120)
         if message is None:

@@ -305,3 +305,32 @@ _rule(
     confidence=0.5,
 )
 _rule("confidence-low", _WEAK_SPLIT, ": yes (11.0/4.0)", confidence=0.1)
+
+
+def random_case(seed):
+    """A small table with some structure, noise and gaps, and options to train on it."""
+    rng = np.random.default_rng(seed)
+    id3 = seed % 5 == 0
+    rows, classes = int(rng.integers(12, 150)), int(rng.integers(2, 5))
+    columns, numeric, signal = {}, [], np.zeros(rows)
+    for position in range(rng.integers(2, 6)):
+        levels = int(rng.choice([2, 3, 4, 6] if id3 else [2, 3, 5, 12]))
+        codes = rng.integers(0, levels, rows)
+        signal += rng.normal(size=levels).cumsum()[codes] * rng.random()
+        if not id3 and rng.random() < 0.5:
+            numeric.append(f"c{position}")
+            cells = np.sort(rng.normal(size=levels) * 10.0 ** rng.integers(-5, 4))[codes].tolist()
+        else:
+            cells = [f"v{code}" for code in codes]
+        gaps = rng.random(rows) < (0 if id3 else rng.choice([0, 0, 0.1, 0.4]))
+        columns[f"c{position}"] = [None if gap else c for c, gap in zip(cells, gaps, strict=True)]
+    ranks = (signal + rng.normal(size=rows) * 0.3).argsort().argsort()
+    columns["class"] = [None if rng.random() < 0.02 else f"k{r * classes // rows}" for r in ranks]
+    options = TrainingOptions(
+        algorithm="id3" if id3 else "c45",
+        pruning=("none", "replace", "raise")[seed % 3],
+        min_leaf=int(rng.choice([1, 2, 2, 4])),
+        max_bins=int(rng.choice([4, 255, 255])),
+        max_depth=3 if seed % 7 == 0 else None,
+    )
+    return table_from(list(columns), list(zip(*columns.values(), strict=True)), numeric), options

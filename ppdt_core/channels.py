@@ -1,0 +1,129 @@
+"""gRPC settings for every link, and how failures cross one."""
+
+import socket
+import ssl
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import grpc
+from cryptography import x509
+
+from ppdt_core.config import Peer
+from ppdt_core.errors import ConfigError, PartyLostError, PpdtError, RefusedError
+from ppdt_core.identity import Identity, load_certificate, to_pem
+from ppdt_core.wire import ppdt_pb2 as wire
+
+Options = list[tuple[str, int | str]]
+
+FAILURE_KEY = "ppdt-failure-bin"
+CHUNK_BYTES = 1 << 20
+CONNECT_SECONDS = 5
+
+# gRPC answers pings outside Python, so a busy party passes and a frozen one does not.
+_KEEPALIVE: Options = [
+    ("grpc.keepalive_time_ms", 4_000),
+    ("grpc.keepalive_timeout_ms", 12_000),
+    ("grpc.http2.ping_timeout_ms", 12_000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
+SERVER_OPTIONS: Options = [
+    *_KEEPALIVE,
+    ("grpc.http2.min_ping_interval_without_data_ms", 1_000),
+    ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.so_reuseport", 0),
+]
+_ERRORS = {kind.exit_status: kind for kind in (ConfigError, RefusedError, PartyLostError)}
+
+
+class SecondhandError(PartyLostError):
+    """A run stopped because another party left it. That party knows the real cause."""
+
+
+@dataclass(frozen=True)
+class Route:
+    """How to reach one daemon, which must show exactly the certificate that was configured."""
+
+    name: str
+    address: str
+    certificate: x509.Certificate
+    own: Identity
+
+    @classmethod
+    def to(cls, peer: Peer, own: Identity) -> "Route":
+        return cls(peer.name, peer.address, load_certificate(peer), own)
+
+    def credentials(self) -> grpc.ChannelCredentials:
+        return grpc.ssl_channel_credentials(
+            to_pem(self.certificate), self.own.key, self.own.certificate
+        )
+
+    def options(self) -> Options:
+        return [
+            *_KEEPALIVE,
+            ("grpc.ssl_target_name_override", self.name),
+            ("grpc.enable_http_proxy", 0),
+            ("grpc.enable_retries", 0),
+            ("grpc.use_local_subchannel_pool", 1),  # no back-off left over from an earlier run
+            ("grpc.min_reconnect_backoff_ms", 2_000 * CONNECT_SECONDS),  # the connect timeout
+            ("grpc.max_receive_message_length", 64 << 20),
+        ]
+
+    def why_unreachable(self, caller: str) -> PpdtError:
+        """Look again without gRPC, which reports every failed handshake as a closed socket."""
+        host, _, port = self.address.rpartition(":")
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE  # only to look at it
+        context.set_alpn_protocols(["h2"])
+        where = f"{self.name} at {self.address}"
+        try:
+            with (
+                socket.create_connection((host.strip("[]"), int(port)), timeout=2) as plain,
+                context.wrap_socket(plain) as secured,
+            ):
+                shown = x509.load_der_x509_certificate(secured.getpeercert(True) or b"")
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", None) or "no answer"
+            return PartyLostError(
+                f"{caller} cannot reach {where}: {reason}.",
+                fix=f"Check that {self.name}'s daemon is running, the address, and any firewall.",
+                shareable=True,
+            )
+        if shown != self.certificate:
+            return PartyLostError(
+                f"{where} shows another certificate than the one {caller} has for it.",
+                fix=f"{caller} must check the address, or get {self.name}'s current certificate.",
+                shareable=True,
+            )
+        return RefusedError(
+            f"{where} does not accept the certificate of {caller}.",
+            fix=f"{self.name}'s steward must list it in party.yaml and restart the daemon.",
+            shareable=True,
+        )
+
+
+def failure_metadata(error: PpdtError) -> tuple[tuple[str, bytes]]:
+    failure = wire.Failure(
+        exit_status=error.exit_status,
+        cause=error.cause[:1000],
+        fix=error.fix[:1000],
+        secondhand=isinstance(error, SecondhandError),
+    )
+    return ((FAILURE_KEY, failure.SerializeToString()),)
+
+
+def reported_failure(metadata: Iterable[tuple[str, str | bytes]] | None) -> PpdtError | None:
+    """The failure that a daemon sent with its status, if it lived to send one."""
+    for key, value in metadata or ():
+        if key == FAILURE_KEY and isinstance(value, bytes):
+            failure = wire.Failure.FromString(value)
+            kind = SecondhandError if failure.secondhand else _ERRORS.get(failure.exit_status)
+            return (kind or PartyLostError)(failure.cause, fix=failure.fix, shareable=True)
+    return None
+
+
+def lost(name: str, by: str) -> PartyLostError:
+    return PartyLostError(
+        f"{by} lost {name}: it has stopped, frozen or been cut off.",
+        fix=f"Ask {name}'s steward to check the daemon and its network, then try again.",
+        shareable=True,
+    )

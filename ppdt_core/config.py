@@ -1,0 +1,91 @@
+"""party.yaml and topology.yaml. docs/configuration.md describes both."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from ppdt_core.job import Declared, Name
+from ppdt_core.limits import MAX_PARTIES
+from ppdt_core.options import Partition, Settings, TrainingOptions
+from ppdt_core.reading import TableSettings
+
+
+def _host_and_port(address: str) -> str:
+    host, _, port = address.rpartition(":")
+    if not host or "/" in host or not port.isdecimal() or not 0 < int(port) < 65536:
+        raise ValueError("expected host:port, such as 127.0.0.1:7001")
+    return address
+
+
+def _readable_version(version: int) -> int:
+    if version != 1:
+        raise ValueError("this release reads version 1; upgrade ppdt")
+    return version
+
+
+Address = Annotated[str, AfterValidator(_host_and_port)]
+FormatVersion = Annotated[int, AfterValidator(_readable_version)]
+
+
+class Contact(Settings):
+    """Someone who is trusted under this name if they show this certificate."""
+
+    name: Name
+    certificate: Path
+
+
+class Peer(Contact):
+    address: Address
+
+
+class Credentials(Contact):
+    key: Path
+
+
+class PartyConfig(Credentials):
+    version: FormatVersion = 1
+    listen: Address
+    table: TableSettings | None = None
+    models: Path = Path("models")
+    peers: tuple[Peer, ...] = Field(min_length=1, max_length=MAX_PARTIES - 1)
+    miners: tuple[Contact, ...] = Field(min_length=1)
+    holders: tuple[Name, Name]
+    dealer: Name
+
+    @model_validator(mode="after")
+    def _roles_fit(self) -> Self:
+        _require_distinct([self, *self.peers, *self.miners])
+        roles = {*self.holders, self.dealer}
+        if len(roles) < 3 or not roles <= set(self.parties):
+            raise ValueError("holders and dealer must be three of this party and its peers")
+        if self.table is None and self.name != self.dealer:
+            raise ValueError("table: this key is required of every party but the dealer")
+        if self.table is not None and self.table.label is None:
+            raise ValueError("table.label: name the class column")
+        return self
+
+    @property
+    def parties(self) -> list[str]:
+        return [self.name, *(peer.name for peer in self.peers)]
+
+
+class Topology(Settings):
+    version: FormatVersion = 1
+    partition: Partition
+    miner: Credentials
+    parties: tuple[Peer, ...] = Field(min_length=2, max_length=MAX_PARTIES)
+    training: TrainingOptions = TrainingOptions()
+    declared: Declared = Declared()
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        _require_distinct([self.miner, *self.parties])
+        return self
+
+
+def _require_distinct(contacts: Sequence[Contact]) -> None:
+    names = [contact.name.lower() for contact in contacts]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"the name {repeated[0]} is used twice")

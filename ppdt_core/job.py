@@ -1,0 +1,76 @@
+"""What a miner asks of the parties in one run."""
+
+import re
+from enum import StrEnum
+from typing import Annotated
+
+from google.protobuf import json_format
+from pydantic import AfterValidator, Field
+
+from ppdt_core.errors import ConfigError
+from ppdt_core.limits import MAX_BINS, MAX_CATEGORIES, MAX_CLASSES, MAX_PARTIES
+from ppdt_core.options import Partition, Settings, TrainingOptions
+from ppdt_core.settings_file import validated
+from ppdt_core.wire import ppdt_pb2 as wire
+
+PROTOCOL_VERSION = 1
+# Names become file names and certificates' host names.
+_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?")
+_NAME_RULE = "use up to 63 letters, digits and _ . -, with a letter or digit at each end"
+
+
+def _valid_name(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise ValueError(_NAME_RULE)
+    return name
+
+
+def checked_name(name: str, of: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise ConfigError(
+            f"{name[:80]!r} cannot be the name of a {of}.",
+            fix=f"{_NAME_RULE.capitalize()}.",
+            shareable=True,
+        )
+    return name
+
+
+Name = Annotated[str, AfterValidator(_valid_name)]
+
+
+class Declared(Settings):
+    """Values that the analyst states, so that the parties need not disclose theirs."""
+
+    classes: tuple[str, ...] = Field(default=(), max_length=MAX_CLASSES)
+    categories: dict[str, Annotated[tuple[str, ...], Field(max_length=MAX_CATEGORIES)]] = Field(
+        default_factory=dict
+    )
+    cuts: dict[str, Annotated[tuple[float, ...], Field(max_length=MAX_BINS - 1)]] = Field(
+        default_factory=dict
+    )
+
+
+class Purpose(StrEnum):
+    TRAIN = "train"
+    UNION = "union"
+
+
+class Job(Settings):
+    run: str = Field(pattern=r"^[0-9a-f]{32}$")
+    protocol_version: int = PROTOCOL_VERSION
+    purpose: Purpose
+    partition: Partition
+    parties: tuple[Name, ...] = Field(min_length=2, max_length=MAX_PARTIES)
+    model: str = ""
+    overwrite: bool = False
+    column: str = ""
+    training: TrainingOptions = TrainingOptions()
+    declared: Declared = Declared()
+
+    def to_wire(self) -> wire.Job:
+        return json_format.ParseDict(self.model_dump(mode="json", exclude_none=True), wire.Job())
+
+    @classmethod
+    def from_wire(cls, message: wire.Job) -> "Job":
+        fields = json_format.MessageToDict(message, preserving_proto_field_name=True)
+        return validated(cls, fields, "The job")

@@ -1,0 +1,75 @@
+"""Reading a YAML file into settings, with errors that say where and how to mend it."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from ppdt_core.errors import ConfigError
+
+Loaded = TypeVar("Loaded", bound=BaseModel)
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves scalars as text, so that `no` and `007` survive, and refuses a repeated key."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for position, (key, _) in enumerate(node.value):
+            if key.value in keys[:position]:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+_TextLoader.yaml_implicit_resolvers = {
+    first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(":null")]
+    for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+}
+
+
+def load_settings(kind: type[Loaded], path: Path) -> Loaded:
+    """Relative paths in the result start from the file's folder."""
+    try:
+        with path.open("rb") as file:
+            content = yaml.load(file, _TextLoader)
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.", fix="Check the path.") from None
+    except yaml.YAMLError as error:
+        problem = " ".join(str(error).split())
+        raise ConfigError(
+            f"{path} is not valid YAML: {problem}.", fix="Mend the file at that place."
+        ) from None
+    anchored: Loaded = _anchored(validated(kind, content, str(path)), path.parent)
+    return anchored
+
+
+def validated(kind: type[Loaded], content: object, source: str) -> Loaded:
+    try:
+        return kind.model_validate(content)
+    except ValidationError as error:
+        problems = "; ".join(map(_describe, error.errors()[:5]))
+        raise ConfigError(
+            f"{source}: {problems}.", fix="docs/configuration.md lists the settings."
+        ) from None
+
+
+def _describe(problem: Any) -> str:
+    place = ".".join(map(str, problem["loc"]))
+    message = {
+        "extra_forbidden": "unknown key",
+        "missing": "this key is required",
+        "model_type": "expected keys with values",
+    }.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+    return f"{place}: {message}" if place else message
+
+
+def _anchored(value: Any, folder: Path) -> Any:
+    if isinstance(value, Path):
+        return folder / value.expanduser()
+    if isinstance(value, BaseModel):
+        fields = {name: _anchored(each, folder) for name, each in value}
+        return value.model_copy(update=fields)
+    if isinstance(value, tuple):
+        return tuple(_anchored(each, folder) for each in value)
+    return value

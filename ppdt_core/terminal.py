@@ -1,0 +1,39 @@
+"""What both command lines do alike: one place turns a failure into a message and a status."""
+
+import os
+import sys
+from typing import NoReturn
+
+import typer
+
+from ppdt_core.errors import ConfigError, PpdtError
+from ppdt_core.text import printable
+
+
+def new_app(summary: str) -> typer.Typer:
+    # Rich's tracebacks would print local variables, which can hold rows and keys.
+    return typer.Typer(
+        help=summary, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
+    )
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def run_app(app: typer.Typer, name: str) -> None:
+    try:
+        app(prog_name=name)
+    except PpdtError as error:
+        _fail(error)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        cause = f"Cannot use {os.fsdecode(error.filename)}: {error.strerror}."
+        _fail(ConfigError(cause, fix="Check the path and its permissions."))
+
+
+def _fail(error: PpdtError) -> NoReturn:
+    say(f"Error: {error.cause}")
+    say(f"Fix: {error.fix}")
+    sys.exit(error.exit_status)

@@ -1,0 +1,1 @@
+"""Stubs generated from proto/ppdt.proto by `make stubs`."""

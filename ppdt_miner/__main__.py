@@ -1,0 +1,3 @@
+from ppdt_miner.cli import main
+
+main()

@@ -1,0 +1,168 @@
+"""`ppdt-miner`, the analyst's command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ppdt_core import plain as plain_trainer
+from ppdt_core.errors import PpdtError
+from ppdt_core.identity import create_identity, fingerprint, load_certificate
+from ppdt_core.options import TrainingOptions, with_changes
+from ppdt_core.output import TreeFormat, formatted
+from ppdt_core.reading import read_table
+from ppdt_core.schema import NumericFeature
+from ppdt_core.terminal import new_app, run_app, say
+from ppdt_core.text import printable
+from ppdt_miner import flags
+from ppdt_miner.client import Miner
+from ppdt_miner.demo import run_demo
+from ppdt_miner.rehearsal.cutting import cut
+from ppdt_miner.rehearsal.layout import lay_out
+from ppdt_miner.rehearsal.simulation import rehearse, running
+from ppdt_miner.reporting import binning_note, live_progress, summary
+
+app = new_app("Train one decision tree on several parties' data without pooling it.")
+_TRY, _REAL = "On this machine alone", "With running parties"
+
+
+@app.command(rich_help_panel=_TRY)
+def demo() -> None:
+    """Train on the weather table over real daemons, and show who learned what."""
+    run_demo()
+
+
+@app.command("plain", rich_help_panel=_TRY, help="Train on one table in the clear, to compare.")
+def plain(
+    context: typer.Context,
+    table_file: flags.TableFile,
+    label: flags.Label,
+    form: flags.Format = TreeFormat.TEXT,
+    algorithm: flags.AlgorithmFlag = None,
+    protocol: flags.ProtocolFlag = None,
+    pruning: flags.PruningFlag = None,
+    confidence: flags.Confidence = None,
+    min_leaf: flags.MinLeaf = None,
+    max_depth: flags.MaxDepth = None,
+    max_bins: flags.MaxBins = None,
+    id_columns: flags.Id = None,
+    nominal: flags.Nominal = "",
+    ignore: flags.Ignore = "",
+    missing: flags.Missing = None,
+    delimiter: flags.Delimiter = None,
+    skip: flags.Skip = None,
+    decimal: flags.Decimal = None,
+    encoding: flags.Encoding = None,
+) -> None:
+    options = with_changes(TrainingOptions(), flags.training_changes(context))
+    tree = plain_trainer.train(read_table(flags.table_settings(context)), options)
+    if binned := sum(isinstance(f, NumericFeature) and f.binned for f in tree.schema.features):
+        say(binning_note(binned, options.max_bins))
+    print(formatted(tree, form))
+
+
+@app.command("split", rich_help_panel=_TRY, help="Only lay out a rehearsal's folder.")
+@app.command("simulate", rich_help_panel=_TRY, help="Cut a table up and train over real daemons.")
+def simulate(
+    context: typer.Context,
+    table_file: flags.TableFile,
+    label: flags.Label,
+    partition: flags.Split,
+    out: flags.Out,
+    parties: flags.PartyCount = 3,
+    form: flags.Format = TreeFormat.TEXT,
+    algorithm: flags.AlgorithmFlag = None,
+    protocol: flags.ProtocolFlag = None,
+    pruning: flags.PruningFlag = None,
+    confidence: flags.Confidence = None,
+    min_leaf: flags.MinLeaf = None,
+    max_depth: flags.MaxDepth = None,
+    max_bins: flags.MaxBins = None,
+    id_columns: flags.Id = None,
+    nominal: flags.Nominal = "",
+    ignore: flags.Ignore = "",
+    missing: flags.Missing = None,
+    delimiter: flags.Delimiter = None,
+    skip: flags.Skip = None,
+    decimal: flags.Decimal = None,
+    encoding: flags.Encoding = None,
+) -> None:
+    options = with_changes(TrainingOptions(), flags.training_changes(context))
+    table = read_table(flags.table_settings(context))
+    plain_trainer.require_trainable(table, options)
+    topology = lay_out(cut(table, partition, parties), partition, options, out)
+    if context.info_name == "split":
+        say(f"Start each daemon with: ppdt-party serve {out / 'NAME' / 'party.yaml'}")
+        say(f"Then: ppdt-miner train {topology} --model NAME")
+        return
+    with live_progress() as progress:
+        progress("Starting the daemons")
+        with running(topology) as miner:
+            training, tree = rehearse(miner, out, progress)
+    print(formatted(tree, form), flush=True)
+    for line in summary(training).splitlines():
+        say(line)
+
+
+@app.command(rich_help_panel=_REAL)
+def init(
+    name: Annotated[str, typer.Option(help="As the parties will list it.")] = "miner",
+    folder: Annotated[Path, typer.Option("--dir", help="Where to put the files.")] = Path(),
+) -> None:
+    """Make the miner's key, and a certificate to hand to the parties."""
+    made = create_identity(name, folder)
+    say(f"Hand {made.certificate} to every party. Keep {made.key} here.")
+    say(f"They can confirm its SHA-256 fingerprint: {fingerprint(load_certificate(made))}")
+
+
+@app.command(rich_help_panel=_REAL)
+def check(topology_file: flags.TopologyFile) -> None:
+    """Check that every daemon answers."""
+    found = Miner(topology_file).check()
+    for name, answer in found.items():
+        print(printable(f"{name}: {answer if isinstance(answer, PpdtError) else 'ok'}"))
+    problems = [answer for answer in found.values() if isinstance(answer, PpdtError)]
+    raise typer.Exit(max((problem.exit_status for problem in problems), default=0))
+
+
+@app.command(rich_help_panel=_REAL)
+def union(
+    topology_file: flags.TopologyFile,
+    column: Annotated[str, typer.Option(help="The column's name.", show_default=False)],
+) -> None:
+    """Print every value of a column, without learning which party has which."""
+    for value in Miner(topology_file).union(column):
+        print(printable(value))
+
+
+@app.command(rich_help_panel=_REAL)
+def train(
+    context: typer.Context,
+    topology_file: flags.TopologyFile,
+    model: flags.Model,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the model.")] = False,
+    algorithm: flags.AlgorithmFlag = None,
+    protocol: flags.ProtocolFlag = None,
+    pruning: flags.PruningFlag = None,
+    confidence: flags.Confidence = None,
+    min_leaf: flags.MinLeaf = None,
+    max_depth: flags.MaxDepth = None,
+    max_bins: flags.MaxBins = None,
+) -> None:
+    """Train, and print the tree's shape and the cost. Flags override the topology."""
+    miner, changes = Miner(topology_file), flags.training_changes(context)
+    with live_progress() as progress:
+        training = miner.train(model, overwrite=overwrite, progress=progress, **changes)
+    print(summary(training))
+
+
+@app.command(rich_help_panel=_REAL)
+def export(
+    topology_file: flags.TopologyFile, model: flags.Model, form: flags.Format = TreeFormat.TEXT
+) -> None:
+    """Print the whole tree."""
+    print(formatted(Miner(topology_file).export(model), form))
+
+
+def main() -> None:
+    run_app(app, "ppdt-miner")

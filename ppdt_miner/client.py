@@ -1,0 +1,47 @@
+"""One topology, and everything that an analyst can ask of its parties."""
+
+from pathlib import Path
+
+from ppdt_core.config import Topology
+from ppdt_core.errors import PpdtError
+from ppdt_core.model import Shape
+from ppdt_core.options import with_changes
+from ppdt_core.settings_file import load_settings
+from ppdt_core.store import Store
+from ppdt_core.tree import Tree
+from ppdt_core.wire import ppdt_pb2 as wire
+from ppdt_miner import check, export, training
+from ppdt_miner.parties import Parties
+
+
+class Miner:
+    def __init__(self, topology_file: Path) -> None:
+        self.topology = load_settings(Topology, topology_file)
+        self._shapes = Store(Shape, topology_file.parent / "models", self.topology.miner.name)
+
+    def check(self) -> dict[str, wire.Description | PpdtError]:
+        with Parties(self.topology) as parties:
+            return check.survey(parties)
+
+    def union(self, column: str) -> list[str]:
+        with Parties(self.topology) as parties:
+            return training.union(parties, column)
+
+    def train(
+        self,
+        model: str,
+        *,
+        overwrite: bool = False,
+        progress: training.Progress = lambda _: None,
+        **options: object,
+    ) -> training.Training:
+        chosen = with_changes(self.topology.training, options)
+        with Parties(self.topology) as parties:
+            return training.train(
+                parties, self._shapes, model, chosen, progress, overwrite=overwrite
+            )
+
+    def export(self, model: str) -> Tree:
+        shape = self._shapes.load(model)
+        with Parties(self.topology) as parties:
+            return export.export(parties, model, shape)

@@ -1,0 +1,60 @@
+"""The weather table (J. R. Quinlan's teaching example) over real daemons."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ppdt_core.options import Partition, Protocol, TrainingOptions
+from ppdt_core.plain import entropy, information_gain
+from ppdt_core.reading import TableSettings, read_table
+from ppdt_core.render import as_text
+from ppdt_core.table import NominalColumn
+from ppdt_miner.rehearsal.cutting import cut
+from ppdt_miner.rehearsal.layout import lay_out
+from ppdt_miner.rehearsal.simulation import rehearse, running
+from ppdt_miner.reporting import live_progress, summary, who_learns_what
+
+WEATHER = Path(__file__).with_name("weather.csv")
+
+
+def run_demo() -> None:
+    table = read_table(TableSettings(path=WEATHER, label="Play"))
+    _heading("Horizontal: seven daemons hold two of the weather table's 14 rows each")
+    with tempfile.TemporaryDirectory() as name, live_progress() as progress:
+        parts = cut(table, Partition.HORIZONTAL, 7)
+        topology = lay_out(parts, Partition.HORIZONTAL, TrainingOptions(), Path(name))
+        progress("Starting seven daemons with mutual TLS")
+        with running(topology) as miner:
+            training, tree = rehearse(miner, Path(name), progress)
+    print(as_text(tree), summary(training), sep="\n\n")
+
+    _heading("Computed in the clear for comparison (the secure run opens no gain)")
+    assert table.label is not None
+    _print_gains([c for c in table.features if isinstance(c, NominalColumn)], table.label)
+
+    _heading("Who learned what")
+    print(who_learns_what(Partition.HORIZONTAL, Protocol.SHARES))
+    print("Nobody learned a party's rows or counts, or a losing split's gain.", flush=True)
+
+
+def _print_gains(columns: Sequence[NominalColumn], label: NominalColumn) -> None:
+    def gains(among: Sequence[NominalColumn], rows: NDArray[np.bool_]) -> str:
+        found = []
+        for column in among:
+            counts = np.zeros((len(column.values), len(label.values)))
+            np.add.at(counts, (column.codes[rows], label.codes[rows]), 1)
+            found.append((column.name, information_gain(counts)))
+        found.sort(key=lambda pair: -pair[1])
+        return ", ".join(f"{name} {gain:.3f}" for name, gain in found)
+
+    outlook, *others = columns
+    print(f"Entropy {entropy(np.bincount(label.codes)):.3f}")
+    print(f"Gains at the root: {gains(columns, label.codes >= 0)}")
+    print(f"Gains under sunny: {gains(others, outlook.codes == outlook.values.index('sunny'))}")
+
+
+def _heading(text: str) -> None:
+    print(f"\n== {text}\n", flush=True)

@@ -1,0 +1,44 @@
+"""Cutting one pooled table into the parties' tables."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ppdt_core.errors import ConfigError, DataError
+from ppdt_core.options import Partition
+from ppdt_core.table import Column, NominalColumn, Table, column_key
+
+
+@dataclass(frozen=True)
+class Part:
+    """One party's share of the table."""
+
+    ids: tuple[NominalColumn, ...]
+    features: tuple[Column, ...]
+    label: NominalColumn | None
+    rows: NDArray[np.intp]
+
+
+def cut(table: Table, partition: Partition, parties: int) -> list[Part]:
+    if not table.features:
+        raise DataError(
+            "The table has no feature column.",
+            fix="Include at least one column besides the class and the IDs.",
+        )
+    ids = table.ids or (_row_numbers(table),)
+    if parties > table.rows:
+        raise ConfigError(
+            f"{table.rows:,} rows are too few for {parties} parties.", fix="Lower --parties."
+        )
+    blocks = np.array_split(np.arange(table.rows), parties)
+    return [Part(ids, table.features, table.label, block) for block in blocks]
+
+
+def _row_numbers(table: Table) -> NominalColumn:
+    taken = {column_key(column.name) for column in (*table.features, table.label) if column}
+    name = "id"
+    while name in taken:
+        name = f"row_{name}"
+    values = tuple(map(str, range(1, table.rows + 1)))
+    return NominalColumn(name, values, np.arange(table.rows, dtype=np.int32))

@@ -1,0 +1,65 @@
+"""What the miner shows while it works and when it is done."""
+
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby
+
+from rich import filesize, progress
+from rich.console import Console
+
+from ppdt_core.disclosure import Audience, entries
+from ppdt_core.options import Partition, Protocol
+from ppdt_core.shape import depth_of
+from ppdt_core.terminal import say
+from ppdt_miner.training import Progress, Training
+
+
+@contextmanager
+def live_progress() -> Iterator[Progress]:
+    """A spinner on a terminal, and a line for each step in a log."""
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield say
+        return
+    columns = (
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=console, transient=True) as display:
+        task = display.add_task("Starting", total=None)
+        yield lambda message: display.update(task, description=message)
+
+
+def summary(training: Training) -> str:
+    shape, sizes = training.shape, training.shape.sizes
+    branches = [node.branches for node in shape.nodes]
+    lines = [
+        f"Data: {sizes.rows:,} rows, {sizes.columns:,} columns, {sizes.classes:,} classes",
+        f"Tree: {len(branches):,} nodes, {branches.count(0):,} leaves, depth {depth_of(branches)}",
+        f"Cost: {training.seconds:.1f} s, {filesize.decimal(training.bytes_sent)} between "
+        f"parties, {training.rounds:,} rounds",
+    ]
+    if sizes.binned_columns:
+        lines.append(binning_note(sizes.binned_columns, shape.training.max_bins))
+    return "\n".join(lines)
+
+
+def binning_note(columns: int, max_bins: int) -> str:
+    return (
+        f"Binned: {columns:,} of the numeric columns (declared cuts, or more than {max_bins:,} "
+        "values). This is J48's tree on the binned table."
+    )
+
+
+def who_learns_what(partition: Partition, protocol: Protocol) -> str:
+    listed = sorted(entries(partition, protocol), key=lambda e: list(Audience).index(e.audience))
+    lines = []
+    for audience, group in groupby(listed, key=lambda entry: entry.audience):
+        lines.append(f"{audience.capitalize()}:")
+        lines += [
+            textwrap.fill(entry.meaning, 96, initial_indent="  - ", subsequent_indent="    ")
+            for entry in group
+        ]
+    return "\n".join(lines)

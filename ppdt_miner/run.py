@@ -1,0 +1,67 @@
+"""A run as the miner sees it: opened at every party, then stepped through together."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal
+
+from ppdt_core.job import Job, Purpose
+from ppdt_core.wire import ppdt_pb2 as wire
+from ppdt_core.wire.ppdt_pb2_grpc import PartyStub
+from ppdt_miner.check import require_ready
+from ppdt_miner.parties import Parties
+
+StepName = Literal["Agree", "SecureUnion", "LoadRows", "CompareGain", "Prune", "Save"]
+
+
+class Run:
+    def __init__(self, parties: Parties, job: Job) -> None:
+        self.job = job
+        self.bytes_sent = 0  # between parties, all together
+        self.rounds = 0
+        self._parties = parties
+        self._taken = 0
+
+    def step(self, name: StepName, **fields: Any) -> dict[str, wire.StepReply]:
+        request = wire.Step(run=self.job.run, number=self._taken, **fields)
+        self._taken += 1
+        replies: dict[str, wire.StepReply] = self._parties.ask(
+            lambda stub, _: getattr(stub, name)(request)
+        )
+        self.bytes_sent = sum(reply.bytes_sent for reply in replies.values())
+        self.rounds = max(reply.rounds for reply in replies.values())
+        return replies
+
+
+def new_job(parties: Parties, purpose: Purpose, **fields: Any) -> Job:
+    topology = parties.topology
+    defaults = {
+        "run": secrets.token_hex(16),
+        "purpose": purpose,
+        "partition": topology.partition,
+        "parties": parties.names,
+        "training": topology.training,
+        "declared": topology.declared,
+    }
+    return Job.model_validate(defaults | fields)
+
+
+@contextmanager
+def opened(parties: Parties, job: Job) -> Iterator[Run]:
+    """The run, agreed on by all. It ends at every party when the block does."""
+    require_ready(parties)
+    attendances = []
+
+    def attend(stub: PartyStub, _: str) -> None:
+        attendance = stub.Attend(job.to_wire())
+        attendances.append(attendance)
+        next(attendance)
+
+    try:
+        parties.ask(attend)
+        run = Run(parties, job)
+        run.step("Agree")
+        yield run
+    finally:
+        for attendance in attendances:
+            attendance.cancel()

@@ -1,0 +1,3 @@
+from ppdt_party.cli import main
+
+main()

@@ -1,0 +1,42 @@
+"""A run inside the daemon: its steps on a thread of their own, its links on the event loop."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from ppdt_core.channels import Route, SecondhandError
+from ppdt_core.job import Job
+from ppdt_core.wire import ppdt_pb2 as wire
+from ppdt_party.steps import Handler, Steps
+from ppdt_party.transport import GrpcTransport
+from ppdt_party.workplace import Workplace
+
+log = logging.getLogger(__name__)
+
+
+class Run:
+    def __init__(self, place: Workplace, job: Job, miner: str, routes: Sequence[Route]) -> None:
+        self.job, self.miner = job, miner
+        self.transport = GrpcTransport(place.name, job.run, routes)
+        self._steps = Steps(place, job, miner, self.transport)
+        self._thread = ThreadPoolExecutor(1, f"run-{job.run[:8]}")
+        self._connected = False
+
+    async def take(self, handler: Handler, step: wire.Step) -> wire.StepReply:
+        # Only at the first step has the miner opened the run at every peer.
+        if not self._connected:
+            self._connected = True
+            self.transport.connect()
+        try:
+            return await asyncio.wrap_future(self._thread.submit(self._steps.take, handler, step))
+        except BaseException:
+            self.transport.hang_up()
+            raise
+
+    def close(self) -> None:
+        """Stop the run's thread at its next message, and let go of everything."""
+        cause = f"{self.miner} closed the run."
+        self.transport.close(SecondhandError(cause, fix="Start a new run.", shareable=True))
+        self._thread.shutdown(wait=False, cancel_futures=True)
+        log.info("Run %s closed; %d bytes sent.", self.job.run[:8], self._steps.link.bytes_sent)

@@ -1,0 +1,192 @@
+"""Training when parties hold different rows. Each counts its own, and all learn the tree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ppdt_core.disclosure import Disclosure
+from ppdt_core.errors import DataError
+from ppdt_core.job import Job
+from ppdt_core.limits import MAX_ROWS
+from ppdt_core.model import Model
+from ppdt_core.options import Algorithm
+from ppdt_core.pruning import Branch
+from ppdt_core.rules import EPSILON, threshold_bin
+from ppdt_core.schema import NominalFeature, NumericFeature, bin_numbers
+from ppdt_core.shape import ShapeNode, Sizes
+from ppdt_core.table import Table
+from ppdt_core.tree import Node, Split, Tree
+from ppdt_party.sharing.division import QUOTIENT_BITS
+from ppdt_party.sharing.ring import Shares, fixed, words
+from ppdt_party.training.backend import Growth
+from ppdt_party.training.bins import branch_of_bin, reach_of_bins, require_fit_for_id3
+from ppdt_party.training.gains import group_sums
+from ppdt_party.training.horizontal_schema import agree_on_columns, agree_on_schema
+from ppdt_party.training.joint import Joint, batches
+from ppdt_party.training.layout import Layout
+from ppdt_party.training.scoring import Winner
+
+
+@dataclass(frozen=True)
+class OwnRows:
+    """This party's rows at a node."""
+
+    index: NDArray[np.intp]
+    weights: NDArray[np.float64]
+    pooled_weight: float  # of all parties' rows at the node
+
+
+class HorizontalBackend:
+    def __init__(self, joint: Joint, job: Job, table: Table) -> None:
+        self._joint, self._engine, self._job = joint, joint.engine, job
+        self._owners = joint.engine.roles.owners
+        self._table = table
+
+    def unite(self) -> Sizes:
+        link, options = self._engine.link, self._job.training
+        table = self._table = agree_on_columns(link, self._owners, self._table)
+        assert table.label is not None  # the parties have just agreed on it
+        if options.algorithm is Algorithm.ID3:
+            require_fit_for_id3(link.me, table)
+        own_rows = self._engine.pool(words([table.rows]))
+        rows = int(self._engine.reveal(Disclosure.TABLE_SIZE, own_rows, self._owners)[0])
+        if rows > MAX_ROWS:
+            raise DataError(
+                f"The parties have {rows:,} rows together, and the limit is {MAX_ROWS:,}.",
+                fix="Train on a sample.",
+                shareable=True,
+            )
+        self._schema = agree_on_schema(
+            self._joint, table.features, table.label, self._job.declared, options.max_bins
+        )
+        features, classes = self._schema.features, self._schema.classes
+        if not classes:
+            raise DataError(
+                "No row at any party has a class.",
+                fix="Check table.label and table.missing in each party.yaml.",
+                shareable=True,
+            )
+        self._classes = bin_numbers(table.label, NominalFeature(table.label.name, classes))
+        numeric = [each for each in features if isinstance(each, NumericFeature)]
+        self._layout = Layout(
+            rows,
+            len(classes),
+            tuple(each.bins for each in features),
+            tuple(isinstance(each, NumericFeature) for each in features),
+        )
+        binned = sum(each.binned for each in numeric)
+        return Sizes(rows, len(features), len(classes), sum(self._layout.bins), binned)
+
+    def load_rows(self) -> None:
+        pairs = zip(self._table.features, self._schema.features, strict=True)
+        self._bins = [bin_numbers(*pair).astype(np.uint16) for pair in pairs]
+        reach = np.concatenate([reach_of_bins(each) for each in self._schema.features])
+        self._reach = self._engine.constant_xor(reach)
+        labelled = np.flatnonzero(self._classes < self._layout.classes)
+        ((rows, counts),) = self._open_nodes([(labelled, np.ones(len(labelled)))])
+        root = Node(counts)
+        self._growth = Growth(self._job.training, root, {root: rows}, self._divide)
+
+    def grow_level(self) -> list[ShapeNode]:
+        return [ShapeNode(len(node.children)) for node in self._growth.grow_level(self._search)]
+
+    def prune(self) -> list[ShapeNode]:
+        self._growth.prune()
+        return [ShapeNode(len(node.children)) for node in self._growth.root.walk()]
+
+    def model(self) -> Model:
+        return Model.of_tree(self._job, Tree(self._schema, self._growth.root))
+
+    def _search(self, nodes: Sequence[Node]) -> list[Split | None]:
+        """Gives: each owner, its counts at the nodes. Learns: each owner, only the winners."""
+        splits: list[Split | None] = []
+        for batch in batches(nodes, self._layout):
+            counts = self._pool(self._count([self._growth.rows[node] for node in batch]))
+            weights = np.array([node.weight for node in batch])
+            labels = self._joint.best_splits(self._layout, counts, weights, self._reach)
+            opened = self._engine.reveal(Disclosure.WINNERS, labels, self._owners, xor=True)
+            winners = map(Winner.read, opened.tolist())
+            splits += [self._place(winner) if winner else None for winner in winners]
+        return splits
+
+    def _place(self, winner: Winner) -> Split:
+        feature = self._schema.features[winner.column]
+        if isinstance(feature, NominalFeature):
+            return Split(winner.column)
+        return Split(winner.column, threshold_bin(feature.edges, winner.below, winner.above))
+
+    def _count(self, nodes: Sequence[OwnRows]) -> NDArray[np.float64]:
+        """This party's count table."""
+        index = np.concatenate([rows.index for rows in nodes])
+        weights = np.concatenate([rows.weights for rows in nodes])
+        node = np.repeat(np.arange(len(nodes)), [len(rows.index) for rows in nodes])
+        cells = self._layout.classes * len(nodes)
+        cell = self._classes[index] * np.intp(len(nodes)) + node
+        tables = [
+            np.bincount(column[index] * np.intp(cells) + cell, weights, (bins + 1) * cells)
+            for column, bins in zip(self._bins, self._layout.bins, strict=True)
+        ]
+        return np.concatenate(tables, dtype=np.float64).reshape(
+            -1, self._layout.classes, len(nodes)
+        )
+
+    def _divide(self, requests: Sequence[tuple[OwnRows, Split]]) -> list[list[Branch[OwnRows]]]:
+        """Send rows down their splits. A row with a missing value takes every branch in part."""
+        routes, known = [], []
+        for rows, split in requests:
+            branch_of, branches = branch_of_bin(self._layout.bins[split.column], split.cut)
+            routes.append(branch_of[self._bins[split.column][rows.index]])
+            known.append(np.bincount(routes[-1], rows.weights, branches + 1)[:-1])
+        shares = self._branch_shares(known, [rows.pooled_weight for rows, _ in requests])
+
+        children = []
+        for (rows, _), route, each in zip(requests, routes, shares, strict=True):
+            ends = np.bincount(route, minlength=len(each) + 1).cumsum()
+            *by_branch, missing = np.split(np.argsort(route, kind="stable"), ends[:-1])
+            for taken, share in zip(by_branch, each, strict=True):
+                spread = missing if share > EPSILON else missing[:0]
+                index = rows.index[np.concatenate([taken, spread])]
+                weights = np.concatenate([rows.weights[taken], rows.weights[spread] * share])
+                children.append((index, weights))
+        opened = iter(self._open_nodes(children))
+        return [[next(opened) for _ in each] for each in shares]
+
+    def _branch_shares(
+        self, known: Sequence[NDArray[np.number]], node_weights: Sequence[float]
+    ) -> list[NDArray[np.float64]]:
+        """Gives: each owner, its weight of known values in each branch.
+
+        Learns: each owner, each branch's share of the pooled known weight, which is also its
+        share of the node's weight, but not how much was known.
+        """
+        sizes = np.array([len(each) for each in known])
+        if self._job.training.algorithm is Algorithm.ID3:  # nothing is missing
+            return [np.zeros(size) for size in sizes]
+        to_unit = np.repeat(self._layout.to_unit(np.array(node_weights)), sizes)
+        parts = self._pool(np.concatenate(known, dtype=np.float64)) << to_unit
+        quotients = self._joint.quotient(parts, np.repeat(group_sums(parts, sizes), sizes))
+        opened = self._engine.reveal(Disclosure.NODE_COUNTS, quotients, self._owners)
+        shares = np.split(opened / 2**QUOTIENT_BITS, sizes.cumsum()[:-1])
+        return [each / each.sum() for each in shares]
+
+    def _open_nodes(
+        self, nodes: Sequence[tuple[NDArray[np.intp], NDArray[np.float64]]]
+    ) -> list[Branch[OwnRows]]:
+        """Gives: each owner, its class counts at new nodes. Learns: each owner, the sums."""
+        classes = self._layout.classes
+        own = [np.bincount(self._classes[index], weights, classes) for index, weights in nodes]
+        shares = self._pool(np.array(own, np.float64))
+        opened = self._engine.reveal(Disclosure.NODE_COUNTS, shares, self._owners)
+        pooled = opened / 2**self._layout.fraction_bits
+        return [
+            Branch(OwnRows(index, weights, float(counts.sum())), counts)
+            for (index, weights), counts in zip(nodes, pooled, strict=True)
+        ]
+
+    def _pool(self, weights: NDArray[np.float64]) -> Shares:
+        # However light its rows, a bin that has any must not look empty.
+        return self._engine.pool(
+            np.maximum(fixed(weights, self._layout.fraction_bits), weights > 0)
+        )

@@ -1,0 +1,95 @@
+"""The computations that the holders and the dealer run together, as any party calls them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ppdt_core.disclosure import Disclosure
+from ppdt_core.options import TrainingOptions
+from ppdt_party.link import out_of_step
+from ppdt_party.sharing import division
+from ppdt_party.sharing.comparison import is_negative
+from ppdt_party.sharing.engine import Engine
+from ppdt_party.sharing.ring import Labels, Shares, Words, words
+from ppdt_party.training import scoring
+from ppdt_party.training.layout import Layout
+
+Item = TypeVar("Item")
+
+_COUNTS_PER_BATCH = 500_000  # bounds a holder's memory, however wide a level is
+
+
+class Joint:
+    """A party that is neither holder nor dealer gets zeros from every computation.
+
+    A dealer that does not know the tree cannot call them in step with the holders. It runs
+    `follow` instead, and the first holder tells it each computation's name and size.
+    """
+
+    def __init__(self, engine: Engine, options: TrainingOptions, *, dealer_follows: bool) -> None:
+        self.engine = engine
+        self._options = options
+        self._announces = dealer_follows and engine.is_first
+
+    def sums_are_positive(
+        self, what: Disclosure, own: NDArray[np.int64], bits: int
+    ) -> NDArray[np.bool_]:
+        """Gives: each owner, integers. Learns: each owner, only which sums are above 0.
+
+        The sums must be smaller than 2**bits either way.
+        """
+        signs = self._positive(self.engine.pool(words(own)), bits)
+        return self.engine.reveal(what, signs, self.engine.roles.owners, xor=True).astype(np.bool_)
+
+    def quotient(self, part: Shares, whole: Shares) -> Shares:
+        if not self._begin("quotient", len(part)):
+            return np.zeros_like(part)
+        return division.quotient(self.engine, part, whole)
+
+    def best_splits(
+        self, layout: Layout, counts: Shares, weights: NDArray[np.float64], reach: Labels
+    ) -> Words:
+        if not self._begin("best-splits", astuple(layout), len(weights)):
+            return np.zeros(len(weights), np.uint64)
+        return scoring.best_splits(self.engine, layout, self._options, counts, weights, reach)
+
+    def release_dealer(self) -> None:
+        self._begin("done")
+
+    def follow(self) -> None:
+        """Deal for whatever the holders compute, until they release this party."""
+        first = self.engine.roles.holders[0]
+        while True:
+            match self.engine.link.learn(first, Disclosure.WORK_SIZES):
+                case ["positive", shape, bits]:
+                    self._positive(np.zeros(shape, np.uint64), bits)
+                case ["quotient", size]:
+                    self.quotient(np.zeros(size, np.uint64), np.zeros(size, np.uint64))
+                case ["best-splits", [rows, classes, bins, numeric], nodes]:
+                    layout = Layout(rows, classes, tuple(bins), tuple(numeric))
+                    counts = np.zeros((layout.slots, classes, nodes), np.uint64)
+                    reach = np.zeros(layout.slots, np.uint16)
+                    self.best_splits(layout, counts, np.ones(nodes), reach)
+                case ["done"]:
+                    return
+                case _:
+                    raise out_of_step(first, "an unknown computation")
+
+    def _positive(self, x: Shares, bits: int) -> Words:
+        if not self._begin("positive", x.shape, bits):
+            return np.zeros_like(x)
+        return is_negative(self.engine, -x, bits).astype(np.uint64)
+
+    def _begin(self, *computation: object) -> bool:
+        """Announce a computation if need be. Returns whether this party takes part."""
+        if self._announces:
+            self.engine.link.tell([self.engine.roles.dealer], Disclosure.WORK_SIZES, computation)
+        return self.engine.computes
+
+
+def batches(nodes: Sequence[Item], layout: Layout) -> Iterator[Sequence[Item]]:
+    size = max(1, _COUNTS_PER_BATCH // (layout.slots * layout.classes))
+    return (nodes[start : start + size] for start in range(0, len(nodes), size))

@@ -1,0 +1,54 @@
+"""Weka's trees, through the commands and over real daemons."""
+
+import json
+
+import pytest
+
+from ppdt_core.render import as_json
+from ppdt_miner.client import Miner
+from tests.commands import miner, split
+from tests.reference import FLAGS, INDEX, REFERENCE, assert_same_tree, needs_reference, weka_tree
+
+pytestmark = needs_reference
+QUICK = ("weather.numeric", "labor")
+TABLES = [
+    name if name in QUICK else pytest.param(name, marks=pytest.mark.slow)
+    for name in INDEX
+    if name != "adult"
+]
+
+
+def source(name):
+    return {"table": REFERENCE / INDEX[name]["file"], "label": INDEX[name]["class_column"]}
+
+
+def assert_wekas_trees(name, daemons, **options):
+    with daemons:
+        analyst = Miner(daemons.folder / "topology.yaml")
+        for variant in INDEX[name]["variants"]:
+            flag, value = FLAGS[variant]
+            analyst.train(variant, **{flag.removeprefix("--"): value}, **options)
+            assert_same_tree(as_json(analyst.export(variant)), weka_tree(name, variant))
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_horizontal_daemons_build_wekas_trees(name, tmp_path):
+    assert_wekas_trees(name, split(tmp_path, "--max-bins", 1024, **source(name)))
+
+
+@pytest.mark.slow
+def test_twenty_parties(tmp_path):
+    with split(tmp_path, "--parties", 20, **source("vote")):
+        miner("train", tmp_path / "topology.yaml", "--model", "m")
+        found = miner("export", tmp_path / "topology.yaml", "--model", "m", "--format", "json")
+    assert_same_tree(json.loads(found.stdout), weka_tree("vote", "pruned"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("partition", ["horizontal"])
+def test_adult_gives_the_plain_tree_on_the_same_bins(partition, tmp_path):
+    table, label = source("adult").values()
+    expected = miner("plain", table, "--label", label, "--format", "json")
+    done = miner("simulate", table, "--label", label, "--partition", partition, "--out", tmp_path)
+    assert_same_tree(json.loads((tmp_path / "tree.json").read_text()), json.loads(expected.stdout))
+    assert "binned table" in done.stderr
