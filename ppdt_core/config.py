@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, ByteSize, Field, model_validator
 
 from ppdt_core.job import Declared, Name
 from ppdt_core.limits import MAX_PARTIES
@@ -48,11 +48,24 @@ class PartyConfig(Credentials):
     version: FormatVersion = 1
     listen: Address
     table: TableSettings | None = None
+    prediction_table: TableSettings | None = None
+    holdout_table: TableSettings | None = None
     models: Path = Path("models")
+    memory_limit: ByteSize | None = None
     peers: tuple[Peer, ...] = Field(min_length=1, max_length=MAX_PARTIES - 1)
     miners: tuple[Contact, ...] = Field(min_length=1)
     holders: tuple[Name, Name]
     dealer: Name
+
+    @model_validator(mode="before")
+    @classmethod
+    def _other_tables_follow_the_first(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and isinstance(table := fields.get("table"), dict):
+            for key in ("prediction_table", "holdout_table"):
+                if isinstance(other := fields.get(key), str | dict):
+                    changes = {"path": other} if isinstance(other, str) else other
+                    fields = fields | {key: table | changes}
+        return fields
 
     @model_validator(mode="after")
     def _roles_fit(self) -> Self:
@@ -62,8 +75,6 @@ class PartyConfig(Credentials):
             raise ValueError("holders and dealer must be three of this party and its peers")
         if self.table is None and self.name != self.dealer:
             raise ValueError("table: this key is required of every party but the dealer")
-        if self.table is not None and self.table.label is None:
-            raise ValueError("table.label: name the class column")
         return self
 
     @property
@@ -82,6 +93,8 @@ class Topology(Settings):
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
         _require_distinct([self.miner, *self.parties])
+        if self.partition is Partition.VERTICAL and self.declared != Declared():
+            raise ValueError("declared: only for horizontal data; vertical values are not pooled")
         return self
 
 

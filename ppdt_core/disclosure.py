@@ -23,7 +23,17 @@ class Disclosure(StrEnum):
     WINNERS = "winners"
     NODE_COUNTS = "node-counts"
     SHAPE = "shape"
+    ID_SETS = "id-sets"
+    COMMON_IDS = "common-ids"
+    CLASS_AGREEMENT = "class-agreement"
+    COLUMN_SIZES = "column-sizes"
+    ROUTING = "routing"
+    OWN_NODES = "own-nodes"
     UNION_RESULT = "union-result"
+    OVERLAP_RESULT = "overlap-result"
+    RECORD_PATHS = "record-paths"
+    PREDICTIONS = "predictions"
+    EVALUATION = "evaluation"
     EXPORT = "export"
 
 
@@ -32,6 +42,8 @@ class Audience(StrEnum):
     EVERYONE = "the miner and every party"
     DATA_PARTIES = "every party with a table"
     FIRST_PARTY = "the first party with a table"
+    CLASS_HOLDERS = "every party with the class"
+    HOLDERS = "the two holders"
     DEALER = "the dealer"
 
 
@@ -45,14 +57,14 @@ class Entry:
     on_request: bool = False  # not part of training
 
 
-_HORIZONTAL = Partition.HORIZONTAL
+_HORIZONTAL, _VERTICAL = Partition.HORIZONTAL, Partition.VERTICAL
 
 TABLE = (
     Entry(
         Disclosure.STATUS,
         Audience.EVERYONE,
-        "whether a party has a table, the time and traffic of each step, and the kind of any "
-        "failure, such as which party's columns differ",
+        "whether a party has a table and the class, each step's time, each party's total "
+        "traffic to within 2%, and the kind of any failure, such as whose columns differ",
     ),
     Entry(
         Disclosure.JOB,
@@ -68,7 +80,7 @@ TABLE = (
     Entry(
         Disclosure.SHAPE,
         Audience.MINER,
-        "the tree's shape as grown and as pruned",
+        "the tree's shape as grown and as pruned, and the party responsible for each node",
     ),
     Entry(
         Disclosure.COLUMNS,
@@ -81,6 +93,7 @@ TABLE = (
         Audience.DATA_PARTIES,
         "for each column, the largest set of values and the longest value that any party has, "
         "rounded up to a power of two, and whether there are more values than the limit",
+        _HORIZONTAL,
     ),
     Entry(
         Disclosure.UNION_OVERLAPS,
@@ -114,15 +127,118 @@ TABLE = (
         _HORIZONTAL,
     ),
     Entry(
+        Disclosure.UNION_SIZES,
+        Audience.DATA_PARTIES,
+        "each party's number of items in a union and its longest, rounded up to a power of two",
+        _VERTICAL,
+    ),
+    Entry(
+        Disclosure.COLUMNS,
+        Audience.DATA_PARTIES,
+        "the pooled column names, but not who has each",
+        _VERTICAL,
+    ),
+    Entry(
+        Disclosure.ID_SETS,
+        Audience.DATA_PARTIES,
+        "whether the sets of IDs are the same and, if not, their sizes and overlaps, even if a "
+        "party then refuses",
+    ),
+    Entry(
+        Disclosure.COMMON_IDS,
+        Audience.DATA_PARTIES,
+        "the IDs that all parties have",
+        _VERTICAL,
+    ),
+    Entry(
+        Disclosure.CLASS_AGREEMENT,
+        Audience.CLASS_HOLDERS,
+        "whether their class columns agree, but not where they differ",
+        _VERTICAL,
+    ),
+    Entry(
+        Disclosure.COLUMN_SIZES,
+        Audience.HOLDERS,
+        "each party's columns by serial number, with their numbers of bins and whether they "
+        "are numeric or binned",
+        _VERTICAL,
+        Protocol.SHARES,
+    ),
+    Entry(
+        Disclosure.ROUTING,
+        Audience.HOLDERS,
+        "each shuffled, anonymous row's class and branches, and so each unpruned node's class "
+        "counts; for a row with missing values, every leaf that it reaches; with subtree "
+        "raising, its leaf in every branch that is tried",
+        _VERTICAL,
+        Protocol.SHARES,
+    ),
+    Entry(
+        Disclosure.WINNERS,
+        Audience.HOLDERS,
+        "each unpruned node's winning party, column and cut, as serial numbers",
+        _VERTICAL,
+        Protocol.SHARES,
+    ),
+    Entry(
+        Disclosure.OWN_NODES,
+        Audience.DATA_PARTIES,
+        "the pruned tree's shape and each node's party; for its own nodes, the test, the "
+        "branches' weights and the non-empty bins on either side of the cut",
+        _VERTICAL,
+    ),
+    Entry(
+        Disclosure.NODE_COUNTS,
+        Audience.CLASS_HOLDERS,
+        "each final node's class counts",
+        _VERTICAL,
+        Protocol.SHARES,
+    ),
+    Entry(
         Disclosure.WORK_SIZES,
         Audience.DEALER,
-        "the size of each computation, such as the numbers of nodes and branches in a level",
+        "the size of each computation: the table's dimensions, the numbers of nodes and "
+        "branches in a level and, in vertical training, its rows to within a factor of two",
         protocol=Protocol.SHARES,
     ),
     Entry(
         Disclosure.UNION_RESULT,
         Audience.MINER,
         "with `union`, the pooled values of the column it names",
+        on_request=True,
+    ),
+    Entry(
+        Disclosure.UNION_RESULT,
+        Audience.DATA_PARTIES,
+        "with `union`, the same values as the miner",
+        _VERTICAL,
+        on_request=True,
+    ),
+    Entry(
+        Disclosure.OVERLAP_RESULT,
+        Audience.MINER,
+        "with `overlap`, the number of IDs that all parties have",
+        on_request=True,
+    ),
+    Entry(
+        Disclosure.RECORD_PATHS,
+        Audience.DATA_PARTIES,
+        "with `predict` and `evaluate`, which of its own nodes each record reaches (for the "
+        "class holder, the leaf); the root's owner, also which records another party lacks",
+        _VERTICAL,
+        on_request=True,
+    ),
+    Entry(
+        Disclosure.PREDICTIONS,
+        Audience.MINER,
+        "with `predict`, each record's class probabilities, which parties have its ID, and how "
+        "many records each party handled at each step; the parties see the IDs asked for",
+        on_request=True,
+    ),
+    Entry(
+        Disclosure.EVALUATION,
+        Audience.MINER,
+        "with `evaluate`, the classes and the pooled confusion matrix",
         on_request=True,
     ),
     Entry(

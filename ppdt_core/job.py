@@ -53,6 +53,9 @@ class Declared(Settings):
 class Purpose(StrEnum):
     TRAIN = "train"
     UNION = "union"
+    OVERLAP = "overlap"
+    PREDICT = "predict"
+    EVALUATE = "evaluate"
 
 
 class Job(Settings):
@@ -62,10 +65,15 @@ class Job(Settings):
     partition: Partition
     parties: tuple[Name, ...] = Field(min_length=2, max_length=MAX_PARTIES)
     model: str = ""
+    model_run: str = ""  # to use a model: the run that trained it
     overwrite: bool = False
     column: str = ""
     training: TrainingOptions = TrainingOptions()
     declared: Declared = Declared()
+
+    @property
+    def uses_model(self) -> bool:
+        return self.purpose in (Purpose.PREDICT, Purpose.EVALUATE)
 
     def to_wire(self) -> wire.Job:
         return json_format.ParseDict(self.model_dump(mode="json", exclude_none=True), wire.Job())

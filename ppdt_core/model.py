@@ -1,5 +1,6 @@
 """The stored forms of a trained model, at a party and at the miner. See docs/formats.md."""
 
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,7 @@ class Stored(Settings):
     version: FormatVersion = 1
     run: str
     partition: Partition
+    parties: tuple[str, ...]  # those with a table
     training: TrainingOptions
 
 
@@ -28,76 +30,112 @@ class Shape(Stored):
 
 
 class StoredNode(Settings):
+    """In a vertical model, only `branches` and `party` are known to every party."""
+
     branches: int = 0
+    party: str | None = None  # the test's owner, or who answers at a leaf. None: every party.
     column: str | None = None
     threshold: float | None = None
-    counts: tuple[float, ...]
+    weights: tuple[float, ...] | None = None  # of the branches, for a vertical test's owner
+    counts: tuple[float, ...] | None = None
 
 
 class Model(Stored):
-    """A party's record of a model. It keeps only the columns and thresholds that are tested."""
+    """A party's piece of a model. It keeps only the columns and thresholds that are tested."""
 
-    label: str
-    classes: tuple[str, ...]
+    label: str = ""
+    classes: tuple[str, ...] = ()
     categories: dict[str, tuple[str, ...]]
     nodes: tuple[StoredNode, ...]  # level by level
 
     @model_validator(mode="after")
     def _is_a_tree(self) -> Self:
-        children_of([node.branches for node in self.nodes])
+        self.children()
         for node in self.nodes:
-            values = self.categories.get(node.column, ()) if node.column else ()
-            if node.branches != (len(values) if node.threshold is None else 2):
+            values = self.categories.get(node.column or "", ())
+            if node.column and node.branches != (len(values) if node.threshold is None else 2):
                 raise ValueError("a node's branches do not fit its test")
-            if len(node.counts) != len(self.classes):
+            if len(node.counts or ()) != len(self.classes):
                 raise ValueError("a node's counts do not fit the classes")
         return self
 
     @classmethod
-    def of_tree(cls, job: Job, tree: Tree) -> "Model":
-        nodes, categories = [], {}
-        for node in tree.root.walk():
-            column, threshold = None, None
-            if node.split:
-                feature = tree.schema.features[node.split.column]
-                column = feature.name
-                if isinstance(feature, NominalFeature):
-                    categories[column] = feature.values
-                else:
-                    threshold = float(feature.edges[node.split.cut])
-            nodes.append(
-                StoredNode(
-                    branches=len(node.children),
-                    column=column,
-                    threshold=threshold,
-                    counts=tuple(node.counts.tolist()),
-                )
-            )
+    def of_tree(cls, job: Job, parties: Sequence[str], tree: Tree) -> "Model":
+        nodes = [
+            StoredNode(branches=len(node.children), counts=tuple(node.counts.tolist()))
+            for node in tree.root.walk()
+        ]
+        tests = {k: node.split for k, node in enumerate(tree.root.walk()) if node.split}
+        return cls.of_nodes(job, parties, tree.schema, nodes, tests)
+
+    @classmethod
+    def of_nodes(
+        cls,
+        job: Job,
+        parties: Sequence[str],
+        schema: Schema,
+        nodes: Sequence[StoredNode],
+        tests: Mapping[int, Split],
+    ) -> "Model":
+        """`tests` has the splits that this party knows, by node, in terms of its `schema`."""
+        named, categories = list(nodes), {}
+        for number, split in tests.items():
+            feature = schema.features[split.column]
+            test: dict[str, object] = {"column": feature.name}
+            if isinstance(feature, NominalFeature):
+                categories[feature.name] = feature.values
+            else:
+                test["threshold"] = float(feature.edges[split.cut])
+            named[number] = nodes[number].model_copy(update=test)
         return cls(
             run=job.run,
             partition=job.partition,
+            parties=tuple(parties),
             training=job.training,
-            label=tree.schema.label,
-            classes=tree.schema.classes,
+            label=schema.label,
+            classes=schema.classes,
             categories=categories,
-            nodes=tuple(nodes),
+            nodes=tuple(named),
         )
 
+    def joined(self, other: "Model") -> "Model":
+        """What the two pieces know together."""
+        nodes = tuple(
+            own.model_copy(update=theirs.model_dump(exclude_none=True))
+            for own, theirs in zip(self.nodes, other.nodes, strict=True)
+        )
+        classes = {"label": other.label, "classes": other.classes} if other.classes else {}
+        categories = self.categories | other.categories
+        return self.model_copy(update={"nodes": nodes, "categories": categories, **classes})
+
+    def children(self) -> list[range]:
+        return children_of([node.branches for node in self.nodes])
+
+    def features(self) -> dict[str, Feature]:
+        """The columns that this piece tests, each with its thresholds as edges."""
+        names = dict.fromkeys(node.column for node in self.nodes if node.column)
+        return {name: self._feature(name) for name in names}
+
     def tree(self) -> Tree:
-        names = list(dict.fromkeys(node.column for node in self.nodes if node.column))
-        features = tuple(map(self._feature, names))
+        """Only for a horizontal model, or for all pieces joined."""
+        features = self.features()
+        positions = {name: position for position, name in enumerate(features)}
         nodes = [Node(np.array(node.counts)) for node in self.nodes]
-        children = children_of([node.branches for node in self.nodes])
-        for node, stored, below in zip(nodes, self.nodes, children, strict=True):
+        for node, stored, below in zip(nodes, self.nodes, self.children(), strict=True):
             if stored.column:
-                feature, cut = features[position := names.index(stored.column)], None
-                if isinstance(feature, NumericFeature):
-                    cut = feature.edges.tolist().index(stored.threshold)
-                node.split, node.children = Split(position, cut), [nodes[k] for k in below]
-        return Tree(Schema(features, self.label, self.classes), nodes[0])
+                node.split = Split(positions[stored.column], cut_of(stored, features))
+                node.children = [nodes[k] for k in below]
+        return Tree(Schema(tuple(features.values()), self.label, self.classes), nodes[0])
 
     def _feature(self, name: str) -> Feature:
         if name in self.categories:
             return NominalFeature(name, self.categories[name])
         thresholds = [node.threshold for node in self.nodes if node.column == name]
         return NumericFeature(name, np.unique(np.array(thresholds, np.float64)))
+
+
+def cut_of(node: StoredNode, features: Mapping[str, Feature]) -> int | None:
+    feature = features[node.column or ""]
+    if isinstance(feature, NominalFeature) or node.threshold is None:
+        return None
+    return int(np.searchsorted(feature.edges, node.threshold))

@@ -32,6 +32,7 @@ class Protocol(StrEnum):
 
 class Partition(StrEnum):
     HORIZONTAL = "horizontal"
+    VERTICAL = "vertical"
 
 
 class TrainingOptions(Settings):

@@ -1,7 +1,8 @@
 """Trees and predictions as the commands print them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
@@ -24,13 +25,25 @@ def formatted(tree: Tree, form: TreeFormat) -> str:
     return json.dumps(as_json(tree), indent=1) if form is TreeFormat.JSON else as_text(tree)
 
 
-def predictions_csv(
-    ids: Sequence[str], classes: Sequence[str], probabilities: NDArray[np.float64]
-) -> str:
-    rows = zip(ids, predicted(probabilities).tolist(), probabilities.tolist(), strict=True)
-    return csv_text(
-        [
-            ["id", "predicted", "status", *(f"p_{name}" for name in classes)],
-            *([record, classes[best], PREDICTED, *each] for record, best, each in rows),
-        ]
-    )
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    ids: Sequence[str]
+    statuses: Sequence[str]  # PREDICTED, or why not
+    classes: Sequence[str]
+    probabilities: NDArray[np.float64]  # (records, classes); NaN where there is no prediction
+    # For each passing of control, how many records each party handled.
+    steps: Sequence[Mapping[str, int]] = ()
+
+    @property
+    def predicted(self) -> list[str | None]:
+        best = zip(predicted(self.probabilities).tolist(), self.statuses, strict=True)
+        return [self.classes[k] if status == PREDICTED else None for k, status in best]
+
+    def csv(self) -> str:
+        blank = [""] * len(self.classes)
+        columns = (self.ids, self.predicted, self.statuses, self.probabilities.tolist())
+        rows = (
+            [record, best or "", status, *(each if best else blank)]
+            for record, best, status, each in zip(*columns, strict=True)
+        )
+        return csv_text([["id", "predicted", "status", *(f"p_{c}" for c in self.classes)], *rows])

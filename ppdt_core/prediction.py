@@ -17,7 +17,9 @@ def tested_features(tree: Tree) -> list[Feature]:
 
 def probabilities(tree: Tree, table: Table) -> NDArray[np.float64]:
     """(rows, classes). A category that training did not see counts as a missing value."""
-    bins = {column: _bins(table, tree.schema.features[column]) for column in _tested_columns(tree)}
+    bins = {
+        column: known_bins(table, tree.schema.features[column]) for column in _tested_columns(tree)
+    }
     result = np.zeros((table.rows, len(tree.schema.classes)))
 
     def descend(
@@ -54,7 +56,7 @@ def _tested_columns(tree: Tree) -> list[int]:
     return sorted({node.split.column for node in tree.root.walk() if node.split})
 
 
-def _bins(table: Table, feature: Feature) -> NDArray[np.int32]:
+def known_bins(table: Table, feature: Feature) -> NDArray[np.int32]:
     """Each row's bin, or MISSING. A number above the last edge is known, and beyond every cut."""
     column = _find_column(table, feature.name)
     bins = bin_numbers(column, feature)

@@ -1,7 +1,10 @@
 """A tree as JSON for programs and as text for people."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ppdt_core.rules import EPSILON, errors, majority
 from ppdt_core.schema import NominalFeature, Schema
@@ -60,9 +63,15 @@ def _conditions(schema: Schema, split: Split) -> list[str]:
 
 
 def _leaf_text(schema: Schema, leaf: Node, parent: Node) -> str:
-    wrong = errors(leaf.counts)
-    weights = f"{round(leaf.weight, 2)}" + (f"/{round(wrong, 2)}" if wrong > EPSILON else "")
-    return f": {_leaf_class(schema, leaf, parent)} ({weights})"
+    return leaf_text(schema.classes, leaf.counts, parent.counts)
+
+
+def leaf_text(
+    classes: Sequence[str], counts: NDArray[np.float64], parent_counts: NDArray[np.float64]
+) -> str:
+    weight, wrong = float(counts.sum()), errors(counts)
+    weights = f"{round(weight, 2)}" + (f"/{round(wrong, 2)}" if wrong > EPSILON else "")
+    return f": {classes[majority(parent_counts if weight < EPSILON else counts)]} ({weights})"
 
 
 def _leaf_class(schema: Schema, leaf: Node, parent: Node) -> str:

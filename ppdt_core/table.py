@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,11 +21,22 @@ class NominalColumn:
     values: tuple[str, ...]  # those that occur, in code point order
     codes: NDArray[np.int32]  # (rows,) positions in `values`, or MISSING
 
+    def at(self, rows: NDArray[np.intp]) -> "NominalColumn":
+        codes = self.codes[rows]
+        occurs = np.zeros(len(self.values) + 1, np.bool_)
+        occurs[codes] = True
+        renumbered = occurs.cumsum(dtype=np.int32) - np.int32(1)
+        renumbered[MISSING] = MISSING
+        return NominalColumn(self.name, tuple(compress(self.values, occurs)), renumbered[codes])
+
 
 @dataclass(frozen=True, eq=False)
 class NumericColumn:
     name: str
     numbers: NDArray[np.float64]  # (rows,) finite and never -0.0, or NaN for missing
+
+    def at(self, rows: NDArray[np.intp]) -> "NumericColumn":
+        return NumericColumn(self.name, self.numbers[rows])
 
 
 Column = NominalColumn | NumericColumn
@@ -38,6 +50,11 @@ class Table:
     features: tuple[Column, ...]  # in file order
     label: NominalColumn | None
     ids: tuple[NominalColumn, ...] = ()  # the columns that identify a row; never features
+
+    def at(self, rows: NDArray[np.intp]) -> "Table":
+        """The features and classes as they would be read from only these rows."""
+        features = tuple(column.at(rows) for column in self.features)
+        return Table(len(rows), features, self.label.at(rows) if self.label else None)
 
 
 def column_key(name: str) -> str:

@@ -1,5 +1,6 @@
 """What both command lines do alike: one place turns a failure into a message and a status."""
 
+import io
 import os
 import sys
 from typing import NoReturn
@@ -22,6 +23,8 @@ def say(message: str) -> None:
 
 
 def run_app(app: typer.Typer, name: str) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name=name)
     except PpdtError as error:

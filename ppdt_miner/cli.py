@@ -1,5 +1,6 @@
 """`ppdt-miner`, the analyst's command."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +18,7 @@ from ppdt_core.text import printable
 from ppdt_miner import flags
 from ppdt_miner.client import Miner
 from ppdt_miner.demo import run_demo
+from ppdt_miner.id_file import read_ids
 from ppdt_miner.rehearsal.cutting import cut
 from ppdt_miner.rehearsal.layout import lay_out
 from ppdt_miner.rehearsal.simulation import rehearse, running
@@ -136,6 +138,15 @@ def union(
 
 
 @app.command(rich_help_panel=_REAL)
+def overlap(topology_file: flags.TopologyFile) -> None:
+    """Print how many IDs all parties have, without learning which."""
+    with live_progress() as progress:
+        progress("Encrypting every party's IDs at every party")
+        size = Miner(topology_file).overlap()
+    print(size)
+
+
+@app.command(rich_help_panel=_REAL)
 def train(
     context: typer.Context,
     topology_file: flags.TopologyFile,
@@ -154,6 +165,31 @@ def train(
     with live_progress() as progress:
         training = miner.train(model, overwrite=overwrite, progress=progress, **changes)
     print(summary(training))
+
+
+@app.command(rich_help_panel=_REAL)
+def predict(
+    topology_file: flags.TopologyFile,
+    model: flags.Model,
+    ids: Annotated[Path, typer.Option(help="One ID a line, or a table with an ID column.")],
+    id_columns: flags.Id = None,
+) -> None:
+    """Print the class and the probabilities of each record, as CSV."""
+    miner, wanted = Miner(topology_file), read_ids(ids, flags.listed(id_columns or ""))
+    with live_progress() as progress:
+        found = miner.predict(model, wanted, progress=progress)
+    print(found.csv(), end="", flush=True)
+    for number, step in enumerate(found.steps, start=1):
+        say(f"Step {number}: " + ", ".join(f"{party} took {n:,}" for party, n in step.items()))
+
+
+@app.command(rich_help_panel=_REAL)
+def evaluate(
+    topology_file: flags.TopologyFile, model: flags.Model, form: flags.Format = TreeFormat.TEXT
+) -> None:
+    """Print accuracy, precision, recall and the confusion matrix on the held-out rows."""
+    found = Miner(topology_file).evaluate(model)
+    print(json.dumps(found.as_json(), indent=1) if form is TreeFormat.JSON else found.as_text())
 
 
 @app.command(rich_help_panel=_REAL)

@@ -1,16 +1,19 @@
 """One topology, and everything that an analyst can ask of its parties."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ppdt_core.config import Topology
 from ppdt_core.errors import PpdtError
 from ppdt_core.model import Shape
 from ppdt_core.options import with_changes
+from ppdt_core.output import Predictions
 from ppdt_core.settings_file import load_settings
 from ppdt_core.store import Store
 from ppdt_core.tree import Tree
 from ppdt_core.wire import ppdt_pb2 as wire
-from ppdt_miner import check, export, training
+from ppdt_miner import check, export, predicting, sets, training
+from ppdt_miner.evaluation import Evaluation
 from ppdt_miner.parties import Parties
 
 
@@ -25,7 +28,11 @@ class Miner:
 
     def union(self, column: str) -> list[str]:
         with Parties(self.topology) as parties:
-            return training.union(parties, column)
+            return sets.union(parties, column)
+
+    def overlap(self) -> int:
+        with Parties(self.topology) as parties:
+            return sets.overlap(parties)
 
     def train(
         self,
@@ -43,5 +50,17 @@ class Miner:
 
     def export(self, model: str) -> Tree:
         shape = self._shapes.load(model)
-        with Parties(self.topology) as parties:
+        with Parties(self.topology, shape.parties) as parties:
             return export.export(parties, model, shape)
+
+    def predict(
+        self, model: str, ids: Sequence[str], *, progress: training.Progress = lambda _: None
+    ) -> Predictions:
+        shape = self._shapes.load(model)
+        with Parties(self.topology, shape.parties) as parties:
+            return predicting.predict(parties, model, shape, ids, progress)
+
+    def evaluate(self, model: str) -> Evaluation:
+        shape = self._shapes.load(model)
+        with Parties(self.topology, shape.parties) as parties:
+            return predicting.evaluate(parties, model, shape)

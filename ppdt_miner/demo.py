@@ -1,20 +1,26 @@
 """The weather table (J. R. Quinlan's teaching example) over real daemons."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.model import Model
 from ppdt_core.options import Partition, Protocol, TrainingOptions
+from ppdt_core.pieces import piece_as_text
 from ppdt_core.plain import entropy, information_gain
 from ppdt_core.reading import TableSettings, read_table
 from ppdt_core.render import as_text
-from ppdt_core.table import NominalColumn
+from ppdt_core.store import Store
+from ppdt_core.table import NominalColumn, Table
+from ppdt_core.terminal import say
+from ppdt_miner.client import Miner
 from ppdt_miner.rehearsal.cutting import cut
 from ppdt_miner.rehearsal.layout import lay_out
-from ppdt_miner.rehearsal.simulation import rehearse, running
+from ppdt_miner.rehearsal.simulation import MODEL, rehearse, running
 from ppdt_miner.reporting import live_progress, summary, who_learns_what
 
 WEATHER = Path(__file__).with_name("weather.csv")
@@ -23,21 +29,37 @@ WEATHER = Path(__file__).with_name("weather.csv")
 def run_demo() -> None:
     table = read_table(TableSettings(path=WEATHER, label="Play"))
     _heading("Horizontal: seven daemons hold two of the weather table's 14 rows each")
-    with tempfile.TemporaryDirectory() as name, live_progress() as progress:
-        parts = cut(table, Partition.HORIZONTAL, 7)
-        topology = lay_out(parts, Partition.HORIZONTAL, TrainingOptions(), Path(name))
-        progress("Starting seven daemons with mutual TLS")
-        with running(topology) as miner:
-            training, tree = rehearse(miner, Path(name), progress)
-    print(as_text(tree), summary(training), sep="\n\n")
-
+    with _trained(table, Partition.HORIZONTAL, 7):
+        pass
     _heading("Computed in the clear for comparison (the secure run opens no gain)")
     assert table.label is not None
     _print_gains([c for c in table.features if isinstance(c, NominalColumn)], table.label)
-
     _heading("Who learned what")
     print(who_learns_what(Partition.HORIZONTAL, Protocol.SHARES))
-    print("Nobody learned a party's rows or counts, or a losing split's gain.", flush=True)
+    print("Nobody learned a party's rows or counts, or a losing split's gain.")
+
+    _heading("Vertical: party1 has Outlook and Temperature, party2 Humidity, party3 Wind and Play")
+    with _trained(table, Partition.VERTICAL, 3) as (miner, folder):
+        for party in miner.topology.parties:
+            piece = Store(Model, folder / party.name / "models", party.name).load(MODEL)
+            print(f"\n{party.name}'s piece:\n{piece_as_text(piece)}")
+        found = miner.predict(MODEL, ["1"])
+    path = " -> ".join(party for step in found.steps for party in step)
+    print(f"\nRecord 1 passes {path}, and is predicted: {found.predicted[0]}")
+    _heading("Who learned what")
+    print(who_learns_what(Partition.VERTICAL, Protocol.SHARES), flush=True)
+
+
+@contextmanager
+def _trained(table: Table, partition: Partition, parties: int) -> Iterator[tuple[Miner, Path]]:
+    with tempfile.TemporaryDirectory() as name:
+        topology = lay_out(cut(table, partition, parties), partition, TrainingOptions(), Path(name))
+        say(f"Starting {parties} daemons with mutual TLS")
+        with running(topology) as miner:
+            with live_progress() as progress:
+                training, tree = rehearse(miner, Path(name), progress)
+            print(as_text(tree), summary(training), sep="\n\n")
+            yield miner, Path(name)
 
 
 def _print_gains(columns: Sequence[NominalColumn], label: NominalColumn) -> None:

@@ -1,5 +1,7 @@
 """Putting the whole tree together from what the parties keep."""
 
+from functools import reduce
+
 from ppdt_core.errors import DataError
 from ppdt_core.model import Model, Shape
 from ppdt_core.tree import Tree
@@ -14,11 +16,11 @@ def export(parties: Parties, name: str, shape: Shape) -> Tree:
         chunks = stub.Export(wire.ModelName(model=name))
         return Model.model_validate_json(b"".join(chunk.data for chunk in chunks))
 
-    keepers = [party for party, each in require_ready(parties).items() if each.has_table]
-    pieces = parties.ask(fetch, keepers)
+    require_ready(parties)
+    pieces = parties.ask(fetch)
     if strays := [party for party, piece in pieces.items() if piece.run != shape.run]:
         raise DataError(
             f"The model {name} at {', '.join(strays)} is from another run than the miner's.",
             fix="Train it again with --overwrite, or restore the files of one run.",
         )
-    return pieces[keepers[0]].tree()
+    return reduce(Model.joined, pieces.values()).tree()

@@ -59,14 +59,14 @@ def table_settings(context: typer.Context) -> TableSettings:
     settings = {name: given[name] for name in TableSettings.model_fields if name in given}
     settings["path"] = given["table_file"]
     settings["columns"] = {
-        name: kind for kind in ("nominal", "ignore") for name in _listed(given[kind])
+        name: kind for kind in ("nominal", "ignore") for name in listed(given[kind])
     }
     if "id_columns" in given:
-        settings["id"] = _listed(given["id_columns"])
+        settings["id"] = listed(given["id_columns"])
     if "missing" in given:
-        settings["missing"] = _listed(given["missing"])
+        settings["missing"] = listed(given["missing"])
     return validated(TableSettings, settings, "The table's flags")
 
 
-def _listed(names: str) -> list[str]:
+def listed(names: str) -> list[str]:
     return [name.strip() for name in names.split(",") if name.strip()]

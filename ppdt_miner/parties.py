@@ -2,7 +2,7 @@
 
 import queue
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
@@ -10,7 +10,7 @@ import grpc
 
 from ppdt_core.channels import CONNECT_SECONDS, Route, SecondhandError, lost, reported_failure
 from ppdt_core.config import Topology
-from ppdt_core.errors import PartyLostError, PpdtError
+from ppdt_core.errors import ConfigError, PartyLostError, PpdtError
 from ppdt_core.identity import load_identity
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_core.wire.ppdt_pb2_grpc import PartyStub
@@ -23,10 +23,16 @@ _GRACE_SECONDS = 2  # for the party that knows the cause, once another has faile
 class Parties:
     """Closing it cancels every call, which makes each daemon drop this miner's runs."""
 
-    def __init__(self, topology: Topology) -> None:
+    def __init__(self, topology: Topology, only: Sequence[str] | None = None) -> None:
         identity = load_identity(topology.miner)
         self.topology = topology
-        self._routes = {peer.name: Route.to(peer, identity) for peer in topology.parties}
+        peers = {peer.name: peer for peer in topology.parties}
+        if unknown := [name for name in only or () if name not in peers]:
+            raise ConfigError(
+                f"The model needs {unknown[0]}, which the topology does not list.",
+                fix="Add it under `parties`.",
+            )
+        self._routes = {name: Route.to(peers[name], identity) for name in only or peers}
         self.names = tuple(self._routes)
         self._channels = [
             grpc.secure_channel(route.address, route.credentials(), route.options())

@@ -1,7 +1,7 @@
 """A run as the miner sees it: opened at every party, then stepped through together."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -11,14 +11,22 @@ from ppdt_core.wire.ppdt_pb2_grpc import PartyStub
 from ppdt_miner.check import require_ready
 from ppdt_miner.parties import Parties
 
-StepName = Literal["Agree", "SecureUnion", "LoadRows", "CompareGain", "Prune", "Save"]
+StepName = Literal[
+    "Agree",
+    "SecureUnion",
+    "IntersectionSize",
+    "LoadRows",
+    "CompareGain",
+    "Prune",
+    "Save",
+    "Predict",
+    "Evaluate",
+]
 
 
 class Run:
-    def __init__(self, parties: Parties, job: Job) -> None:
-        self.job = job
-        self.bytes_sent = 0  # between parties, all together
-        self.rounds = 0
+    def __init__(self, parties: Parties, job: Job, owners: Sequence[str]) -> None:
+        self.job, self.owners = job, tuple(owners)
         self._parties = parties
         self._taken = 0
 
@@ -28,8 +36,6 @@ class Run:
         replies: dict[str, wire.StepReply] = self._parties.ask(
             lambda stub, _: getattr(stub, name)(request)
         )
-        self.bytes_sent = sum(reply.bytes_sent for reply in replies.values())
-        self.rounds = max(reply.rounds for reply in replies.values())
         return replies
 
 
@@ -49,7 +55,7 @@ def new_job(parties: Parties, purpose: Purpose, **fields: Any) -> Job:
 @contextmanager
 def opened(parties: Parties, job: Job) -> Iterator[Run]:
     """The run, agreed on by all. It ends at every party when the block does."""
-    require_ready(parties)
+    owners = [name for name, each in require_ready(parties).items() if each.has_table]
     attendances = []
 
     def attend(stub: PartyStub, _: str) -> None:
@@ -59,7 +65,7 @@ def opened(parties: Parties, job: Job) -> Iterator[Run]:
 
     try:
         parties.ask(attend)
-        run = Run(parties, job)
+        run = Run(parties, job, owners)
         run.step("Agree")
         yield run
     finally:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ppdt_core.errors import RefusedError
 from ppdt_core.job import Purpose
 from ppdt_core.model import Shape
-from ppdt_core.options import TrainingOptions
+from ppdt_core.options import Partition, TrainingOptions
 from ppdt_core.shape import ShapeNode, Sizes
 from ppdt_core.store import Store
 from ppdt_core.wire import ppdt_pb2 as wire
@@ -41,7 +41,11 @@ def train(
     progress("Connecting")
     with opened(parties, job) as run:
         progress("Agreeing on columns and values")
-        sizes = _sizes(run.step("SecureUnion"))
+        replies = run.step("SecureUnion")
+        if job.partition is Partition.VERTICAL:
+            progress("Aligning rows by ID")
+            replies = run.step("IntersectionSize")
+        sizes = _sizes(replies)
         progress(f"Preparing {sizes.rows:,} rows")
         run.step("LoadRows")
         open_nodes, grown, levels = 1, 1, 0
@@ -53,18 +57,18 @@ def train(
         progress(f"Pruning {grown:,} nodes")
         nodes = _nodes(run.step("Prune"))
         progress("Saving")
-        run.step("Save")
+        costs = run.step("Save").values()
         shape = Shape(
-            run=job.run, partition=job.partition, training=options, sizes=sizes, nodes=nodes
+            run=job.run,
+            partition=job.partition,
+            parties=run.owners,
+            training=options,
+            sizes=sizes,
+            nodes=nodes,
         )
         shapes.save(model, shape)
-    return Training(shape, time.perf_counter() - started, run.bytes_sent, run.rounds, levels)
-
-
-def union(parties: Parties, column: str) -> list[str]:
-    with opened(parties, new_job(parties, Purpose.UNION, column=column)) as run:
-        replies = run.step("SecureUnion").values()
-    return next((list(reply.values) for reply in replies if reply.values), [])
+    bytes_sent, rounds = sum(c.bytes_sent for c in costs), max(c.rounds for c in costs)
+    return Training(shape, time.perf_counter() - started, bytes_sent, rounds, levels)
 
 
 def _sizes(replies: Mapping[str, wire.StepReply]) -> Sizes:

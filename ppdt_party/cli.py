@@ -1,6 +1,7 @@
 """`ppdt-party`, the data steward's command."""
 
 import asyncio
+import json
 import sys
 from importlib import resources
 from pathlib import Path
@@ -13,15 +14,17 @@ from ppdt_core import prediction
 from ppdt_core.config import PartyConfig
 from ppdt_core.errors import ConfigError
 from ppdt_core.identity import create_identity, fingerprint, load_certificate, load_identity
-from ppdt_core.output import TreeFormat, formatted, predictions_csv
-from ppdt_core.reading import TableSettings, read_table
+from ppdt_core.options import Partition
+from ppdt_core.output import PREDICTED, Predictions, TreeFormat, formatted
+from ppdt_core.pieces import constraint_sets, piece_as_json, piece_as_text
 from ppdt_core.records import row_ids
-from ppdt_core.schema import NumericFeature
 from ppdt_core.settings_file import load_settings
 from ppdt_core.terminal import new_app, run_app, say
+from ppdt_core.text import printable
 from ppdt_party import daemon
 from ppdt_party.callers import Callers
 from ppdt_party.describe import describe_table
+from ppdt_party.tables import read_columns, tested_kinds
 from ppdt_party.workplace import Workplace
 
 app = new_app("Hold one organisation's table and take part in training.")
@@ -37,11 +40,10 @@ def init(
 ) -> None:
     """Make a key, a certificate to hand to the others, and a commented party.yaml."""
     path = folder / "party.yaml"
-    if path.exists():
-        raise ConfigError(f"{path} exists.", fix="Use another folder.")
     made = create_identity(name, folder)
     template = resources.files("ppdt_party").joinpath("party.template.yaml").read_text("utf-8")
-    path.write_text(Template(template).substitute(name=name), "utf-8")
+    if not path.exists():
+        path.write_text(Template(template).substitute(name=name), "utf-8")
     say(f"Hand {made.certificate} to the other parties and the analyst. Keep {made.key} here.")
     say(f"They can confirm its SHA-256 fingerprint: {fingerprint(load_certificate(made))}")
     say(f"Next, edit {path} and run: ppdt-party check {path}")
@@ -53,7 +55,7 @@ def check(config_file: ConfigFile) -> None:
     config = load_settings(PartyConfig, config_file)
     load_identity(config)
     Callers(config)
-    table = Workplace.of(config).table()
+    table = Workplace.of(config).tables.training()
     print(describe_table(table) if table else "No table: this party is only the dealer.")
     say(f"{config_file} is ready for: ppdt-party serve {config_file}")
 
@@ -74,10 +76,22 @@ def show(
     config_file: ConfigFile,
     model: ModelName,
     form: Annotated[TreeFormat, typer.Option("--format")] = TreeFormat.TEXT,
+    constraints: Annotated[
+        bool, typer.Option("--constraints", help="List this party's tests above each node.")
+    ] = False,
 ) -> None:
     """Print this party's piece of a model."""
     config = load_settings(PartyConfig, config_file)
-    print(formatted(Workplace.of(config).models.load(model).tree(), form))
+    piece = Workplace.of(config).models.load(model)
+    if constraints:
+        for number, tests in enumerate(constraint_sets(piece)):
+            print(printable(f"{number}: {' and '.join(tests) or '(no test of this party)'}"))
+    elif piece.partition is Partition.HORIZONTAL:
+        print(formatted(piece.tree(), form))
+    elif form is TreeFormat.JSON:
+        print(json.dumps(piece_as_json(piece), indent=1))
+    else:
+        print(piece_as_text(piece))
 
 
 @app.command()
@@ -85,23 +99,27 @@ def predict(
     config_file: ConfigFile,
     model: ModelName,
     table_file: Annotated[
-        Path | None, typer.Argument(metavar="[TABLE]", help="By default, the training table.")
+        Path | None, typer.Argument(metavar="[TABLE]", help="By default, the prediction table.")
     ] = None,
 ) -> None:
     """Predict a file's rows on this machine alone, as CSV. For horizontal models."""
     config = load_settings(PartyConfig, config_file)
-    tree = Workplace.of(config).models.load(model).tree()
-    if config.table is None:
+    piece, settings = (
+        Workplace.of(config).models.load(model),
+        config.prediction_table or config.table,
+    )
+    if piece.partition is Partition.VERTICAL:
+        raise ConfigError(
+            f"{model} is a vertical model, which needs the other parties' columns.",
+            fix="Use `ppdt-miner predict`.",
+        )
+    if settings is None:
         raise ConfigError(f"{config_file} has no table.", fix="Add one under `table`.")
-    features = prediction.tested_features(tree)
-    kinds = {f.name: "numeric" if isinstance(f, NumericFeature) else "nominal" for f in features}
-    settings = TableSettings.model_validate(
-        config.table.model_dump() | {"path": table_file or config.table.path, "columns": kinds}
-    )
-    table = read_table(settings, only=kinds)
-    sys.stdout.write(
-        predictions_csv(row_ids(table), tree.schema.classes, prediction.probabilities(tree, table))
-    )
+    settings = settings.model_copy(update={"path": table_file or settings.path})
+    table = read_columns(settings, tested_kinds(piece))
+    probabilities = prediction.probabilities(piece.tree(), table)
+    found = Predictions(row_ids(table), [PREDICTED] * table.rows, piece.classes, probabilities)
+    sys.stdout.write(found.csv())
 
 
 def main() -> None:

@@ -40,7 +40,7 @@ async def serve(config: PartyConfig, *, supervised: bool) -> None:
     """
     identity, place = load_identity(config), Workplace.of(config)
     service = PartyService(config, identity, place)
-    table = place.table()
+    table = place.tables.training()
     cubics()  # built now, so that no run waits for it
     server = grpc.aio.server(options=SERVER_OPTIONS)
     add_PartyServicer_to_server(service, server)

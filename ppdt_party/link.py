@@ -23,6 +23,7 @@ class Hidden(StrEnum):
     INPUT = "input"  # a value less a mask that the receiver does not know
     DEALT = "dealt"  # the dealer's value less the other holder's share of it
     MASKED = "masked"  # a holder's share plus its share of a fresh mask
+    RESIDUES = "residues"  # any of the last three, modulo a column's number of bins
     CIPHERTEXT = "ciphertext"  # curve points under a key that the receiver does not have
 
 

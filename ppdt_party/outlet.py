@@ -1,9 +1,10 @@
 """The one check that everything passes before it leaves a party."""
 
+from collections.abc import Sequence
+
 from ppdt_core.disclosure import Audience, entries
 from ppdt_core.options import Partition, Protocol
 from ppdt_party.link import Hidden, Step
-from ppdt_party.sharing.engine import Roles
 
 
 class UnlistedDisclosureError(Exception):
@@ -12,10 +13,14 @@ class UnlistedDisclosureError(Exception):
 
 class Outlet:
     def __init__(
-        self, partition: Partition, protocol: Protocol, miner: str, parties: tuple[str, ...] = ()
+        self, partition: Partition, protocol: Protocol, miner: str, parties: Sequence[str] = ()
     ) -> None:
-        self.roles: Roles | None = None  # known once the parties have agreed
-        self._miner, self._parties = miner, parties
+        # The other audiences are added once the parties have agreed on their roles.
+        self.members: dict[Audience, Sequence[str]] = {
+            Audience.MINER: (miner,),
+            Audience.EVERYONE: (miner, *parties),
+        }
+        self._parties = parties
         self._entries = entries(partition, protocol)
 
     def check(self, step: Step, receiver: str, size: int) -> None:
@@ -23,14 +28,6 @@ class Outlet:
             allowed = receiver in self._parties
         else:
             audiences = (entry.audience for entry in self._entries if entry.what is step)
-            allowed = any(receiver in self._members(audience) for audience in audiences)
+            allowed = any(receiver in self.members.get(audience, ()) for audience in audiences)
         if not allowed:
             raise UnlistedDisclosureError(f"{size} bytes of '{step}' for {receiver}")
-
-    def _members(self, audience: Audience) -> tuple[str, ...]:
-        members = {Audience.MINER: (self._miner,), Audience.EVERYONE: (self._miner, *self._parties)}
-        if self.roles:
-            members[Audience.DATA_PARTIES] = self.roles.owners
-            members[Audience.FIRST_PARTY] = self.roles.owners[:1]
-            members[Audience.DEALER] = (self.roles.dealer,)
-        return members.get(audience, ())

@@ -8,11 +8,14 @@ listen: 127.0.0.1:7001    # use 0.0.0.0:7001 to accept other machines
 # Your data. Leave this out if you are only the dealer for two other parties.
 table:
   path: data.csv
-  label: class            # the column to predict
-  # id: patient           # never used to split; by default a column named id
+  label: class            # the column to predict; leave out if only others have it
+  # id: patient           # matches rows across parties; by default a column named id
   # columns:              # otherwise a column is numeric if all its values are numbers
   #   postcode: nominal
   #   notes: ignore
+# prediction_table: new.csv   # records to predict; by default the table above
+# holdout_table: test.csv     # rows for `ppdt-miner evaluate`
+# memory_limit: 8 GB          # by default all of this machine's
 
 # Every other party. A run must include exactly these and you.
 peers:

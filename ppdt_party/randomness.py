@@ -32,6 +32,13 @@ class Stream:
             self._cipher.update_into(_ZEROS[: len(block)], block)
         return values
 
+    def below(self, modulus: int, size: int) -> NDArray[np.uint32]:
+        """Uniform in [0, modulus): the rare draw that would bias it is drawn again."""
+        values = self.draw((size,), np.uint32) // np.uint32((2**32 - 1) // modulus)
+        if (again := np.flatnonzero(values >= modulus)).size:
+            values[again] = self.below(modulus, again.size)
+        return values
+
     def permutation(self, size: int) -> NDArray[np.intp]:
         """Uniform: the order of distinct random keys."""
         while True:

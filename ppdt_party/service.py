@@ -43,7 +43,8 @@ class PartyService(PartyServicer):
         async with answering(self._me, context):
             miner = self.callers.miner(context)
             job = self._accept(request)
-        self._runs[job.run] = Run(self._place, job, miner, self._routes)
+        routes = [route for route in self._routes if route.name in job.parties]
+        self._runs[job.run] = Run(self._place, job, miner, routes)
         log.info("Run %s opened by %s to %s %s", job.run[:8], miner, job.purpose, job.model)
         try:
             await context.write(wire.Nothing())
@@ -57,6 +58,9 @@ class PartyService(PartyServicer):
     async def SecureUnion(self, request: wire.Step, context: Context) -> wire.StepReply:
         return await self._take(Steps.secure_union, request, context)
 
+    async def IntersectionSize(self, request: wire.Step, context: Context) -> wire.StepReply:
+        return await self._take(Steps.intersection_size, request, context)
+
     async def LoadRows(self, request: wire.Step, context: Context) -> wire.StepReply:
         return await self._take(Steps.load_rows, request, context)
 
@@ -68,6 +72,12 @@ class PartyService(PartyServicer):
 
     async def Save(self, request: wire.Step, context: Context) -> wire.StepReply:
         return await self._take(Steps.save, request, context)
+
+    async def Predict(self, request: wire.Step, context: Context) -> wire.StepReply:
+        return await self._take(Steps.predict, request, context)
+
+    async def Evaluate(self, request: wire.Step, context: Context) -> wire.StepReply:
+        return await self._take(Steps.evaluate, request, context)
 
     async def Export(self, request: wire.ModelName, context: Context) -> AsyncIterator[wire.Chunk]:
         async with answering(self._me, context):
@@ -89,9 +99,9 @@ class PartyService(PartyServicer):
             opening = await anext(request_iterator, wire.Envelope())
             if (run := self._runs.get(opening.run)) is None:
                 raise left_the_run(self._me)
-            inbox = run.transport.inboxes[sender]
-            if inbox.claimed:
-                raise out_of_step(sender, "a second stream in one run")
+            inbox = run.transport.inboxes.get(sender)
+            if inbox is None or inbox.claimed:
+                raise out_of_step(sender, "a stream that the run has no place for")
             inbox.claimed = True
             try:
                 async for envelope in request_iterator:
@@ -121,7 +131,11 @@ class PartyService(PartyServicer):
         except ConfigError as error:
             raise ConfigError(error.cause, fix=error.fix, shareable=True) from None
         # A miner that could leave a party out could learn its data from the difference.
-        if sorted(job.parties) != sorted(self._config.parties):
+        # To use a model, the parties must be those that trained it, which `Steps` checks.
+        absent = set(self._config.parties) - set(job.parties)
+        if sorted([*job.parties, *absent]) != sorted(self._config.parties) or (
+            absent and not job.uses_model
+        ):
             raise self._refusal(
                 f"works with exactly these parties: {', '.join(sorted(self._config.parties))}",
                 "List those, and no others, in the topology.",
@@ -132,7 +146,9 @@ class PartyService(PartyServicer):
             raise self._refusal(f"is busy with {MAX_CONCURRENT_RUNS} runs", "Try again later.")
         if job.purpose is Purpose.TRAIN:
             self._place.models.require_room(job.model, overwrite=job.overwrite)
-            if any(run.job.model == job.model for run in self._runs.values()):
+            if any(
+                run.job.model == job.model and not run.job.uses_model for run in self._runs.values()
+            ):
                 raise self._refusal(f"is training {job.model} in another run", "Use another name.")
         return job
 

@@ -1,26 +1,22 @@
 """One party's side of one run, step by step. It knows no network but the link."""
 
-import hashlib
-import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict
 
-from ppdt_core.disclosure import Disclosure
-from ppdt_core.errors import ConfigError, RefusedError
+from ppdt_core.disclosure import Audience, Disclosure
+from ppdt_core.errors import DataError, RefusedError
 from ppdt_core.job import Job, Purpose
 from ppdt_core.model import Model
-from ppdt_core.shape import ShapeNode
+from ppdt_core.options import Partition
+from ppdt_core.shape import ShapeNode, Sizes
 from ppdt_core.table import Table
 from ppdt_core.wire import ppdt_pb2 as wire
+from ppdt_party.agreement import agree
 from ppdt_party.link import Link, Transport
 from ppdt_party.outlet import Outlet
-from ppdt_party.sharing.engine import Engine, Roles
-from ppdt_party.training.backend import Backend
-from ppdt_party.training.dealer_only import DealerOnlyBackend
-from ppdt_party.training.horizontal import HorizontalBackend
-from ppdt_party.training.horizontal_schema import agree_on_columns, union_of_column
-from ppdt_party.training.joint import Joint
+from ppdt_party.predicting import requests
+from ppdt_party.training.alignment import intersect_ids
+from ppdt_party.training.choice import choose_backend, column_union
 from ppdt_party.workplace import Workplace
 
 Handler = Callable[["Steps", wire.Step], wire.StepReply]
@@ -33,111 +29,124 @@ class Steps:
         self._place, self._job, self._miner = place, job, miner
         self._outlet = Outlet(job.partition, job.training.protocol, miner, job.parties)
         self.link = Link(place.name, transport, self._outlet.check)
-        self._due: Handler | None = Steps.agree
+        self._due: list[Handler] = [Steps.agree]
         self._taken = 0
         self._open_nodes = 1
+        self._table: Table | None = None
 
     def take(self, handler: Handler, step: wire.Step) -> wire.StepReply:
-        due, self._due = self._due, None  # after a failure, nothing is due
-        # A party without a table does not follow the shape, so it cannot tell which is next.
-        either = due is Steps.compare_gain and handler is Steps.prune and self._table is None
-        if step.number != self._taken or not (handler is due or either):
+        due, self._due = self._due, []  # after a failure, nothing is due
+        if step.number != self._taken or handler not in due:
             raise self._out_of_order()
         self._taken += 1
         reply = handler(self, step)
-        reply.bytes_sent, reply.rounds = self.link.bytes_sent, self.link.round
         self._outlet.check(Disclosure.STATUS, self._miner, reply.ByteSize())
         return reply
 
     def agree(self, _: wire.Step) -> wire.StepReply:
-        """Gives: each party, a digest of the job and roles as it has them, and if it has a table.
-
-        So a miner cannot tell parties different things, and roles come from no one file.
-        """
         place, job = self._place, self._job
-        self._table: Table | None = place.table()
-        terms = json.dumps(
-            [job.model_dump(), self._miner, place.holders, place.dealer], sort_keys=True
+        if job.uses_model:
+            self._piece = self._load_piece()
+            has_table, has_class = True, bool(self._piece.classes)
+        else:
+            self._table = place.tables.training()
+            has_table, has_class = bool(self._table), bool(self._table and self._table.label)
+        roster = self._roster = agree(
+            self.link, place, job, self._miner, has_table=has_table, has_class=has_class
         )
-        digest = hashlib.sha256(terms.encode()).hexdigest()
-        told = self.link.tell_each_other(job.parties, Disclosure.JOB, [digest, bool(self._table)])
-        digests = [each for each, _ in told.values()]
-        usual = max(digests, key=digests.count)
-        if odd := [party for party, (each, _) in told.items() if each != usual]:
-            raise ConfigError(
-                f"The job, the holders or the dealer differ at {', '.join(odd)}.",
-                fix="Give `holders` and `dealer` the same values in every party.yaml.",
-                shareable=True,
-            )
-        owners = tuple(party for party, (_, has_table) in told.items() if has_table)
-        self._roles = self._outlet.roles = Roles(owners, place.holders, place.dealer)
-        engine = Engine(self.link, self._roles)
-        self._joint = Joint(engine, job.training, dealer_follows=place.dealer not in owners)
-        self._backend: Backend = (
-            HorizontalBackend(self._joint, job, self._table)
-            if self._table
-            else DealerOnlyBackend(self._joint)
-        )
-        self._due = Steps.secure_union
+        self._outlet.members |= {
+            Audience.DATA_PARTIES: roster.owners,
+            Audience.FIRST_PARTY: roster.owners[:1],
+            Audience.CLASS_HOLDERS: roster.class_holders,
+            Audience.HOLDERS: place.holders,
+            Audience.DEALER: (place.dealer,),
+        }
+        if job.purpose is Purpose.TRAIN:
+            self._backend = choose_backend(self.link, place, job, roster, self._table)
+        if job.purpose is Purpose.PREDICT:
+            self._predictor = requests.Predictor(self.link, place, self._piece)
+        self._due = [_FIRST_STEP[job.purpose]]
         return wire.StepReply()
 
     def secure_union(self, _: wire.Step) -> wire.StepReply:
-        if self._job.purpose is Purpose.UNION and self._table:
-            with self._with_dealer():
-                table = agree_on_columns(self.link, self._roles.owners, self._table)
-                values = union_of_column(self._joint, table, self._job.column)
+        job = self._job
+        if job.purpose is Purpose.UNION:
+            values = column_union(self.link, self._place, job, self._roster, self._table)
             return self._disclosed(Disclosure.UNION_RESULT, wire.StepReply(values=values))
-        with self._with_dealer():
-            sizes = self._backend.unite()
-        if self._job.purpose is Purpose.TRAIN:
-            self._due = Steps.load_rows
-        reply = wire.StepReply(sizes=wire.Sizes(**asdict(sizes)) if sizes else None)
-        return self._disclosed(Disclosure.TABLE_SIZE, reply)
+        reply = self._sizes(self._backend.unite())
+        vertical = job.partition is Partition.VERTICAL
+        self._due = [Steps.intersection_size if vertical else Steps.load_rows]
+        return reply
+
+    def intersection_size(self, _: wire.Step) -> wire.StepReply:
+        if self._job.purpose is Purpose.OVERLAP:
+            table, owners = self._table, self._roster.owners
+            size = intersect_ids(self.link, owners, table).size if table else 0
+            reply = wire.StepReply(sizes=wire.Sizes(rows=size))
+            return self._disclosed(Disclosure.OVERLAP_RESULT, reply)
+        reply = self._sizes(self._backend.align())
+        self._due = [Steps.load_rows]
+        return reply
 
     def load_rows(self, _: wire.Step) -> wire.StepReply:
-        with self._with_dealer():
-            self._backend.load_rows()
-        self._due = Steps.compare_gain
+        self._backend.load_rows()
+        self._due = [Steps.compare_gain]
         return wire.StepReply()
 
     def compare_gain(self, step: wire.Step) -> wire.StepReply:
-        if self._table and step.open_nodes != self._open_nodes:
+        knows_tree = self._backend.knows_tree
+        if knows_tree and step.open_nodes != self._open_nodes:
             raise self._out_of_order()
-        with self._with_dealer():
-            nodes = self._backend.grow_level()
+        nodes = self._backend.grow_level()
         self._open_nodes = sum(node.branches for node in nodes)
-        self._due = Steps.prune if self._table and not self._open_nodes else Steps.compare_gain
+        self._due = [Steps.compare_gain] if self._open_nodes or not knows_tree else []
+        self._due += [] if self._open_nodes else [Steps.prune]
         return self._shape(nodes)
 
     def prune(self, _: wire.Step) -> wire.StepReply:
-        with self._with_dealer():
-            nodes = self._backend.prune()
-        self._due = Steps.save
-        return self._shape(nodes)
+        reply = self._shape(self._backend.prune())
+        self._due = [Steps.save]
+        return reply
 
     def save(self, _: wire.Step) -> wire.StepReply:
-        """Gives: each owner, a digest of its tree, so that a difference cannot go unnoticed."""
-        model: Model | None = self._backend.model()
-        if model:
-            digest = hashlib.sha256(model.model_dump_json().encode()).hexdigest()
-            told = self.link.tell_each_other(self._roles.owners, Disclosure.WINNERS, digest)
-            if len(set(told.values())) > 1:
-                raise RefusedError(
-                    "The parties ended with different trees.",
-                    fix="Check that every party runs the same version of ppdt.",
-                    shareable=True,
-                )
-            self._place.models.save(self._job.model, model)
-        return wire.StepReply()
+        if piece := self._backend.model():
+            self._place.models.save(self._job.model, piece)
+        # Only once, and rounded up: exact figures would show the lengths of names.
+        spare_bits = max(0, self.link.bytes_sent.bit_length() - 7)
+        bytes_sent = -(-self.link.bytes_sent >> spare_bits) << spare_bits
+        return wire.StepReply(bytes_sent=bytes_sent, rounds=self.link.round)
 
-    @contextmanager
-    def _with_dealer(self) -> Iterator[None]:
-        yield
-        self._joint.release_dealer()
+    def predict(self, step: wire.Step) -> wire.StepReply:
+        reply = self._disclosed(Disclosure.PREDICTIONS, self._predictor.predict(list(step.ids)))
+        self._due = [Steps.predict]
+        return reply
+
+    def evaluate(self, _: wire.Step) -> wire.StepReply:
+        reply = requests.evaluate(self.link, self._place, self._piece)
+        return self._disclosed(Disclosure.EVALUATION, reply)
+
+    def _load_piece(self) -> Model:
+        job = self._job
+        piece = self._place.models.load(job.model)
+        if (piece.run, piece.parties, piece.partition) != (
+            job.model_run,
+            job.parties,
+            job.partition,
+        ):
+            raise DataError(
+                f"The model {job.model} at {self.link.me} is from another run than the miner's.",
+                fix="Train it again with --overwrite, or restore the files of one run.",
+                shareable=True,
+            )
+        return piece
+
+    def _sizes(self, sizes: Sizes | None) -> wire.StepReply:
+        reply = wire.StepReply(sizes=wire.Sizes(**asdict(sizes)) if sizes else None)
+        return self._disclosed(Disclosure.TABLE_SIZE, reply)
 
     def _shape(self, nodes: list[ShapeNode]) -> wire.StepReply:
-        reply = wire.StepReply(nodes=[wire.ShapeNode(**asdict(node)) for node in nodes])
-        return self._disclosed(Disclosure.SHAPE, reply)
+        shape = [wire.ShapeNode(branches=node.branches, party=node.party) for node in nodes]
+        return self._disclosed(Disclosure.SHAPE, wire.StepReply(nodes=shape))
 
     def _disclosed(self, what: Disclosure, reply: wire.StepReply) -> wire.StepReply:
         self._outlet.check(what, self._miner, reply.ByteSize())
@@ -149,3 +158,12 @@ class Steps:
             fix="Start a new run.",
             shareable=True,
         )
+
+
+_FIRST_STEP: dict[Purpose, Handler] = {
+    Purpose.TRAIN: Steps.secure_union,
+    Purpose.UNION: Steps.secure_union,
+    Purpose.OVERLAP: Steps.intersection_size,
+    Purpose.PREDICT: Steps.predict,
+    Purpose.EVALUATE: Steps.evaluate,
+}

@@ -1,14 +1,12 @@
-"""What a party brings to every run: its name and role, its table and its models."""
+"""What a party brings to every run: its name and role, its tables and its models."""
 
-import threading
-from collections.abc import Callable
+import os
 from dataclasses import dataclass
 
 from ppdt_core.config import PartyConfig
 from ppdt_core.model import Model
-from ppdt_core.reading import TableSettings, read_table
 from ppdt_core.store import Store
-from ppdt_core.table import Table
+from ppdt_party.tables import FileTables, Tables
 
 
 @dataclass(frozen=True)
@@ -16,35 +14,12 @@ class Workplace:
     name: str
     holders: tuple[str, str]
     dealer: str
-    table: Callable[[], Table | None]
+    tables: Tables
     models: Store[Model]
+    memory_limit: int
 
     @classmethod
     def of(cls, config: PartyConfig) -> "Workplace":
-        table = FreshTable(config.table).get if config.table else lambda: None
         models = Store(Model, config.models, config.name)
-        return cls(config.name, config.holders, config.dealer, table, models)
-
-
-class FreshTable:
-    """A table kept in memory, and read again when its file changes."""
-
-    def __init__(self, settings: TableSettings) -> None:
-        self._settings = settings
-        self._lock = threading.Lock()
-        self._cached: tuple[tuple[int, ...], Table] | None = None
-
-    def get(self) -> Table:
-        with self._lock:
-            version = self._version()
-            if self._cached is None or self._cached[0] != version:
-                self._cached = None  # frees the old table first
-                self._cached = version, read_table(self._settings)
-            return self._cached[1]
-
-    def _version(self) -> tuple[int, ...]:
-        try:
-            status = self._settings.path.stat()
-        except OSError:
-            return ()  # the reader will say what is wrong
-        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        memory = config.memory_limit or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        return cls(config.name, config.holders, config.dealer, FileTables(config), models, memory)

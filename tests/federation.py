@@ -2,7 +2,10 @@
 
 import secrets
 import tempfile
+from dataclasses import replace
+from functools import reduce
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -10,7 +13,7 @@ from ppdt_core.job import Job
 from ppdt_core.model import Model
 from ppdt_core.options import TrainingOptions
 from ppdt_core.store import Store
-from ppdt_core.table import MISSING, NominalColumn, NumericColumn, Table
+from ppdt_core.table import MISSING, NominalColumn, Table
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.steps import Steps
 from ppdt_party.workplace import Workplace
@@ -30,8 +33,12 @@ class Federation:
 
     def _place(self, name):
         models = Store(Model, Path(self._folder.name) / name, name)
-        table = self.tables.get(name)
-        return Workplace(name, ("p1", "p2"), self.names[2], lambda: table, models)
+        tables = SimpleNamespace(
+            training=lambda: self.tables.get(name),
+            prediction=lambda _: self.tables[name],
+            holdout=lambda _: self.tables[name],
+        )
+        return Workplace(name, ("p1", "p2"), self.names[2], tables, models, memory_limit=2**40)
 
     def open(self, purpose, **fields):
         self.job = Job(
@@ -58,6 +65,8 @@ class Federation:
     def train(self, options=None, **fields):
         self.open("train", model="m", training=options or TrainingOptions(), **fields)
         self.step(Steps.secure_union)
+        if self.partition == "vertical":
+            self.step(Steps.intersection_size)
         self.step(Steps.load_rows)
         open_nodes = 1
         while open_nodes:
@@ -65,33 +74,39 @@ class Federation:
             open_nodes = sum(node.branches for node in level)
         self.step(Steps.prune)
         self.step(Steps.save)
-        return self.places["p1"].models.load("m").tree()
+        return reduce(Model.joined, map(self.piece, self.tables)).tree()
+
+    def piece(self, name):
+        return self.places[name].models.load("m")
+
+    def received(self, party, step):
+        return [payload for _, kind, payload in self.network.received[party] if kind == step]
 
     def union(self, column):
         self.open("union", column=column)
         return list(self.step(Steps.secure_union).values)
 
 
-def column_at(column, rows):
-    """The column as a reader would give it for only these rows."""
-    if isinstance(column, NumericColumn):
-        return NumericColumn(column.name, column.numbers[rows])
-    codes = column.codes[rows]
-    present = np.unique(codes[codes != MISSING])
-    renumbered = np.where(codes == MISSING, MISSING, np.searchsorted(present, codes))
-    values = tuple(column.values[code] for code in present)
-    return NominalColumn(column.name, values, renumbered.astype(np.int32))
-
-
 def by_rows(table, blocks):
     """`blocks` is a number of equal parts, or each party's rows."""
     if isinstance(blocks, int):
         blocks = np.array_split(np.arange(table.rows), blocks)
-    return [
-        Table(
-            len(rows),
-            tuple(column_at(column, rows) for column in table.features),
-            column_at(table.label, rows),
-        )
-        for rows in blocks
-    ]
+    return [table.at(rows) for rows in blocks]
+
+
+def with_ids(table, ids):
+    values = tuple(sorted({each for each in ids if each}))
+    positions = {value: code for code, value in enumerate(values)}
+    codes = np.array([positions.get(each, MISSING) for each in ids], np.int32)
+    return replace(table, ids=(NominalColumn("id", values, codes),))
+
+
+def by_columns(table, parties, class_at=(-1,), seed=0):
+    """Consecutive blocks of columns, each party's rows in its own order. IDs count from 0."""
+    rng, tables = np.random.default_rng(seed), []
+    for party, block in enumerate(np.array_split(np.arange(len(table.features)), parties)):
+        label = table.label if {party, party - parties} & set(class_at) else None
+        part = Table(table.rows, tuple(table.features[k] for k in block), label)
+        order = rng.permutation(table.rows)
+        tables.append(with_ids(part.at(order), list(map(str, order))))
+    return tables

@@ -17,6 +17,8 @@ def test_demo_prints_the_tree_and_the_textbook_gains():
     assert "Outlook 0.247, Humidity 0.152, Wind 0.048, Temperature 0.029" in shown
     assert "sunny: Humidity 0.971, Temperature 0.571, Wind 0.020" in shown
     assert "Who learned what" in shown
+    assert "Outlook = overcast: [party3's leaf]" in shown
+    assert "party1 -> party2 -> party3, and is predicted: no" in shown
 
 
 def test_two_parties_get_a_dealer_and_a_report(tmp_path):

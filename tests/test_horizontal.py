@@ -89,7 +89,15 @@ def test_an_undeclared_category_is_refused_without_naming_it():
     declared = Declared(categories={"outlook": ("sunny", "rainy")})
     with pytest.raises(DataError, match="does not declare") as caught:
         Federation(by_rows(WEATHER, 3)).train(declared=declared)
-    assert "overcast" not in str(caught.value)
+    assert not [word for word in ("overcast", "p1", "p2", "p3") if word in str(caught.value)]
+
+
+def test_opened_counts_do_not_depend_on_how_the_parties_divide_the_rows():
+    rows = [(f"v{n % 7}", "yes" if n % 7 < 3 else "no") for n in range(31)] + [(None, "yes")] * 9
+    table = table_from(["a", "class"], rows)
+    federation = Federation(by_rows(table, [np.arange(n, 40, 3) for n in range(3)]))
+    for leaf in federation.train(TrainingOptions(pruning="none")).root.children[3:]:
+        assert leaf.counts[1] * 2**32 % 9 == 0  # nine equal parts, whoever holds them
 
 
 def test_id3_points_to_c45_for_numbers():

@@ -1,5 +1,6 @@
 """Weka's trees, through the commands and over real daemons."""
 
+import csv
 import json
 
 import pytest
@@ -36,6 +37,30 @@ def test_horizontal_daemons_build_wekas_trees(name, tmp_path):
     assert_wekas_trees(name, split(tmp_path, "--max-bins", 1024, **source(name)))
 
 
+@pytest.mark.parametrize("name", TABLES)
+def test_vertical_daemons_build_wekas_trees(name, tmp_path):
+    flags = ["--max-bins", 1024, "--parties", (2, 3, 5)[list(INDEX).index(name) % 3]]
+    assert_wekas_trees(name, split(tmp_path, *flags, partition="vertical", **source(name)))
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["labor", *(pytest.param(n, marks=pytest.mark.slow) for n in ("iris", "soybean", "vote"))],
+)
+def test_vertical_predictions_equal_wekas(name, tmp_path):
+    wekas = REFERENCE / "predictions" / f"{name}.pruned.csv"
+    with split(tmp_path, partition="vertical", **source(name)):
+        miner("train", tmp_path / "topology.yaml", "--model", "m")
+        done = miner("predict", tmp_path / "topology.yaml", "--model", "m", "--ids", wekas)
+    rows = (csv.DictReader(text.splitlines()) for text in (done.stdout, wekas.read_text()))
+    for found, expected in zip(*rows, strict=True):
+        for column, value in expected.items():
+            if column.startswith("p_"):
+                assert float(found[column]) == pytest.approx(float(value), abs=1e-5)
+            else:
+                assert found[column] == value
+
+
 @pytest.mark.slow
 def test_twenty_parties(tmp_path):
     with split(tmp_path, "--parties", 20, **source("vote")):
@@ -45,7 +70,7 @@ def test_twenty_parties(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("partition", ["horizontal"])
+@pytest.mark.parametrize("partition", ["horizontal", "vertical"])
 def test_adult_gives_the_plain_tree_on_the_same_bins(partition, tmp_path):
     table, label = source("adult").values()
     expected = miner("plain", table, "--label", label, "--format", "json")

@@ -1,6 +1,7 @@
 """Reads a table: gives each column of a source its role, and checks the whole."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from ppdt_core.errors import DataError
 from ppdt_core.limits import MAX_CLASSES, MAX_ROWS
@@ -21,10 +22,20 @@ def read_table(settings: TableSettings, *, only: Collection[str] | None = None) 
     in `columns` may be absent.
     """
     ids = (DEFAULT_ID,) if settings.id is None else settings.id
-    named = [settings.label, *ids, *settings.columns, *(only or ())]
+    named = [settings.label, *ids, *settings.columns, *settings.rename, *(only or ())]
     with connect() as db:
         cells = load_delimited(db, settings, {column_key(name) for name in named if name})
-        return _table(cells, settings, only)
+        return _table(_renamed(cells, settings, strict=only is None), settings, only)
+
+
+def _renamed(cells: Cells, settings: TableSettings, *, strict: bool) -> Cells:
+    keys = set(map(column_key, cells.headers))
+    if strict and (absent := [old for old in settings.rename if column_key(old) not in keys]):
+        raise DataError(
+            f"{cells.path} has no column {absent[0]!r} to rename.", fix="Correct it under `rename`."
+        )
+    names = {column_key(old): new for old, new in settings.rename.items()}
+    return replace(cells, headers=tuple(names.get(column_key(h), h) for h in cells.headers))
 
 
 def _table(cells: Cells, settings: TableSettings, only: Collection[str] | None) -> Table:

@@ -17,6 +17,7 @@ class TableSettings(Settings):
     label: str | None = None
     id: tuple[str, ...] | None = None  # None: the column named id, if there is one
     columns: dict[str, ColumnType] = Field(default_factory=dict)
+    rename: dict[str, str] = Field(default_factory=dict)  # other settings use the new names
     missing: tuple[str, ...] = ("", "?", "NA")
     delimiter: str | None = None
     skip: int | None = Field(default=None, ge=0, lt=2**31)

@@ -78,16 +78,19 @@ class Job(_message.Message):
     COLUMN_FIELD_NUMBER: _builtins.int
     TRAINING_FIELD_NUMBER: _builtins.int
     DECLARED_FIELD_NUMBER: _builtins.int
+    MODEL_RUN_FIELD_NUMBER: _builtins.int
     run: _builtins.str
     """32 random hexadecimal digits"""
     protocol_version: _builtins.int
     purpose: _builtins.str
-    """"train" or "union" """
+    """"train", "union", "overlap", "predict" or "evaluate" """
     partition: _builtins.str
     model: _builtins.str
     overwrite: _builtins.bool
     column: _builtins.str
     """for "union" """
+    model_run: _builtins.str
+    """to use a model: the run that trained it"""
     @_builtins.property
     def parties(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """all of them; the order breaks ties between columns"""
@@ -109,10 +112,11 @@ class Job(_message.Message):
         column: _builtins.str = ...,
         training: Global___TrainingOptions | None = ...,
         declared: Global___Declared | None = ...,
+        model_run: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["declared", b"declared", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["column", b"column", "declared", b"declared", "model", b"model", "overwrite", b"overwrite", "parties", b"parties", "partition", b"partition", "protocol_version", b"protocol_version", "purpose", b"purpose", "run", b"run", "training", b"training"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["column", b"column", "declared", b"declared", "model", b"model", "model_run", b"model_run", "overwrite", b"overwrite", "parties", b"parties", "partition", b"partition", "protocol_version", b"protocol_version", "purpose", b"purpose", "run", b"run", "training", b"training"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -238,21 +242,27 @@ class Step(_message.Message):
     RUN_FIELD_NUMBER: _builtins.int
     NUMBER_FIELD_NUMBER: _builtins.int
     OPEN_NODES_FIELD_NUMBER: _builtins.int
+    IDS_FIELD_NUMBER: _builtins.int
     run: _builtins.str
     number: _builtins.int
     """counts the run's steps from 0, so that a repeated one is refused"""
     open_nodes: _builtins.int
     """for CompareGain: how many the miner takes to be open"""
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """for Predict"""
+
     def __init__(
         self,
         *,
         run: _builtins.str = ...,
         number: _builtins.int = ...,
         open_nodes: _builtins.int = ...,
+        ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["number", b"number", "open_nodes", b"open_nodes", "run", b"run"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids", "number", b"number", "open_nodes", b"open_nodes", "run", b"run"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -267,10 +277,12 @@ class StepReply(_message.Message):
     SIZES_FIELD_NUMBER: _builtins.int
     NODES_FIELD_NUMBER: _builtins.int
     VALUES_FIELD_NUMBER: _builtins.int
+    PREDICTION_FIELD_NUMBER: _builtins.int
+    CONFUSION_FIELD_NUMBER: _builtins.int
     bytes_sent: _builtins.int
-    """to other parties, since the run opened"""
+    """from Save: to other parties in the whole run, rounded up"""
     rounds: _builtins.int
-    """the longest chain of messages so far that ends at this party"""
+    """from Save: the longest chain of messages that ends at this party"""
     @_builtins.property
     def sizes(self) -> Global___Sizes: ...
     @_builtins.property
@@ -278,7 +290,17 @@ class StepReply(_message.Message):
         """level by level; none from a party without a table"""
 
     @_builtins.property
-    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """a union, or the classes of a prediction or an evaluation"""
+
+    @_builtins.property
+    def prediction(self) -> Global___Prediction: ...
+    @_builtins.property
+    def confusion(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Terms that add up, over all parties and modulo 2^64, to the confusion matrix: a row for each
+        true class and one for classes that training did not see, a column for each predicted class.
+        """
+
     def __init__(
         self,
         *,
@@ -287,14 +309,56 @@ class StepReply(_message.Message):
         sizes: Global___Sizes | None = ...,
         nodes: _abc.Iterable[Global___ShapeNode] | None = ...,
         values: _abc.Iterable[_builtins.str] | None = ...,
+        prediction: Global___Prediction | None = ...,
+        confusion: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["sizes", b"sizes"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["prediction", b"prediction", "sizes", b"sizes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes_sent", b"bytes_sent", "nodes", b"nodes", "rounds", b"rounds", "sizes", b"sizes", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes_sent", b"bytes_sent", "confusion", b"confusion", "nodes", b"nodes", "prediction", b"prediction", "rounds", b"rounds", "sizes", b"sizes", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StepReply: _TypeAlias = StepReply  # noqa: Y015
+
+@_typing.final
+class Prediction(_message.Message):
+    """Records are given by their positions in the request's `ids`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LACKING_FIELD_NUMBER: _builtins.int
+    ANSWERED_FIELD_NUMBER: _builtins.int
+    PROBABILITIES_FIELD_NUMBER: _builtins.int
+    HANDLED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def lacking(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """vertical: those that this party needs and does not have"""
+
+    @_builtins.property
+    def answered(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def probabilities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """for each one answered, of each class"""
+
+    @_builtins.property
+    def handled(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """how many records this party took at each passing of control"""
+
+    def __init__(
+        self,
+        *,
+        lacking: _abc.Iterable[_builtins.int] | None = ...,
+        answered: _abc.Iterable[_builtins.int] | None = ...,
+        probabilities: _abc.Iterable[_builtins.float] | None = ...,
+        handled: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "handled", b"handled", "lacking", b"lacking", "probabilities", b"probabilities"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Prediction: _TypeAlias = Prediction  # noqa: Y015
 
 @_typing.final
 class Sizes(_message.Message):

@@ -54,6 +54,11 @@ class PartyStub:
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
                 response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
                 _registered_method=True)
+        self.IntersectionSize = channel.unary_unary(
+                '/ppdt.v1.Party/IntersectionSize',
+                request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
+                response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
+                _registered_method=True)
         self.LoadRows = channel.unary_unary(
                 '/ppdt.v1.Party/LoadRows',
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
@@ -71,6 +76,16 @@ class PartyStub:
                 _registered_method=True)
         self.Save = channel.unary_unary(
                 '/ppdt.v1.Party/Save',
+                request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
+                response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
+                _registered_method=True)
+        self.Predict = channel.unary_unary(
+                '/ppdt.v1.Party/Predict',
+                request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
+                response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
+                _registered_method=True)
+        self.Evaluate = channel.unary_unary(
+                '/ppdt.v1.Party/Evaluate',
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
                 response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
                 _registered_method=True)
@@ -115,7 +130,16 @@ class PartyServicer:
         raise NotImplementedError('Method not implemented!')
 
     def SecureUnion(self, request, context):
-        """Pools the classes, categories and numeric values. Replies with `sizes` or `values`.
+        """Pools the classes, categories and numeric values (horizontal; replies with `sizes`), the
+        column names (vertical), or one column's `values` (to "union").
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def IntersectionSize(self, request, context):
+        """Counts the IDs that all parties have. In vertical training it then aligns those rows.
+        Replies with `sizes`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -144,6 +168,20 @@ class PartyServicer:
 
     def Save(self, request, context):
         """Stores this party's piece of the model.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Predict(self, request, context):
+        """After `Agree`, any number of times: predicts the records with these `ids`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Evaluate(self, request, context):
+        """After `Agree`: scores the model on the held-out tables.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -186,6 +224,11 @@ def add_PartyServicer_to_server(servicer, server):
                     request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
                     response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.SerializeToString,
             ),
+            'IntersectionSize': grpc.unary_unary_rpc_method_handler(
+                    servicer.IntersectionSize,
+                    request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
+                    response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.SerializeToString,
+            ),
             'LoadRows': grpc.unary_unary_rpc_method_handler(
                     servicer.LoadRows,
                     request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
@@ -203,6 +246,16 @@ def add_PartyServicer_to_server(servicer, server):
             ),
             'Save': grpc.unary_unary_rpc_method_handler(
                     servicer.Save,
+                    request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
+                    response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.SerializeToString,
+            ),
+            'Predict': grpc.unary_unary_rpc_method_handler(
+                    servicer.Predict,
+                    request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
+                    response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.SerializeToString,
+            ),
+            'Evaluate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Evaluate,
                     request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
                     response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.SerializeToString,
             ),
@@ -336,6 +389,33 @@ class Party:
             _registered_method=True)
 
     @staticmethod
+    def IntersectionSize(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ppdt.v1.Party/IntersectionSize',
+            ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
+            ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def LoadRows(request,
             target,
             options=(),
@@ -431,6 +511,60 @@ class Party:
             request,
             target,
             '/ppdt.v1.Party/Save',
+            ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
+            ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Predict(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ppdt.v1.Party/Predict',
+            ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
+            ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Evaluate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ppdt.v1.Party/Evaluate',
             ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
             ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
             options,

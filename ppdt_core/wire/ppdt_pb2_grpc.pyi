@@ -49,7 +49,13 @@ class PartyStub:
     The parties check that they were given the same job, and exchange fresh seeds.
     """
     SecureUnion: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
-    """Pools the classes, categories and numeric values. Replies with `sizes` or `values`."""
+    """Pools the classes, categories and numeric values (horizontal; replies with `sizes`), the
+    column names (vertical), or one column's `values` (to "union").
+    """
+    IntersectionSize: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
+    """Counts the IDs that all parties have. In vertical training it then aligns those rows.
+    Replies with `sizes`.
+    """
     LoadRows: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
     """Makes the rows ready for counting, and opens the root."""
     CompareGain: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
@@ -58,6 +64,10 @@ class PartyStub:
     """Collapses and prunes. Replies with all the `nodes` that are left."""
     Save: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
     """Stores this party's piece of the model."""
+    Predict: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
+    """After `Agree`, any number of times: predicts the records with these `ids`."""
+    Evaluate: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
+    """After `Agree`: scores the model on the held-out tables."""
     Export: _grpc.UnaryStreamMultiCallable[_ppdt_pb2.ModelName, _ppdt_pb2.Chunk]
     """This party's piece of a stored model, in chunks."""
     Relay: _grpc.StreamUnaryMultiCallable[_ppdt_pb2.Envelope, _ppdt_pb2.Nothing]
@@ -79,7 +89,13 @@ class PartyAsyncStub(PartyStub):
     The parties check that they were given the same job, and exchange fresh seeds.
     """
     SecureUnion: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
-    """Pools the classes, categories and numeric values. Replies with `sizes` or `values`."""
+    """Pools the classes, categories and numeric values (horizontal; replies with `sizes`), the
+    column names (vertical), or one column's `values` (to "union").
+    """
+    IntersectionSize: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
+    """Counts the IDs that all parties have. In vertical training it then aligns those rows.
+    Replies with `sizes`.
+    """
     LoadRows: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
     """Makes the rows ready for counting, and opens the root."""
     CompareGain: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
@@ -88,6 +104,10 @@ class PartyAsyncStub(PartyStub):
     """Collapses and prunes. Replies with all the `nodes` that are left."""
     Save: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
     """Stores this party's piece of the model."""
+    Predict: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
+    """After `Agree`, any number of times: predicts the records with these `ids`."""
+    Evaluate: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
+    """After `Agree`: scores the model on the held-out tables."""
     Export: _aio.UnaryStreamMultiCallable[_ppdt_pb2.ModelName, _ppdt_pb2.Chunk]  # type: ignore[assignment]
     """This party's piece of a stored model, in chunks."""
     Relay: _aio.StreamUnaryMultiCallable[_ppdt_pb2.Envelope, _ppdt_pb2.Nothing]  # type: ignore[assignment]
@@ -130,7 +150,19 @@ class PartyServicer(metaclass=_abc_1.ABCMeta):
         request: _ppdt_pb2.Step,
         context: _ServicerContext,
     ) -> _typing.Union[_ppdt_pb2.StepReply, _abc.Awaitable[_ppdt_pb2.StepReply]]:
-        """Pools the classes, categories and numeric values. Replies with `sizes` or `values`."""
+        """Pools the classes, categories and numeric values (horizontal; replies with `sizes`), the
+        column names (vertical), or one column's `values` (to "union").
+        """
+
+    @_abc_1.abstractmethod
+    def IntersectionSize(
+        self,
+        request: _ppdt_pb2.Step,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ppdt_pb2.StepReply, _abc.Awaitable[_ppdt_pb2.StepReply]]:
+        """Counts the IDs that all parties have. In vertical training it then aligns those rows.
+        Replies with `sizes`.
+        """
 
     @_abc_1.abstractmethod
     def LoadRows(
@@ -163,6 +195,22 @@ class PartyServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_ppdt_pb2.StepReply, _abc.Awaitable[_ppdt_pb2.StepReply]]:
         """Stores this party's piece of the model."""
+
+    @_abc_1.abstractmethod
+    def Predict(
+        self,
+        request: _ppdt_pb2.Step,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ppdt_pb2.StepReply, _abc.Awaitable[_ppdt_pb2.StepReply]]:
+        """After `Agree`, any number of times: predicts the records with these `ids`."""
+
+    @_abc_1.abstractmethod
+    def Evaluate(
+        self,
+        request: _ppdt_pb2.Step,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ppdt_pb2.StepReply, _abc.Awaitable[_ppdt_pb2.StepReply]]:
+        """After `Agree`: scores the model on the held-out tables."""
 
     @_abc_1.abstractmethod
     def Export(

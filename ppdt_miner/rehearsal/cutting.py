@@ -1,5 +1,6 @@
 """Cutting one pooled table into the parties' tables."""
 
+import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,12 +28,32 @@ def cut(table: Table, partition: Partition, parties: int) -> list[Part]:
             fix="Include at least one column besides the class and the IDs.",
         )
     ids = table.ids or (_row_numbers(table),)
+    if partition is Partition.VERTICAL:
+        return _by_columns(table, ids, parties)
     if parties > table.rows:
         raise ConfigError(
             f"{table.rows:,} rows are too few for {parties} parties.", fix="Lower --parties."
         )
     blocks = np.array_split(np.arange(table.rows), parties)
     return [Part(ids, table.features, table.label, block) for block in blocks]
+
+
+def _by_columns(table: Table, ids: tuple[NominalColumn, ...], parties: int) -> list[Part]:
+    if parties > len(table.features) + 1:
+        raise ConfigError(
+            f"{len(table.features):,} columns and the class are too few for {parties} parties.",
+            fix="Lower --parties.",
+        )
+    blocks = np.array_split(np.arange(len(table.features)), parties)
+    return [
+        Part(
+            ids,
+            tuple(table.features[k] for k in block),
+            table.label if block is blocks[-1] else None,
+            np.argsort(np.frombuffer(os.urandom(8 * table.rows), np.uint64)),
+        )
+        for block in blocks
+    ]
 
 
 def _row_numbers(table: Table) -> NominalColumn:

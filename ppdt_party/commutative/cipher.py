@@ -4,10 +4,11 @@ Encrypting under a and then b equals encrypting under b and then a. A point is i
 alone, which loses nothing, since x(kP) = x(-kP). Security rests on decisional Diffie-Hellman.
 """
 
+import hashlib
 import itertools
 import os
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -75,6 +76,16 @@ def embed(payload: bytes) -> bytes:
     """The point whose x is the least possible counter followed by `payload`."""
     candidates = (counter.to_bytes(2) + payload for counter in itertools.count())
     return next(filter(_on_curve, candidates))
+
+
+def hashed_points(items: Iterable[bytes], domain: bytes) -> Points:
+    """A point for each item, whose logarithm nobody knows. Decrypting cannot give the item."""
+
+    def point(item: bytes) -> bytes:
+        prefixes = (domain + counter.to_bytes(2) for counter in itertools.count())
+        return next(x for p in prefixes if _on_curve(x := hashlib.sha256(p + item).digest()))
+
+    return as_points(b"".join(map(point, items)))
 
 
 def random_points(count: int) -> Points:

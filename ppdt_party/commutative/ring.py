@@ -40,25 +40,35 @@ def shapes_of(lists: Sequence[Points]) -> list[Shape]:
 
 
 def encrypt_round_the_ring(
-    link: Link, parties: Sequence[str], key: Key, own: Sequence[Points], what: Disclosure
+    link: Link,
+    parties: Sequence[str],
+    key: Key,
+    own: Sequence[Points],
+    what: Disclosure,
+    shapes: Sequence[Sequence[Shape]] | None = None,
 ) -> list[list[Points]]:
     """Put every party's key on every party's lists.
 
-    Gives: each party, lists of shapes that all have agreed, and a fresh key.
+    Gives: each party, a fresh key and lists whose `shapes` all know (by default all alike).
     Learns: the first party, everyone's lists under all the keys, shuffled, so it can count
     equal items but not read or place them. The others get an empty result: each sees lists
     only under differing sets of keys, which it cannot compare.
     """
-    position, shapes = parties.index(link.me), shapes_of(own)
+    position, count = parties.index(link.me), len(parties)
+    shapes = shapes or [shapes_of(own)] * count
     lists = transform_and_shuffle(key.encrypt, own)
-    for _ in parties[1:]:
-        send_lists(link, parties[(position + 1) % len(parties)], lists)
-        lists = receive_lists(link, parties[position - 1], shapes)
+    for hops in range(1, count):
+        send_lists(link, parties[(position + 1) % count], lists)
+        lists = receive_lists(link, parties[position - 1], shapes[position - hops])
         lists = transform_and_shuffle(key.encrypt, lists)
     if position:
         send_lists(link, parties[0], lists, what)
         return []
-    return [lists, *(receive_lists(link, party, shapes, what) for party in parties[1:])]
+    others = range(1, count)
+    return [
+        lists,
+        *(receive_lists(link, parties[k], shapes[(k + 1) % count], what) for k in others),
+    ]
 
 
 def _split(flat: Points, shapes: Sequence[Shape]) -> list[Points]:

@@ -5,6 +5,8 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from ppdt_core.disclosure import Disclosure
+from ppdt_core.errors import DataError
+from ppdt_core.limits import MAX_UNION_POINTS
 from ppdt_party.commutative import items
 from ppdt_party.commutative.cipher import POINT_BYTES, Key, Points, random_points
 from ppdt_party.commutative.ring import (
@@ -75,6 +77,28 @@ class EncryptedUnions:
         ]
         link.tell(parties, what, [[item.hex() for item in union] for union in unions])
         return unions
+
+
+def union_of(
+    link: Link, parties: Sequence[str], members: Collection[bytes], what: Disclosure
+) -> list[bytes]:
+    """One union without a dealer. Each party also learns the others' sizes, rounded up."""
+    own = (len(members), max(map(items.points_needed, members), default=1))
+    rounded = [1 << max(size - 1, 0).bit_length() for size in own]
+    told = link.tell_each_other(parties, Disclosure.UNION_SIZES, rounded).values()
+    size, points = np.max(list(told), axis=0).tolist()
+    require_feasible(size * points)
+    return EncryptedUnions(link, parties, [members], [(size, points)]).open([0], what)[0]
+
+
+def require_feasible(points: int) -> None:
+    if points > MAX_UNION_POINTS:
+        raise DataError(
+            "The columns have too many values, or too long ones, for a secure union.",
+            fix="Ignore free-text and ID columns in party.yaml, lower --max-bins, or declare "
+            "categories and cuts in the topology.",
+            shareable=True,
+        )
 
 
 def _padded(rows: Points, shape: Shape) -> Points:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from ppdt_party.link import Hidden, Link
 from ppdt_party.randomness import SEED_BYTES, Stream, fresh_seed
+from ppdt_party.sharing.residues import Moduli, Residues
 from ppdt_party.sharing.ring import Words, byte_count, narrow, widen
 
 Unsigned = TypeVar("Unsigned", bound=np.unsignedinteger[Any])
@@ -34,6 +36,7 @@ class Dealing:
 
     def __init__(self, link: Link, holders: tuple[str, str], dealer: str) -> None:
         self._link, self._dealer, self._second = link, dealer, holders[1]
+        self._holders = holders
         if link.me == dealer:
             self._streams = [offer_stream(link, holder) for holder in holders]
         else:
@@ -99,3 +102,43 @@ class Dealing:
         share.put(octet, first_octet ^ bit)
         self._link.send(self._second, Hidden.DEALT, share)
         return share, first_octet & bit != 0
+
+    def random_residues(self, moduli: Moduli) -> Residues:
+        return reduce(moduli.add, map(moduli.draw, self._streams))
+
+    def permutation(self, knower: int, rows: int) -> NDArray[np.intp] | None:
+        """A permutation that only the dealer and the holder at position `knower` learn."""
+        stream = self._stream_with(knower)
+        return stream.permutation(rows) if stream else None
+
+    def permuted_mask(
+        self, knower: int, order: NDArray[np.intp] | None, moduli: Moduli
+    ) -> list[Residues]:
+        """For the other holder, two random arrays u and w. For the knower, u[order] - w."""
+        if (stream := self._stream_with(1 - knower)) is None:
+            return [self._link.receive(self._dealer, Hidden.RESIDUES, moduli.word, moduli.shape)]
+        mask, share = moduli.draw(stream), moduli.draw(stream)
+        if order is not None:
+            difference = moduli.subtract(mask.take(order, axis=1), share)
+            self._link.send(self._holders[knower], Hidden.RESIDUES, difference)
+        return [mask, share]
+
+    def one_hots(self, ones: Callable[[], NDArray[np.intp]], size: int) -> NDArray[np.uint8]:
+        """Shares modulo 256 of a flat array that is 1 at the positions `ones` and 0 elsewhere."""
+        if self._link.me == self._second:
+            return self._link.receive(self._dealer, Hidden.DEALT, np.uint8, (size,))
+        share = self._streams[0].draw((size,), np.uint8)
+        if self._link.me != self._dealer:
+            return np.negative(share, out=share)
+        share[ones()] += np.uint8(1)
+        self._link.send(self._second, Hidden.DEALT, share)
+        return share
+
+    def own_bits(self, shape: Sequence[int]) -> NDArray[np.uint8]:
+        """Packed random bits that are each holder's own. The dealer gets the AND of the two."""
+        return reduce(np.bitwise_and, (each.draw(shape, np.uint8) for each in self._streams))
+
+    def _stream_with(self, holder: int) -> Stream | None:
+        if self._link.me == self._dealer:
+            return self._streams[holder]
+        return self._streams[0] if self._link.me == self._holders[holder] else None

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ppdt_core.disclosure import Disclosure
-from ppdt_party.link import Hidden, Link
+from ppdt_party.link import Hidden, Link, Step
 from ppdt_party.randomness import Stream
 from ppdt_party.sharing.dealer import Dealing, Unsigned, accept_stream, offer_stream
+from ppdt_party.sharing.residues import Moduli, Residues
 from ppdt_party.sharing.ring import Shares, Words, words
 
 
@@ -34,7 +35,7 @@ class Engine:
         self.is_holder = link.me in roles.holders
         self.is_dealer = link.me == roles.dealer
         self.computes = self.is_holder or self.is_dealer
-        self._other_holder = second if self.is_first else first
+        self.other_holder = second if self.is_first else first
         if self.computes:
             self.dealing = Dealing(link, roles.holders, roles.dealer)
         # The first holder has a stream in common with every other owner.
@@ -53,11 +54,14 @@ class Engine:
     def constant_xor(self, public: NDArray[Unsigned]) -> NDArray[Unsigned]:
         return public if self.is_first else np.zeros_like(public)
 
-    def exchange(self, *masked: NDArray[Any]) -> list[NDArray[Any]]:
-        """Swap freshly masked shares with the other holder, in one round."""
-        self.link.send(self._other_holder, Hidden.MASKED, *masked)
+    def exchange(self, *masked: NDArray[Any], step: Step = Hidden.MASKED) -> list[NDArray[Any]]:
+        """Swap freshly masked shares with the other holder, in one round.
+
+        Shares that are not masked open their value to both, so `step` must name a disclosure.
+        """
+        self.link.send(self.other_holder, step, *masked)
         sizes = [array.nbytes for array in masked]
-        data = self.link.receive(self._other_holder, Hidden.MASKED, np.uint8, (sum(sizes),))
+        data = self.link.receive(self.other_holder, step, np.uint8, (sum(sizes),))
         ends = np.cumsum(sizes)
         return [
             data[end - array.nbytes : end].view(array.dtype).reshape(array.shape)
@@ -85,18 +89,58 @@ class Engine:
                 total += self.link.receive(owner, Hidden.INPUT, np.uint64, own.shape)
         return total
 
+    def share_residues(self, owner: str, moduli: Moduli, own: Residues | None) -> Residues | None:
+        """Share one owner's array, masked as in `pool`. For the owner and the holders to call."""
+        first, second = self.roles.holders
+        if owner in self.roles.holders:
+            return own if own is not None else np.zeros(moduli.shape, moduli.word)
+        if own is not None:
+            masked = moduli.subtract(own, moduli.draw(self._streams[first]))
+            self.link.send(second, Hidden.RESIDUES, masked)
+            return None
+        if self.is_first:
+            return moduli.draw(self._streams[owner])
+        return self.link.receive(owner, Hidden.RESIDUES, moduli.word, moduli.shape)
+
+    def share_labels(
+        self, owner: str, size: int, own: NDArray[np.uint16] | None
+    ) -> NDArray[np.uint16] | None:
+        """As `share_residues`, for XOR shares."""
+        first, second = self.roles.holders
+        if owner in self.roles.holders:
+            return own if own is not None else np.zeros(size, np.uint16)
+        if own is not None:
+            masked = own ^ self._streams[first].draw((size,), np.uint16)
+            self.link.send(second, Hidden.INPUT, masked)
+            return None
+        if self.is_first:
+            return self._streams[owner].draw((size,), np.uint16)
+        return self.link.receive(owner, Hidden.INPUT, np.uint16, (size,))
+
+    @property
+    def holders_stream(self) -> Stream:
+        """Randomness that both holders have and the dealer does not."""
+        return self._streams[self.other_holder]
+
+    def refreshed(self, shares: Shares) -> Shares:
+        """New shares of the same values, each uniform to anyone but the holders."""
+        common = self.holders_stream.draw(shares.shape, np.uint64)
+        return shares + common if self.is_first else shares - common
+
     def reveal(
         self, what: Disclosure, shares: Shares, to: Sequence[str], *, xor: bool = False
     ) -> Words:
-        """Open shares. This is the only way out of the shared computation.
+        """Open shares to any parties.
 
         Gives: the holders, their shares. Learns: each party in `to`, the values. Any other
         party gets zeros. The shares are drawn afresh first, since the dealer, which may be
         among the receivers, knows the masks that went into them.
         """
         if self.is_holder:
-            common = self._streams[self._other_holder].draw(shares.shape, np.uint64)
-            shares = shares ^ common if xor else shares + (common if self.is_first else -common)
+            if xor:
+                shares = shares ^ self.holders_stream.draw(shares.shape, np.uint64)
+            else:
+                shares = self.refreshed(shares)
             for receiver in to:
                 if receiver != self.link.me:
                     self.link.send(receiver, what, shares)

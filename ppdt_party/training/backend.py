@@ -15,8 +15,13 @@ from ppdt_core.tree import Node, Split
 class Backend(Protocol):
     """One party's side of a training. Every party takes each step at the same time."""
 
+    knows_tree: bool  # if not, it gives the miner no sizes and no nodes
+
     def unite(self) -> Sizes | None:
-        """Agree on the columns, bins and classes. A party without a table returns nothing."""
+        """Agree on the columns and, for horizontal data, on the bins and classes."""
+
+    def align(self) -> Sizes | None:
+        """For vertical data: match the rows, and bin them."""
 
     def load_rows(self) -> None:
         """Make the rows ready for counting, and open the root."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ppdt_core.errors import DataError
 from ppdt_core.rules import MIN_GAP
 from ppdt_core.schema import Feature, NumericFeature
-from ppdt_core.table import MISSING, NumericColumn, Table
+from ppdt_core.table import MISSING, Column, NumericColumn, Table
 
 log = logging.getLogger(__name__)
 
@@ -29,13 +29,22 @@ def branch_of_bin(bins: int, cut: int | None) -> tuple[NDArray[np.uint16], int]:
     return (slots > cut).astype(np.uint16) + (slots == bins), 2
 
 
-def require_fit_for_id3(me: str, table: Table) -> None:
-    for column in table.features:
-        if isinstance(column, NumericColumn) or (column.codes == MISSING).any():
-            problem = "a numeric column" if isinstance(column, NumericColumn) else "missing values"
-            log.error("ID3 cannot use column %r.", column.name)
-            raise DataError(
-                f"{me} has {problem}, which ID3 cannot use.",
-                fix="Use C4.5 instead: --algorithm c45.",
-                shareable=True,
-            )
+def is_incomplete(column: Column) -> bool:
+    if isinstance(column, NumericColumn):
+        return bool(np.isnan(column.numbers).any())
+    return bool((column.codes == MISSING).any())
+
+
+def unfit_for_id3(table: Table) -> bool:
+    unfit = [c.name for c in table.features if isinstance(c, NumericColumn) or is_incomplete(c)]
+    if unfit:
+        log.error("ID3 cannot use the columns %r.", unfit)
+    return bool(unfit)
+
+
+def id3_refusal(who: str) -> DataError:
+    return DataError(
+        f"{who} has a numeric column or missing values, which ID3 cannot use.",
+        fix="Use C4.5 instead: --algorithm c45.",
+        shareable=True,
+    )

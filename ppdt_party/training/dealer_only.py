@@ -1,26 +1,39 @@
-"""The back end of a dealer that has no table. It learns only the sizes of the computation."""
+"""The back end of a party that has no table. As dealer, it learns the sizes of the computation."""
 
+from ppdt_core.options import Partition
 from ppdt_core.shape import ShapeNode
 from ppdt_party.training.joint import Joint
 
 
 class DealerOnlyBackend:
-    def __init__(self, joint: Joint) -> None:
+    knows_tree = False
+
+    def __init__(self, joint: Joint | None, partition: Partition) -> None:
         self._joint = joint
+        self._throughout = partition is Partition.HORIZONTAL
 
     def unite(self) -> None:
-        self._joint.follow()
+        if self._throughout:
+            self._deal()
+
+    def align(self) -> None:
+        pass
 
     def load_rows(self) -> None:
-        self._joint.follow()
+        self._deal()
 
     def grow_level(self) -> list[ShapeNode]:
-        self._joint.follow()
+        self._deal()
         return []
 
     def prune(self) -> list[ShapeNode]:
-        self._joint.follow()
+        if self._throughout:
+            self._deal()
         return []
 
     def model(self) -> None:
         return None
+
+    def _deal(self) -> None:
+        if self._joint:
+            self._joint.follow()

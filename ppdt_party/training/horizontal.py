@@ -1,5 +1,6 @@
 """Training when parties hold different rows. Each counts its own, and all learn the tree."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,10 +19,11 @@ from ppdt_core.schema import NominalFeature, NumericFeature, bin_numbers
 from ppdt_core.shape import ShapeNode, Sizes
 from ppdt_core.table import Table
 from ppdt_core.tree import Node, Split, Tree
+from ppdt_party.link import out_of_step
 from ppdt_party.sharing.division import QUOTIENT_BITS
 from ppdt_party.sharing.ring import Shares, fixed, words
 from ppdt_party.training.backend import Growth
-from ppdt_party.training.bins import branch_of_bin, reach_of_bins, require_fit_for_id3
+from ppdt_party.training.bins import branch_of_bin, id3_refusal, reach_of_bins, unfit_for_id3
 from ppdt_party.training.gains import group_sums
 from ppdt_party.training.horizontal_schema import agree_on_columns, agree_on_schema
 from ppdt_party.training.joint import Joint, batches
@@ -39,6 +41,8 @@ class OwnRows:
 
 
 class HorizontalBackend:
+    knows_tree = True
+
     def __init__(self, joint: Joint, job: Job, table: Table) -> None:
         self._joint, self._engine, self._job = joint, joint.engine, job
         self._owners = joint.engine.roles.owners
@@ -48,8 +52,8 @@ class HorizontalBackend:
         link, options = self._engine.link, self._job.training
         table = self._table = agree_on_columns(link, self._owners, self._table)
         assert table.label is not None  # the parties have just agreed on it
-        if options.algorithm is Algorithm.ID3:
-            require_fit_for_id3(link.me, table)
+        if options.algorithm is Algorithm.ID3 and self._joint.anyone(unfit_for_id3(table)):
+            raise id3_refusal("A party")
         own_rows = self._engine.pool(words([table.rows]))
         rows = int(self._engine.reveal(Disclosure.TABLE_SIZE, own_rows, self._owners)[0])
         if rows > MAX_ROWS:
@@ -77,7 +81,11 @@ class HorizontalBackend:
             tuple(isinstance(each, NumericFeature) for each in features),
         )
         binned = sum(each.binned for each in numeric)
+        self._joint.release_dealer()
         return Sizes(rows, len(features), len(classes), sum(self._layout.bins), binned)
+
+    def align(self) -> None:
+        """Nothing: no row is at two parties."""
 
     def load_rows(self) -> None:
         pairs = zip(self._table.features, self._schema.features, strict=True)
@@ -88,16 +96,26 @@ class HorizontalBackend:
         ((rows, counts),) = self._open_nodes([(labelled, np.ones(len(labelled)))])
         root = Node(counts)
         self._growth = Growth(self._job.training, root, {root: rows}, self._divide)
+        self._joint.release_dealer()
 
     def grow_level(self) -> list[ShapeNode]:
-        return [ShapeNode(len(node.children)) for node in self._growth.grow_level(self._search)]
+        level = self._growth.grow_level(self._search)
+        self._joint.release_dealer()
+        return [ShapeNode(len(node.children)) for node in level]
 
     def prune(self) -> list[ShapeNode]:
         self._growth.prune()
+        self._joint.release_dealer()
         return [ShapeNode(len(node.children)) for node in self._growth.root.walk()]
 
     def model(self) -> Model:
-        return Model.of_tree(self._job, Tree(self._schema, self._growth.root))
+        """Gives: each owner, a digest of its tree, so that a difference cannot go unnoticed."""
+        model = Model.of_tree(self._job, self._owners, Tree(self._schema, self._growth.root))
+        digest = hashlib.sha256(model.model_dump_json().encode()).hexdigest()
+        told = self._engine.link.tell_each_other(self._owners, Disclosure.WINNERS, digest)
+        if differing := [owner for owner, each in told.items() if each != digest]:
+            raise out_of_step(differing[0], "the digest of another tree")
+        return model
 
     def _search(self, nodes: Sequence[Node]) -> list[Split | None]:
         """Gives: each owner, its counts at the nodes. Learns: each owner, only the winners."""
@@ -148,8 +166,8 @@ class HorizontalBackend:
             for taken, share in zip(by_branch, each, strict=True):
                 spread = missing if share > EPSILON else missing[:0]
                 index = rows.index[np.concatenate([taken, spread])]
-                weights = np.concatenate([rows.weights[taken], rows.weights[spread] * share])
-                children.append((index, weights))
+                parts = self._rounded(rows.weights[spread] * share)
+                children.append((index, np.concatenate([rows.weights[taken], parts])))
         opened = iter(self._open_nodes(children))
         return [[next(opened) for _ in each] for each in shares]
 
@@ -185,8 +203,13 @@ class HorizontalBackend:
             for (index, weights), counts in zip(nodes, pooled, strict=True)
         ]
 
+    def _rounded(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Row by row, or the sums' last bits would show how the parties divide the rows.
+
+        However light a row is, its bin must not look empty.
+        """
+        unit = 2.0**-self._layout.fraction_bits
+        return np.maximum(np.rint(weights / unit), 1) * unit
+
     def _pool(self, weights: NDArray[np.float64]) -> Shares:
-        # However light its rows, a bin that has any must not look empty.
-        return self._engine.pool(
-            np.maximum(fixed(weights, self._layout.fraction_bits), weights > 0)
-        )
+        return self._engine.pool(fixed(weights, self._layout.fraction_bits))

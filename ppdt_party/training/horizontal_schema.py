@@ -78,7 +78,7 @@ def agree_on_schema(
 ) -> Schema:
     """Bins and classes: as declared, else by secure union, else as joint quantiles."""
     columns = [*features, label]
-    found = _declared_features(joint.engine.link.me, features, label, declared)
+    found = _declared_features(joint, features, label, declared)
     pending = [column for column in columns if column.name not in found]
     limits = [
         MAX_CLASSES
@@ -142,7 +142,7 @@ def _united(joint: Joint, columns: Sequence[Column], limits: Sequence[int]) -> l
 
 
 def _declared_features(
-    me: str, features: Sequence[Column], label: NominalColumn, declared: Declared
+    joint: Joint, features: Sequence[Column], label: NominalColumn, declared: Declared
 ) -> dict[str, Feature]:
     by_key = {column_key(column.name): column for column in features}
     found: dict[str, Feature] = {}
@@ -155,15 +155,19 @@ def _declared_features(
         if not isinstance(column := by_key.get(column_key(name)), NominalColumn):
             raise _no_such_column(name, "a nominal")
         listed.append((column, values))
+    incomplete = False
     for column, values in listed:
         if undeclared := sorted(set(column.values) - set(values)):
             log.error("Column %r has undeclared values, such as %r.", column.name, undeclared[:5])
-            raise DataError(
-                f"{me} has a class or category that the topology does not declare.",
-                fix=f"Ask {me}'s steward, whose log names it, then add it under `declared:`.",
-                shareable=True,
-            )
+            incomplete = True
         found[column.name] = NominalFeature(column.name, tuple(sorted(set(values))))
+    # Naming the party would let a miner find out who has a value by leaving it out.
+    if listed and joint.anyone(incomplete):
+        raise DataError(
+            "A party has a class or category that the topology does not declare.",
+            fix="That party's log names it. Ask the stewards, then add it under `declared:`.",
+            shareable=True,
+        )
     return found
 
 

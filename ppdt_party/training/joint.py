@@ -8,17 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.disclosure import Disclosure
+from ppdt_core.limits import MAX_PARTIES
 from ppdt_core.options import TrainingOptions
 from ppdt_party.link import out_of_step
 from ppdt_party.sharing import division
 from ppdt_party.sharing.comparison import is_negative
 from ppdt_party.sharing.engine import Engine
+from ppdt_party.sharing.one_hot import Octets, expand, lift
+from ppdt_party.sharing.residues import Moduli, Residues
 from ppdt_party.sharing.ring import Labels, Shares, Words, words
+from ppdt_party.sharing.shuffle import Shuffle
 from ppdt_party.training import scoring
 from ppdt_party.training.layout import Layout
 
 Item = TypeVar("Item")
 
+_CELLS_PER_SHUFFLE = 1 << 24
 _COUNTS_PER_BATCH = 500_000  # bounds a holder's memory, however wide a level is
 
 
@@ -44,6 +49,11 @@ class Joint:
         signs = self._positive(self.engine.pool(words(own)), bits)
         return self.engine.reveal(what, signs, self.engine.roles.owners, xor=True).astype(np.bool_)
 
+    def anyone(self, own: bool) -> bool:
+        """Gives: each owner, a flag. Learns: each owner, if any is set, but not whose."""
+        flags = np.array([own], np.int64)
+        return bool(self.sums_are_positive(Disclosure.STATUS, flags, MAX_PARTIES.bit_length())[0])
+
     def quotient(self, part: Shares, whole: Shares) -> Shares:
         if not self._begin("quotient", len(part)):
             return np.zeros_like(part)
@@ -56,13 +66,35 @@ class Joint:
             return np.zeros(len(weights), np.uint64)
         return scoring.best_splits(self.engine, layout, self._options, counts, weights, reach)
 
+    def anonymise(
+        self, layout: Layout, shares: Sequence[Residues]
+    ) -> tuple[list[Residues], Octets]:
+        """Shuffle shared columns, the classes last, and expand all but that one to one-hots."""
+        self._begin("anonymise", astuple(layout))
+        engine, rows = self.engine, layout.rows
+        shuffle, shuffled = Shuffle(engine, rows), []
+        one_hots = np.empty((rows if engine.is_holder else 0, layout.slots), np.uint8)
+        step = max(1, _CELLS_PER_SHUFFLE // rows)
+        for first in range(0, len(layout.bins), step):
+            moduli = Moduli([bins + 1 for bins in layout.bins[first : first + step]], rows)
+            own = np.array(shares[first : first + len(moduli.moduli)], moduli.word)
+            shuffled += list(own := shuffle.apply(moduli, own))
+            start = layout.starts[first]
+            expand(engine, moduli, own, one_hots[:, start : start + sum(moduli.moduli)])
+        moduli = Moduli([layout.classes + 1], rows)
+        return [*shuffled, *shuffle.apply(moduli, np.array(shares[-1:], moduli.word))], one_hots
+
+    def lift(self, small: Octets, padded_rows: int) -> Iterator[tuple[slice, Shares]]:
+        self._begin("lift", padded_rows, small.shape[1])
+        return lift(self.engine, small, padded_rows)
+
     def release_dealer(self) -> None:
         self._begin("done")
 
     def follow(self) -> None:
-        """Deal for whatever the holders compute, until they release this party."""
+        """At the dealer: deal for whatever the holders compute, until they release it."""
         first = self.engine.roles.holders[0]
-        while True:
+        while self.engine.is_dealer:
             match self.engine.link.learn(first, Disclosure.WORK_SIZES):
                 case ["positive", shape, bits]:
                     self._positive(np.zeros(shape, np.uint64), bits)
@@ -73,6 +105,10 @@ class Joint:
                     counts = np.zeros((layout.slots, classes, nodes), np.uint64)
                     reach = np.zeros(layout.slots, np.uint16)
                     self.best_splits(layout, counts, np.ones(nodes), reach)
+                case ["anonymise", [rows, classes, bins, numeric]]:
+                    self.anonymise(Layout(rows, classes, tuple(bins), tuple(numeric)), [])
+                case ["lift", padded_rows, slots]:
+                    list(self.lift(np.zeros((0, slots), np.uint8), padded_rows))
                 case ["done"]:
                     return
                 case _:

@@ -48,8 +48,11 @@ class Layout:
 
     @property
     def fraction_bits(self) -> int:
-        """Of a count. At least 25 within the limits on rows and classes."""
-        return min(32, 62 - self.whole_bits)
+        """Of a count. At least 25 within the limits on rows and classes.
+
+        Every count must also fit a double exactly.
+        """
+        return min(32, 62 - self.whole_bits, 53 - self.rows.bit_length())
 
     def to_unit(self, weights: NDArray[np.float64]) -> Words:
         """The left shift that makes a node's counts fractions of 2**exponent, for `segments`."""

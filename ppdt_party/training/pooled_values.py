@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.disclosure import Disclosure
-from ppdt_core.errors import DataError
-from ppdt_core.limits import MAX_BINS, MAX_PARTIES, MAX_ROWS, MAX_UNION_POINTS
+from ppdt_core.limits import MAX_BINS, MAX_PARTIES, MAX_ROWS
 from ppdt_party.commutative.items import points_needed
-from ppdt_party.commutative.union import EncryptedUnions
+from ppdt_party.commutative.union import EncryptedUnions, require_feasible
 from ppdt_party.training.joint import Joint
 
 _POWERS = np.array([0, *(2**exponent for exponent in range(24))])
@@ -33,13 +32,7 @@ def unions(
     )
     shapes = _POWERS[exceeded.sum(axis=-1)]
     tried = [k for k, limit in enumerate(limits) if shapes[k, 0] // 2 < limit]
-    if shapes[tried].prod(axis=1).sum() > MAX_UNION_POINTS:
-        raise DataError(
-            "The columns have too many values, or too long ones, for a secure union.",
-            fix="Ignore free-text and ID columns in party.yaml, lower --max-bins, or declare "
-            "categories and cuts in the topology.",
-            shareable=True,
-        )
+    require_feasible(shapes[tried].prod(axis=1).sum())
     encrypted = EncryptedUnions(
         link, owners, [sets[k] for k in tried], [tuple(shapes[k].tolist()) for k in tried]
     )

@@ -41,8 +41,12 @@ class Winner:
     @classmethod
     def read(cls, label: int) -> "Winner | None":
         """A label is (column + 1, above, below) in fields of 16 bits, or 0 for no split."""
-        above, below = divmod(label % 2**COLUMN_SHIFT, 2**_FIELD_BITS)
-        return cls((label >> COLUMN_SHIFT) - 1, below, above) if label else None
+        return cls((label >> COLUMN_SHIFT) - 1, *neighbours(label)) if label else None
+
+
+def neighbours(label: int) -> tuple[int, int]:
+    above, below = divmod(label % 2**COLUMN_SHIFT, 2**_FIELD_BITS)
+    return below, above
 
 
 def best_splits(

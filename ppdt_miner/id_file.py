@@ -1,0 +1,27 @@
+"""The file of IDs to predict."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+from ppdt_core.errors import DataError
+from ppdt_core.reading import TableSettings, read_table
+from ppdt_core.reading.text import open_text
+from ppdt_core.records import row_ids
+
+_SEPARATOR = re.compile("[,;\t]")
+
+
+def read_ids(path: Path, columns: Sequence[str]) -> list[str]:
+    """A table's ID column, or else one ID a line, under the header `id` or none."""
+    if not columns:
+        with open_text(path, "utf-8-sig") as text:
+            lines = [line for line in map(str.strip, text) if line]
+        if not any(map(_SEPARATOR.search, lines)):
+            ids = [unicodedata.normalize("NFC", cell.strip()) for (cell,) in csv.reader(lines)]
+            if listed := ids[1:] if ids and ids[0].casefold() == "id" else ids:
+                return listed
+            raise DataError(f"{path} has no IDs.", fix="List one ID a line.")
+    return row_ids(read_table(TableSettings(path=path, id=tuple(columns) or ("id",)), only=()))

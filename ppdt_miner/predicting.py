@@ -1,0 +1,68 @@
+"""Asking the parties to predict and to evaluate. Records pass between them, not through here."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from ppdt_core.errors import DataError
+from ppdt_core.job import Job, Purpose
+from ppdt_core.limits import MAX_ID_BYTES
+from ppdt_core.model import Shape
+from ppdt_core.output import PREDICTED, Predictions
+from ppdt_miner.evaluation import Evaluation
+from ppdt_miner.parties import Parties
+from ppdt_miner.run import new_job, opened
+from ppdt_miner.training import Progress
+
+_BATCH_BYTES = 2_000_000  # of the IDs asked for, or of the probabilities given
+
+
+def predict(
+    parties: Parties, model: str, shape: Shape, ids: Sequence[str], progress: Progress
+) -> Predictions:
+    longest = max((len(each.encode()) for each in ids), default=0)
+    if longest > MAX_ID_BYTES:
+        raise DataError(
+            f"An ID is longer than {MAX_ID_BYTES:,} bytes, the limit.", fix="Check the IDs' file."
+        )
+    size = _BATCH_BYTES // max(longest + 3, 8 * shape.sizes.classes)
+    probabilities = np.full((len(ids), shape.sizes.classes), np.nan)
+    answers = np.zeros(len(ids), np.intp)
+    lacking: dict[int, list[str]] = defaultdict(list)
+    steps: dict[int, Counter[str]] = defaultdict(Counter)
+    classes: Sequence[str] = ()
+    with opened(parties, _job(parties, Purpose.PREDICT, model, shape)) as run:
+        for first in range(0, len(ids), size):
+            progress(f"Predicting records from {first + 1:,} of {len(ids):,}")
+            for party, reply in run.step("Predict", ids=ids[first : first + size]).items():
+                found, classes = reply.prediction, tuple(reply.values) or classes
+                answered = first + np.array(found.answered, np.intp)
+                answers[answered] += 1
+                probabilities[answered] = np.reshape(found.probabilities, (-1, shape.sizes.classes))
+                for position in found.lacking:
+                    lacking[first + position].append(party)
+                for step, count in enumerate(found.handled):
+                    steps[step] += Counter({party: count})
+    probabilities[answers != 1] = np.nan
+    statuses = [_status(count, lacking.get(k)) for k, count in enumerate(answers.tolist())]
+    return Predictions(ids, statuses, classes, probabilities, [s for s in steps.values() if s])
+
+
+def evaluate(parties: Parties, model: str, shape: Shape) -> Evaluation:
+    with opened(parties, _job(parties, Purpose.EVALUATE, model, shape)) as run:
+        replies = [reply for reply in run.step("Evaluate").values() if reply.confusion]
+    classes = tuple(replies[0].values)
+    total = np.array([list(reply.confusion) for reply in replies], np.uint64).sum(axis=0)
+    return Evaluation(classes, tuple(map(tuple, total.reshape(-1, len(classes)).tolist())))
+
+
+def _job(parties: Parties, purpose: Purpose, model: str, shape: Shape) -> Job:
+    fields = {"model_run": shape.run, "partition": shape.partition, "training": shape.training}
+    return new_job(parties, purpose, model=model, **fields)
+
+
+def _status(answers: int, lacking: Sequence[str] | None) -> str:
+    if answers:
+        return PREDICTED if answers == 1 else "held by several parties"
+    return f"unknown to {' and '.join(lacking) if lacking else 'every party'}"

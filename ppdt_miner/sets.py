@@ -1,0 +1,15 @@
+"""Secure union and intersection size on their own."""
+
+from ppdt_core.job import Purpose
+from ppdt_miner.parties import Parties
+from ppdt_miner.run import new_job, opened
+
+
+def union(parties: Parties, column: str) -> list[str]:
+    with opened(parties, new_job(parties, Purpose.UNION, column=column)) as run:
+        return list(run.step("SecureUnion")[run.owners[0]].values)
+
+
+def overlap(parties: Parties) -> int:
+    with opened(parties, new_job(parties, Purpose.OVERLAP)) as run:
+        return run.step("IntersectionSize")[run.owners[0]].sizes.rows

@@ -1,0 +1,35 @@
+"""The first step of every run: the parties check that they were all asked the same thing."""
+
+import hashlib
+import json
+
+from ppdt_core.disclosure import Disclosure
+from ppdt_core.errors import ConfigError
+from ppdt_core.job import Job
+from ppdt_party.link import Link
+from ppdt_party.roster import Roster
+from ppdt_party.workplace import Workplace
+
+
+def agree(
+    link: Link, place: Workplace, job: Job, miner: str, *, has_table: bool, has_class: bool
+) -> Roster:
+    """Gives: each party, a digest of the job and roles as it has them, and what it holds.
+
+    So a miner cannot tell parties different things, and roles come from no one file.
+    """
+    terms = json.dumps([job.model_dump(), miner, place.holders, place.dealer], sort_keys=True)
+    own = [hashlib.sha256(terms.encode()).hexdigest(), has_table, has_class]
+    told = link.tell_each_other(job.parties, Disclosure.JOB, own)
+    digests = [each[0] for each in told.values()]
+    usual = max(digests, key=digests.count)
+    if odd := [party for party, each in told.items() if each[0] != usual]:
+        raise ConfigError(
+            f"The job, the holders or the dealer differ at {', '.join(odd)}.",
+            fix="Give `holders` and `dealer` the same values in every party.yaml.",
+            shareable=True,
+        )
+    return Roster(
+        owners=tuple(party for party, each in told.items() if each[1]),
+        class_holders=tuple(party for party, each in told.items() if each[2]),
+    )

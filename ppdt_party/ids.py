@@ -1,0 +1,76 @@
+"""A table's IDs in the order that all parties share, and finding rows by them."""
+
+import hashlib
+import json
+import logging
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ppdt_core.errors import DataError
+from ppdt_core.records import row_ids
+from ppdt_core.table import MISSING, Table
+
+log = logging.getLogger(__name__)
+
+_ROWS_LOGGED = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    ids: Sequence[str]  # in code point order
+    rows: NDArray[np.intp]  # of each ID
+
+    @cached_property
+    def digest(self) -> bytes:
+        return hashlib.sha256(json.dumps(self.ids).encode()).digest()
+
+    def find(self, wanted: Sequence[str]) -> NDArray[np.intp]:
+        """Each ID's row, or MISSING."""
+        last = len(self.ids) - 1
+        places = [min(bisect_left(self.ids, each), last) for each in wanted]
+        found = [self.ids[place] == each for place, each in zip(places, wanted, strict=True)]
+        return np.where(found, self.rows[places], MISSING)
+
+
+_indexes: WeakKeyDictionary[Table, Index] = WeakKeyDictionary()
+
+
+def index_of(me: str, table: Table) -> Index:
+    if table not in _indexes:
+        _indexes[table] = _build(me, table)
+    return _indexes[table]
+
+
+def _build(me: str, table: Table) -> Index:
+    if not table.ids:
+        raise DataError(
+            f"{me}'s table has no ID column to match records by.",
+            fix=f"Set table.id in {me}'s party.yaml.",
+            shareable=True,
+        )
+    _refuse(me, "blank", np.any([column.codes == MISSING for column in table.ids], axis=0))
+    ids, codes = table.ids[0].values, table.ids[0].codes
+    if len(table.ids) > 1:
+        distinct, inverse = np.unique(np.array(row_ids(table), object), return_inverse=True)
+        ids, codes = tuple(distinct), inverse.astype(np.int32)
+    _refuse(me, "duplicate", np.bincount(codes)[codes] > 1)
+    rows = np.empty(table.rows, np.intp)
+    rows[codes] = np.arange(table.rows)
+    return Index(ids, rows)
+
+
+def _refuse(me: str, problem: str, affected: NDArray[np.bool_]) -> None:
+    if rows := (np.flatnonzero(affected) + 1).tolist():
+        log.error("%d data rows have %s IDs: rows %s.", len(rows), problem, rows[:_ROWS_LOGGED])
+        raise DataError(
+            f"{me}'s table has {problem} IDs.",
+            fix=f"Ask {me}'s steward, whose log names the rows, to correct them or to list "
+            "more columns under table.id.",
+            shareable=True,
+        )

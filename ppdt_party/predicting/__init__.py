@@ -1,0 +1,1 @@
+"""Using a stored model: prediction and evaluation."""

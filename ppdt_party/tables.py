@@ -1,0 +1,86 @@
+"""A party's tables: for training, for prediction and held out."""
+
+import threading
+from collections.abc import Mapping
+from typing import Protocol
+
+from ppdt_core.config import PartyConfig
+from ppdt_core.errors import ConfigError
+from ppdt_core.model import Model
+from ppdt_core.reading import TableSettings, read_table
+from ppdt_core.schema import NumericFeature
+from ppdt_core.table import Kind, Table
+
+
+class Tables(Protocol):
+    def training(self) -> Table | None: ...
+
+    def prediction(self, piece: Model) -> Table:
+        """With the columns that the piece tests, typed as they were in training."""
+
+    def holdout(self, piece: Model) -> Table: ...
+
+
+class FileTables:
+    def __init__(self, config: PartyConfig) -> None:
+        self._me = config.name
+        self._training = _FreshTable(config.table)
+        self._prediction = _FreshTable(config.prediction_table or config.table)
+        self._holdout = _FreshTable(config.holdout_table)
+
+    def training(self) -> Table | None:
+        return self._training.get(None)
+
+    def prediction(self, piece: Model) -> Table:
+        return self._required(self._prediction.get(tested_kinds(piece)), "prediction_table")
+
+    def holdout(self, piece: Model) -> Table:
+        return self._required(self._holdout.get(tested_kinds(piece)), "holdout_table")
+
+    def _required(self, table: Table | None, key: str) -> Table:
+        if table is None:
+            raise ConfigError(
+                f"{self._me} has no {key}.",
+                fix=f"{self._me}'s steward must set {key} in party.yaml and restart the daemon.",
+                shareable=True,
+            )
+        return table
+
+
+def tested_kinds(piece: Model) -> dict[str, Kind]:
+    return {
+        name: Kind.NUMERIC if isinstance(feature, NumericFeature) else Kind.NOMINAL
+        for name, feature in piece.features().items()
+    }
+
+
+def read_columns(settings: TableSettings, kinds: Mapping[str, Kind]) -> Table:
+    return read_table(settings.model_copy(update={"columns": kinds}), only=kinds)
+
+
+class _FreshTable:
+    """A table kept in memory, and read again when its file changes."""
+
+    def __init__(self, settings: TableSettings | None) -> None:
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._cached: tuple[object, Table] | None = None
+
+    def get(self, kinds: Mapping[str, Kind] | None) -> Table | None:
+        if (settings := self._settings) is None:
+            return None
+        with self._lock:
+            version = _version(settings), kinds
+            if self._cached is None or self._cached[0] != version:
+                self._cached = None  # frees the old table first
+                table = read_table(settings) if kinds is None else read_columns(settings, kinds)
+                self._cached = version, table
+            return self._cached[1]
+
+
+def _version(settings: TableSettings) -> tuple[int, ...]:
+    try:
+        status = settings.path.stat()
+    except OSError:
+        return ()  # the reader will say what is wrong
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
