@@ -9,6 +9,7 @@ from pydantic import AfterValidator, ByteSize, Field, model_validator
 from ppdt_core.job import Declared, Name
 from ppdt_core.limits import MAX_PARTIES
 from ppdt_core.options import Partition, Settings, TrainingOptions
+from ppdt_core.policy import Policy
 from ppdt_core.reading import TableSettings
 
 
@@ -54,8 +55,9 @@ class PartyConfig(Credentials):
     memory_limit: ByteSize | None = None
     peers: tuple[Peer, ...] = Field(min_length=1, max_length=MAX_PARTIES - 1)
     miners: tuple[Contact, ...] = Field(min_length=1)
-    holders: tuple[Name, Name]
-    dealer: Name
+    holders: tuple[Name, Name] | None = None  # without these two, `shares` cannot run
+    dealer: Name | None = None
+    policy: Policy = Policy()
 
     @model_validator(mode="before")
     @classmethod
@@ -70,8 +72,8 @@ class PartyConfig(Credentials):
     @model_validator(mode="after")
     def _roles_fit(self) -> Self:
         _require_distinct([self, *self.peers, *self.miners])
-        roles = {*self.holders, self.dealer}
-        if len(roles) < 3 or not roles <= set(self.parties):
+        roles = {*(self.holders or ()), self.dealer}
+        if roles != {None} and (len(roles) < 3 or not roles <= set(self.parties)):
             raise ValueError("holders and dealer must be three of this party and its peers")
         if self.table is None and self.name != self.dealer:
             raise ValueError("table: this key is required of every party but the dealer")

@@ -29,6 +29,8 @@ class Disclosure(StrEnum):
     COLUMN_SIZES = "column-sizes"
     ROUTING = "routing"
     OWN_NODES = "own-nodes"
+    COLUMN_COUNTS = "column-counts"
+    COMPARISONS = "comparisons"
     UNION_RESULT = "union-result"
     OVERLAP_RESULT = "overlap-result"
     RECORD_PATHS = "record-paths"
@@ -63,7 +65,7 @@ TABLE = (
     Entry(
         Disclosure.STATUS,
         Audience.EVERYONE,
-        "whether a party has a table and the class, each step's time, each party's total "
+        "whether a party has a table and the class, each step's time and progress, each party's total "
         "traffic to within 2%, and the kind of any failure, such as whose columns differ",
     ),
     Entry(
@@ -193,6 +195,37 @@ TABLE = (
         "each final node's class counts",
         _VERTICAL,
         Protocol.SHARES,
+    ),
+    Entry(
+        Disclosure.NODE_COUNTS,
+        Audience.DATA_PARTIES,
+        "each unpruned node's party and class counts; with subtree raising, the class counts "
+        "of a node's rows sent down its largest branch",
+        _VERTICAL,
+        Protocol.COMMUTATIVE,
+    ),
+    Entry(
+        Disclosure.COLUMN_SIZES,
+        Audience.DATA_PARTIES,
+        "how many columns each party still considers at each node, how many of all are averaged, "
+        "and whether every column has very many categories",
+        _VERTICAL,
+        Protocol.COMMUTATIVE,
+    ),
+    Entry(
+        Disclosure.COLUMN_COUNTS,
+        Audience.DATA_PARTIES,
+        "its own columns' counts by value and class at every node",
+        _VERTICAL,
+        Protocol.COMMUTATIVE,
+    ),
+    Entry(
+        Disclosure.COMPARISONS,
+        Audience.DATA_PARTIES,
+        "at every node, whether each of its own columns reaches the average gain, and whether "
+        "it beats each earlier party's standing score",
+        _VERTICAL,
+        Protocol.COMMUTATIVE,
     ),
     Entry(
         Disclosure.WORK_SIZES,

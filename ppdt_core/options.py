@@ -28,6 +28,7 @@ class Pruning(StrEnum):
 
 class Protocol(StrEnum):
     SHARES = "shares"
+    COMMUTATIVE = "commutative"
 
 
 class Partition(StrEnum):

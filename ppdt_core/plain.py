@@ -11,12 +11,10 @@ from ppdt_core.errors import DataError
 from ppdt_core.limits import MAX_CATEGORIES
 from ppdt_core.options import Algorithm, TrainingOptions
 from ppdt_core.plain_scoring import (
-    Score,
     best_column,
     entropy,
     information_gain,
-    score_nominal,
-    score_numeric,
+    score_column,
 )
 from ppdt_core.pruning import Branch, attach, prune
 from ppdt_core.schema import NominalFeature, Schema, bin_numbers, feature_of
@@ -80,17 +78,13 @@ class _Trainer:
             return None if winner is None else Split(winner)
 
         weight = float(rows.weights.sum())
-        scores = [self._score(column, found, weight) for column, found in enumerate(histograms)]
-        winner = best_column(scores, self._many_valued)
-        if winner is None:
-            return None
-        feature, score = self.schema.features[winner], scores[winner]
-        if isinstance(feature, NominalFeature):
-            return Split(winner)
-        assert score is not None
-        assert score.last_left is not None
-        below, above = histograms[winner].bins[score.last_left : score.last_left + 2].tolist()
-        return Split(winner, rules.threshold_bin(feature.edges, below, above))
+        choices = [
+            score_column(column, feature, *histograms[column], weight, self._options)
+            for column, feature in enumerate(self.schema.features)
+        ]
+        winner = best_column(choices, self._many_valued)
+        choice = None if winner is None else choices[winner]
+        return choice.split if choice else None
 
     def divide(self, rows: _Rows, split: Split) -> list[Branch[_Rows]]:
         """A row with a missing value goes down every branch, in proportion to the known rows."""
@@ -122,14 +116,6 @@ class _Trainer:
         np.add.at(counts, (places, self._labels[rows.positions]), rows.weights)
         known = present < self.schema.features[column].bins
         return _Histogram(present[known], counts[known])
-
-    def _score(self, column: int, histogram: _Histogram, weight: float) -> Score | None:
-        feature, min_leaf = self.schema.features[column], self._options.min_leaf
-        if len(histogram.bins) < 2:
-            return None
-        if isinstance(feature, NominalFeature):
-            return score_nominal(histogram.counts, weight, min_leaf)
-        return score_numeric(feature.edges[histogram.bins], histogram.counts, weight, min_leaf)
 
 
 def require_trainable(table: Table, options: TrainingOptions) -> NominalColumn:

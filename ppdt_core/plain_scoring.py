@@ -7,7 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ppdt_core.rules import AVERAGE_GAIN_SLACK, EPSILON, MAX_SIDE_MINIMUM, MIN_GAP, scan
+from ppdt_core.options import TrainingOptions
+from ppdt_core.rules import (
+    AVERAGE_GAIN_SLACK,
+    EPSILON,
+    MAX_SIDE_MINIMUM,
+    MIN_GAP,
+    scan,
+    threshold_bin,
+)
+from ppdt_core.schema import Feature, NominalFeature
+from ppdt_core.tree import Split
 
 
 class Score(NamedTuple):
@@ -16,6 +26,37 @@ class Score(NamedTuple):
     gain: float
     ratio: float
     last_left: int | None = None  # numeric: the best cut follows this one of the values given
+
+
+class Choice(NamedTuple):
+    """An admissible column's best split."""
+
+    split: Split
+    gain: float
+    ratio: float
+
+
+def score_column(
+    column: int,
+    feature: Feature,
+    present: NDArray[np.integer],
+    counts: NDArray[np.float64],
+    weight: float,
+    options: TrainingOptions,
+) -> Choice | None:
+    """`counts` is (bins, classes) for the ascending bins `present` at a node of this weight."""
+    if len(present) < 2:
+        return None
+    if isinstance(feature, NominalFeature):
+        score = score_nominal(counts, weight, options.min_leaf)
+        return Choice(Split(column), score.gain, score.ratio) if score else None
+    score = score_numeric(feature.edges[present], counts, weight, options.min_leaf)
+    if score is None or score.last_left is None:
+        return None
+    below, above = present[score.last_left : score.last_left + 2].tolist()
+    return Choice(
+        Split(column, threshold_bin(feature.edges, below, above)), score.gain, score.ratio
+    )
 
 
 def entropy(counts: ArrayLike) -> float:
@@ -59,7 +100,7 @@ def score_numeric(
     return Score(gain, _ratio(gain, sides[last_left], weight), last_left)
 
 
-def best_column(scores: Sequence[Score | None], many_valued: Sequence[bool]) -> int | None:
+def best_column(scores: Sequence[Choice | None], many_valued: Sequence[bool]) -> int | None:
     """The best gain ratio among the columns of at least average gain."""
     gains = [
         score.gain for score, many in zip(scores, many_valued, strict=True) if score and not many

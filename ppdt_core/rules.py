@@ -50,9 +50,13 @@ def may_split(counts: NDArray[np.float64], depth: int, options: TrainingOptions)
     return True
 
 
+def is_many_valued(categories: int, rows: int) -> bool:
+    return not 0.3 * rows - categories > EPSILON
+
+
 def many_valued(categories: Sequence[int | None], rows: int) -> list[bool]:
     """Which columns stay out of the average gain. A numeric column's entry is None."""
-    many = [count is not None and not 0.3 * rows - count > EPSILON for count in categories]
+    many = [count is not None and is_many_valued(count, rows) for count in categories]
     return [False] * len(many) if all(many) else many
 
 

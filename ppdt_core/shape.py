@@ -11,6 +11,7 @@ class Sizes:
     classes: int
     bins: int
     binned_columns: int
+    seconds_per_node: float = 0  # an estimate, under the commutative protocol
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from ppdt_core.disclosure import Audience, entries
 from ppdt_core.options import Partition, Protocol
 from ppdt_core.shape import depth_of
 from ppdt_core.terminal import say
-from ppdt_miner.training import Progress, Training
+from ppdt_miner.training import ESTIMATE, Progress, Training
 
 
 @contextmanager
@@ -29,7 +29,13 @@ def live_progress() -> Iterator[Progress]:
     )
     with progress.Progress(*columns, console=console, transient=True) as display:
         task = display.add_task("Starting", total=None)
-        yield lambda message: display.update(task, description=message)
+
+        def show(message: str) -> None:
+            if message.startswith(ESTIMATE):
+                console.print(message, markup=False, highlight=False)
+            display.update(task, description=message)
+
+        yield show
 
 
 def summary(training: Training) -> str:
@@ -48,8 +54,8 @@ def summary(training: Training) -> str:
 
 def binning_note(columns: int, max_bins: int) -> str:
     return (
-        f"Binned: {columns:,} of the numeric columns (declared cuts, or more than {max_bins:,} "
-        "values). This is J48's tree on the binned table."
+        f"Binned: {columns:,} of the numeric columns (more than {max_bins:,} values, declared "
+        "cuts, or a party's least bin size). This is J48's tree on the binned table."
     )
 
 

@@ -1,9 +1,12 @@
 """A run as the miner sees it: opened at every party, then stepped through together."""
 
 import secrets
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, Literal
+
+import grpc
 
 from ppdt_core.job import Job, Purpose
 from ppdt_core.wire import ppdt_pb2 as wire
@@ -53,15 +56,24 @@ def new_job(parties: Parties, purpose: Purpose, **fields: Any) -> Job:
 
 
 @contextmanager
-def opened(parties: Parties, job: Job) -> Iterator[Run]:
+def opened(
+    parties: Parties, job: Job, progress: Callable[[int], None] = lambda _: None
+) -> Iterator[Run]:
     """The run, agreed on by all. It ends at every party when the block does."""
     owners = [name for name, each in require_ready(parties).items() if each.has_table]
     attendances = []
 
-    def attend(stub: PartyStub, _: str) -> None:
+    def listen(notes: Iterator[wire.Progress]) -> None:
+        with suppress(grpc.RpcError):  # the step under way reports it
+            for note in notes:
+                progress(note.percent)
+
+    def attend(stub: PartyStub, name: str) -> None:
         attendance = stub.Attend(job.to_wire())
         attendances.append(attendance)
         next(attendance)
+        if name == owners[0]:
+            threading.Thread(target=listen, args=[attendance], daemon=True).start()
 
     try:
         parties.ask(attend)

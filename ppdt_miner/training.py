@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 
 from ppdt_core.errors import RefusedError
 from ppdt_core.job import Purpose
@@ -15,6 +16,7 @@ from ppdt_miner.parties import Parties
 from ppdt_miner.run import new_job, opened
 
 Progress = Callable[[str], None]
+ESTIMATE = "Estimated time:"
 
 
 @dataclass(frozen=True)
@@ -39,22 +41,25 @@ def train(
     shapes.require_room(model, overwrite=overwrite)
     job = new_job(parties, Purpose.TRAIN, model=model, overwrite=overwrite, training=options)
     progress("Connecting")
-    with opened(parties, job) as run:
+    doing = ""
+    with opened(parties, job, lambda percent: progress(f"{doing}, {percent}%")) as run:
         progress("Agreeing on columns and values")
         replies = run.step("SecureUnion")
         if job.partition is Partition.VERTICAL:
             progress("Aligning rows by ID")
             replies = run.step("IntersectionSize")
         sizes = _sizes(replies)
+        if sizes.seconds_per_node:
+            progress(_estimate(sizes))
         progress(f"Preparing {sizes.rows:,} rows")
         run.step("LoadRows")
         open_nodes, grown, levels = 1, 1, 0
         while open_nodes:
-            progress(f"Depth {levels}: {open_nodes:,} open of {grown:,} nodes")
+            progress(doing := f"Depth {levels}: {open_nodes:,} open of {grown:,} nodes")
             level = _nodes(run.step("CompareGain", open_nodes=open_nodes))
             open_nodes = sum(node.branches for node in level)
             grown, levels = grown + open_nodes, levels + 1
-        progress(f"Pruning {grown:,} nodes")
+        progress(doing := f"Pruning {grown:,} nodes")
         nodes = _nodes(run.step("Prune"))
         progress("Saving")
         costs = run.step("Save").values()
@@ -71,9 +76,25 @@ def train(
     return Training(shape, time.perf_counter() - started, bytes_sent, rounds, levels)
 
 
+def _estimate(sizes: Sizes) -> str:
+    """The number of nodes is not known yet. Public tables search one for every 8 to 60 rows."""
+    fewest, most = (
+        timedelta(seconds=round(sizes.seconds_per_node * (1 + sizes.rows // rows)))
+        for rows in (60, 8)
+    )
+    return f"{ESTIMATE} {sizes.seconds_per_node:.1f} s a node, typically {fewest} to {most} in all"
+
+
 def _sizes(replies: Mapping[str, wire.StepReply]) -> Sizes:
     sizes = next(reply.sizes for reply in replies.values() if reply.HasField("sizes"))
-    return Sizes(sizes.rows, sizes.columns, sizes.classes, sizes.bins, sizes.binned_columns)
+    return Sizes(
+        sizes.rows,
+        sizes.columns,
+        sizes.classes,
+        sizes.bins,
+        sizes.binned_columns,
+        sizes.seconds_per_node,
+    )
 
 
 def _nodes(replies: Mapping[str, wire.StepReply]) -> tuple[ShapeNode, ...]:

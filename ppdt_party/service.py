@@ -44,11 +44,12 @@ class PartyService(PartyServicer):
             miner = self.callers.miner(context)
             job = self._accept(request)
         routes = [route for route in self._routes if route.name in job.parties]
-        self._runs[job.run] = Run(self._place, job, miner, routes)
+        run = self._runs[job.run] = Run(self._place, job, miner, routes)
         log.info("Run %s opened by %s to %s %s", job.run[:8], miner, job.purpose, job.model)
         try:
-            await context.write(wire.Nothing())
-            await asyncio.Event().wait()  # until gRPC cancels this call
+            await context.write(wire.Progress())
+            while True:  # until gRPC cancels this call
+                await context.write(wire.Progress(percent=await run.progress.get()))
         finally:
             self._runs.pop(job.run).close()
 

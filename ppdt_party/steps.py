@@ -25,11 +25,19 @@ Handler = Callable[["Steps", wire.Step], wire.StepReply]
 class Steps:
     """Each public method is the RPC of that name. `take` keeps them in order."""
 
-    def __init__(self, place: Workplace, job: Job, miner: str, transport: Transport) -> None:
+    def __init__(
+        self,
+        place: Workplace,
+        job: Job,
+        miner: str,
+        transport: Transport,
+        progress: Callable[[int], object] = lambda _: None,
+    ) -> None:
         self._place, self._job, self._miner = place, job, miner
         self._outlet = Outlet(job.partition, job.training.protocol, miner, job.parties)
         self.link = Link(place.name, transport, self._outlet.check)
         self._due: list[Handler] = [Steps.agree]
+        self._progress = progress
         self._taken = 0
         self._open_nodes = 1
         self._table: Table | None = None
@@ -58,11 +66,11 @@ class Steps:
             Audience.DATA_PARTIES: roster.owners,
             Audience.FIRST_PARTY: roster.owners[:1],
             Audience.CLASS_HOLDERS: roster.class_holders,
-            Audience.HOLDERS: place.holders,
-            Audience.DEALER: (place.dealer,),
+            Audience.HOLDERS: place.holders or (),
+            Audience.DEALER: (place.dealer,) if place.dealer else (),
         }
         if job.purpose is Purpose.TRAIN:
-            self._backend = choose_backend(self.link, place, job, roster, self._table)
+            self._backend = choose_backend(self.link, place, job, roster, self._table, self._report)
         if job.purpose is Purpose.PREDICT:
             self._predictor = requests.Predictor(self.link, place, self._piece)
         self._due = [_FIRST_STEP[job.purpose]]
@@ -124,6 +132,10 @@ class Steps:
     def evaluate(self, _: wire.Step) -> wire.StepReply:
         reply = requests.evaluate(self.link, self._place, self._piece)
         return self._disclosed(Disclosure.EVALUATION, reply)
+
+    def _report(self, percent: int) -> None:
+        self._outlet.check(Disclosure.STATUS, self._miner, 1)
+        self._progress(percent)
 
     def _load_piece(self) -> Model:
         job = self._job

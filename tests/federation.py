@@ -12,6 +12,7 @@ import numpy as np
 from ppdt_core.job import Job
 from ppdt_core.model import Model
 from ppdt_core.options import TrainingOptions
+from ppdt_core.policy import Policy
 from ppdt_core.store import Store
 from ppdt_core.table import MISSING, NominalColumn, Table
 from ppdt_core.wire import ppdt_pb2 as wire
@@ -21,11 +22,13 @@ from tests.memory import Endpoint, Network
 
 
 class Federation:
-    """Parties p1, p2, ... with these tables. Two tables get a dealer without one."""
+    """Parties p1, p2, ... with these tables. Two tables get a dealer without one, if wanted."""
 
-    def __init__(self, tables, partition="horizontal"):
+    def __init__(self, tables, partition="horizontal", *, dealer=True, policy=None):
         self.tables = {f"p{n}": table for n, table in enumerate(tables, start=1)}
-        self.names = [*self.tables, *(["dealer"] if len(tables) == 2 else [])]
+        self.names = [*self.tables, *(["dealer"] if len(tables) == 2 and dealer else [])]
+        self.roles = (("p1", "p2"), self.names[2]) if dealer else (None, None)
+        self.policy = policy or Policy(min_bin_size=1)
         self.partition = partition
         self._folder = tempfile.TemporaryDirectory()
         self.places = {name: self._place(name) for name in self.names}
@@ -38,7 +41,7 @@ class Federation:
             prediction=lambda _: self.tables[name],
             holdout=lambda _: self.tables[name],
         )
-        return Workplace(name, ("p1", "p2"), self.names[2], tables, models, memory_limit=2**40)
+        return Workplace(name, *self.roles, self.policy, tables, models, memory_limit=2**40)
 
     def open(self, purpose, **fields):
         self.job = Job(

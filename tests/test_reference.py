@@ -61,6 +61,21 @@ def test_vertical_predictions_equal_wekas(name, tmp_path):
                 assert found[column] == value
 
 
+@pytest.mark.parametrize("parties", [2, pytest.param(3, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "weather.nominal",
+        *(pytest.param(n, marks=pytest.mark.slow) for n in ("weather.numeric", "iris")),
+    ],
+)
+def test_the_commutative_protocol_builds_wekas_trees_with_no_other_daemon(name, parties, tmp_path):
+    flags = ["--protocol", "commutative", "--parties", parties]
+    daemons = split(tmp_path, *flags, partition="vertical", **source(name))
+    assert len(daemons.names) == parties
+    assert_wekas_trees(name, daemons)
+
+
 @pytest.mark.slow
 def test_twenty_parties(tmp_path):
     with split(tmp_path, "--parties", 20, **source("vote")):

@@ -40,6 +40,26 @@ class Nothing(_message.Message):
 Global___Nothing: _TypeAlias = Nothing  # noqa: Y015
 
 @_typing.final
+class Progress(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PERCENT_FIELD_NUMBER: _builtins.int
+    percent: _builtins.int
+    """of the current step"""
+    def __init__(
+        self,
+        *,
+        percent: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["percent", b"percent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Progress: _TypeAlias = Progress  # noqa: Y015
+
+@_typing.final
 class Description(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -369,11 +389,14 @@ class Sizes(_message.Message):
     CLASSES_FIELD_NUMBER: _builtins.int
     BINS_FIELD_NUMBER: _builtins.int
     BINNED_COLUMNS_FIELD_NUMBER: _builtins.int
+    SECONDS_PER_NODE_FIELD_NUMBER: _builtins.int
     rows: _builtins.int
     columns: _builtins.int
     classes: _builtins.int
     bins: _builtins.int
     binned_columns: _builtins.int
+    seconds_per_node: _builtins.float
+    """an estimate, under the commutative protocol"""
     def __init__(
         self,
         *,
@@ -382,10 +405,11 @@ class Sizes(_message.Message):
         classes: _builtins.int = ...,
         bins: _builtins.int = ...,
         binned_columns: _builtins.int = ...,
+        seconds_per_node: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["binned_columns", b"binned_columns", "bins", b"bins", "classes", b"classes", "columns", b"columns", "rows", b"rows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["binned_columns", b"binned_columns", "bins", b"bins", "classes", b"classes", "columns", b"columns", "rows", b"rows", "seconds_per_node", b"seconds_per_node"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

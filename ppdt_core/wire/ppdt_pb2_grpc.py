@@ -42,7 +42,7 @@ class PartyStub:
         self.Attend = channel.unary_stream(
                 '/ppdt.v1.Party/Attend',
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Job.SerializeToString,
-                response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Nothing.FromString,
+                response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Progress.FromString,
                 _registered_method=True)
         self.Agree = channel.unary_unary(
                 '/ppdt.v1.Party/Agree',
@@ -113,7 +113,7 @@ class PartyServicer:
 
     def Attend(self, request, context):
         """Opens a run. It lasts as long as this call: when the call ends for any reason, the party
-        drops the run. One reply says that the run is open.
+        drops the run. The first reply says that the run is open.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -212,7 +212,7 @@ def add_PartyServicer_to_server(servicer, server):
             'Attend': grpc.unary_stream_rpc_method_handler(
                     servicer.Attend,
                     request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Job.FromString,
-                    response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Nothing.SerializeToString,
+                    response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Progress.SerializeToString,
             ),
             'Agree': grpc.unary_unary_rpc_method_handler(
                     servicer.Agree,
@@ -323,7 +323,7 @@ class Party:
             target,
             '/ppdt.v1.Party/Attend',
             ppdt__core_dot_wire_dot_ppdt__pb2.Job.SerializeToString,
-            ppdt__core_dot_wire_dot_ppdt__pb2.Nothing.FromString,
+            ppdt__core_dot_wire_dot_ppdt__pb2.Progress.FromString,
             options,
             channel_credentials,
             insecure,

@@ -38,9 +38,9 @@ class PartyStub:
     def __new__(cls, channel: _aio.Channel) -> PartyAsyncStub: ...
     Describe: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Nothing, _ppdt_pb2.Description]
     """Who this daemon is."""
-    Attend: _grpc.UnaryStreamMultiCallable[_ppdt_pb2.Job, _ppdt_pb2.Nothing]
+    Attend: _grpc.UnaryStreamMultiCallable[_ppdt_pb2.Job, _ppdt_pb2.Progress]
     """Opens a run. It lasts as long as this call: when the call ends for any reason, the party
-    drops the run. One reply says that the run is open.
+    drops the run. The first reply says that the run is open.
     """
     Agree: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
     """The steps of a run, in the order in which they must come. The miner calls each at all
@@ -78,9 +78,9 @@ class PartyAsyncStub(PartyStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Describe: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Nothing, _ppdt_pb2.Description]  # type: ignore[assignment]
     """Who this daemon is."""
-    Attend: _aio.UnaryStreamMultiCallable[_ppdt_pb2.Job, _ppdt_pb2.Nothing]  # type: ignore[assignment]
+    Attend: _aio.UnaryStreamMultiCallable[_ppdt_pb2.Job, _ppdt_pb2.Progress]  # type: ignore[assignment]
     """Opens a run. It lasts as long as this call: when the call ends for any reason, the party
-    drops the run. One reply says that the run is open.
+    drops the run. The first reply says that the run is open.
     """
     Agree: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
     """The steps of a run, in the order in which they must come. The miner calls each at all
@@ -127,9 +127,9 @@ class PartyServicer(metaclass=_abc_1.ABCMeta):
         self,
         request: _ppdt_pb2.Job,
         context: _ServicerContext,
-    ) -> _typing.Union[_abc.Iterator[_ppdt_pb2.Nothing], _abc.AsyncIterator[_ppdt_pb2.Nothing]]:
+    ) -> _typing.Union[_abc.Iterator[_ppdt_pb2.Progress], _abc.AsyncIterator[_ppdt_pb2.Progress]]:
         """Opens a run. It lasts as long as this call: when the call ends for any reason, the party
-        drops the run. One reply says that the run is open.
+        drops the run. The first reply says that the run is open.
         """
 
     @_abc_1.abstractmethod

@@ -11,7 +11,7 @@ import yaml
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.identity import create_identity
-from ppdt_core.options import Partition, TrainingOptions
+from ppdt_core.options import Partition, Protocol, TrainingOptions
 from ppdt_core.reading import write_table
 from ppdt_core.table import Kind, NumericColumn
 from ppdt_miner.rehearsal.cutting import Part
@@ -26,7 +26,10 @@ def lay_out(
 ) -> Path:
     """Returns the topology's path. An earlier rehearsal in the folder is replaced."""
     tables = {f"party{number}": part for number, part in enumerate(parts, start=1)}
-    names = [*tables, *([DEALER] if len(parts) == 2 else [])]
+    names = [
+        *tables,
+        *([DEALER] if len(parts) == 2 and options.protocol is Protocol.SHARES else []),
+    ]
     _make_room(folder, [*names, MINER, *_RESULTS])
     addresses = dict(zip(names, _free_addresses(len(names)), strict=True))
     for name in (*names, MINER):
@@ -45,9 +48,10 @@ def lay_out(
             "listen": addresses[name],
             "peers": [peer(other, "../") for other in names if other != name],
             "miners": [{"name": MINER, "certificate": f"../{MINER}/{MINER}.crt"}],
-            "holders": names[:2],
-            "dealer": names[2],
+            "policy": {"min_bin_size": 1},
         }
+        if len(names) > 2:
+            config |= {"holders": names[:2], "dealer": names[2]}
         if name in tables:
             config["table"] = _write_part(tables[name], folder / name / "data.csv")
         _write_yaml(folder / name / "party.yaml", config)

@@ -8,9 +8,11 @@ import hashlib
 import itertools
 import os
 import secrets
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+import gmpy2
 import numpy as np
 from cryptography.hazmat.primitives.asymmetric import ec
 from numpy.typing import NDArray
@@ -22,7 +24,10 @@ Points = NDArray[np.uint8]  # (..., POINT_BYTES)
 POINT_BYTES = 32
 PAYLOAD_BYTES = 30
 _CURVE = ec.SECP256R1()
-_BATCH = 256
+_PRIME = gmpy2.mpz(2**256 - 2**224 + 2**192 + 2**96 - 1)
+_B = gmpy2.mpz(0x5AC635D8AA3A93E7B3EBBD55769886BC651D06B0CC53B0F63BCE3C3E27D2604B)
+_BATCH = 64
+_workers = ThreadPoolExecutor(os.cpu_count(), "cipher")  # both libraries release the GIL
 
 
 class Key:
@@ -53,12 +58,11 @@ class Key:
 
         def multiply_batch(start: int) -> bytes:
             self._checkpoint()
-            batch = flat[start : start + _BATCH]
-            return b"".join(key.exchange(ec.ECDH(), _parse(x.tobytes())) for x in batch)
+            batch = _parsed([x.tobytes() for x in flat[start : start + _BATCH]])
+            return b"".join(key.exchange(ec.ECDH(), point) for point in batch)
 
         try:
-            with ThreadPoolExecutor(os.cpu_count()) as pool:
-                product = b"".join(pool.map(multiply_batch, range(0, len(flat), _BATCH)))
+            product = b"".join(_workers.map(multiply_batch, range(0, len(flat), _BATCH)))
         except ValueError:
             raise RefusedError(
                 "A party sent a ciphertext that is not on the curve.",
@@ -95,13 +99,24 @@ def random_points(count: int) -> Points:
     return as_points(b"".join(itertools.islice(points, count)))
 
 
-def _parse(x: bytes) -> ec.EllipticCurvePublicKey:
-    return ec.EllipticCurvePublicKey.from_encoded_point(_CURVE, b"\x02" + x)
+def seconds_per_operation() -> float:
+    points, started = random_points(4 * _BATCH), time.perf_counter()
+    Key().encrypt(points)
+    return (time.perf_counter() - started) / len(points)
+
+
+def _parsed(xs: Sequence[bytes]) -> Iterator[ec.EllipticCurvePublicKey]:
+    """GMP finds y faster than OpenSSL does. OpenSSL still checks that the point is on the curve."""
+    ys = gmpy2.powmod_base_list(list(map(_y_squared, xs)), (_PRIME + 1) // 4, _PRIME)
+    for x, y in zip(xs, ys, strict=True):
+        encoded = b"\x04" + x + y.to_bytes(POINT_BYTES)
+        yield ec.EllipticCurvePublicKey.from_encoded_point(_CURVE, encoded)
+
+
+def _y_squared(x: bytes) -> gmpy2.mpz:
+    number = gmpy2.mpz.from_bytes(x)
+    return (number * number - 3) * number + _B
 
 
 def _on_curve(x: bytes) -> bool:
-    try:
-        _parse(x)
-    except ValueError:
-        return False
-    return True
+    return int.from_bytes(x) < _PRIME and gmpy2.jacobi(_y_squared(x), _PRIME) == 1

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ppdt_core.disclosure import Disclosure
 from ppdt_party.link import Link
 from ppdt_party.sharing.dealer import accept_stream, offer_stream
-from ppdt_party.sharing.ring import Words
+from ppdt_party.sharing.ring import Words, words
 
 
 def hidden_term(link: Link, parties: Sequence[str], own: Words) -> Words:
@@ -21,3 +23,9 @@ def hidden_term(link: Link, parties: Sequence[str], own: Words) -> Words:
     for earlier in parties[:position]:
         term -= accept_stream(link, earlier).draw(own.shape, np.uint64)
     return term
+
+
+def open_sum(link: Link, parties: Sequence[str], what: Disclosure, own: ArrayLike) -> list[int]:
+    """Gives: each party, a list of whole numbers. Learns: each party, the sums."""
+    terms = link.tell_each_other(parties, what, hidden_term(link, parties, words(own)).tolist())
+    return [sum(column) % 2**64 for column in zip(*terms.values(), strict=True)]

@@ -89,7 +89,8 @@ class AnonymousRows:
         else:
             left = np.einsum("ij->i", self._one_hots[index, start:cut])
             shares = self._one_hots[index, missing] - left + self._engine.is_first
-        return shares & np.uint8(3)
+        shares &= np.uint8(3)
+        return shares
 
     def _open(self, shares: Sequence[Residues], moduli: Sequence[int]) -> list[Residues]:
         others = self._engine.exchange(*shares, step=Disclosure.ROUTING)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
 from ppdt_core.rules import MIN_GAP
-from ppdt_core.schema import Feature, NumericFeature
+from ppdt_core.schema import Feature, NumericFeature, bin_numbers, feature_of
 from ppdt_core.table import MISSING, Column, NumericColumn, Table
 
 log = logging.getLogger(__name__)
@@ -27,6 +27,22 @@ def branch_of_bin(bins: int, cut: int | None) -> tuple[NDArray[np.uint16], int]:
     if cut is None:
         return slots, bins
     return (slots > cut).astype(np.uint16) + (slots == bins), 2
+
+
+def coarse_feature(column: Column, max_bins: int, min_bin_size: int) -> Feature:
+    """A column's bins. Numeric ones are merged upwards until each has `min_bin_size` rows."""
+    feature = feature_of(column, max_bins)
+    if min_bin_size == 1 or not isinstance(feature, NumericFeature):
+        return feature
+    sizes = np.bincount(bin_numbers(column, feature), minlength=feature.bins + 1)[:-1]
+    kept, gathered, left = [], 0, int(sizes.sum())
+    for position, size in enumerate(sizes.tolist()):
+        gathered, left = gathered + size, left - size
+        if not left or min(gathered, left) >= min_bin_size:
+            kept.append(position)
+            gathered = 0
+    binned = feature.binned or len(kept) < feature.bins
+    return NumericFeature(feature.name, feature.edges[kept], binned)
 
 
 def is_incomplete(column: Column) -> bool:

@@ -22,7 +22,7 @@ from ppdt_party.commutative.union import union_of
 from ppdt_party.link import Link
 from ppdt_party.roster import Roster
 from ppdt_party.training.alignment import aligned_rows
-from ppdt_party.training.bins import id3_refusal, unfit_for_id3
+from ppdt_party.training.bins import coarse_feature, id3_refusal, unfit_for_id3
 
 log = logging.getLogger(__name__)
 
@@ -73,12 +73,14 @@ def require_distinct_names(link: Link, roster: Roster, table: Table) -> None:
         )
 
 
-def align_and_bin(link: Link, roster: Roster, table: Table, options: TrainingOptions) -> OwnColumns:
+def align_and_bin(
+    link: Link, roster: Roster, table: Table, options: TrainingOptions, min_bin_size: int = 1
+) -> OwnColumns:
     """Gives and learns: as `aligned_rows`. Class holders also learn if their classes agree."""
     table = table.at(aligned_rows(link, roster.owners, table))
     if options.algorithm is Algorithm.ID3 and unfit_for_id3(table):
         raise id3_refusal(link.me)
-    features = tuple(feature_of(column, options.max_bins) for column in table.features)
+    features = tuple(coarse_feature(c, options.max_bins, min_bin_size) for c in table.features)
     if crowded := [each.name for each in features if each.bins > MAX_CATEGORIES]:
         log.error("Too many categories in %r.", crowded)
         raise DataError(
