@@ -65,8 +65,8 @@ TABLE = (
     Entry(
         Disclosure.STATUS,
         Audience.EVERYONE,
-        "whether a party has a table and the class, each step's time and progress, each party's total "
-        "traffic to within 2%, and the kind of any failure, such as whose columns differ",
+        "whether a party has a table and the class, each step's time and progress, each party's "
+        "total traffic to within 2%, and the kind of any failure, such as whose columns differ",
     ),
     Entry(
         Disclosure.JOB,

@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 from ppdt_core.channels import Route, SecondhandError
 from ppdt_core.job import Job
@@ -21,7 +20,11 @@ class Run:
         self.job, self.miner = job, miner
         self.transport = GrpcTransport(place.name, job.run, routes)
         self.progress: asyncio.Queue[int] = asyncio.Queue()  # percent of the current step
-        notify = partial(asyncio.get_running_loop().call_soon_threadsafe, self.progress.put_nowait)
+        loop = asyncio.get_running_loop()
+
+        def notify(percent: int) -> None:
+            loop.call_soon_threadsafe(self.progress.put_nowait, percent)
+
         self._steps = Steps(place, job, miner, self.transport, notify)
         self._thread = ThreadPoolExecutor(1, f"run-{job.run[:8]}")
         self._connected = False

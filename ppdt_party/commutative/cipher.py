@@ -119,4 +119,4 @@ def _y_squared(x: bytes) -> gmpy2.mpz:
 
 
 def _on_curve(x: bytes) -> bool:
-    return int.from_bytes(x) < _PRIME and gmpy2.jacobi(_y_squared(x), _PRIME) == 1
+    return bool(int.from_bytes(x) < _PRIME and gmpy2.jacobi(_y_squared(x), _PRIME) == 1)

@@ -89,7 +89,7 @@ class AnonymousRows:
         else:
             left = np.einsum("ij->i", self._one_hots[index, start:cut])
             shares = self._one_hots[index, missing] - left + self._engine.is_first
-        shares &= np.uint8(3)
+        np.bitwise_and(shares, 3, out=shares)
         return shares
 
     def _open(self, shares: Sequence[Residues], moduli: Sequence[int]) -> list[Residues]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -232,7 +233,7 @@ class CommutativeBackend:
             divided.append(list(map(Branch, children, np.array(counts))))
         return divided
 
-    def _from(self, party: str, counts: list[int]) -> list[int]:
+    def _from(self, party: str, counts: list[Any]) -> list[Any]:
         if party == self._link.me:
             self._link.tell(self._owners, Disclosure.NODE_COUNTS, counts)
             return counts

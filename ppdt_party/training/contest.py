@@ -84,8 +84,8 @@ class Contest:
                 link.tell(self._owners, Disclosure.NODE_COUNTS, won)
             else:
                 won = link.learn(owner, Disclosure.NODE_COUNTS)
-            for node in won:
-                winners[node] = owner, leaders[node] if owner == link.me else None
+            for number in won:
+                winners[number] = owner, leaders[number] if owner == link.me else None
         return winners
 
     def _add_along(self, chain: Sequence[str], sums: Sequence[int]) -> list[int]:
