@@ -1,11 +1,12 @@
 """What a miner asks of the parties in one run."""
 
 import re
+from datetime import date
 from enum import StrEnum
 from typing import Annotated
 
 from google.protobuf import json_format
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.limits import MAX_BINS, MAX_CATEGORIES, MAX_CLASSES, MAX_PARTIES
@@ -38,6 +39,15 @@ def checked_name(name: str, of: str) -> str:
 Name = Annotated[str, AfterValidator(_valid_name)]
 
 
+def _days_if_a_date(cut: object) -> object:
+    if isinstance(cut, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", cut):
+        return (date.fromisoformat(cut) - date(1970, 1, 1)).days
+    return cut
+
+
+Cut = Annotated[float, BeforeValidator(_days_if_a_date)]
+
+
 class Declared(Settings):
     """Values that the analyst states, so that the parties need not disclose theirs."""
 
@@ -45,7 +55,7 @@ class Declared(Settings):
     categories: dict[str, Annotated[tuple[str, ...], Field(max_length=MAX_CATEGORIES)]] = Field(
         default_factory=dict
     )
-    cuts: dict[str, Annotated[tuple[float, ...], Field(max_length=MAX_BINS - 1)]] = Field(
+    cuts: dict[str, Annotated[tuple[Cut, ...], Field(max_length=MAX_BINS - 1)]] = Field(
         default_factory=dict
     )
 

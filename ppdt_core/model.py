@@ -46,6 +46,7 @@ class Model(Stored):
     label: str = ""
     classes: tuple[str, ...] = ()
     categories: dict[str, tuple[str, ...]]
+    dates: tuple[str, ...] = ()  # the columns whose thresholds are days since 1970-01-01
     nodes: tuple[StoredNode, ...]  # level by level
 
     @model_validator(mode="after")
@@ -78,7 +79,7 @@ class Model(Stored):
         tests: Mapping[int, Split],
     ) -> "Model":
         """`tests` has the splits that this party knows, by node, in terms of its `schema`."""
-        named, categories = list(nodes), {}
+        named, categories, dates = list(nodes), {}, set()
         for number, split in tests.items():
             feature = schema.features[split.column]
             test: dict[str, object] = {"column": feature.name}
@@ -86,6 +87,7 @@ class Model(Stored):
                 categories[feature.name] = feature.values
             else:
                 test["threshold"] = float(feature.edges[split.cut])
+                dates |= {feature.name} if feature.dates else set()
             named[number] = nodes[number].model_copy(update=test)
         return cls(
             run=job.run,
@@ -95,6 +97,7 @@ class Model(Stored):
             label=schema.label,
             classes=schema.classes,
             categories=categories,
+            dates=tuple(sorted(dates)),
             nodes=tuple(named),
         )
 
@@ -105,8 +108,11 @@ class Model(Stored):
             for own, theirs in zip(self.nodes, other.nodes, strict=True)
         )
         classes = {"label": other.label, "classes": other.classes} if other.classes else {}
-        categories = self.categories | other.categories
-        return self.model_copy(update={"nodes": nodes, "categories": categories, **classes})
+        columns = {
+            "categories": self.categories | other.categories,
+            "dates": tuple(sorted({*self.dates, *other.dates})),
+        }
+        return self.model_copy(update={"nodes": nodes, **columns, **classes})
 
     def children(self) -> list[range]:
         return children_of([node.branches for node in self.nodes])
@@ -131,7 +137,8 @@ class Model(Stored):
         if name in self.categories:
             return NominalFeature(name, self.categories[name])
         thresholds = [node.threshold for node in self.nodes if node.column == name]
-        return NumericFeature(name, np.unique(np.array(thresholds, np.float64)))
+        edges = np.unique(np.array(thresholds, np.float64))
+        return NumericFeature(name, edges, dates=name in self.dates)
 
 
 def cut_of(node: StoredNode, features: Mapping[str, Feature]) -> int | None:

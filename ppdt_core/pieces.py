@@ -7,7 +7,7 @@ import numpy as np
 
 from ppdt_core.model import Model
 from ppdt_core.render import leaf_text
-from ppdt_core.text import number_text, printable
+from ppdt_core.text import ordered_text, printable
 
 
 def conditions(piece: Model, number: int) -> list[str] | None:
@@ -17,7 +17,8 @@ def conditions(piece: Model, number: int) -> list[str] | None:
         return None
     if node.threshold is None:
         return [f"{node.column} = {value}" for value in piece.categories[node.column]]
-    return [f"{node.column} {sign} {number_text(node.threshold)}" for sign in ("<=", ">")]
+    threshold = ordered_text(node.threshold, dates=node.column in piece.dates)
+    return [f"{node.column} {sign} {threshold}" for sign in ("<=", ">")]
 
 
 def constraint_sets(piece: Model) -> list[tuple[str, ...]]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ppdt_core.rules import EPSILON, errors, majority
 from ppdt_core.schema import NominalFeature, Schema
-from ppdt_core.text import number_text, printable
+from ppdt_core.text import printable
 from ppdt_core.tree import Node, Split, Tree
 
 
@@ -42,7 +42,9 @@ def _json_node(schema: Schema, node: Node, parent: Node) -> dict[str, Any]:
         branches = dict(zip(feature.values, children, strict=True))
         return {"column": feature.name, "branches": branches}
     threshold = float(feature.edges[node.split.cut])
-    return {"column": feature.name, "threshold": threshold, "le": children[0], "gt": children[1]}
+    date = {"date": feature.text(node.split.cut)} if feature.dates else {}
+    below, above = children
+    return {"column": feature.name, "threshold": threshold, **date, "le": below, "gt": above}
 
 
 def _lines(schema: Schema, node: Node, split: Split, indent: str) -> Iterator[str]:
@@ -58,7 +60,7 @@ def _conditions(schema: Schema, split: Split) -> list[str]:
     feature = schema.features[split.column]
     if isinstance(feature, NominalFeature):
         return [f"{feature.name} = {value}" for value in feature.values]
-    threshold = number_text(float(feature.edges[split.cut]))
+    threshold = feature.text(split.cut)
     return [f"{feature.name} <= {threshold}", f"{feature.name} > {threshold}"]
 
 

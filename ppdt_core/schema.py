@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.table import MISSING, Column, NominalColumn, NumericColumn
+from ppdt_core.text import ordered_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +24,14 @@ class NumericFeature:
     name: str
     edges: NDArray[np.float64]  # ascending; a value's bin is the least edge at or above it
     binned: bool = False  # whether a bin may hold several distinct values
+    dates: bool = False
 
     @property
     def bins(self) -> int:
         return len(self.edges)
+
+    def text(self, edge: int | None) -> str:
+        return ordered_text(float(self.edges[edge]), dates=self.dates)
 
 
 Feature = NominalFeature | NumericFeature
@@ -49,10 +54,10 @@ def feature_of(column: Column, max_bins: int) -> Feature:
         return NominalFeature(column.name, column.values)
     distinct = distinct_numbers(column)
     if len(distinct) <= max_bins:
-        return NumericFeature(column.name, distinct)
+        return NumericFeature(column.name, distinct, dates=column.dates)
     known = np.sort(column.numbers[~np.isnan(column.numbers)])
     ranks = -(-np.arange(1, max_bins + 1) * len(known) // max_bins)
-    return NumericFeature(column.name, np.unique(known[ranks - 1]), binned=True)
+    return NumericFeature(column.name, np.unique(known[ranks - 1]), True, column.dates)
 
 
 def bin_numbers(column: Column, feature: Feature) -> NDArray[np.int32]:

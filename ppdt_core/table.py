@@ -13,6 +13,7 @@ MISSING = -1
 class Kind(StrEnum):
     NOMINAL = "nominal"
     NUMERIC = "numeric"
+    DATE = "date"
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +35,10 @@ class NominalColumn:
 class NumericColumn:
     name: str
     numbers: NDArray[np.float64]  # (rows,) finite and never -0.0, or NaN for missing
+    dates: bool = False  # the numbers are days since 1970-01-01
 
     def at(self, rows: NDArray[np.intp]) -> "NumericColumn":
-        return NumericColumn(self.name, self.numbers[rows])
+        return NumericColumn(self.name, self.numbers[rows], self.dates)
 
 
 Column = NominalColumn | NumericColumn
@@ -55,6 +57,12 @@ class Table:
         """The features and classes as they would be read from only these rows."""
         features = tuple(column.at(rows) for column in self.features)
         return Table(len(rows), features, self.label.at(rows) if self.label else None)
+
+
+def kind_of(column: Column) -> Kind:
+    if isinstance(column, NominalColumn):
+        return Kind.NOMINAL
+    return Kind.DATE if column.dates else Kind.NUMERIC
 
 
 def column_key(name: str) -> str:

@@ -77,10 +77,10 @@ def train(
 
 
 def _estimate(sizes: Sizes) -> str:
-    """The number of nodes is not known yet. Public tables search one for every 8 to 60 rows."""
+    """The number of nodes is not known yet. Most tables search one for every 5 to 100 rows."""
     fewest, most = (
         timedelta(seconds=round(sizes.seconds_per_node * (1 + sizes.rows // rows)))
-        for rows in (60, 8)
+        for rows in (100, 5)
     )
     return f"{ESTIMATE} {sizes.seconds_per_node:.1f} s a node, typically {fewest} to {most} in all"
 

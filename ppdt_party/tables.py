@@ -8,7 +8,6 @@ from ppdt_core.config import PartyConfig
 from ppdt_core.errors import ConfigError
 from ppdt_core.model import Model
 from ppdt_core.reading import TableSettings, read_table
-from ppdt_core.schema import NumericFeature
 from ppdt_core.table import Kind, Table
 
 
@@ -48,10 +47,8 @@ class FileTables:
 
 
 def tested_kinds(piece: Model) -> dict[str, Kind]:
-    return {
-        name: Kind.NUMERIC if isinstance(feature, NumericFeature) else Kind.NOMINAL
-        for name, feature in piece.features().items()
-    }
+    others = dict.fromkeys(piece.categories, Kind.NOMINAL) | dict.fromkeys(piece.dates, Kind.DATE)
+    return {name: others.get(name, Kind.NUMERIC) for name in piece.features()}
 
 
 def read_columns(settings: TableSettings, kinds: Mapping[str, Kind]) -> Table:

@@ -13,7 +13,7 @@ from ppdt_core.errors import ConfigError
 from ppdt_core.identity import create_identity
 from ppdt_core.options import Partition, Protocol, TrainingOptions
 from ppdt_core.reading import write_table
-from ppdt_core.table import Kind, NumericColumn
+from ppdt_core.table import kind_of
 from ppdt_miner.rehearsal.cutting import Part
 
 MINER, DEALER = "miner", "dealer"
@@ -75,10 +75,7 @@ def _write_part(part: Part, path: Path) -> dict[str, Any]:
         "path": path.name,
         "id": [column.name for column in part.ids],
         **({"label": part.label.name} if part.label else {}),
-        "columns": {
-            column.name: str(Kind.NUMERIC if isinstance(column, NumericColumn) else Kind.NOMINAL)
-            for column in part.features
-        },
+        "columns": {column.name: str(kind_of(column)) for column in part.features},
         "missing": [""],
         "delimiter": ",",
         "skip": 0,

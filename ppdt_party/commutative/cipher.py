@@ -100,9 +100,10 @@ def random_points(count: int) -> Points:
 
 
 def seconds_per_operation() -> float:
-    points, started = random_points(4 * _BATCH), time.perf_counter()
+    """With all of this machine's cores at work."""
+    points, started = random_points(4 * _BATCH), time.process_time()
     Key().encrypt(points)
-    return (time.perf_counter() - started) / len(points)
+    return (time.process_time() - started) / len(points) / (os.cpu_count() or 1)
 
 
 def _parsed(xs: Sequence[bytes]) -> Iterator[ec.EllipticCurvePublicKey]:

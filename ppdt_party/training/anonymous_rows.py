@@ -82,15 +82,13 @@ class AnonymousRows:
         # Modulo 4: 0 for left, 1 for right and 2 for missing, summed over the shorter side.
         start, bins = self._layout.starts[split.column], self._layout.bins[split.column]
         cut, missing = start + split.cut + 1, start + bins
-        shares: Residues
         if split.cut >= bins // 2:
             right = self._one_hots[index, cut : missing + 1]
             shares = np.einsum("ij->i", right) + right[:, -1]
         else:
             left = np.einsum("ij->i", self._one_hots[index, start:cut])
             shares = self._one_hots[index, missing] - left + self._engine.is_first
-        np.bitwise_and(shares, 3, out=shares)
-        return shares
+        return np.asarray(shares & 3, np.uint8)
 
     def _open(self, shares: Sequence[Residues], moduli: Sequence[int]) -> list[Residues]:
         others = self._engine.exchange(*shares, step=Disclosure.ROUTING)

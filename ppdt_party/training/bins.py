@@ -42,7 +42,7 @@ def coarse_feature(column: Column, max_bins: int, min_bin_size: int) -> Feature:
             kept.append(position)
             gathered = 0
     binned = feature.binned or len(kept) < feature.bins
-    return NumericFeature(feature.name, feature.edges[kept], binned)
+    return NumericFeature(feature.name, feature.edges[kept], binned, feature.dates)
 
 
 def is_incomplete(column: Column) -> bool:

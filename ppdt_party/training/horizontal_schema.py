@@ -11,8 +11,7 @@ from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.job import Declared
 from ppdt_core.limits import MAX_CATEGORIES, MAX_CLASSES
 from ppdt_core.schema import Feature, NominalFeature, NumericFeature, Schema, distinct_numbers
-from ppdt_core.table import Column, Kind, NominalColumn, NumericColumn, Table, column_key
-from ppdt_core.text import number_text
+from ppdt_core.table import Column, Kind, NominalColumn, NumericColumn, Table, column_key, kind_of
 from ppdt_party.link import Link
 from ppdt_party.training.joint import Joint
 from ppdt_party.training.pooled_values import quantile_edges, unions
@@ -100,7 +99,7 @@ def agree_on_schema(
             raise _too_many(column, limit)
     edges = quantile_edges(joint, [column.numbers for column in crowded], max_bins)
     for column, each in zip(crowded, edges, strict=True):
-        found[column.name] = NumericFeature(column.name, each, binned=True)
+        found[column.name] = NumericFeature(column.name, each, True, column.dates)
     classes = found[label.name]
     values = classes.values if isinstance(classes, NominalFeature) else ()
     return Schema(tuple(found[column.name] for column in features), label.name, values)
@@ -116,7 +115,7 @@ def union_of_column(joint: Joint, table: Table, name: str) -> list[str]:
     if feature is None:
         raise _too_many(column, MAX_CATEGORIES)
     if isinstance(feature, NumericFeature):
-        return [number_text(edge) for edge in feature.edges.tolist()]
+        return list(map(feature.text, range(feature.bins)))
     return list(feature.values)
 
 
@@ -137,7 +136,8 @@ def _united(joint: Joint, columns: Sequence[Column], limits: Sequence[int]) -> l
             # UTF-8 sorts as its code points do.
             features.append(NominalFeature(column.name, tuple(item.decode() for item in union)))
         else:
-            features.append(NumericFeature(column.name, np.sort(np.frombuffer(b"".join(union)))))
+            edges = np.sort(np.frombuffer(b"".join(union)))
+            features.append(NumericFeature(column.name, edges, dates=column.dates))
     return features
 
 
@@ -149,7 +149,8 @@ def _declared_features(
     for name, cuts in declared.cuts.items():
         if not isinstance(column := by_key.get(column_key(name)), NumericColumn):
             raise _no_such_column(name, "a numeric")
-        found[column.name] = NumericFeature(column.name, np.unique([*cuts, np.inf]), binned=True)
+        edges = np.unique([*cuts, np.inf])
+        found[column.name] = NumericFeature(column.name, edges, True, column.dates)
     listed = [(label, declared.classes)] if declared.classes else []
     for name, values in declared.categories.items():
         if not isinstance(column := by_key.get(column_key(name)), NominalColumn):
@@ -173,15 +174,15 @@ def _declared_features(
 
 def _kind(column: Column) -> str:
     if isinstance(column, NumericColumn):
-        return Kind.NUMERIC
+        return kind_of(column)
     return Kind.NOMINAL if column.values else _EITHER
 
 
 def _as_agreed(column: Column, name: str, kind: str) -> Column:
     if isinstance(column, NumericColumn):
-        return NumericColumn(name, column.numbers)
-    if kind == Kind.NUMERIC:
-        return NumericColumn(name, np.full(len(column.codes), np.nan))
+        return NumericColumn(name, column.numbers, column.dates)
+    if kind in (Kind.NUMERIC, Kind.DATE):
+        return NumericColumn(name, np.full(len(column.codes), np.nan), kind == Kind.DATE)
     return NominalColumn(name, column.values, column.codes)
 
 

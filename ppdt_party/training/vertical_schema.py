@@ -15,8 +15,7 @@ from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.limits import MAX_CATEGORIES, MAX_COLUMNS
 from ppdt_core.options import Algorithm, TrainingOptions
 from ppdt_core.schema import NominalFeature, Schema, bin_numbers, feature_of
-from ppdt_core.table import NumericColumn, Table, column_key
-from ppdt_core.text import number_text
+from ppdt_core.table import Table, column_key
 from ppdt_party.commutative.intersection import all_equal
 from ppdt_party.commutative.union import union_of
 from ppdt_party.link import Link
@@ -119,8 +118,8 @@ def union_of_values(link: Link, roster: Roster, table: Table, name: str) -> list
             feature = feature_of(column, table.rows)
             if isinstance(feature, NominalFeature):
                 own = list(feature.values)
-            elif isinstance(column, NumericColumn):
-                own = list(map(number_text, feature.edges.tolist()))
+            else:
+                own = list(map(feature.text, range(feature.bins)))
     union = union_of(link, roster.owners, [each.encode() for each in own], Disclosure.UNION_RESULT)
     if not union:
         raise ConfigError(
