@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 STUBS ?= .
 
-.PHONY: demo test test-slow lint stubs check-stubs
+.PHONY: demo test test-slow test-docker lint stubs check-stubs
 
 demo: $(VENV)/.installed-test
 	@$(BIN)/ppdt-miner demo
@@ -12,7 +12,10 @@ test: $(VENV)/.installed-test
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 test-slow: $(VENV)/.installed-test
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow -n 2 --dist loadgroup
+
+test-docker: $(VENV)/.installed-test
+	$(BIN)/pytest -m docker
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

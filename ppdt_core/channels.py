@@ -4,13 +4,17 @@ import socket
 import ssl
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import grpc
 from cryptography import x509
+from grpc_health.v1.health_pb2 import HealthCheckRequest
+from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from ppdt_core.config import Peer
 from ppdt_core.errors import ConfigError, PartyLostError, PpdtError, RefusedError
-from ppdt_core.identity import Identity, load_certificate, to_pem
+from ppdt_core.identity import Identity
+from ppdt_core.trust import Trust, dns_names
 from ppdt_core.wire import ppdt_pb2 as wire
 
 Options = list[tuple[str, int | str]]
@@ -41,27 +45,41 @@ class SecondhandError(PartyLostError):
 
 @dataclass(frozen=True)
 class Route:
-    """How to reach one daemon, which must show exactly the certificate that was configured."""
+    """How to reach one daemon, which must show a certificate that the configuration trusts."""
 
-    name: str
     address: str
-    certificate: x509.Certificate
+    trust: Trust
     own: Identity
+    via_proxy: bool = False
 
     @classmethod
     def to(cls, peer: Peer, own: Identity) -> "Route":
-        return cls(peer.name, peer.address, load_certificate(peer), own)
+        return cls(peer.address, Trust.of(peer), own, peer.via_proxy)
+
+    @property
+    def name(self) -> str:
+        return self.trust.name
+
+    def channel(self) -> grpc.Channel:
+        return grpc.secure_channel(self.address, self.credentials(), self.options())
+
+    def probe(self, caller: str) -> PpdtError | None:
+        """Why the daemon's health service does not answer, if it does not."""
+        with self.channel() as channel:
+            try:
+                HealthStub(channel).Check(HealthCheckRequest(), timeout=CONNECT_SECONDS)
+            except grpc.RpcError:
+                return self.why_unreachable(caller)
+        return None
 
     def credentials(self) -> grpc.ChannelCredentials:
-        return grpc.ssl_channel_credentials(
-            to_pem(self.certificate), self.own.key, self.own.certificate
-        )
+        return grpc.ssl_channel_credentials(self.trust.roots(), *self.own.pem())
 
     def options(self) -> Options:
         return [
             *_KEEPALIVE,
-            ("grpc.ssl_target_name_override", self.name),
-            ("grpc.enable_http_proxy", 0),
+            ("grpc.ssl_target_name_override", self.trust.dns_name),
+            ("grpc.enable_http_proxy", int(self.via_proxy)),
             ("grpc.enable_retries", 0),
             ("grpc.use_local_subchannel_pool", 1),  # no back-off left over from an earlier run
             ("grpc.min_reconnect_backoff_ms", 2_000 * CONNECT_SECONDS),  # the connect timeout
@@ -75,6 +93,12 @@ class Route:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE  # only to look at it
         context.set_alpn_protocols(["h2"])
         where = f"{self.name} at {self.address}"
+        if self.via_proxy:
+            return PartyLostError(
+                f"{caller} cannot reach {where} through its proxy.",
+                fix="Check https_proxy and no_proxy, the daemon, and both sides' certificates.",
+                shareable=True,
+            )
         try:
             with (
                 socket.create_connection((host.strip("[]"), int(port)), timeout=2) as plain,
@@ -88,9 +112,17 @@ class Route:
                 fix=f"Check that {self.name}'s daemon is running, the address, and any firewall.",
                 shareable=True,
             )
-        if shown != self.certificate:
+        if not shown.not_valid_before_utc < datetime.now(UTC) < shown.not_valid_after_utc:
             return PartyLostError(
-                f"{where} shows another certificate than the one {caller} has for it.",
+                f"{where} shows a certificate that is valid only from "
+                f"{shown.not_valid_before_utc:%Y-%m-%d} to {shown.not_valid_after_utc:%Y-%m-%d}.",
+                fix=f"{self.name}'s steward must renew it, unless {caller}'s clock is wrong.",
+                shareable=True,
+            )
+        if not self.trust.accepts(shown):
+            return PartyLostError(
+                f"{where} shows another certificate than {caller} trusts for it, in the name "
+                f"of {', '.join(dns_names(shown))[:200]}.",
                 fix=f"{caller} must check the address, or get {self.name}'s current certificate.",
                 shareable=True,
             )
@@ -101,29 +133,31 @@ class Route:
         )
 
 
-def failure_metadata(error: PpdtError) -> tuple[tuple[str, bytes]]:
-    failure = wire.Failure(
+def failure_to_wire(error: PpdtError) -> wire.Failure:
+    return wire.Failure(
         exit_status=error.exit_status,
         cause=error.cause[:1000],
         fix=error.fix[:1000],
         secondhand=isinstance(error, SecondhandError),
     )
-    return ((FAILURE_KEY, failure.SerializeToString()),)
+
+
+def failure_from_wire(failure: wire.Failure) -> PpdtError:
+    kind = SecondhandError if failure.secondhand else _ERRORS.get(failure.exit_status)
+    return (kind or PartyLostError)(failure.cause, fix=failure.fix, shareable=True)
 
 
 def reported_failure(metadata: Iterable[tuple[str, str | bytes]] | None) -> PpdtError | None:
     """The failure that a daemon sent with its status, if it lived to send one."""
     for key, value in metadata or ():
         if key == FAILURE_KEY and isinstance(value, bytes):
-            failure = wire.Failure.FromString(value)
-            kind = SecondhandError if failure.secondhand else _ERRORS.get(failure.exit_status)
-            return (kind or PartyLostError)(failure.cause, fix=failure.fix, shareable=True)
+            return failure_from_wire(wire.Failure.FromString(value))
     return None
 
 
 def lost(name: str, by: str) -> PartyLostError:
     return PartyLostError(
         f"{by} lost {name}: it has stopped, frozen or been cut off.",
-        fix=f"Ask {name}'s steward to check the daemon and its network, then try again.",
+        fix=f"Ask {name}'s steward to check the daemon and its network.",
         shareable=True,
     )

@@ -1,14 +1,15 @@
 """party.yaml and topology.yaml. docs/configuration.md describes both."""
 
+import secrets
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, ByteSize, Field, model_validator
 
-from ppdt_core.job import Declared, Name
+from ppdt_core.job import Declared, Job, Name, Purpose
 from ppdt_core.limits import MAX_PARTIES
-from ppdt_core.options import Partition, Settings, TrainingOptions
+from ppdt_core.options import FormatVersion, Partition, Settings, TrainingOptions
 from ppdt_core.policy import Policy
 from ppdt_core.reading import TableSettings
 
@@ -20,38 +21,44 @@ def _host_and_port(address: str) -> str:
     return address
 
 
-def _readable_version(version: int) -> int:
-    if version != 1:
-        raise ValueError("this release reads version 1; upgrade ppdt")
-    return version
-
-
 Address = Annotated[str, AfterValidator(_host_and_port)]
-FormatVersion = Annotated[int, AfterValidator(_readable_version)]
 
 
 class Contact(Settings):
-    """Someone who is trusted under this name if they show this certificate."""
+    """Someone who is trusted under this name: by their own certificate, or by its issuer."""
 
     name: Name
-    certificate: Path
+    certificate: Path | None = None
+    authority: Path | None = None
+    dns_name: str | None = None  # that the certificate must carry; by default `name`
+
+    @model_validator(mode="after")
+    def _is_recognisable(self) -> Self:
+        if self.certificate is None and self.authority is None:
+            raise ValueError("give either certificate or authority")
+        return self
 
 
 class Peer(Contact):
     address: Address
+    via_proxy: bool = False
 
 
 class Credentials(Contact):
+    certificate: Path
     key: Path
 
 
 class PartyConfig(Credentials):
     version: FormatVersion = 1
     listen: Address
+    address: Address | None = None  # as others reach it; by default `listen`
+    retired_certificates: tuple[Path, ...] = ()  # of earlier keys, which signed the ledger
     table: TableSettings | None = None
     prediction_table: TableSettings | None = None
     holdout_table: TableSettings | None = None
     models: Path = Path("models")
+    state: Path = Path("state")
     memory_limit: ByteSize | None = None
     peers: tuple[Peer, ...] = Field(min_length=1, max_length=MAX_PARTIES - 1)
     miners: tuple[Contact, ...] = Field(min_length=1)
@@ -75,6 +82,9 @@ class PartyConfig(Credentials):
         roles = {*(self.holders or ()), self.dealer}
         if roles != {None} and (len(roles) < 3 or not roles <= set(self.parties)):
             raise ValueError("holders and dealer must be three of this party and its peers")
+        listed = {name for purpose in Purpose for name in self.policy.miners(purpose)}
+        if unknown := sorted(listed - {miner.name for miner in self.miners}):
+            raise ValueError(f"policy: {unknown[0]} is not under miners")
         if self.table is None and self.name != self.dealer:
             raise ValueError("table: this key is required of every party but the dealer")
         return self
@@ -98,6 +108,18 @@ class Topology(Settings):
         if self.partition is Partition.VERTICAL and self.declared != Declared():
             raise ValueError("declared: only for horizontal data; vertical values are not pooled")
         return self
+
+    def job(self, **changes: object) -> Job:
+        """A new run of the training that this file describes, or of something else."""
+        fields = {
+            "run": secrets.token_hex(16),
+            "purpose": Purpose.TRAIN,
+            "partition": self.partition,
+            "parties": [party.name for party in self.parties],
+            "training": self.training,
+            "declared": self.declared,
+        }
+        return Job.model_validate(fields | changes)
 
 
 def _require_distinct(contacts: Sequence[Contact]) -> None:

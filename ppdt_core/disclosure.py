@@ -1,13 +1,14 @@
 """The disclosure table: everything that leaves a party unmasked, and who may receive it.
 
-A daemon checks each disclosure against this table before it sends it. The docs and the demo
-print the same rows.
+A daemon checks each disclosure against this table before it sends it. Plans, the ledger and
+docs/security.md print the same rows.
 """
 
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ppdt_core.options import Partition, Protocol
+from ppdt_core.job import Job, Purpose
+from ppdt_core.options import Algorithm, Partition, Protocol, Pruning, under_floor
 
 
 class Disclosure(StrEnum):
@@ -56,22 +57,39 @@ class Entry:
     meaning: str
     partition: Partition | None = None  # None: any
     protocol: Protocol | None = None
-    on_request: bool = False  # not part of training
+    purposes: tuple[Purpose, ...] = (Purpose.TRAIN,)
+    raising: bool = False  # only with subtree raising
+
+    def applies_to(self, job: Job) -> bool:
+        options = under_floor(job.training)
+        raises = options.pruning is Pruning.RAISE and options.algorithm is Algorithm.C45
+        return (
+            job.purpose in self.purposes
+            and self.partition in (None, job.partition)
+            and self.protocol in (None, options.protocol)
+            and (raises or not self.raising)
+        )
 
 
 _HORIZONTAL, _VERTICAL = Partition.HORIZONTAL, Partition.VERTICAL
+_SHARES, _COMMUTATIVE = Protocol.SHARES, Protocol.COMMUTATIVE
+_UNIONS = (Purpose.TRAIN, Purpose.UNION)
+_SCHEMAS = (*_UNIONS, Purpose.CHECK)
 
 TABLE = (
     Entry(
         Disclosure.STATUS,
         Audience.EVERYONE,
         "whether a party has a table and the class, each step's time and progress, each party's "
-        "total traffic to within 2%, and the kind of any failure, such as whose columns differ",
+        "rounds and its traffic to within 2%, and the kind of any failure or refusal, such as whose "
+        "columns differ",
+        purposes=tuple(Purpose),
     ),
     Entry(
         Disclosure.JOB,
         Audience.EVERYONE,
-        "the job and each party's role in it, to check that all agree",
+        "the job, each party's role in it, and each policy's least branch, overlap and bin",
+        purposes=tuple(Purpose),
     ),
     Entry(
         Disclosure.TABLE_SIZE,
@@ -89,6 +107,7 @@ TABLE = (
         Audience.DATA_PARTIES,
         "each other's column names and types",
         _HORIZONTAL,
+        purposes=_SCHEMAS,
     ),
     Entry(
         Disclosure.UNION_SIZES,
@@ -96,11 +115,13 @@ TABLE = (
         "for each column, the largest set of values and the longest value that any party has, "
         "rounded up to a power of two, and whether there are more values than the limit",
         _HORIZONTAL,
+        purposes=_UNIONS,
     ),
     Entry(
         Disclosure.UNION_OVERLAPS,
         Audience.FIRST_PARTY,
-        "how many values each group of parties has in common, but not which",
+        "how many of a union's items each group of parties has in common, but not which",
+        purposes=_SCHEMAS,
     ),
     Entry(
         Disclosure.VALUES,
@@ -108,6 +129,7 @@ TABLE = (
         "the pooled classes, categories and numeric values (real records' values), but not "
         "who has each, unless the topology declares them",
         _HORIZONTAL,
+        purposes=_UNIONS,
     ),
     Entry(
         Disclosure.QUANTILES,
@@ -124,38 +146,55 @@ TABLE = (
     Entry(
         Disclosure.NODE_COUNTS,
         Audience.DATA_PARTIES,
-        "each unpruned node's pooled class counts and share of its parent's weight; with "
-        "subtree raising, the same for a node's rows sent down its largest branch",
+        "each unpruned node's pooled class counts and share of its parent's weight",
         _HORIZONTAL,
+    ),
+    Entry(
+        Disclosure.NODE_COUNTS,
+        Audience.DATA_PARTIES,
+        "the class counts of a node's rows sent down its largest branch",
+        _HORIZONTAL,
+        raising=True,
     ),
     Entry(
         Disclosure.UNION_SIZES,
         Audience.DATA_PARTIES,
         "each party's number of items in a union and its longest, rounded up to a power of two",
         _VERTICAL,
+        purposes=_SCHEMAS,
     ),
     Entry(
         Disclosure.COLUMNS,
         Audience.DATA_PARTIES,
         "the pooled column names, but not who has each",
         _VERTICAL,
+        purposes=(Purpose.TRAIN, Purpose.CHECK),
     ),
     Entry(
         Disclosure.ID_SETS,
         Audience.DATA_PARTIES,
         "whether the sets of IDs are the same and, if not, their sizes and overlaps, even if a "
         "party then refuses",
+        _VERTICAL,
+        purposes=(Purpose.TRAIN, Purpose.EVALUATE),
+    ),
+    Entry(
+        Disclosure.ID_SETS,
+        Audience.DATA_PARTIES,
+        "the sizes and overlaps of the sets of IDs, even if a party then refuses",
+        purposes=(Purpose.OVERLAP,),
     ),
     Entry(
         Disclosure.COMMON_IDS,
         Audience.DATA_PARTIES,
         "the IDs that all parties have",
         _VERTICAL,
+        purposes=(Purpose.TRAIN, Purpose.EVALUATE),
     ),
     Entry(
         Disclosure.CLASS_AGREEMENT,
         Audience.CLASS_HOLDERS,
-        "whether their class columns agree, but not where they differ",
+        "whether their class columns agree (the first, whose do), but not where they differ",
         _VERTICAL,
     ),
     Entry(
@@ -164,29 +203,37 @@ TABLE = (
         "each party's columns by serial number, with their numbers of bins and whether they "
         "are numeric or binned",
         _VERTICAL,
-        Protocol.SHARES,
+        _SHARES,
     ),
     Entry(
         Disclosure.ROUTING,
         Audience.HOLDERS,
         "each shuffled, anonymous row's class and branches, and so each unpruned node's class "
-        "counts; for a row with missing values, every leaf that it reaches; with subtree "
-        "raising, its leaf in every branch that is tried",
+        "counts; for a row with missing values, every leaf that it reaches",
         _VERTICAL,
-        Protocol.SHARES,
+        _SHARES,
+    ),
+    Entry(
+        Disclosure.ROUTING,
+        Audience.HOLDERS,
+        "each anonymous row's leaf in every branch that subtree raising tries",
+        _VERTICAL,
+        _SHARES,
+        raising=True,
     ),
     Entry(
         Disclosure.WINNERS,
         Audience.HOLDERS,
         "each unpruned node's winning party, column and cut, as serial numbers",
         _VERTICAL,
-        Protocol.SHARES,
+        _SHARES,
     ),
     Entry(
         Disclosure.OWN_NODES,
         Audience.DATA_PARTIES,
-        "the pruned tree's shape and each node's party; for its own nodes, the test, the "
-        "branches' weights and the non-empty bins on either side of the cut",
+        "the pruned tree's shape and each node's party; for its own nodes, the test and the "
+        "branches' weights; for its own cuts, pruned or not, the depth and the non-empty bins "
+        "on either side",
         _VERTICAL,
     ),
     Entry(
@@ -194,30 +241,38 @@ TABLE = (
         Audience.CLASS_HOLDERS,
         "each final node's class counts",
         _VERTICAL,
-        Protocol.SHARES,
+        _SHARES,
     ),
     Entry(
         Disclosure.NODE_COUNTS,
         Audience.DATA_PARTIES,
-        "each unpruned node's party and class counts; with subtree raising, the class counts "
-        "of a node's rows sent down its largest branch",
+        "each unpruned node's party and class counts",
         _VERTICAL,
-        Protocol.COMMUTATIVE,
+        _COMMUTATIVE,
+    ),
+    Entry(
+        Disclosure.NODE_COUNTS,
+        Audience.DATA_PARTIES,
+        "the class counts of a node's rows sent down its largest branch",
+        _VERTICAL,
+        _COMMUTATIVE,
+        raising=True,
     ),
     Entry(
         Disclosure.COLUMN_SIZES,
         Audience.DATA_PARTIES,
         "how many columns each party still considers at each node, how many of all are averaged, "
-        "and whether every column has very many categories",
+        "and whether every column has very many categories (the first party, at which parties)",
         _VERTICAL,
-        Protocol.COMMUTATIVE,
+        _COMMUTATIVE,
     ),
     Entry(
         Disclosure.COLUMN_COUNTS,
         Audience.DATA_PARTIES,
-        "its own columns' counts by value and class at every node",
+        "its own columns' counts by value and class at every node, which can be solved for "
+        "single records' classes and branches",
         _VERTICAL,
-        Protocol.COMMUTATIVE,
+        _COMMUTATIVE,
     ),
     Entry(
         Disclosure.COMPARISONS,
@@ -225,67 +280,65 @@ TABLE = (
         "at every node, whether each of its own columns reaches the average gain, and whether "
         "it beats each earlier party's standing score",
         _VERTICAL,
-        Protocol.COMMUTATIVE,
+        _COMMUTATIVE,
     ),
     Entry(
         Disclosure.WORK_SIZES,
         Audience.DEALER,
-        "the size of each computation: the table's dimensions, the numbers of nodes and "
-        "branches in a level and, in vertical training, its rows to within a factor of two",
-        protocol=Protocol.SHARES,
+        "the size of each computation: each column's number of bins, the numbers of nodes and "
+        "branches in a level and, in vertical training, to within a factor of two, its groups "
+        "of rows of one node, class and weight (which shows if tested values are missing)",
+        protocol=_SHARES,
+        purposes=_UNIONS,
     ),
     Entry(
         Disclosure.UNION_RESULT,
         Audience.MINER,
-        "with `union`, the pooled values of the column it names",
-        on_request=True,
+        "the pooled values of the column it names",
+        purposes=(Purpose.UNION,),
     ),
     Entry(
         Disclosure.UNION_RESULT,
         Audience.DATA_PARTIES,
-        "with `union`, the same values as the miner",
+        "the pooled values of the column that the miner names",
         _VERTICAL,
-        on_request=True,
+        purposes=(Purpose.UNION,),
     ),
     Entry(
         Disclosure.OVERLAP_RESULT,
         Audience.MINER,
-        "with `overlap`, the number of IDs that all parties have",
-        on_request=True,
+        "the number of IDs that all parties have",
+        purposes=(Purpose.OVERLAP,),
     ),
     Entry(
         Disclosure.RECORD_PATHS,
         Audience.DATA_PARTIES,
-        "with `predict` and `evaluate`, which of its own nodes each record reaches (for the "
-        "class holder, the leaf); the root's owner, also which records another party lacks",
+        "which of its own nodes each record reaches (for the class holder, the leaf); the "
+        "root's owner and the class holder, also which records another party lacks",
         _VERTICAL,
-        on_request=True,
+        purposes=(Purpose.PREDICT, Purpose.EVALUATE),
     ),
     Entry(
         Disclosure.PREDICTIONS,
         Audience.MINER,
-        "with `predict`, each record's class probabilities, which parties have its ID, and how "
-        "many records each party handled at each step; the parties see the IDs asked for",
-        on_request=True,
+        "each record's class probabilities, which parties have its ID, and how many records "
+        "each party handled at each step; the parties see the IDs asked for",
+        purposes=(Purpose.PREDICT,),
     ),
     Entry(
         Disclosure.EVALUATION,
         Audience.MINER,
-        "with `evaluate`, the classes and the pooled confusion matrix",
-        on_request=True,
+        "the classes and the pooled confusion matrix",
+        purposes=(Purpose.EVALUATE,),
     ),
     Entry(
         Disclosure.EXPORT,
         Audience.MINER,
-        "with `export`, the whole tree with its class counts",
-        on_request=True,
+        "the whole tree with its class counts",
+        purposes=(Purpose.EXPORT,),
     ),
 )
 
 
-def entries(partition: Partition, protocol: Protocol) -> list[Entry]:
-    return [
-        entry
-        for entry in TABLE
-        if entry.partition in (None, partition) and entry.protocol in (None, protocol)
-    ]
+def entries(job: Job) -> list[Entry]:
+    return [entry for entry in TABLE if entry.applies_to(job)]

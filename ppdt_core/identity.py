@@ -1,6 +1,7 @@
-"""Keys and certificates. Everyone makes their own key, and trusts certificates one by one."""
+"""One's own key and certificate. Everyone makes their own key, and it never leaves them."""
 
 import os
+import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -8,21 +9,26 @@ from pathlib import Path
 from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from ppdt_core.config import Contact, Credentials
+from ppdt_core.config import Credentials
 from ppdt_core.errors import ConfigError
 from ppdt_core.job import checked_name
+from ppdt_core.trust import fingerprint, load_certificates, read_file, require_name, to_pem
+
+PrivateKey = ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey
 
 _VALIDITY = timedelta(days=825)
-_PEM = serialization.Encoding.PEM
 
 
 @dataclass(frozen=True)
 class Identity:
-    key: bytes  # both PEM
-    certificate: bytes
+    key: PrivateKey
+    chain: tuple[x509.Certificate, ...]  # its own certificate first
+
+    def pem(self) -> tuple[bytes, bytes]:
+        return _key_pem(self.key), to_pem(self.chain)
 
 
 def create_identity(name: str, folder: Path) -> Credentials:
@@ -33,18 +39,6 @@ def create_identity(name: str, folder: Path) -> Credentials:
         certificate=folder / f"{name}.crt",
     )
     key = ec.generate_private_key(ec.SECP256R1())
-    subject, now = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)]), datetime.now(UTC)
-    uses = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
-    certificate = (
-        x509.CertificateBuilder(subject, subject, key.public_key(), x509.random_serial_number())
-        .not_valid_before(now - timedelta(days=1))  # others' clocks may be behind
-        .not_valid_after(now + _VALIDITY)
-        .add_extension(x509.SubjectAlternativeName([x509.DNSName(name)]), critical=False)
-        .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
-        .add_extension(x509.ExtendedKeyUsage(uses), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem = key.private_bytes(_PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     folder.mkdir(parents=True, exist_ok=True)
     try:
         descriptor = os.open(made.key, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
@@ -54,58 +48,81 @@ def create_identity(name: str, folder: Path) -> Credentials:
             fix="Use another folder, or remove the key if you mean to replace it.",
         ) from None
     with os.fdopen(descriptor, "wb") as file:
-        file.write(pem)
-    made.certificate.write_bytes(certificate.public_bytes(_PEM))
+        file.write(_key_pem(key))
+    made.certificate.write_bytes(_self_signed(name, key))
     return made
 
 
-def load_identity(own: Credentials) -> Identity:
-    certificate, pem = load_certificate(own), _read(own.key, "key")
-    try:
-        key = serialization.load_pem_private_key(pem, None)
-    except (ValueError, TypeError, UnsupportedAlgorithm):
+def renew_certificate(own: Credentials) -> list[str]:
+    """Write a new certificate for the same key beside the old one, and say what to do next."""
+    if own.authority:
         raise ConfigError(
-            f"{own.key} is not an unencrypted PEM key.", fix="Use the .key file that `init` made."
-        ) from None
-    if key.public_key() != certificate.public_key():
+            f"{own.certificate} is from an authority, which must renew it.",
+            fix="Replace the file and restart. Those who trust the authority change nothing.",
+        )
+    path = own.certificate.with_suffix(".renewed.crt")
+    path.write_bytes(_self_signed(own.dns_name or own.name, load_key(own)))
+    return [
+        f"Hand {path} to the others, to append to their copy of {own.certificate.name}.",
+        fingerprint_advice(path),
+        f"Once all have, and have restarted their daemons, move it over {own.certificate}.",
+    ]
+
+
+def fingerprint_advice(path: Path) -> str:
+    return f"They can confirm its SHA-256 fingerprint: {fingerprint(load_certificates(path)[0])}"
+
+
+def load_identity(own: Credentials) -> Identity:
+    chain, key = load_certificates(own.certificate), load_key(own)
+    require_name(own, own.certificate, chain[0])
+    if key.public_key() != chain[0].public_key():
         raise ConfigError(
             f"{own.key} is not the key of {own.certificate}.",
-            fix="Use the two files that one `init` made.",
+            fix="Use a key and the certificate that was made for it.",
         )
-    return Identity(pem, to_pem(certificate))
-
-
-def load_certificate(contact: Contact) -> x509.Certificate:
-    path = contact.certificate
-    try:
-        certificate = x509.load_pem_x509_certificate(_read(path, "certificate"))
-        names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName)
-    except (ValueError, x509.ExtensionNotFound):
+    if (end := chain[0].not_valid_after_utc) < datetime.now(UTC):
         raise ConfigError(
-            f"{path} is not a PEM certificate with a name.",
-            fix=f"Use the .crt file that {contact.name} made with `init`.",
-        ) from None
-    if contact.name not in (listed := names.value.get_values_for_type(x509.DNSName)):
-        raise ConfigError(
-            f"{path} is the certificate of {', '.join(listed)}, not of {contact.name}.",
-            fix="Correct the name or the path.",
+            f"{own.certificate} expired on {end:%Y-%m-%d}.",
+            fix="Make a new one with `renew`, or get one from its authority.",
         )
-    return certificate
+    return Identity(key, chain)
 
 
-def to_pem(certificate: x509.Certificate) -> bytes:
-    return certificate.public_bytes(_PEM)
-
-
-def fingerprint(certificate: x509.Certificate) -> str:
-    return certificate.fingerprint(hashes.SHA256()).hex(":", 2)
-
-
-def _read(path: Path, what: str) -> bytes:
+def load_key(own: Credentials) -> PrivateKey:
     try:
-        return path.read_bytes()
-    except OSError as error:
+        key = serialization.load_pem_private_key(read_file(own.key, "key"), None)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        key = None
+    if not isinstance(key, PrivateKey):
         raise ConfigError(
-            f"Cannot read the {what} {path}: {error.strerror}.",
-            fix="Check the path, which starts from the configuration file's folder.",
-        ) from None
+            f"{own.key} is not an unencrypted EC or RSA key in PEM form.",
+            fix="Use the .key file that `init` made.",
+        )
+    return key
+
+
+def _key_pem(key: PrivateKey) -> bytes:
+    return key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+
+
+def _self_signed(name: str, key: PrivateKey) -> bytes:
+    # TLS finds a trusted certificate by its subject, so a renewed one needs a subject of its own.
+    unique = x509.NameAttribute(NameOID.SERIAL_NUMBER, secrets.token_hex(8))
+    subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name), unique])
+    now, uses = (
+        datetime.now(UTC),
+        [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH],
+    )
+    certificate = (
+        x509.CertificateBuilder(subject, subject, key.public_key(), x509.random_serial_number())
+        .not_valid_before(now - timedelta(days=1))  # others' clocks may be behind
+        .not_valid_after(now + _VALIDITY)
+        .add_extension(x509.SubjectAlternativeName([x509.DNSName(name)]), critical=False)
+        .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
+        .add_extension(x509.ExtendedKeyUsage(uses), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    return to_pem([certificate])

@@ -3,7 +3,7 @@
 import re
 from datetime import date
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 from google.protobuf import json_format
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -66,6 +66,8 @@ class Purpose(StrEnum):
     OVERLAP = "overlap"
     PREDICT = "predict"
     EVALUATE = "evaluate"
+    EXPORT = "export"
+    CHECK = "check"  # only whether the columns fit together
 
 
 class Job(Settings):
@@ -77,13 +79,19 @@ class Job(Settings):
     model: str = ""
     model_run: str = ""  # to use a model: the run that trained it
     overwrite: bool = False
+    resume: bool = False
     column: str = ""
     training: TrainingOptions = TrainingOptions()
     declared: Declared = Declared()
 
     @property
     def uses_model(self) -> bool:
-        return self.purpose in (Purpose.PREDICT, Purpose.EVALUATE)
+        return self.purpose in (Purpose.PREDICT, Purpose.EVALUATE, Purpose.EXPORT)
+
+    def terms(self) -> dict[str, Any]:
+        """What decides a training's result and disclosures, by the names that users know."""
+        terms = self.model_dump(mode="json", include={"model", "partition", "parties", "declared"})
+        return terms | self.training.model_dump(mode="json")
 
     def to_wire(self) -> wire.Job:
         return json_format.ParseDict(self.model_dump(mode="json", exclude_none=True), wire.Job())

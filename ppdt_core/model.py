@@ -6,9 +6,8 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from ppdt_core.config import FormatVersion
 from ppdt_core.job import Job
-from ppdt_core.options import Partition, Settings, TrainingOptions
+from ppdt_core.options import FormatVersion, Partition, Settings, TrainingOptions
 from ppdt_core.schema import Feature, NominalFeature, NumericFeature, Schema
 from ppdt_core.shape import ShapeNode, Sizes, children_of
 from ppdt_core.tree import Node, Split, Tree
@@ -27,6 +26,8 @@ class Shape(Stored):
 
     sizes: Sizes
     nodes: tuple[ShapeNode, ...]
+    classes: tuple[str, ...] = ()  # these two are from the latest evaluation, if any
+    confusion: tuple[tuple[int, ...], ...] = ()
 
 
 class StoredNode(Settings):

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from ppdt_core import rules
 from ppdt_core.errors import DataError
 from ppdt_core.limits import MAX_CATEGORIES
-from ppdt_core.options import Algorithm, TrainingOptions
+from ppdt_core.options import Algorithm, TrainingOptions, under_floor
 from ppdt_core.plain_scoring import (
     best_column,
     entropy,
+    id3_gain,
     information_gain,
     score_column,
 )
@@ -38,7 +39,7 @@ class _Histogram(NamedTuple):
 
 def train(table: Table, options: TrainingOptions) -> Tree:
     """Grow and prune a tree by the rules in docs/tree-rules.md."""
-    label = require_trainable(table, options)
+    label, options = require_trainable(table, options), under_floor(options)
     trainer = _Trainer(table, label, options)
 
     with_class = np.flatnonzero(label.codes != MISSING)
@@ -74,7 +75,7 @@ class _Trainer:
     def choose(self, rows: _Rows) -> Split | None:
         histograms = [self._histogram(rows, column) for column in range(len(self._bins))]
         if self._options.algorithm is Algorithm.ID3:
-            winner = rules.scan(information_gain(histogram.counts) for histogram in histograms)
+            winner = rules.scan(id3_gain(h.counts, self._options.min_branch) for h in histograms)
             return None if winner is None else Split(winner)
 
         weight = float(rows.weights.sum())

@@ -48,15 +48,29 @@ def score_column(
     if len(present) < 2:
         return None
     if isinstance(feature, NominalFeature):
+        if not keeps_floor(counts, options.min_branch):
+            return None
         score = score_nominal(counts, weight, options.min_leaf)
         return Choice(Split(column), score.gain, score.ratio) if score else None
-    score = score_numeric(feature.edges[present], counts, weight, options.min_leaf)
+    score = score_numeric(
+        feature.edges[present], counts, weight, options.min_leaf, options.min_branch
+    )
     if score is None or score.last_left is None:
         return None
     below, above = present[score.last_left : score.last_left + 2].tolist()
     return Choice(
         Split(column, threshold_bin(feature.edges, below, above)), score.gain, score.ratio
     )
+
+
+def keeps_floor(counts: NDArray[np.float64], floor: int) -> bool:
+    """Whether each branch of `counts` (branches, classes) is empty or weighs at least `floor`."""
+    weights = counts.sum(axis=1)
+    return floor == 1 or bool((floor - weights[weights > 0] < EPSILON).all())
+
+
+def id3_gain(counts: NDArray[np.float64], floor: int) -> float:
+    return information_gain(counts) if keeps_floor(counts, floor) else 0.0
 
 
 def entropy(counts: ArrayLike) -> float:
@@ -81,12 +95,16 @@ def score_nominal(counts: NDArray[np.float64], weight: float, min_leaf: int) -> 
 
 
 def score_numeric(
-    values: NDArray[np.float64], counts: NDArray[np.float64], weight: float, min_leaf: int
+    values: NDArray[np.float64],
+    counts: NDArray[np.float64],
+    weight: float,
+    min_leaf: int,
+    floor: int = 1,
 ) -> Score | None:
     """As `score_nominal`, for the best cut among the ascending `values` present at the node."""
     left = counts.cumsum(axis=0)[:-1]
     sides = np.stack([left, counts.sum(axis=0) - left], axis=1)  # (cuts, 2, classes)
-    heavy_enough = _side_minimum(counts, min_leaf) - sides.sum(axis=2) < EPSILON
+    heavy_enough = max(_side_minimum(counts, min_leaf), floor) - sides.sum(axis=2) < EPSILON
     candidates = np.flatnonzero(heavy_enough.all(axis=1) & (values[:-1] + MIN_GAP < values[1:]))
     gains = _gain(sides[candidates], weight).tolist()
     best = scan(gains)

@@ -1,4 +1,4 @@
-"""A folder of models, each in one JSON file that is replaced whole or not at all."""
+"""A folder of models or other records, each a JSON file that is replaced whole or not at all."""
 
 import os
 import tempfile
@@ -9,16 +9,27 @@ from pydantic import ValidationError
 
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.job import checked_name
-from ppdt_core.model import Stored
+from ppdt_core.options import Settings
 
-Record = TypeVar("Record", bound=Stored)
+Record = TypeVar("Record", bound=Settings)
 
 
 class Store(Generic[Record]):
     """Its errors name `keeper` and not the folder, so that a daemon may repeat them."""
 
-    def __init__(self, kind: type[Record], folder: Path, keeper: str) -> None:
-        self._kind, self._folder, self._keeper = kind, folder, keeper
+    def __init__(self, kind: type[Record], folder: Path, keeper: str, noun: str = "model") -> None:
+        self._kind, self._folder, self._keeper, self._noun = kind, folder, keeper, noun
+
+    def names(self) -> list[str]:
+        """Oldest first."""
+        paths = sorted(self._folder.glob("*.json"), key=lambda path: path.stat().st_mtime_ns)
+        return [path.stem for path in paths]
+
+    def find(self, name: str) -> Record | None:
+        return self.load(name) if self._path(name).exists() else None
+
+    def delete(self, name: str) -> None:
+        self._path(name).unlink(missing_ok=True)
 
     def require_room(self, name: str, *, overwrite: bool) -> None:
         if self._path(name).exists() and not overwrite:
@@ -33,8 +44,8 @@ class Store(Generic[Record]):
             write_atomically(self._path(name), record.model_dump_json(exclude_none=True))
         except OSError as error:
             raise DataError(
-                f"{self._keeper} cannot store the model: {error.strerror}.",
-                fix="Check the models folder's permissions and free space.",
+                f"{self._keeper} cannot store the {self._noun}: {error.strerror}.",
+                fix="Check the folder's permissions and free space.",
                 shareable=True,
             ) from None
 
@@ -43,15 +54,15 @@ class Store(Generic[Record]):
             return self._kind.model_validate_json(self._path(name).read_bytes())
         except FileNotFoundError:
             raise ConfigError(
-                f"{self._keeper} has no model named {name}.",
+                f"{self._keeper} has no {self._noun} named {name}.",
                 fix="Check the name, or train it first.",
                 shareable=True,
             ) from None
         except (OSError, ValidationError):
             raise DataError(
-                f"{self._keeper} cannot read its file of the model {name}: it is damaged, or "
-                "from a later release.",
-                fix="Restore the file, upgrade ppdt, or train again with --overwrite.",
+                f"{self._keeper} cannot read its file of the {self._noun} {name}: it is "
+                "damaged, or from a later release.",
+                fix="Restore the file, or upgrade ppdt.",
                 shareable=True,
             ) from None
 

@@ -1,7 +1,10 @@
 """A table in memory, as a reader returns it."""
 
+import hashlib
+import json
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -52,6 +55,17 @@ class Table:
     features: tuple[Column, ...]  # in file order
     label: NominalColumn | None
     ids: tuple[NominalColumn, ...] = ()  # the columns that identify a row; never features
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with any name or cell. It never leaves the party."""
+        digest = hashlib.sha256(json.dumps([len(self.features), len(self.ids)]).encode())
+        for column in (*self.features, *self.ids, *([self.label] if self.label else [])):
+            values = column.values if isinstance(column, NominalColumn) else column.dates
+            digest.update(json.dumps([column.name, values]).encode())
+            cells = column.codes if isinstance(column, NominalColumn) else column.numbers
+            digest.update(np.ascontiguousarray(cells).data)
+        return digest.hexdigest()
 
     def at(self, rows: NDArray[np.intp]) -> "Table":
         """The features and classes as they would be read from only these rows."""

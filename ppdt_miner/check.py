@@ -1,25 +1,83 @@
-"""Whether every daemon answers, and speaks this miner's protocol."""
+"""Everything that would stop a training, and who must fix it."""
 
-from ppdt_core.errors import PpdtError, RefusedError
-from ppdt_core.job import PROTOCOL_VERSION
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from ppdt_core.channels import failure_from_wire
+from ppdt_core.errors import ConfigError, PpdtError, RefusedError
+from ppdt_core.job import PROTOCOL_VERSION, Job
+from ppdt_core.text import printable
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner.parties import Parties
 
+_EXPIRY_WARNING = timedelta(days=30)
 
-def survey(parties: Parties) -> dict[str, wire.Description | PpdtError]:
-    found = parties.describe()
-    for name, answer in found.items():
+
+@dataclass(frozen=True)
+class Check:
+    """`problems` has a list for each party and, once those are all empty, one for "schema"."""
+
+    problems: Mapping[str, Sequence[PpdtError]]
+    warnings: Sequence[str] = ()
+
+    @property
+    def ok(self) -> bool:
+        return self.worst is None
+
+    @property
+    def worst(self) -> PpdtError | None:
+        found = [problem for each in self.problems.values() for problem in each]
+        return max(found, key=lambda problem: problem.exit_status, default=None)
+
+    def __str__(self) -> str:
+        lines = [
+            f"{name}: {text}"
+            for name, each in self.problems.items()
+            for text in [*map(str, each)] or ["ok"]
+        ]
+        return "\n".join(map(printable, [*lines, *(f"Warning: {w}" for w in self.warnings)]))
+
+
+def inspect(parties: Parties, job: Job) -> tuple[dict[str, wire.Description], Check]:
+    """Each party's links, certificate, version, table and policy, without opening a run."""
+    described, problems = describe(parties)
+    request = wire.Inspection(job=job.to_wire(), links=described)
+    for name, found in parties.survey(lambda stub, _: stub.Inspect(request), described).items():
+        if isinstance(found, PpdtError):
+            problems[name].append(found)
+        else:
+            problems[name] += map(failure_from_wire, found.problems)
+    roles = {name: (tuple(each.holders), each.dealer) for name, each in described.items()}
+    for name, own in roles.items():
+        if own != max(roles.values(), key=list(roles.values()).count):
+            problems[name].append(
+                ConfigError(
+                    f"{name} names other holders or another dealer than the rest.",
+                    fix="Give `holders` and `dealer` the same values in every party.yaml.",
+                )
+            )
+    ends = {n: datetime.fromtimestamp(d.certificate_expires, UTC) for n, d in described.items()}
+    ends[parties.topology.miner.name] = parties.certificate.not_valid_after_utc
+    warnings = [
+        f"{name}'s certificate expires on {end:%Y-%m-%d}. {name} must renew it."
+        for name, end in ends.items()
+        if end - datetime.now(UTC) < _EXPIRY_WARNING
+    ]
+    return described, Check(problems, warnings)
+
+
+def describe(parties: Parties) -> tuple[dict[str, wire.Description], dict[str, list[PpdtError]]]:
+    """The daemons that answer in this miner's protocol, and each one's problems."""
+    described, problems = {}, {}
+    for name, answer in parties.describe().items():
         if isinstance(answer, wire.Description) and answer.protocol_version != PROTOCOL_VERSION:
-            found[name] = RefusedError(
+            answer = RefusedError(
                 f"{name} speaks protocol {answer.protocol_version}, and the miner "
                 f"{PROTOCOL_VERSION}.",
                 fix="Install the same release everywhere.",
             )
-    return found
-
-
-def require_ready(parties: Parties) -> dict[str, wire.Description]:
-    found = survey(parties)
-    if problems := [answer for answer in found.values() if isinstance(answer, PpdtError)]:
-        raise max(problems, key=lambda problem: problem.exit_status)
-    return {name: each for name, each in found.items() if isinstance(each, wire.Description)}
+        problems[name] = [answer] if isinstance(answer, PpdtError) else []
+        if isinstance(answer, wire.Description):
+            described[name] = answer
+    return described, problems

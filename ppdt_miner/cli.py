@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 
 from ppdt_core import plain as plain_trainer
-from ppdt_core.errors import PpdtError
-from ppdt_core.identity import create_identity, fingerprint, load_certificate
-from ppdt_core.options import TrainingOptions, with_changes
+from ppdt_core.identity import create_identity, fingerprint_advice, renew_certificate
+from ppdt_core.options import TrainingOptions, floor_notes, under_floor, with_changes
 from ppdt_core.output import TreeFormat, formatted
 from ppdt_core.reading import read_table
 from ppdt_core.schema import NumericFeature
@@ -45,6 +44,7 @@ def plain(
     pruning: flags.PruningFlag = None,
     confidence: flags.Confidence = None,
     min_leaf: flags.MinLeaf = None,
+    min_branch: flags.MinBranch = None,
     max_depth: flags.MaxDepth = None,
     max_bins: flags.MaxBins = None,
     id_columns: flags.Id = None,
@@ -60,6 +60,8 @@ def plain(
     tree = plain_trainer.train(read_table(flags.table_settings(context)), options)
     if binned := sum(isinstance(f, NumericFeature) and f.binned for f in tree.schema.features):
         say(binning_note(binned, options.max_bins))
+    for note in floor_notes(options, under_floor(options)):
+        say(note)
     print(formatted(tree, form))
 
 
@@ -78,6 +80,7 @@ def simulate(
     pruning: flags.PruningFlag = None,
     confidence: flags.Confidence = None,
     min_leaf: flags.MinLeaf = None,
+    min_branch: flags.MinBranch = None,
     max_depth: flags.MaxDepth = None,
     max_bins: flags.MaxBins = None,
     id_columns: flags.Id = None,
@@ -114,17 +117,41 @@ def init(
     """Make the miner's key, and a certificate to hand to the parties."""
     made = create_identity(name, folder)
     say(f"Hand {made.certificate} to every party. Keep {made.key} here.")
-    say(f"They can confirm its SHA-256 fingerprint: {fingerprint(load_certificate(made))}")
+    say(fingerprint_advice(made.certificate))
 
 
 @app.command(rich_help_panel=_REAL)
-def check(topology_file: flags.TopologyFile) -> None:
-    """Check that every daemon answers."""
-    found = Miner(topology_file).check()
-    for name, answer in found.items():
-        print(printable(f"{name}: {answer if isinstance(answer, PpdtError) else 'ok'}"))
-    problems = [answer for answer in found.values() if isinstance(answer, PpdtError)]
-    raise typer.Exit(max((problem.exit_status for problem in problems), default=0))
+def renew(topology_file: flags.TopologyFile) -> None:
+    """Make a new certificate for the miner's key."""
+    for line in renew_certificate(Miner(topology_file).topology.miner):
+        say(line)
+
+
+@app.command("plan", rich_help_panel=_REAL, help="Say who would learn what, before anything runs.")
+@app.command(
+    "check",
+    rich_help_panel=_REAL,
+    help="Check all that a training needs, and say who must fix what.",
+)
+def check(
+    context: typer.Context,
+    topology_file: flags.TopologyFile,
+    model: Annotated[str, typer.Option(help="Its name, for parties that approve jobs.")] = "",
+    algorithm: flags.AlgorithmFlag = None,
+    protocol: flags.ProtocolFlag = None,
+    pruning: flags.PruningFlag = None,
+    confidence: flags.Confidence = None,
+    min_leaf: flags.MinLeaf = None,
+    min_branch: flags.MinBranch = None,
+    max_depth: flags.MaxDepth = None,
+    max_bins: flags.MaxBins = None,
+) -> None:
+    miner, changes = Miner(topology_file), flags.training_changes(context)
+    if context.info_name == "plan":
+        print(miner.plan(model, **changes))
+        return
+    print(found := miner.check(model, **changes))
+    raise typer.Exit(found.worst.exit_status if found.worst else 0)
 
 
 @app.command(rich_help_panel=_REAL)
@@ -152,18 +179,22 @@ def train(
     topology_file: flags.TopologyFile,
     model: flags.Model,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the model.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on after a failure.")] = False,
     algorithm: flags.AlgorithmFlag = None,
     protocol: flags.ProtocolFlag = None,
     pruning: flags.PruningFlag = None,
     confidence: flags.Confidence = None,
     min_leaf: flags.MinLeaf = None,
+    min_branch: flags.MinBranch = None,
     max_depth: flags.MaxDepth = None,
     max_bins: flags.MaxBins = None,
 ) -> None:
     """Train, and print the tree's shape and the cost. Flags override the topology."""
     miner, changes = Miner(topology_file), flags.training_changes(context)
     with live_progress() as progress:
-        training = miner.train(model, overwrite=overwrite, progress=progress, **changes)
+        training = miner.train(
+            model, overwrite=overwrite, resume=resume, progress=progress, **changes
+        )
     print(summary(training))
 
 

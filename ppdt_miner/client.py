@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ppdt_core.config import Topology
-from ppdt_core.errors import PpdtError
+from ppdt_core.job import checked_name
 from ppdt_core.model import Shape
 from ppdt_core.options import with_changes
 from ppdt_core.output import Predictions
 from ppdt_core.settings_file import load_settings
 from ppdt_core.store import Store
 from ppdt_core.tree import Tree
-from ppdt_core.wire import ppdt_pb2 as wire
-from ppdt_miner import check, export, predicting, sets, training
+from ppdt_miner import export, predicting, preflight, sets, training
+from ppdt_miner.check import Check
 from ppdt_miner.evaluation import Evaluation
 from ppdt_miner.parties import Parties
 
@@ -22,9 +22,14 @@ class Miner:
         self.topology = load_settings(Topology, topology_file)
         self._shapes = Store(Shape, topology_file.parent / "models", self.topology.miner.name)
 
-    def check(self) -> dict[str, wire.Description | PpdtError]:
+    def check(self, model: str = "", **options: object) -> Check:
+        chosen = with_changes(self.topology.training, options)
         with Parties(self.topology) as parties:
-            return check.survey(parties)
+            return preflight.check(parties, model and checked_name(model, "model"), chosen)
+
+    def plan(self, model: str = "", **options: object) -> str:
+        with Parties(self.topology) as parties:
+            return preflight.plan(parties, model, with_changes(self.topology.training, options))
 
     def union(self, column: str) -> list[str]:
         with Parties(self.topology) as parties:
@@ -39,13 +44,14 @@ class Miner:
         model: str,
         *,
         overwrite: bool = False,
+        resume: bool = False,
         progress: training.Progress = lambda _: None,
         **options: object,
     ) -> training.Training:
         chosen = with_changes(self.topology.training, options)
         with Parties(self.topology) as parties:
             return training.train(
-                parties, self._shapes, model, chosen, progress, overwrite=overwrite
+                parties, self._shapes, model, chosen, progress, overwrite=overwrite, resume=resume
             )
 
     def export(self, model: str) -> Tree:

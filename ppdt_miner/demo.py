@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.model import Model
-from ppdt_core.options import Partition, Protocol, TrainingOptions
+from ppdt_core.options import Partition, TrainingOptions
 from ppdt_core.pieces import piece_as_text
 from ppdt_core.plain import entropy, information_gain
+from ppdt_core.plan import who_learns_what
 from ppdt_core.reading import TableSettings, read_table
 from ppdt_core.render import as_text
 from ppdt_core.store import Store
@@ -21,7 +22,7 @@ from ppdt_miner.client import Miner
 from ppdt_miner.rehearsal.cutting import cut
 from ppdt_miner.rehearsal.layout import lay_out
 from ppdt_miner.rehearsal.simulation import MODEL, rehearse, running
-from ppdt_miner.reporting import live_progress, summary, who_learns_what
+from ppdt_miner.reporting import live_progress, summary
 
 WEATHER = Path(__file__).with_name("weather.csv")
 
@@ -29,13 +30,13 @@ WEATHER = Path(__file__).with_name("weather.csv")
 def run_demo() -> None:
     table = read_table(TableSettings(path=WEATHER, label="Play"))
     _heading("Horizontal: seven daemons hold two of the weather table's 14 rows each")
-    with _trained(table, Partition.HORIZONTAL, 7):
-        pass
+    with _trained(table, Partition.HORIZONTAL, 7) as (miner, _):
+        disclosed = who_learns_what(miner.topology.job(), {})
     _heading("Computed in the clear for comparison (the secure run opens no gain)")
     assert table.label is not None
     _print_gains([c for c in table.features if isinstance(c, NominalColumn)], table.label)
     _heading("Who learned what")
-    print(who_learns_what(Partition.HORIZONTAL, Protocol.SHARES))
+    print(disclosed)
     print("Nobody learned a party's rows or counts, or a losing split's gain.")
 
     _heading("Vertical: party1 has Outlook and Temperature, party2 Humidity, party3 Wind and Play")
@@ -47,7 +48,7 @@ def run_demo() -> None:
     path = " -> ".join(party for step in found.steps for party in step)
     print(f"\nRecord 1 passes {path}, and is predicted: {found.predicted[0]}")
     _heading("Who learned what")
-    print(who_learns_what(Partition.VERTICAL, Protocol.SHARES), flush=True)
+    print(who_learns_what(miner.topology.job(), {}), flush=True)
 
 
 @contextmanager

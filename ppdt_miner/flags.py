@@ -33,6 +33,7 @@ ProtocolFlag = Annotated[Protocol | None, _training("", _DEFAULT.protocol)]
 PruningFlag = Annotated[Pruning | None, _training("J48's -U, -S or default.", _DEFAULT.pruning)]
 Confidence = Annotated[float | None, _training("J48's -C.", _DEFAULT.confidence)]
 MinLeaf = Annotated[int | None, _training("J48's -M.", _DEFAULT.min_leaf)]
+MinBranch = Annotated[int | None, _training("The fewest rows in a non-empty branch.", "no floor")]
 MaxDepth = Annotated[int | None, _training("Tests on the longest path.", "no limit")]
 MaxBins = Annotated[int | None, _training("For each numeric column.", _DEFAULT.max_bins)]
 

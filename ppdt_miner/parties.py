@@ -25,7 +25,7 @@ class Parties:
 
     def __init__(self, topology: Topology, only: Sequence[str] | None = None) -> None:
         identity = load_identity(topology.miner)
-        self.topology = topology
+        self.topology, self.certificate = topology, identity.chain[0]
         peers = {peer.name: peer for peer in topology.parties}
         if unknown := [name for name in only or () if name not in peers]:
             raise ConfigError(
@@ -34,10 +34,7 @@ class Parties:
             )
         self._routes = {name: Route.to(peers[name], identity) for name in only or peers}
         self.names = tuple(self._routes)
-        self._channels = [
-            grpc.secure_channel(route.address, route.credentials(), route.options())
-            for route in self._routes.values()
-        ]
+        self._channels = [route.channel() for route in self._routes.values()]
         self._stubs = dict(zip(self.names, map(PartyStub, self._channels), strict=True))
         self._threads = ThreadPoolExecutor(len(self.names))
         self._reached: set[str] = set()
@@ -52,10 +49,14 @@ class Parties:
 
     def describe(self) -> dict[str, wire.Description | PpdtError]:
         """Each daemon's account of itself, or why it gives none."""
-        calls = self._start(
-            lambda stub, _: stub.Describe(wire.Nothing(), timeout=CONNECT_SECONDS), self.names
-        )
-        return {name: _outcome(call) for name, call in calls.items()}
+        return self.survey(lambda stub, _: stub.Describe(wire.Nothing(), timeout=CONNECT_SECONDS))
+
+    def survey(
+        self, call: Callable[[PartyStub, str], Reply], names: Iterable[str] | None = None
+    ) -> dict[str, Reply | PpdtError]:
+        """As `ask`, but waits for every party and gives each failure in place of its reply."""
+        calls = self._start(call, self.names if names is None else names)
+        return {name: _outcome(each) for name, each in calls.items()}
 
     def ask(
         self, call: Callable[[PartyStub, str], Reply], names: Iterable[str] | None = None

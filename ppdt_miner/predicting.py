@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from ppdt_core.errors import DataError
-from ppdt_core.job import Job, Purpose
+from ppdt_core.job import Purpose
 from ppdt_core.limits import MAX_ID_BYTES
 from ppdt_core.model import Shape
 from ppdt_core.output import PREDICTED, Predictions
 from ppdt_miner.evaluation import Evaluation
 from ppdt_miner.parties import Parties
-from ppdt_miner.run import new_job, opened
+from ppdt_miner.run import model_job, opened
 from ppdt_miner.training import Progress
 
 _BATCH_BYTES = 2_000_000  # of the IDs asked for, or of the probabilities given
@@ -32,7 +32,7 @@ def predict(
     lacking: dict[int, list[str]] = defaultdict(list)
     steps: dict[int, Counter[str]] = defaultdict(Counter)
     classes: Sequence[str] = ()
-    with opened(parties, _job(parties, Purpose.PREDICT, model, shape)) as run:
+    with opened(parties, model_job(parties, Purpose.PREDICT, model, shape)) as run:
         for first in range(0, len(ids), size):
             progress(f"Predicting records from {first + 1:,} of {len(ids):,}")
             for party, reply in run.step("Predict", ids=ids[first : first + size]).items():
@@ -50,16 +50,11 @@ def predict(
 
 
 def evaluate(parties: Parties, model: str, shape: Shape) -> Evaluation:
-    with opened(parties, _job(parties, Purpose.EVALUATE, model, shape)) as run:
+    with opened(parties, model_job(parties, Purpose.EVALUATE, model, shape)) as run:
         replies = [reply for reply in run.step("Evaluate").values() if reply.confusion]
     classes = tuple(replies[0].values)
     total = np.array([list(reply.confusion) for reply in replies], np.uint64).sum(axis=0)
     return Evaluation(classes, tuple(map(tuple, total.reshape(-1, len(classes)).tolist())))
-
-
-def _job(parties: Parties, purpose: Purpose, model: str, shape: Shape) -> Job:
-    fields = {"model_run": shape.run, "partition": shape.partition, "training": shape.training}
-    return new_job(parties, purpose, model=model, **fields)
 
 
 def _status(answers: int, lacking: Sequence[str] | None) -> str:

@@ -1,15 +1,11 @@
 """What the miner shows while it works and when it is done."""
 
-import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import groupby
 
 from rich import filesize, progress
 from rich.console import Console
 
-from ppdt_core.disclosure import Audience, entries
-from ppdt_core.options import Partition, Protocol
 from ppdt_core.shape import depth_of
 from ppdt_core.terminal import say
 from ppdt_miner.training import ESTIMATE, Progress, Training
@@ -49,7 +45,7 @@ def summary(training: Training) -> str:
     ]
     if sizes.binned_columns:
         lines.append(binning_note(sizes.binned_columns, shape.training.max_bins))
-    return "\n".join(lines)
+    return "\n".join([*lines, *training.notes])
 
 
 def binning_note(columns: int, max_bins: int) -> str:
@@ -57,15 +53,3 @@ def binning_note(columns: int, max_bins: int) -> str:
         f"Binned: {columns:,} of the numeric columns (more than {max_bins:,} values, declared "
         "cuts, or a party's least bin size). This is J48's tree on the binned table."
     )
-
-
-def who_learns_what(partition: Partition, protocol: Protocol) -> str:
-    listed = sorted(entries(partition, protocol), key=lambda e: list(Audience).index(e.audience))
-    lines = []
-    for audience, group in groupby(listed, key=lambda entry: entry.audience):
-        lines.append(f"{audience.capitalize()}:")
-        lines += [
-            textwrap.fill(entry.meaning, 96, initial_indent="  - ", subsequent_indent="    ")
-            for entry in group
-        ]
-    return "\n".join(lines)

@@ -1,6 +1,5 @@
 """A run as the miner sees it: opened at every party, then stepped through together."""
 
-import secrets
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,9 +8,10 @@ from typing import Any, Literal
 import grpc
 
 from ppdt_core.job import Job, Purpose
+from ppdt_core.model import Shape
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_core.wire.ppdt_pb2_grpc import PartyStub
-from ppdt_miner.check import require_ready
+from ppdt_miner import check
 from ppdt_miner.parties import Parties
 
 StepName = Literal[
@@ -22,37 +22,45 @@ StepName = Literal[
     "CompareGain",
     "Prune",
     "Save",
+    "Finish",
     "Predict",
     "Evaluate",
 ]
 
 
 class Run:
-    def __init__(self, parties: Parties, job: Job, owners: Sequence[str]) -> None:
+    def __init__(
+        self, parties: Parties, job: Job, owners: Sequence[str], warnings: Sequence[str]
+    ) -> None:
         self.job, self.owners = job, tuple(owners)
         self._parties = parties
         self._taken = 0
+        self.warnings = warnings
+        self.floor = max(reply.min_branch for reply in self.step("Agree").values())
 
     def step(self, name: StepName, **fields: Any) -> dict[str, wire.StepReply]:
-        request = wire.Step(run=self.job.run, number=self._taken, **fields)
-        self._taken += 1
+        request = self._next(**fields)
         replies: dict[str, wire.StepReply] = self._parties.ask(
             lambda stub, _: getattr(stub, name)(request)
         )
         return replies
 
+    def export(self) -> dict[str, bytes]:
+        request = self._next()
+        return self._parties.ask(lambda stub, _: b"".join(c.data for c in stub.Export(request)))
+
+    def _next(self, **fields: Any) -> wire.Step:
+        self._taken += 1
+        return wire.Step(run=self.job.run, number=self._taken - 1, **fields)
+
+
+def model_job(parties: Parties, purpose: Purpose, model: str, shape: Shape) -> Job:
+    fields = {"model_run": shape.run, "partition": shape.partition, "training": shape.training}
+    return new_job(parties, purpose, model=model, **fields)
+
 
 def new_job(parties: Parties, purpose: Purpose, **fields: Any) -> Job:
-    topology = parties.topology
-    defaults = {
-        "run": secrets.token_hex(16),
-        "purpose": purpose,
-        "partition": topology.partition,
-        "parties": parties.names,
-        "training": topology.training,
-        "declared": topology.declared,
-    }
-    return Job.model_validate(defaults | fields)
+    return parties.topology.job(purpose=purpose, parties=parties.names, **fields)
 
 
 @contextmanager
@@ -60,7 +68,14 @@ def opened(
     parties: Parties, job: Job, progress: Callable[[int], None] = lambda _: None
 ) -> Iterator[Run]:
     """The run, agreed on by all. It ends at every party when the block does."""
-    owners = [name for name, each in require_ready(parties).items() if each.has_table]
+    if job.purpose is Purpose.TRAIN:
+        described, found = check.inspect(parties, job)
+    else:
+        described, problems = check.describe(parties)
+        found = check.Check(problems)
+    if found.worst:
+        raise found.worst
+    owners = [name for name, each in described.items() if each.has_table]
     attendances = []
 
     def listen(notes: Iterator[wire.Progress]) -> None:
@@ -77,9 +92,7 @@ def opened(
 
     try:
         parties.ask(attend)
-        run = Run(parties, job, owners)
-        run.step("Agree")
-        yield run
+        yield Run(parties, job, owners, found.warnings)
     finally:
         for attendance in attendances:
             attendance.cancel()

@@ -2,18 +2,19 @@
 
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
-from ppdt_core.errors import RefusedError
+from ppdt_core.errors import PartyLostError, PpdtError, RefusedError
 from ppdt_core.job import Purpose
 from ppdt_core.model import Shape
-from ppdt_core.options import Partition, TrainingOptions
+from ppdt_core.options import Partition, TrainingOptions, floor_notes, under_floor
 from ppdt_core.shape import ShapeNode, Sizes
 from ppdt_core.store import Store
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner.parties import Parties
-from ppdt_miner.run import new_job, opened
+from ppdt_miner.run import Run, new_job, opened
 
 Progress = Callable[[str], None]
 ESTIMATE = "Estimated time:"
@@ -26,6 +27,7 @@ class Training:
     bytes_sent: int
     rounds: int
     levels: int
+    notes: tuple[str, ...] = ()  # such as how a policy changed the options
 
 
 def train(
@@ -36,44 +38,68 @@ def train(
     progress: Progress,
     *,
     overwrite: bool = False,
+    resume: bool = False,
 ) -> Training:
     started = time.perf_counter()
     shapes.require_room(model, overwrite=overwrite)
-    job = new_job(parties, Purpose.TRAIN, model=model, overwrite=overwrite, training=options)
-    progress("Connecting")
+    job = new_job(
+        parties, Purpose.TRAIN, model=model, overwrite=overwrite, resume=resume, training=options
+    )
     doing = ""
+
+    def say(message: str) -> None:
+        nonlocal doing
+        progress(doing := message)
+
+    say("Checking every party and link")
     with opened(parties, job, lambda percent: progress(f"{doing}, {percent}%")) as run:
-        progress("Agreeing on columns and values")
-        replies = run.step("SecureUnion")
-        if job.partition is Partition.VERTICAL:
-            progress("Aligning rows by ID")
-            replies = run.step("IntersectionSize")
-        sizes = _sizes(replies)
-        if sizes.seconds_per_node:
-            progress(_estimate(sizes))
-        progress(f"Preparing {sizes.rows:,} rows")
-        run.step("LoadRows")
-        open_nodes, grown, levels = 1, 1, 0
-        while open_nodes:
-            progress(doing := f"Depth {levels}: {open_nodes:,} open of {grown:,} nodes")
-            level = _nodes(run.step("CompareGain", open_nodes=open_nodes))
-            open_nodes = sum(node.branches for node in level)
-            grown, levels = grown + open_nodes, levels + 1
-        progress(doing := f"Pruning {grown:,} nodes")
-        nodes = _nodes(run.step("Prune"))
-        progress("Saving")
-        costs = run.step("Save").values()
-        shape = Shape(
-            run=job.run,
-            partition=job.partition,
-            parties=run.owners,
-            training=options,
-            sizes=sizes,
-            nodes=nodes,
-        )
+        try:
+            shape, levels = _grow(run, say)
+            say("Saving")
+            costs = run.step("Save").values()
+        except PartyLostError as error:
+            fix = f"{error.fix} Then run the same command with --resume."
+            raise PartyLostError(error.cause, fix=fix) from None
         shapes.save(model, shape)
+        seconds = time.perf_counter() - started
+        with suppress(PpdtError):  # the model is complete, and this only tidies up
+            run.step("Finish")
     bytes_sent, rounds = sum(c.bytes_sent for c in costs), max(c.rounds for c in costs)
-    return Training(shape, time.perf_counter() - started, bytes_sent, rounds, levels)
+    notes = (*floor_notes(options, shape.training), *run.warnings)
+    return Training(shape, seconds, bytes_sent, rounds, levels, notes)
+
+
+def _grow(run: Run, progress: Progress) -> tuple[Shape, int]:
+    job = run.job
+    progress("Agreeing on columns and values")
+    replies = run.step("SecureUnion")
+    if job.partition is Partition.VERTICAL:
+        progress("Aligning rows by ID")
+        replies = run.step("IntersectionSize")
+    sizes = _sizes(replies)
+    if sizes.seconds_per_node:
+        progress(_estimate(sizes))
+    progress(f"Preparing {sizes.rows:,} rows")
+    loaded = max(run.step("LoadRows").values(), key=lambda reply: reply.levels)
+    grown, levels = 1 + sum(node.branches for node in loaded.nodes), loaded.levels
+    open_nodes = grown - len(loaded.nodes)
+    if levels:
+        progress(f"Resuming after depth {levels - 1}")
+    while open_nodes:
+        progress(f"Depth {levels}: {open_nodes:,} open of {grown:,} nodes")
+        level = _nodes(run.step("CompareGain", open_nodes=open_nodes))
+        open_nodes = sum(node.branches for node in level)
+        grown, levels = grown + open_nodes, levels + 1
+    progress(f"Pruning {grown:,} nodes")
+    shape = Shape(
+        run=job.run,
+        partition=job.partition,
+        parties=run.owners,
+        training=under_floor(job.training, run.floor),
+        sizes=sizes,
+        nodes=_nodes(run.step("Prune")),
+    )
+    return shape, levels
 
 
 def _estimate(sizes: Sizes) -> str:

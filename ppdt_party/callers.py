@@ -8,10 +8,12 @@ from typing import Any
 import grpc
 from cryptography import x509
 
-from ppdt_core.channels import failure_metadata
-from ppdt_core.config import Contact, PartyConfig
+from ppdt_core.channels import FAILURE_KEY, failure_to_wire
+from ppdt_core.config import PartyConfig
 from ppdt_core.errors import ConfigError, PartyLostError, PpdtError, RefusedError
-from ppdt_core.identity import load_certificate, to_pem
+from ppdt_core.trust import Trust
+from ppdt_core.wire import ppdt_pb2 as wire
+from ppdt_party.oversight.ledger import Ledger
 
 log = logging.getLogger(__name__)
 
@@ -19,30 +21,73 @@ Context = grpc.aio.ServicerContext[Any, Any]
 
 
 class Callers:
-    """TLS proves that a caller has a listed certificate. This says whose it is."""
+    """TLS proves that a caller has a trusted certificate. This says whose it is."""
 
-    def __init__(self, config: PartyConfig) -> None:
-        self._me = config.name
-        self._miners, self._parties = _by_certificate(config.miners), _by_certificate(config.peers)
-        if len(self._miners | self._parties) < len(config.miners) + len(config.peers):
+    def __init__(self, config: PartyConfig, ledger: Ledger) -> None:
+        self._me, self._own, self._ledger = config.name, Trust.of(config), ledger
+        self._miners = list(map(Trust.of, config.miners))
+        self._parties = list(map(Trust.of, config.peers))
+        names = [each.dns_name for each in (self._own, *self._miners, *self._parties)]
+        if len(set(names)) < len(names):
             raise ConfigError(
-                "One certificate is listed under two names.",
+                "One dns_name is listed for two parties or miners.",
                 fix="Each party and miner needs a certificate of its own.",
             )
 
     def trusted(self) -> bytes:
-        return b"".join(map(to_pem, self._miners | self._parties))
+        """With its own certificate, for health checks. That one has no role."""
+        return b"".join(each.roots() for each in (self._own, *self._miners, *self._parties))
 
     def miner(self, context: Context) -> str:
-        return self._name(context, self._miners, "a miner")
+        return self._required(context, self._miners, "a miner")
 
     def party(self, context: Context) -> str:
-        return self._name(context, self._parties, "a party")
+        return self._required(context, self._parties, "a party")
 
-    def _name(self, context: Context, names: dict[x509.Certificate, str], role: str) -> str:
-        for pem in context.auth_context().get("x509_pem_cert", ()):
-            if name := names.get(x509.load_pem_x509_certificate(pem)):
-                return name
+    @asynccontextmanager
+    async def answering(self, context: Context, run: str = "") -> AsyncIterator[None]:
+        try:
+            yield
+        except Exception as error:
+            failure = self.tell_of(error, context, run)
+            codes = grpc.StatusCode
+            refused = failure.exit_status == RefusedError.exit_status
+            code = codes.PERMISSION_DENIED if refused else codes.FAILED_PRECONDITION
+            await context.abort(code, failure.cause, ((FAILURE_KEY, failure.SerializeToString()),))
+
+    def tell_of(self, error: Exception, context: Context, run: str) -> wire.Failure:
+        """Log a failure in full. Record and return only what is safe to tell the caller."""
+        me = self._me
+        if isinstance(error, PpdtError):
+            log.warning("%s", error)
+            told = error
+            if not error.shareable:
+                told = type(error)(
+                    f"{me} cannot use its table or its files.",
+                    fix=f"Ask {me}'s steward: the daemon's log has the cause.",
+                )
+        else:
+            log.error("Unexpected failure.", exc_info=error)
+            problem = (
+                "ran out of memory" if isinstance(error, MemoryError) else "failed unexpectedly"
+            )
+            told = PartyLostError(f"{me} {problem}.", fix=f"{me}'s log has the details.")
+        failure = failure_to_wire(told)
+        try:
+            self._ledger.append(
+                "refusal" if isinstance(told, RefusedError) else "failure",
+                run=run[:32],
+                to=_name(context, [*self._miners, *self._parties]) or "an unknown caller",
+                cause=failure.cause,
+                bytes=failure.ByteSize(),
+            )
+        except PpdtError as unrecorded:
+            log.error("%s", unrecorded)
+        return failure
+
+    def _required(self, context: Context, among: Sequence[Trust], role: str) -> str:
+        if name := _name(context, among):
+            return name
         raise RefusedError(
             f"{self._me} does not know the caller as {role}.",
             fix=f"Check the certificates under `peers` and `miners` in {self._me}'s party.yaml.",
@@ -50,29 +95,8 @@ class Callers:
         )
 
 
-@asynccontextmanager
-async def answering(me: str, context: Context) -> AsyncIterator[None]:
-    """Log a call's failure in full, and tell the caller no more than is safe."""
-    try:
-        yield
-    except PpdtError as error:
-        log.warning("%s", error)
-        told = error
-        if not error.shareable:
-            told = type(error)(
-                f"{me} cannot use its table or its files.",
-                fix=f"Ask {me}'s steward: the daemon's log has the cause.",
-            )
-    except Exception as error:
-        log.exception("Unexpected failure.")
-        problem = "ran out of memory" if isinstance(error, MemoryError) else "failed unexpectedly"
-        told = PartyLostError(f"{me} {problem}.", fix=f"{me}'s log has the details.")
-    else:
-        return
-    refused = isinstance(told, RefusedError)
-    code = grpc.StatusCode.PERMISSION_DENIED if refused else grpc.StatusCode.FAILED_PRECONDITION
-    await context.abort(code, told.cause[:1000], failure_metadata(told))
-
-
-def _by_certificate(contacts: Sequence[Contact]) -> dict[x509.Certificate, str]:
-    return {load_certificate(contact): contact.name for contact in contacts}
+def _name(context: Context, among: Sequence[Trust]) -> str | None:
+    pems = context.auth_context().get("x509_pem_cert", ())
+    shown = [x509.load_pem_x509_certificate(pem) for pem in pems][:1]
+    names = [each.name for each in among if any(map(each.accepts, shown))]
+    return names[0] if len(names) == 1 else None

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+from datetime import date, timedelta
 from importlib import resources
 from pathlib import Path
 from string import Template
@@ -11,9 +12,10 @@ from typing import Annotated
 import typer
 
 from ppdt_core import prediction
+from ppdt_core.channels import Route
 from ppdt_core.config import PartyConfig
 from ppdt_core.errors import ConfigError
-from ppdt_core.identity import create_identity, fingerprint, load_certificate, load_identity
+from ppdt_core.identity import create_identity, fingerprint_advice, load_identity, renew_certificate
 from ppdt_core.options import Partition
 from ppdt_core.output import PREDICTED, Predictions, TreeFormat, formatted
 from ppdt_core.pieces import constraint_sets, piece_as_json, piece_as_text
@@ -21,16 +23,19 @@ from ppdt_core.records import row_ids
 from ppdt_core.settings_file import load_settings
 from ppdt_core.terminal import new_app, run_app, say
 from ppdt_core.text import printable
+from ppdt_core.trust import Trust
 from ppdt_party import daemon
+from ppdt_party.arguments import ConfigFile, ModelName
 from ppdt_party.callers import Callers
 from ppdt_party.describe import describe_table
+from ppdt_party.oversight import cli as oversight
+from ppdt_party.oversight.gate import unlisted_columns, usage_of
 from ppdt_party.tables import read_columns, tested_kinds
 from ppdt_party.workplace import Workplace
 
 app = new_app("Hold one organisation's table and take part in training.")
 
-ConfigFile = Annotated[Path, typer.Argument(metavar="party.yaml", show_default=False)]
-ModelName = Annotated[str, typer.Argument(metavar="MODEL", show_default=False)]
+app.add_typer(oversight.app)
 
 
 @app.command()
@@ -43,9 +48,10 @@ def init(
     made = create_identity(name, folder)
     template = resources.files("ppdt_party").joinpath("party.template.yaml").read_text("utf-8")
     if not path.exists():
-        path.write_text(Template(template).substitute(name=name), "utf-8")
+        expires = date.today() + timedelta(days=365)
+        path.write_text(Template(template).substitute(name=name, expires=expires), "utf-8")
     say(f"Hand {made.certificate} to the other parties and the analyst. Keep {made.key} here.")
-    say(f"They can confirm its SHA-256 fingerprint: {fingerprint(load_certificate(made))}")
+    say(fingerprint_advice(made.certificate))
     say(f"Next, edit {path} and run: ppdt-party check {path}")
 
 
@@ -53,11 +59,34 @@ def init(
 def check(config_file: ConfigFile) -> None:
     """Check the configuration and the table, and show how each column was read."""
     config = load_settings(PartyConfig, config_file)
-    load_identity(config)
-    Callers(config)
-    table = Workplace.of(config).tables.training()
+    identity, place = load_identity(config), Workplace.of(config)
+    Callers(config, place.ledger)
+    table, usage, policy = place.tables.training(), usage_of(place), config.policy
     print(describe_table(table) if table else "No table: this party is only the dealer.")
+    say(f"The others reach {config.name} at {config.address or config.listen}.")
+    say(f"Its certificate is valid until {identity.chain[0].not_valid_after_utc:%Y-%m-%d}.")
+    say(f"Runs: {usage.runs:,} of {policy.max_runs}.")
+    say(f"Predicted rows: {usage.predicted_rows:,} of {policy.max_predicted_rows}.")
+    if table and (unlisted := unlisted_columns(policy, table)):
+        say(f"Warning: training is refused until policy.columns lists: {', '.join(unlisted)}")
     say(f"{config_file} is ready for: ppdt-party serve {config_file}")
+
+
+@app.command()
+def health(config_file: ConfigFile) -> None:
+    """Ask this party's own daemon whether it is serving."""
+    config = load_settings(PartyConfig, config_file)
+    address = config.listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:")
+    if problem := Route(address, Trust.of(config), load_identity(config)).probe("This command"):
+        raise problem
+    print("serving")
+
+
+@app.command()
+def renew(config_file: ConfigFile) -> None:
+    """Make a new certificate for the same key."""
+    for line in renew_certificate(load_settings(PartyConfig, config_file)):
+        say(line)
 
 
 @app.command()

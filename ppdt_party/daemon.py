@@ -8,6 +8,7 @@ import sys
 import threading
 
 import grpc
+from grpc_health.v1 import health, health_pb2_grpc
 
 from ppdt_core.channels import SERVER_OPTIONS
 from ppdt_core.config import PartyConfig
@@ -41,11 +42,17 @@ async def serve(config: PartyConfig, *, supervised: bool) -> None:
     identity, place = load_identity(config), Workplace.of(config)
     service = PartyService(config, identity, place)
     table = place.tables.training()
-    cubics()  # built now, so that no run waits for it
+    place.ledger.append("start", table=bool(table))
+    # Worked out now, so that no run waits for them.
+    cubics()
+    if table:
+        log.info("The table's digest is %s.", table.digest[:16])
     server = grpc.aio.server(options=SERVER_OPTIONS)
     add_PartyServicer_to_server(service, server)
+    healthy = health.aio.HealthServicer()
+    health_pb2_grpc.add_HealthServicer_to_server(healthy, server)
     credentials = grpc.ssl_server_credentials(
-        [(identity.key, identity.certificate)], service.callers.trusted(), require_client_auth=True
+        [identity.pem()], service.callers.trusted(), require_client_auth=True
     )
     try:
         server.add_secure_port(config.listen, credentials)
@@ -73,4 +80,5 @@ async def serve(config: PartyConfig, *, supervised: bool) -> None:
         print("listening", flush=True)
     await stop.wait()
     log.info("Stopping.")
+    await healthy.enter_graceful_shutdown()
     await server.stop(grace=None)

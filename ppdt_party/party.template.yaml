@@ -1,9 +1,11 @@
 # A party daemon's configuration. Paths start from this file's folder.
+# Restart the daemon after a change.
 version: 1
 name: $name
 key: $name.key            # never leaves this machine
 certificate: $name.crt    # hand this to the other parties and to the analyst
 listen: 127.0.0.1:7001    # use 0.0.0.0:7001 to accept other machines
+# address: $name.example.org:7001   # where the others reach you, if not at `listen`
 
 # Your data. Leave this out if you are only the dealer for two other parties.
 table:
@@ -26,12 +28,34 @@ peers:
     address: third.example.org:7001
     certificate: third-party.crt
 
-# The analysts who may train on your table and export the tree.
+# The analysts who may connect. The policy says what each may do.
 miners:
   - name: miner
     certificate: miner.crt
 
-# The same at every party. Any two of these three together could recover everyone's counts,
+# The same at every party. Any two of these three together could recover everyone's input,
 # so choose three that will not collude. The holders must have tables.
 holders: [$name, second-party]
 dealer: third-party
+
+# The daemon refuses whatever this does not allow. docs/policy.md explains each rule.
+policy:
+  train: [miner]          # the miners who may do each of these six things
+  predict: []
+  evaluate: []
+  export: []              # see the whole tree
+  union: []               # list a column's values
+  overlap: []             # count the common IDs
+  columns: []             # the columns that may be used, the class included, or: all
+  protocols: [shares]     # `commutative` needs no dealer, and discloses more
+  values: declared        # `union` shows horizontal parties the pooled values, which are real
+  min_branch: 5           # no branch of the tree has fewer rows, unless it has none
+  min_overlap: 100        # the fewest IDs in common
+  min_bin_size: 5         # the fewest rows in a numeric bin, under `commutative`
+  subtree_raising: false
+  max_runs: 5             # trainings, unions and overlaps, or: unlimited
+  max_predicted_rows: 1000
+  predict_training_ids: false   # true lets the holders link records to classes
+  expires: $expires
+  approve_jobs: true      # each training waits for `ppdt-party approve`
+  release_models: true    # each model waits for `ppdt-party release`

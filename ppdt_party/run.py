@@ -1,6 +1,7 @@
 """A run inside the daemon: its steps on a thread of their own, its links on the event loop."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from ppdt_core.channels import Route, SecondhandError
 from ppdt_core.job import Job
 from ppdt_core.wire import ppdt_pb2 as wire
-from ppdt_party.steps import Handler, Steps
+from ppdt_party.steps import Handler, Reply, Steps
 from ppdt_party.transport import GrpcTransport
 from ppdt_party.workplace import Workplace
 
@@ -29,11 +30,12 @@ class Run:
         self._thread = ThreadPoolExecutor(1, f"run-{job.run[:8]}")
         self._connected = False
 
-    async def take(self, handler: Handler, step: wire.Step) -> wire.StepReply:
+    async def take(self, handler: Handler[Reply], step: wire.Step) -> Reply:
         # Only at the first step has the miner opened the run at every peer.
         if not self._connected:
             self._connected = True
             self.transport.connect()
+        log.info("Run %s, step %d: %s", self.job.run[:8], step.number, handler.__name__)
         try:
             return await asyncio.wrap_future(self._thread.submit(self._steps.take, handler, step))
         except BaseException:
@@ -44,5 +46,10 @@ class Run:
         """Stop the run's thread at its next message, and let go of everything."""
         cause = f"{self.miner} closed the run."
         self.transport.close(SecondhandError(cause, fix="Start a new run.", shareable=True))
-        self._thread.shutdown(wait=False, cancel_futures=True)
+        # A run's arrays are in reference cycles, which an idle daemon would never collect.
+        loop = asyncio.get_running_loop()
+        self._thread.submit(
+            lambda: loop.call_soon_threadsafe(lambda: loop.call_later(1, gc.collect))
+        )
+        self._thread.shutdown(wait=False)
         log.info("Run %s closed; %d bytes sent.", self.job.run[:8], self._steps.link.bytes_sent)

@@ -2,47 +2,78 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import AsyncIterator
 
 from ppdt_core.channels import CHUNK_BYTES, Route
 from ppdt_core.config import PartyConfig
-from ppdt_core.disclosure import Disclosure
-from ppdt_core.errors import ConfigError, PpdtError, RefusedError
+from ppdt_core.errors import PpdtError
 from ppdt_core.identity import Identity
-from ppdt_core.job import PROTOCOL_VERSION, Job, Purpose
-from ppdt_core.limits import MAX_CONCURRENT_RUNS
+from ppdt_core.job import PROTOCOL_VERSION
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_core.wire.ppdt_pb2_grpc import PartyServicer
-from ppdt_party.callers import Callers, Context, answering
+from ppdt_party import admission
+from ppdt_party.admission import refused
+from ppdt_party.callers import Callers, Context
 from ppdt_party.link import out_of_step
 from ppdt_party.mailbox import left_the_run
-from ppdt_party.outlet import Outlet
+from ppdt_party.outlet import record_request
+from ppdt_party.oversight.gate import Gate
 from ppdt_party.run import Run
-from ppdt_party.steps import Handler, Steps
+from ppdt_party.steps import Handler, Reply, Steps
 from ppdt_party.workplace import Workplace
 
 log = logging.getLogger(__name__)
 
+_RUNS_REMEMBERED = 10_000
+
 
 class PartyService(PartyServicer):
     def __init__(self, config: PartyConfig, identity: Identity, place: Workplace) -> None:
-        self.callers = Callers(config)
+        self.callers = Callers(config, place.ledger)
         self._config, self._place, self._me = config, place, config.name
         self._routes = [Route.to(peer, identity) for peer in config.peers]
         self._runs: dict[str, Run] = {}
-
-    async def Describe(self, request: wire.Nothing, context: Context) -> wire.Description:
-        async with answering(self._me, context):
-            self.callers.miner(context)
-        has_table = self._config.table is not None
-        return wire.Description(
-            name=self._me, protocol_version=PROTOCOL_VERSION, has_table=has_table
+        self._seen: deque[str] = deque(maxlen=_RUNS_REMEMBERED)
+        self._description = wire.Description(
+            name=config.name,
+            protocol_version=PROTOCOL_VERSION,
+            has_table=config.table is not None,
+            has_class=bool(config.table and config.table.label),
+            holders=config.holders,
+            dealer=config.dealer or "",
+            certificate_expires=int(identity.chain[0].not_valid_after_utc.timestamp()),
+            min_branch=config.policy.min_branch,
         )
 
+    async def Describe(self, request: wire.Nothing, context: Context) -> wire.Description:
+        async with self.callers.answering(context):
+            miner, size = self.callers.miner(context), self._description.ByteSize()
+            self._place.ledger.append("description", to=miner, bytes=size)
+        return self._description
+
+    async def Inspect(self, request: wire.Inspection, context: Context) -> wire.Findings:
+        async with self.callers.answering(context, request.job.run):
+            miner, job = self.callers.miner(context), admission.read_job(self._me, request.job)
+            record_request(self._place.ledger, "inspection", job, miner)
+            admission.require_all_parties(self._config, job)
+            Gate(self._place, job, miner).admit()
+            routes = [route for route in self._routes if route.name in request.links]
+            links = asyncio.gather(*(asyncio.to_thread(r.probe, self._me) for r in routes))
+            own = await asyncio.to_thread(list, admission.obstacles(self._place, job, miner))
+            problems = [each for each in (*own, *await links) if each]
+        return wire.Findings(problems=[self.callers.tell_of(p, context, job.run) for p in problems])
+
     async def Attend(self, request: wire.Job, context: Context) -> None:  # type: ignore[override]
-        async with answering(self._me, context):
-            miner = self.callers.miner(context)
-            job = self._accept(request)
+        async with self.callers.answering(context, request.run):
+            miner, job = self.callers.miner(context), admission.read_job(self._me, request)
+            record_request(self._place.ledger, "request", job, miner)
+            admission.require_all_parties(self._config, job)
+            Gate(self._place, job, miner).admit()
+            if job.run in self._seen or job.run in self._runs:
+                raise refused(f"{self._me} has had that run already", "Start a new run.")
+            admission.require_capacity(self._place, job, [run.job for run in self._runs.values()])
+        self._seen.append(job.run)
         routes = [route for route in self._routes if route.name in job.parties]
         run = self._runs[job.run] = Run(self._place, job, miner, routes)
         log.info("Run %s opened by %s to %s %s", job.run[:8], miner, job.purpose, job.model)
@@ -74,27 +105,24 @@ class PartyService(PartyServicer):
     async def Save(self, request: wire.Step, context: Context) -> wire.StepReply:
         return await self._take(Steps.save, request, context)
 
+    async def Finish(self, request: wire.Step, context: Context) -> wire.StepReply:
+        return await self._take(Steps.finish, request, context)
+
     async def Predict(self, request: wire.Step, context: Context) -> wire.StepReply:
         return await self._take(Steps.predict, request, context)
 
     async def Evaluate(self, request: wire.Step, context: Context) -> wire.StepReply:
         return await self._take(Steps.evaluate, request, context)
 
-    async def Export(self, request: wire.ModelName, context: Context) -> AsyncIterator[wire.Chunk]:
-        async with answering(self._me, context):
-            miner = self.callers.miner(context)
-            model = await asyncio.to_thread(self._place.models.load, request.model)
-            data = model.model_dump_json(exclude_none=True).encode()
-            outlet = Outlet(model.partition, model.training.protocol, miner)
-            outlet.check(Disclosure.EXPORT, miner, len(data))
-        log.info("Model %s exported to %s.", request.model, miner)
+    async def Export(self, request: wire.Step, context: Context) -> AsyncIterator[wire.Chunk]:
+        data = await self._take(Steps.export, request, context)
         for start in range(0, len(data), CHUNK_BYTES):
             yield wire.Chunk(data=data[start : start + CHUNK_BYTES])
 
     async def Relay(
         self, request_iterator: AsyncIterator[wire.Envelope], context: Context
     ) -> wire.Nothing:
-        async with answering(self._me, context):
+        async with self.callers.answering(context):
             # The sender is whoever the certificate says: a message has no field to claim it.
             sender = self.callers.party(context)
             opening = await anext(request_iterator, wire.Envelope())
@@ -114,44 +142,9 @@ class PartyService(PartyServicer):
                 inbox.end()
         return wire.Nothing()
 
-    async def _take(self, handler: Handler, step: wire.Step, context: Context) -> wire.StepReply:
-        async with answering(self._me, context):
+    async def _take(self, handler: Handler[Reply], step: wire.Step, context: Context) -> Reply:
+        async with self.callers.answering(context, step.run):
             miner, run = self.callers.miner(context), self._runs.get(step.run)
             if run is None or run.miner != miner:
-                raise self._refusal(f"has no such run open for {miner}", "Start a new run.")
+                raise refused(f"{self._me} has no such run open for {miner}", "Start a new run.")
             return await run.take(handler, step)
-
-    def _accept(self, request: wire.Job) -> Job:
-        if request.protocol_version != PROTOCOL_VERSION:
-            raise self._refusal(
-                f"speaks protocol {PROTOCOL_VERSION}, and the miner {request.protocol_version}",
-                "Install the same release everywhere.",
-            )
-        try:
-            job = Job.from_wire(request)
-        except ConfigError as error:
-            raise ConfigError(error.cause, fix=error.fix, shareable=True) from None
-        # A miner that could leave a party out could learn its data from the difference.
-        # To use a model, the parties must be those that trained it, which `Steps` checks.
-        absent = set(self._config.parties) - set(job.parties)
-        if sorted([*job.parties, *absent]) != sorted(self._config.parties) or (
-            absent and not job.uses_model
-        ):
-            raise self._refusal(
-                f"works with exactly these parties: {', '.join(sorted(self._config.parties))}",
-                "List those, and no others, in the topology.",
-            )
-        if job.run in self._runs:
-            raise self._refusal("has that run open already", "Start a new run.")
-        if len(self._runs) >= MAX_CONCURRENT_RUNS:
-            raise self._refusal(f"is busy with {MAX_CONCURRENT_RUNS} runs", "Try again later.")
-        if job.purpose is Purpose.TRAIN:
-            self._place.models.require_room(job.model, overwrite=job.overwrite)
-            if any(
-                run.job.model == job.model and not run.job.uses_model for run in self._runs.values()
-            ):
-                raise self._refusal(f"is training {job.model} in another run", "Use another name.")
-        return job
-
-    def _refusal(self, cause: str, fix: str) -> RefusedError:
-        return RefusedError(f"{self._me} {cause}.", fix=fix, shareable=True)

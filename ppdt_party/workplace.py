@@ -1,13 +1,37 @@
-"""What a party brings to every run: its name and role, its tables and its models."""
+"""What a party brings to every run: its name, role and policy, its tables and its files."""
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from ppdt_core.config import PartyConfig
+from ppdt_core.identity import load_key
 from ppdt_core.model import Model
+from ppdt_core.options import FormatVersion, Settings
 from ppdt_core.policy import Policy
-from ppdt_core.store import Store
+from ppdt_core.store import Record, Store
+from ppdt_core.trust import Trust, load_certificates
+from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.tables import FileTables, Tables
+
+
+class TrainingIds(Settings):
+    """Kept with each model, since the table may change while the model lives."""
+
+    version: FormatVersion = 1
+    ids: tuple[str, ...]
+
+
+class Checkpoint(Settings):
+    """What a party needs to resume a training. It has no mask, share or seed."""
+
+    version: FormatVersion = 1
+    runs: tuple[str, ...]  # the first, and each that resumed it
+    terms: dict[str, Any]
+    table: str  # a digest
+    # For each node of each finished level: its column, cut and owner, or None for a leaf.
+    levels: tuple[tuple[tuple[int, int | None, str] | None, ...], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -18,18 +42,32 @@ class Workplace:
     policy: Policy
     tables: Tables
     models: Store[Model]
+    state: Path
+    ledger: Ledger
     memory_limit: int
+    contacts: tuple[tuple[str, ...], ...] = ()  # whom it trusts, and by which certificates
 
     @classmethod
     def of(cls, config: PartyConfig) -> "Workplace":
-        models = Store(Model, config.models, config.name)
-        memory = config.memory_limit or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        retired = [load_certificates(path)[0].public_key() for path in config.retired_certificates]
+        trusts = map(Trust.of, (*config.peers, *config.miners))
         return cls(
             config.name,
             config.holders,
             config.dealer,
             config.policy,
             FileTables(config),
-            models,
-            memory,
+            Store(Model, config.models, config.name),
+            config.state,
+            Ledger(config.state, load_key(config), retired),
+            config.memory_limit or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
+            tuple((each.name, each.dns_name, each.roots().decode()) for each in trusts),
         )
+
+    def records(self, kind: type[Record], noun: str) -> Store[Record]:
+        return Store(kind, self.state / f"{noun}s", self.name, f"{noun} record")
+
+    def forget(self, model: str) -> None:
+        self.models.delete(model)
+        self.records(TrainingIds, "training-id").delete(model)
+        self.records(Checkpoint, "checkpoint").delete(model)

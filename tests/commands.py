@@ -1,7 +1,12 @@
 """The two commands as users run them, and rehearsal folders to run them on."""
 
+import os
+import re
+import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import yaml
@@ -42,6 +47,29 @@ def split(folder, *flags, table=WEATHER_CSV, label="Play", partition="horizontal
     miner("split", table, "--label", label, "--partition", partition, "--out", folder, *flags)
     parties = yaml.safe_load((folder / "topology.yaml").read_text())["parties"]
     return Daemons(folder, [each["name"] for each in parties])
+
+
+def run_script(page, folder):
+    """Run a page's `sh` blocks as one script, and give its output."""
+    script = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL))
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    with (folder / "output").open("w") as output:
+        shell = subprocess.Popen(
+            ["bash", "-ec", script], cwd=folder, env=environment, stdout=output, process_group=0
+        )
+        try:
+            assert shell.wait(300) == 0
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(shell.pid, signal.SIGKILL)
+    return (folder / "output").read_text()
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, f"not within {seconds} s"
+        time.sleep(0.05)
 
 
 def edit_yaml(path, change, to=None):

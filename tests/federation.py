@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from ppdt_core.job import Job
 from ppdt_core.model import Model
@@ -16,6 +17,7 @@ from ppdt_core.policy import Policy
 from ppdt_core.store import Store
 from ppdt_core.table import MISSING, NominalColumn, Table
 from ppdt_core.wire import ppdt_pb2 as wire
+from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.steps import Steps
 from ppdt_party.workplace import Workplace
 from tests.memory import Endpoint, Network
@@ -28,7 +30,7 @@ class Federation:
         self.tables = {f"p{n}": table for n, table in enumerate(tables, start=1)}
         self.names = [*self.tables, *(["dealer"] if len(tables) == 2 and dealer else [])]
         self.roles = (("p1", "p2"), self.names[2]) if dealer else (None, None)
-        self.policy = policy or Policy(min_bin_size=1)
+        self.policy = policy or Policy.allowing_everything("miner")
         self.partition = partition
         self._folder = tempfile.TemporaryDirectory()
         self.places = {name: self._place(name) for name in self.names}
@@ -41,7 +43,9 @@ class Federation:
             prediction=lambda _: self.tables[name],
             holdout=lambda _: self.tables[name],
         )
-        return Workplace(name, *self.roles, self.policy, tables, models, memory_limit=2**40)
+        state = Path(self._folder.name) / name / "state"
+        ledger = Ledger(state, ec.generate_private_key(ec.SECP256R1()))
+        return Workplace(name, *self.roles, self.policy, tables, models, state, ledger, 2**40)
 
     def open(self, purpose, **fields):
         self.job = Job(
@@ -63,15 +67,15 @@ class Federation:
         self._taken += 1
         replies = self.network.run(lambda name: self.steps[name].take(handler, request))
         self.replies += replies.values()
-        return replies["p1"]
+        return replies["p1"]  # always a holder
 
     def train(self, options=None, **fields):
         self.open("train", model="m", training=options or TrainingOptions(), **fields)
         self.step(Steps.secure_union)
         if self.partition == "vertical":
             self.step(Steps.intersection_size)
-        self.step(Steps.load_rows)
-        open_nodes = 1
+        done = self.step(Steps.load_rows).nodes
+        open_nodes = 1 + sum(node.branches for node in done) - len(done)
         while open_nodes:
             level = self.step(Steps.compare_gain, open_nodes=open_nodes).nodes
             open_nodes = sum(node.branches for node in level)

@@ -4,6 +4,8 @@ import csv
 import io
 import json
 import secrets
+import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
@@ -12,9 +14,11 @@ from ppdt_core.channels import Route, reported_failure
 from ppdt_core.config import Credentials, Topology
 from ppdt_core.identity import create_identity, load_identity
 from ppdt_core.job import Job
+from ppdt_core.render import as_text
 from ppdt_core.settings_file import load_settings
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_core.wire.ppdt_pb2_grpc import PartyStub
+from ppdt_miner.client import Miner
 from tests.commands import WEATHER_TREE, edit_yaml, miner, party, split
 
 pytestmark = pytest.mark.xdist_group("horizontal-daemons")
@@ -42,7 +46,7 @@ def stub_at_party1(topology, caller):
         name=caller, key=folder / f"{caller}.key", certificate=folder / f"{caller}.crt"
     )
     route = Route.to(load_settings(Topology, topology).parties[0], load_identity(own))
-    return PartyStub(grpc.secure_channel(route.address, route.credentials(), route.options()))
+    return PartyStub(route.channel())
 
 
 def refusal(call):
@@ -89,7 +93,7 @@ def test_a_model_is_not_overwritten_silently(topology):
 def test_union_and_check(topology):
     assert miner("union", topology, "--column", "outlook").stdout == "overcast\nrain\nsunny\n"
     assert "not a column" in miner("union", topology, "--column", "nope", status=2).stderr
-    assert miner("check", topology).stdout.count(": ok") == 3
+    assert miner("check", topology).stdout.count(": ok") == 4
 
 
 def test_an_unknown_certificate_is_refused(topology):
@@ -108,7 +112,7 @@ def test_an_unknown_certificate_is_refused(topology):
 def test_a_party_cannot_act_as_the_miner(topology):
     stub = stub_at_party1(topology, "party2")
     assert "as a miner" in refusal(lambda: next(stub.Attend(a_job())))
-    assert "as a miner" in refusal(lambda: next(stub.Export(wire.ModelName(model="weather"))))
+    assert "as a miner" in refusal(lambda: next(stub.Export(wire.Step())))
     assert "as a miner" in refusal(lambda: stub.CompareGain(wire.Step()))
 
 
@@ -156,3 +160,77 @@ def test_a_second_daemon_on_a_used_port_fails(topology):
     assert (
         "port is in use" in party("serve", topology.parent / "party1/party.yaml", status=2).stderr
     )
+
+
+def test_a_daemon_reports_its_health_and_stops_cleanly(daemons, topology):
+    config, process = topology.parent / "party3/party.yaml", daemons.processes["party3"]
+    assert party("health", config).stdout == "serving\n"
+    daemons.stop("party3")
+    try:
+        assert process.returncode == 0
+        party("health", config, status=4)
+    finally:
+        daemons.start("party3")
+
+
+def test_check_finds_a_broken_link_between_two_parties(daemons, topology):
+    config = topology.parent / "party2/party.yaml"
+    good = config.read_text()
+    edit_yaml(config, lambda c: c["peers"][1].update(address=c["peers"][0]["address"]))
+    daemons.stop("party2")
+    daemons.start("party2")
+    try:
+        assert "party2: party3 at" in miner("check", topology, status=4).stdout
+        assert (
+            "party2 must check the address"
+            in miner("train", topology, "--model", "l", status=4).stderr
+        )
+    finally:
+        config.write_text(good)
+        daemons.stop("party2")
+        daemons.start("party2")
+
+
+def test_proxy_variables_apply_only_if_configured(topology, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        for variable in ("http_proxy", "https_proxy", "grpc_proxy"):
+            monkeypatch.setenv(variable, f"http://127.0.0.1:{closed.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "")
+        proxied = edit_yaml(topology, lambda c: c["parties"][0].update(via_proxy=True), "p.yaml")
+        shown = miner("check", proxied, status=4).stdout
+    assert "through its proxy" in shown
+    assert shown.count(": ok") == 2
+
+
+def test_two_trainings_at_once_do_not_mix(topology):
+    def train(model, depth):
+        analyst = Miner(topology)
+        analyst.train(model, max_depth=depth, pruning="none")
+        return as_text(analyst.export(model)) + "\n"
+
+    with ThreadPoolExecutor() as pool:
+        shallow, deep = pool.map(train, ["shallow", "deep"], [0, 5])
+    assert (shallow, deep) == (": yes (14.0/5.0)\n", WEATHER_TREE)
+
+
+def test_bad_messages_are_refused_without_harm(topology):
+    stub, job = stub_at_party1(topology, "miner"), a_job()
+    assert "cannot be the name" in refusal(lambda: next(stub.Attend(a_job(model="../x"))))
+    malformed = wire.Job(protocol_version=1, run="x")
+    assert "The job" in refusal(lambda: next(stub.Attend(malformed)))
+    assert "protocol 1" in refusal(lambda: next(stub.Attend(wire.Job(protocol_version=9))))
+    assert "no such run" in refusal(lambda: stub.Prune(wire.Step(run=job.run)))
+    with pytest.raises(grpc.RpcError, match="RESOURCE_EXHAUSTED"):
+        stub.Predict(wire.Step(ids=["x" * 5_000_000]))
+
+    attendance = stub.Attend(job)
+    next(attendance)
+    assert "another run" in refusal(lambda: next(stub.Attend(a_job(model=job.model))))
+    peer, opening = stub_at_party1(topology, "party2"), [wire.Envelope(run=job.run)]
+    peer.Relay(iter(opening))
+    assert "no place for" in refusal(lambda: peer.Relay(iter(opening)))
+    assert "out of order" in refusal(lambda: stub.Save(wire.Step(run=job.run)))
+    attendance.cancel()
+    assert "had that run already" in refusal(lambda: next(stub.Attend(job)))
+    assert Miner(topology).union("wind") == ["strong", "weak"]

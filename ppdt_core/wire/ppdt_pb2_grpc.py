@@ -39,6 +39,11 @@ class PartyStub:
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Nothing.SerializeToString,
                 response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Description.FromString,
                 _registered_method=True)
+        self.Inspect = channel.unary_unary(
+                '/ppdt.v1.Party/Inspect',
+                request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Inspection.SerializeToString,
+                response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Findings.FromString,
+                _registered_method=True)
         self.Attend = channel.unary_stream(
                 '/ppdt.v1.Party/Attend',
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Job.SerializeToString,
@@ -79,6 +84,11 @@ class PartyStub:
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
                 response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
                 _registered_method=True)
+        self.Finish = channel.unary_unary(
+                '/ppdt.v1.Party/Finish',
+                request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
+                response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
+                _registered_method=True)
         self.Predict = channel.unary_unary(
                 '/ppdt.v1.Party/Predict',
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
@@ -91,7 +101,7 @@ class PartyStub:
                 _registered_method=True)
         self.Export = channel.unary_stream(
                 '/ppdt.v1.Party/Export',
-                request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.ModelName.SerializeToString,
+                request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
                 response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Chunk.FromString,
                 _registered_method=True)
         self.Relay = channel.stream_unary(
@@ -111,6 +121,14 @@ class PartyServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Inspect(self, request, context):
+        """All that would keep this party from a training: its policy, its table, and its links to
+        other parties. It opens no run. A job that needs approval is filed for the steward.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Attend(self, request, context):
         """Opens a run. It lasts as long as this call: when the call ends for any reason, the party
         drops the run. The first reply says that the run is open.
@@ -123,7 +141,8 @@ class PartyServicer:
         """The steps of a run, in the order in which they must come. The miner calls each at all
         parties at once, since they work together on it.
 
-        The parties check that they were given the same job, and exchange fresh seeds.
+        The parties check that they were given the same job, and exchange fresh seeds. Each
+        applies its policy first, so no later step happens unless all allow it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -146,7 +165,8 @@ class PartyServicer:
         raise NotImplementedError('Method not implemented!')
 
     def LoadRows(self, request, context):
-        """Makes the rows ready for counting, and opens the root.
+        """Makes the rows ready for counting, and opens the root. A resumed run then repeats its finished
+        splits, and replies with their `nodes`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -173,6 +193,13 @@ class PartyServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Finish(self, request, context):
+        """Says that everyone has saved, so the party can drop what it kept for resuming.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Predict(self, request, context):
         """After `Agree`, any number of times: predicts the records with these `ids`.
         """
@@ -188,7 +215,7 @@ class PartyServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Export(self, request, context):
-        """This party's piece of a stored model, in chunks.
+        """After `Agree`: this party's piece of the model.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -208,6 +235,11 @@ def add_PartyServicer_to_server(servicer, server):
                     servicer.Describe,
                     request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Nothing.FromString,
                     response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Description.SerializeToString,
+            ),
+            'Inspect': grpc.unary_unary_rpc_method_handler(
+                    servicer.Inspect,
+                    request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Inspection.FromString,
+                    response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Findings.SerializeToString,
             ),
             'Attend': grpc.unary_stream_rpc_method_handler(
                     servicer.Attend,
@@ -249,6 +281,11 @@ def add_PartyServicer_to_server(servicer, server):
                     request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
                     response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.SerializeToString,
             ),
+            'Finish': grpc.unary_unary_rpc_method_handler(
+                    servicer.Finish,
+                    request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
+                    response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.SerializeToString,
+            ),
             'Predict': grpc.unary_unary_rpc_method_handler(
                     servicer.Predict,
                     request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
@@ -261,7 +298,7 @@ def add_PartyServicer_to_server(servicer, server):
             ),
             'Export': grpc.unary_stream_rpc_method_handler(
                     servicer.Export,
-                    request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.ModelName.FromString,
+                    request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
                     response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Chunk.SerializeToString,
             ),
             'Relay': grpc.stream_unary_rpc_method_handler(
@@ -297,6 +334,33 @@ class Party:
             '/ppdt.v1.Party/Describe',
             ppdt__core_dot_wire_dot_ppdt__pb2.Nothing.SerializeToString,
             ppdt__core_dot_wire_dot_ppdt__pb2.Description.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Inspect(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ppdt.v1.Party/Inspect',
+            ppdt__core_dot_wire_dot_ppdt__pb2.Inspection.SerializeToString,
+            ppdt__core_dot_wire_dot_ppdt__pb2.Findings.FromString,
             options,
             channel_credentials,
             insecure,
@@ -524,6 +588,33 @@ class Party:
             _registered_method=True)
 
     @staticmethod
+    def Finish(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ppdt.v1.Party/Finish',
+            ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
+            ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def Predict(request,
             target,
             options=(),
@@ -592,7 +683,7 @@ class Party:
             request,
             target,
             '/ppdt.v1.Party/Export',
-            ppdt__core_dot_wire_dot_ppdt__pb2.ModelName.SerializeToString,
+            ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
             ppdt__core_dot_wire_dot_ppdt__pb2.Chunk.FromString,
             options,
             channel_credentials,

@@ -32,11 +32,14 @@ class Daemons:
     def start(self, *names: str) -> None:
         """Returns once they all listen."""
         for name in names:
-            # -P keeps a folder named like a module, in the working directory, off the path.
-            command = [sys.executable, "-P", "-m", "ppdt_party", "serve", "--supervised"]
             with self.log(name).open("ab") as log:
                 self.processes[name] = subprocess.Popen(
-                    [*command, self.folder / name / "party.yaml"],
+                    [
+                        *self.program(name),
+                        "serve",
+                        "--supervised",
+                        self.folder / name / "party.yaml",
+                    ],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=log,
@@ -59,6 +62,10 @@ class Daemons:
                     process.wait(_STOP_SECONDS)
                 except subprocess.TimeoutExpired:
                     process.kill()
+
+    def program(self, name: str) -> list[str]:
+        # -P keeps a folder named like a module, in the working directory, off the path.
+        return [sys.executable, "-P", "-m", "ppdt_party"]
 
     def log(self, name: str) -> Path:
         return self.folder / name / "daemon.log"

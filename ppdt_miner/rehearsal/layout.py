@@ -12,6 +12,7 @@ import yaml
 from ppdt_core.errors import ConfigError
 from ppdt_core.identity import create_identity
 from ppdt_core.options import Partition, Protocol, TrainingOptions
+from ppdt_core.policy import Policy
 from ppdt_core.reading import write_table
 from ppdt_core.table import kind_of
 from ppdt_miner.rehearsal.cutting import Part
@@ -48,7 +49,7 @@ def lay_out(
             "listen": addresses[name],
             "peers": [peer(other, "../") for other in names if other != name],
             "miners": [{"name": MINER, "certificate": f"../{MINER}/{MINER}.crt"}],
-            "policy": {"min_bin_size": 1},
+            "policy": Policy.allowing_everything(MINER).model_dump(mode="json", exclude_none=True),
         }
         if len(names) > 2:
             config |= {"holders": names[:2], "dealer": names[2]}

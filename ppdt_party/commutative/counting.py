@@ -1,7 +1,8 @@
 """The counting pass: how many of the rows that every party keeps have each of one party's values.
 
 It gives what one intersection size for each value and group would. Every pass has fresh keys.
-docs/protocols.md argues what each party can link.
+docs/protocols.md argues what each party can link. Parties work on every row, kept or not, so
+that their time does not show how many they keep.
 """
 
 from collections.abc import Sequence
@@ -36,14 +37,14 @@ class OwnersPass:
     def __init__(self, ring: Ring, kept: Kept, values: NDArray[np.intp]) -> None:
         """Send (point ** a, point ** s) for each kept row, with one key s for each value."""
         self._ring, self._marker = ring, Key(ring.link.check_alive)
-        present, sizes = np.unique(values[kept], return_counts=True)
+        occurring, sizes = np.unique(values[kept], return_counts=True)
+        keys = {value: Key(ring.link.check_alive) for value in np.unique(values).tolist()}
         # Likeliest first, which saves trials.
-        self._keys = {v: Key(ring.link.check_alive) for v in present[np.argsort(-sizes)].tolist()}
+        self._keys = {value: keys[value] for value in occurring[np.argsort(-sizes)].tolist()}
         pairs = np.empty((len(kept), 2, POINT_BYTES), np.uint8)
-        pairs[kept, 0] = self._marker.encrypt(ring.points[kept])
-        for value, key in self._keys.items():
-            rows = kept & (values == value)
-            pairs[rows, 1] = key.encrypt(ring.points[rows])
+        pairs[:, 0] = self._marker.encrypt(ring.points)
+        for value, key in keys.items():
+            pairs[values == value, 1] = key.encrypt(ring.points[values == value])
         ring.link.send(ring.order[1], Hidden.CIPHERTEXT, _blotted(pairs, kept))
 
     def counts(self, values: int) -> NDArray[np.int64]:
@@ -69,10 +70,10 @@ def pass_on(ring: Ring, kept: Kept, groups: NDArray[np.intp]) -> None:
     shape = (len(kept), 2, POINT_BYTES)
     pairs = link.receive(ring.order[position - 1], Hidden.CIPHERTEXT, np.uint8, shape)
     if position + 1 < len(ring.order):
-        link.send(ring.order[position + 1], Hidden.CIPHERTEXT, _blotted(pairs.copy(), kept))
+        link.send(ring.order[position + 1], Hidden.CIPHERTEXT, _blotted(pairs, kept))
         return
     triples = np.concatenate([ring.points[:, None], pairs], axis=1)
-    triples[kept] = Key(link.check_alive).encrypt(triples[kept])
+    triples = Key(link.check_alive).encrypt(triples)
     shuffled = Stream().permutation(len(kept))
     shuffled = shuffled[np.argsort(groups[shuffled], kind="stable")][: sum(ring.group_sizes)]
     link.send(ring.order[0], Disclosure.COLUMN_COUNTS, _blotted(triples, kept)[shuffled])
@@ -80,6 +81,5 @@ def pass_on(ring: Ring, kept: Kept, groups: NDArray[np.intp]) -> None:
 
 def _blotted(rows: Points, kept: Kept) -> Points:
     """Overwrite the rows that are not kept with random points."""
-    width = rows.shape[1]
-    rows[~kept] = random_points(width * int((~kept).sum())).reshape(-1, width, POINT_BYTES)
-    return rows
+    noise = random_points(rows.size // POINT_BYTES).reshape(rows.shape)
+    return np.where(kept[:, None, None], rows, noise)

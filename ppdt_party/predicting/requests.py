@@ -1,5 +1,7 @@
 """A party's answers to Predict and Evaluate, for either partitioning."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,12 +9,14 @@ from ppdt_core import prediction
 from ppdt_core.errors import ConfigError
 from ppdt_core.model import Model
 from ppdt_core.options import Partition
+from ppdt_core.records import row_ids
 from ppdt_core.schema import NominalFeature, bin_numbers
 from ppdt_core.table import MISSING, Table
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.ids import index_of
 from ppdt_party.link import Link
 from ppdt_party.predicting.relay import Relay
+from ppdt_party.roster import Roster
 from ppdt_party.sharing.sums import hidden_term
 from ppdt_party.training.alignment import aligned_rows
 from ppdt_party.workplace import Workplace
@@ -50,10 +54,13 @@ class Predictor:
         return wire.StepReply(prediction=found, values=self._piece.classes)
 
 
-def evaluate(link: Link, place: Workplace, piece: Model) -> wire.StepReply:
+def evaluate(
+    link: Link, place: Workplace, roster: Roster, piece: Model, allow: Callable[[list[str]], None]
+) -> wire.StepReply:
     """Gives: each party, its held-out rows. Learns: the miner, the pooled confusion matrix.
 
-    Vertical rows are aligned and predicted, with all that those steps disclose.
+    Vertical rows are aligned and predicted, with all that those steps disclose, once
+    `allow` has passed their IDs.
     """
     table = place.tables.holdout(piece)
     if piece.partition is Partition.HORIZONTAL:
@@ -61,7 +68,8 @@ def evaluate(link: Link, place: Workplace, piece: Model) -> wire.StepReply:
         own = _confusion(link.me, piece, table, np.arange(table.rows), probabilities)
         terms = hidden_term(link, piece.parties, own)
         return wire.StepReply(values=piece.classes, confusion=terms.ravel().tolist())
-    rows, relay = aligned_rows(link, piece.parties, table), Relay(link, piece, table)
+    rows, relay = aligned_rows(link, roster, table), Relay(link, piece, table)
+    allow(row_ids(table, rows))
     batches = np.array_split(rows, -(-len(rows) // _BATCH))
     probabilities = np.concatenate([relay.run(batch).probabilities for batch in batches])
     if piece.nodes[-1].party != link.me:

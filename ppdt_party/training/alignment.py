@@ -1,7 +1,5 @@
 """Matching the parties' rows by ID."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,23 +9,34 @@ from ppdt_core.table import Table
 from ppdt_party.commutative.intersection import Intersection, all_equal
 from ppdt_party.ids import index_of
 from ppdt_party.link import Link
+from ppdt_party.oversight.gate import refusal
+from ppdt_party.roster import Roster
 
 
-def intersect_ids(link: Link, owners: Sequence[str], table: Table) -> Intersection:
+def intersect_ids(link: Link, roster: Roster, table: Table) -> Intersection:
     members = [each.encode() for each in index_of(link.me, table).ids]
-    return Intersection(link, owners, members, Disclosure.ID_SETS)
+    return Intersection(link, roster.owners, members, Disclosure.ID_SETS)
 
 
-def aligned_rows(link: Link, owners: Sequence[str], table: Table) -> NDArray[np.intp]:
+def require_overlap(roster: Roster, size: int) -> None:
+    """All apply the strictest policy, so none tells the miner a size that is too small."""
+    least, party = roster.least_overlap
+    if least > 1 and size < least:
+        raise refusal(party, "min_overlap", f"the parties have fewer than {least:,} IDs in common")
+
+
+def aligned_rows(link: Link, roster: Roster, table: Table) -> NDArray[np.intp]:
     """This party's rows whose ID every party has, in the order of the IDs.
 
     Gives: each owner, its IDs. Learns: each owner, whether the sets are equal. If they are
     not, their sizes and overlaps, and then the common IDs.
     """
     index = index_of(link.me, table)
-    if all_equal(link, owners, index.digest, Disclosure.ID_SETS):
+    if all_equal(link, roster.owners, index.digest, Disclosure.ID_SETS):
+        require_overlap(roster, table.rows)
         return index.rows
-    common = intersect_ids(link, owners, table)
+    common = intersect_ids(link, roster, table)
+    require_overlap(roster, common.size)
     if not common.size:
         raise DataError(
             "No ID is in every party's table.",

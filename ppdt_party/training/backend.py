@@ -4,12 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ppdt_core.model import Model
 from ppdt_core.options import Pruning, TrainingOptions
 from ppdt_core.pruning import Divide, Rows, attach, prune
 from ppdt_core.rules import may_split
 from ppdt_core.shape import ShapeNode, Sizes
 from ppdt_core.tree import Node, Split
+from ppdt_party.training.journal import Journal
 
 
 class Backend(Protocol):
@@ -23,8 +27,8 @@ class Backend(Protocol):
     def align(self) -> Sizes | None:
         """For vertical data: match the rows, and bin them."""
 
-    def load_rows(self) -> None:
-        """Make the rows ready for counting, and open the root."""
+    def load_rows(self, journal: Journal) -> list[ShapeNode]:
+        """Make the rows ready for counting, open the root, and repeat any finished splits."""
 
     def grow_level(self) -> list[ShapeNode]:
         """Split every open node or make it a leaf. Their children are then the open nodes."""
@@ -35,6 +39,9 @@ class Backend(Protocol):
     def model(self) -> Model | None:
         """What this party keeps."""
 
+    def trained_rows(self) -> NDArray[np.intp] | None:
+        """Those of this party's table. None if all were."""
+
 
 @dataclass
 class Growth(Generic[Rows]):
@@ -44,17 +51,28 @@ class Growth(Generic[Rows]):
     root: Node
     rows: dict[Node, Rows]
     divide: Divide[Rows]
+    journal: Journal
 
     def __post_init__(self) -> None:
         self.open_nodes = [self.root]
         self.depth = 0
 
+    def replay(self) -> list[Node]:
+        """Split the finished levels as before, without searching. Returns their nodes."""
+        return [node for splits in self.journal.finished() for node in self._apply(splits)]
+
     def grow_level(self, search: Callable[[Sequence[Node]], list[Split | None]]) -> list[Node]:
         """Split the open nodes for which `search` finds a split. Returns those that were open."""
+        searched = [n for n in self.open_nodes if may_split(n.counts, self.depth, self.options)]
+        found = dict(zip(searched, search(searched), strict=True))
+        splits = [found.get(node) for node in self.open_nodes]
+        level = self._apply(splits)
+        self.journal.record(splits)
+        return level
+
+    def _apply(self, chosen: Sequence[Split | None]) -> list[Node]:
         level = self.open_nodes
-        searched = [node for node in level if may_split(node.counts, self.depth, self.options)]
-        found = zip(searched, search(searched), strict=True)
-        splits = [(node, split) for node, split in found if split]
+        splits = [(node, split) for node, split in zip(level, chosen, strict=True) if split]
         divided = (
             self.divide([(self.rows[node], split) for node, split in splits]) if splits else []
         )

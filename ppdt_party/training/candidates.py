@@ -77,3 +77,23 @@ def find_candidates(
         all_of(engine, occupied[cuts.bins], apart, left_fits, right_fits),
         following,
     )
+
+
+def keep_floor(
+    engine: Engine, layout: Layout, floor: int, nominal: Tables, cuts: Cuts
+) -> tuple[Bits, Bits]:
+    """Whether each nominal column, and each cut, leaves no branch between 0 and `floor`.
+
+    Gives: the holders, shares of the counts. Learns: nobody anything.
+    """
+    least = engine.constant(fixed(floor - EPSILON, layout.fraction_bits))
+    branches, left, right = (each.sum(axis=1) for each in (nominal.by_bin, cuts.left, cuts.right))
+    differences = [-branches, least - branches, least - left, least - right]
+    occupied, heavy, left_fits, right_fits = np.split(
+        is_negative(engine, np.concatenate(differences)),
+        np.cumsum([len(each) for each in differences[:-1]]),
+    )
+    # A heavy branch is occupied, so the two bits differ just where it is too light.
+    (light,) = keep_numbers(engine, occupied ^ heavy, engine.constant(1))
+    none_light = group_sums(light, nominal.sizes) - engine.constant(1)
+    return is_negative(engine, none_light, 16), all_of(engine, left_fits, right_fits)

@@ -16,7 +16,7 @@ from ppdt_party.training.horizontal import HorizontalBackend
 from ppdt_party.training.horizontal_schema import agree_on_columns, union_of_column
 from ppdt_party.training.joint import Joint
 from ppdt_party.training.vertical import VerticalHolder, VerticalOwner
-from ppdt_party.training.vertical_schema import union_of_values
+from ppdt_party.training.vertical_schema import require_distinct_names, union_of_values
 from ppdt_party.workplace import Workplace
 
 
@@ -28,12 +28,11 @@ def choose_backend(
     table: Table | None,
     progress: Callable[[int], None],
 ) -> Backend:
+    require_roles(place, job)
     if job.training.protocol is Protocol.COMMUTATIVE:
-        if job.partition is Partition.HORIZONTAL:
-            raise needs_shares("horizontal data")
         if table is None:
             return DealerOnlyBackend(None, job.partition)
-        return CommutativeBackend(link, job, roster, table, place.policy.min_bin_size, progress)
+        return CommutativeBackend(link, job, roster, table, progress)
     joint = _joint(link, place, job, roster)
     if table is None:
         return DealerOnlyBackend(joint, job.partition)
@@ -49,8 +48,7 @@ def column_union(
 ) -> list[str]:
     if job.partition is Partition.VERTICAL:
         return union_of_values(link, roster, table, job.column) if table else []
-    if job.training.protocol is Protocol.COMMUTATIVE:
-        raise needs_shares("horizontal data")
+    require_roles(place, job)
     joint = _joint(link, place, job, roster)
     if table is None:
         joint.follow()
@@ -60,14 +58,33 @@ def column_union(
     return values
 
 
+def check_columns(link: Link, job: Job, roster: Roster, table: Table) -> None:
+    """The first thing that training would check, and no more."""
+    if job.partition is Partition.VERTICAL:
+        require_distinct_names(link, roster, table)
+    else:
+        agree_on_columns(link, roster.owners, table)
+
+
+def require_roles(place: Workplace, job: Job) -> None:
+    """Whether this party can run the job's protocol at all."""
+    if job.training.protocol is Protocol.SHARES:
+        _roles(place, ())
+    elif job.partition is Partition.HORIZONTAL:
+        raise needs_shares("horizontal data")
+
+
 def _joint(link: Link, place: Workplace, job: Job, roster: Roster) -> Joint:
+    follows = job.partition is Partition.VERTICAL or place.dealer not in roster.owners
+    return Joint(Engine(link, _roles(place, roster.owners)), job.training, dealer_follows=follows)
+
+
+def _roles(place: Workplace, owners: tuple[str, ...]) -> Roles:
     if place.holders is None or place.dealer is None:
         raise ConfigError(
-            f"{link.me} names no holders and dealer, which the protocol `shares` needs.",
+            f"{place.name} names no holders and dealer, which the protocol `shares` needs.",
             fix="Set `holders` and `dealer` in every party.yaml, or for vertical data use "
             "--protocol commutative.",
             shareable=True,
         )
-    engine = Engine(link, Roles(roster.owners, place.holders, place.dealer))
-    follows = job.partition is Partition.VERTICAL or place.dealer not in roster.owners
-    return Joint(engine, job.training, dealer_follows=follows)
+    return Roles(owners, place.holders, place.dealer)

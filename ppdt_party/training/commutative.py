@@ -14,7 +14,7 @@ from ppdt_core.job import Job
 from ppdt_core.limits import MAX_COMMUTATIVE_ROWS
 from ppdt_core.model import Model, StoredNode
 from ppdt_core.options import Algorithm
-from ppdt_core.plain_scoring import Choice, information_gain, score_column
+from ppdt_core.plain_scoring import Choice, id3_gain, score_column
 from ppdt_core.pruning import Branch
 from ppdt_core.rules import is_many_valued
 from ppdt_core.schema import NominalFeature, NumericFeature
@@ -30,6 +30,7 @@ from ppdt_party.sharing.sums import open_sum
 from ppdt_party.training.backend import Growth
 from ppdt_party.training.bins import branch_of_bin
 from ppdt_party.training.contest import MASKED_WIDTH, SCORE_WIDTH, Contest
+from ppdt_party.training.journal import Journal, OwnedSplit
 from ppdt_party.training.passes import Passes, Request
 from ppdt_party.training.vertical_schema import align_and_bin, require_distinct_names
 
@@ -44,11 +45,6 @@ class Constraints:
     spent: frozenset[int] = frozenset()  # its nominal columns among those tests
     searched: bool = False
     tables: dict[int, NDArray[np.float64]] = field(default_factory=dict)  # from the search
-
-
-@dataclass(frozen=True)
-class OwnedSplit(Split):
-    owner: str = ""
 
 
 def needs_shares(problem: str) -> DataError:
@@ -68,11 +64,10 @@ class CommutativeBackend:
         job: Job,
         roster: Roster,
         table: Table,
-        min_bin_size: int,
         progress: Callable[[int], None],
     ) -> None:
         self._link, self._job, self._roster, self._table = link, job, roster, table
-        self._owners, self._min_bin_size, self._progress = roster.owners, min_bin_size, progress
+        self._owners, self._progress = roster.owners, progress
 
     def unite(self) -> None:
         require_distinct_names(self._link, self._roster, self._table)
@@ -80,7 +75,7 @@ class CommutativeBackend:
     def align(self) -> Sizes:
         link, options = self._link, self._job.training
         own = self._own = align_and_bin(
-            link, self._roster, self._table, options, self._min_bin_size
+            link, self._roster, self._table, options, self._roster.min_bin_size
         )
         features = own.schema.features
         if own.rows > MAX_COMMUTATIVE_ROWS:
@@ -88,8 +83,8 @@ class CommutativeBackend:
         if any((bins == f.bins).any() for bins, f in zip(own.bins, features, strict=True)):
             raise needs_shares(f"missing values, which {link.me} has")
         bins = sum(each.bins for each in features)
-        # A pass at a typical node, the trials of its values, and the comparisons.
-        operations = len(features) * (3 * own.rows + 4 * (MASKED_WIDTH + SCORE_WIDTH))
+        # The passes, the comparisons, and the trials of a typical node's values.
+        operations = len(features) * (6 * own.rows + 4 * (MASKED_WIDTH + SCORE_WIDTH))
         operations += bins * own.rows // 16
         totals = [
             len(features),
@@ -103,7 +98,7 @@ class CommutativeBackend:
         )
         return Sizes(own.rows, columns, classes, bins, binned, milliseconds / 1000)
 
-    def load_rows(self) -> None:
+    def load_rows(self, journal: Journal) -> list[ShapeNode]:
         link, own, keeper = self._link, self._own, self._roster.class_holders[0]
         kept, sizes = np.ones(own.rows, np.bool_), []
         if own.classes is not None:
@@ -119,7 +114,10 @@ class CommutativeBackend:
         none_left = all_equal(link, self._owners, token, Disclosure.COLUMN_SIZES)
         self._averaged = [none_left or not each for each in many]
         root = Node(np.array(sizes, np.float64))
-        self._growth = Growth(self._job.training, root, {root: Constraints(kept)}, self._divide)
+        self._growth = Growth(
+            self._job.training, root, {root: Constraints(kept)}, self._divide, journal
+        )
+        return list(map(self._shape, self._growth.replay()))
 
     def grow_level(self) -> list[ShapeNode]:
         return list(map(self._shape, self._growth.grow_level(self._search)))
@@ -139,6 +137,9 @@ class CommutativeBackend:
                 StoredNode(branches=len(node.children), party=party, weights=weights, counts=counts)
             )
         return Model.of_nodes(self._job, self._owners, self._own.schema, nodes, tests)
+
+    def trained_rows(self) -> NDArray[np.intp]:
+        return self._own.aligned
 
     def _search(self, nodes: Sequence[Node]) -> list[Split | None]:
         """Learns: each owner, its columns' counts; see `Passes` and `Contest` for the rest."""
@@ -175,7 +176,7 @@ class CommutativeBackend:
     def _choices(self, node: Node, constraints: Constraints) -> list[Choice | None]:
         options, features = self._job.training, self._own.schema.features
         if options.algorithm is Algorithm.ID3:
-            gains = {k: information_gain(table) for k, table in constraints.tables.items()}
+            gains = {k: id3_gain(t, options.min_branch) for k, t in constraints.tables.items()}
             return [Choice(Split(column), gain, gain) for column, gain in gains.items()]
         choices = []
         for column, table in constraints.tables.items():

@@ -3,6 +3,7 @@
 from ppdt_core.options import Partition
 from ppdt_core.shape import ShapeNode
 from ppdt_party.training.joint import Joint
+from ppdt_party.training.journal import Journal
 
 
 class DealerOnlyBackend:
@@ -19,8 +20,9 @@ class DealerOnlyBackend:
     def align(self) -> None:
         pass
 
-    def load_rows(self) -> None:
+    def load_rows(self, journal: Journal) -> list[ShapeNode]:
         self._deal()
+        return []
 
     def grow_level(self) -> list[ShapeNode]:
         self._deal()
@@ -32,6 +34,9 @@ class DealerOnlyBackend:
         return []
 
     def model(self) -> None:
+        return None
+
+    def trained_rows(self) -> None:
         return None
 
     def _deal(self) -> None:

@@ -27,6 +27,7 @@ from ppdt_party.training.bins import branch_of_bin, id3_refusal, reach_of_bins, 
 from ppdt_party.training.gains import group_sums
 from ppdt_party.training.horizontal_schema import agree_on_columns, agree_on_schema
 from ppdt_party.training.joint import Joint, batches
+from ppdt_party.training.journal import Journal
 from ppdt_party.training.layout import Layout
 from ppdt_party.training.scoring import Winner
 
@@ -87,7 +88,7 @@ class HorizontalBackend:
     def align(self) -> None:
         """Nothing: no row is at two parties."""
 
-    def load_rows(self) -> None:
+    def load_rows(self, journal: Journal) -> list[ShapeNode]:
         pairs = zip(self._table.features, self._schema.features, strict=True)
         self._bins = [bin_numbers(*pair).astype(np.uint16) for pair in pairs]
         reach = np.concatenate([reach_of_bins(each) for each in self._schema.features])
@@ -95,8 +96,10 @@ class HorizontalBackend:
         labelled = np.flatnonzero(self._classes < self._layout.classes)
         ((rows, counts),) = self._open_nodes([(labelled, np.ones(len(labelled)))])
         root = Node(counts)
-        self._growth = Growth(self._job.training, root, {root: rows}, self._divide)
+        self._growth = Growth(self._job.training, root, {root: rows}, self._divide, journal)
+        replayed = self._growth.replay()
         self._joint.release_dealer()
+        return [ShapeNode(len(node.children)) for node in replayed]
 
     def grow_level(self) -> list[ShapeNode]:
         level = self._growth.grow_level(self._search)
@@ -116,6 +119,9 @@ class HorizontalBackend:
         if differing := [owner for owner, each in told.items() if each != digest]:
             raise out_of_step(differing[0], "the digest of another tree")
         return model
+
+    def trained_rows(self) -> None:
+        return None
 
     def _search(self, nodes: Sequence[Node]) -> list[Split | None]:
         """Gives: each owner, its counts at the nodes. Learns: each owner, only the winners."""

@@ -15,7 +15,7 @@ from ppdt_party.sharing.engine import Engine
 from ppdt_party.sharing.logarithm import RESULT_BITS, scaled_log
 from ppdt_party.sharing.ring import Bits, Labels, Shares, Words, fixed, words
 from ppdt_party.sharing.selection import keep_numbers, tournament
-from ppdt_party.training.candidates import find_candidates
+from ppdt_party.training.candidates import find_candidates, keep_floor
 from ppdt_party.training.gains import (
     Cuts,
     Scores,
@@ -71,12 +71,20 @@ def best_splits(
     race = _Race(engine, layout, weights)
     labels = engine.constant_xor(words((columns + 1) << COLUMN_SHIFT))
     labels = np.repeat(labels[:, None], len(weights), axis=1)
+    floor = options.min_branch
+    above_floor = keep_floor(engine, layout, floor, nominal, cuts) if floor > 1 else None
     if options.algorithm is Algorithm.ID3:
-        return race.highest_gain(by_value.gain, labels)
+        gains = by_value.gain
+        if above_floor:
+            (gains,) = keep_numbers(engine, above_floor[0], gains)
+        return race.highest_gain(gains, labels)
 
     heavy_branches, is_candidate, following = find_candidates(
         engine, layout, options.min_leaf, nominal, numeric, cuts, reach
     )
+    if above_floor:
+        (heavy_branches,) = keep_numbers(engine, above_floor[0], heavy_branches)
+        is_candidate = all_of(engine, is_candidate, above_floor[1])
     own_bin = engine.constant_xor(numeric.position[cuts.bins, None].astype(np.uint32))
     cut_labels: Labels = following.astype(np.uint32) << np.uint32(_FIELD_BITS) ^ own_bin
     best_cut, cut_labels = race.best_cuts(cuts, by_cut, is_candidate, cut_labels)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ppdt_core.disclosure import Disclosure
 from ppdt_core.job import Job
@@ -20,6 +21,7 @@ from ppdt_party.training.anonymous_rows import AnonymousRows
 from ppdt_party.training.backend import Growth
 from ppdt_party.training.bins import reach_of_bins
 from ppdt_party.training.joint import Joint, batches
+from ppdt_party.training.journal import Journal
 from ppdt_party.training.layout import Layout
 from ppdt_party.training.memory import require_memory
 from ppdt_party.training.scoring import COLUMN_SHIFT, neighbours
@@ -44,9 +46,10 @@ class VerticalOwner:
         self._link.tell(self._holders, Disclosure.COLUMN_SIZES, self._column_sizes())
         return None
 
-    def load_rows(self) -> None:
+    def load_rows(self, journal: Journal) -> list[ShapeNode]:
         self._share_own()
         self._joint.follow()
+        return []
 
     def grow_level(self) -> list[ShapeNode]:
         self._joint.follow()
@@ -68,6 +71,9 @@ class VerticalOwner:
         ]
         tests = {k: Split(*test[:2]) for k, (_, _, test) in enumerate(self._nodes) if test}
         return Model.of_nodes(self._job, self._roster.owners, self._own.schema, nodes, tests)
+
+    def trained_rows(self) -> NDArray[np.intp]:
+        return self._own.aligned
 
     def _column_sizes(self) -> tuple[list[tuple[int, bool]], int, int]:
         features = self._own.schema.features
@@ -129,7 +135,7 @@ class VerticalHolder(VerticalOwner):
         require_memory(link.me, self._layout, self._memory_limit)
         return Sizes(rows, len(bins), classes, sum(bins), sum(each[1] for each in told.values()))
 
-    def load_rows(self) -> None:
+    def load_rows(self, journal: Journal) -> list[ShapeNode]:
         own, layout, shares, reach = self._own, self._layout, [], []
         for (owner, k), bins in zip(self._columns, layout.bins, strict=True):
             mine = owner == self._link.me
@@ -144,7 +150,8 @@ class VerticalHolder(VerticalOwner):
         self._joint.release_dealer()
         rows, counts = self._rows.root()
         root = Node(counts)
-        self._growth = Growth(self._job.training, root, {root: rows}, self._rows.divide)
+        self._growth = Growth(self._job.training, root, {root: rows}, self._rows.divide, journal)
+        return list(map(self._shape, self._growth.replay()))
 
     def grow_level(self) -> list[ShapeNode]:
         return list(map(self._shape, self._growth.grow_level(self._search)))

@@ -33,10 +33,14 @@ _SALT_BYTES = 8
 class OwnColumns:
     """A party's columns as bin numbers, for the aligned rows."""
 
-    rows: int
+    aligned: NDArray[np.intp]  # their places in its table
     schema: Schema  # without classes if this party has none
     bins: list[NDArray[np.uint16]]
     classes: NDArray[np.uint16] | None
+
+    @property
+    def rows(self) -> int:
+        return len(self.aligned)
 
 
 def require_distinct_names(link: Link, roster: Roster, table: Table) -> None:
@@ -76,7 +80,7 @@ def align_and_bin(
     link: Link, roster: Roster, table: Table, options: TrainingOptions, min_bin_size: int = 1
 ) -> OwnColumns:
     """Gives and learns: as `aligned_rows`. Class holders also learn if their classes agree."""
-    table = table.at(aligned_rows(link, roster.owners, table))
+    table = table.at(aligned := aligned_rows(link, roster, table))
     if options.algorithm is Algorithm.ID3 and unfit_for_id3(table):
         raise id3_refusal(link.me)
     features = tuple(coarse_feature(c, options.max_bins, min_bin_size) for c in table.features)
@@ -90,7 +94,7 @@ def align_and_bin(
     pairs = zip(table.features, features, strict=True)
     bins = [bin_numbers(*pair).astype(np.uint16) for pair in pairs]
     if (label := table.label) is None:
-        return OwnColumns(table.rows, Schema(features, "", ()), bins, None)
+        return OwnColumns(aligned, Schema(features, "", ()), bins, None)
 
     digest = hashlib.sha256(json.dumps(label.values).encode() + label.codes.tobytes()).digest()
     if not all_equal(link, roster.class_holders, digest, Disclosure.CLASS_AGREEMENT):
@@ -107,7 +111,7 @@ def align_and_bin(
             shareable=True,
         )
     classes = bin_numbers(label, NominalFeature(label.name, label.values)).astype(np.uint16)
-    return OwnColumns(table.rows, Schema(features, label.name, label.values), bins, classes)
+    return OwnColumns(aligned, Schema(features, label.name, label.values), bins, classes)
 
 
 def union_of_values(link: Link, roster: Roster, table: Table, name: str) -> list[str]:

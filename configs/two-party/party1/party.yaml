@@ -1,0 +1,21 @@
+version: 1
+name: party1
+key: party1.key
+certificate: party1.crt
+listen: 127.0.0.1:7001
+table: {path: data.csv}
+peers:
+  - {name: party2, address: '127.0.0.1:7002', certificate: ../party2/party2.crt}
+miners:
+  - {name: miner, certificate: ../miner/miner.crt}
+
+# Wide open, for a public table of 14 rows. `ppdt-party init` writes a safe one.
+policy:
+  train: [miner]
+  predict: [miner]
+  export: [miner]
+  columns: all
+  protocols: [commutative]
+  predict_training_ids: true
+  max_runs: unlimited
+  max_predicted_rows: unlimited

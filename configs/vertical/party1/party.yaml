@@ -1,0 +1,24 @@
+version: 1
+name: party1
+key: party1.key
+certificate: party1.crt
+listen: 127.0.0.1:7001
+table: {path: data.csv}
+peers:
+  - {name: party2, address: '127.0.0.1:7002', certificate: ../party2/party2.crt}
+  - {name: party3, address: '127.0.0.1:7003', certificate: ../party3/party3.crt}
+miners:
+  - {name: miner, certificate: ../miner/miner.crt}
+holders: [party1, party2]
+dealer: party3
+
+# Wide open, for a public table of 14 rows. `ppdt-party init` writes a safe one.
+policy:
+  train: [miner]
+  predict: [miner]
+  export: [miner]
+  columns: all
+  protocols: [shares, commutative]
+  predict_training_ids: true
+  max_runs: unlimited
+  max_predicted_rows: unlimited

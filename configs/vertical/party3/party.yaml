@@ -1,0 +1,24 @@
+version: 1
+name: party3
+key: party3.key
+certificate: party3.crt
+listen: 127.0.0.1:7003
+table: {path: data.csv, label: Play}
+peers:
+  - {name: party1, address: '127.0.0.1:7001', certificate: ../party1/party1.crt}
+  - {name: party2, address: '127.0.0.1:7002', certificate: ../party2/party2.crt}
+miners:
+  - {name: miner, certificate: ../miner/miner.crt}
+holders: [party1, party2]
+dealer: party3
+
+# Wide open, for a public table of 14 rows. `ppdt-party init` writes a safe one.
+policy:
+  train: [miner]
+  predict: [miner]
+  export: [miner]
+  columns: all
+  protocols: [shares, commutative]
+  predict_training_ids: true
+  max_runs: unlimited
+  max_predicted_rows: unlimited

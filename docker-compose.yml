@@ -1,0 +1,84 @@
+# Three parties and a miner on one machine. docs/deployment.md explains it.
+#
+#   docker compose up --build -d
+#   docker compose run --rm miner
+
+x-common: &common
+  build: .
+  init: true
+  cap_drop: [ALL]
+
+x-party: &party
+  <<: *common
+  command: [ppdt-party, serve, party.yaml]
+  environment:
+    AWAIT: party1 party2 party3 miner
+    CONFIG: /config/party.yaml
+  healthcheck:
+    test: [CMD, ppdt-party, health, party.yaml]
+    interval: 5s
+    timeout: 15s
+    start_period: 60s
+
+services:
+  party1:
+    <<: *party
+    entrypoint: [sh, /opt/ppdt/docker/start, party1]
+    volumes:
+      - party1:/private
+      - certificates:/certificates
+      - ./docker/${PARTITION:-horizontal}/party1.yaml:/config/party.yaml:ro
+      - ${PARTY1_TABLE:-./configs/${PARTITION:-horizontal}/party1/data.csv}:/data.csv:ro
+
+  party2:
+    <<: *party
+    entrypoint: [sh, /opt/ppdt/docker/start, party2]
+    volumes:
+      - party2:/private
+      - certificates:/certificates
+      - ./docker/${PARTITION:-horizontal}/party2.yaml:/config/party.yaml:ro
+      - ${PARTY2_TABLE:-./configs/${PARTITION:-horizontal}/party2/data.csv}:/data.csv:ro
+
+  party3:
+    <<: *party
+    entrypoint: [sh, /opt/ppdt/docker/start, party3]
+    volumes:
+      - party3:/private
+      - certificates:/certificates
+      - ./docker/${PARTITION:-horizontal}/party3.yaml:/config/party.yaml:ro
+      - ${PARTY3_TABLE:-./configs/${PARTITION:-horizontal}/party3/data.csv}:/data.csv:ro
+
+  # The miner's first start: the parties need its certificate before they can serve.
+  miner-key:
+    <<: *common
+    entrypoint: [sh, /opt/ppdt/docker/start, miner]
+    volumes:
+      - miner:/private
+      - certificates:/certificates
+
+  miner:
+    <<: *common
+    profiles: [on-request]
+    entrypoint: [sh, /opt/ppdt/docker/start, miner]
+    command:
+      - sh
+      - -c
+      - ppdt-miner train topology.yaml --model demo --overwrite
+        && ppdt-miner export topology.yaml --model demo
+    environment:
+      CONFIG: /config/topology.yaml
+    volumes:
+      - miner:/private
+      - certificates:/certificates
+      - ./docker/${PARTITION:-horizontal}/topology.yaml:/config/topology.yaml:ro
+    depends_on:
+      party1: {condition: service_healthy}
+      party2: {condition: service_healthy}
+      party3: {condition: service_healthy}
+
+volumes:
+  party1:
+  party2:
+  party3:
+  miner:
+  certificates:

@@ -1,0 +1,46 @@
+"""What an analyst can find out before a training: whether it would start, and who learns what."""
+
+from dataclasses import replace
+
+from ppdt_core import plan as plans
+from ppdt_core.disclosure import Audience
+from ppdt_core.errors import PpdtError
+from ppdt_core.job import Purpose
+from ppdt_core.options import TrainingOptions, floor_notes, under_floor
+from ppdt_miner.check import Check, describe, inspect
+from ppdt_miner.parties import Parties
+from ppdt_miner.run import new_job, opened
+
+
+def check(parties: Parties, model: str, options: TrainingOptions) -> Check:
+    _, found = inspect(parties, new_job(parties, Purpose.TRAIN, model=model, training=options))
+    if not found.ok:
+        return found
+    schema = []
+    try:
+        with opened(parties, new_job(parties, Purpose.CHECK, model=model, training=options)) as run:
+            run.step("SecureUnion")
+    except PpdtError as error:
+        schema.append(error)
+    return replace(found, problems={**found.problems, "schema": schema})
+
+
+def plan(parties: Parties, model: str, options: TrainingOptions) -> str:
+    """Roles and floors come from the daemons. Without all their answers, it names nobody."""
+    described, _ = describe(parties)
+    used = under_floor(options, max((each.min_branch for each in described.values()), default=1))
+    members, notes = {Audience.MINER: [parties.topology.miner.name]}, floor_notes(options, used)
+    if silent := [name for name in parties.names if name not in described]:
+        notes.append(f"No answer from {', '.join(silent)}: roles and floors are not all known.")
+    else:
+        first = described[parties.names[0]]
+        owners = [name for name, each in described.items() if each.has_table]
+        members |= {
+            Audience.DATA_PARTIES: owners,
+            Audience.FIRST_PARTY: owners[:1],
+            Audience.CLASS_HOLDERS: [name for name, each in described.items() if each.has_class],
+            Audience.HOLDERS: list(first.holders),
+            Audience.DEALER: [first.dealer] if first.dealer else [],
+        }
+    job = new_job(parties, Purpose.TRAIN, model=model, training=used)
+    return "\n\n".join([plans.plan(job, members), *notes])

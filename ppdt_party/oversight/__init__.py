@@ -1,0 +1,1 @@
+"""The steward's controls: the policy's enforcement, sign-off and the ledger."""

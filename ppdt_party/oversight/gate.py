@@ -1,0 +1,174 @@
+"""A party's policy applied to one job. It relies on nothing that the miner has checked."""
+
+import logging
+import threading
+from collections.abc import Collection, Iterator
+from datetime import UTC, datetime
+
+from ppdt_core.errors import RefusedError
+from ppdt_core.job import Job, Purpose
+from ppdt_core.options import Algorithm, FormatVersion, Partition, Protocol, Pruning, Settings
+from ppdt_core.policy import Policy, Quota, rule_for
+from ppdt_core.table import Table, column_key
+from ppdt_party.oversight.signoff import SignOff, Use
+from ppdt_party.workplace import TrainingIds, Workplace
+
+log = logging.getLogger(__name__)
+
+_counting = threading.Lock()
+
+
+class Usage(Settings):
+    """Counted whatever the table holds: runs on tables that differ slightly disclose the most."""
+
+    version: FormatVersion = 1
+    runs: int = 0
+    predicted_rows: int = 0
+
+
+def usage_of(place: Workplace) -> Usage:
+    return place.records(Usage, "quota").find("usage") or Usage()
+
+
+def unlisted_columns(policy: Policy, table: Table) -> list[str]:
+    names = [column.name for column in (*table.features, table.label) if column]
+    allowed = set(map(column_key, names if policy.columns == "all" else policy.columns))
+    return [name for name in names if column_key(name) not in allowed]
+
+
+def refusal(party: str, rule: str, reason: str, fix: str | None = None) -> RefusedError:
+    return RefusedError(
+        f"{party} refuses under policy.{rule}: {reason}.",
+        fix=fix or f"Only {party}'s steward can change that, in party.yaml.",
+        shareable=True,
+    )
+
+
+class Gate:
+    def __init__(self, place: Workplace, job: Job, miner: str) -> None:
+        self._place, self._policy, self._job, self._miner = place, place.policy, job, miner
+        self._training_ids: frozenset[str] | None = None
+
+    def admit(self) -> None:
+        """The rules that need no table: who may ask, until when, and for which model."""
+        job, policy = self._job, self._policy
+        if self._miner not in policy.miners(job.purpose):
+            rule = rule_for(job.purpose)
+            raise self._refusal(rule, f"{self._miner} is not listed there")
+        if policy.expires and datetime.now(UTC).date() > policy.expires:
+            raise self._refusal("expires", f"its policy ended on {policy.expires}")
+        if not job.uses_model:
+            return
+        me, standing = self._place.name, SignOff(self._place).standing(job.model, job.model_run)
+        use: Use = "export" if job.purpose is Purpose.EXPORT else "predict"
+        if standing.withdrawn:
+            raise RefusedError(
+                f"{me} has withdrawn from the model {job.model}.",
+                fix=f"Ask {me}'s steward, or train a model without it.",
+                shareable=True,
+            )
+        if policy.release_models and use not in standing.released:
+            raise self._refusal(
+                "release_models",
+                f"it has not released {job.model} to {use}",
+                f"{me}'s steward can run: ppdt-party release party.yaml {job.model} --{use}",
+            )
+
+    def objections(
+        self, table: Table | None, *, resuming: bool = False, approval: bool = True
+    ) -> Iterator[RefusedError]:
+        """Every other rule that forbids a job on the training table."""
+        job, policy = self._job, self._policy
+        trains = job.purpose in (Purpose.TRAIN, Purpose.CHECK)
+        horizontal = job.partition is Partition.HORIZONTAL
+        protocol = Protocol.SHARES if horizontal else job.training.protocol
+        if (
+            trains or (horizontal and job.purpose is Purpose.UNION)
+        ) and protocol not in policy.protocols:
+            yield self._refusal("protocols", f"{protocol} is not listed there")
+        if table:
+            yield from self._about_table(table, trains=trains)
+            if not resuming and not _within(usage_of(self._place).runs + 1, policy.max_runs):
+                yield self._out_of_runs()
+        if approval and trains and policy.approve_jobs:
+            yield from self._about_approval(table)
+
+    def count_run(self) -> None:
+        with _counting:
+            usage = usage_of(self._place)
+            if not _within(usage.runs + 1, self._policy.max_runs):
+                raise self._out_of_runs()
+            self._store(usage.model_copy(update={"runs": usage.runs + 1}))
+
+    def allow_records(self, ids: Collection[str]) -> None:
+        """Charges first: a refusal shows that an ID was trained on, so asking must not be free."""
+        self.admit()  # the steward may have withdrawn since the run began
+        with _counting:
+            usage = usage_of(self._place)
+            if not _within(
+                rows := usage.predicted_rows + len(ids), self._policy.max_predicted_rows
+            ):
+                raise self._refusal("max_predicted_rows", "these records would exceed its quota")
+            self._store(usage.model_copy(update={"predicted_rows": rows}))
+        if self._policy.predict_training_ids:
+            return
+        if self._training_ids is None:
+            stored = self._place.records(TrainingIds, "training-id").load(self._job.model)
+            self._training_ids = frozenset(stored.ids)
+        if not self._training_ids.isdisjoint(ids):
+            raise self._refusal(
+                "predict_training_ids",
+                "the model was trained on some of these records",
+                "Ask only about records that were not in training.",
+            )
+
+    def _about_table(self, table: Table, *, trains: bool) -> Iterator[RefusedError]:
+        job, policy, me = self._job, self._policy, self._place.name
+        if job.purpose is Purpose.OVERLAP:
+            return
+        if unlisted := unlisted_columns(policy, table):
+            log.error("policy.columns does not list %r.", unlisted)
+            yield self._refusal(
+                "columns",
+                "its table has a column that is not listed there",
+                f"{me}'s log names it. The steward can list it, or ignore it in table.columns.",
+            )
+        if policy.values == "declared" and (not trains or self._needs_union(table)):
+            yield self._refusal(
+                "values",
+                "it does not disclose its values by union",
+                "To train, declare the classes and every column's categories or cuts in the "
+                "topology.",
+            )
+        options = job.training
+        raises = options.pruning is Pruning.RAISE and options.algorithm is Algorithm.C45
+        if trains and raises and not policy.subtree_raising:
+            yield self._refusal("subtree_raising", "it is off", "Use --pruning replace.")
+
+    def _needs_union(self, table: Table) -> bool:
+        declared = self._job.declared
+        keys = set(map(column_key, [*declared.categories, *declared.cuts]))
+        complete = declared.classes and all(column_key(c.name) in keys for c in table.features)
+        return self._job.partition is Partition.HORIZONTAL and not complete
+
+    def _about_approval(self, table: Table | None) -> Iterator[RefusedError]:
+        me, job = self._place.name, self._job
+        if not job.model:
+            fix = "Add --model NAME, which files the job for its steward."
+            yield self._refusal("approve_jobs", "each job needs its approval", fix)
+        elif not SignOff(self._place).file(job, self._miner, table)[1].approved:
+            fix = f"{me}'s steward can now read it with `ppdt-party plan`, and approve it."
+            yield self._refusal("approve_jobs", "it has not approved this exact job", fix)
+
+    def _store(self, usage: Usage) -> None:
+        self._place.records(Usage, "quota").save("usage", usage)
+
+    def _out_of_runs(self) -> RefusedError:
+        return self._refusal("max_runs", "its table has had all the runs that it allows")
+
+    def _refusal(self, rule: str, reason: str, fix: str | None = None) -> RefusedError:
+        return refusal(self._place.name, rule, reason, fix)
+
+
+def _within(amount: int, quota: Quota) -> bool:
+    return quota == "unlimited" or amount <= quota

@@ -1,0 +1,62 @@
+"""The ledger as a steward or an auditor reads it."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.filesize import decimal
+
+from ppdt_core.disclosure import entries
+from ppdt_core.job import Job
+from ppdt_core.text import printable
+from ppdt_party.link import Hidden
+from ppdt_party.oversight.ledger import Entry
+
+_MASKED = "masked or encrypted data, which tells its receiver nothing unless parties collude"
+
+
+def summarise(ledger: Iterable[Entry], model: str | None = None) -> str:
+    """A paragraph for each run, and a line for whatever happened outside one."""
+    groups: dict[str | int, list[Entry]] = {}
+    for entry in ledger:
+        if entry["event"] not in ("description", "start"):
+            groups.setdefault(entry.get("run") or entry["number"], []).append(entry)
+    chosen = [each for each in groups.values() if model in (None, each[0].get("model"))]
+    return "\n\n".join("\n".join(_lines(each)) for each in chosen) or "Nothing is recorded."
+
+
+def _lines(group: Sequence[Entry]) -> Iterator[str]:
+    sent: Counter[tuple[str, str]] = Counter()
+    meanings = dict.fromkeys(["masked"], _MASKED)
+    for entry in group:
+        when = entry["time"].replace("T", " ").replace("+00:00", " UTC")
+        match entry["event"]:
+            case "request" | "inspection" as event:
+                meanings |= _meanings(entry)
+                asks = "asked to" if event == "request" else "asked if it may"
+                subject = " ".join(filter(None, [entry["purpose"], entry["model"]]))
+                yield printable(
+                    f"{when}  {entry['miner']} {asks} {subject} (run {entry['run'][:8]})"
+                )
+            case "sent":
+                for each in entry["messages"]:
+                    kind = "masked" if each["kind"] in set(Hidden) else each["kind"]
+                    sent[kind, each["to"]] += each["bytes"]
+            case "refusal" | "failure" as event:
+                yield printable(f"{when}  Told {entry['to']} of a {event}: {entry['cause']}")
+            case action:
+                yield printable(f"{when}  The steward {action} {entry['model']}: {entry['detail']}")
+    for kind in dict.fromkeys(kind for kind, _ in sent):
+        amounts = (f"{to} ({decimal(size)})" for (each, to), size in sent.items() if each == kind)
+        yield f"  Sent {kind} to {', '.join(amounts)}"
+        yield textwrap.fill(
+            meanings.get(kind, kind), 96, initial_indent=" " * 6, subsequent_indent=" " * 6
+        )
+
+
+def _meanings(request: Entry) -> dict[str, str]:
+    fields = {name: request[name] for name in Job.model_fields if name in request}
+    meanings: dict[str, list[str]] = {}
+    for entry in entries(Job.model_validate(fields)):
+        meanings.setdefault(entry.what, []).append(f"{entry.audience} learns {entry.meaning}")
+    return {kind: "; ".join(each) for kind, each in meanings.items()}
