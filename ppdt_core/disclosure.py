@@ -81,8 +81,8 @@ TABLE = (
         Disclosure.STATUS,
         Audience.EVERYONE,
         "whether a party has a table and the class, each step's time and progress, each party's "
-        "rounds and its traffic to within 2%, and the kind of any failure or refusal, such as whose "
-        "columns differ",
+        "rounds and its traffic to within 2%, and the kind of any failure or refusal, such as "
+        "whose columns differ",
         purposes=tuple(Purpose),
     ),
     Entry(

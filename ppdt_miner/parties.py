@@ -1,5 +1,6 @@
 """The miner's connections to the daemons, and which failure to report when several fail."""
 
+import math
 import queue
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,7 +18,8 @@ from ppdt_core.wire.ppdt_pb2_grpc import PartyStub
 
 Reply = TypeVar("Reply")
 
-_GRACE_SECONDS = 2  # for the party that knows the cause, once another has failed
+_GRACE_SECONDS = 2  # for a party with a better reason, once another has failed
+_ECHO_SECONDS = 8  # for any reason at all: another party may notice a loss a few pings earlier
 
 
 class Parties:
@@ -73,8 +75,9 @@ class Parties:
                 failed = finished.get(timeout=patience).exception()
             except queue.Empty:
                 break
-            if failed and deadline is None:
-                deadline = time.monotonic() + _GRACE_SECONDS
+            if failed:
+                grace = _ECHO_SECONDS if isinstance(failed, SecondhandError) else _GRACE_SECONDS
+                deadline = min(deadline or math.inf, time.monotonic() + grace)
         if deadline is not None:
             raise _likeliest_cause(calls)
         return {name: each.result() for name, each in calls.items()}
