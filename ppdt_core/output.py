@@ -8,6 +8,10 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.exports.dot import as_dot
+from ppdt_core.exports.report import Facts, report
+from ppdt_core.exports.rules import as_rules
+from ppdt_core.exports.sql import as_sql
 from ppdt_core.prediction import predicted
 from ppdt_core.render import as_json, as_text
 from ppdt_core.text import csv_text
@@ -19,10 +23,26 @@ PREDICTED = "ok"
 class TreeFormat(StrEnum):
     TEXT = "text"
     JSON = "json"
+    RULES = "rules"
+    DOT = "dot"
+    SQL = "sql"
+    HTML = "html"
 
 
 def formatted(tree: Tree, form: TreeFormat) -> str:
-    return json.dumps(as_json(tree), indent=1) if form is TreeFormat.JSON else as_text(tree)
+    match form:
+        case TreeFormat.TEXT:
+            return as_text(tree)
+        case TreeFormat.JSON:
+            return json.dumps(as_json(tree), indent=1)
+        case TreeFormat.RULES:
+            return as_rules(tree)
+        case TreeFormat.DOT:
+            return as_dot(tree)
+        case TreeFormat.SQL:
+            return as_sql(tree)
+        case TreeFormat.HTML:
+            return report(tree, Facts())
 
 
 @dataclass(frozen=True, eq=False)

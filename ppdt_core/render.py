@@ -11,6 +11,8 @@ from ppdt_core.schema import NominalFeature, Schema
 from ppdt_core.text import printable
 from ppdt_core.tree import Node, Split, Tree
 
+JSON_VERSION = 1
+
 
 def as_json(tree: Tree) -> dict[str, Any]:
     """Nested nodes, each in one of three forms.
@@ -18,8 +20,11 @@ def as_json(tree: Tree) -> dict[str, Any]:
     {"leaf": class, "weight": weight, "counts": {class: weight}}
     {"column": name, "branches": {value: node}}
     {"column": name, "threshold": number, "le": node, "gt": node}
+
+    A test of a date also has "date", and the root also has "version" and "label".
     """
-    return _json_node(tree.schema, tree.root, tree.root)
+    root = _json_node(tree.schema, tree.root, tree.root)
+    return {"version": JSON_VERSION, "label": tree.schema.label, **root}
 
 
 def as_text(tree: Tree) -> str:

@@ -1,0 +1,228 @@
+"""One HTML file about a model. It runs no script and loads nothing."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from xml.etree.ElementTree import Element, tostring
+
+from ppdt_core.exports import cards
+from ppdt_core.exports.atlas import Atlas
+from ppdt_core.exports.importance import importance
+from ppdt_core.exports.markup import element
+from ppdt_core.exports.paths import condition_text
+from ppdt_core.exports.rules import Rule, rules_of
+from ppdt_core.exports.wording import percent, weight_text
+from ppdt_core.shape import ShapeNode, depth_of
+from ppdt_core.tree import Tree
+
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+_OPEN_RULES, _OPEN_COLUMNS = 12, 15
+
+_Cell = Element | str
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a report says besides the tree. An empty field leaves its section out."""
+
+    title: str = "Decision tree"
+    shape: Sequence[ShapeNode] = ()  # level by level
+    options: Mapping[str, str] = field(default_factory=dict)
+    # A headline, and a grid whose first row and first column are headings.
+    evaluation: tuple[str, Sequence[Sequence[str]]] | None = None
+    disclosures: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by audience
+    notes: Sequence[str] = ()
+
+
+def report(tree: Tree | None, facts: Facts) -> str:
+    """Without a tree, the picture is of `facts.shape`, coloured by party."""
+    sections = _shape_sections(facts.shape) if tree is None else _tree_sections(tree, facts.shape)
+    if facts.evaluation:
+        sections["Evaluation"] = _evaluation(*facts.evaluation)
+    if facts.options:
+        sections["Options"] = [_pairs(facts.options, "options")]
+    if facts.disclosures:
+        sections["Who learned what"] = [_disclosures(facts.disclosures)]
+
+    if tree is None:
+        summary = "The tree was not exported, so its tests, classes and counts are not shown."
+    else:
+        summary = f"A decision tree that predicts the column “{tree.schema.label}”."
+    header = element(
+        "header",
+        element("h1", facts.title),
+        element("p", summary, class_="hint"),
+        _pairs(_figures(tree, facts.shape), "figures"),
+        *(element("p", note, class_="note") for note in facts.notes),
+        element("nav", *(element("a", name, href=f"#{_slug(name)}") for name in sections)),
+    )
+    body = (
+        element("section", element("h2", name), *content, id=_slug(name))
+        for name, content in sections.items()
+    )
+    page = element("html", _head(facts.title), element("body", header, *body), lang="en")
+    text = "<!DOCTYPE html>\n" + tostring(page, encoding="unicode", method="html")
+    # As ASCII, the page survives a shell that redirects output in another encoding.
+    return text.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _head(title: str) -> Element:
+    style = Element("style")
+    style.text = files("ppdt_core.exports").joinpath("report.css").read_text("ascii")
+    return element(
+        "head",
+        element("meta", charset="utf-8"),
+        element("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        element("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        element("title", title),
+        style,
+    )
+
+
+def _figures(tree: Tree | None, shape: Sequence[ShapeNode]) -> dict[str, str]:
+    figures: dict[str, float] = {}
+    if tree is None:
+        branches = [node.branches for node in shape]
+    else:
+        branches = [len(node.children) for node in tree.root.walk()]
+        figures = {"Training rows": round(tree.root.weight), "Classes": len(tree.schema.classes)}
+    if branches:
+        figures |= {"Nodes": len(branches), "Leaves": branches.count(0)}
+        figures["Depth"] = depth_of(branches)
+    return {name: weight_text(figure) for name, figure in figures.items()}
+
+
+def _tree_sections(tree: Tree, shape: Sequence[ShapeNode]) -> dict[str, list[Element]]:
+    atlas, colours = Atlas(cards.tree_cards(tree, shape)), cards.class_colours(tree)
+    hint = "Read from left to right. A bar shows the classes of the training rows at a node."
+    key = "Each node is as wide as its rows and has the colour of its most common class."
+    sections = {"Tree": _picture(atlas, colours, hint, key), "Rules": _rules(tree, atlas, colours)}
+    if shares := importance(tree):
+        largest = max(shares.values()) or 1
+        rows: list[list[_Cell]] = [
+            [name, _bar(share / largest), percent(share)] for name, share in shares.items()
+        ]
+        sections["Column importance"] = [
+            _hint("Each column's share of the entropy that the tree's tests remove in training."),
+            *_folded(["Column", "", "Share"], rows, "shares", _OPEN_COLUMNS),
+        ]
+    return sections
+
+
+def _shape_sections(shape: Sequence[ShapeNode]) -> dict[str, list[Element]]:
+    if not shape:
+        return {}
+    parties = cards.party_colours(shape)
+    colours = {party or cards.EVERY_PARTY: colour for party, colour in parties.items()}
+    hint = "Each node names the party responsible for it. Tests are white and leaves are filled."
+    key = "Each node is as wide as the number of leaves under it and has its party's colour."
+    nodes = Counter((node.party, bool(node.branches)) for node in shape)
+    rows: list[list[_Cell]] = [
+        [
+            _swatch(party or cards.EVERY_PARTY, colour),
+            f"{nodes[party, True]:,}",
+            f"{nodes[party, False]:,}",
+        ]
+        for party, colour in parties.items()
+    ]
+    return {
+        "Shape": _picture(Atlas(cards.shape_cards(shape)), colours, hint, key),
+        "Nodes by party": [_table(["Party", "Tests", "Leaves"], rows, "grid")],
+    }
+
+
+def _picture(atlas: Atlas, colours: Mapping[str, str], hint: str, key: str) -> list[Element]:
+    legend = element("p", *(_swatch(*entry) for entry in colours.items()), class_="legend")
+    if not atlas.has_pages:
+        return [legend, _hint(hint), atlas.pages()]
+    return [
+        legend,
+        _hint(f"The whole tree, with its root on top. {key} Click one to go there."),
+        atlas.map(),
+        _hint(f"{hint} Click a dark label to open the nodes behind it."),
+        atlas.pages(),
+    ]
+
+
+def _rules(tree: Tree, atlas: Atlas, colours: Mapping[str, str]) -> list[Element]:
+    rows: list[list[_Cell]] = [
+        [
+            element("a", f"{rank:,}", href=atlas.link(rule.leaf), title="Show in the tree"),
+            _conditions(rule),
+            _swatch(rule.predicted, colours[rule.predicted]),
+            weight_text(rule.rows),
+            percent(rule.support),
+            "–" if rule.confidence is None else percent(rule.confidence),
+        ]
+        for rank, rule in enumerate(rules_of(tree), start=1)
+    ]
+    hint = _hint(
+        "One rule for each leaf. Support is the share of the training rows that meet it, and "
+        "confidence the share of those that have its class. Both describe the training rows only."
+    )
+    headings = ["Rule", "If", "Then", "Rows", "Support", "Confidence"]
+    return [hint, *_folded(headings, rows, "rules", _OPEN_RULES)]
+
+
+def _conditions(rule: Rule) -> Element:
+    parts: list[_Cell] = []
+    for each in rule.conditions:
+        text = condition_text(each, at_most="≤")
+        parts += [" ", element("i", "and"), " ", element("span", text)]
+    return element("div", *(parts[3:] or ["always"]))
+
+
+def _evaluation(headline: str, grid: Sequence[Sequence[str]]) -> list[Element]:
+    tables = [_table(grid[0], grid[1:], "grid")] if grid else []
+    return [element("p", headline, class_="headline"), *tables]
+
+
+def _disclosures(learned: Mapping[str, Sequence[str]]) -> Element:
+    audiences = (
+        element(
+            "div",
+            element("h3", audience),
+            element("ul", *(element("li", item) for item in items or ["nothing"])),
+        )
+        for audience, items in learned.items()
+    )
+    return element("div", *audiences, class_="audiences")
+
+
+def _folded(
+    headings: Sequence[str], rows: Sequence[Sequence[_Cell]], style: str, shown: int
+) -> list[Element]:
+    if len(rows) <= shown + 5:  # not worth a click
+        return [_table(headings, rows, style)]
+    summary = element("summary", f"The other {len(rows) - shown:,}")
+    rest = element("details", summary, _table(headings, rows[shown:], style))
+    return [_table(headings, rows[:shown], style), rest]
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[_Cell]], style: str) -> Element:
+    head = element("tr", *(element("th", heading) for heading in headings))
+    body = (element("tr", *(element("td", cell) for cell in row)) for row in rows)
+    table = element("table", element("thead", head), element("tbody", *body), class_=style)
+    return element("div", table, class_="scroll")
+
+
+def _pairs(pairs: Mapping[str, str], style: str) -> Element:
+    items = (element("div", element("dt", k), element("dd", v)) for k, v in pairs.items())
+    return element("dl", *items, class_=style)
+
+
+def _swatch(name: str, colour: str) -> Element:
+    return element("span", name, class_="swatch", style=f"--colour:{colour}")
+
+
+def _bar(share: float) -> Element:
+    return element("div", class_="bar", style=f"width:{share:.1%}")
+
+
+def _hint(text: str) -> Element:
+    return element("p", text, class_="hint")
+
+
+def _slug(name: str) -> str:
+    return name.lower().replace(" ", "-")

@@ -1,0 +1,54 @@
+"""A tree as one rule for each leaf."""
+
+from dataclasses import dataclass
+
+from ppdt_core.exports.paths import Condition, condition_text, places, tightest
+from ppdt_core.exports.wording import counted, percent
+from ppdt_core.text import printable
+from ppdt_core.tree import Tree
+
+
+@dataclass(frozen=True)
+class Rule:
+    leaf: int  # the node's number
+    conditions: tuple[Condition, ...]
+    predicted: str
+    rows: float  # the weight of the training rows that meet the conditions
+    support: float  # `rows` as a share of all training rows
+    confidence: float | None  # the predicted class's share of `rows`; None without rows
+
+
+def rules_of(tree: Tree) -> list[Rule]:
+    """Largest support first. No row meets two rules, so the order changes no prediction."""
+    rules = [
+        Rule(
+            leaf=place.number,
+            conditions=tuple(tightest(place.path)),
+            predicted=tree.schema.classes[place.predicted],
+            rows=place.node.weight,
+            support=place.node.weight / tree.root.weight,
+            confidence=place.confidence,
+        )
+        for place in places(tree)
+        if not place.children
+    ]
+    # Rounded, so that the noise of summing weights does not reorder equal rules.
+    return sorted(rules, key=lambda rule: -round(rule.rows, 4))
+
+
+def as_rules(tree: Tree) -> str:
+    """A line for each rule, without a final newline."""
+    return "\n".join(printable(_line(rule, tree.schema.label)) for rule in rules_of(tree))
+
+
+def _line(rule: Rule, label: str) -> str:
+    conditions = " AND ".join(map(condition_text, rule.conditions))
+    start = f"IF {conditions} THEN" if conditions else "ALWAYS"
+    if rule.confidence is None:
+        figures = "no training rows"
+    else:
+        figures = (
+            f"{counted(rule.rows, 'row')}, support {percent(rule.support)}, "
+            f"confidence {percent(rule.confidence)}"
+        )
+    return f"{start} {label} = {rule.predicted}  [{figures}]"
