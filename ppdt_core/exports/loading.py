@@ -1,0 +1,174 @@
+"""Reading back a tree that was exported as JSON."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from ppdt_core.errors import DataError
+from ppdt_core.limits import MAX_DEPTH
+from ppdt_core.render import JSON_VERSION
+from ppdt_core.rules import majority
+from ppdt_core.schema import Feature, NominalFeature, NumericFeature, Schema
+from ppdt_core.shape import children_of
+from ppdt_core.table import column_key
+from ppdt_core.tree import Node, Split, Tree
+
+_EXPORT_AGAIN = "Write the file again with `ppdt-miner export --format json`."
+_FIRST_DAY, _LAST_DAY = -719_162, 2_932_897 - 1 / 86_400  # the years 1 to 9999
+
+
+class _Form(BaseModel):
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+
+class _Root(_Form):
+    version: int = JSON_VERSION
+    label: str = "class"
+
+
+class _Leaf(_Form):
+    leaf: str
+    counts: dict[str, Annotated[float, Field(ge=0, le=2**53)]] = Field(min_length=1)
+
+
+class _Nominal(_Form):
+    column: str
+    branches: dict[str, Any] = Field(min_length=1)
+
+
+class _Numeric(_Form):
+    column: str
+    threshold: float
+    le: Any
+    gt: Any
+
+
+class _Dated(_Numeric):
+    threshold: float = Field(ge=_FIRST_DAY, le=_LAST_DAY)
+
+
+_Entry = _Leaf | _Nominal | _Numeric
+Form = TypeVar("Form", bound=_Form)
+
+
+class _NotATreeError(Exception):
+    """What is wrong with the content, for a message that also names the file."""
+
+
+def load_tree(path: Path) -> Tree:
+    try:
+        content = json.loads(path.read_bytes())
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}.", fix="Check the path.") from None
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{path} is not JSON: {error}.", fix=_EXPORT_AGAIN) from None
+    try:
+        root = _checked(_Root, content, "the root")
+        if root.version != JSON_VERSION:
+            raise DataError(
+                f"{path} has version {root.version}, and this release reads {JSON_VERSION}.",
+                fix="Upgrade ppdt.",
+            )
+        return _tree(root.label, _entries(content))
+    except _NotATreeError as problem:
+        raise DataError(f"{path} is not an exported tree: {problem}.", fix=_EXPORT_AGAIN) from None
+
+
+def _checked(form: type[Form], content: object, where: str) -> Form:
+    if not isinstance(content, dict):
+        raise _NotATreeError(f"{where} is not a JSON object")
+    try:
+        return form.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise _NotATreeError(f"at {where}, {key!r}: {first['msg'].lower()}") from None
+
+
+def _entries(content: object) -> list[_Entry]:
+    """Level by level. One node at a time, since pydantic stops short of the deepest trees."""
+    entries: list[_Entry] = []
+    waiting: list[tuple[object, tuple[str, ...]]] = [(content, ())]
+    for node, path in waiting:
+        if len(path) > MAX_DEPTH:
+            raise _NotATreeError(f"it is deeper than {MAX_DEPTH}, the limit")
+        where = f"the node {'/'.join(path)!r}" if path else "the root"
+        entries.append(_entry(node, where))
+        waiting += [(child, (*path, branch)) for branch, child in _branches(entries[-1])]
+    return entries
+
+
+def _entry(node: object, where: str) -> _Entry:
+    keys = node if isinstance(node, dict) else {}
+    if "branches" in keys:
+        return _checked(_Nominal, node, where)
+    if "column" in keys:
+        return _checked(_Dated if "date" in keys else _Numeric, node, where)
+    return _checked(_Leaf, node, where)
+
+
+def _branches(entry: _Entry) -> list[tuple[str, object]]:
+    if isinstance(entry, _Nominal):
+        return sorted(entry.branches.items())
+    return [("le", entry.le), ("gt", entry.gt)] if isinstance(entry, _Numeric) else []
+
+
+def _tree(label: str, entries: Sequence[_Entry]) -> Tree:
+    classes, *others = {tuple(sorted(e.counts)) for e in entries if isinstance(e, _Leaf)}
+    if others:
+        raise _NotATreeError("its leaves count different classes")
+    features = _features(entries)
+    positions = {name: position for position, name in enumerate(features)}
+
+    nodes = [Node(np.zeros(len(classes))) for _ in entries]
+    children = children_of([len(_branches(entry)) for entry in entries])
+    for node, entry, below in reversed(list(zip(nodes, entries, children, strict=True))):
+        if isinstance(entry, _Leaf):
+            node.counts += [entry.counts[name] for name in classes]
+        else:
+            node.split = Split(positions[entry.column], _cut(entry, features[entry.column]))
+            node.children = [nodes[child] for child in below]
+            node.counts += sum(child.counts for child in node.children)
+    tests = [node for node in nodes if node.children]
+    if nodes[0].is_empty or any(all(child.is_empty for child in t.children) for t in tests):
+        raise _NotATreeError("a whole subtree has no training rows, so it predicts nothing")
+
+    # Predictions come from the counts, so an edited class would be ignored in silence.
+    for node, entry in zip(nodes, entries, strict=True):
+        if (
+            isinstance(entry, _Leaf)
+            and not node.is_empty
+            and entry.leaf != classes[majority(node.counts)]
+        ):
+            raise _NotATreeError(f"a leaf predicts {entry.leaf!r}, but its counts do not")
+    return Tree(Schema(tuple(features.values()), label, classes), nodes[0])
+
+
+def _features(entries: Sequence[_Entry]) -> dict[str, Feature]:
+    columns: dict[str, list[_Nominal | _Numeric]] = {}
+    for entry in entries:
+        if not isinstance(entry, _Leaf):
+            columns.setdefault(column_key(entry.column), []).append(entry)
+    return {tests[0].column: _feature(tests) for tests in columns.values()}
+
+
+def _feature(tests: Sequence[_Nominal | _Numeric]) -> Feature:
+    first = tests[0]
+    if len({(test.column, type(test), *dict(_branches(test))) for test in tests}) > 1:
+        raise _NotATreeError(
+            f"the tests of column {first.column!r} differ in its spelling, type or categories"
+        )
+    if isinstance(first, _Nominal):
+        return NominalFeature(first.column, tuple(sorted(first.branches)))
+    edges = np.unique([test.threshold for test in tests if isinstance(test, _Numeric)])
+    return NumericFeature(first.column, edges, dates=isinstance(first, _Dated))
+
+
+def _cut(test: _Nominal | _Numeric, feature: Feature) -> int | None:
+    if isinstance(test, _Numeric) and isinstance(feature, NumericFeature):
+        return int(np.searchsorted(feature.edges, test.threshold))
+    return None
