@@ -139,6 +139,13 @@ def test_picture_of_the_weather_tree():
     assert shown[shown.index("outlook = rainy") + 1] == "5 rows"
 
 
+def test_picture_puts_the_heaviest_of_many_branches_first():
+    rows = [(value, value) for value in "abcdefghi"] * 4 + [("h", "h")]
+    shown = texts(as_svg(train(table_from(["x", "class"], rows))))
+
+    assert [text for text in shown if text.startswith("x = ")][:2] == ["x = h", "x = a"]
+
+
 def test_picture_says_how_many_nodes_it_leaves_out():
     assert texts(as_svg(train(WEATHER), rows=3)).count("+2 nodes") == 2
 

@@ -10,6 +10,7 @@ from ppdt_core.exports.wording import counted
 PADDING = 9
 HEADING_SIZE, DETAIL_SIZE = 13, 11.5
 COLUMN_GAP, ROW_GAP = 26, 8
+_MANY_BRANCHES = 8
 
 
 @dataclass(eq=False)
@@ -45,6 +46,8 @@ def arranged(root: Card, width: float, rows: int) -> list[Box]:
         if box.depth and (needed > width or used + len(below) - 1 > rows):
             continue
         columns, used = wider, used + len(below) - 1
+        if len(below) > _MANY_BRANCHES:  # or the few that matter hide among empty ones
+            below = sorted(below, key=lambda card: -card.weight)
         box.children = [Box(card, level) for card in below]
         boxes += box.children
         for child in box.children:

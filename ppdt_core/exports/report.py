@@ -159,7 +159,7 @@ def _rules(tree: Tree, atlas: Atlas, colours: Mapping[str, str]) -> list[Element
     ]
     hint = _hint(
         "One rule for each leaf. Support is the share of the training rows that meet it, and "
-        "confidence the share of those that have its class. Both describe the training rows only."
+        "confidence the share of those that have its class."
     )
     headings = ["Rule", "If", "Then", "Rows", "Support", "Confidence"]
     return [hint, *_folded(headings, rows, "rules", _OPEN_RULES)]
