@@ -81,7 +81,7 @@ def _tree_card(tree: Tree, place: Place, party: str) -> Card:
         heading,
         tooltip=f"{name}: {counts or 'no training rows'}",
         colour=colour(place.predicted),
-        detail=counted(round(node.weight, 0 if node.weight >= 10 else 1), "row"),
+        detail=counted(round(node.weight) if node.weight >= 10 else node.weight, "row"),
         mix=[(colour(k), count / node.weight) for k, count in present],
         weight=node.weight,
     )
