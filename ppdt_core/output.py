@@ -29,6 +29,13 @@ class TreeFormat(StrEnum):
     HTML = "html"
 
 
+class DataFormat(StrEnum):
+    """For results that are not a tree."""
+
+    TEXT = "text"
+    JSON = "json"
+
+
 def formatted(tree: Tree, form: TreeFormat) -> str:
     match form:
         case TreeFormat.TEXT:

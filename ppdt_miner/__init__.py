@@ -1,1 +1,23 @@
-"""The coordinator. Its public interface is the `ppdt-miner` command."""
+"""The coordinator. The names below and the `ppdt-miner` command are public; see docs/python.md."""
+
+from ppdt_core.errors import ConfigError, DataError, PartyLostError, PpdtError, RefusedError
+from ppdt_core.output import Predictions
+from ppdt_miner.check import Check
+from ppdt_miner.client import Miner
+from ppdt_miner.decision_tree import DecisionTree
+from ppdt_miner.evaluation import Evaluation
+from ppdt_miner.training import Training
+
+__all__ = [
+    "Check",
+    "ConfigError",
+    "DataError",
+    "DecisionTree",
+    "Evaluation",
+    "Miner",
+    "PartyLostError",
+    "PpdtError",
+    "Predictions",
+    "RefusedError",
+    "Training",
+]

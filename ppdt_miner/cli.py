@@ -1,6 +1,7 @@
 """`ppdt-miner`, the analyst's command."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ import typer
 from ppdt_core import plain as plain_trainer
 from ppdt_core.identity import create_identity, fingerprint_advice, renew_certificate
 from ppdt_core.options import TrainingOptions, floor_notes, under_floor, with_changes
-from ppdt_core.output import TreeFormat, formatted
+from ppdt_core.output import DataFormat, TreeFormat, formatted
 from ppdt_core.reading import read_table
 from ppdt_core.schema import NumericFeature
 from ppdt_core.terminal import new_app, run_app, say
@@ -18,10 +19,9 @@ from ppdt_miner import flags
 from ppdt_miner.client import Miner
 from ppdt_miner.demo import run_demo
 from ppdt_miner.id_file import read_ids
-from ppdt_miner.rehearsal.cutting import cut
-from ppdt_miner.rehearsal.layout import lay_out
-from ppdt_miner.rehearsal.simulation import rehearse, running
-from ppdt_miner.reporting import binning_note, live_progress, summary
+from ppdt_miner.rehearsal.simulation import MODEL, Rehearsal
+from ppdt_miner.reporting import live_progress
+from ppdt_miner.training import binning_note
 
 app = new_app("Train one decision tree on several parties' data without pooling it.")
 _TRY, _REAL = "On this machine alone", "With running parties"
@@ -74,6 +74,10 @@ def simulate(
     partition: flags.Split,
     out: flags.Out,
     parties: flags.PartyCount = 3,
+    holdout: Annotated[
+        float | None,
+        typer.Option(help="Hold out this fraction of the rows, and compare accuracies."),
+    ] = None,
     form: flags.Format = TreeFormat.TEXT,
     algorithm: flags.AlgorithmFlag = None,
     protocol: flags.ProtocolFlag = None,
@@ -94,19 +98,21 @@ def simulate(
 ) -> None:
     options = with_changes(TrainingOptions(), flags.training_changes(context))
     table = read_table(flags.table_settings(context))
-    plain_trainer.require_trainable(table, options)
-    topology = lay_out(cut(table, partition, parties), partition, options, out)
+    rehearsal = Rehearsal(table, partition, parties, options, out, holdout)
     if context.info_name == "split":
         say(f"Start each daemon with: ppdt-party serve {out / 'NAME' / 'party.yaml'}")
-        say(f"Then: ppdt-miner train {topology} --model NAME")
+        say(f"Then: ppdt-miner train {rehearsal.topology_file} --model NAME")
         return
     with live_progress() as progress:
         progress("Starting the daemons")
-        with running(topology) as miner:
-            training, tree = rehearse(miner, out, progress)
-    print(formatted(tree, form), flush=True)
-    for line in summary(training).splitlines():
+        with rehearsal.running() as miner:
+            outcome = rehearsal.run(miner, progress)
+            shown = miner.report(MODEL) if form is TreeFormat.HTML else outcome.tree.export(form)
+    print(shown, flush=True)
+    for line in str(outcome.training).splitlines():
         say(line)
+    if outcome.worth:  # any other format must stay a file of that format
+        print(f"\n{outcome.worth}", file=sys.stdout if form is TreeFormat.TEXT else sys.stderr)
 
 
 @app.command(rich_help_panel=_REAL)
@@ -195,7 +201,7 @@ def train(
         training = miner.train(
             model, overwrite=overwrite, resume=resume, progress=progress, **changes
         )
-    print(summary(training))
+    print(training)
 
 
 @app.command(rich_help_panel=_REAL)
@@ -216,19 +222,22 @@ def predict(
 
 @app.command(rich_help_panel=_REAL)
 def evaluate(
-    topology_file: flags.TopologyFile, model: flags.Model, form: flags.Format = TreeFormat.TEXT
+    topology_file: flags.TopologyFile,
+    model: flags.Model,
+    form: Annotated[DataFormat, typer.Option("--format")] = DataFormat.TEXT,
 ) -> None:
     """Print accuracy, precision, recall and the confusion matrix on the held-out rows."""
     found = Miner(topology_file).evaluate(model)
-    print(json.dumps(found.as_json(), indent=1) if form is TreeFormat.JSON else found.as_text())
+    print(json.dumps(found.as_json(), indent=1) if form is DataFormat.JSON else found)
 
 
 @app.command(rich_help_panel=_REAL)
 def export(
     topology_file: flags.TopologyFile, model: flags.Model, form: flags.Format = TreeFormat.TEXT
 ) -> None:
-    """Print the whole tree."""
-    print(formatted(Miner(topology_file).export(model), form))
+    """Print the whole tree, if every party allows it. If not, html shows the shape."""
+    miner = Miner(topology_file)
+    print(miner.report(model) if form is TreeFormat.HTML else miner.export(model).export(form))
 
 
 def main() -> None:

@@ -1,9 +1,12 @@
 """One topology, and everything that an analyst can ask of its parties."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
+from os import PathLike
 from pathlib import Path
 
 from ppdt_core.config import Topology
+from ppdt_core.errors import RefusedError
+from ppdt_core.exports.report import report
 from ppdt_core.job import checked_name
 from ppdt_core.model import Shape
 from ppdt_core.options import with_changes
@@ -13,29 +16,37 @@ from ppdt_core.store import Store
 from ppdt_core.tree import Tree
 from ppdt_miner import export, predicting, preflight, sets, training
 from ppdt_miner.check import Check
+from ppdt_miner.decision_tree import DecisionTree
 from ppdt_miner.evaluation import Evaluation
 from ppdt_miner.parties import Parties
 
 
 class Miner:
-    def __init__(self, topology_file: Path) -> None:
-        self.topology = load_settings(Topology, topology_file)
-        self._shapes = Store(Shape, topology_file.parent / "models", self.topology.miner.name)
+    """Each call opens its own connections. `options` are training options, such as min_leaf=5."""
+
+    def __init__(self, topology_file: str | PathLike[str]) -> None:
+        path = Path(topology_file)
+        self.topology = load_settings(Topology, path)
+        self._shapes = Store(Shape, path.parent / "models", self.topology.miner.name)
 
     def check(self, model: str = "", **options: object) -> Check:
+        """What would stop a training. With a name, it files the job for stewards to approve."""
         chosen = with_changes(self.topology.training, options)
         with Parties(self.topology) as parties:
             return preflight.check(parties, model and checked_name(model, "model"), chosen)
 
     def plan(self, model: str = "", **options: object) -> str:
+        """Who would learn what in a training, and who must not collude."""
         with Parties(self.topology) as parties:
             return preflight.plan(parties, model, with_changes(self.topology.training, options))
 
     def union(self, column: str) -> list[str]:
+        """Every value that the column has at any party."""
         with Parties(self.topology) as parties:
             return sets.union(parties, column)
 
     def overlap(self) -> int:
+        """The number of IDs that all parties have."""
         with Parties(self.topology) as parties:
             return sets.overlap(parties)
 
@@ -45,28 +56,52 @@ class Miner:
         *,
         overwrite: bool = False,
         resume: bool = False,
-        progress: training.Progress = lambda _: None,
+        progress: Callable[[str], None] = lambda _: None,
         **options: object,
     ) -> training.Training:
+        """Train a model, which stays with the parties. `progress` gets a line for each step."""
         chosen = with_changes(self.topology.training, options)
         with Parties(self.topology) as parties:
             return training.train(
                 parties, self._shapes, model, chosen, progress, overwrite=overwrite, resume=resume
             )
 
-    def export(self, model: str) -> Tree:
+    def predict(
+        self,
+        model: str,
+        ids: Iterable[str | int],
+        *,
+        progress: Callable[[str], None] = lambda _: None,
+    ) -> Predictions:
+        """Predict the records with these IDs in the parties' prediction tables."""
+        shape, wanted = self._shapes.load(model), [ids] if isinstance(ids, str) else ids
+        with Parties(self.topology, shape.parties) as parties:
+            return predicting.predict(parties, model, shape, list(map(str, wanted)), progress)
+
+    def evaluate(self, model: str) -> Evaluation:
+        """Score the model on the parties' held-out tables. The report keeps the result."""
+        shape = self._shapes.load(model)
+        with Parties(self.topology, shape.parties) as parties:
+            found = predicting.evaluate(parties, model, shape)
+        if self._shapes.load(model).run == shape.run:
+            latest = {"classes": found.classes, "confusion": found.confusion}
+            self._shapes.save(model, shape.model_copy(update=latest))
+        return found
+
+    def export(self, model: str) -> DecisionTree:
+        """The whole tree, if every party allows it."""
+        return DecisionTree(self._tree(model))
+
+    def report(self, model: str) -> str:
+        """A self-contained HTML page. If a party refuses the export, it shows only the shape."""
+        try:
+            tree, notes = self._tree(model), []
+        except RefusedError as refusal:
+            tree, notes = None, [refusal.cause]
+        shape = self._shapes.load(model)
+        return report(tree, export.facts(self.topology, model, shape, notes, exported=bool(tree)))
+
+    def _tree(self, model: str) -> Tree:
         shape = self._shapes.load(model)
         with Parties(self.topology, shape.parties) as parties:
             return export.export(parties, model, shape)
-
-    def predict(
-        self, model: str, ids: Sequence[str], *, progress: training.Progress = lambda _: None
-    ) -> Predictions:
-        shape = self._shapes.load(model)
-        with Parties(self.topology, shape.parties) as parties:
-            return predicting.predict(parties, model, shape, ids, progress)
-
-    def evaluate(self, model: str) -> Evaluation:
-        shape = self._shapes.load(model)
-        with Parties(self.topology, shape.parties) as parties:
-            return predicting.evaluate(parties, model, shape)

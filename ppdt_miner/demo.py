@@ -14,15 +14,12 @@ from ppdt_core.pieces import piece_as_text
 from ppdt_core.plain import entropy, information_gain
 from ppdt_core.plan import who_learns_what
 from ppdt_core.reading import TableSettings, read_table
-from ppdt_core.render import as_text
 from ppdt_core.store import Store
 from ppdt_core.table import NominalColumn, Table
 from ppdt_core.terminal import say
 from ppdt_miner.client import Miner
-from ppdt_miner.rehearsal.cutting import cut
-from ppdt_miner.rehearsal.layout import lay_out
-from ppdt_miner.rehearsal.simulation import MODEL, rehearse, running
-from ppdt_miner.reporting import live_progress, summary
+from ppdt_miner.rehearsal.simulation import MODEL, Rehearsal
+from ppdt_miner.reporting import live_progress
 
 WEATHER = Path(__file__).with_name("weather.csv")
 
@@ -54,12 +51,12 @@ def run_demo() -> None:
 @contextmanager
 def _trained(table: Table, partition: Partition, parties: int) -> Iterator[tuple[Miner, Path]]:
     with tempfile.TemporaryDirectory() as name:
-        topology = lay_out(cut(table, partition, parties), partition, TrainingOptions(), Path(name))
+        rehearsal = Rehearsal(table, partition, parties, TrainingOptions(), Path(name))
         say(f"Starting {parties} daemons with mutual TLS")
-        with running(topology) as miner:
+        with rehearsal.running() as miner:
             with live_progress() as progress:
-                training, tree = rehearse(miner, Path(name), progress)
-            print(as_text(tree), summary(training), sep="\n\n")
+                outcome = rehearsal.run(miner, progress)
+            print(outcome.tree, outcome.training, sep="\n\n")
             yield miner, Path(name)
 
 

@@ -47,11 +47,14 @@ class Evaluation:
             grid.append([UNSEEN, *map(str, self.confusion[-1]), "", ""])
         return grid
 
-    def as_text(self) -> str:
+    def headline(self) -> str:
+        return f"Accuracy {shown(self.accuracy)} on {self.rows:,} rows"
+
+    def __str__(self) -> str:
         grid = [list(map(printable, row)) for row in self.grid()]
         widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
         lines = ["  ".join(map(str.rjust, row, widths)) for row in grid]
-        return "\n".join([f"Accuracy {shown(self.accuracy)} on {self.rows:,} rows", "", *lines])
+        return "\n".join([self.headline(), "", *lines])
 
 
 def shown(ratio: float | None) -> str:

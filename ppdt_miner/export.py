@@ -1,15 +1,52 @@
-"""Putting the whole tree together from what the parties keep."""
+"""Putting the whole tree together from what the parties keep, and the facts for its report."""
 
+from collections.abc import Sequence
 from functools import reduce
 
+from ppdt_core.config import Topology
+from ppdt_core.disclosure import Audience, entries
+from ppdt_core.exports.report import Facts
 from ppdt_core.job import Purpose
 from ppdt_core.model import Model, Shape
+from ppdt_core.plan import learned
 from ppdt_core.tree import Tree
+from ppdt_miner.evaluation import Evaluation
 from ppdt_miner.parties import Parties
 from ppdt_miner.run import model_job, opened
+from ppdt_miner.training import binning_note
 
 
 def export(parties: Parties, name: str, shape: Shape) -> Tree:
     with opened(parties, model_job(parties, Purpose.EXPORT, name, shape)) as run:
         pieces = map(Model.model_validate_json, run.export().values())
     return reduce(Model.joined, pieces).tree()
+
+
+def facts(
+    topology: Topology, name: str, shape: Shape, notes: Sequence[str], *, exported: bool
+) -> Facts:
+    evaluation = Evaluation(shape.classes, shape.confusion) if shape.confusion else None
+    happened = {Purpose.TRAIN: True, Purpose.EVALUATE: bool(evaluation), Purpose.EXPORT: exported}
+    disclosed = [
+        entry
+        for purpose in filter(happened.get, happened)
+        for entry in entries(
+            topology.job(purpose=purpose, partition=shape.partition, training=shape.training)
+        )
+    ]
+    members = {
+        Audience.MINER: [topology.miner.name],
+        Audience.DATA_PARTIES: list(shape.parties),
+        Audience.FIRST_PARTY: list(shape.parties[:1]),
+    }
+    options = {"partition": shape.partition, **shape.training.model_dump(exclude_none=True)}
+    if binned := shape.sizes.binned_columns:
+        notes = [*notes, binning_note(binned, shape.training.max_bins)]
+    return Facts(
+        title=name,
+        shape=shape.nodes,
+        options={key: str(value) for key, value in options.items()},
+        evaluation=evaluation and (evaluation.headline(), evaluation.grid()),
+        disclosures=learned(list(dict.fromkeys(disclosed)), members),
+        notes=notes,
+    )

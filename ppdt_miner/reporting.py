@@ -1,14 +1,13 @@
-"""What the miner shows while it works and when it is done."""
+"""What the miner shows while it works."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich import filesize, progress
+from rich import progress
 from rich.console import Console
 
-from ppdt_core.shape import depth_of
 from ppdt_core.terminal import say
-from ppdt_miner.training import ESTIMATE, Progress, Training
+from ppdt_miner.training import ESTIMATE, Progress
 
 
 @contextmanager
@@ -32,24 +31,3 @@ def live_progress() -> Iterator[Progress]:
             display.update(task, description=message)
 
         yield show
-
-
-def summary(training: Training) -> str:
-    shape, sizes = training.shape, training.shape.sizes
-    branches = [node.branches for node in shape.nodes]
-    lines = [
-        f"Data: {sizes.rows:,} rows, {sizes.columns:,} columns, {sizes.classes:,} classes",
-        f"Tree: {len(branches):,} nodes, {branches.count(0):,} leaves, depth {depth_of(branches)}",
-        f"Cost: {training.seconds:.1f} s, {filesize.decimal(training.bytes_sent)} between "
-        f"parties, {training.rounds:,} rounds",
-    ]
-    if sizes.binned_columns:
-        lines.append(binning_note(sizes.binned_columns, shape.training.max_bins))
-    return "\n".join([*lines, *training.notes])
-
-
-def binning_note(columns: int, max_bins: int) -> str:
-    return (
-        f"Binned: {columns:,} of the numeric columns (more than {max_bins:,} values, declared "
-        "cuts, or a party's least bin size). This is J48's tree on the binned table."
-    )

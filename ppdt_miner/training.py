@@ -6,11 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
+from rich import filesize
+
 from ppdt_core.errors import PartyLostError, PpdtError, RefusedError
 from ppdt_core.job import Purpose
 from ppdt_core.model import Shape
 from ppdt_core.options import Partition, TrainingOptions, floor_notes, under_floor
-from ppdt_core.shape import ShapeNode, Sizes
+from ppdt_core.shape import ShapeNode, Sizes, depth_of
 from ppdt_core.store import Store
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner.parties import Parties
@@ -22,12 +24,33 @@ ESTIMATE = "Estimated time:"
 
 @dataclass(frozen=True)
 class Training:
+    """What a training cost. Printing it gives the summary that the command prints."""
+
     shape: Shape
     seconds: float
     bytes_sent: int
     rounds: int
     levels: int
     notes: tuple[str, ...] = ()  # such as how a policy changed the options
+
+    def __str__(self) -> str:
+        sizes, branches = self.shape.sizes, [node.branches for node in self.shape.nodes]
+        lines = [
+            f"Data: {sizes.rows:,} rows, {sizes.columns:,} columns, {sizes.classes:,} classes",
+            f"Tree: {len(branches):,} nodes, {branches.count(0):,} leaves, depth {depth_of(branches)}",
+            f"Cost: {self.seconds:.1f} s, {filesize.decimal(self.bytes_sent)} between parties, "
+            f"{self.rounds:,} rounds",
+        ]
+        if sizes.binned_columns:
+            lines.append(binning_note(sizes.binned_columns, self.shape.training.max_bins))
+        return "\n".join([*lines, *self.notes])
+
+
+def binning_note(columns: int, max_bins: int) -> str:
+    return (
+        f"Binned: {columns:,} of the numeric columns (more than {max_bins:,} values, declared "
+        "cuts, or a party's least bin size). This is J48's tree on the binned table."
+    )
 
 
 def train(

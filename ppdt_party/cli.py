@@ -119,8 +119,12 @@ def show(
         print(formatted(piece.tree(), form))
     elif form is TreeFormat.JSON:
         print(json.dumps(piece_as_json(piece), indent=1))
-    else:
+    elif form is TreeFormat.TEXT:
         print(piece_as_text(piece))
+    else:
+        raise ConfigError(
+            f"A piece of a vertical model has no {form} form.", fix="Use text or json."
+        )
 
 
 @app.command()

@@ -72,6 +72,8 @@ class GrpcTransport:
             self.fail(reported)
         elif code != grpc.StatusCode.UNAVAILABLE or reported:
             outbox.fail(left_the_run(route.name))
+            if not self.inboxes[route.name].claimed:  # it never had the run, so nothing will come
+                self.inboxes[route.name].end()
         elif connected:
             self.fail(lost(route.name, self._me))
         else:

@@ -14,7 +14,6 @@ from ppdt_core.channels import Route, reported_failure
 from ppdt_core.config import Credentials, Topology
 from ppdt_core.identity import create_identity, load_identity
 from ppdt_core.job import Job
-from ppdt_core.render import as_text
 from ppdt_core.settings_file import load_settings
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_core.wire.ppdt_pb2_grpc import PartyStub
@@ -207,7 +206,7 @@ def test_two_trainings_at_once_do_not_mix(topology):
     def train(model, depth):
         analyst = Miner(topology)
         analyst.train(model, max_depth=depth, pruning="none")
-        return as_text(analyst.export(model)) + "\n"
+        return f"{analyst.export(model)}\n"
 
     with ThreadPoolExecutor() as pool:
         shallow, deep = pool.map(train, ["shallow", "deep"], [0, 5])

@@ -152,5 +152,7 @@ def documented(entry):
 
 def test_the_security_page_has_exactly_the_table():
     page = (ROOT / "docs/security.md").read_text()
-    rows = [line for line in page.splitlines() if line.endswith("` |")]
+    rows = [
+        line for line in page.split("## Who learns what")[1].splitlines() if line.endswith("` |")
+    ]
     assert sorted(rows) == sorted(map(documented, TABLE))

@@ -1,6 +1,7 @@
 """Real daemons that die, freeze or dawdle, and the runs that resume afterwards."""
 
 import itertools
+import json
 import secrets
 import signal
 import subprocess
@@ -75,7 +76,9 @@ def assert_resumes(daemons, model, phase, **options):
     wait_until(daemons.idle)
     analyst, said = Miner(daemons.topology), []
     analyst.train(model, resume=True, progress=said.append, **options)
-    assert_same_tree(as_json(analyst.export(model)), as_json(plain.train(TABLE, OPTIONS)))
+    assert_same_tree(
+        json.loads(analyst.export(model).export("json")), as_json(plain.train(TABLE, OPTIONS))
+    )
     from_the_start = any(line.startswith("Depth 0") for line in said)
     assert from_the_start == (phase in ("union", "alignment", "sharing"))
     assert not list(daemons.folder.glob(f"*/state/checkpoints/{model}.json"))

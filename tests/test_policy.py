@@ -190,7 +190,7 @@ def test_the_strictest_floor_applies_and_the_run_says_so(partition, request):
     assert training.shape.training == TrainingOptions(min_branch=3, pruning="replace")
     assert "raised --min-branch to 3" in training.notes[0]
     assert "--pruning is replace" in training.notes[1]
-    assert min(leaf.weight for leaf in deployment.miner.export("floored").root.leaves()) >= 3
+    assert min(map(float, re.findall(r"\(([\d.]+)", str(deployment.miner.export("floored"))))) >= 3
 
 
 def test_a_steward_approves_releases_reads_the_ledger_and_withdraws(vertical):
@@ -199,7 +199,7 @@ def test_a_steward_approves_releases_reads_the_ledger_and_withdraws(vertical):
     assert "not approved" in miner("check", vertical.topology, "--model", "s", status=3).stdout
     plan = party("plan", config).stdout.split("Train s on")[1]
     assert "Any two of party1, party2, party3 together" in plan
-    party("approve", config, re.search(r"approve \S+ (\w+)", plan)[1])
+    party("approve", config, re.search(r"ppdt-party approve \S+ (\w+)", plan)[1])
 
     table = config.parent / "data.csv"
     before = table.read_text()
@@ -220,6 +220,9 @@ def test_a_steward_approves_releases_reads_the_ledger_and_withdraws(vertical):
     assert analyst.predict("s", ["1"]).predicted == ["no"]
     with refused("release_models"):
         analyst.export("s")
+    shape_only = analyst.report("s")
+    assert "party2" in shape_only
+    assert "Outlook" not in shape_only
     party("release", config, "s", "--export")
     assert miner("export", vertical.topology, "--model", "s").stdout == WEATHER_TREE
 

@@ -88,7 +88,7 @@ def test_evaluation_gives_the_totals(partition, request):
     assert found["confusion"] == [[3, 0], [1, 9], [1, 0]]
     assert found["accuracy"] == 12 / 14
     assert (found["precision"], found["recall"]) == ({"no": 0.6, "yes": 1}, {"no": 1, "yes": 0.9})
-    assert "Accuracy 0.8571 on 14 rows" in Miner(topology).evaluate("m").as_text()
+    assert "Accuracy 0.8571 on 14 rows" in Miner(topology).report("m")
 
 
 def test_overlap_union_and_show(vertical):

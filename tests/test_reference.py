@@ -5,7 +5,6 @@ import json
 
 import pytest
 
-from ppdt_core.render import as_json
 from ppdt_miner.client import Miner
 from tests.commands import miner, split
 from tests.reference import FLAGS, INDEX, REFERENCE, assert_same_tree, needs_reference, weka_tree
@@ -29,7 +28,9 @@ def assert_wekas_trees(name, daemons, **options):
         for variant in INDEX[name]["variants"]:
             flag, value = FLAGS[variant]
             analyst.train(variant, **{flag.removeprefix("--"): value}, **options)
-            assert_same_tree(as_json(analyst.export(variant)), weka_tree(name, variant))
+            assert_same_tree(
+                json.loads(analyst.export(variant).export("json")), weka_tree(name, variant)
+            )
 
 
 @pytest.mark.parametrize("name", TABLES)

@@ -21,7 +21,11 @@ class Part:
     rows: NDArray[np.intp]
 
 
-def cut(table: Table, partition: Partition, parties: int) -> list[Part]:
+def cut(
+    table: Table, partition: Partition, parties: int, rows: NDArray[np.intp] | None = None
+) -> list[Part]:
+    """Of `rows`, or of them all."""
+    rows = np.arange(table.rows) if rows is None else rows
     if not table.features:
         raise DataError(
             "The table has no feature column.",
@@ -29,16 +33,18 @@ def cut(table: Table, partition: Partition, parties: int) -> list[Part]:
         )
     ids = table.ids or (_row_numbers(table),)
     if partition is Partition.VERTICAL:
-        return _by_columns(table, ids, parties)
-    if parties > table.rows:
+        return _by_columns(table, ids, parties, rows)
+    if parties > len(rows):
         raise ConfigError(
-            f"{table.rows:,} rows are too few for {parties} parties.", fix="Lower --parties."
+            f"{len(rows):,} rows are too few for {parties} parties.", fix="Lower --parties."
         )
-    blocks = np.array_split(np.arange(table.rows), parties)
+    blocks = np.array_split(rows, parties)
     return [Part(ids, table.features, table.label, block) for block in blocks]
 
 
-def _by_columns(table: Table, ids: tuple[NominalColumn, ...], parties: int) -> list[Part]:
+def _by_columns(
+    table: Table, ids: tuple[NominalColumn, ...], parties: int, rows: NDArray[np.intp]
+) -> list[Part]:
     if parties > len(table.features) + 1:
         raise ConfigError(
             f"{len(table.features):,} columns and the class are too few for {parties} parties.",
@@ -50,7 +56,7 @@ def _by_columns(table: Table, ids: tuple[NominalColumn, ...], parties: int) -> l
             ids,
             tuple(table.features[k] for k in block),
             table.label if block is blocks[-1] else None,
-            np.argsort(np.frombuffer(os.urandom(8 * table.rows), np.uint64)),
+            rows[np.argsort(np.frombuffer(os.urandom(8 * len(rows)), np.uint64))],
         )
         for block in blocks
     ]

@@ -23,10 +23,15 @@ _RESULTS = ("topology.yaml", "tree.json", "report.json", "models")
 
 
 def lay_out(
-    parts: Sequence[Part], partition: Partition, options: TrainingOptions, folder: Path
+    parts: Sequence[Part],
+    partition: Partition,
+    options: TrainingOptions,
+    folder: Path,
+    held_out: Sequence[Part] = (),
 ) -> Path:
     """Returns the topology's path. An earlier rehearsal in the folder is replaced."""
     tables = {f"party{number}": part for number, part in enumerate(parts, start=1)}
+    held = dict(zip(tables, held_out, strict=False))
     names = [
         *tables,
         *([DEALER] if len(parts) == 2 and options.protocol is Protocol.SHARES else []),
@@ -55,6 +60,8 @@ def lay_out(
             config |= {"holders": names[:2], "dealer": names[2]}
         if name in tables:
             config["table"] = _write_part(tables[name], folder / name / "data.csv")
+        if name in held:
+            config["holdout_table"] = _write_part(held[name], folder / name / "holdout.csv")["path"]
         _write_yaml(folder / name / "party.yaml", config)
     own = f"{MINER}/{MINER}"
     topology = {

@@ -1,37 +1,71 @@
-"""A whole rehearsal, from the laid-out folder to the tree and the report."""
+"""A whole rehearsal, from one table to the tree and the report."""
 
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ppdt_core.output import TreeFormat, formatted
-from ppdt_core.tree import Tree
+from ppdt_core import plain
+from ppdt_core.options import Partition, TrainingOptions
+from ppdt_core.table import Table
 from ppdt_miner.client import Miner
+from ppdt_miner.decision_tree import DecisionTree
+from ppdt_miner.rehearsal.cutting import cut
 from ppdt_miner.rehearsal.daemons import Daemons
+from ppdt_miner.rehearsal.layout import lay_out
+from ppdt_miner.rehearsal.worth import Worth, hold_out, weigh
 from ppdt_miner.training import Progress, Training
 
 MODEL = "rehearsal"
 
 
-@contextmanager
-def running(topology_file: Path) -> Iterator[Miner]:
-    miner = Miner(topology_file)
-    with Daemons(topology_file.parent, [party.name for party in miner.topology.parties]):
-        yield miner
+@dataclass(frozen=True)
+class Outcome:
+    training: Training
+    tree: DecisionTree
+    worth: Worth | None
 
 
-def rehearse(miner: Miner, folder: Path, progress: Progress) -> tuple[Training, Tree]:
-    training = miner.train(MODEL, progress=progress)
-    tree = miner.export(MODEL)
-    report = {
-        "seconds": training.seconds,
-        "bytes_sent": training.bytes_sent,
-        "rounds": training.rounds,
-        "levels": training.levels,
-        **asdict(training.shape.sizes),
-    }
-    (folder / "tree.json").write_text(formatted(tree, TreeFormat.JSON) + "\n")
-    (folder / "report.json").write_text(json.dumps(report, indent=1) + "\n")
-    return training, tree
+class Rehearsal:
+    """Making one lays out its folder."""
+
+    def __init__(
+        self,
+        table: Table,
+        partition: Partition,
+        parties: int,
+        options: TrainingOptions,
+        folder: Path,
+        holdout: float | None = None,
+    ) -> None:
+        plain.require_trainable(table, options)
+        self._table, self._options, self.folder = table, options, folder
+        rows, self._held_out = (None, None) if holdout is None else hold_out(table.rows, holdout)
+        self._parts = cut(table, partition, parties, rows)
+        held = [] if holdout is None else cut(table, partition, parties, self._held_out)
+        self.topology_file = lay_out(self._parts, partition, options, folder, held)
+
+    @contextmanager
+    def running(self) -> Iterator[Miner]:
+        miner = Miner(self.topology_file)
+        with Daemons(self.folder, [party.name for party in miner.topology.parties]):
+            yield miner
+
+    def run(self, miner: Miner, progress: Progress) -> Outcome:
+        training, tree, worth = miner.train(MODEL, progress=progress), miner.export(MODEL), None
+        (self.folder / "tree.json").write_text((exported := tree.export("json")) + "\n")
+        if self._held_out is not None:
+            progress("Comparing on the held-out rows")
+            joint, scored = json.loads(exported), miner.evaluate(MODEL)
+            worth = weigh(self._table, self._parts, self._held_out, self._options, joint, scored)
+        report = {
+            "seconds": training.seconds,
+            "bytes_sent": training.bytes_sent,
+            "rounds": training.rounds,
+            "levels": training.levels,
+            **asdict(training.shape.sizes),
+            **({"holdout": asdict(worth)} if worth else {}),
+        }
+        (self.folder / "report.json").write_text(json.dumps(report, indent=1) + "\n")
+        return Outcome(training, tree, worth)
