@@ -75,7 +75,10 @@ class _FreshTable:
             return self._cached[1]
 
 
-def _version(settings: TableSettings) -> tuple[int, ...]:
+def _version(settings: TableSettings) -> object:
+    if settings.path is None or settings.query is not None:
+        # Equal to no other: even a SQLite file's status misses what is in its write-ahead log.
+        return object()
     try:
         status = settings.path.stat()
     except OSError:

@@ -85,7 +85,8 @@ def test_text_stays_text(tmp_path: Path) -> None:
 
 def test_values_are_composed_and_in_code_point_order(tmp_path: Path) -> None:
     values = ["😀", "b", "\uff21", "é", "B", "10", "9"]
-    label = read(tmp_path, "\n".join(["y", *values, "e\u0301"]), label="y").label
+    text = "\n".join(["y", *values, "e\u0301"])
+    label = read(tmp_path, text, label="y", case_sensitive=True).label
     assert label is not None
     assert label.values == tuple(sorted(values))
 

@@ -1,31 +1,42 @@
 """A relation of text cells: what a source produces, and all that the rest of the reader sees."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from types import ModuleType
 
 import duckdb
 
-from ppdt_core.errors import DataError
+from ppdt_core.errors import ConfigError, DataError
+
+SPACES = " \t\n\u00a0\u202f\u3000"
 
 
 @dataclass(frozen=True)
 class Cells:
-    """The table `cells` in `db`, with text columns c0, c1, ... in the source's row order.
-
-    Cells have no spaces around them, and blank ones are NULL.
-    """
+    """The relation `cells` in `db`, whose `rowid` counts the source's rows from 0."""
 
     db: duckdb.DuckDBPyConnection
-    path: Path
+    source: str  # as messages name it
     headers: tuple[str, ...]
-    decimal_marks: str  # those that this kind of source is likely to use, likeliest first
+    texts: tuple[str, ...]  # SQL for each column's text: no spaces around it, and NULL if blank
+    decimal_marks: str = "."  # those that this kind of source is likely to use, likeliest first
+    # Only where people lay out the rows, and may add titles, units or totals.
+    layout_fix: str = ""
+    # Shortcuts: SQL for the doubles that a typed column's text would parse to.
+    numbers: Mapping[int, str] = field(default_factory=dict)
+    days: Mapping[int, str] = field(default_factory=dict)
+
+    def at(self, row: int, column: int) -> str:
+        query = f"SELECT {self.texts[column]} FROM cells WHERE rowid = {row}"
+        [(text,)] = self.db.execute(query).fetchall()
+        return str(text)
 
     def error(self, row: int, column: int, problem: str, *, fix: str) -> DataError:
         """An error that quotes one cell. Both positions count from 0."""
-        [(text,)] = self.db.execute(f"SELECT c{column} FROM cells LIMIT 1 OFFSET {row}").fetchall()
         return DataError(
-            f"{self.path}: data row {row + 1}, column {self.headers[column]!r}: "
-            f"{text[:40]!r} {problem}.",
+            f"{self.source}: data row {row + 1}, column {self.headers[column]!r}: "
+            f"{self.at(row, column)[:40]!r} {problem}.",
             fix=fix,
         )
 
@@ -43,6 +54,26 @@ def connect() -> duckdb.DuckDBPyConnection:
     return db
 
 
+def column_names(count: int) -> tuple[str, ...]:
+    return tuple(f"c{n}" for n in range(count))
+
+
 def literal(text: str) -> str:
     """`text` as an SQL string."""
     return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def is_padded(cell: str, spaces: str = SPACES) -> str:
+    """SQL that spares most cells trim(), which costs several times the whole read."""
+    tests = [f"{end}({cell}, '{space}')" for space in spaces for end in ("prefix", "suffix")]
+    return " OR ".join(tests) or "false"
+
+
+def driver(module: str, extra: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise ConfigError(
+            f"Reading this table needs the package {module}, which is not installed.",
+            fix=f"In ppdt's checkout, run: pip install '.[{extra}]'",
+        ) from None

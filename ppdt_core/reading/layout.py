@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from ppdt_core.table import column_key
 
 DELIMITERS = ",;\t|"
+SAMPLE_LINES = 200
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def find_header(
     for delimiter in delimiters:
         if records := _records(lines, delimiter):
             [(width, _)] = Counter(len(record.cells) for record in records).most_common(1)
-            header = _below_titles(records, width, expected) if titles else records[0]
+            header = below_titles(records, width, expected) if titles else records[0]
             splits_evenly = len(header.cells) == width > 1
             fit = (header.names_any(expected), splits_evenly, -header.end, len(header.cells))
             candidates.append((fit, header))
@@ -57,7 +58,7 @@ def _records(lines: Sequence[str], delimiter: str) -> list[Record]:
     return [record for record in records if record.filled]
 
 
-def _below_titles(records: list[Record], width: int, expected: Set[str]) -> Record:
+def below_titles(records: list[Record], width: int, expected: Set[str]) -> Record:
     # Never look past a full record: it is the header or data, and must not be skipped.
     full = next((n for n, record in enumerate(records) if record.filled >= width), len(records))
     top = records[: full + 1]

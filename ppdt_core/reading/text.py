@@ -1,11 +1,11 @@
-"""Opens a file as text, and explains why it could not be."""
+"""Opens a file, and explains why it could not be."""
 
 import gzip
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 from ppdt_core.errors import DataError
 
@@ -31,10 +31,21 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
             fix="Copy it again, or drop .gz from its name and from `path` if it is plain text.",
         ) from None
     except OSError as error:
-        raise DataError(
-            f"{path} cannot be read: {error.strerror}.",
-            fix="Set `path` to a CSV or TSV file that this user may read.",
-        ) from None
+        raise _unreadable(path, error) from None
+
+
+def open_binary(path: Path) -> BinaryIO:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise _unreadable(path, error) from None
+
+
+def _unreadable(path: Path, error: OSError) -> DataError:
+    return DataError(
+        f"{path} cannot be read: {error.strerror}.",
+        fix="Set `path` to a table that this user may read.",
+    )
 
 
 def _open(path: Path, encoding: str, errors: str) -> TextIO:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.table import Column, NominalColumn
-from ppdt_core.text import number_text
+from ppdt_core.text import ordered_text
 
 BLOCK_CELLS = 1_000_000  # held as Python strings at a time
 # Other delimiters are quoted too, so that the reader cannot take one for this file's.
@@ -39,8 +39,9 @@ def _formatter(column: Column) -> Callable[[NDArray[np.intp]], NDArray[np.object
 
     def numbers(rows: NDArray[np.intp]) -> NDArray[np.object_]:
         distinct, positions = np.unique(column.numbers[rows], return_inverse=True)
-        texts = np.array(list(map(number_text, distinct.tolist())), dtype=object)
-        texts[np.isnan(distinct)] = ""
+        texts = np.full(len(distinct), "", dtype=object)
+        known = ~np.isnan(distinct)
+        texts[known] = [ordered_text(x, dates=column.dates) for x in distinct[known].tolist()]
         return texts[positions]
 
     return numbers

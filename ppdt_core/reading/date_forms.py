@@ -1,0 +1,92 @@
+"""The ways that people write one date."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+_EPOCH, _SECOND = datetime(1970, 1, 1), timedelta(seconds=1)
+# Not the calendar module's names, which follow the locale.
+_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {
+    name[:length]: number
+    for number, name in enumerate(_NAMES.split(), start=1)
+    for length in (3, 4, None)
+}
+
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
+_NAME = r"(?P<month>[a-z]{3,9})\.?"
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_TIME = (
+    r"(?:(?:T|,?\s+)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
+    r"(?:\s*(?P<half>[ap])\.?m\.?)?"
+    r"\s*(?:Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<hours>[01]\d)(?::?(?P<minutes>[0-5]\d))?)?)?"
+)
+
+
+def _form(date: str) -> re.Pattern[str]:
+    return re.compile(_WEEKDAY + date + _TIME, re.IGNORECASE)
+
+
+# With points or dashes, a short year needs a padded day and month: 1.2.10 is a version.
+_SWAPPABLE = _form(
+    r"(?=\d\d?/|\d\d.\d\d.|\d\d?.\d\d?.\d{4})"
+    rf"(?P<day>\d\d?)(?P<mark>[-/.]) ?(?P<month>\d\d?)(?P=mark) ?{_YEAR}"
+)
+_FORMS = (
+    _form(r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?|[a-z]{3,9})(?P=mark)(?P<day>\d\d?)"),
+    _form(r"(?P<year>\d{4})[年년] ?(?P<month>\d\d?)[月월] ?(?P<day>\d\d?)[日일]"),
+    _SWAPPABLE,
+    _form(rf"{_DAY}[-/\s]?{_NAME},?[-/\s]?{_YEAR}"),
+    _form(rf"{_NAME}[-/\s]{_DAY}(?:,\s*|[-/\s]){_YEAR}"),
+)
+
+
+class Reading(NamedTuple):
+    """Days since 1970 under each order of day and month, or None if there is no such date."""
+
+    day_first: float | None
+    month_first: float | None
+    short_year: bool = False
+
+
+def read_date(text: str, date_format: str | None) -> Reading | None:
+    """None if the text is no date in either order."""
+    if date_format is not None:
+        with suppress(ValueError, OverflowError):
+            days = _days(datetime.strptime(text, date_format))
+            return Reading(days, days)
+    for form in _FORMS:
+        if found := form.fullmatch(text):
+            day, month = found["day"], found["month"]
+            one = _moment(found, day, month)
+            other = _moment(found, month, day) if form is _SWAPPABLE else one
+            if one is not None or other is not None:
+                return Reading(one, other, short_year=len(found["year"]) == 2)
+    return None
+
+
+def _moment(found: re.Match[str], day: str, month: str) -> float | None:
+    hour, minute, second, hours, minutes = (
+        int(part or 0) for part in found.group("hour", "minute", "second", "hours", "minutes")
+    )
+    if found["half"]:
+        if hour > 12:
+            return None
+        hour = hour % 12 + 12 * (found["half"].lower() == "p")
+    year = int(found["year"]) + 2000 * (len(found["year"]) == 2)
+    try:
+        number = _MONTHS.get(month.lower()) or int(month)
+        moment = datetime(year, number, int(day), hour, minute, second)
+        if found["sign"]:
+            moment -= timedelta(hours=hours, minutes=minutes) * int(found["sign"] + "1")
+    except (ValueError, OverflowError):
+        return None
+    return _days(moment)
+
+
+def _days(moment: datetime) -> float:
+    if moment.tzinfo:
+        moment = moment.astimezone(UTC).replace(tzinfo=None)
+    return (moment - _EPOCH) // _SECOND / 86_400
