@@ -1,6 +1,6 @@
 """A relation of text cells: what a source produces, and all that the rest of the reader sees."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
@@ -23,7 +23,7 @@ class Cells:
     decimal_marks: str = "."  # those that this kind of source is likely to use, likeliest first
     # Only where people lay out the rows, and may add titles, units or totals.
     layout_fix: str = ""
-    # Shortcuts: SQL for the doubles that a typed column's text would parse to.
+    # SQL for the doubles of columns that are known to hold only numbers, or only dates.
     numbers: Mapping[int, str] = field(default_factory=dict)
     days: Mapping[int, str] = field(default_factory=dict)
 
@@ -66,7 +66,22 @@ def literal(text: str) -> str:
 def is_padded(cell: str, spaces: str = SPACES) -> str:
     """SQL that spares most cells trim(), which costs several times the whole read."""
     tests = [f"{end}({cell}, '{space}')" for space in spaces for end in ("prefix", "suffix")]
-    return " OR ".join(tests) or "false"
+    return " OR ".join(tests)
+
+
+def is_missing(cell: str, missing: Sequence[str]) -> str:
+    words = "".join(f" OR {cell} = {literal(word.strip())}" for word in missing if word.strip())
+    return f"({cell} IS NULL{words})"
+
+
+def has_digits(missing: Sequence[str]) -> bool:
+    """Whether a word for missing may be the text of a number or a date."""
+    return any(map(str.isdigit, "".join(missing)))
+
+
+def with_point(cell: str, decimal: str) -> str:
+    """SQL for the text to cast to a number. Where the mark is a comma, a point spoils it."""
+    return cell if decimal == "." else f"replace(replace({cell}, '.', '!'), ',', '.')"
 
 
 def driver(module: str, extra: str) -> ModuleType:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.reading.cells import Cells, literal
+from ppdt_core.reading.cells import Cells, has_digits, is_missing, with_point
 from ppdt_core.reading.dates import as_dates
 from ppdt_core.table import MISSING, Column, NominalColumn, NumericColumn
 
@@ -145,14 +145,14 @@ def _iso_dates(
 ) -> NumericColumn | None:
     """A quick way to read a column of nothing but plain ISO dates. None for any other."""
     cell = cells.texts[column]
-    if column in cells.days and not _has_digits(missing):
+    if column in cells.days and not has_digits(missing):
         days = f"coalesce({cells.days[column]}, 'nan'::DOUBLE)"
     elif date_format is None:
-        query = f"SELECT {cell} FROM cells WHERE NOT {_is_missing(cell, missing)} LIMIT 1"
+        query = f"SELECT {cell} FROM cells WHERE NOT {is_missing(cell, missing)} LIMIT 1"
         first = cells.db.execute(query).fetchone()
         if first is None or not re.fullmatch(_ISO_DATE, first[0]):
             return None
-        days = f"""CASE WHEN {_is_missing(cell, missing)} THEN 'nan'::DOUBLE
+        days = f"""CASE WHEN {is_missing(cell, missing)} THEN 'nan'::DOUBLE
             WHEN regexp_full_match({cell}, '{_ISO_DATE}')
             THEN coalesce(epoch(TRY_CAST({cell} AS TIMESTAMP)) / 86400, 'inf'::DOUBLE)
             ELSE 'inf'::DOUBLE END"""
@@ -169,7 +169,7 @@ def _has_many_words(cells: Cells, column: int, missing: Sequence[str]) -> bool:
     cell = cells.texts[column]
     [(many,)] = cells.db.execute(f"""
         SELECT count(*) > (SELECT count(*) FROM cells) / 10 FROM cells
-        WHERE {cell} BETWEEN 'A' AND '~' AND NOT {_is_missing(cell, missing)}
+        WHERE {cell} BETWEEN 'A' AND '~' AND NOT {is_missing(cell, missing)}
     """).fetchall()
     return bool(many)
 
@@ -189,15 +189,14 @@ def _first_with(cells: Cells, column: int, mark: str, *, doubtful: bool) -> int 
 def _parse(cells: Cells, column: int, missing: Sequence[str], decimal: str) -> NDArray[np.float64]:
     """(rows,) each cell's number, NaN if it is missing, or infinity if it is anything else."""
     cell = cells.texts[column]
-    if column in cells.numbers and not _has_digits(missing):
+    if column in cells.numbers and not has_digits(missing):
         query = f"SELECT coalesce({cells.numbers[column]}, 'nan'::DOUBLE) AS x FROM cells"
         if not np.isinf(numbers := _fetch(cells, query)).any():
             return numbers
-    # Swapped, so that a point is no number where the mark is a comma.
-    text = cell if decimal == "." else f"replace(replace({cell}, '.', '_'), ',', '.')"
+    text = with_point(cell, decimal)
     query = f"""
         SELECT CASE
-            WHEN {_is_missing("cell", missing)} THEN 'nan'::DOUBLE
+            WHEN {is_missing("cell", missing)} THEN 'nan'::DOUBLE
             -- DuckDB would read 18_25 as 1825 and +-1 as -1.
             WHEN isfinite(number) AND NOT (contains(text, '_') OR prefix(text, '+-')) THEN number
             ELSE 'inf'::DOUBLE
@@ -211,13 +210,3 @@ def _fetch(cells: Cells, query: str) -> NDArray[np.float64]:
     numbers = np.asarray(cells.db.execute(query).fetchnumpy()["x"], dtype=np.float64)
     numbers += 0.0  # turns -0.0 into 0.0
     return numbers
-
-
-def _has_digits(missing: Sequence[str]) -> bool:
-    """Whether a word for missing may be the text of a typed number or date."""
-    return any(map(str.isdigit, "".join(missing)))
-
-
-def _is_missing(cell: str, missing: Sequence[str]) -> str:
-    words = "".join(f" OR {cell} = {literal(word.strip())}" for word in missing if word.strip())
-    return f"({cell} IS NULL{words})"

@@ -16,7 +16,7 @@ def as_dates(
     cells: Cells, column: int, texts: NominalColumn, date_format: str | None, *, share: float
 ) -> NumericColumn | None:
     """The column as dates, or None if less than `share` of its known cells are dates."""
-    counts = np.bincount(texts.codes[texts.codes != MISSING], minlength=len(texts.values))
+    counts = np.bincount(texts.codes - MISSING, minlength=len(texts.values) + 1)[1:]
     known = dated = int(counts.sum())
     readings: list[Reading | None] = []
     for text, count in zip(texts.values, counts.tolist(), strict=True):

@@ -1,22 +1,30 @@
 """The source for CSV and TSV files."""
 
 import tempfile
-from collections.abc import Set
-from io import TextIOWrapper
+from collections.abc import Sequence, Set
 from itertools import chain, islice
 from pathlib import Path
+from typing import IO
 
 import duckdb
 
 from ppdt_core.errors import DataError
 from ppdt_core.limits import MAX_COLUMNS
-from ppdt_core.reading.cells import SPACES, Cells, column_names, is_padded, literal
+from ppdt_core.reading.cells import (
+    SPACES,
+    Cells,
+    column_names,
+    is_missing,
+    is_padded,
+    literal,
+    with_point,
+)
 from ppdt_core.reading.layout import DELIMITERS, SAMPLE_LINES, Record, find_header
 from ppdt_core.reading.settings import TableSettings
+from ppdt_core.reading.survey import Survey, likely_numbers
 from ppdt_core.reading.text import ENCODING_FIX, open_text
 
 LAYOUT_FIX = "If the header was misread, set `delimiter`, or `skip` to the lines above it."
-_NOT_QUOTE_OR_BREAK = bytes(set(range(256)) - set(b'"\n'))
 
 
 def load_delimited(
@@ -25,38 +33,31 @@ def load_delimited(
     """Load the file. `expected` has the keys of columns that help to recognise its header."""
     # DuckDB expands patterns in file names, knows three encodings and refuses mixed line endings,
     # so it gets a plain copy of the rows. The copy has no name and cannot outlive the process.
-    with tempfile.TemporaryFile("w+", encoding="utf-8") as body:
+    with tempfile.TemporaryFile() as body:
         with open_text(path, settings.encoding) as text:
             skip = settings.skip or 0
             lines = list(islice(text, skip, skip + SAMPLE_LINES))
             lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
             header = _header(lines, path, settings, expected)
             # The blank line keeps DuckDB from guessing at a line ending or byte order mark.
-            body.write("\n")
-            spaces: set[str] = set()
-            broken = False
-            blocks = iter(lambda: text.read(1 << 20) + text.readline(), "")
+            body.write(b"\n")
+            survey = Survey(header.delimiter)
+            blocks = iter(lambda: text.read(1 << 18) + text.readline(), "")
             for block in chain(lines[header.end :], blocks):
-                spaces.update(space for space in SPACES if space in block)
-                broken = broken or _has_unpaired_quote(block)
-                body.write(block)
-            body.write(f"\n{_end_marker(header)}\n")
-            body.seek(0)
-        # Only look for padding that a cell can hold.
-        spaces -= set() if broken else {"\n"}
-        # A thread that starts mid-file can take a quoted line break for the end of a row.
-        _load(db, body, header, "".join(sorted(spaces)), parallel=not broken)
-        _require_every_row(db, body, header, path, settings.skip or 0)
-    marks = {",": ".", ";": ",."}.get(header.delimiter, ".,")
-    return Cells(db, str(path), header.cells, column_names(len(header.cells)), marks, LAYOUT_FIX)
-
-
-def _has_unpaired_quote(lines: str) -> bool:
-    """Whether a line has an odd number of quotes, as one that ends inside a cell does."""
-    if '"' not in lines:
-        return False
-    marks = lines.encode().translate(None, _NOT_QUOTE_OR_BREAK)
-    return marks.count(b'"') != 2 * marks.count(b'""')
+                encoded = block.encode()
+                survey.add(block, encoded)
+                body.write(encoded)
+            body.write(f"\n{_end_marker(header)}\n".encode())
+        numeric = likely_numbers(header, lines[header.end :], survey, settings)
+        _load(db, body, header, survey, settings, numeric)
+        _require_every_row(db, body, header, path, skip)
+        if not _all_finite(db, numeric):
+            numeric = []  # the text decides what such a column is, and what to say about it
+            _load(db, body, header, survey, settings, numeric)
+    marks = {",": ".", ";": ",."}.get(header.delimiter, ".," if survey.commas else ".")
+    numbers = {n: f"c{n}" for n in numeric}
+    texts = tuple(f"c{n}::VARCHAR" for n in range(len(header.cells)))
+    return Cells(db, str(path), header.cells, texts, marks, LAYOUT_FIX, numbers)
 
 
 def _header(lines: list[str], path: Path, settings: TableSettings, expected: Set[str]) -> Record:
@@ -89,41 +90,54 @@ def _end_marker(header: Record) -> str:
 
 def _load(
     db: duckdb.DuckDBPyConnection,
-    body: TextIOWrapper,
+    body: IO[bytes],
     header: Record,
-    spaces: str,
-    *,
-    parallel: bool,
+    survey: Survey,
+    settings: TableSettings,
+    numeric: Sequence[int],
 ) -> None:
-    names = column_names(len(header.cells))
-    raw = [f"r{name}" for name in names]
+    """Make the table `cells`. The `numeric` columns are cast, with infinity for a stray word."""
+    raw = [f"r{name}" for name in column_names(len(header.cells))]
+    texts = [_text(cell, survey) for cell in raw]
+    stored = list(texts)
+    for n in numeric:
+        stored[n] = f"""coalesce(
+            TRY_CAST({with_point(raw[n], settings.decimal or ".")} AS DOUBLE),
+            CASE WHEN NOT {is_missing(texts[n], settings.missing)} THEN 'inf'::DOUBLE END
+        )"""
     # A row of nothing but "" and separators is how a writer marks a row of missing values.
     marked = f"{raw[0]} = '' AND coalesce({', '.join([*raw[1:], 'NULL'])}) IS NULL"
+    body.seek(0)
     db.execute("PRAGMA disable_optimizer")  # it gains nothing here, and is slow on wide tables
+    # A thread that starts mid-file can take a quoted line break for the end of a row.
     db.execute(f"""
-        CREATE TABLE cells AS SELECT {", ".join(names)} FROM (
-            SELECT {", ".join(f"{_trimmed(f'r{name}', spaces)} AS {name}" for name in names)},
-                {marked} AS marked
-            FROM read_csv(
-                '/dev/fd/{body.fileno()}', columns = {dict.fromkeys(raw, "VARCHAR")},
-                delim = {literal(header.delimiter)}, quote = '"', escape = '"', new_line = '\\n',
-                auto_detect = false, header = false, strict_mode = true, store_rejects = true,
-                allow_quoted_nulls = false, parallel = {parallel}
-            )
-        ) WHERE coalesce({", ".join(names)}) IS NOT NULL OR marked
+        CREATE OR REPLACE TABLE cells AS
+        SELECT {", ".join(f"{value} AS c{n}" for n, value in enumerate(stored))}
+        FROM read_csv(
+            '/dev/fd/{body.fileno()}', columns = {dict.fromkeys(raw, "VARCHAR")},
+            delim = {literal(header.delimiter)}, quote = '"', escape = '"', new_line = '\\n',
+            auto_detect = false, header = false, strict_mode = true, store_rejects = true,
+            allow_quoted_nulls = false, parallel = {not survey.multiline}
+        ) WHERE coalesce({", ".join(texts)}) IS NOT NULL OR ({marked})
     """)
     db.execute("PRAGMA enable_optimizer")
 
 
-def _trimmed(cell: str, spaces: str) -> str:
+def _all_finite(db: duckdb.DuckDBPyConnection, columns: Sequence[int]) -> bool:
+    stray = " OR ".join(f"NOT isfinite(c{n})" for n in columns) or "false"
+    return db.execute(f"SELECT 1 FROM cells WHERE {stray} LIMIT 1").fetchone() is None
+
+
+def _text(cell: str, survey: Survey) -> str:
+    if not survey.padded:
+        return f"nullif({cell}, '')" if survey.empty_quotes else cell
     # DuckDB takes quotes for text when they follow more than one space.
     bare = rf"""regexp_replace(trim({cell}, '{SPACES}'), '^"\s*([^"]*?)\s*"$', '\1')"""
-    padded = is_padded(cell, spaces)
-    return f"CASE WHEN {padded} THEN nullif({bare}, '') ELSE nullif({cell}, '') END"
+    return f"CASE WHEN {is_padded(cell)} THEN nullif({bare}, '') ELSE nullif({cell}, '') END"
 
 
 def _require_every_row(
-    db: duckdb.DuckDBPyConnection, body: TextIOWrapper, header: Record, path: Path, skip: int
+    db: duckdb.DuckDBPyConnection, body: IO[bytes], header: Record, path: Path, skip: int
 ) -> None:
     """Fail on the first row that DuckDB left out, unless there was nothing in it."""
     rejected = db.execute(f"""
@@ -136,7 +150,7 @@ def _require_every_row(
         return
     position, kind = rejected
     body.seek(0)
-    before = bytes(body.buffer.read(position)).count(b"\n")
+    before = body.read(position).count(b"\n")
     line = skip + header.end + before
     width = len(header.cells)
     problem = {

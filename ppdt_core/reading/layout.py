@@ -38,9 +38,9 @@ def find_header(
     """
     candidates = []
     for delimiter in delimiters:
-        if records := _records(lines, delimiter):
-            [(width, _)] = Counter(len(record.cells) for record in records).most_common(1)
-            header = below_titles(records, width, expected) if titles else records[0]
+        if found := records(lines, delimiter):
+            [(width, _)] = Counter(len(record.cells) for record in found).most_common(1)
+            header = below_titles(found, width, expected) if titles else found[0]
             splits_evenly = len(header.cells) == width > 1
             fit = (header.names_any(expected), splits_evenly, -header.end, len(header.cells))
             candidates.append((fit, header))
@@ -49,13 +49,13 @@ def find_header(
     return max(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
 
 
-def _records(lines: Sequence[str], delimiter: str) -> list[Record]:
+def records(lines: Sequence[str], delimiter: str) -> list[Record]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
-    records = []
+    found = []
     with suppress(csv.Error):  # an oversized cell only ends the sample
         for cells in reader:
-            records.append(Record(delimiter, tuple(map(str.strip, cells)), reader.line_num))
-    return [record for record in records if record.filled]
+            found.append(Record(delimiter, tuple(map(str.strip, cells)), reader.line_num))
+    return [record for record in found if record.filled]
 
 
 def below_titles(records: list[Record], width: int, expected: Set[str]) -> Record:

@@ -7,11 +7,10 @@ from ppdt_core.errors import DataError
 from ppdt_core.limits import MAX_CLASSES, MAX_ROWS
 from ppdt_core.reading import checks, columns
 from ppdt_core.reading.cells import Cells, literal
-from ppdt_core.reading.settings import TableSettings
+from ppdt_core.reading.settings import DEFAULT_ID, TableSettings
 from ppdt_core.reading.sources import open_cells
 from ppdt_core.table import Column, NominalColumn, Table, column_key
 
-DEFAULT_ID = "id"
 HEADERS_SHOWN = 50
 
 

@@ -14,6 +14,7 @@ from ppdt_core.table import column_key
 
 ColumnType = Literal["nominal", "numeric", "date", "ignore"]
 
+DEFAULT_ID = "id"
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm")
 SQLITE = (".db", ".sqlite", ".sqlite3")
