@@ -1,7 +1,17 @@
 """The one way that tables get into and out of the daemons and the command line."""
 
+from ppdt_core.reading.columns import looks_like_number
+from ppdt_core.reading.date_forms import read_date
 from ppdt_core.reading.reader import read_table
 from ppdt_core.reading.settings import PartialTableSettings, TableSettings, overridden
 from ppdt_core.reading.writer import write_table
 
-__all__ = ["PartialTableSettings", "TableSettings", "overridden", "read_table", "write_table"]
+__all__ = [
+    "PartialTableSettings",
+    "TableSettings",
+    "looks_like_number",
+    "overridden",
+    "read_date",
+    "read_table",
+    "write_table",
+]

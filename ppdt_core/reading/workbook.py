@@ -5,6 +5,7 @@ from collections.abc import Set
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from statistics import multimode
 from typing import Any
 
 import duckdb
@@ -32,8 +33,8 @@ def load_workbook(
     # A table need not start in column A.
     margin = min(next(n for n, text in enumerate(row) if text) for row in rows[:SAMPLE_LINES])
     top = [Record("", row[margin:], n) for n, row in enumerate(rows[:SAMPLE_LINES], start=1)]
-    fullest = max(record.filled for record in top)
-    header = below_titles(top, fullest, expected) if settings.skip is None else top[0]
+    usual = max(multimode(len(record.cells) for record in top))
+    header = below_titles(top, usual, expected) if settings.skip is None else top[0]
     width = max(map(len, rows[header.end - 1 :]))
     padded = (row + ("",) * (width - len(row)) for row in rows[header.end - 1 :])
     return replace(load_rows(db, source, next(padded), padded), layout_fix=_LAYOUT_FIX)
