@@ -22,6 +22,7 @@ MAX_MEGABYTES = 1_000
 FORMS = {
     "plain.csv": "FORMAT csv",
     "quoted.csv": "FORMAT csv, FORCE_QUOTE *",
+    "semicolons.csv": "FORMAT csv, DELIMITER ';'",
     "table.parquet": "FORMAT parquet",
 }
 

@@ -1,7 +1,8 @@
 """A relation of text cells: what a source produces, and all that the rest of the reader sees."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from types import ModuleType
 
@@ -10,6 +11,7 @@ import duckdb
 from ppdt_core.errors import ConfigError, DataError
 
 SPACES = " \t\n\u00a0\u202f\u3000"
+_QUIET = "SET enable_progress_bar = false"
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,12 @@ class Cells:
     # SQL for the doubles of columns that are known to hold only numbers, or only dates.
     numbers: Mapping[int, str] = field(default_factory=dict)
     days: Mapping[int, str] = field(default_factory=dict)
+
+    @contextmanager
+    def for_thread(self) -> Iterator["Cells"]:
+        with self.db.cursor() as cursor:
+            cursor.execute(_QUIET)
+            yield replace(self, db=cursor)
 
     def at(self, row: int, column: int) -> str:
         query = f"SELECT {self.texts[column]} FROM cells WHERE rowid = {row}"
@@ -50,7 +58,7 @@ def connect() -> duckdb.DuckDBPyConnection:
             "temp_directory": "",
         }
     )
-    db.execute("SET enable_progress_bar = false")
+    db.execute(_QUIET)
     return db
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.reading.cells import Cells, has_digits, is_missing, with_point
+from ppdt_core.reading.date_forms import read_date
 from ppdt_core.reading.dates import as_dates
 from ppdt_core.table import MISSING, Column, NominalColumn, NumericColumn
 
@@ -18,6 +19,7 @@ _SYMBOL = r"[-+−(]?[$€£¥₹]?\s?[-+−]?"
 _DIGITS = r"(\d{1,3}(,\d\d)*([,.'’\s]\d{3})+([.,]\d+)?|\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?"
 _NUMBER_LIKE = re.compile(rf"'?{_SYMBOL}{_DIGITS}\s?[%$€£¥₹]?\)?")
 _ISO_DATE = r"[1-9]\d{3}-\d\d-\d\d([ T]([01]\d|2[0-3]):[0-5]\d:[0-5]\d)?"
+_FEW_VALUES = 1_000  # quicker to try as dates than to count the rows of
 _FIRST_DAY, _END_DAY = -719_162, 2_932_897  # of the years 1 to 9999, which can be printed
 _AS_CATEGORIES = "state it as nominal under `columns` (--nominal on the command line)"
 
@@ -30,14 +32,13 @@ def nominal(cells: Cells, column: int, missing: Sequence[str]) -> NominalColumn:
     # Encoded before fetching, so that only distinct values become Python strings.
     db, cell = cells.db, cells.texts[column]
     db.execute(f"""
-        DROP TYPE IF EXISTS known;
-        CREATE TYPE known AS ENUM (
+        CREATE OR REPLACE TEMPORARY TYPE known AS ENUM (
             SELECT DISTINCT {cell} AS value FROM cells WHERE value IS NOT NULL ORDER BY value
         )
     """)
     [(found,)] = db.execute("SELECT enum_range(NULL::known)").fetchall()
-    query = f"SELECT coalesce(enum_code(({cell})::known)::INTEGER, {MISSING}) AS code FROM cells"
-    codes = np.asarray(db.execute(query).fetchnumpy()["code"], dtype=np.int32)
+    fetched = db.execute(f"SELECT enum_code(({cell})::known) AS code FROM cells").fetchnumpy()
+    codes = np.ma.filled(np.asanyarray(fetched["code"]).astype(np.int32), MISSING)
 
     texts = list(map(composed, found))
     unknown = {composed(word.strip()) for word in missing}
@@ -81,7 +82,8 @@ def inferred(
     cells: Cells, column: int, missing: Sequence[str], decimal: str, date_format: str | None
 ) -> Column:
     def dates_or(categories: NominalColumn) -> Column:
-        if not categories.values:
+        values = categories.values
+        if len(values) < _FEW_VALUES and not any(read_date(v, date_format) for v in values):
             return categories
         return as_dates(cells, column, categories, date_format, share=MOSTLY) or categories
 

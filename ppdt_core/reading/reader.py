@@ -1,6 +1,7 @@
 """Reads a table: gives each column of a source its role, and checks the whole."""
 
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from ppdt_core.errors import DataError
@@ -104,17 +105,19 @@ def _table(cells: Cells, settings: TableSettings, only: Collection[str] | None) 
     )
 
     def feature(n: int) -> Column:
-        match stated.get(n):
-            case "nominal":
-                return columns.nominal(cells, n, settings.missing)
-            case "numeric":
-                return columns.numeric(cells, n, settings.missing, decimal)
-            case "date":
-                return columns.dates(cells, n, settings.missing, settings.date_format)
-        return columns.inferred(cells, n, settings.missing, decimal, settings.date_format)
+        with cells.for_thread() as own:
+            match stated.get(n):
+                case "nominal":
+                    return columns.nominal(own, n, settings.missing)
+                case "numeric":
+                    return columns.numeric(own, n, settings.missing, decimal)
+                case "date":
+                    return columns.dates(own, n, settings.missing, settings.date_format)
+            return columns.inferred(own, n, settings.missing, decimal, settings.date_format)
 
     classes = None if label is None else _classes(cells, label, settings)
-    read = {n: feature(n) for n in features}
+    with ThreadPoolExecutor(2) as pool:  # DuckDB works on one column while NumPy has another
+        read = dict(zip(features, pool.map(feature, features), strict=True))
     if cells.layout_fix:
         checks.require_no_units(cells, {n: read[n] for n in read if n not in stated}, classes)
     if not settings.case_sensitive:

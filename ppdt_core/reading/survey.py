@@ -11,7 +11,6 @@ from ppdt_core.reading.layout import Record, records
 from ppdt_core.reading.settings import DEFAULT_ID, TableSettings
 from ppdt_core.table import column_key
 
-_NOT_QUOTE_OR_BREAK = bytes(set(range(256)) - set(b'"\n'))
 _NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
 
 
@@ -22,7 +21,7 @@ class Survey:
     delimiter: str
     commas: bool = False
     empty_quotes: bool = False
-    multiline: bool = False  # a line ends inside a quoted cell
+    multiline: bool = False  # a line has an odd number of quotes, and may end inside a cell
     padded: bool = False  # a cell starts or ends with a space
     false_numbers: bool = False  # such as 18_25 and +-1, which DuckDB would cast
 
@@ -32,8 +31,8 @@ class Survey:
         if quoted := '"' in lines:
             quote = data == ord('"')
             self.empty_quotes |= bool((quote[1:] & quote[:-1]).any())
-            marks = encoded.translate(None, _NOT_QUOTE_OR_BREAK)
-            self.multiline |= marks.count(b'"') != 2 * marks.count(b'""')
+            starts = np.append(0, np.flatnonzero(data[:-1] == ord("\n")) + 1)
+            self.multiline |= bool(np.bitwise_xor.reduceat(quote.view(np.uint8), starts).any())
 
         harmless = {"\n"} if quoted else {"\n", self.delimiter}
         spaces = {space for space in SPACES if space in lines} - harmless
