@@ -29,7 +29,10 @@ FORMS = {
 
 def write(path: Path, rows: int) -> None:
     """Six columns of reals, six of integers, six of categories, one of dates, and the class."""
-    columns = [f"(hash(n, {k}) % 1000000)::DOUBLE / 1000 AS real{k}" for k in range(6)]
+    reals = [f"((hash(n, {k}) % 1000000)::DOUBLE / 1000)" for k in range(6)]
+    if path.stem == "semicolons":
+        reals = [f"replace({real}::VARCHAR, '.', ',')" for real in reals]
+    columns = [f"{real} AS real{k}" for k, real in enumerate(reals)]
     columns += [f"nullif(hash(n, {k + 10}) % 100, 0)::INTEGER AS whole{k}" for k in range(6)]
     columns += [f"'kind ' || hash(n, {k + 20}) % {3**k + 2} AS word{k}" for k in range(6)]
     columns += ["DATE '2000-01-01' + (hash(n, 30) % 9000)::INTEGER AS day"]
@@ -43,8 +46,8 @@ def measure(reader: str, path: Path) -> dict[str, float]:
     if reader == "ppdt":
         read_table(TableSettings(path=path, label="class"))
     else:
-        function = f"read_{path.suffix[1:]}"
-        duckdb.execute(f"CREATE TABLE t AS FROM {function}(?)", [str(path)])
+        mark = ", decimal_separator = ','" if path.stem == "semicolons" else ""
+        duckdb.execute(f"CREATE TABLE t AS FROM read_{path.suffix[1:]}(?{mark})", [str(path)])
     return {
         "wall": time.perf_counter() - wall,
         "cpu": time.process_time() - cpu,

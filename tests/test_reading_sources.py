@@ -149,6 +149,9 @@ def test_sheets(tmp_path):
     book = workbook(tmp_path, A=[["x"], [True]], B=[["p", "q"], ["x", "y"], [1, 2]], C=[])
     assert content(table_of(book, sheet="a")) == {"x": ["TRUE"]}
     assert content(table_of(book, sheet="B", skip=1)) == {"x": [1], "y": [2]}
+    assert content(table_of(book, label="q", skip=0)) == {"p": ["x", "1"], "q": ["y", "2"]}
+    with pytest.raises(DataError, match="several"):
+        table_of(book, label="x")
     for sheet, message in [(None, "several.*`sheet`.*'A', 'B'"), ("D", "no sheet"), ("C", "empty")]:
         with pytest.raises(DataError, match=message):
             table_of(book, sheet=sheet)

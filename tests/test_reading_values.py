@@ -95,6 +95,8 @@ ERRORS = [
     ("x\n" + "1\n" * 300 + "nan\n", {}, "row 301.*'nan' is not a number"),
     ("x\n" + "1\n" * 300 + "1_0\n", {}, "row 301.*'1_0' is not a number"),
     ("x\n" + "1\n" * 300 + "+-1\n", {}, "row 301.*not a plain number"),
+    ("x\n" + "1\n" * 300 + "-inf\n", {}, "row 301.*'-inf' is not a number"),
+    ("x;y\n" + "1,5;2\n" * 300 + "1,5;2.5\n", {}, "ambiguous.*`decimal`"),
     ("x;y\n" + "1,5;a\n" * 300 + "1.5;a\n", {"decimal": ","}, "row 301.*ambiguous"),
 ]
 

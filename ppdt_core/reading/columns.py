@@ -124,8 +124,8 @@ def inferred(
 
 def decimal_mark(cells: Cells, columns: Sequence[int]) -> str:
     """The mark that these columns show. A cell such as 1,234 shows nothing: it may be 1234."""
-    if cells.decimal_marks == "." or not columns:
-        return "."
+    if len(cells.decimal_marks) == 1:
+        return cells.decimal_marks
     if any(_first_with(cells, column, ".", doubtful=False) is not None for column in columns):
         return "."
     if any(_first_with(cells, column, ",", doubtful=False) is not None for column in columns):

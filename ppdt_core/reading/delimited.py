@@ -1,5 +1,6 @@
 """The source for CSV and TSV files."""
 
+import math
 import tempfile
 from collections.abc import Sequence, Set
 from itertools import chain, islice
@@ -48,13 +49,13 @@ def load_delimited(
                 survey.add(block, encoded)
                 body.write(encoded)
             body.write(f"\n{_end_marker(header)}\n".encode())
-        numeric = likely_numbers(header, lines[header.end :], survey, settings)
-        _load(db, body, header, survey, settings, numeric)
+        numeric, mark = likely_numbers(header, lines[header.end :], survey, settings)
+        _load(db, body, header, survey, settings, numeric, mark)
         _require_every_row(db, body, header, path, skip)
         if not _all_finite(db, numeric):
             numeric = []  # the text decides what such a column is, and what to say about it
-            _load(db, body, header, survey, settings, numeric)
-    marks = {",": ".", ";": ",."}.get(header.delimiter, ".," if survey.commas else ".")
+            _load(db, body, header, survey, settings, numeric, mark)
+    marks = mark if numeric else {",": ".", ";": ",."}.get(header.delimiter, ".,")
     numbers = {n: f"c{n}" for n in numeric}
     texts = tuple(f"c{n}::VARCHAR" for n in range(len(header.cells)))
     return Cells(db, str(path), header.cells, texts, marks, LAYOUT_FIX, numbers)
@@ -95,6 +96,7 @@ def _load(
     survey: Survey,
     settings: TableSettings,
     numeric: Sequence[int],
+    mark: str,
 ) -> None:
     """Make the table `cells`. The `numeric` columns are cast, with infinity for a stray word."""
     raw = [f"r{name}" for name in column_names(len(header.cells))]
@@ -102,7 +104,7 @@ def _load(
     stored = list(texts)
     for n in numeric:
         stored[n] = f"""coalesce(
-            TRY_CAST({with_point(raw[n], settings.decimal or ".")} AS DOUBLE),
+            TRY_CAST({with_point(raw[n], mark)} AS DOUBLE),
             CASE WHEN NOT {is_missing(texts[n], settings.missing)} THEN 'inf'::DOUBLE END
         )"""
     # A row of nothing but "" and separators is how a writer marks a row of missing values.
@@ -124,8 +126,9 @@ def _load(
 
 
 def _all_finite(db: duckdb.DuckDBPyConnection, columns: Sequence[int]) -> bool:
-    stray = " OR ".join(f"NOT isfinite(c{n})" for n in columns) or "false"
-    return db.execute(f"SELECT 1 FROM cells WHERE {stray} LIMIT 1").fetchone() is None
+    ends = [f"{end}(c{n})" for n in columns for end in ("min", "max")]  # NaN is the greatest
+    [found] = db.execute(f"SELECT {', '.join(['count(*)', *ends])} FROM cells").fetchall()
+    return all(end is None or math.isfinite(end) for end in found)
 
 
 def _text(cell: str, survey: Survey) -> str:

@@ -11,7 +11,8 @@ from ppdt_core.reading.layout import Record, records
 from ppdt_core.reading.settings import DEFAULT_ID, TableSettings
 from ppdt_core.table import column_key
 
-_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
+_GROUPED = re.compile(r"[-+]?[1-9]\d?\d?[.,]\d\d\d")  # the mark may be for thousands
 
 
 @dataclass
@@ -19,7 +20,6 @@ class Survey:
     """Oddities anywhere in the rows. A false alarm only costs time."""
 
     delimiter: str
-    commas: bool = False
     empty_quotes: bool = False
     multiline: bool = False  # a line has an odd number of quotes, and may end inside a cell
     padded: bool = False  # a cell starts or ends with a space
@@ -27,7 +27,6 @@ class Survey:
 
     def add(self, lines: str, encoded: bytes) -> None:
         data = np.frombuffer(encoded, np.uint8)
-        self.commas |= "," in lines
         if quoted := '"' in lines:
             quote = data == ord('"')
             self.empty_quotes |= bool((quote[1:] & quote[:-1]).any())
@@ -52,19 +51,21 @@ class Survey:
 
 def likely_numbers(
     header: Record, sample: Sequence[str], survey: Survey, settings: TableSettings
-) -> list[int]:
-    """The columns that start with numbers, and need no text if they go on that way."""
-    points = header.delimiter == "," or (header.delimiter != ";" and not survey.commas)
-    if not (settings.decimal or points) or survey.false_numbers or has_digits(settings.missing):
-        return []
+) -> tuple[list[int], str]:
+    """The columns that start with numbers and need no text if they go on so, and their mark."""
+    if survey.false_numbers or has_digits(settings.missing):
+        return [], "."
     names = [settings.label or "", DEFAULT_ID, *(settings.id or ()), *settings.values]
     names += [name for name, kind in settings.columns.items() if kind != "numeric"]
     as_text = set(map(column_key, [*names, *settings.rename]))
     rows = [r.cells for r in records(sample, header.delimiter) if len(r.cells) == len(header.cells)]
-    likely = []
+    likely, marks = [], set()
     for n, name in enumerate(header.cells):
         known = {row[n] for row in rows} - {"", *settings.missing}
         needs_text = column_key(name) in as_text or _NUMBER.fullmatch(name)
         if known and not needs_text and all(map(_NUMBER.fullmatch, known)):
             likely.append(n)
-    return likely
+            marks |= {mark for text in known if not _GROUPED.fullmatch(text) for mark in text}
+    if settings.decimal or header.delimiter == ",":
+        return likely, settings.decimal or "."
+    return next(((likely, mark) for mark in ".," if mark in marks), ([], "."))

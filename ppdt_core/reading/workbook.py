@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Set
 from contextlib import closing
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from statistics import multimode
 from typing import Any
@@ -49,7 +50,7 @@ def _read_sheet(path: Path, settings: TableSettings) -> tuple[str, list[tuple[st
             with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
                 for sheet in book.worksheets:
                     sheet.reset_dimensions()  # some programs record too few rows
-                sheet = _chosen(book.worksheets, path, settings.sheet)
+                sheet = _chosen(book.worksheets, path, settings)
                 return sheet.title, [_texts(row, settings.decimal) for row in sheet.values]
         except (PpdtError, MemoryError):
             raise
@@ -60,10 +61,13 @@ def _read_sheet(path: Path, settings: TableSettings) -> tuple[str, list[tuple[st
             ) from None
 
 
-def _chosen(sheets: list[Any], path: Path, name: str | None) -> Any:
+def _chosen(sheets: list[Any], path: Path, settings: TableSettings) -> Any:
+    name = settings.sheet
     if name is None:
         shown = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
         found = [s for s in shown if any(_texts(row, None) for row in s.values)] or shown[:1]
+        if len(found) > 1 and settings.label is not None:
+            found = [sheet for sheet in found if _names(sheet, settings.label)]
     else:
         found = [sheet for sheet in sheets if column_key(sheet.title) == column_key(name)]
     if len(found) == 1:
@@ -71,6 +75,11 @@ def _chosen(sheets: list[Any], path: Path, name: str | None) -> Any:
     problem = "several sheets" if name is None else f"no sheet {name!r}"
     titles = ", ".join(repr(sheet.title) for sheet in sheets)
     raise DataError(f"{path} has {problem}.", fix=f"Set `sheet` (--sheet) to one of {titles}.")
+
+
+def _names(sheet: Any, column: str) -> bool:
+    top = islice(sheet.values, SAMPLE_LINES)
+    return any(column_key(column) in map(column_key, _texts(row, None)) for row in top)
 
 
 def _texts(row: tuple[object, ...], decimal: str | None) -> tuple[str, ...]:
