@@ -113,6 +113,11 @@ def test_late_padding_is_removed(tmp_path, last):
     assert content(table) == {"x": [1] * 300 + [None], "y": ["a"] * 301}
 
 
+def test_late_decimal_comma(tmp_path):
+    table = read(tmp_path, "x;y\n" + "1,5;2\n" * 300 + "1,234;2,5\n")
+    assert content(table) == {"x": [1.5] * 300 + [1.234], "y": [2] * 300 + [2.5]}
+
+
 def test_late_words_keep_the_spelling_of_numbers(tmp_path):
     texts = ["007"] * 300 + ["more"] * 30
     assert content(read(tmp_path, column(*texts))) == {"x": texts}

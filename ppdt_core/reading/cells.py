@@ -71,12 +71,6 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
 
 
-def is_padded(cell: str, spaces: str = SPACES) -> str:
-    """SQL that spares most cells trim(), which costs several times the whole read."""
-    tests = [f"{end}({cell}, '{space}')" for space in spaces for end in ("prefix", "suffix")]
-    return " OR ".join(tests)
-
-
 def is_missing(cell: str, missing: Sequence[str]) -> str:
     words = "".join(f" OR {cell} = {literal(word.strip())}" for word in missing if word.strip())
     return f"({cell} IS NULL{words})"

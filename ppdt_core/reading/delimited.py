@@ -2,7 +2,7 @@
 
 import math
 import tempfile
-from collections.abc import Sequence, Set
+from collections.abc import Collection, Mapping, Set
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
@@ -16,7 +16,6 @@ from ppdt_core.reading.cells import (
     Cells,
     column_names,
     is_missing,
-    is_padded,
     literal,
     with_point,
 )
@@ -53,7 +52,7 @@ def load_delimited(
         _load(db, body, header, survey, settings, numeric, mark)
         _require_every_row(db, body, header, path, skip)
         if not _all_finite(db, numeric):
-            numeric = []  # the text decides what such a column is, and what to say about it
+            numeric = {}  # the text decides what such a column is, and what to say about it
             _load(db, body, header, survey, settings, numeric, mark)
     marks = mark if numeric else {",": ".", ";": ",."}.get(header.delimiter, ".,")
     numbers = {n: f"c{n}" for n in numeric}
@@ -95,16 +94,19 @@ def _load(
     header: Record,
     survey: Survey,
     settings: TableSettings,
-    numeric: Sequence[int],
+    numeric: Mapping[int, str],
     mark: str,
 ) -> None:
     """Make the table `cells`. The `numeric` columns are cast, with infinity for a stray word."""
     raw = [f"r{name}" for name in column_names(len(header.cells))]
     texts = [_text(cell, survey) for cell in raw]
     stored = list(texts)
-    for n in numeric:
+    for n, sample in numeric.items():
+        number = with_point(raw[n], mark)
+        if mark == "," and not survey.points:  # each replace() costs more than the cast
+            number = f"replace({raw[n]}, ',', '.')" if "," in sample else raw[n]
         stored[n] = f"""coalesce(
-            TRY_CAST({with_point(raw[n], mark)} AS DOUBLE),
+            TRY_CAST({number} AS DOUBLE),
             CASE WHEN NOT {is_missing(texts[n], settings.missing)} THEN 'inf'::DOUBLE END
         )"""
     # A row of nothing but "" and separators is how a writer marks a row of missing values.
@@ -125,7 +127,7 @@ def _load(
     db.execute("PRAGMA enable_optimizer")
 
 
-def _all_finite(db: duckdb.DuckDBPyConnection, columns: Sequence[int]) -> bool:
+def _all_finite(db: duckdb.DuckDBPyConnection, columns: Collection[int]) -> bool:
     ends = [f"{end}(c{n})" for n in columns for end in ("min", "max")]  # NaN is the greatest
     [found] = db.execute(f"SELECT {', '.join(['count(*)', *ends])} FROM cells").fetchall()
     return all(end is None or math.isfinite(end) for end in found)
@@ -134,9 +136,11 @@ def _all_finite(db: duckdb.DuckDBPyConnection, columns: Sequence[int]) -> bool:
 def _text(cell: str, survey: Survey) -> str:
     if not survey.padded:
         return f"nullif({cell}, '')" if survey.empty_quotes else cell
+    # trim() costs several times the whole read, so only padded cells go through it.
+    padded = " OR ".join(f"{end}({cell}, '{s}')" for s in SPACES for end in ("prefix", "suffix"))
     # DuckDB takes quotes for text when they follow more than one space.
     bare = rf"""regexp_replace(trim({cell}, '{SPACES}'), '^"\s*([^"]*?)\s*"$', '\1')"""
-    return f"CASE WHEN {is_padded(cell)} THEN nullif({bare}, '') ELSE nullif({cell}, '') END"
+    return f"CASE WHEN {padded} THEN nullif({bare}, '') ELSE nullif({cell}, '') END"
 
 
 def _require_every_row(

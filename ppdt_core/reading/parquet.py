@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 
 from ppdt_core.errors import DataError
-from ppdt_core.reading.cells import SPACES, Cells, column_names, is_padded
+from ppdt_core.reading.cells import SPACES, Cells, column_names
 from ppdt_core.reading.text import open_binary
 from ppdt_core.reading.typed import require_width
 
@@ -54,11 +54,9 @@ def _cells(db: duckdb.DuckDBPyConnection, file: str, source: str, decimal: str) 
 def _text(db: duckdb.DuckDBPyConnection, cell: str, kind: str, decimal: str) -> str:
     """SQL for the text that `typed.cell_text` gives to the same value."""
     if kind == "VARCHAR":
-        untidy = db.execute(f"""
-            WITH known AS MATERIALIZED (SELECT DISTINCT {cell} FROM cells)
-            SELECT 1 FROM known WHERE {cell} = '' OR {is_padded(cell, SPACES + chr(13))} LIMIT 1
-        """).fetchone()
-        return f"nullif(trim({cell}, '{SPACES}\r'), '')" if untidy else cell
+        trimmed = f"trim({cell}, '{SPACES}\r')"
+        query = f"SELECT 1 FROM cells WHERE {trimmed} <> {cell} OR {cell} = '' LIMIT 1"
+        return f"nullif({trimmed}, '')" if db.execute(query).fetchone() else cell
     if kind.endswith("]"):  # a list, whatever its elements are
         return f"{cell}::VARCHAR"
     if kind in ("DOUBLE", "FLOAT") or kind.startswith("DECIMAL"):

@@ -20,6 +20,7 @@ class Survey:
     """Oddities anywhere in the rows. A false alarm only costs time."""
 
     delimiter: str
+    points: bool = False
     empty_quotes: bool = False
     multiline: bool = False  # a line has an odd number of quotes, and may end inside a cell
     padded: bool = False  # a cell starts or ends with a space
@@ -27,6 +28,7 @@ class Survey:
 
     def add(self, lines: str, encoded: bytes) -> None:
         data = np.frombuffer(encoded, np.uint8)
+        self.points |= "." in lines
         if quoted := '"' in lines:
             quote = data == ord('"')
             self.empty_quotes |= bool((quote[1:] & quote[:-1]).any())
@@ -51,21 +53,24 @@ class Survey:
 
 def likely_numbers(
     header: Record, sample: Sequence[str], survey: Survey, settings: TableSettings
-) -> tuple[list[int], str]:
-    """The columns that start with numbers and need no text if they go on so, and their mark."""
+) -> tuple[dict[int, str], str]:
+    """The columns that start with numbers and need no text if they go on so, and their mark.
+
+    Each column comes with the text of its first cells, less those that leave the mark in doubt.
+    """
     if survey.false_numbers or has_digits(settings.missing):
-        return [], "."
+        return {}, "."
     names = [settings.label or "", DEFAULT_ID, *(settings.id or ()), *settings.values]
     names += [name for name, kind in settings.columns.items() if kind != "numeric"]
     as_text = set(map(column_key, [*names, *settings.rename]))
     rows = [r.cells for r in records(sample, header.delimiter) if len(r.cells) == len(header.cells)]
-    likely, marks = [], set()
+    likely = {}
     for n, name in enumerate(header.cells):
         known = {row[n] for row in rows} - {"", *settings.missing}
         needs_text = column_key(name) in as_text or _NUMBER.fullmatch(name)
         if known and not needs_text and all(map(_NUMBER.fullmatch, known)):
-            likely.append(n)
-            marks |= {mark for text in known if not _GROUPED.fullmatch(text) for mark in text}
+            likely[n] = "".join(text for text in known if not _GROUPED.fullmatch(text))
     if settings.decimal or header.delimiter == ",":
         return likely, settings.decimal or "."
-    return next(((likely, mark) for mark in ".," if mark in marks), ([], "."))
+    shown = "".join(likely.values())
+    return next(((likely, mark) for mark in ".," if mark in shown), ({}, "."))
