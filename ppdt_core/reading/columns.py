@@ -155,7 +155,7 @@ def _iso_dates(
         if first is None or not re.fullmatch(_ISO_DATE, first[0]):
             return None
         days = f"""CASE WHEN {is_missing(cell, missing)} THEN 'nan'::DOUBLE
-            WHEN regexp_full_match({cell}, '{_ISO_DATE}')
+            WHEN {cell} LIKE '____-__-__' OR regexp_full_match({cell}, '{_ISO_DATE}')
             THEN coalesce(epoch(TRY_CAST({cell} AS TIMESTAMP)) / 86400, 'inf'::DOUBLE)
             ELSE 'inf'::DOUBLE END"""
     else:
