@@ -1,31 +1,50 @@
 """A relation of text cells: what a source produces, and all that the rest of the reader sees."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from types import ModuleType
 
 import duckdb
 
-from ppdt_core.errors import DataError
+from ppdt_core.errors import ConfigError, DataError
+
+SPACES = " \t\n\u00a0\u202f\u3000"
+_QUIET = "SET enable_progress_bar = false"
 
 
 @dataclass(frozen=True)
 class Cells:
-    """The table `cells` in `db`, with text columns c0, c1, ... in the source's row order.
-
-    Cells have no spaces around them, and blank ones are NULL.
-    """
+    """The relation `cells` in `db`, whose `rowid` counts the source's rows from 0."""
 
     db: duckdb.DuckDBPyConnection
-    path: Path
+    source: str  # as messages name it
     headers: tuple[str, ...]
-    decimal_marks: str  # those that this kind of source is likely to use, likeliest first
+    texts: tuple[str, ...]  # SQL for each column's text: no spaces around it, and NULL if blank
+    decimal_marks: str = "."  # those that this kind of source is likely to use, likeliest first
+    # Only where people lay out the rows, and may add titles, units or totals.
+    layout_fix: str = ""
+    # SQL for the doubles of columns that are known to hold only numbers, or only dates.
+    numbers: Mapping[int, str] = field(default_factory=dict)
+    days: Mapping[int, str] = field(default_factory=dict)
+
+    @contextmanager
+    def for_thread(self) -> Iterator["Cells"]:
+        with self.db.cursor() as cursor:
+            cursor.execute(_QUIET)
+            yield replace(self, db=cursor)
+
+    def at(self, row: int, column: int) -> str:
+        query = f"SELECT {self.texts[column]} FROM cells WHERE rowid = {row}"
+        [(text,)] = self.db.execute(query).fetchall()
+        return str(text)
 
     def error(self, row: int, column: int, problem: str, *, fix: str) -> DataError:
         """An error that quotes one cell. Both positions count from 0."""
-        [(text,)] = self.db.execute(f"SELECT c{column} FROM cells LIMIT 1 OFFSET {row}").fetchall()
         return DataError(
-            f"{self.path}: data row {row + 1}, column {self.headers[column]!r}: "
-            f"{text[:40]!r} {problem}.",
+            f"{self.source}: data row {row + 1}, column {self.headers[column]!r}: "
+            f"{self.at(row, column)[:40]!r} {problem}.",
             fix=fix,
         )
 
@@ -39,10 +58,39 @@ def connect() -> duckdb.DuckDBPyConnection:
             "temp_directory": "",
         }
     )
-    db.execute("SET enable_progress_bar = false")
+    db.execute(_QUIET)
     return db
+
+
+def column_names(count: int) -> tuple[str, ...]:
+    return tuple(f"c{n}" for n in range(count))
 
 
 def literal(text: str) -> str:
     """`text` as an SQL string."""
     return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def is_missing(cell: str, missing: Sequence[str]) -> str:
+    words = "".join(f" OR {cell} = {literal(word.strip())}" for word in missing if word.strip())
+    return f"({cell} IS NULL{words})"
+
+
+def has_digits(missing: Sequence[str]) -> bool:
+    """Whether a word for missing may be the text of a number or a date."""
+    return any(map(str.isdigit, "".join(missing)))
+
+
+def with_point(cell: str, decimal: str) -> str:
+    """SQL for the text to cast to a number. Where the mark is a comma, a point spoils it."""
+    return cell if decimal == "." else f"replace(replace({cell}, '.', '!'), ',', '.')"
+
+
+def driver(module: str, extra: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise ConfigError(
+            f"Reading this table needs the package {module}, which is not installed.",
+            fix=f"In ppdt's checkout, run: pip install '.[{extra}]'",
+        ) from None
