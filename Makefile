@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 STUBS ?= .
 
-.PHONY: demo test test-slow test-docker lint stubs check-stubs
+.PHONY: demo test test-slow test-docker bench lint stubs check-stubs
 
 demo: $(VENV)/.installed-test
 	@$(BIN)/ppdt-miner demo
@@ -16,6 +16,9 @@ test-slow: $(VENV)/.installed-test
 
 test-docker: $(VENV)/.installed-test
 	$(BIN)/pytest -m docker
+
+bench: $(VENV)/.installed-bench
+	$(BIN)/python -m benchmarks $(SUITES)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -1,8 +1,18 @@
 """The benchmark's tables. NumPy's generator makes only test data here, never a secret."""
 
+from pathlib import Path
+
 import numpy as np
 
+from ppdt_core.reading import TableSettings, read_table
 from ppdt_core.table import NominalColumn, NumericColumn, Table
+
+REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference" / "data"
+
+
+def reference(file: str, label: str) -> Table | None:
+    path = REFERENCE / file
+    return read_table(TableSettings(path=path, label=label)) if path.exists() else None
 
 
 def synthetic(rows: int, columns: int = 10, values: int | None = 32, classes: int = 2) -> Table:

@@ -11,7 +11,7 @@ from ppdt_core.job import Declared, Job, Name, Purpose
 from ppdt_core.limits import MAX_PARTIES
 from ppdt_core.options import FormatVersion, Partition, Settings, TrainingOptions
 from ppdt_core.policy import Policy
-from ppdt_core.reading import TableSettings
+from ppdt_core.reading import TableSettings, overridden
 
 
 def _host_and_port(address: str) -> str:
@@ -73,7 +73,7 @@ class PartyConfig(Credentials):
             for key in ("prediction_table", "holdout_table"):
                 if isinstance(other := fields.get(key), str | dict):
                     changes = {"path": other} if isinstance(other, str) else other
-                    fields = fields | {key: table | changes}
+                    fields = fields | {key: overridden(table, changes)}
         return fields
 
     @model_validator(mode="after")

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -82,3 +84,12 @@ def kind_of(column: Column) -> Kind:
 def column_key(name: str) -> str:
     """What two headers must share to be the same column."""
     return name.strip().casefold()
+
+
+def spelling_key(value: str) -> str:
+    """What two categories share if they are probably one, typed in two ways."""
+    return unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
+
+
+def has_two_spellings(values: Sequence[str]) -> bool:
+    return len(set(map(spelling_key, values))) < len(values)

@@ -36,8 +36,8 @@ def demo() -> None:
 @app.command("plain", rich_help_panel=_TRY, help="Train on one table in the clear, to compare.")
 def plain(
     context: typer.Context,
-    table_file: flags.TableFile,
-    label: flags.Label,
+    table_file: flags.TableFile = None,
+    label: flags.Label = None,
     form: flags.Format = TreeFormat.TEXT,
     algorithm: flags.AlgorithmFlag = None,
     protocol: flags.ProtocolFlag = None,
@@ -55,6 +55,14 @@ def plain(
     skip: flags.Skip = None,
     decimal: flags.Decimal = None,
     encoding: flags.Encoding = None,
+    dates: flags.Dates = "",
+    date_format: flags.DateFormat = None,
+    sheet: flags.Sheet = None,
+    query: flags.Query = None,
+    rename: flags.Rename = None,
+    mapped: flags.Map = None,
+    case_sensitive: flags.CaseSensitive = False,
+    settings_file: flags.SettingsFile = None,
 ) -> None:
     options = with_changes(TrainingOptions(), flags.training_changes(context))
     tree = plain_trainer.train(read_table(flags.table_settings(context)), options)
@@ -69,10 +77,10 @@ def plain(
 @app.command("simulate", rich_help_panel=_TRY, help="Cut a table up and train over real daemons.")
 def simulate(
     context: typer.Context,
-    table_file: flags.TableFile,
-    label: flags.Label,
     partition: flags.Split,
     out: flags.Out,
+    table_file: flags.TableFile = None,
+    label: flags.Label = None,
     parties: flags.PartyCount = 3,
     holdout: Annotated[
         float | None,
@@ -95,6 +103,14 @@ def simulate(
     skip: flags.Skip = None,
     decimal: flags.Decimal = None,
     encoding: flags.Encoding = None,
+    dates: flags.Dates = "",
+    date_format: flags.DateFormat = None,
+    sheet: flags.Sheet = None,
+    query: flags.Query = None,
+    rename: flags.Rename = None,
+    mapped: flags.Map = None,
+    case_sensitive: flags.CaseSensitive = False,
+    settings_file: flags.SettingsFile = None,
 ) -> None:
     options = with_changes(TrainingOptions(), flags.training_changes(context))
     table = read_table(flags.table_settings(context))

@@ -46,7 +46,7 @@ def facts(
         title=name,
         shape=shape.nodes,
         options={key: str(value) for key, value in options.items()},
-        evaluation=evaluation and (evaluation.headline(), evaluation.grid()),
+        evaluation=(evaluation.headline(), evaluation.grid()) if evaluation else None,
         disclosures=learned(list(dict.fromkeys(disclosed)), members),
         notes=notes,
     )

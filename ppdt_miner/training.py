@@ -37,7 +37,8 @@ class Training:
         sizes, branches = self.shape.sizes, [node.branches for node in self.shape.nodes]
         lines = [
             f"Data: {sizes.rows:,} rows, {sizes.columns:,} columns, {sizes.classes:,} classes",
-            f"Tree: {len(branches):,} nodes, {branches.count(0):,} leaves, depth {depth_of(branches)}",
+            f"Tree: {len(branches):,} nodes, {branches.count(0):,} leaves, "
+            f"depth {depth_of(branches)}",
             f"Cost: {self.seconds:.1f} s, {filesize.decimal(self.bytes_sent)} between parties, "
             f"{self.rounds:,} rounds",
         ]

@@ -148,7 +148,7 @@ def predict(
         )
     if settings is None:
         raise ConfigError(f"{config_file} has no table.", fix="Add one under `table`.")
-    settings = settings.model_copy(update={"path": table_file or settings.path})
+    settings = settings.at_path(table_file) if table_file else settings
     table = read_columns(settings, tested_kinds(piece))
     probabilities = prediction.probabilities(piece.tree(), table)
     found = Predictions(row_ids(table), [PREDICTED] * table.rows, piece.classes, probabilities)

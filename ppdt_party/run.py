@@ -35,7 +35,14 @@ class Run:
         if not self._connected:
             self._connected = True
             self.transport.connect()
-        log.info("Run %s, step %d: %s", self.job.run[:8], step.number, handler.__name__)
+        link = self._steps.link
+        log.info(
+            "Run %s: %s, after %d rounds and %d bytes.",
+            self.job.run[:8],
+            handler.__name__,
+            link.round,
+            link.bytes_sent,
+        )
         try:
             return await asyncio.wrap_future(self._thread.submit(self._steps.take, handler, step))
         except BaseException:

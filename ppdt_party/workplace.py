@@ -14,6 +14,7 @@ from ppdt_core.store import Record, Store
 from ppdt_core.trust import Trust, load_certificates
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.tables import FileTables, Tables
+from ppdt_party.training.coding import STRICT, Leniency
 
 
 class TrainingIds(Settings):
@@ -46,6 +47,7 @@ class Workplace:
     ledger: Ledger
     memory_limit: int
     contacts: tuple[tuple[str, ...], ...] = ()  # whom it trusts, and by which certificates
+    leniency: Leniency = STRICT
 
     @classmethod
     def of(cls, config: PartyConfig) -> "Workplace":
@@ -62,6 +64,9 @@ class Workplace:
             Ledger(config.state, load_key(config), retired),
             config.memory_limit or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
             tuple((each.name, each.dns_name, each.roots().decode()) for each in trusts),
+            Leniency(table.case_sensitive, table.local_values)
+            if (table := config.table)
+            else STRICT,
         )
 
     def records(self, kind: type[Record], noun: str) -> Store[Record]:

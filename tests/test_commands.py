@@ -77,3 +77,12 @@ def test_init_makes_a_private_key_and_never_replaces_it(tmp_path):
     assert load_settings(PartyConfig, tmp_path / "party.yaml").name == "north"
     party("init", "--name", "north", "--dir", tmp_path, status=2)
     assert (tmp_path / "north.key").read_bytes() == key
+
+
+@pytest.mark.parametrize("partition", ["horizontal", "vertical"])
+def test_dates_are_ordered_and_print_as_dates(partition, tmp_path):
+    rows = [f"{day}.03.2024;{'yes' if day > 17 else 'no'}" for day in range(10, 26)]
+    (tmp_path / "t.csv").write_text("\n".join(["seen;class", *rows]))
+    flags = ["--label", "class", "--partition", partition, "--parties", 2, "--out", tmp_path / "o"]
+    shown = miner("simulate", tmp_path / "t.csv", *flags).stdout
+    assert shown == "seen <= 2024-03-17: no (8.0)\nseen > 2024-03-17: yes (8.0)\n"

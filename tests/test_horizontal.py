@@ -9,6 +9,7 @@ from ppdt_core.job import Declared
 from ppdt_core.options import TrainingOptions
 from ppdt_core.render import as_json, as_text
 from ppdt_party.steps import Steps
+from ppdt_party.training.coding import Leniency
 from tests.federation import Federation, by_rows
 from tests.reference import assert_same_tree
 from tests.tables import RULE_TABLES, WEATHER, random_case, table_from
@@ -116,3 +117,32 @@ def test_steps_out_of_order_are_refused():
     federation.open("train", model="m")
     with pytest.raises(RefusedError, match="out of order"):
         federation.step(Steps.compare_gain, open_nodes=1)
+
+
+def coded(*codings):
+    return [table_from(["sex", "class"], [(a, "no"), (b, "yes")] * 3) for a, b in codings]
+
+
+@pytest.mark.parametrize(
+    ("codings", "advice", "leniency"),
+    [
+        (
+            ["fm", "fm", "FM"],
+            "case_sensitive",
+            Leniency(case_sensitive=True, local_values=("sex",)),
+        ),
+        (["fm", "12", "fm"], "local_values", Leniency(local_values=("SEX",))),
+    ],
+)
+def test_categories_coded_in_two_ways_stop_the_run(codings, advice, leniency, caplog):
+    federation = Federation(coded(*codings))
+    with pytest.raises(DataError, match=rf"table.values.*{advice}") as caught:
+        federation.train()
+    assert "sex" in caplog.text
+    assert "sex" not in str(caught.value)
+    federation.places = {n: replace(p, leniency=leniency) for n, p in federation.places.items()}
+    assert len(federation.train().root.children) == 4
+
+
+def test_categories_that_overlap_in_a_chain_are_one_coding():
+    assert len(Federation(coded("ab", "cd", "cb")).train().root.children) == 4

@@ -1,6 +1,5 @@
 """Finds rows that are not records, and values that are one category spelled in two ways."""
 
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +8,7 @@ from ppdt_core.errors import DataError
 from ppdt_core.reading.cells import Cells, literal
 from ppdt_core.reading.columns import looks_like_number
 from ppdt_core.reading.date_forms import read_date
-from ppdt_core.table import MISSING, Column, NominalColumn, NumericColumn
+from ppdt_core.table import MISSING, Column, NominalColumn, NumericColumn, spelling_key
 
 _HEADERS_COMPARED = 50
 
@@ -69,8 +68,7 @@ def require_one_spelling(cells: Cells, columns: Sequence[Column | None]) -> None
         if isinstance(column, NominalColumn):
             seen: dict[str, int] = {}
             for code, value in enumerate(column.values):
-                key = unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
-                if (earlier := seen.setdefault(key, code)) != code:
+                if (earlier := seen.setdefault(spelling_key(value), code)) != code:
                     raise _two_spellings(cells, column, (earlier, code))
 
 

@@ -61,6 +61,7 @@ class PartialTableSettings(Settings):
     rename: dict[str, str] = Field(default_factory=dict)  # other settings use the new names
     values: dict[str, dict[str, str | None]] = Field(default_factory=dict)  # None: missing
     case_sensitive: bool = False
+    local_values: tuple[str, ...] = ()  # columns in which parties may have no value in common
     missing: tuple[str, ...] = ("", "?", "NA")
     delimiter: str | None = None
     skip: int | None = Field(default=None, ge=0, lt=2**31)
@@ -68,7 +69,7 @@ class PartialTableSettings(Settings):
     date_format: str | None = None
     encoding: str = "utf-8"
 
-    @field_validator("id", "missing", mode="before")
+    @field_validator("id", "missing", "local_values", mode="before")
     @classmethod
     def _one_or_many(cls, value: object) -> object:
         return (value,) if isinstance(value, str) else value

@@ -14,7 +14,7 @@ from ppdt_core.identity import create_identity
 from ppdt_core.options import Partition, Protocol, TrainingOptions
 from ppdt_core.policy import Policy
 from ppdt_core.reading import write_table
-from ppdt_core.table import kind_of
+from ppdt_core.table import NominalColumn, has_two_spellings, kind_of
 from ppdt_miner.rehearsal.cutting import Part
 
 MINER, DEALER = "miner", "dealer"
@@ -31,6 +31,7 @@ def lay_out(
 ) -> Path:
     """Returns the topology's path. An earlier rehearsal in the folder is replaced."""
     tables = {f"party{number}": part for number, part in enumerate(parts, start=1)}
+    leniency = _leniency(parts, partition)
     held = dict(zip(tables, held_out, strict=False))
     names = [
         *tables,
@@ -59,7 +60,7 @@ def lay_out(
         if len(names) > 2:
             config |= {"holders": names[:2], "dealer": names[2]}
         if name in tables:
-            config["table"] = _write_part(tables[name], folder / name / "data.csv")
+            config["table"] = _write_part(tables[name], folder / name / "data.csv") | leniency
         if name in held:
             config["holdout_table"] = _write_part(held[name], folder / name / "holdout.csv")["path"]
         _write_yaml(folder / name / "party.yaml", config)
@@ -88,6 +89,22 @@ def _write_part(part: Part, path: Path) -> dict[str, Any]:
         "delimiter": ",",
         "skip": 0,
     }
+
+
+def _leniency(parts: Sequence[Part], partition: Partition) -> dict[str, Any]:
+    """One table cannot be coded in two ways, however it may look once it is cut."""
+    columns = [
+        c for part in parts for c in (*part.features, part.label) if isinstance(c, NominalColumn)
+    ]
+    columns = list(dict.fromkeys(columns))
+    settings: dict[str, Any] = {"case_sensitive": any(has_two_spellings(c.values) for c in columns)}
+    if partition is Partition.HORIZONTAL:
+        settings["local_values"] = [
+            column.name
+            for column in columns
+            if not set.intersection(*(set(column.at(part.rows).values) for part in parts))
+        ]
+    return settings
 
 
 def _make_room(folder: Path, names: Sequence[str]) -> None:

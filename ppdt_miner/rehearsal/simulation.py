@@ -14,7 +14,7 @@ from ppdt_miner.decision_tree import DecisionTree
 from ppdt_miner.rehearsal.cutting import cut
 from ppdt_miner.rehearsal.daemons import Daemons
 from ppdt_miner.rehearsal.layout import lay_out
-from ppdt_miner.rehearsal.worth import Worth, hold_out, weigh
+from ppdt_miner.rehearsal.worth import Rows, Worth, hold_out, weigh
 from ppdt_miner.training import Progress, Training
 
 MODEL = "rehearsal"
@@ -41,7 +41,10 @@ class Rehearsal:
     ) -> None:
         plain.require_trainable(table, options)
         self._table, self._options, self.folder = table, options, folder
-        rows, self._held_out = (None, None) if holdout is None else hold_out(table.rows, holdout)
+        self._held_out: Rows | None = None
+        rows = None
+        if holdout is not None:
+            rows, self._held_out = hold_out(table.rows, holdout)
         self._parts = cut(table, partition, parties, rows)
         held = [] if holdout is None else cut(table, partition, parties, self._held_out)
         self.topology_file = lay_out(self._parts, partition, options, folder, held)

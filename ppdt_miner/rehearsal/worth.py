@@ -65,7 +65,7 @@ def weigh(
     joint: dict[str, Any],
     evaluation: Evaluation,
 ) -> Worth:
-    """`joint` is the tree as JSON. A party alone is given the class, even if it does not hold it."""
+    """`joint` is the tree as JSON. A party alone is given the class, even if it lacks it."""
     training, test = table.at(np.setdiff1d(np.arange(table.rows), held_out)), table.at(held_out)
     unbinned = with_changes(options, {"max_bins": MAX_BINS})
     exact = with_changes(unbinned, {"min_branch": 1})

@@ -43,6 +43,8 @@ class EncryptedUnions:
             own.append(_padded(np.array(encoded, np.uint8), (size, points)))
         gathered = encrypt_round_the_ring(link, parties, self._key, own, Disclosure.UNION_OVERLAPS)
         self._distinct = [_distinct(np.concatenate(lists)) for lists in zip(*gathered, strict=True)]
+        # At the first party: whether the parties fall into groups with no item in common.
+        self.divided = [_is_divided(lists) for lists in zip(*gathered, strict=True)]
         # Padding is all distinct, so the parties' terms add up to each union's size.
         self.size_terms = np.array(
             [len(members) - size for members, (size, _) in zip(sets, shapes, strict=True)], np.int64
@@ -106,6 +108,14 @@ def _padded(rows: Points, shape: Shape) -> Points:
     padding = random_points((size - len(rows)) * points)
     flat = np.concatenate([rows.reshape(-1, POINT_BYTES), padding])
     return flat.reshape(size, points, POINT_BYTES)
+
+
+def _is_divided(lists: Sequence[Points]) -> bool:
+    joined, *apart = ({tag.tobytes() for tag in each[:, 0]} for each in lists)
+    while touching := [each for each in apart if each & joined]:
+        apart = [each for each in apart if not each & joined]
+        joined = joined.union(*touching)
+    return bool(apart)
 
 
 def _distinct(rows: Points) -> Points:

@@ -37,7 +37,7 @@ def choose_backend(
     if table is None:
         return DealerOnlyBackend(joint, job.partition)
     if job.partition is Partition.HORIZONTAL:
-        return HorizontalBackend(joint, job, table)
+        return HorizontalBackend(joint, job, table, place.leniency)
     if joint.engine.is_holder:
         return VerticalHolder(joint, job, roster, table, place.memory_limit)
     return VerticalOwner(joint, job, roster, table)

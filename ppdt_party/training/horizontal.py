@@ -24,6 +24,7 @@ from ppdt_party.sharing.division import QUOTIENT_BITS
 from ppdt_party.sharing.ring import Shares, fixed, words
 from ppdt_party.training.backend import Growth
 from ppdt_party.training.bins import branch_of_bin, id3_refusal, reach_of_bins, unfit_for_id3
+from ppdt_party.training.coding import Leniency
 from ppdt_party.training.gains import group_sums
 from ppdt_party.training.horizontal_schema import agree_on_columns, agree_on_schema
 from ppdt_party.training.joint import Joint, batches
@@ -44,10 +45,10 @@ class OwnRows:
 class HorizontalBackend:
     knows_tree = True
 
-    def __init__(self, joint: Joint, job: Job, table: Table) -> None:
+    def __init__(self, joint: Joint, job: Job, table: Table, leniency: Leniency) -> None:
         self._joint, self._engine, self._job = joint, joint.engine, job
         self._owners = joint.engine.roles.owners
-        self._table = table
+        self._table, self._leniency = table, leniency
 
     def unite(self) -> Sizes:
         link, options = self._engine.link, self._job.training
@@ -64,7 +65,12 @@ class HorizontalBackend:
                 shareable=True,
             )
         self._schema = agree_on_schema(
-            self._joint, table.features, table.label, self._job.declared, options.max_bins
+            self._joint,
+            table.features,
+            table.label,
+            self._job.declared,
+            options.max_bins,
+            self._leniency,
         )
         features, classes = self._schema.features, self._schema.classes
         if not classes:

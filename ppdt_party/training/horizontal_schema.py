@@ -13,8 +13,9 @@ from ppdt_core.limits import MAX_CATEGORIES, MAX_CLASSES
 from ppdt_core.schema import Feature, NominalFeature, NumericFeature, Schema, distinct_numbers
 from ppdt_core.table import Column, Kind, NominalColumn, NumericColumn, Table, column_key, kind_of
 from ppdt_party.link import Link
+from ppdt_party.training.coding import Leniency, require_one_coding
 from ppdt_party.training.joint import Joint
-from ppdt_party.training.pooled_values import quantile_edges, unions
+from ppdt_party.training.pooled_values import Union, quantile_edges, unions
 
 log = logging.getLogger(__name__)
 
@@ -74,6 +75,7 @@ def agree_on_schema(
     label: NominalColumn,
     declared: Declared,
     max_bins: int,
+    leniency: Leniency,
 ) -> Schema:
     """Bins and classes: as declared, else by secure union, else as joint quantiles."""
     columns = [*features, label]
@@ -88,15 +90,18 @@ def agree_on_schema(
         for column in pending
     ]
     crowded = []
-    for column, limit, feature in zip(
-        pending, limits, _united(joint, pending, limits), strict=True
-    ):
-        if feature is not None:
-            found[column.name] = feature
+    nominal = {}
+    for column, limit, union in zip(pending, limits, _united(joint, pending, limits), strict=True):
+        if union is not None:
+            found[column.name] = _feature(column, union)
+            if isinstance(column, NominalColumn):
+                nominal[column] = union
         elif isinstance(column, NumericColumn):
             crowded.append(column)
         else:
             raise _too_many(column, limit)
+    if nominal:
+        require_one_coding(joint, nominal, leniency)
     edges = quantile_edges(joint, [column.numbers for column in crowded], max_bins)
     for column, each in zip(crowded, edges, strict=True):
         found[column.name] = NumericFeature(column.name, each, True, column.dates)
@@ -111,15 +116,15 @@ def union_of_column(joint: Joint, table: Table, name: str) -> list[str]:
     column = next((each for each in columns if column_key(each.name) == column_key(name)), None)
     if column is None:
         raise _no_such_column(name, "a")
-    (feature,) = _united(joint, [column], [MAX_CATEGORIES])
-    if feature is None:
+    (union,) = _united(joint, [column], [MAX_CATEGORIES])
+    if union is None:
         raise _too_many(column, MAX_CATEGORIES)
-    if isinstance(feature, NumericFeature):
+    if isinstance(feature := _feature(column, union), NumericFeature):
         return list(map(feature.text, range(feature.bins)))
     return list(feature.values)
 
 
-def _united(joint: Joint, columns: Sequence[Column], limits: Sequence[int]) -> list[Feature | None]:
+def _united(joint: Joint, columns: Sequence[Column], limits: Sequence[int]) -> list[Union | None]:
     if not columns:
         return []
     sets = [
@@ -128,17 +133,15 @@ def _united(joint: Joint, columns: Sequence[Column], limits: Sequence[int]) -> l
         else [number.tobytes() for number in distinct_numbers(column)[: 2 * limit]]
         for column, limit in zip(columns, limits, strict=True)
     ]
-    features: list[Feature | None] = []
-    for column, union in zip(columns, unions(joint, sets, limits, Disclosure.VALUES), strict=True):
-        if union is None:
-            features.append(None)
-        elif isinstance(column, NominalColumn):
-            # UTF-8 sorts as its code points do.
-            features.append(NominalFeature(column.name, tuple(item.decode() for item in union)))
-        else:
-            edges = np.sort(np.frombuffer(b"".join(union)))
-            features.append(NumericFeature(column.name, edges, dates=column.dates))
-    return features
+    return unions(joint, sets, limits, Disclosure.VALUES)
+
+
+def _feature(column: Column, union: Union) -> Feature:
+    if isinstance(column, NominalColumn):
+        # UTF-8 sorts as its code points do.
+        return NominalFeature(column.name, tuple(item.decode() for item in union.items))
+    edges = np.sort(np.frombuffer(b"".join(union.items)))
+    return NumericFeature(column.name, edges, dates=column.dates)
 
 
 def _declared_features(

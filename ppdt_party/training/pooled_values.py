@@ -1,6 +1,7 @@
 """What values a column takes across all parties' rows: every one, or only the quantiles."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +16,14 @@ _POWERS = np.array([0, *(2**exponent for exponent in range(24))])
 _SIGN = np.uint64(1 << 63)
 
 
+class Union(NamedTuple):
+    items: list[bytes]
+    divided: bool  # known to the first owner alone; see `EncryptedUnions`
+
+
 def unions(
     joint: Joint, sets: Sequence[Collection[bytes]], limits: Sequence[int], what: Disclosure
-) -> list[list[bytes] | None]:
+) -> list[Union | None]:
     """The sorted union of each set across the parties, or None if it is larger than its limit.
 
     Gives: each owner, its sets. One with more than twice the limit may be cut to that.
@@ -40,7 +46,10 @@ def unions(
     bits = (4 * MAX_BINS * MAX_PARTIES).bit_length()
     too_large = joint.sums_are_positive(Disclosure.UNION_SIZES, encrypted.size_terms - room, bits)
     wanted = np.flatnonzero(~too_large).tolist()
-    opened = dict(zip((tried[k] for k in wanted), encrypted.open(wanted, what), strict=True))
+    opened = {
+        tried[k]: Union(items, link.me == owners[0] and encrypted.divided[k])
+        for k, items in zip(wanted, encrypted.open(wanted, what), strict=True)
+    }
     return [opened.get(k) for k in range(len(sets))]
 
 

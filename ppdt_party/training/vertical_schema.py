@@ -100,8 +100,8 @@ def align_and_bin(
     if not all_equal(link, roster.class_holders, digest, Disclosure.CLASS_AGREEMENT):
         raise DataError(
             f"The class columns of {', '.join(roster.class_holders)} disagree on some record.",
-            fix="Check that they spell the classes alike, or keep the class at one party: at "
-            "the others, remove table.label and ignore the column.",
+            fix="Map the classes to one spelling under table.values, or keep the class at one "
+            "party: at the others, remove table.label and ignore the column.",
             shareable=True,
         )
     if not label.values:

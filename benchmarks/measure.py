@@ -1,0 +1,109 @@
+"""One training on real daemons, beside scikit-learn on the pooled table."""
+
+import json
+import re
+import statistics
+import tempfile
+import time
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import psutil
+from sklearn.tree import DecisionTreeClassifier
+
+from benchmarks.relay import wide_area
+from ppdt_core import plain
+from ppdt_core.options import Partition, TrainingOptions
+from ppdt_core.render import as_json
+from ppdt_core.table import NominalColumn, Table
+from ppdt_miner import Miner
+from ppdt_miner.rehearsal.daemons import Daemons
+from ppdt_miner.rehearsal.simulation import Rehearsal
+from ppdt_miner.rehearsal.worth import same_tree
+
+
+@dataclass(frozen=True)
+class Result:
+    seconds: float
+    scikit_learn: float
+    cpu: float  # of all parties
+    bytes_sent: int
+    rounds: int
+    level_rounds: int  # the most in any level
+    peaks: list[int]  # each party's resident bytes, since it started
+    same_tree: bool
+
+    def __str__(self) -> str:
+        peaks = " ".join(f"{peak / 1e9:.2f}" for peak in self.peaks[:4])
+        return (
+            f"{self.seconds:.2f} s | {self.seconds / self.scikit_learn:.2f} | {self.cpu:.1f} s | "
+            f"{self.bytes_sent / 1e6:,.0f} MB | {self.rounds:,} | {self.level_rounds} | {peaks} | "
+            f"{'same' if self.same_tree else 'DIFFERS'}"
+        )
+
+
+HEADINGS = "Time | Fits | CPU | Traffic | Rounds | Most in a level | Peak GB by party | Tree"
+
+
+def measure(
+    table: Table,
+    partition: Partition,
+    options: TrainingOptions,
+    *,
+    parties: int = 3,
+    repeats: int = 1,
+    relayed: bool = False,
+) -> Result:
+    """Times are medians. Each training is followed by a fit, so that a busy spell slows both."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, trainings, cpus, fits = Path(name), [], [], []
+        topology = Rehearsal(table, partition, parties, options, folder).topology_file
+        with wide_area(folder) if relayed else nullcontext():
+            miner = Miner(topology)
+            with Daemons(folder, [party.name for party in miner.topology.parties]) as daemons:
+                processes = [psutil.Process(each.pid) for each in daemons.processes.values()]
+                for _ in range(repeats):
+                    before = cpu_seconds(processes)
+                    trainings.append(miner.train("m", overwrite=True))
+                    cpus.append(cpu_seconds(processes) - before)
+                    fits.append(scikit_learn_seconds(table, options))
+                peaks, tree = list(map(peak_bytes, processes)), miner.export("m").export("json")
+        steps = re.findall(r": (\w+), after (\d+) rounds", daemons.log("party1").read_text())
+    levels = [
+        int(b) - int(a)
+        for (step, a), (_, b) in zip(steps, steps[1:], strict=False)
+        if step == "compare_gain"
+    ]
+    return Result(
+        statistics.median(each.seconds for each in trainings),
+        statistics.median(fits),
+        statistics.median(cpus),
+        trainings[-1].bytes_sent,
+        trainings[-1].rounds,
+        max(levels),
+        peaks,
+        same_tree(json.loads(tree), as_json(plain.train(table, options))),
+    )
+
+
+def scikit_learn_seconds(table: Table, options: TrainingOptions) -> float:
+    columns = [c.codes if isinstance(c, NominalColumn) else c.numbers for c in table.features]
+    rows, depth = np.column_stack(columns).astype(np.float32), options.max_depth
+    model = DecisionTreeClassifier(
+        criterion="entropy", max_depth=depth, min_samples_leaf=1 if depth else 2
+    )
+    assert table.label is not None
+    started = time.perf_counter()
+    model.fit(rows, table.label.codes)
+    return time.perf_counter() - started
+
+
+def cpu_seconds(processes: list[psutil.Process]) -> float:
+    return sum(sum(each.cpu_times()[:2]) for each in processes)
+
+
+def peak_bytes(process: psutil.Process) -> int:
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return 1024 * int(status.split("VmHWM:")[1].split()[0])

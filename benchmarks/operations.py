@@ -1,0 +1,80 @@
+"""Alignment, prediction and the commutative protocol, on real daemons."""
+
+import json
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.tables import reference, synthetic
+from ppdt_core import plain
+from ppdt_core.options import Partition, Protocol, TrainingOptions
+from ppdt_core.render import as_json
+from ppdt_miner import Miner
+from ppdt_miner.rehearsal.cutting import Part, cut
+from ppdt_miner.rehearsal.daemons import Daemons
+from ppdt_miner.rehearsal.layout import lay_out
+from ppdt_miner.rehearsal.worth import same_tree
+from ppdt_party.commutative.cipher import seconds_per_operation
+
+
+@contextmanager
+def running(parts: list[Part], options: TrainingOptions) -> Iterator[Miner]:
+    with tempfile.TemporaryDirectory() as folder:
+        miner = Miner(lay_out(parts, Partition.VERTICAL, options, Path(folder)))
+        with Daemons(Path(folder), [party.name for party in miner.topology.parties]):
+            yield miner
+
+
+def timed(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def alignment(rows: int = 20_000) -> None:
+    """Each of three parties lacks another tenth of the IDs."""
+    parts = cut(synthetic(rows), Partition.VERTICAL, 3)
+    parts = [replace(part, rows=part.rows[part.rows % 10 != k]) for k, part in enumerate(parts)]
+    steps: dict[str, float] = {}
+    with running(parts, TrainingOptions(max_depth=0)) as miner:
+        done = miner.train("m", progress=lambda line: steps.update({line.split()[0]: time.time()}))
+    common = done.shape.sizes.rows
+    operations = 3 * (sum(len(part.rows) for part in parts) + common)
+    bare = operations * sum(seconds_per_operation() for _ in range(20)) / 20
+    print(
+        f"Aligning {len(parts[0].rows):,} IDs a party, {common:,} in common: "
+        f"{steps['Preparing'] - steps['Aligning']:.1f} s. Its {operations:,} cipher operations "
+        f"alone, on all cores: {bare:.1f} s."
+    )
+
+
+def prediction(rows: int = 100_000) -> None:
+    ids = list(map(str, range(1, rows + 1)))
+    with running(
+        cut(synthetic(rows), Partition.VERTICAL, 3), TrainingOptions(max_depth=6)
+    ) as miner:
+        miner.train("m")
+        first, again = (timed(lambda: miner.predict("m", ids)) for _ in range(2))
+    print(
+        f"Predicting {rows:,} vertical records: {rows / first:,.0f} a second with the tables "
+        f"still to read, then {rows / again:,.0f}."
+    )
+
+
+def commutative() -> None:
+    if (car := reference("car.csv", "class")) is None:
+        print("The commutative protocol: skipped, since the table is absent.")
+        return
+    options = TrainingOptions(protocol=Protocol.COMMUTATIVE)
+    with running(cut(car, Partition.VERTICAL, 3), options) as miner:
+        ring, done = sorted(timed(miner.overlap) for _ in range(3))[1], miner.train("m")
+        same = same_tree(
+            json.loads(miner.export("m").export("json")), as_json(plain.train(car, options))
+        )
+    print(
+        f"car under the commutative protocol: {done.seconds:.0f} s, {done.bytes_sent / 1e6:.0f} MB, "
+        f"{done.seconds / ring:.0f} times one ring ({ring:.2f} s); tree {'same' if same else 'DIFFERS'}."
+    )

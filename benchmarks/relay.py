@@ -1,0 +1,66 @@
+"""A wide-area network on loopback: a relay in front of each daemon that delays and throttles."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import yaml
+
+ONE_WAY_SECONDS = 0.020
+BYTES_PER_SECOND = 100e6 / 8
+
+
+class Line:
+    """All that goes towards one daemon, or all that comes back, shares one such line."""
+
+    def __init__(self) -> None:
+        self._free_at = 0.0
+
+    async def carry(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        under_way: asyncio.Queue[tuple[float, bytes]] = asyncio.Queue()
+
+        async def deliver() -> None:
+            while (chunk := await under_way.get())[1]:
+                await asyncio.sleep(chunk[0] - time.monotonic())
+                writer.write(chunk[1])
+            writer.close()
+
+        delivery = asyncio.create_task(deliver())
+        with suppress(ConnectionError):
+            while data := await reader.read(1 << 16):
+                self._free_at = max(self._free_at, time.monotonic()) + len(data) / BYTES_PER_SECOND
+                under_way.put_nowait((self._free_at + ONE_WAY_SECONDS, data))
+                await asyncio.sleep(self._free_at - time.monotonic() - ONE_WAY_SECONDS)
+        under_way.put_nowait((0, b""))
+        await delivery
+
+
+async def _relay_to(address: str) -> asyncio.Server:
+    inward, outward = Line(), Line()
+
+    async def connect(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        far_reader, far_writer = await asyncio.open_connection(*address.split(":"))
+        await asyncio.gather(inward.carry(reader, far_writer), outward.carry(far_reader, writer))
+
+    return await asyncio.start_server(connect, "127.0.0.1")
+
+
+@contextmanager
+def wide_area(folder: Path) -> Iterator[None]:
+    """Reroute a rehearsal that has not started. The miner's links are relayed too."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    servers = []
+    for party in yaml.safe_load((folder / "topology.yaml").read_text())["parties"]:
+        servers.append(asyncio.run_coroutine_threadsafe(_relay_to(party["address"]), loop).result())
+        relayed = f"address: 127.0.0.1:{servers[-1].sockets[0].getsockname()[1]}"
+        for path in folder.glob("**/*.yaml"):
+            path.write_text(path.read_text().replace(f"address: {party['address']}", relayed))
+    try:
+        yield
+    finally:
+        for server in servers:
+            loop.call_soon_threadsafe(server.close)
