@@ -7,6 +7,7 @@ import tempfile
 import time
 from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -71,11 +72,7 @@ def measure(
                     fits.append(scikit_learn_seconds(table, options))
                 peaks, tree = list(map(peak_bytes, processes)), miner.export("m").export("json")
         steps = re.findall(r": (\w+), after (\d+) rounds", daemons.log("party1").read_text())
-    levels = [
-        int(b) - int(a)
-        for (step, a), (_, b) in zip(steps, steps[1:], strict=False)
-        if step == "compare_gain"
-    ]
+    levels = [int(b) - int(a) for (step, a), (_, b) in pairwise(steps) if step == "compare_gain"]
     return Result(
         statistics.median(each.seconds for each in trainings),
         statistics.median(fits),

@@ -75,6 +75,7 @@ def commutative() -> None:
             json.loads(miner.export("m").export("json")), as_json(plain.train(car, options))
         )
     print(
-        f"car under the commutative protocol: {done.seconds:.0f} s, {done.bytes_sent / 1e6:.0f} MB, "
-        f"{done.seconds / ring:.0f} times one ring ({ring:.2f} s); tree {'same' if same else 'DIFFERS'}."
+        f"car, commutative: {done.seconds:.0f} s, {done.bytes_sent / 1e6:.0f} MB, "
+        f"{done.seconds / ring:.0f} times one ring of {ring:.2f} s. "
+        f"Tree: {'same' if same else 'DIFFERS'}."
     )
