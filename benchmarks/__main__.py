@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import growth, operations
+from benchmarks import growth, operations, xgboost_peer
 from benchmarks.measure import HEADINGS, measure
 from benchmarks.tables import reference, synthetic
 from ppdt_core.options import Partition, TrainingOptions
@@ -61,6 +61,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], None]] = {
     "alignment": lambda _: operations.alignment(),
     "prediction": lambda _: operations.prediction(),
     "commutative": lambda _: operations.commutative(),
+    "xgboost": lambda _: xgboost_peer.run(),
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

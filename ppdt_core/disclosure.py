@@ -194,7 +194,8 @@ TABLE = (
     Entry(
         Disclosure.CLASS_AGREEMENT,
         Audience.CLASS_HOLDERS,
-        "whether their class columns agree (the first, whose do), but not where they differ",
+        "whether their class columns agree, but not where they differ; the first of them also "
+        "learns whose agree",
         _VERTICAL,
     ),
     Entry(

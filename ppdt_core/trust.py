@@ -40,6 +40,10 @@ class Trust:
     def roots(self) -> bytes:
         return to_pem(self.pinned + self.authorities)
 
+    def __str__(self) -> str:
+        prints = ", ".join(map(fingerprint, self.pinned or self.authorities[:1]))
+        return f"{self.name} is trusted by {'certificate' if self.pinned else 'authority'} {prints}"
+
     def accepts(self, shown: x509.Certificate) -> bool:
         """Only whose it is. TLS checks the chain, the dates and the key."""
         issued = any(_issued(shown, authority) for authority in self.authorities)

@@ -15,6 +15,7 @@ from ppdt_core.reading import read_table
 from ppdt_core.schema import NumericFeature
 from ppdt_core.terminal import new_app, run_app, say
 from ppdt_core.text import printable
+from ppdt_core.trust import Trust
 from ppdt_miner import flags
 from ppdt_miner.client import Miner
 from ppdt_miner.demo import run_demo
@@ -172,6 +173,8 @@ def check(
     if context.info_name == "plan":
         print(miner.plan(model, **changes))
         return
+    for party in miner.topology.parties:
+        say(str(Trust.of(party)))
     print(found := miner.check(model, **changes))
     raise typer.Exit(found.worst.exit_status if found.worst else 0)
 

@@ -65,11 +65,14 @@ def check(config_file: ConfigFile) -> None:
     print(describe_table(table) if table else "No table: this party is only the dealer.")
     say(f"The others reach {config.name} at {config.address or config.listen}.")
     say(f"Its certificate is valid until {identity.chain[0].not_valid_after_utc:%Y-%m-%d}.")
+    for contact in (*config.peers, *config.miners):
+        say(str(Trust.of(contact)))
     say(f"Runs: {usage.runs:,} of {policy.max_runs}.")
     say(f"Predicted rows: {usage.predicted_rows:,} of {policy.max_predicted_rows}.")
     if table and (unlisted := unlisted_columns(policy, table)):
         say(f"Warning: training is refused until policy.columns lists: {', '.join(unlisted)}")
-    say(f"{config_file} is ready for: ppdt-party serve {config_file}")
+    else:
+        say(f"{config_file} is ready for: ppdt-party serve {config_file}")
 
 
 @app.command()

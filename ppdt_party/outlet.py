@@ -14,7 +14,7 @@ class UnlistedDisclosureError(Exception):
 
 
 def record_request(ledger: Ledger, event: str, job: Job, miner: str) -> None:
-    ledger.append(event, miner=miner, **job.model_dump(mode="json", exclude={"declared"}))
+    ledger.append(event, miner=miner, **job.model_dump(mode="json", exclude={"declared", "column"}))
 
 
 class Outlet:

@@ -54,6 +54,7 @@ class Steps:
             raise self._out_of_order()
         self._taken += 1
         try:
+            self._gate.admit()  # at every step: the steward may have withdrawn since the last
             return handler(self, step)
         finally:
             self._outlet.flush()
@@ -61,7 +62,6 @@ class Steps:
     def agree(self, _: wire.Step) -> wire.StepReply:
         """A party that refuses sends nothing, so no other party gets past this step."""
         place, job = self._place, self._job
-        self._gate.admit()
         if job.uses_model:
             self._piece = self._load_piece()
             has_table, has_class = True, bool(self._piece.classes)
@@ -85,8 +85,8 @@ class Steps:
             self._begin_training()
         elif job.purpose is Purpose.PREDICT:
             self._predictor = requests.Predictor(self.link, place, self._piece)
-        elif self._table and job.purpose is not Purpose.CHECK:
-            self._gate.count_run()
+        elif job.purpose in (Purpose.UNION, Purpose.OVERLAP):
+            self._gate.charge_run(self._table)
         self._due = [_FIRST_STEP[job.purpose]]
         return self._disclosed(Disclosure.JOB, wire.StepReply(min_branch=roster.floor))
 
@@ -176,8 +176,8 @@ class Steps:
         self._journal = Journal(place, job, self._miner, table)
         self._backend = choose_backend(self.link, place, job, roster, table, self._report)
         # The same job on the same tables discloses nothing new, so it counts once.
-        if not self._journal.agree(self.link, knows_tree=self._backend.knows_tree) and table:
-            self._gate.count_run()
+        if not self._journal.agree(self.link, knows_tree=self._backend.knows_tree):
+            self._gate.charge_run(table)
         self._journal.save()
 
     def _expect_level(self, open_nodes: int) -> None:

@@ -75,4 +75,3 @@ class Workplace:
     def forget(self, model: str) -> None:
         self.models.delete(model)
         self.records(TrainingIds, "training-id").delete(model)
-        self.records(Checkpoint, "checkpoint").delete(model)

@@ -213,6 +213,8 @@ def test_a_steward_approves_releases_reads_the_ledger_and_withdraws(vertical):
             analyst.train(model, **options)
     table.write_text(before)
     analyst.train("s")
+    with refused("approve_jobs"):  # the approval is used up
+        analyst.train("s", overwrite=True)
 
     with refused("release_models"):
         analyst.predict("s", ["1"])
@@ -230,6 +232,9 @@ def test_a_steward_approves_releases_reads_the_ledger_and_withdraws(vertical):
     assert not list(config.parent.glob("**/s.json"))[1:]  # only the record of the withdrawal
     with pytest.raises(RefusedError, match="party2 has withdrawn"):
         analyst.predict("s", ["1"])
+    with pytest.raises(RefusedError, match="party2 has withdrawn"):
+        analyst.train("s", overwrite=True)
+    party("withdraw", config, "s", "--undo")
     with refused("approve_jobs"):
         analyst.train("s", overwrite=True)
 
@@ -245,6 +250,32 @@ def test_a_steward_approves_releases_reads_the_ledger_and_withdraws(vertical):
         assert phrase in ledger
     assert "intact" in party("ledger", config, "--verify").stdout
     assert not re.search("Humidity|high|normal", (config.parent / "state/ledger.jsonl").read_text())
+
+
+def test_a_withdrawal_stops_a_training_under_way_and_its_resumption(vertical):
+    def withdraw_at_a_level(line):
+        if line.startswith("Depth 1"):
+            party("withdraw", vertical.config, "midway")
+
+    vertical.enforce()
+    for arguments in ({"progress": withdraw_at_a_level}, {"resume": True}):
+        with pytest.raises(RefusedError, match="party2 has withdrawn"):
+            vertical.miner.train("midway", **arguments)
+    assert not (vertical.config.parent / "models/midway.json").exists()
+
+
+def test_a_resumed_run_needs_no_second_approval_or_run(vertical):
+    def stop_at_a_level(line):
+        if line.startswith("Depth 1"):
+            raise InterruptedError
+
+    vertical.enforce(approve_jobs=True, max_runs=vertical.used("runs") + 1)
+    plan = party("plan", vertical.config, vertical.topology, "--model", "r").stdout
+    party("approve", vertical.config, plan.split()[-1])
+    with pytest.raises(InterruptedError):
+        vertical.miner.train("r", progress=stop_at_a_level)
+    vertical.restart()
+    assert len(vertical.miner.train("r", resume=True).shape.nodes) == 8
 
 
 def test_the_miners_plan_names_who_learns_what(vertical):

@@ -10,7 +10,7 @@ from ppdt_core.config import PartyConfig, Topology
 from ppdt_core.disclosure import Audience
 from ppdt_core.errors import ConfigError
 from ppdt_core.job import Purpose, checked_name
-from ppdt_core.options import under_floor
+from ppdt_core.options import Protocol, floor_notes, under_floor
 from ppdt_core.settings_file import load_settings
 from ppdt_core.terminal import say
 from ppdt_core.text import printable
@@ -60,7 +60,7 @@ def approve(
     """Allow one exact training job. Any change to it, the table or the policy voids this."""
     place = _workplace(config_file)
     request = SignOff(place).approve(code, place.tables.training())
-    say(f"{request.miner} may now train {request.job.model}.")
+    say(f"{request.miner} may now train {request.job.model}, once.")
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -86,9 +86,15 @@ def withdraw(
     config_file: ConfigFile,
     model: ModelName,
     delete: Annotated[bool, typer.Option("--delete", help="Also delete the piece.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take a withdrawal back.")] = False,
 ) -> None:
     """Stop all further use of a model that needs this party."""
-    SignOff(_workplace(config_file)).withdraw(model, delete=delete)
+    signoff = SignOff(_workplace(config_file))
+    if undo:
+        signoff.undo_withdrawal(model)
+        say(f"{model} can be released or trained again.")
+        return
+    signoff.withdraw(model, delete=delete)
     say(f"This party has withdrawn from {model}. What others already hold stays with them.")
 
 
@@ -100,8 +106,8 @@ def ledger(
 ) -> None:
     """Print what left this party, to whom and when."""
     record = _workplace(config_file).ledger
+    count, last = record.verify()  # a summary of a damaged ledger would mislead
     if verify:
-        count, last = record.verify()
         print(f"The ledger is intact: {count:,} entries, the last with the SHA-256 hash {last}")
     else:
         print(summarise(record.entries(), model))
@@ -113,6 +119,7 @@ def _workplace(config_file: Path) -> Workplace:
 
 def _plan_text(place: Workplace, request: Request) -> str:
     job, table = request.job, place.tables.training()
+    shares = job.training.protocol is Protocol.SHARES
     members = {
         Audience.MINER: [request.miner],
         Audience.HOLDERS: list(place.holders or ()),
@@ -121,10 +128,23 @@ def _plan_text(place: Workplace, request: Request) -> str:
     in_force = job.model_copy(
         update={"training": under_floor(job.training, place.policy.min_branch)}
     )
-    own = "no table"
+    me, own = place.name, "no table"
     if table:
         names = ", ".join(column.name for column in (*table.features, table.label) if column)
         own = f"{table.rows:,} rows of {names}"
-    lines = [f"{place.name} would take part with {own}."]
-    lines += [e.cause for e in Gate(place, job, request.miner).objections(table, approval=False)]
-    return "\n".join([plans.plan(in_force, members), "", *map(printable, lines)])
+    roles = {
+        "one of the two holders": me in (place.holders or ()) and shares,
+        "the dealer": me == place.dealer and shares,
+        "a party with a table": bool(table),
+        "the first party with a table": bool(table) and me == job.parties[0],
+        "a party with the class": bool(table and table.label),
+    }
+    lines = [
+        f"{request.miner} asks {me} to take part with {own}.",
+        f"In what follows, {me} is {', '.join(role for role, holds in roles.items() if holds)}.",
+        f"Asked for: pruning {job.training.pruning}, min_branch {job.training.min_branch}.",
+        *floor_notes(job.training, in_force.training),
+    ]
+    objections = Gate(place, job, request.miner).objections(table, approval=False)
+    lines += [f"Even if approved: {objection.cause}" for objection in objections]
+    return "\n".join([*map(printable, lines), "", plans.plan(in_force, members), ""])

@@ -7,7 +7,15 @@ from datetime import UTC, datetime
 
 from ppdt_core.errors import RefusedError
 from ppdt_core.job import Job, Purpose
-from ppdt_core.options import Algorithm, FormatVersion, Partition, Protocol, Pruning, Settings
+from ppdt_core.options import (
+    Algorithm,
+    FormatVersion,
+    Partition,
+    Protocol,
+    Pruning,
+    Settings,
+    under_floor,
+)
 from ppdt_core.policy import Policy, Quota, rule_for
 from ppdt_core.table import Table, column_key
 from ppdt_party.oversight.signoff import SignOff, Use
@@ -57,17 +65,16 @@ class Gate:
             raise self._refusal(rule, f"{self._miner} is not listed there")
         if policy.expires and datetime.now(UTC).date() > policy.expires:
             raise self._refusal("expires", f"its policy ended on {policy.expires}")
-        if not job.uses_model:
-            return
-        me, standing = self._place.name, SignOff(self._place).standing(job.model, job.model_run)
-        use: Use = "export" if job.purpose is Purpose.EXPORT else "predict"
-        if standing.withdrawn:
+        me, signoff = self._place.name, SignOff(self._place)
+        if job.model and signoff.is_withdrawn(job.model):
             raise RefusedError(
                 f"{me} has withdrawn from the model {job.model}.",
-                fix=f"Ask {me}'s steward, or train a model without it.",
+                fix=f"Only {me}'s steward can undo that.",
                 shareable=True,
             )
-        if policy.release_models and use not in standing.released:
+        use: Use = "export" if job.purpose is Purpose.EXPORT else "predict"
+        needs_release = job.uses_model and policy.release_models
+        if needs_release and use not in signoff.released(job.model, job.model_run):
             raise self._refusal(
                 "release_models",
                 f"it has not released {job.model} to {use}",
@@ -90,19 +97,23 @@ class Gate:
             yield from self._about_table(table, trains=trains)
             if not resuming and not _within(usage_of(self._place).runs + 1, policy.max_runs):
                 yield self._out_of_runs()
-        if approval and trains and policy.approve_jobs:
+        if approval and trains and policy.approve_jobs and not resuming:
             yield from self._about_approval(table)
 
-    def count_run(self) -> None:
+    def charge_run(self, table: Table | None) -> None:
+        """Use up one of the table's runs, and a training's approval."""
+        job, policy = self._job, self._policy
         with _counting:
             usage = usage_of(self._place)
-            if not _within(usage.runs + 1, self._policy.max_runs):
+            if table and not _within(usage.runs + 1, policy.max_runs):
                 raise self._out_of_runs()
+            needs_approval = policy.approve_jobs and job.purpose is Purpose.TRAIN
+            if needs_approval and not SignOff(self._place).use_up(job, self._miner, table):
+                raise self._unapproved()
             self._store(usage.model_copy(update={"runs": usage.runs + 1}))
 
     def allow_records(self, ids: Collection[str]) -> None:
         """Charges first: a refusal shows that an ID was trained on, so asking must not be free."""
-        self.admit()  # the steward may have withdrawn since the run began
         with _counting:
             usage = usage_of(self._place)
             if not _within(
@@ -140,7 +151,7 @@ class Gate:
                 "To train, declare the classes and every column's categories or cuts in the "
                 "topology.",
             )
-        options = job.training
+        options = under_floor(job.training, policy.min_branch)
         raises = options.pruning is Pruning.RAISE and options.algorithm is Algorithm.C45
         if trains and raises and not policy.subtree_raising:
             yield self._refusal("subtree_raising", "it is off", "Use --pruning replace.")
@@ -152,13 +163,18 @@ class Gate:
         return self._job.partition is Partition.HORIZONTAL and not complete
 
     def _about_approval(self, table: Table | None) -> Iterator[RefusedError]:
-        me, job = self._place.name, self._job
+        job = self._job
         if not job.model:
             fix = "Add --model NAME, which files the job for its steward."
             yield self._refusal("approve_jobs", "each job needs its approval", fix)
         elif not SignOff(self._place).file(job, self._miner, table)[1].approved:
-            fix = f"{me}'s steward can now read it with `ppdt-party plan`, and approve it."
-            yield self._refusal("approve_jobs", "it has not approved this exact job", fix)
+            yield self._unapproved()
+
+    def _unapproved(self) -> RefusedError:
+        fix = (
+            f"{self._place.name}'s steward can now read it with `ppdt-party plan`, and approve it."
+        )
+        return self._refusal("approve_jobs", "it has not approved this exact job", fix)
 
     def _store(self, usage: Usage) -> None:
         self._place.records(Usage, "quota").save("usage", usage)

@@ -27,6 +27,7 @@ def summarise(ledger: Iterable[Entry], model: str | None = None) -> str:
 
 def _lines(group: Sequence[Entry]) -> Iterator[str]:
     sent: Counter[tuple[str, str]] = Counter()
+    times: dict[str, list[str]] = {}
     meanings = dict.fromkeys(["masked"], _MASKED)
     for entry in group:
         when = entry["time"].replace("T", " ").replace("+00:00", " UTC")
@@ -42,13 +43,15 @@ def _lines(group: Sequence[Entry]) -> Iterator[str]:
                 for each in entry["messages"]:
                     kind = "masked" if each["kind"] in set(Hidden) else each["kind"]
                     sent[kind, each["to"]] += each["bytes"]
+                    times.setdefault(kind, []).append(when)
             case "refusal" | "failure" as event:
                 yield printable(f"{when}  Told {entry['to']} of a {event}: {entry['cause']}")
             case action:
                 yield printable(f"{when}  The steward {action} {entry['model']}: {entry['detail']}")
     for kind in dict.fromkeys(kind for kind, _ in sent):
         amounts = (f"{to} ({decimal(size)})" for (each, to), size in sent.items() if each == kind)
-        yield f"  Sent {kind} to {', '.join(amounts)}"
+        period = " to ".join(dict.fromkeys([times[kind][0], times[kind][-1]]))
+        yield f"  Sent {kind} to {', '.join(amounts)}, {period}"
         yield textwrap.fill(
             meanings.get(kind, kind), 96, initial_indent=" " * 6, subsequent_indent=" " * 6
         )

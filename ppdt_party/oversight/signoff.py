@@ -8,7 +8,7 @@ from ppdt_core.errors import ConfigError
 from ppdt_core.job import Job, Purpose
 from ppdt_core.options import FormatVersion, Settings
 from ppdt_core.table import Table
-from ppdt_party.workplace import Workplace
+from ppdt_party.workplace import Checkpoint, Workplace
 
 Use = Literal["predict", "export"]
 
@@ -26,10 +26,10 @@ class Request(Settings):
 
 
 class Standing(Settings):
-    """Of one trained model. Training it again starts afresh."""
+    """A release is of one trained model. A withdrawal is from its name."""
 
     version: FormatVersion = 1
-    run: str
+    run: str = ""
     released: tuple[Use, ...] = ()
     withdrawn: bool = False
 
@@ -72,28 +72,45 @@ class SignOff:
         self._requests.save(self._digest(job, miner, table), approved)
         return request
 
-    def standing(self, model: str, run: str) -> Standing:
+    def use_up(self, job: Job, miner: str, table: Table | None) -> bool:
+        """Whether the job was approved. An approval is good for one run."""
+        if approved := self.file(job, miner, table)[1].approved:
+            self._requests.delete(self._digest(job, miner, table))
+        return approved
+
+    def is_withdrawn(self, model: str) -> bool:
+        return bool((stored := self._standings.find(model)) and stored.withdrawn)
+
+    def released(self, model: str, run: str) -> tuple[Use, ...]:
         stored = self._standings.find(model)
-        return stored if stored and stored.run == run else Standing(run=run)
+        return stored.released if stored and stored.run == run else ()
 
     def release(self, model: str, uses: set[Use]) -> None:
         run = self._place.models.load(model).run
-        released = tuple(sorted({*self.standing(model, run).released, *uses}))
+        released = tuple(sorted({*self.released(model, run), *uses}))
         self._place.ledger.append("released", model=model, detail=f"to {' and '.join(released)}")
         self._standings.save(model, Standing(run=run, released=released))
 
     def withdraw(self, model: str, *, delete: bool) -> None:
-        """Also takes back any approval to train a model of that name."""
-        approvals = [n for n, each in self._all().items() if each.job.model == model]
-        for name in approvals:
+        """Also takes back any approval of that name, and stops a training under way."""
+        checkpoints = self._place.records(Checkpoint, "checkpoint")
+        requests = [name for name, each in self._all().items() if each.job.model == model]
+        if not (requests or checkpoints.find(model) or self.is_withdrawn(model)):
+            self._place.models.load(model)  # a misspelt name must not pass for a withdrawal
+        self._standings.save(model, Standing(withdrawn=True))
+        checkpoints.delete(model)
+        for name in requests:
             self._requests.delete(name)
-        models = self._place.models
-        if piece := (models.find(model) if approvals else models.load(model)):
-            self._standings.save(model, Standing(run=piece.run, withdrawn=True))
         if delete:
             self._place.forget(model)
         detail = "its piece is deleted" if delete else "its piece is kept"
         self._place.ledger.append("withdrew", model=model, detail=detail)
+
+    def undo_withdrawal(self, model: str) -> None:
+        if not self.is_withdrawn(model):
+            raise ConfigError(f"This party has not withdrawn from {model}.", fix="Check the name.")
+        self._place.ledger.append("rejoined", model=model, detail="the withdrawal is undone")
+        self._standings.delete(model)
 
     def _all(self) -> dict[str, Request]:
         found = {name: self._requests.find(name) for name in self._requests.names()}
