@@ -25,8 +25,8 @@ _WORDS = [
     "A bin is one category, or one range of a column's numbers. A cut lies between two bins.",
     "A node is a group of records in the tree; its class counts say how many have each class.",
     "Unpruned nodes include those that are dropped again before the tree is final.",
-    "The holders compute on random-looking shares of the data, helped by the dealer.",
 ]
+_HOLDERS = "The holders compute on random-looking shares of the data, helped by the dealer."
 
 
 def learned(listed: Sequence[Entry], members: Members) -> dict[str, list[str]]:
@@ -69,7 +69,9 @@ def plan(job: Job, members: Members) -> str:
         [
             _sections({"THE JOB": terms}),
             "WHO LEARNS WHAT\n" + who_learns_what(job, members),
-            _sections({"WORDS USED": _WORDS}),
+            _sections(
+                {"WORDS USED": _WORDS + [_HOLDERS] * (job.training.protocol is Protocol.SHARES)}
+            ),
             _sections({"WHO MUST NOT COLLUDE": _collusion(job, members)}),
             _sections({"WHAT CAN STILL BE INFERRED (docs/security.md has more)": inferences}),
             _sections(

@@ -19,6 +19,7 @@ from ppdt_core.table import MISSING, NominalColumn, Table
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.steps import Steps
+from ppdt_party.training.coding import Leniency
 from ppdt_party.workplace import Workplace
 from tests.memory import Endpoint, Network
 
@@ -26,12 +27,15 @@ from tests.memory import Endpoint, Network
 class Federation:
     """Parties p1, p2, ... with these tables. Two tables get a dealer without one, if wanted."""
 
-    def __init__(self, tables, partition="horizontal", *, dealer=True, policy=None):
+    def __init__(self, tables, partition="horizontal", *, dealer=True, policy=None, leniency=None):
         self.tables = {f"p{n}": table for n, table in enumerate(tables, start=1)}
         self.names = [*self.tables, *(["dealer"] if len(tables) == 2 and dealer else [])]
         self.roles = (("p1", "p2"), self.names[2]) if dealer else (None, None)
         self.policy = policy or Policy.allowing_everything("miner")
         self.partition = partition
+        # As in a rehearsal: a table that was cut up may look as if it were coded in two ways.
+        names = tuple(c.name for c in (*tables[0].features, tables[0].label) if c)
+        self.leniency = leniency or Leniency(local_values=names)
         self._folder = tempfile.TemporaryDirectory()
         self.places = {name: self._place(name) for name in self.names}
         self.replies = []  # all that the miner received
@@ -45,7 +49,9 @@ class Federation:
         )
         state = Path(self._folder.name) / name / "state"
         ledger = Ledger(state, ec.generate_private_key(ec.SECP256R1()))
-        return Workplace(name, *self.roles, self.policy, tables, models, state, ledger, 2**40)
+        return Workplace(
+            name, *self.roles, self.policy, tables, models, state, ledger, 2**40, (), self.leniency
+        )
 
     def open(self, purpose, **fields):
         self.job = Job(

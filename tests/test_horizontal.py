@@ -135,14 +135,12 @@ def coded(*codings):
     ],
 )
 def test_categories_coded_in_two_ways_stop_the_run(codings, advice, leniency, caplog):
-    federation = Federation(coded(*codings))
     with pytest.raises(DataError, match=rf"table.values.*{advice}") as caught:
-        federation.train()
+        Federation(coded(*codings), leniency=Leniency()).train()
     assert "sex" in caplog.text
     assert "sex" not in str(caught.value)
-    federation.places = {n: replace(p, leniency=leniency) for n, p in federation.places.items()}
-    assert len(federation.train().root.children) == 4
+    assert len(Federation(coded(*codings), leniency=leniency).train().root.children) == 4
 
 
 def test_categories_that_overlap_in_a_chain_are_one_coding():
-    assert len(Federation(coded("ab", "cd", "cb")).train().root.children) == 4
+    assert len(Federation(coded("ab", "cd", "cb"), leniency=Leniency()).train().root.children) == 4
