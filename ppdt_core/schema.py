@@ -63,8 +63,7 @@ def feature_of(column: Column, max_bins: int) -> Feature:
 def bin_numbers(column: Column, feature: Feature) -> NDArray[np.int32]:
     """Each row's bin. A missing or unlisted value gets the extra bin `feature.bins`."""
     if isinstance(column, NumericColumn) and isinstance(feature, NumericFeature):
-        # NaN sorts last, which is the extra bin.
-        return np.searchsorted(feature.edges, column.numbers).astype(np.int32)
+        return _numeric_bins(feature.edges, column.numbers)
     if isinstance(column, NominalColumn) and isinstance(feature, NominalFeature):
         position = {value: index for index, value in enumerate(feature.values)}
         bins = np.empty(len(column.values) + 1, np.int32)
@@ -74,3 +73,14 @@ def bin_numbers(column: Column, feature: Feature) -> NDArray[np.int32]:
     # The kinds differ only for a column with no known value, which fits either.
     rows = len(column.codes if isinstance(column, NominalColumn) else column.numbers)
     return np.full(rows, feature.bins, np.int32)
+
+
+def _numeric_bins(edges: NDArray[np.float64], numbers: NDArray[np.float64]) -> NDArray[np.int32]:
+    """NaN sorts last, which is the extra bin."""
+    whole = len(edges) and np.abs(edges).max() < 2**31 and (edges == np.ceil(edges)).all()
+    if not whole or edges[-1] - edges[0] > len(numbers):
+        return np.searchsorted(edges, numbers).astype(np.int32)
+    # Looking each number's ceiling up is several times faster than searching.
+    ceilings = np.arange(edges[0], edges[-1] + 2)
+    places = np.ceil(np.fmin(numbers, ceilings[-1]).clip(min=edges[0])) - edges[0]
+    return np.searchsorted(edges, ceilings).astype(np.int32).take(places.astype(np.intp))

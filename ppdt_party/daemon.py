@@ -1,6 +1,7 @@
 """Starting and stopping the gRPC server."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -74,7 +75,9 @@ async def serve(config: PartyConfig, *, supervised: bool) -> None:
 
         threading.Thread(target=wait_for_parent, daemon=True).start()
     await server.start()
+    gc.freeze()  # so that the collection after each run has little to look at
     holding = f"{table.rows:,} rows" if table else "no table"
+    del table  # or it would stay in memory after its file has changed
     log.info("%s is listening on %s with %s.", config.name, config.listen, holding)
     if supervised:
         print("listening", flush=True)

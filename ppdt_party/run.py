@@ -1,6 +1,7 @@
 """A run inside the daemon: its steps on a thread of their own, its links on the event loop."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 from collections.abc import Sequence
@@ -53,10 +54,14 @@ class Run:
         """Stop the run's thread at its next message, and let go of everything."""
         cause = f"{self.miner} closed the run."
         self.transport.close(SecondhandError(cause, fix="Start a new run.", shareable=True))
-        # A run's arrays are in reference cycles, which an idle daemon would never collect.
         loop = asyncio.get_running_loop()
-        self._thread.submit(
-            lambda: loop.call_soon_threadsafe(lambda: loop.call_later(1, gc.collect))
-        )
+        self._thread.submit(lambda: loop.call_soon_threadsafe(lambda: loop.call_later(1, _tidy)))
         self._thread.shutdown(wait=False)
         log.info("Run %s closed; %d bytes sent.", self.job.run[:8], self._steps.link.bytes_sent)
+
+
+def _tidy() -> None:
+    """A run's arrays are in reference cycles, which an idle daemon would never collect."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc keeps what is freed
+        trim(0)

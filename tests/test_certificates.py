@@ -34,6 +34,7 @@ def new_authority(name, issuer=None):
     return issue(name, ec.generate_private_key(ec.SECP256R1()), issuer, authority=True)
 
 
+@pytest.mark.slow
 def test_an_authoritys_rsa_certificate_works_and_its_expiry_is_reported(tmp_path):
     daemons, root = split(tmp_path), new_authority("root")
     issuing, key = new_authority("issuing", root), rsa.generate_private_key(65537, 2048)
@@ -74,6 +75,7 @@ def test_an_authority_speaks_only_for_the_name_it_is_listed_under(tmp_path):
         Trust.of(Contact(name="north", certificate=tmp_path / "leaf.crt"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("switched", [False, True])
 def test_both_certificates_work_during_a_renewal(tmp_path, switched):
     daemons, own = split(tmp_path), tmp_path / "party1/party1.crt"

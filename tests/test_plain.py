@@ -7,7 +7,8 @@ from ppdt_core import plain, render
 from ppdt_core.errors import DataError
 from ppdt_core.limits import MAX_BINS, MAX_CATEGORIES, MAX_DEPTH
 from ppdt_core.options import TrainingOptions
-from ppdt_core.table import Table
+from ppdt_core.schema import NumericFeature, bin_numbers
+from ppdt_core.table import NumericColumn, Table
 from tests.reference import CASES, FLAGS, assert_same_tree, needs_reference, weka_tree
 from tests.tables import RULE_TABLES, RULE_TREES, WEATHER, reference_table, table_from
 
@@ -91,3 +92,14 @@ def test_depth_limit():
 
     assert len(render.as_text(tree).splitlines()) == 2 * MAX_DEPTH
     assert render.as_json(tree)["column"] == "x"
+
+
+@pytest.mark.parametrize("edges", [[-3, 0, 1, 7], [-2.5, 4], [1, np.inf], [5], []])
+def test_a_number_falls_in_the_bin_of_the_least_edge_at_or_above_it(edges):
+    numbers = [*np.arange(-5, 9, 0.5), -1e300, 1e300, 1e-300, np.nan]
+    expected = [next((k for k, e in enumerate(edges) if x <= e), len(edges)) for x in numbers]
+    column, feature = (
+        NumericColumn("x", np.array(numbers)),
+        NumericFeature("x", np.array(edges, float)),
+    )
+    assert bin_numbers(column, feature).tolist() == expected

@@ -16,7 +16,7 @@ from ppdt_miner.client import Miner
 from ppdt_miner.parties import Parties
 from tests.commands import WEATHER_TREE, edit_yaml, miner, party, split
 
-pytestmark = pytest.mark.xdist_group("policy")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("policy")]
 OPEN = Policy.allowing_everything("miner").model_dump(mode="json", exclude_none=True)
 
 

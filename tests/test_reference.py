@@ -10,7 +10,7 @@ from tests.commands import miner, split
 from tests.reference import FLAGS, INDEX, REFERENCE, assert_same_tree, needs_reference, weka_tree
 
 pytestmark = needs_reference
-QUICK = ("weather.numeric", "labor")
+QUICK = ("weather.numeric",)
 TABLES = [
     name if name in QUICK else pytest.param(name, marks=pytest.mark.slow)
     for name in INDEX

@@ -154,8 +154,11 @@ class HorizontalBackend:
         node = np.repeat(np.arange(len(nodes)), [len(rows.index) for rows in nodes])
         cells = self._layout.classes * len(nodes)
         cell = self._classes[index] * np.intp(len(nodes)) + node
+        unless_whole = None if (weights == 1).all() else weights  # counting is faster than adding
         tables = [
-            np.bincount(column[index] * np.intp(cells) + cell, weights, (bins + 1) * cells)
+            np.bincount(
+                column.take(index) * np.intp(cells) + cell, unless_whole, (bins + 1) * cells
+            )
             for column, bins in zip(self._bins, self._layout.bins, strict=True)
         ]
         return np.concatenate(tables, dtype=np.float64).reshape(
