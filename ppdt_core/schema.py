@@ -83,4 +83,4 @@ def _numeric_bins(edges: NDArray[np.float64], numbers: NDArray[np.float64]) -> N
     # Looking each number's ceiling up is several times faster than searching.
     ceilings = np.arange(edges[0], edges[-1] + 2)
     places = np.ceil(np.fmin(numbers, ceilings[-1]).clip(min=edges[0])) - edges[0]
-    return np.searchsorted(edges, ceilings).astype(np.int32).take(places.astype(np.intp))
+    return np.asarray(np.searchsorted(edges, ceilings).take(places.astype(np.intp)), np.int32)
