@@ -1,6 +1,5 @@
 """`ppdt-party`, the data steward's command."""
 
-import asyncio
 import json
 import sys
 from datetime import date, timedelta
@@ -10,6 +9,7 @@ from string import Template
 from typing import Annotated
 
 import typer
+import uvloop
 
 from ppdt_core import prediction
 from ppdt_core.channels import Route
@@ -100,7 +100,7 @@ def serve(
     """Run the daemon until it is stopped."""
     config = load_settings(PartyConfig, config_file)
     daemon.log_to_stderr()
-    asyncio.run(daemon.serve(config, supervised=supervised))
+    uvloop.run(daemon.serve(config, supervised=supervised))
 
 
 @app.command()

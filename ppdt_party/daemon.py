@@ -66,7 +66,7 @@ async def serve(config: PartyConfig, *, supervised: bool) -> None:
 
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+        loop.add_signal_handler(number, stop.set)
     if supervised:
 
         def wait_for_parent() -> None:

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 from ppdt_core.channels import CHUNK_BYTES, SecondhandError
 from ppdt_core.errors import PpdtError
 from ppdt_core.wire import ppdt_pb2 as wire
-from ppdt_party.link import Message, out_of_step
+from ppdt_party.link import Hidden, Message, out_of_step
 
 _BACKLOG_BYTES = 16 << 20  # a queue accepts one more message while it holds less than this
+_GATHER_BYTES = 1 << 17
 _FRAME_OVERHEAD = 256  # so that empty frames fill a queue too
 MAX_MESSAGE_BYTES = 1 << 30
 
@@ -64,7 +65,14 @@ class Outbox(_Queue):
                 raise self._error
             self._pieces.extend((message, piece, piece is not pieces[-1]) for piece in pieces)
             self._backlog += sum(len(piece) + _FRAME_OVERHEAD for piece in pieces)
-            self._wake_loop()
+            # The dealer's many small messages go together, since each write costs the same.
+            if message.step != Hidden.DEALT or self._backlog >= _GATHER_BYTES:
+                self._wake_loop()
+
+    def flush(self) -> None:
+        if self._pieces:
+            with self._changed:
+                self._wake_loop()
 
     async def fill(self, envelope: wire.Envelope) -> bool:
         """Move about a chunk's worth of frames into `envelope`. False at the end."""

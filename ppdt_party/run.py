@@ -49,6 +49,8 @@ class Run:
         except BaseException:
             self.transport.hang_up()
             raise
+        finally:
+            self.transport.flush()
 
     def close(self) -> None:
         """Stop the run's thread at its next message, and let go of everything."""

@@ -9,7 +9,7 @@ from ppdt_core.channels import Route, lost, reported_failure
 from ppdt_core.errors import PpdtError
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_core.wire.ppdt_pb2_grpc import PartyStub
-from ppdt_party.link import Message
+from ppdt_party.link import Hidden, Message
 from ppdt_party.mailbox import Inbox, Outbox, left_the_run
 
 
@@ -24,10 +24,18 @@ class GrpcTransport:
         self._error: PpdtError | None = None
 
     def put(self, peer: str, message: Message) -> None:
+        if message.step != Hidden.DEALT:  # this may wait for room, so nothing can be held back
+            self.flush()
         self._outboxes[peer].put(message)
 
     def get(self, peer: str) -> Message:
+        self.flush()
         return self.inboxes[peer].get()
+
+    def flush(self) -> None:
+        """Start sending whatever `put` has held back."""
+        for outbox in self._outboxes.values():
+            outbox.flush()
 
     def check_alive(self) -> None:
         if self._error:
