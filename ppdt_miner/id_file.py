@@ -21,7 +21,17 @@ def read_ids(path: Path, columns: Sequence[str]) -> list[str]:
             lines = [line for line in map(str.strip, text) if line]
         if not any(map(_SEPARATOR.search, lines)):
             ids = [unicodedata.normalize("NFC", cell.strip()) for (cell,) in csv.reader(lines)]
-            if listed := ids[1:] if ids and ids[0].casefold() == "id" else ids:
+            if listed := _below_header(path, ids):
                 return listed
             raise DataError(f"{path} has no IDs.", fix="List one ID a line.")
     return row_ids(read_table(TableSettings(path=path, id=tuple(columns) or ("id",)), only=()))
+
+
+def _below_header(path: Path, lines: list[str]) -> list[str]:
+    header = next((k for k, line in enumerate(lines) if line.casefold() == "id"), -1)
+    if doubtful := [line for line in lines[: max(header, 0)] if " " not in line]:
+        raise DataError(
+            f"{path} has {doubtful[0][:40]!r} above the header `id`. It may be an ID or a title.",
+            fix="Make the header the first line.",
+        )
+    return lines[header + 1 :]

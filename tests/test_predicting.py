@@ -100,11 +100,24 @@ def test_overlap_union_and_show(vertical):
 
 
 @pytest.mark.parametrize(
-    "text", ["007\n8\n", "\ufeffID\r\n007\r\n\r\n 8 \r\n", '"id"\n"007"\n"8"', "x;id\na;007\nb;8\n"]
+    "text",
+    [
+        "007\n8\n",
+        "\ufeffID\r\n007\r\n\r\n 8 \r\n",
+        '"id"\n"007"\n"8"',
+        "x;id\na;007\nb;8\n",
+        "New cases\n\nid\n007\n8",
+    ],
 )
 def test_forms_of_the_id_file(text, tmp_path):
     (tmp_path / "ids").write_text(text)
     assert read_ids(tmp_path / "ids", []) == ["007", "8"]
+
+
+def test_a_word_above_the_header_is_not_dropped_in_silence(tmp_path):
+    (tmp_path / "ids").write_text("7\nid\n8\n")
+    with pytest.raises(DataError, match="above the header"):
+        read_ids(tmp_path / "ids", [])
 
 
 def test_an_id_file_with_several_columns_needs_their_names(tmp_path):
