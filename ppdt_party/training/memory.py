@@ -8,7 +8,7 @@ from rich.filesize import decimal
 from ppdt_core.errors import RefusedError
 from ppdt_party.training.layout import Layout
 
-_FIXED_BYTES = 350_000_000  # the interpreter, queues and one batch of scoring
+_FIXED_BYTES = 700_000_000  # the interpreter, queues and a full batch of scoring
 _BYTES_PER_ROW = 250  # IDs, permutations and the nodes' lists of rows
 _BYTES_PER_CELL = 16  # the own table, bin numbers and their shares
 
