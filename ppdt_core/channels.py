@@ -22,6 +22,7 @@ Options = list[tuple[str, int | str]]
 FAILURE_KEY = "ppdt-failure-bin"
 CHUNK_BYTES = 1 << 20
 CONNECT_SECONDS = 5
+LOSS_SECONDS = 30  # the pings below notice a lost peer within this
 
 # gRPC answers pings outside Python, so a busy party passes and a frozen one does not.
 _KEEPALIVE: Options = [

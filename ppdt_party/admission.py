@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 
+from ppdt_core.channels import LOSS_SECONDS
 from ppdt_core.config import PartyConfig
 from ppdt_core.errors import ConfigError, PpdtError, RefusedError
 from ppdt_core.job import PROTOCOL_VERSION, Job, Purpose
@@ -45,11 +46,16 @@ def require_capacity(place: Workplace, job: Job, running: Collection[Job]) -> No
         raise refused(f"{place.name} is busy with {MAX_CONCURRENT_RUNS} runs", "Try again later.")
     if job.purpose is Purpose.TRAIN:
         require_room(place, job)
-        if any((each.purpose, each.model) == (job.purpose, job.model) for each in running):
-            raise refused(
-                f"{place.name} is training {job.model} in another run",
-                "Use another name, or wait for that run to end.",
-            )
+    if any(train_same_model(job, each) for each in running):
+        raise refused(
+            f"{place.name} is training {job.model} in another run",
+            "Use another name, or wait for that run to end. "
+            f"One that has failed ends within {LOSS_SECONDS} seconds.",
+        )
+
+
+def train_same_model(job: Job, other: Job) -> bool:
+    return job.purpose is other.purpose is Purpose.TRAIN and job.model == other.model
 
 
 def obstacles(place: Workplace, job: Job, miner: str) -> Iterator[PpdtError]:

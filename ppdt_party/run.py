@@ -22,6 +22,7 @@ class Run:
         self.job, self.miner = job, miner
         self.transport = GrpcTransport(place.name, job.run, routes)
         self.progress: asyncio.Queue[int] = asyncio.Queue()  # percent of the current step
+        self.closed = asyncio.Event()
         loop = asyncio.get_running_loop()
 
         def notify(percent: int) -> None:
@@ -59,6 +60,7 @@ class Run:
         loop = asyncio.get_running_loop()
         self._thread.submit(lambda: loop.call_soon_threadsafe(lambda: loop.call_later(1, _tidy)))
         self._thread.shutdown(wait=False)
+        self.closed.set()
         log.info("Run %s closed; %d bytes sent.", self.job.run[:8], self._steps.link.bytes_sent)
 
 

@@ -4,12 +4,13 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
-from ppdt_core.channels import CHUNK_BYTES, Route
+from ppdt_core.channels import CHUNK_BYTES, LOSS_SECONDS, Route
 from ppdt_core.config import PartyConfig
 from ppdt_core.errors import PpdtError
 from ppdt_core.identity import Identity
-from ppdt_core.job import PROTOCOL_VERSION
+from ppdt_core.job import PROTOCOL_VERSION, Job
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_core.wire.ppdt_pb2_grpc import PartyServicer
 from ppdt_party import admission
@@ -70,6 +71,8 @@ class PartyService(PartyServicer):
             record_request(self._place.ledger, "request", job, miner)
             admission.require_all_parties(self._config, job)
             Gate(self._place, job, miner).admit()
+            if job.resume:
+                await self._outwait_failed_run(job, miner)
             if job.run in self._seen or job.run in self._runs:
                 raise refused(f"{self._me} has had that run already", "Start a new run.")
             admission.require_capacity(self._place, job, [run.job for run in self._runs.values()])
@@ -141,6 +144,15 @@ class PartyService(PartyServicer):
             finally:
                 inbox.end()
         return wire.Nothing()
+
+    async def _outwait_failed_run(self, job: Job, miner: str) -> None:
+        """Each end of a link notices a loss by itself, so the miner may be back before we do."""
+        for run in self._runs.values():
+            if run.miner == miner and admission.train_same_model(job, run.job):
+                log.info("Run %s waits for run %s to end.", job.run[:8], run.job.run[:8])
+                with suppress(TimeoutError):  # then it is alive, and keeps the model's name
+                    await asyncio.wait_for(run.closed.wait(), LOSS_SECONDS)
+                return
 
     async def _take(self, handler: Handler[Reply], step: wire.Step, context: Context) -> Reply:
         async with self.callers.answering(context, step.run):

@@ -14,7 +14,7 @@ import pytest
 
 from benchmarks.tables import synthetic
 from ppdt_core import plain
-from ppdt_core.errors import ConfigError, PartyLostError
+from ppdt_core.errors import ConfigError, PartyLostError, RefusedError
 from ppdt_core.options import Partition, TrainingOptions
 from ppdt_core.render import as_json
 from ppdt_miner.client import Miner
@@ -73,7 +73,6 @@ def horizontal(tmp_path_factory):
 
 
 def assert_resumes(daemons, model, phase, **options):
-    wait_until(daemons.idle)
     analyst, said = Miner(daemons.topology), []
     analyst.train(model, resume=True, progress=said.append, **options)
     assert_same_tree(
@@ -82,6 +81,7 @@ def assert_resumes(daemons, model, phase, **options):
     from_the_start = any(line.startswith("Depth 0") for line in said)
     assert from_the_start == (phase in ("union", "alignment", "sharing"))
     assert not list(daemons.folder.glob(f"*/state/checkpoints/{model}.json"))
+    wait_until(daemons.idle)
 
 
 def assert_survives(daemons, name, phase, fault, **options):
@@ -150,6 +150,36 @@ def test_the_parties_drop_a_lost_miners_run(vertical, phase, fault):
 
 
 @pytest.mark.slow
+def test_resuming_waits_for_parties_that_have_not_noticed_the_loss(vertical):
+    vertical.order("miner", "level", "freeze")
+    command = [*vertical.program("miner"), "train", vertical.topology, "--model", "early"]
+    with subprocess.Popen(command) as frozen:
+        try:
+            wait_until(lambda: not (vertical.folder / "miner.fault").exists())
+            assert not vertical.idle()
+            assert_resumes(vertical, "early", "level")
+        finally:
+            frozen.kill()
+
+
+@pytest.mark.slow
+def test_resuming_leaves_a_live_run_alone(vertical):
+    analyst, refusals = Miner(vertical.topology), []
+
+    def resume_meanwhile(line):
+        if line.startswith("Depth 1") and not refusals:
+            with pytest.raises(RefusedError) as caught:
+                analyst.train("live", resume=True)
+            refusals.append(caught.value.cause)
+
+    analyst.train("live", progress=resume_meanwhile)
+    assert "is training live in another run" in refusals[0]
+    assert_same_tree(
+        json.loads(analyst.export("live").export("json")), as_json(plain.train(TABLE, OPTIONS))
+    )
+
+
+@pytest.mark.slow
 def test_a_slow_party_is_waited_for(vertical):
     vertical.order("party2", "level", "dawdle")
     assert Miner(vertical.topology).train("slow").seconds > 35
@@ -162,7 +192,6 @@ def test_resuming_refuses_a_changed_option_or_table(vertical):
 
     with pytest.raises(InterruptedError):
         Miner(vertical.topology).train("changed", progress=stop_at_a_level)
-    wait_until(vertical.idle)
     resume = ["train", vertical.topology, "--model", "changed", "--resume"]
     assert "min_leaf changed" in miner(*resume, "--min-leaf", 3, status=3).stderr
     table = vertical.folder / "party4/data.csv"
