@@ -193,8 +193,25 @@ def test_past_the_memory_limit_the_advice_is_the_most_bins_that_fit():
     def layout(bins):
         return Layout(1_000_000, 2, (bins, bins, 300), (True, True, False))
 
-    require_memory("p1", layout(255), holder_bytes(layout(255)))
+    require_memory("p1", layout(255), None, holder_bytes(layout(255), None))
     with pytest.raises(RefusedError, match="--max-bins 100 would fit"):
-        require_memory("p1", layout(255), holder_bytes(layout(101)) - 1)
+        require_memory("p1", layout(255), None, holder_bytes(layout(101), None) - 1)
     with pytest.raises(RefusedError, match="No --max-bins"):
-        require_memory("p1", layout(255), 10**6)
+        require_memory("p1", layout(255), None, 10**6)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "bins", "classes", "max_depth", "measured_mb"),
+    [
+        (14, 4, 3, 2, None, 141),
+        (2_000, 40, 250, 2, 4, 361),
+        (20_000, 40, 250, 2, 7, 1020),
+        (5_000, 40, 250, 190, 1, 1512),
+        (1_000_000, 10, 32, 2, 6, 840),
+    ],
+)
+def test_the_memory_estimate_is_within_twice_a_real_holders_peak(
+    rows, columns, bins, classes, max_depth, measured_mb
+):
+    layout = Layout(rows, classes, (bins,) * columns, (True,) * columns)
+    assert measured_mb <= holder_bytes(layout, max_depth) / 1e6 <= 2 * measured_mb

@@ -24,7 +24,7 @@ from ppdt_party.training.layout import Layout
 Item = TypeVar("Item")
 
 _CELLS_PER_SHUFFLE = 1 << 24
-_COUNTS_PER_BATCH = 500_000  # bounds a holder's memory, however wide a level is
+COUNTS_PER_BATCH = 500_000  # bounds a holder's memory, however wide a level is
 
 
 class Joint:
@@ -127,5 +127,5 @@ class Joint:
 
 
 def batches(nodes: Sequence[Item], layout: Layout) -> Iterator[Sequence[Item]]:
-    size = max(1, _COUNTS_PER_BATCH // (layout.slots * layout.classes))
+    size = max(1, COUNTS_PER_BATCH // (layout.slots * layout.classes))
     return (nodes[start : start + size] for start in range(0, len(nodes), size))

@@ -132,7 +132,7 @@ class VerticalHolder(VerticalOwner):
         bins, numeric = zip(*(column for each in told.values() for column in each[0]), strict=True)
         classes = told[self._roster.class_holders[0]][2]
         self._layout = Layout(rows, classes, bins, numeric)
-        require_memory(link.me, self._layout, self._memory_limit)
+        require_memory(link.me, self._layout, self._job.training.max_depth, self._memory_limit)
         return Sizes(rows, len(bins), classes, sum(bins), sum(each[1] for each in told.values()))
 
     def load_rows(self, journal: Journal) -> list[ShapeNode]:
