@@ -19,7 +19,7 @@ def holder_bytes(layout: Layout, max_depth: int | None) -> int:
     one_hots = layout.slots * 17 // 16  # a byte a slot, and the count tables that are kept
     per_row = one_hots + _BYTES_PER_ROW + _BYTES_PER_CELL * len(layout.bins)
     per_node = layout.slots * layout.classes
-    # A batch has one node at least, however large that is.
+    # Not rounded down to whole nodes as in `batches`: the advice below needs it to grow with bins.
     batch = min(per_node * _widest_level(layout, max_depth), max(per_node, COUNTS_PER_BATCH))
     return _FIXED_BYTES + _BYTES_PER_COUNT * batch + layout.rows * per_row
 
