@@ -19,7 +19,7 @@ from benchmarks import (
 )
 from benchmarks.measure import HEADINGS, measure
 from benchmarks.tables import many_categories, reference, synthetic
-from ppdt_core.trees.options import Partition, TrainingOptions
+from ppdt_core.learning.options import Partition, TrainingOptions
 
 ROWS, COLUMNS = Partition.HORIZONTAL, Partition.VERTICAL
 DEPTH_6 = TrainingOptions(max_depth=6)

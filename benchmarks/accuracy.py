@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.tables import REFERENCE
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.learning.plain_boosting import boost
+from ppdt_core.model import prediction
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.table import MISSING, Column, NumericColumn, Table
-from ppdt_core.trees import plain, prediction
-from ppdt_core.trees.options import TrainingOptions
-from ppdt_core.trees.plain_boosting import boost
 
 INDEX = REFERENCE.parent / "index.json"
 LEAST_ROWS, LARGE = 500, 5_000

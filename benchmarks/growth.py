@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 from benchmarks.measure import HEADINGS, Result, measure
 from benchmarks.tables import many_categories, synthetic
+from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.tables.table import Table
-from ppdt_core.trees.options import Partition, TrainingOptions
 
 USUAL = {"rows": 100_000, "columns": 10, "values": 32, "classes": 2}
 OPTIONS = TrainingOptions(max_depth=6, max_bins=1024)

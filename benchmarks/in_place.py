@@ -14,9 +14,9 @@ import yaml
 from benchmarks.measure import cpu_seconds, peak_bytes, scikit_learn_seconds
 from benchmarks.tables import synthetic
 from ppdt_core.exports.render import as_json
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.tables.table import Table
-from ppdt_core.trees import plain
-from ppdt_core.trees.options import Partition, TrainingOptions
 from ppdt_miner import Miner
 from ppdt_miner.rehearsal.daemons import Daemons
 from ppdt_miner.rehearsal.holdout import same_tree

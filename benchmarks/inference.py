@@ -17,15 +17,15 @@ from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.accuracy import INDEX, Rows, indexed, splits
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.learning.plain_boosting import boost
+from ppdt_core.model.ensemble import EnsembleNode
+from ppdt_core.model.prediction import known_bins
+from ppdt_core.model.schema import Feature
+from ppdt_core.model.shape import children_of
+from ppdt_core.model.tree import Node
 from ppdt_core.tables.table import MISSING, Table
-from ppdt_core.trees import plain
-from ppdt_core.trees.ensemble import EnsembleNode
-from ppdt_core.trees.options import TrainingOptions
-from ppdt_core.trees.plain_boosting import boost
-from ppdt_core.trees.prediction import known_bins
-from ppdt_core.trees.schema import Feature
-from ppdt_core.trees.shape import children_of
-from ppdt_core.trees.tree import Node
 
 TABLES = ("adult", "credit-g", "mushroom")
 FITTING_STEPS = (0, 20)  # none is plain averaging by the branches' counts

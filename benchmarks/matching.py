@@ -11,7 +11,7 @@ import psutil
 
 from benchmarks.measure import peak_bytes, scikit_learn_seconds
 from benchmarks.tables import synthetic
-from ppdt_core.trees.options import Match, Partition, TrainingOptions
+from ppdt_core.learning.options import Match, Partition, TrainingOptions
 from ppdt_miner import Miner
 from ppdt_miner.rehearsal.cutting import cut
 from ppdt_miner.rehearsal.daemons import Daemons

@@ -17,10 +17,10 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks.relay import wide_area
 from ppdt_core.exports.boosted import render as boosted
 from ppdt_core.exports.render import as_json
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import Partition, TrainingOptions
+from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.tables.table import NominalColumn, Table
-from ppdt_core.trees import plain
-from ppdt_core.trees.options import Partition, TrainingOptions
-from ppdt_core.trees.plain_boosting import boost
 from ppdt_miner import Miner
 from ppdt_miner.rehearsal.daemons import Daemons
 from ppdt_miner.rehearsal.holdout import same_tree

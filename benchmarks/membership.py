@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.accuracy import INDEX, indexed
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.model.prediction import branch_of, known_bins
+from ppdt_core.model.tree import Node
 from ppdt_core.tables.table import MISSING, Table
-from ppdt_core.trees import plain
-from ppdt_core.trees.options import TrainingOptions
-from ppdt_core.trees.prediction import branch_of, known_bins
-from ppdt_core.trees.tree import Node
 
 TABLES, FLOORS, REPEATS = ("adult", "credit-g", "diabetes"), (1, 5, 25), 3
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from benchmarks.tables import reference, synthetic
 from ppdt_core.exports.render import as_json
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import Partition, Protocol, TrainingOptions
 from ppdt_core.tables.row_ids import row_ids
-from ppdt_core.trees import plain
-from ppdt_core.trees.options import Partition, Protocol, TrainingOptions
 from ppdt_miner import Miner
 from ppdt_miner.rehearsal.cutting import Part, cut
 from ppdt_miner.rehearsal.daemons import Daemons

@@ -18,9 +18,9 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.measure import measure, scikit_learn_seconds
 from benchmarks.tables import reference, synthetic
+from ppdt_core.learning.options import Partition, TrainingOptions
+from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.tables.table import NominalColumn, Table
-from ppdt_core.trees.options import Partition, TrainingOptions
-from ppdt_core.trees.plain_boosting import boost
 
 ROWS, WORKERS, PORT = 1_000_000, 3, 9091
 PARAMETERS = {"objective": "binary:logistic", "verbosity": 0, "tree_method": "hist", "nthread": 1}

@@ -1,8 +1,8 @@
 """The coordinator. The names below and the `ppdt-miner` command are public; see docs/python.md."""
 
 from ppdt_core.errors import ConfigError, DataError, PartyLostError, PpdtError, RefusedError
-from ppdt_core.exports.evaluation import Evaluation, Validation
 from ppdt_core.exports.predictions import Predictions
+from ppdt_core.metrics.evaluation import Evaluation, Validation
 from ppdt_miner.boosted_trees import BoostedTrees
 from ppdt_miner.check import Check
 from ppdt_miner.client import Miner

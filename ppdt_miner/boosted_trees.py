@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.exports.frames import Frame, table_of
-from ppdt_core.exports.reasons import reasons
-from ppdt_core.trees.ensemble import Ensemble
+from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.frames import Frame, table_of
+from ppdt_core.model.reasons import reasons
 from ppdt_miner.exported_model import ExportedModel
 
 

@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
 
+from ppdt_core.disclosure.plan import as_asked
 from ppdt_core.errors import ConfigError, RefusedError
-from ppdt_core.exports.evaluation import Evaluation, Validation
 from ppdt_core.exports.predictions import Predictions
-from ppdt_core.exports.report import report
 from ppdt_core.jobs.job import DEFAULT_FOLDS, Purpose, checked_name
-from ppdt_core.jobs.model import Shape
-from ppdt_core.jobs.plan import as_asked
 from ppdt_core.jobs.store import Store
+from ppdt_core.learning.options import with_changes
+from ppdt_core.metrics.evaluation import Evaluation, Validation
+from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.stored import Shape
+from ppdt_core.model.tree import Tree
 from ppdt_core.net.config import Topology
+from ppdt_core.reports.report import report
 from ppdt_core.settings import load_settings
-from ppdt_core.trees.ensemble import Ensemble
-from ppdt_core.trees.options import with_changes
-from ppdt_core.trees.tree import Tree
 from ppdt_miner import export, predicting, preflight, sets, training, validation
 from ppdt_miner.boosted_trees import BoostedTrees
 from ppdt_miner.check import Check, describe

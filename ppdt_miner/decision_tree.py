@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
-from ppdt_core.exports.frames import Frame, table_of
 from ppdt_core.exports.loading import load_exported
 from ppdt_core.exports.one_score import tree_warnings
-from ppdt_core.exports.reasons import reasons
-from ppdt_core.exports.svg import as_svg
-from ppdt_core.trees.prediction import probabilities, tested_features
-from ppdt_core.trees.tree import Tree
+from ppdt_core.model.frames import Frame, table_of
+from ppdt_core.model.prediction import probabilities, tested_features
+from ppdt_core.model.reasons import reasons
+from ppdt_core.model.tree import Tree
+from ppdt_core.reports.svg import as_svg
 from ppdt_miner.exported_model import ExportedModel
 
 

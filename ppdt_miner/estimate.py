@@ -7,9 +7,9 @@ from typing import NamedTuple
 from rich import filesize
 
 from ppdt_core.jobs.job import Job
-from ppdt_core.trees.boosting import scored_classes
-from ppdt_core.trees.options import Algorithm, Partition
-from ppdt_core.trees.shape import Sizes
+from ppdt_core.learning.boosting import scored_classes
+from ppdt_core.learning.options import Algorithm, Partition
+from ppdt_core.model.shape import Sizes
 
 _ROWS_PER_NODE = 100, 5  # most tables search a node for every so many rows
 _BYTES_PER_COUNT, _BYTES_PER_ONE_HOT = 530, 1.5

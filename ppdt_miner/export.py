@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from functools import reduce
 
-from ppdt_core.exports.evaluation import Evaluation
-from ppdt_core.exports.report import Facts
-from ppdt_core.jobs.disclosure import Audience, entries
+from ppdt_core.disclosure.catalogue import Audience, entries
+from ppdt_core.disclosure.plan import collusion, learned
 from ppdt_core.jobs.job import Purpose
-from ppdt_core.jobs.model import BoostedModel, Model, Shape
-from ppdt_core.jobs.plan import collusion, learned
+from ppdt_core.metrics.evaluation import Evaluation
+from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.stored import BoostedModel, Model, Shape
+from ppdt_core.model.tree import Tree
 from ppdt_core.net.config import Topology
-from ppdt_core.trees.ensemble import Ensemble
-from ppdt_core.trees.tree import Tree
+from ppdt_core.reports.report import Facts
 from ppdt_miner.parties import Parties
 from ppdt_miner.run import model_job, opened
 from ppdt_miner.training import binning_note

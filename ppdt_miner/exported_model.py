@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import ConfigError
-from ppdt_core.exports.frames import Frame
-from ppdt_core.exports.importance import importance
 from ppdt_core.exports.output import TreeFormat, formatted
-from ppdt_core.trees.ensemble import Ensemble
-from ppdt_core.trees.prediction import predicted
-from ppdt_core.trees.tree import Tree
+from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.frames import Frame
+from ppdt_core.model.importance import importance
+from ppdt_core.model.prediction import predicted
+from ppdt_core.model.tree import Tree
 
 Whole = TypeVar("Whole", bound=Tree | Ensemble)
 

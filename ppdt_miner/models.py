@@ -4,8 +4,8 @@ from os import PathLike
 from pathlib import Path
 
 from ppdt_core.exports.loading import load_exported
-from ppdt_core.trees.ensemble import Ensemble
-from ppdt_core.trees.tree import Tree
+from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.tree import Tree
 from ppdt_miner.boosted_trees import BoostedTrees
 from ppdt_miner.decision_tree import DecisionTree
 

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from ppdt_core.disclosure import plan as plans
+from ppdt_core.disclosure.catalogue import Audience
 from ppdt_core.errors import PpdtError, RefusedError
-from ppdt_core.exports.plan_page import plan_page
-from ppdt_core.exports.plan_sheet import Sheet
-from ppdt_core.jobs import plan as plans
-from ppdt_core.jobs.disclosure import Audience
 from ppdt_core.jobs.job import Purpose
+from ppdt_core.learning.options import TrainingOptions, floor_notes, under_floor
 from ppdt_core.net.trust import Trust
-from ppdt_core.trees.options import TrainingOptions, floor_notes, under_floor
+from ppdt_core.reports.plan_page import plan_page
+from ppdt_core.reports.plan_sheet import Sheet
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner.check import Check, describe, inspect
 from ppdt_miner.parties import Parties

@@ -10,16 +10,16 @@ from rich import filesize
 
 from ppdt_core.errors import PartyLostError, PpdtError, RefusedError
 from ppdt_core.jobs.job import Purpose
-from ppdt_core.jobs.model import Shape
 from ppdt_core.jobs.store import CANNOT_STORE, Store
-from ppdt_core.trees.options import (
+from ppdt_core.learning.options import (
     LATER_OPTIONS,
     Partition,
     TrainingOptions,
     floor_notes,
     under_floor,
 )
-from ppdt_core.trees.shape import ShapeNode, Sizes, depth_of, trees_of
+from ppdt_core.model.shape import ShapeNode, Sizes, depth_of, trees_of
+from ppdt_core.model.stored import Shape
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner.estimate import estimate
 from ppdt_miner.parties import Parties

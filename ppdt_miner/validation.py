@@ -4,13 +4,13 @@ import time
 
 import numpy as np
 
-from ppdt_core.exports.evaluation import Validation
 from ppdt_core.jobs.job import Job
+from ppdt_core.learning.options import TrainingOptions, floor_notes, under_floor
+from ppdt_core.learning.plain import require_trainable
+from ppdt_core.metrics.evaluation import Validation
+from ppdt_core.metrics.folds import cross_validate, fold_keys
+from ppdt_core.metrics.tally import Sums, read_totals
 from ppdt_core.tables.table import Table
-from ppdt_core.trees.folds import cross_validate, fold_keys
-from ppdt_core.trees.options import TrainingOptions, floor_notes, under_floor
-from ppdt_core.trees.plain import require_trainable
-from ppdt_core.trees.tally import Sums, read_totals
 from ppdt_miner.parties import Parties
 from ppdt_miner.predicting import added_up
 from ppdt_miner.run import opened

@@ -3,9 +3,9 @@
 from ppdt_core.exports.colours import LINE, MUTED, PAPER, colour, tint
 from ppdt_core.exports.paths import Category, Place, places
 from ppdt_core.exports.wording import counted, percent, shortened
+from ppdt_core.model.schema import Schema
+from ppdt_core.model.tree import Tree
 from ppdt_core.text import printable
-from ppdt_core.trees.schema import Schema
-from ppdt_core.trees.tree import Tree
 
 _LONGEST_LINE = 200  # Graphviz refuses a string of more than 16 kB
 

@@ -14,13 +14,13 @@ from ppdt_core.exports.boosted import render as boosted
 from ppdt_core.exports.boosted.loading import ensemble_of
 from ppdt_core.exports.forms import Form, MalformedError, checked
 from ppdt_core.exports.render import JSON_VERSION
+from ppdt_core.learning.rules import majority
 from ppdt_core.limits import MAX_DEPTH
+from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature, Schema
+from ppdt_core.model.shape import children_of
+from ppdt_core.model.tree import Node, Split, Tree
 from ppdt_core.tables.table import column_key
-from ppdt_core.trees.ensemble import Ensemble
-from ppdt_core.trees.rules import majority
-from ppdt_core.trees.schema import Feature, NominalFeature, NumericFeature, Schema
-from ppdt_core.trees.shape import children_of
-from ppdt_core.trees.tree import Node, Split, Tree
 
 _EXPORT_AGAIN = "Write the file again with `ppdt-miner export --format json`."
 

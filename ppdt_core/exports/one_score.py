@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ppdt_core.exports.wording import percent
-from ppdt_core.trees.rules import EPSILON
-from ppdt_core.trees.tree import Tree
+from ppdt_core.learning.rules import EPSILON
+from ppdt_core.model.tree import Tree
 
 _NEARLY_ALL = 0.9
 

@@ -9,12 +9,12 @@ from ppdt_core.exports.boosted import sql as boosted_sql
 from ppdt_core.exports.dot import as_dot
 from ppdt_core.exports.pmml.document import as_pmml
 from ppdt_core.exports.render import as_json, as_text
-from ppdt_core.exports.report import Facts, report
 from ppdt_core.exports.rules import as_rules
 from ppdt_core.exports.sql import as_sql
 from ppdt_core.exports.sql_dialects import engine_named
-from ppdt_core.trees.ensemble import Ensemble
-from ppdt_core.trees.tree import Tree
+from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.tree import Tree
+from ppdt_core.reports.report import Facts, report
 
 
 class TreeFormat(StrEnum):

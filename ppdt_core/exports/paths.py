@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ppdt_core.trees.rules import majority
-from ppdt_core.trees.schema import Feature, NominalFeature, NumericFeature
-from ppdt_core.trees.tree import Node, Tree
+from ppdt_core.learning.rules import majority
+from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature
+from ppdt_core.model.tree import Node, Tree
 
 
 @dataclass(frozen=True)

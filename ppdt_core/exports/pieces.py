@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ppdt_core.exports.render import leaf_text
-from ppdt_core.jobs.model import Model, StoredNode
+from ppdt_core.model.ensemble import EnsembleNode
+from ppdt_core.model.shape import children_of
+from ppdt_core.model.stored import Model, StoredNode
 from ppdt_core.text import ordered_text, printable
-from ppdt_core.trees.ensemble import EnsembleNode
-from ppdt_core.trees.shape import children_of
 
 _Nodes = Sequence[StoredNode | EnsembleNode]  # of one tree, level by level
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.model.prediction import predicted
 from ppdt_core.text import csv_text
-from ppdt_core.trees.prediction import predicted
 
 PREDICTED = "ok"
 

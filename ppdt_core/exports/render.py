@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.learning.rules import EPSILON, errors, majority
+from ppdt_core.model.schema import NominalFeature, Schema
+from ppdt_core.model.tree import Node, Split, Tree
 from ppdt_core.text import printable
-from ppdt_core.trees.rules import EPSILON, errors, majority
-from ppdt_core.trees.schema import NominalFeature, Schema
-from ppdt_core.trees.tree import Node, Split, Tree
 
 JSON_VERSION = 1
 

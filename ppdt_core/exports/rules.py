@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from ppdt_core.exports.paths import Condition, condition_text, places, tightest
 from ppdt_core.exports.wording import counted, percent
+from ppdt_core.model.tree import Tree
 from ppdt_core.text import printable
-from ppdt_core.trees.tree import Tree
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.days import from_days, to_days
-from ppdt_core.trees.tree import Node
+from ppdt_core.model.tree import Node
 
 PREDICTED = "predicted"
 # Engines fail where a power of e overflows or underflows a double, a little beyond this.

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from ppdt_core.exports import sql_text
 from ppdt_core.exports.paths import Category, Condition, Place, places, tightest
-from ppdt_core.trees.prediction import tested_features
-from ppdt_core.trees.tree import Tree
+from ppdt_core.model.prediction import tested_features
+from ppdt_core.model.tree import Tree
 
 # SQLite's parser overflows at about 16 nested CASEs, and the user's query needs room too.
 MAX_NESTING = 10

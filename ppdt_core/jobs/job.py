@@ -11,9 +11,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ppdt_core.days import to_days
 from ppdt_core.errors import ConfigError, RefusedError
+from ppdt_core.learning.options import LATER_OPTIONS, Match, Partition, TrainingOptions
 from ppdt_core.limits import MAX_BINS, MAX_CATEGORIES, MAX_CLASSES, MAX_FOLDS, MAX_PARTIES
 from ppdt_core.settings import Settings, validated
-from ppdt_core.trees.options import LATER_OPTIONS, Match, Partition, TrainingOptions
 from ppdt_core.wire import ppdt_pb2 as wire
 
 PROTOCOL_VERSION = 1  # between a miner and a daemon

@@ -7,9 +7,9 @@ from pydantic import Field
 
 from ppdt_core.errors import RefusedError
 from ppdt_core.jobs.job import Job, Name, Purpose
+from ppdt_core.learning.options import Match, Partition, Protocol
 from ppdt_core.limits import MAX_BOOST, MAX_POOLED_ROWS
 from ppdt_core.settings import Settings
-from ppdt_core.trees.options import Match, Partition, Protocol
 
 Quota = Annotated[int, Field(ge=0)] | Literal["unlimited"]
 Rows = Annotated[int, Field(ge=1, le=MAX_POOLED_ROWS)]

@@ -9,10 +9,10 @@ from pydantic import AfterValidator, ByteSize, Field, model_validator
 
 from ppdt_core.jobs.job import Declared, Job, Name, Purpose
 from ppdt_core.jobs.policy import MINER_RULES, Policy
+from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.limits import MAX_PARTIES
 from ppdt_core.settings import Settings, readable_up_to, validated
 from ppdt_core.tables.reading import TableSettings, overridden
-from ppdt_core.trees.options import Partition, TrainingOptions
 
 
 def _host_and_port(address: str) -> str:

@@ -495,7 +495,7 @@ Global___StepReply: _TypeAlias = StepReply  # noqa: Y015
 
 @_typing.final
 class Figures(_message.Message):
-    """Sums over the held-out rows, as `Tally` in ppdt_core/trees/tally.py lays them out. Like
+    """Sums over the held-out rows, as `Tally` in ppdt_core/metrics/tally.py lays them out. Like
     `confusion`, the first two are terms that add up over all parties.
     """
 
@@ -563,7 +563,7 @@ class Prediction(_message.Message):
     @_builtins.property
     def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Or, for vertical boosted trees, its tested columns, and from the holders terms that add up to
-        each record's largest moves. See ppdt_core/trees/moves.py.
+        each record's largest moves. See ppdt_core/model/moves.py.
         """
 
     @_builtins.property

@@ -9,18 +9,18 @@ from typing import Annotated
 import typer
 
 from ppdt_core.errors import ConfigError
-from ppdt_core.exports.evaluation import Evaluation
 from ppdt_core.exports.output import DataFormat, TreeFormat
-from ppdt_core.exports.plan_sheet import PlanFormat
+from ppdt_core.learning.options import Match, TrainingOptions, floor_notes, under_floor
+from ppdt_core.metrics.evaluation import Evaluation
+from ppdt_core.metrics.folds import train_in_the_clear
 from ppdt_core.net.identity import create_identity, fingerprint_advice, renew_certificate
 from ppdt_core.net.trust import Trust
+from ppdt_core.reports.plan_sheet import PlanFormat
 from ppdt_core.tables.reading import read_table
 from ppdt_core.tables.table import NumericColumn, Table, distinct_numbers
 from ppdt_core.tables.warnings import remarks_on, warnings_of
 from ppdt_core.terminal import new_app, run_app, say
 from ppdt_core.text import printable
-from ppdt_core.trees.folds import train_in_the_clear
-from ppdt_core.trees.options import Match, TrainingOptions, floor_notes, under_floor
 from ppdt_miner.cli import flags
 from ppdt_miner.cli.demo import run_demo
 from ppdt_miner.cli.groups import with_flag_groups

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.disclosure.plan import who_learns_what
 from ppdt_core.exports.pieces import piece_as_text
-from ppdt_core.jobs.model import Model
-from ppdt_core.jobs.plan import who_learns_what
 from ppdt_core.jobs.store import Store
+from ppdt_core.learning.options import Partition, TrainingOptions
+from ppdt_core.learning.plain import entropy, information_gain
+from ppdt_core.model.stored import Model
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.table import NominalColumn, Table
 from ppdt_core.terminal import say
-from ppdt_core.trees.options import Partition, TrainingOptions
-from ppdt_core.trees.plain import entropy, information_gain
 from ppdt_miner.cli.reporting import live_progress
 from ppdt_miner.client import Miner
 from ppdt_miner.rehearsal.simulation import MODEL, Rehearsal, running

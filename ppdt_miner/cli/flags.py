@@ -10,11 +10,7 @@ import typer
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.exports.output import DataFormat, TreeFormat, require_form
-from ppdt_core.limits import MAX_FOLDS, MAX_PARTIES
-from ppdt_core.settings import load_settings, validated
-from ppdt_core.tables.reading import PartialTableSettings, TableSettings, overridden
-from ppdt_core.tables.table import IdFormat, column_key
-from ppdt_core.trees.options import (
+from ppdt_core.learning.options import (
     Algorithm,
     ClassWeight,
     Match,
@@ -24,6 +20,10 @@ from ppdt_core.trees.options import (
     TrainingOptions,
     with_changes,
 )
+from ppdt_core.limits import MAX_FOLDS, MAX_PARTIES
+from ppdt_core.settings import load_settings, validated
+from ppdt_core.tables.reading import PartialTableSettings, TableSettings, overridden
+from ppdt_core.tables.table import IdFormat, column_key
 from ppdt_miner.exported_model import ExportedModel
 
 TopologyFile = Annotated[Path, typer.Argument(metavar="topology.yaml", show_default=False)]

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import ConfigError, DataError
+from ppdt_core.learning.options import Partition
 from ppdt_core.tables.table import Column, IdFormat, NominalColumn, Table, column_key
-from ppdt_core.trees.options import Partition
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ import yaml
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.policy import Policy
+from ppdt_core.learning.options import Partition, Protocol, TrainingOptions
 from ppdt_core.net.identity import create_identity
 from ppdt_core.tables.reading import write_table
 from ppdt_core.tables.table import NominalColumn, has_two_spellings, kind_of
-from ppdt_core.trees.options import Partition, Protocol, TrainingOptions
 from ppdt_miner.rehearsal.cutting import Part
 
 MINER, DEALER = "miner", "dealer"

@@ -11,20 +11,20 @@ from numpy.typing import NDArray
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.exports.boosted import render as boosted
-from ppdt_core.exports.evaluation import Evaluation, shown
 from ppdt_core.exports.render import as_json
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import TrainingOptions, with_changes
 from ppdt_core.limits import MAX_BINS
+from ppdt_core.metrics.evaluation import Evaluation, shown
+from ppdt_core.metrics.folds import known_classes, train_in_the_clear
+from ppdt_core.metrics.tally import Sums, Tally
+from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.prediction import probabilities
+from ppdt_core.model.schema import NumericFeature
+from ppdt_core.model.tree import Tree
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Table
 from ppdt_core.text import printable
-from ppdt_core.trees import plain
-from ppdt_core.trees.ensemble import Ensemble
-from ppdt_core.trees.folds import known_classes, train_in_the_clear
-from ppdt_core.trees.options import TrainingOptions, with_changes
-from ppdt_core.trees.prediction import probabilities
-from ppdt_core.trees.schema import NumericFeature
-from ppdt_core.trees.tally import Sums, Tally
-from ppdt_core.trees.tree import Tree
 from ppdt_miner.rehearsal.cutting import Part
 
 Rows = NDArray[np.intp]

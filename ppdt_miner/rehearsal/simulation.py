@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.tables.table import Table
-from ppdt_core.trees import plain
-from ppdt_core.trees.options import Partition, TrainingOptions
 from ppdt_miner.boosted_trees import BoostedTrees
 from ppdt_miner.client import Miner
 from ppdt_miner.decision_tree import DecisionTree

@@ -18,8 +18,9 @@ from ppdt_core.exports.one_score import one_score_warnings
 from ppdt_core.exports.output import TreeFormat, formatted
 from ppdt_core.exports.pieces import constraint_sets, piece_as_json, piece_as_text
 from ppdt_core.exports.predictions import PREDICTED, Predictions
-from ppdt_core.exports.reasons import reasons
-from ppdt_core.jobs.model import Model, Piece, whole
+from ppdt_core.learning.options import Partition
+from ppdt_core.model.reasons import reasons
+from ppdt_core.model.stored import Model, Piece, whole
 from ppdt_core.net.channels import Route
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.identity import (
@@ -33,13 +34,12 @@ from ppdt_core.settings import load_settings
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.terminal import new_app, run_app, say
 from ppdt_core.text import printable
-from ppdt_core.trees.options import Partition
 from ppdt_party.cli import oversight
 from ppdt_party.cli.arguments import ConfigFile, ModelName
+from ppdt_party.inference import own_figures
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.policy_gate import unlisted_columns
 from ppdt_party.oversight.quotas import Quotas
-from ppdt_party.predicting import own_figures
 from ppdt_party.server import daemon
 from ppdt_party.server.callers import Callers
 from ppdt_party.site.files import open_for

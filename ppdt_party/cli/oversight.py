@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
+from ppdt_core.disclosure import plan as plans
 from ppdt_core.errors import ConfigError
-from ppdt_core.exports.plan_page import plan_page
-from ppdt_core.exports.plan_sheet import PlanFormat
-from ppdt_core.jobs import plan as plans
 from ppdt_core.jobs.job import checked_name
 from ppdt_core.net.config import PartyConfig, Topology
+from ppdt_core.reports.plan_page import plan_page
+from ppdt_core.reports.plan_sheet import PlanFormat
 from ppdt_core.settings import load_settings
 from ppdt_core.terminal import say
 from ppdt_core.text import printable

@@ -1,14 +1,14 @@
 """A job as this party sees it: as text for its steward, and as a sheet for its privacy officer."""
 
+from ppdt_core.disclosure import plan as plans
+from ppdt_core.disclosure.catalogue import Audience
 from ppdt_core.errors import raised
-from ppdt_core.exports.plan_sheet import Holding, Sheet
-from ppdt_core.jobs import plan as plans
-from ppdt_core.jobs.disclosure import Audience
 from ppdt_core.jobs.job import Job
+from ppdt_core.learning.options import Partition, Protocol, floor_notes, under_floor
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.trust import Trust
+from ppdt_core.reports.plan_sheet import Holding, Sheet
 from ppdt_core.text import printable
-from ppdt_core.trees.options import Partition, Protocol, floor_notes, under_floor
 from ppdt_party.oversight.policy_gate import Gate
 from ppdt_party.oversight.signoff import Request
 from ppdt_party.site.dataset import column_names

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from rich.filesize import decimal
 
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.errors import ConfigError, DataError, RefusedError
-from ppdt_core.jobs.disclosure import Disclosure
 from ppdt_core.jobs.policy import refusal
 from ppdt_core.tables.table import IdFormat, Table
 from ppdt_party.matching.slots import Progress, SetSize, Slots, all_same

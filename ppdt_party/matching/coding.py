@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.errors import DataError
-from ppdt_core.jobs.disclosure import Disclosure
 from ppdt_core.jobs.job import Declared
 from ppdt_core.limits import MAX_PARTIES
+from ppdt_core.model.schema import NominalFeature, Schema
 from ppdt_core.tables.table import column_key, has_two_spellings
 from ppdt_core.tables.warnings import some_of
-from ppdt_core.trees.schema import NominalFeature, Schema
 from ppdt_party.matching.pooled_values import Union
 from ppdt_party.mpc.cipher.ring import in_ring_order
 from ppdt_party.mpc.sharing.engine import Engine

@@ -8,15 +8,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.errors import ConfigError, DataError
-from ppdt_core.jobs.disclosure import Disclosure
 from ppdt_core.jobs.job import Declared
 from ppdt_core.limits import MAX_CATEGORIES, MAX_CLASSES
+from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature, Schema
 from ppdt_core.tables.table import (
     Kind,
     column_key,
 )
-from ppdt_core.trees.schema import Feature, NominalFeature, NumericFeature, Schema
 from ppdt_party.matching.coding import require_one_coding
 from ppdt_party.matching.pooled_values import Union, quantile_edges, unions
 from ppdt_party.matching.vertical_schema import pooled_names

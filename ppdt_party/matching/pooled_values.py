@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.jobs.disclosure import Disclosure
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.limits import MAX_BINS, MAX_PARTIES
 from ppdt_party.mpc.cipher.items import points_needed
 from ppdt_party.mpc.cipher.ring import in_ring_order

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.jobs.disclosure import Disclosure
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_party.mpc.membership.cuckoo import EMPTY, table_size
 from ppdt_party.mpc.membership.exchange import Leader, Part, answer
 from ppdt_party.mpc.membership.hashes import Hashes

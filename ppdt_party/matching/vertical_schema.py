@@ -11,14 +11,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.errors import ConfigError, DataError
-from ppdt_core.jobs.disclosure import Disclosure
+from ppdt_core.learning.options import Match, TrainingOptions
 from ppdt_core.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_ROWS
+from ppdt_core.model.schema import NominalFeature, Schema, bin_numbers
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Kind, Table, column_key
 from ppdt_core.text import ordered_text
-from ppdt_core.trees.options import Match, TrainingOptions
-from ppdt_core.trees.schema import NominalFeature, Schema, bin_numbers
 from ppdt_party.matching.alignment import Matcher, require_some
 from ppdt_party.matching.slots import Slots
 from ppdt_party.mpc.cipher.intersection import all_equal

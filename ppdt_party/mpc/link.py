@@ -12,8 +12,8 @@ from greenlet import getcurrent, greenlet
 from numpy.typing import NDArray
 from pydantic_core import to_json
 
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.errors import RefusedError
-from ppdt_core.jobs.disclosure import Disclosure
 from ppdt_core.settings import adapter
 
 Scalar = TypeVar("Scalar", bound=np.generic)

@@ -6,8 +6,8 @@ import secrets
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.errors import ConfigError, RefusedError
-from ppdt_core.jobs.disclosure import Disclosure
 from ppdt_core.jobs.job import PEER_VERSION, Job, must_upgrade
 from ppdt_party.mpc.link import Link
 from ppdt_party.oversight.roster import Roster

@@ -18,8 +18,8 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 from cryptography.hazmat.primitives.asymmetric.types import CertificatePublicKeyTypes
 
+from ppdt_core.disclosure.catalogue import EDITION
 from ppdt_core.errors import DataError
-from ppdt_core.jobs.disclosure import EDITION
 from ppdt_core.jobs.store import try_writing
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.identity import PrivateKey, load_key

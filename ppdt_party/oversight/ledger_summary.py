@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.filesize import decimal
 
+from ppdt_core.disclosure.past_disclosures import entries_as_of
 from ppdt_core.jobs.job import Job
-from ppdt_core.jobs.past_disclosures import entries_as_of
 from ppdt_core.text import printable
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.oversight.ledger import Entry

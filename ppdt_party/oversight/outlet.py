@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ppdt_core.jobs.disclosure import Audience, entries
+from ppdt_core.disclosure.catalogue import Audience, entries
 from ppdt_core.jobs.job import Job
 from ppdt_party.mpc.link import Hidden, Step
 from ppdt_party.oversight.ledger import Ledger

@@ -2,18 +2,18 @@
 
 from collections.abc import Collection, Iterator
 
+from ppdt_core.disclosure.plan import seed_warning, uses_seed
 from ppdt_core.errors import ConfigError, PpdtError, RefusedError, raised
 from ppdt_core.jobs.job import PROTOCOL_VERSION, Job, Purpose
-from ppdt_core.jobs.plan import seed_warning, uses_seed
+from ppdt_core.learning.options import Algorithm, Partition, Protocol
 from ppdt_core.limits import MAX_CONCURRENT_RUNS
 from ppdt_core.net.channels import LOSS_SECONDS
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.tables.table import Kind
-from ppdt_core.trees.options import Algorithm, Partition, Protocol
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.policy_gate import Gate
-from ppdt_party.server.participant import require_roles
+from ppdt_party.runs.participant import require_roles
 from ppdt_party.site.bins import id3_refusal, unfit_for_id3
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.ids import index_of

@@ -11,8 +11,8 @@ from ppdt_core.jobs.job import Job
 from ppdt_core.net.channels import Route, SecondhandError
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.oversight.ledger import Ledger
-from ppdt_party.server.participant import Participant, Rpc
-from ppdt_party.server.steps import Steps
+from ppdt_party.runs.participant import Participant, Rpc
+from ppdt_party.runs.steps import Steps
 from ppdt_party.server.transport import GrpcTransport
 from ppdt_party.site.site import Site
 

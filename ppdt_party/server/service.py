@@ -15,11 +15,11 @@ from ppdt_core.wire.ppdt_pb2_grpc import PartyServicer
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.outlet import record_request
 from ppdt_party.oversight.policy_gate import Gate
+from ppdt_party.runs.participant import Rpc
 from ppdt_party.server import admission
 from ppdt_party.server.admission import refused
 from ppdt_party.server.callers import Callers, Context
 from ppdt_party.server.mailbox import left_the_run
-from ppdt_party.server.participant import Rpc
 from ppdt_party.server.run import Run
 from ppdt_party.site.site import Site
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
+from ppdt_core.model.schema import Feature, NumericFeature, bin_numbers, feature_of
 from ppdt_core.tables.table import MISSING, Column, Kind, NumericColumn
-from ppdt_core.trees.schema import Feature, NumericFeature, bin_numbers, feature_of
 from ppdt_party.site.dataset import Dataset, Heading
 
 log = logging.getLogger(__name__)

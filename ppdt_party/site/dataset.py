@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.learning.options import Partition, TrainingOptions
+from ppdt_core.learning.sampling import Keys, Sampler
+from ppdt_core.metrics.tally import Tally
+from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.schema import Schema
+from ppdt_core.model.tree import Split, Tree
 from ppdt_core.tables.table import Column, IdFormat, Kind, NominalColumn, Table, kind_of
-from ppdt_core.trees.ensemble import Ensemble
-from ppdt_core.trees.options import Partition, TrainingOptions
-from ppdt_core.trees.sampling import Keys, Sampler
-from ppdt_core.trees.schema import Schema
-from ppdt_core.trees.tally import Tally
-from ppdt_core.trees.tree import Split, Tree
 
 Rows = TypeVar("Rows")  # a counter's own handle on the weighted rows at a node
 Weights = NDArray[np.float64]

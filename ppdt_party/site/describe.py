@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ppdt_core.learning.options import Partition
 from ppdt_core.tables.table import (
     MISSING,
     Column,
@@ -16,7 +17,6 @@ from ppdt_core.tables.table import (
 )
 from ppdt_core.tables.warnings import remarks_on, some_of
 from ppdt_core.text import ordered_text, printable
-from ppdt_core.trees.options import Partition
 from ppdt_party.site.warnings import warnings_for
 
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import Protocol
 
 from ppdt_core.errors import ConfigError, DataError, NoRowsError
-from ppdt_core.jobs.model import Piece
+from ppdt_core.learning.options import Partition
+from ppdt_core.model.prediction import as_in_training, speller, unseen_warning
+from ppdt_core.model.stored import Piece
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.table import Kind, NominalColumn, Table, column_key
-from ppdt_core.trees.options import Partition
-from ppdt_core.trees.prediction import as_in_training, speller, unseen_warning
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.in_memory import LoadedTable
 from ppdt_party.site.in_place.table import InPlaceTable, open_in_place

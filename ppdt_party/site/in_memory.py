@@ -6,6 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.learning.options import Partition, TrainingOptions
+from ppdt_core.learning.rules import EPSILON
+from ppdt_core.learning.sampling import Dice, Keys, ScoredRows
+from ppdt_core.metrics.folds import cross_validate, tally_rows
+from ppdt_core.metrics.tally import Tally
+from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.schema import NominalFeature, Schema, bin_numbers
+from ppdt_core.model.tree import Split, Tree
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import (
     MISSING,
@@ -16,14 +24,6 @@ from ppdt_core.tables.table import (
     column_key,
     distinct_numbers,
 )
-from ppdt_core.trees.ensemble import Ensemble
-from ppdt_core.trees.folds import cross_validate, tally_rows
-from ppdt_core.trees.options import Partition, TrainingOptions
-from ppdt_core.trees.rules import EPSILON
-from ppdt_core.trees.sampling import Dice, Keys, ScoredRows
-from ppdt_core.trees.schema import NominalFeature, Schema, bin_numbers
-from ppdt_core.trees.tally import Tally
-from ppdt_core.trees.tree import Split, Tree
 from ppdt_party.site.bins import branch_of_bin, is_incomplete
 from ppdt_party.site.dataset import Heading, HeldOut, Weights
 from ppdt_party.site.describe import describe_table

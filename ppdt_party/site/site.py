@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.store import Record, Store
+from ppdt_core.learning.boosting import GrownNode
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.trust import Trust
 from ppdt_core.settings import Settings, readable_up_to
-from ppdt_core.trees.boosting import GrownNode
 from ppdt_party.site.files import FileTables, Tables
 from ppdt_party.site.models import Models
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from weakref import WeakKeyDictionary
 
+from ppdt_core.learning.options import Partition
 from ppdt_core.tables.table import IdFormat, Table
 from ppdt_core.tables.warnings import warnings_of
-from ppdt_core.trees.options import Partition
 
 _SETTLE = "Agree on a table.id_format with the other parties; `exact` says that it is as meant."
 _MATCHING = "matches no ID that another party writes"

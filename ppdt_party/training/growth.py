@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Generic, Protocol
 
-from ppdt_core.jobs.model import Model
-from ppdt_core.trees.options import Pruning, TrainingOptions
-from ppdt_core.trees.pruning import Branch, Rows, attach, prune
-from ppdt_core.trees.rules import may_split
-from ppdt_core.trees.shape import ShapeNode
-from ppdt_core.trees.tree import Node, Split
+from ppdt_core.learning.options import Pruning, TrainingOptions
+from ppdt_core.learning.pruning import Branch, Rows, attach, prune
+from ppdt_core.learning.rules import may_split
+from ppdt_core.model.shape import ShapeNode
+from ppdt_core.model.stored import Model
+from ppdt_core.model.tree import Node, Split
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Grown
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.errors import DataError, RefusedError
-from ppdt_core.jobs.disclosure import Disclosure
 from ppdt_core.jobs.job import Job
-from ppdt_core.trees.boosting import GrownTree
-from ppdt_core.trees.sampling import Keys, sampling_keys
-from ppdt_core.trees.tree import Split
+from ppdt_core.learning.boosting import GrownTree
+from ppdt_core.learning.sampling import Keys, sampling_keys
+from ppdt_core.model.tree import Split
 from ppdt_party.mpc.link import Link
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.site import Checkpoint, Site

@@ -10,10 +10,10 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.jobs.model import Piece
-from ppdt_core.trees.sampling import Dice
-from ppdt_core.trees.shape import ShapeNode, Sizes
-from ppdt_core.trees.tally import Tally
+from ppdt_core.learning.sampling import Dice
+from ppdt_core.metrics.tally import Tally
+from ppdt_core.model.shape import ShapeNode, Sizes
+from ppdt_core.model.stored import Piece
 from ppdt_party.site.dataset import HeldOut
 from ppdt_party.training.journal import Journal
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from ppdt_core.jobs.model import BoostedModel
-from ppdt_core.trees.boosting import GrownNode, GrownTree
-from ppdt_core.trees.shape import ShapeNode
+from ppdt_core.learning.boosting import GrownNode, GrownTree
+from ppdt_core.model.shape import ShapeNode
+from ppdt_core.model.stored import BoostedModel
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Grown
 

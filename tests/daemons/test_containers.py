@@ -12,10 +12,10 @@ import pytest
 
 from benchmarks.tables import synthetic
 from ppdt_core.exports.render import as_text
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.tables.reading import write_table
 from ppdt_core.tables.table import NominalColumn, Table
-from ppdt_core.trees import plain
-from ppdt_core.trees.options import TrainingOptions
 from tests.support.commands import ROOT, WEATHER_TREE
 
 pytestmark = pytest.mark.docker

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from ppdt_core.exports.render import as_json
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.tables.table import NumericColumn
-from ppdt_core.trees import plain
-from ppdt_core.trees.options import Partition, TrainingOptions
 from ppdt_miner import Miner
 from ppdt_miner.rehearsal.daemons import Daemons
 from ppdt_miner.rehearsal.simulation import Rehearsal

@@ -15,8 +15,8 @@ import pytest
 from benchmarks.tables import synthetic
 from ppdt_core.errors import ConfigError, PartyLostError, RefusedError
 from ppdt_core.exports.render import as_json
-from ppdt_core.trees import plain
-from ppdt_core.trees.options import Partition, TrainingOptions
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_miner.client import Miner
 from ppdt_miner.rehearsal.cutting import cut
 from ppdt_miner.rehearsal.daemons import Daemons

@@ -9,7 +9,7 @@ import yaml
 from ppdt_core.errors import PartyLostError, RefusedError
 from ppdt_core.jobs.job import Declared, Purpose
 from ppdt_core.jobs.policy import Policy
-from ppdt_core.trees.options import TrainingOptions
+from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner import check
 from ppdt_miner.client import Miner

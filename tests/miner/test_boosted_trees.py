@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ppdt_core.trees.options import TrainingOptions
-from ppdt_core.trees.plain_boosting import boost
+from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.learning.plain_boosting import boost
 from ppdt_miner import BoostedTrees, DataError, DecisionTree, load_model
 from tests.core.exports.boosted_models import LOANS, ROWS
 from tests.support.tables import WEATHER, table_from

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from ppdt_core.errors import ConfigError, DataError
-from ppdt_core.trees.prediction import probabilities
+from ppdt_core.model.prediction import probabilities
 from ppdt_miner.decision_tree import DecisionTree
 from tests.support.reference import INDEX, REFERENCE, needs_reference
 from tests.support.tables import RULE_TABLES, WEATHER, random_case, table_from

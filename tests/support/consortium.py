@@ -7,9 +7,9 @@ from contextlib import contextmanager
 import yaml
 
 from ppdt_core.jobs.job import Purpose
+from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.net.identity import create_identity
 from ppdt_core.tables.reading import TableSettings, read_table
-from ppdt_core.trees.options import Partition, TrainingOptions
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner import Miner
 from ppdt_miner.parties import Parties

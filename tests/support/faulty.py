@@ -30,7 +30,7 @@ def strike_in(step):
 
 def run_party():
     from ppdt_party.cli import main
-    from ppdt_party.server.steps import Steps
+    from ppdt_party.runs.steps import Steps
 
     take = Steps.take
 

@@ -10,16 +10,16 @@ from types import SimpleNamespace
 import numpy as np
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from ppdt_core.exports.evaluation import Validation
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.policy import Policy
+from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.metrics.evaluation import Validation
 from ppdt_core.tables.table import MISSING, NominalColumn, Table
-from ppdt_core.trees.options import TrainingOptions
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner.predicting import added_up
 from ppdt_party.oversight.ledger import Ledger
-from ppdt_party.server.participant import Participant, Rpc
-from ppdt_party.server.steps import Steps
+from ppdt_party.runs.participant import Participant, Rpc
+from ppdt_party.runs.steps import Steps
 from ppdt_party.site.in_memory import LoadedTable
 from ppdt_party.site.models import Models
 from ppdt_party.site.site import Leniency, Site

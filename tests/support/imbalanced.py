@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ppdt_core.trees.options import TrainingOptions
+from ppdt_core.learning.options import TrainingOptions
 from tests.support.tables import table_from
 
 

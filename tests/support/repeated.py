@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import numpy as np
 
 from ppdt_core.jobs.job import Declared, Job
-from ppdt_core.jobs.model import Model
-from ppdt_core.trees import plain_scoring, rules
-from ppdt_core.trees.pruning import Branch, attach, prune
-from ppdt_core.trees.schema import NominalFeature, bin_numbers
-from ppdt_core.trees.tree import Node, Split, Tree
+from ppdt_core.learning import plain_scoring, rules
+from ppdt_core.learning.pruning import Branch, attach, prune
+from ppdt_core.model.schema import NominalFeature, bin_numbers
+from ppdt_core.model.stored import Model
+from ppdt_core.model.tree import Node, Split, Tree
 from ppdt_party.site.in_memory import LoadedTable
 from ppdt_party.site.site import Leniency
 from ppdt_party.training.horizontal.trainer import agree_on_bins

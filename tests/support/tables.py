@@ -7,8 +7,8 @@ from textwrap import dedent
 
 import numpy as np
 
+from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.tables.table import MISSING, NominalColumn, NumericColumn, Table
-from ppdt_core.trees.options import TrainingOptions
 from tests.support.reference import INDEX, REFERENCE
 
 

@@ -7,12 +7,12 @@ from functools import cache
 import numpy as np
 import pytest
 
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.limits import MAX_DEPTH
+from ppdt_core.model.schema import NumericFeature, Schema
+from ppdt_core.model.tree import Node, Split, Tree
 from ppdt_core.tables.table import MISSING, NominalColumn
-from ppdt_core.trees import plain
-from ppdt_core.trees.options import TrainingOptions
-from ppdt_core.trees.schema import NumericFeature, Schema
-from ppdt_core.trees.tree import Node, Split, Tree
 from tests.support.reference import CASES, FLAGS
 from tests.support.tables import reference_table, table_from
 

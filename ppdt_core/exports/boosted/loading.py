@@ -8,11 +8,11 @@ from pydantic import Field
 from ppdt_core.days import END_DAY, FIRST_DAY, SECONDS_PER_DAY
 from ppdt_core.exports.boosted.render import children_in
 from ppdt_core.exports.forms import Form, MalformedError, checked
+from ppdt_core.learning.boosting import scored_classes
 from ppdt_core.limits import MAX_BOOSTED_DEPTH
+from ppdt_core.model.ensemble import Ensemble, EnsembleNode
 from ppdt_core.tables.table import column_key
 from ppdt_core.text import ordered_text
-from ppdt_core.trees.boosting import scored_classes
-from ppdt_core.trees.ensemble import Ensemble, EnsembleNode
 
 _Score = Annotated[float, Field(ge=-1e6, le=1e6)]  # so that no sum overflows
 

@@ -5,7 +5,7 @@ from typing import Any
 from ppdt_core.exports.boosted import render
 from ppdt_core.exports.pieces import listed_nodes, tests_above
 from ppdt_core.exports.wording import counted
-from ppdt_core.jobs.model import BoostedModel
+from ppdt_core.model.stored import BoostedModel
 from ppdt_core.text import printable
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ppdt_core.exports.importance import importance
 from ppdt_core.exports.wording import counted, percent
+from ppdt_core.learning.boosting import scored_classes
+from ppdt_core.model.ensemble import Ensemble, EnsembleNode
+from ppdt_core.model.importance import importance
+from ppdt_core.model.shape import children_of
 from ppdt_core.text import ordered_text, printable
-from ppdt_core.trees.boosting import scored_classes
-from ppdt_core.trees.ensemble import Ensemble, EnsembleNode
-from ppdt_core.trees.shape import children_of
 
 KIND, JSON_VERSION = "boosted", 1
 

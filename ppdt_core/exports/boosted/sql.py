@@ -6,7 +6,7 @@ from ppdt_core.exports import sql_text
 from ppdt_core.exports.boosted.render import Nodes, children_in
 from ppdt_core.exports.sql_text import Spelling
 from ppdt_core.limits import MAX_DEPTH
-from ppdt_core.trees.ensemble import Ensemble, EnsembleNode
+from ppdt_core.model.ensemble import Ensemble, EnsembleNode
 
 # Above this score, two classes' probabilities are a near tie, which goes to the first.
 _CERTAIN = 13

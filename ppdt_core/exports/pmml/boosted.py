@@ -7,8 +7,8 @@ from ppdt_core.exports.boosted.render import Nodes, children_in
 from ppdt_core.exports.pmml.elements import apply, ref, tag
 from ppdt_core.exports.pmml.fields import Fields
 from ppdt_core.exports.scoring import LARGEST_SCORE
+from ppdt_core.model.ensemble import Ensemble, EnsembleNode
 from ppdt_core.text import number_text
-from ppdt_core.trees.ensemble import Ensemble, EnsembleNode
 
 _INNER_NUMBER = {"optype": "continuous", "dataType": "double", "isFinalResult": "false"}
 

@@ -4,9 +4,9 @@ from ppdt_core.exports.pmml.boosted import boosted_model
 from ppdt_core.exports.pmml.elements import serialised, tag
 from ppdt_core.exports.pmml.fields import Fields
 from ppdt_core.exports.pmml.tree import tree_model
-from ppdt_core.trees.ensemble import Ensemble
-from ppdt_core.trees.prediction import tested_features
-from ppdt_core.trees.tree import Tree
+from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.prediction import tested_features
+from ppdt_core.model.tree import Tree
 
 _NAMESPACE = "http://www.dmg.org/PMML-4_4"
 

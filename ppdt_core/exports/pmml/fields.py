@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element
 
 from ppdt_core.exports.pmml.elements import apply, ref, tag
 from ppdt_core.exports.scoring import PREDICTED, knockout, last_second, probability_name
-from ppdt_core.trees.rules import EPSILON
-from ppdt_core.trees.schema import Feature, NominalFeature, NumericFeature
+from ppdt_core.learning.rules import EPSILON
+from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature
 
 _MISSING_WORDS = ("", "?", "NA", "NaN")
 # A column may hold both dates and times, and not every evaluator has PMML's types for those. These

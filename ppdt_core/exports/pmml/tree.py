@@ -9,8 +9,8 @@ from ppdt_core.exports.paths import Category, Condition, places
 from ppdt_core.exports.pmml.elements import apply, ref, tag
 from ppdt_core.exports.pmml.fields import Fields
 from ppdt_core.exports.scoring import leaf_probabilities, shares
-from ppdt_core.trees.rules import majority
-from ppdt_core.trees.tree import Tree
+from ppdt_core.learning.rules import majority
+from ppdt_core.model.tree import Tree
 
 
 def tree_model(tree: Tree, fields: Fields) -> Element:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.exports.scoring import leaf_probabilities, shares
-from ppdt_core.trees.schema import Feature, NominalFeature
-from ppdt_core.trees.tree import Node, Tree
+from ppdt_core.model.schema import Feature, NominalFeature
+from ppdt_core.model.tree import Node, Tree
 
 # SQL lists the other categories at each branch that has a subtree.
 _MOST_SUBTREES = 4

@@ -16,10 +16,10 @@ from ppdt_core.exports.scored_sql.tree import TreeFormula
 from ppdt_core.exports.scoring import LARGEST_SCORE, PREDICTED, knockout, probability_name
 from ppdt_core.exports.sql_dialects import Engine
 from ppdt_core.exports.sql_text import chained
-from ppdt_core.trees.ensemble import Ensemble
-from ppdt_core.trees.prediction import tested_features
-from ppdt_core.trees.rules import EPSILON
-from ppdt_core.trees.tree import Tree
+from ppdt_core.learning.rules import EPSILON
+from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.prediction import tested_features
+from ppdt_core.model.tree import Tree
 
 _LOGISTIC_NESTING = 3  # the function takes as much of a parser's room as this many CASEs
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from ppdt_core.exports.scored_sql.forks import Fork, Step, cut_up
 from ppdt_core.exports.sql_text import Spelling, chained
-from ppdt_core.trees.schema import NominalFeature
+from ppdt_core.model.schema import NominalFeature
 
 _LONGEST_BARE_SUM = 8
 # A tree too deep to nest is cut into parts this many times lower, and those again if need be.

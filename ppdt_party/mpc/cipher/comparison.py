@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ppdt_core.jobs.disclosure import Disclosure
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_party.mpc.cipher.curve import Key, Points, hashed_points, random_points
 from ppdt_party.mpc.cipher.intersection import is_among
 from ppdt_party.mpc.cipher.ring import receive_lists, send_lists, transform_and_shuffle

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.jobs.disclosure import Disclosure
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_party.mpc.cipher.curve import POINT_BYTES, Key, Points, random_points
 from ppdt_party.mpc.link import Hidden, Link
 from ppdt_party.mpc.randomness import Stream

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.jobs.disclosure import Disclosure
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_party.mpc.cipher.curve import POINT_BYTES, Key, Points, hashed_points
 from ppdt_party.mpc.cipher.ring import (
     encrypt_round_the_ring,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ppdt_core.jobs.disclosure import Disclosure
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_party.mpc.cipher.curve import POINT_BYTES, Key, Points
 from ppdt_party.mpc.link import Hidden, Link, Step
 from ppdt_party.mpc.randomness import Stream

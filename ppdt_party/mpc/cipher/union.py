@@ -9,8 +9,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.errors import DataError
-from ppdt_core.jobs.disclosure import Disclosure
 from ppdt_core.limits import MAX_UNION_POINTS
 from ppdt_party.mpc.cipher import items
 from ppdt_party.mpc.cipher.curve import POINT_BYTES, Key, Points, random_points

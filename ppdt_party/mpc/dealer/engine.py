@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from ppdt_core.jobs.disclosure import Disclosure
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_party.mpc.dealer import (
     arithmetic,
     boolean,

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ppdt_core.jobs.disclosure import Disclosure
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_party.mpc.link import Link
 from ppdt_party.mpc.randomness import accept_stream, offer_stream
 from ppdt_party.mpc.sharing.shares import Shares

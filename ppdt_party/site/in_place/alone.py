@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
+from ppdt_core.learning import rules
+from ppdt_core.learning.boosting import baselines
+from ppdt_core.learning.options import TrainingOptions, under_floor
+from ppdt_core.learning.plain_boosting import boost_sampled
+from ppdt_core.learning.plain_scoring import Histogram, best_split
+from ppdt_core.learning.pruning import Branch, attach, prune
+from ppdt_core.learning.sampling import Keys, sampling_keys
 from ppdt_core.limits import MAX_COUNTS_PER_NODE
+from ppdt_core.metrics.folds import require_training_rows
+from ppdt_core.metrics.tally import Tally, new_tallies
+from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.schema import Feature, NominalFeature, Schema
+from ppdt_core.model.tree import Node, Split, Tree
 from ppdt_core.tables.table import Kind
-from ppdt_core.trees import rules
-from ppdt_core.trees.boosting import baselines
-from ppdt_core.trees.ensemble import Ensemble
-from ppdt_core.trees.folds import require_training_rows
-from ppdt_core.trees.options import TrainingOptions, under_floor
-from ppdt_core.trees.plain_boosting import boost_sampled
-from ppdt_core.trees.plain_scoring import Histogram, best_split
-from ppdt_core.trees.pruning import Branch, attach, prune
-from ppdt_core.trees.sampling import Keys, sampling_keys
-from ppdt_core.trees.schema import Feature, NominalFeature, Schema
-from ppdt_core.trees.tally import Tally, new_tallies
-from ppdt_core.trees.tree import Node, Split, Tree
 from ppdt_party.site.bins import own_bins
 from ppdt_party.site.dataset import Counter, Dataset, HeldOut, Weights
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.trees.boosting import DRAW_BITS, SCORE_BITS, GrownTree, TwoWay, scored_classes
-from ppdt_core.trees.ensemble import EnsembleNode, named
-from ppdt_core.trees.rules import EPSILON
-from ppdt_core.trees.sampling import Keys
-from ppdt_core.trees.schema import Schema
-from ppdt_core.trees.tree import Split
+from ppdt_core.learning.boosting import DRAW_BITS, SCORE_BITS, GrownTree, TwoWay, scored_classes
+from ppdt_core.learning.rules import EPSILON
+from ppdt_core.learning.sampling import Keys
+from ppdt_core.model.ensemble import EnsembleNode, named
+from ppdt_core.model.schema import Schema
+from ppdt_core.model.tree import Split
 from ppdt_party.site.dataset import HeldOut, Weights
 from ppdt_party.site.in_place import routing
 from ppdt_party.site.in_place.draws import Draws

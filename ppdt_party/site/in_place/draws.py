@@ -8,8 +8,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.trees.boosting import DRAW_BITS
-from ppdt_core.trees.sampling import Dice, Keys
+from ppdt_core.learning.boosting import DRAW_BITS
+from ppdt_core.learning.sampling import Dice, Keys
 from ppdt_party.site.in_place.database import Database
 from ppdt_party.site.in_place.terms import Term
 

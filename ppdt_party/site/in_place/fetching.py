@@ -7,13 +7,13 @@ from itertools import chain, islice
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.model.schema import NumericFeature
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.reading.cells import connect
 from ppdt_core.tables.reading.reader import read_cells
 from ppdt_core.tables.reading.typed import load_rows
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import MISSING, Column, NominalColumn, NumericColumn, Table, column_key
-from ppdt_core.trees.schema import NumericFeature
 from ppdt_party.site.in_place.columns import Reading, Summary
 from ppdt_party.site.in_place.database import Database, Row
 from ppdt_party.site.in_place.terms import Term, select

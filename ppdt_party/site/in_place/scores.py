@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.trees.boosting import SCORE_BITS
-from ppdt_core.trees.ensemble import Ensemble, EnsembleNode
-from ppdt_core.trees.rules import EPSILON
-from ppdt_core.trees.schema import NominalFeature
-from ppdt_core.trees.shape import children_of
-from ppdt_core.trees.tally import Tally, rounds_shown
-from ppdt_core.trees.tree import Node, Tree
+from ppdt_core.learning.boosting import SCORE_BITS
+from ppdt_core.learning.rules import EPSILON
+from ppdt_core.metrics.tally import Tally, rounds_shown
+from ppdt_core.model.ensemble import Ensemble, EnsembleNode
+from ppdt_core.model.schema import NominalFeature
+from ppdt_core.model.shape import children_of
+from ppdt_core.model.tree import Node, Tree
 from ppdt_party.site.in_place.routing import Multiway
 from ppdt_party.site.in_place.sql import choice, double, total
 from ppdt_party.site.in_place.view import View

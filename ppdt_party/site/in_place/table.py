@@ -9,19 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
+from ppdt_core.learning.boosting import most_nodes
+from ppdt_core.learning.options import Partition, TrainingOptions
+from ppdt_core.learning.plain import require_trainable
+from ppdt_core.learning.sampling import Keys
 from ppdt_core.limits import MAX_BINS, MAX_ROWS
+from ppdt_core.metrics.tally import Tally
+from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.schema import Feature, NumericFeature, Schema
+from ppdt_core.model.tree import Tree
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.reading.reader import named_keys
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Column, NominalColumn, Table, column_key, distinct_numbers
-from ppdt_core.trees.boosting import most_nodes
-from ppdt_core.trees.ensemble import Ensemble
-from ppdt_core.trees.options import Partition, TrainingOptions
-from ppdt_core.trees.plain import require_trainable
-from ppdt_core.trees.sampling import Keys
-from ppdt_core.trees.schema import Feature, NumericFeature, Schema
-from ppdt_core.trees.tally import Tally
-from ppdt_core.trees.tree import Tree
 from ppdt_party.site.bins import own_bins
 from ppdt_party.site.dataset import Heading, HeldOut
 from ppdt_party.site.describe import Content, describe_table, span

@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature
 from ppdt_core.tables.table import NominalColumn
-from ppdt_core.trees.schema import Feature, NominalFeature, NumericFeature
 from ppdt_party.site.in_place.columns import Summary
 from ppdt_party.site.in_place.database import Database
 from ppdt_party.site.in_place.sql import bin_of, choice

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from ppdt_core.trees.schema import Feature
+from ppdt_core.model.schema import Feature
 from ppdt_party.site.dataset import HeldOut
 from ppdt_party.site.in_place.columns import Summary
 from ppdt_party.site.in_place.database import Database

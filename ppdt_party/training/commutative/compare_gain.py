@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ppdt_core.jobs.disclosure import Disclosure
-from ppdt_core.trees.rules import AVERAGE_GAIN_SLACK, EPSILON
+from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.learning.rules import AVERAGE_GAIN_SLACK, EPSILON
 from ppdt_party.mpc.cipher.comparison import be_compared, which_exceed
 from ppdt_party.mpc.link import Hidden, Link
 from ppdt_party.mpc.sharing.sums import open_sum

@@ -8,18 +8,18 @@ from typing import NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.errors import DataError
-from ppdt_core.jobs.disclosure import Disclosure
 from ppdt_core.jobs.job import Job
-from ppdt_core.jobs.model import Model, StoredNode
+from ppdt_core.learning.options import Algorithm
+from ppdt_core.learning.plain_scoring import Choice, Histogram, id3_gain, score_column
+from ppdt_core.learning.pruning import Branch
+from ppdt_core.learning.rules import is_many_valued, weighting
 from ppdt_core.limits import MAX_COMMUTATIVE_ROWS
-from ppdt_core.trees.options import Algorithm
-from ppdt_core.trees.plain_scoring import Choice, Histogram, id3_gain, score_column
-from ppdt_core.trees.pruning import Branch
-from ppdt_core.trees.rules import is_many_valued, weighting
-from ppdt_core.trees.schema import NominalFeature, NumericFeature
-from ppdt_core.trees.shape import Sizes
-from ppdt_core.trees.tree import Node, Split
+from ppdt_core.model.schema import NominalFeature, NumericFeature
+from ppdt_core.model.shape import Sizes
+from ppdt_core.model.stored import Model, StoredNode
+from ppdt_core.model.tree import Node, Split
 from ppdt_party.matching.vertical_schema import OwnColumns
 from ppdt_party.mpc.cipher.counting import Kept
 from ppdt_party.mpc.cipher.curve import seconds_per_operation

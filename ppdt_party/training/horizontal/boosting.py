@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.jobs.disclosure import Disclosure
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.jobs.job import Job
-from ppdt_core.jobs.model import BoostedModel
-from ppdt_core.trees import boosting
-from ppdt_core.trees.boosting import GrownNode, GrownTree, TwoWay
-from ppdt_core.trees.ensemble import Ensemble
-from ppdt_core.trees.pruning import Branch
-from ppdt_core.trees.sampling import Sampler
-from ppdt_core.trees.schema import Schema
+from ppdt_core.learning import boosting
+from ppdt_core.learning.boosting import GrownNode, GrownTree, TwoWay
+from ppdt_core.learning.pruning import Branch
+from ppdt_core.learning.sampling import Sampler
+from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.schema import Schema
+from ppdt_core.model.stored import BoostedModel
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import XorShares
 from ppdt_party.mpc.sharing.words import words
-from ppdt_party.scoring.layout import Layout
-from ppdt_party.scoring.two_way import best_two_way, read_label
+from ppdt_party.splitting.layout import Layout
+from ppdt_party.splitting.two_way import best_two_way, read_label
 from ppdt_party.training.horizontal.digests import require_same
 from ppdt_party.training.rounds import Round
 

@@ -3,8 +3,8 @@
 import hashlib
 from typing import TypeVar
 
-from ppdt_core.jobs.disclosure import Disclosure
-from ppdt_core.jobs.model import Kept
+from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.model.stored import Kept
 from ppdt_party.mpc.link import out_of_step
 from ppdt_party.mpc.sharing.engine import Engine
 

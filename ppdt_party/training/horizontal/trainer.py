@@ -8,20 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.errors import DataError
-from ppdt_core.jobs.disclosure import Disclosure
 from ppdt_core.jobs.job import Job
-from ppdt_core.jobs.model import Model
+from ppdt_core.learning.boosting import baselines, most_nodes
+from ppdt_core.learning.options import Algorithm
+from ppdt_core.learning.pruning import Branch
+from ppdt_core.learning.rules import Weighting, threshold_bin, weighting
 from ppdt_core.limits import MAX_POOLED_ROWS
+from ppdt_core.metrics.folds import require_training_rows
+from ppdt_core.model.schema import NominalFeature, NumericFeature, Schema
+from ppdt_core.model.shape import Sizes
+from ppdt_core.model.stored import Model
+from ppdt_core.model.tree import Node, Split, Tree
 from ppdt_core.tables.table import Kind
-from ppdt_core.trees.boosting import baselines, most_nodes
-from ppdt_core.trees.folds import require_training_rows
-from ppdt_core.trees.options import Algorithm
-from ppdt_core.trees.pruning import Branch
-from ppdt_core.trees.rules import Weighting, threshold_bin, weighting
-from ppdt_core.trees.schema import NominalFeature, NumericFeature, Schema
-from ppdt_core.trees.shape import Sizes
-from ppdt_core.trees.tree import Node, Split, Tree
 from ppdt_party.matching.horizontal_schema import agree_on_columns, agree_on_schema
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.functions import QUOTIENT_BITS, proportions
@@ -29,15 +29,15 @@ from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.mpc.sharing.votes import anyone, sums_are_positive
 from ppdt_party.mpc.sharing.words import fixed, words
-from ppdt_party.scoring import few_values
-from ppdt_party.scoring.batches import Batches
-from ppdt_party.scoring.best_split import Winner, best_splits
-from ppdt_party.scoring.candidates import reach_of_bins
-from ppdt_party.scoring.layout import Layout
-from ppdt_party.scoring.two_way import two_classes
 from ppdt_party.site.bins import id3_refusal, unfit_for_id3
 from ppdt_party.site.dataset import Counter, Dataset, Weights
 from ppdt_party.site.site import Leniency
+from ppdt_party.splitting import few_values
+from ppdt_party.splitting.batches import Batches
+from ppdt_party.splitting.best_split import Winner, best_splits
+from ppdt_party.splitting.candidates import reach_of_bins
+from ppdt_party.splitting.layout import Layout
+from ppdt_party.splitting.two_way import two_classes
 from ppdt_party.training.growth import Growth
 from ppdt_party.training.horizontal.boosting import RowBooster
 from ppdt_party.training.horizontal.digests import require_same

@@ -9,20 +9,20 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.jobs.disclosure import Disclosure
+from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.learning.boosting import TwoWay
+from ppdt_core.learning.pruning import Branch
+from ppdt_core.learning.rules import EPSILON
+from ppdt_core.model.prediction import descend
+from ppdt_core.model.tree import Node, Split
 from ppdt_core.tables.table import MISSING
-from ppdt_core.trees.boosting import TwoWay
-from ppdt_core.trees.prediction import descend
-from ppdt_core.trees.pruning import Branch
-from ppdt_core.trees.rules import EPSILON
-from ppdt_core.trees.tree import Node, Split
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import MAX_GROUP, Octets, Residues, Shares, XorShares
 from ppdt_party.mpc.sharing.words import Unsigned, positions_in_groups
-from ppdt_party.scoring.few_values import Weights
-from ppdt_party.scoring.forest import left_of
-from ppdt_party.scoring.layout import Layout
+from ppdt_party.splitting.few_values import Weights
+from ppdt_party.splitting.forest import left_of
+from ppdt_party.splitting.layout import Layout
 
 # A node's count table is kept for its children only while that takes little memory.
 _ROWS_PER_CLASS_TO_KEEP = 256

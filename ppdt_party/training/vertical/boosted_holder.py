@@ -11,23 +11,23 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ppdt_core.jobs.disclosure import Disclosure
-from ppdt_core.jobs.model import BoostedModel
-from ppdt_core.trees import boosting
-from ppdt_core.trees.boosting import GrownNode, TwoWay
-from ppdt_core.trees.folds import require_training_rows
-from ppdt_core.trees.options import TrainingOptions
-from ppdt_core.trees.pruning import Branch
-from ppdt_core.trees.sampling import Dice
-from ppdt_core.trees.tally import rounds_shown
+from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.learning import boosting
+from ppdt_core.learning.boosting import GrownNode, TwoWay
+from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.learning.pruning import Branch
+from ppdt_core.learning.sampling import Dice
+from ppdt_core.metrics.folds import require_training_rows
+from ppdt_core.metrics.tally import rounds_shown
+from ppdt_core.model.stored import BoostedModel
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.selection import keep_numbers
 from ppdt_party.mpc.sharing.shares import Residues, Shares, XorShares
 from ppdt_party.mpc.sharing.words import words
-from ppdt_party.scoring.forest import forest_scores, outcomes_of_bins
-from ppdt_party.scoring.layout import Layout
-from ppdt_party.scoring.two_way import best_two_way, read_label, two_classes
+from ppdt_party.splitting.forest import forest_scores, outcomes_of_bins
+from ppdt_party.splitting.layout import Layout
+from ppdt_party.splitting.two_way import best_two_way, read_label, two_classes
 from ppdt_party.training.rounds import Round
 from ppdt_party.training.vertical.anonymous_rows import AnonymousRows, NodeRows
 from ppdt_party.training.vertical.boosted_owner import OwnTrees, SeenNode, SeenRounds

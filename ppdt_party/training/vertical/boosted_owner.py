@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.jobs.disclosure import Disclosure
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.jobs.job import Job, Purpose
-from ppdt_core.jobs.model import BoostedModel
-from ppdt_core.trees import boosting
-from ppdt_core.trees.boosting import TwoWay
-from ppdt_core.trees.ensemble import Ensemble, EnsembleNode, named
-from ppdt_core.trees.shape import ShapeNode
+from ppdt_core.learning import boosting
+from ppdt_core.learning.boosting import TwoWay
+from ppdt_core.model.ensemble import Ensemble, EnsembleNode, named
+from ppdt_core.model.shape import ShapeNode
+from ppdt_core.model.stored import BoostedModel
 from ppdt_party.matching.vertical_schema import OwnColumns
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.shares import Shares
 from ppdt_party.mpc.sharing.words import words
-from ppdt_party.scoring.forest import forest_scores, shared_outcomes
+from ppdt_party.splitting.forest import forest_scores, shared_outcomes
 from ppdt_party.training.phases import Grown
 
 

@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from ppdt_core.jobs.disclosure import Disclosure
-from ppdt_core.trees import boosting
-from ppdt_core.trees.ensemble import probabilities_of
-from ppdt_core.trees.tally import Tally
+from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.learning import boosting
+from ppdt_core.metrics.tally import Tally
+from ppdt_core.model.ensemble import probabilities_of
 from ppdt_party.matching.vertical_schema import OwnColumns
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal

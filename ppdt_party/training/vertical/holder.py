@@ -6,24 +6,24 @@ from functools import partial
 
 import numpy as np
 
-from ppdt_core.jobs.disclosure import Disclosure
-from ppdt_core.jobs.model import Model
-from ppdt_core.trees.boosting import most_nodes
-from ppdt_core.trees.folds import require_training_rows
-from ppdt_core.trees.pruning import Branch
-from ppdt_core.trees.rules import weighting
-from ppdt_core.trees.sampling import Dice
-from ppdt_core.trees.shape import Sizes
-from ppdt_core.trees.tally import Tally
-from ppdt_core.trees.tree import Node, Split
+from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.learning.boosting import most_nodes
+from ppdt_core.learning.pruning import Branch
+from ppdt_core.learning.rules import weighting
+from ppdt_core.learning.sampling import Dice
+from ppdt_core.metrics.folds import require_training_rows
+from ppdt_core.metrics.tally import Tally
+from ppdt_core.model.shape import Sizes
+from ppdt_core.model.stored import Model
+from ppdt_core.model.tree import Node, Split
 from ppdt_party.matching.vertical_schema import require_same_classes
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import Residues, XorShares
-from ppdt_party.scoring import few_values
-from ppdt_party.scoring.batches import Batches
-from ppdt_party.scoring.best_split import COLUMN_SHIFT, best_splits
-from ppdt_party.scoring.candidates import reach_of_bins
-from ppdt_party.scoring.layout import Layout
+from ppdt_party.splitting import few_values
+from ppdt_party.splitting.batches import Batches
+from ppdt_party.splitting.best_split import COLUMN_SHIFT, best_splits
+from ppdt_party.splitting.candidates import reach_of_bins
+from ppdt_party.splitting.layout import Layout
 from ppdt_party.training.growth import Growth
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Fold

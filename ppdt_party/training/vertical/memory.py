@@ -6,7 +6,7 @@ from dataclasses import replace
 from rich.filesize import decimal
 
 from ppdt_core.errors import RefusedError
-from ppdt_party.scoring.layout import COUNTS_PER_BATCH, Layout
+from ppdt_party.splitting.layout import COUNTS_PER_BATCH, Layout
 
 _FIXED_BYTES = 200_000_000  # the interpreter and queues
 _BYTES_PER_COUNT = 1_300  # of the batch that is being scored

@@ -4,20 +4,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ppdt_core.jobs.disclosure import Disclosure
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.jobs.job import Job
-from ppdt_core.jobs.model import Model, StoredNode
-from ppdt_core.trees.rules import threshold_bin
-from ppdt_core.trees.schema import NumericFeature
-from ppdt_core.trees.shape import ShapeNode
-from ppdt_core.trees.tree import Split
+from ppdt_core.learning.rules import threshold_bin
+from ppdt_core.model.schema import NumericFeature
+from ppdt_core.model.shape import ShapeNode
+from ppdt_core.model.stored import Model, StoredNode
+from ppdt_core.model.tree import Split
 from ppdt_party.matching.vertical_schema import OwnColumns
 from ppdt_party.mpc.link import out_of_step
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import XorShares
-from ppdt_party.scoring.best_split import neighbours
-from ppdt_party.scoring.candidates import reach_of_bins
+from ppdt_party.splitting.best_split import neighbours
+from ppdt_party.splitting.candidates import reach_of_bins
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Fold, Grown
 from ppdt_party.training.vertical.boosted_owner import OwnTrees, UnseenRounds

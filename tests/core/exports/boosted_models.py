@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ppdt_core.trees.ensemble import Ensemble, EnsembleNode
+from ppdt_core.model.ensemble import Ensemble, EnsembleNode
 
 LEAP_DAY = 18_321.0  # 2020-02-29
 COLOURS = ("blue", "green", "grey", "pink", "red", "white")

@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ppdt_core.exports.frames import table_of
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.limits import MAX_BOOST, MAX_BOOSTED_DEPTH, MAX_DEPTH
-from ppdt_core.trees import plain, prediction
-from ppdt_core.trees.options import TrainingOptions
-from ppdt_core.trees.plain_boosting import boost
-from ppdt_core.trees.schema import NominalFeature, NumericFeature, Schema
-from ppdt_core.trees.tree import Node, Split, Tree
+from ppdt_core.model import prediction
+from ppdt_core.model.frames import table_of
+from ppdt_core.model.schema import NominalFeature, NumericFeature, Schema
+from ppdt_core.model.tree import Node, Split, Tree
 from tests.core.exports.boosted_models import LOANS, ROWS, fork, hostile_model, leaf, model_of
 from tests.support.tables import EMPTY_BRANCH, WEATHER, random_case, reference_table, table_from
 from tests.support.trees import HOSTILE, cells_of, dated_tree, hostile_tree, train, two_way_tree

@@ -8,14 +8,14 @@ import pytest
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.exports.boosted import pieces
-from ppdt_core.exports.boosted.effects import effect_of
-from ppdt_core.exports.importance import importance
 from ppdt_core.exports.one_score import one_score_warnings
 from ppdt_core.exports.output import TreeFormat, formatted
-from ppdt_core.exports.report import Facts, report
 from ppdt_core.limits import MAX_BOOST, MAX_BOOSTED_DEPTH
-from ppdt_core.trees.ensemble import Ensemble, EnsembleNode
-from ppdt_core.trees.shape import ShapeNode
+from ppdt_core.model.ensemble import Ensemble, EnsembleNode
+from ppdt_core.model.importance import importance
+from ppdt_core.model.shape import ShapeNode
+from ppdt_core.reports.effects import effect_of
+from ppdt_core.reports.report import Facts, report
 from tests.core.exports.boosted_models import LOANS, ROWS, fork, hostile_model, leaf, model_of
 from tests.core.exports.test_report import Page
 from tests.support.tables import WEATHER

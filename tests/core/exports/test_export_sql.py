@@ -9,7 +9,7 @@ import pytest
 
 from ppdt_core.exports.sql import as_sql
 from ppdt_core.limits import MAX_DEPTH
-from ppdt_core.trees.prediction import predicted, probabilities
+from ppdt_core.model.prediction import predicted, probabilities
 from tests.support.reference import INDEX, needs_reference, weka_tree
 from tests.support.tables import EMPTY_BRANCH, WEATHER, reference_table
 from tests.support.trees import (

@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 from ppdt_core.exports.dot import as_dot
-from ppdt_core.exports.importance import importance
 from ppdt_core.exports.output import TreeFormat, formatted
 from ppdt_core.exports.rules import as_rules, rules_of
-from ppdt_core.exports.svg import as_svg
 from ppdt_core.exports.wording import percent
-from ppdt_core.trees.schema import NumericFeature, Schema
-from ppdt_core.trees.tree import Node, Split, Tree
+from ppdt_core.model.importance import importance
+from ppdt_core.model.schema import NumericFeature, Schema
+from ppdt_core.model.tree import Node, Split, Tree
+from ppdt_core.reports.svg import as_svg
 from tests.support.reference import INDEX, needs_reference
 from tests.support.tables import EMPTY_BRANCH, WEATHER, table_from
 from tests.support.trees import (

@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
+from ppdt_core.disclosure.catalogue import TABLE, Disclosure, entries
+from ppdt_core.disclosure.plain_words import FINDINGS, Gravity, findings
+from ppdt_core.disclosure.plan import as_asked, later_disclosures, later_uses, plan
 from ppdt_core.errors import ConfigError
-from ppdt_core.jobs.disclosure import TABLE, Disclosure, entries
 from ppdt_core.jobs.job import Job, Purpose
-from ppdt_core.jobs.plain_words import FINDINGS, Gravity, findings
-from ppdt_core.jobs.plan import as_asked, later_disclosures, later_uses, plan
-from ppdt_core.trees.options import TrainingOptions
+from ppdt_core.learning.options import TrainingOptions
 
 
 def training(partition, **options):

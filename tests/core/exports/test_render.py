@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from ppdt_core.exports import render
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.text import csv_text, printable
-from ppdt_core.trees import plain
-from ppdt_core.trees.options import TrainingOptions
 from tests.support.tables import EMPTY_BRANCH, WEATHER, table_from
 
 

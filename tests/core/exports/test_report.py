@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_curve
 
-from ppdt_core.exports.report import Facts, report
-from ppdt_core.trees.quality import Band
-from ppdt_core.trees.shape import ShapeNode
+from ppdt_core.metrics.quality import Band
+from ppdt_core.model.shape import ShapeNode
+from ppdt_core.reports.report import Facts, report
 from tests.support.reference import INDEX, needs_reference
 from tests.support.tables import WEATHER
 from tests.support.trees import HOSTILE, hostile_tree, reference_tree, train

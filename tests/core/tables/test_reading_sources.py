@@ -16,10 +16,10 @@ import pytest
 
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.exports.output import TreeFormat, formatted
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.settings import validated
 from ppdt_core.tables.reading import TableSettings, read_table
-from ppdt_core.trees import plain
-from ppdt_core.trees.options import TrainingOptions
 from ppdt_party.site.files import _FreshTable
 from tests.core.tables.test_reading import content, read
 from tests.support.engines import SERVER, needs_postgres, on_server

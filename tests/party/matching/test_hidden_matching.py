@@ -7,26 +7,26 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.errors import ConfigError, DataError, RefusedError
-from ppdt_core.exports.evaluation import Evaluation
 from ppdt_core.exports.render import as_json
-from ppdt_core.jobs.disclosure import Disclosure
 from ppdt_core.jobs.policy import Policy
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import Match, TrainingOptions, with_changes
+from ppdt_core.learning.plain_boosting import boost
+from ppdt_core.metrics.evaluation import Evaluation
+from ppdt_core.metrics.folds import known_classes
+from ppdt_core.model.prediction import probabilities
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import MISSING, NominalColumn, Table
-from ppdt_core.trees import plain
-from ppdt_core.trees.folds import known_classes
-from ppdt_core.trees.options import Match, TrainingOptions, with_changes
-from ppdt_core.trees.plain_boosting import boost
-from ppdt_core.trees.prediction import probabilities
 from ppdt_miner.predicting import added_up
 from ppdt_miner.validation import validate_in_the_clear
+from ppdt_party.inference import own_figures
 from ppdt_party.matching.slots import Slots
 from ppdt_party.matching.vertical_schema import OwnColumns
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.oversight.quotas import Quotas
-from ppdt_party.predicting import own_figures
-from ppdt_party.server.participant import Rpc
+from ppdt_party.runs.participant import Rpc
 from tests.support.federation import Federation, by_columns, mixed, with_ids
 from tests.support.metrics import assert_figures
 from tests.support.reference import assert_same_tree

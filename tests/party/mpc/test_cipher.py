@@ -3,8 +3,8 @@ import hashlib
 import numpy as np
 import pytest
 
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.errors import RefusedError
-from ppdt_core.jobs.disclosure import Disclosure
 from ppdt_party.mpc.cipher import items
 from ppdt_party.mpc.cipher.curve import Key, as_points, random_points
 from ppdt_party.mpc.cipher.union import EncryptedUnions

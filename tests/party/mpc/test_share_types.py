@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from ppdt_core.jobs.disclosure import Disclosure
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import Octets, Residues, Shares, XorShares
@@ -28,7 +28,7 @@ MISTAKES = [
 ]
 PREAMBLE = """\
 import numpy as np
-from ppdt_core.jobs.disclosure import Disclosure
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import Shares, XorShares

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from ppdt_core.jobs.disclosure import Disclosure
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_party.mpc.dealer.arithmetic import mask, multiply, scale, truncate
 from ppdt_party.mpc.dealer.boolean import sums_of_ands
 from ppdt_party.mpc.dealer.segments import SEGMENTS

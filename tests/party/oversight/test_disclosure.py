@@ -5,9 +5,9 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
+from ppdt_core.disclosure.catalogue import TABLE, Audience, Disclosure, entries
 from ppdt_core.exports.render import as_text
-from ppdt_core.jobs.disclosure import TABLE, Audience, Disclosure, entries
-from ppdt_core.trees.options import TrainingOptions
+from ppdt_core.learning.options import TrainingOptions
 from ppdt_party.mpc.dealer.dealing import Dealing
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.sharing.engine import Engine

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from ppdt_core.disclosure.catalogue import EDITION
 from ppdt_core.errors import DataError
-from ppdt_core.jobs.disclosure import EDITION
 from ppdt_party.oversight.ledger import Ledger
 from tests.support.federation import Federation, by_columns
 from tests.support.tables import WEATHER

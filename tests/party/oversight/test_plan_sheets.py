@@ -7,9 +7,9 @@ from typer.testing import CliRunner
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.policy import Policy
+from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.net.identity import create_identity
 from ppdt_core.net.trust import fingerprint, load_certificates
-from ppdt_core.trees.options import TrainingOptions
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner import Miner, preflight
 from ppdt_miner.parties import Parties

@@ -6,19 +6,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ppdt_core.exports.evaluation import Evaluation, Validation
 from ppdt_core.exports.render import as_json
-from ppdt_core.jobs.model import whole
+from ppdt_core.learning import plain, plain_boosting
+from ppdt_core.learning.boosting import DRAW_BITS
+from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.learning.sampling import sampling_keys
+from ppdt_core.metrics.evaluation import Evaluation, Validation
+from ppdt_core.metrics.folds import cross_validate, fold_keys, tally_rows
+from ppdt_core.metrics.tally import Sums, Tally
+from ppdt_core.model.stored import whole
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.table import NumericColumn
-from ppdt_core.trees import plain, plain_boosting
-from ppdt_core.trees.boosting import DRAW_BITS
-from ppdt_core.trees.folds import cross_validate, fold_keys, tally_rows
-from ppdt_core.trees.options import TrainingOptions
-from ppdt_core.trees.sampling import sampling_keys
-from ppdt_core.trees.tally import Sums, Tally
 from ppdt_miner.predicting import added_up
-from ppdt_party.server.participant import Rpc
+from ppdt_party.runs.participant import Rpc
 from ppdt_party.site.files import open_table
 from ppdt_party.site.in_place import table as in_place
 from tests.support.engines import ENGINES, POSTGRES

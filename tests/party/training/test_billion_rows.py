@@ -7,17 +7,17 @@ from itertools import product
 import numpy as np
 import pytest
 
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.errors import DataError
-from ppdt_core.jobs.disclosure import Disclosure
+from ppdt_core.learning.boosting import TwoWay
+from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.limits import MAX_POOLED_ROWS, MAX_ROWS
-from ppdt_core.trees.boosting import TwoWay
-from ppdt_core.trees.options import TrainingOptions
-from ppdt_core.trees.tally import Sums, Tally
-from ppdt_core.trees.tree import Split
+from ppdt_core.metrics.tally import Sums, Tally
+from ppdt_core.model.tree import Split
+from ppdt_party.inference.evaluation import pooled_part
 from ppdt_party.mpc.sharing.words import words
-from ppdt_party.predicting.evaluation import pooled_part
-from ppdt_party.scoring.layout import Layout
-from ppdt_party.scoring.two_way import best_two_way, read_label
+from ppdt_party.splitting.layout import Layout
+from ppdt_party.splitting.two_way import best_two_way, read_label
 from tests.support.memory import Network, on_shares, xored
 from tests.support.repeated import grow, new_tree, on_bins, plain_tree
 from tests.support.tables import table_from

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ppdt_core.disclosure.catalogue import Audience, Disclosure, entries
 from ppdt_core.errors import ConfigError, DataError, RefusedError
-from ppdt_core.jobs.disclosure import Audience, Disclosure, entries
 from ppdt_core.jobs.policy import Policy
-from ppdt_core.trees.options import TrainingOptions
-from ppdt_core.trees.plain_boosting import boost
+from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.learning.plain_boosting import boost
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.randomness import Stream
 from ppdt_party.oversight.quotas import Quotas
-from ppdt_party.server.participant import Rpc
+from ppdt_party.runs.participant import Rpc
 from tests.support.federation import federation, mixed, with_ids
 from tests.support.tables import random_case, table_from
 

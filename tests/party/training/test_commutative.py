@@ -4,13 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.exports.render import as_json
-from ppdt_core.jobs.disclosure import Disclosure
 from ppdt_core.jobs.policy import Policy
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import TrainingOptions, with_changes
 from ppdt_core.tables.table import NumericColumn
-from ppdt_core.trees import plain
-from ppdt_core.trees.options import TrainingOptions, with_changes
 from ppdt_party.mpc.cipher.comparison import be_compared, prefixes, which_exceed
 from ppdt_party.mpc.cipher.counting import OwnersPass, Ring, pass_on
 from ppdt_party.mpc.cipher.curve import hashed_points

@@ -7,13 +7,13 @@ import pytest
 
 from ppdt_core.exports.render import as_json
 from ppdt_core.jobs.job import Job
-from ppdt_core.trees import plain
-from ppdt_core.trees.options import TrainingOptions
-from ppdt_core.trees.shape import Sizes
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.model.shape import Sizes
 from ppdt_miner.estimate import estimate
 from ppdt_party.mpc.link import Hidden
-from ppdt_party.scoring import layout
-from ppdt_party.server.participant import Participant
+from ppdt_party.runs.participant import Participant
+from ppdt_party.splitting import layout
 from tests.support.federation import federation, mixed
 from tests.support.reference import assert_same_tree
 from tests.support.tables import table_from
@@ -55,7 +55,7 @@ def test_a_wide_column_is_not_scored_below_its_own_test(
     assert expected["column"] == ("half" if below_root else "code")
     sizes = []
     for wide in (100, 1000):
-        monkeypatch.setattr("ppdt_party.scoring.batches._WIDE", wide)
+        monkeypatch.setattr("ppdt_party.splitting.batches._WIDE", wide)
         sites = federation(table, partition, parties)
         assert_same_tree(as_json(sites.train(UNPRUNED)), expected)
         sizes.append(dealt_bytes(sites))

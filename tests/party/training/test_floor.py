@@ -3,8 +3,8 @@
 import pytest
 
 from ppdt_core.exports.render import as_json, as_text
-from ppdt_core.trees import plain
-from ppdt_core.trees.options import TrainingOptions, with_changes
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import TrainingOptions, with_changes
 from ppdt_party.site.bins import is_incomplete
 from tests.support.federation import Federation, by_columns, by_rows
 from tests.support.reference import assert_same_tree

@@ -5,18 +5,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.errors import ConfigError, DataError
-from ppdt_core.jobs.disclosure import Disclosure
+from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.learning.sampling import Dice
+from ppdt_core.metrics.folds import fold_keys, train_in_the_clear
+from ppdt_core.model.prediction import probabilities
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import MISSING
-from ppdt_core.trees.folds import fold_keys, train_in_the_clear
-from ppdt_core.trees.options import TrainingOptions
-from ppdt_core.trees.prediction import probabilities
-from ppdt_core.trees.sampling import Dice
 from ppdt_miner.validation import validate_in_the_clear
+from ppdt_party.inference import own_figures
 from ppdt_party.oversight.quotas import Quotas
-from ppdt_party.predicting import own_figures
-from ppdt_party.server.participant import Rpc
+from ppdt_party.runs.participant import Rpc
 from tests.support.federation import federation, mixed, with_ids
 from tests.support.metrics import assert_figures, auc_of
 from tests.support.tables import random_case, table_from

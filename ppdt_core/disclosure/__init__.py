@@ -1,0 +1,1 @@
+"""What each job discloses and to whom: the catalogue, and the plans that are made from it."""

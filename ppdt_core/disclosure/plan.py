@@ -1,0 +1,233 @@
+"""Who would learn what in a job, in plain words, from the table that the daemons enforce."""
+
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from ppdt_core.disclosure.catalogue import Audience, Entry, entries
+from ppdt_core.errors import ConfigError
+from ppdt_core.jobs.job import Job, Purpose
+from ppdt_core.jobs.policy import rules_for
+from ppdt_core.learning.options import Partition, Protocol
+from ppdt_core.settings import validated
+from ppdt_core.text import printable
+
+Members = Mapping[Audience, Sequence[str]]  # as far as they are known
+
+_INFERENCES = {
+    Partition.HORIZONTAL: "With only two tables, each party can subtract its own counts and "
+    "values from the pooled ones, and so has the other's.",
+    Partition.VERTICAL: "A party that owns every test on a path knows which records reach that "
+    "node. If it also sees that the node is pure, it has their class.",
+    Protocol.COMMUTATIVE: "A party knows its records' bins and learns each bin's class counts. "
+    "With about as many bins in all as records, it can solve for every record's class.",
+}
+
+
+_HIDDEN_MATCH = [
+    "No party is told which IDs are common, but the tree shows some: a branch that only one of a "
+    "party's records could take, or a threshold beside a rare value, says that the record matched.",
+    "Each party's categories, bins and thresholds come from its whole table. The tree is J48's on "
+    "the common records plus each party's others, taken separately and without a class.",
+    "Two runs whose tables differ by one ID show whether the others have it. max_runs bounds that.",
+    "Predicting a named ID shows the miner and some parties who has it. A policy that refuses "
+    "training IDs refuses every ID that its own table had, matched or not.",
+]
+
+
+_WORDS = [
+    "A union pools the parties' lists of names or values, without showing who has which.",
+    "A bin is one category, or one range of a column's numbers. A cut lies between two bins.",
+    "A node is a group of records in the tree; its class counts say how many have each class.",
+    "Unpruned nodes include those that are dropped again before the tree is final.",
+]
+_HOLDERS = "The holders compute on random-looking shares of the data, {}."
+_FOLDS = "A fold is a part of the rows that is held out of one training, to test its model."
+
+# Each use of a model, and the flags that make it disclose more.
+_USES = {
+    Purpose.PREDICT: {"explain": "--explain", "unknown_as_missing": "--if-unknown missing"},
+    Purpose.EVALUATE: {"scores": "with figures from scores"},
+    Purpose.EXPORT: {},
+}
+
+
+class LaterUse(NamedTuple):
+    """What a use of the model discloses beyond its training; with a flag, beyond the bare use."""
+
+    job: Job
+    command: str
+    entries: Sequence[Entry]
+
+
+def as_asked(training: Job, folds: int | None, *, by_site: bool) -> Job:
+    """The training itself, or its validation if there are folds of either kind."""
+    if folds is None and not by_site:
+        return training
+    if by_site and folds is not None:
+        raise ConfigError("With --by-site, the sites are the folds.", fix="Leave --folds out.")
+    if by_site and training.partition is Partition.VERTICAL:
+        raise ConfigError(
+            "--by-site needs horizontal data: no vertical party has rows of its own.",
+            fix="Use --folds.",
+        )
+    changes = {"purpose": Purpose.VALIDATE, "model": "", "overwrite": False, "by_site": by_site}
+    changes["folds"] = training.folds if folds is None else folds
+    return validated(Job, training.model_dump() | changes, "The validation")
+
+
+def action(job: Job) -> str:
+    if job.purpose is not Purpose.VALIDATE:
+        return f"train {job.model or 'a model'}"
+    return "cross-validate " + ("site by site" if job.by_site else f"in {job.folds} folds")
+
+
+def uses_seed(job: Job) -> bool:
+    return bool(job.training.boost) or (job.purpose is Purpose.VALIDATE and not job.by_site)
+
+
+def seed_warning(party: str) -> str:
+    return (
+        f"{party}'s party.yaml has a seed, so whoever knows it can work out which rows each tree "
+        "is grown on, and the folds of a validation. That is for rehearsals only."
+    )
+
+
+def lacks_dealer(members: Members) -> bool:
+    """Whether it is known that the holders compute alone."""
+    return bool(members.get(Audience.HOLDERS)) and not members.get(Audience.DEALER)
+
+
+def _heard(listed: Iterable[Entry], members: Members) -> list[Entry]:
+    return [e for e in listed if e.audience is not Audience.DEALER or not lacks_dealer(members)]
+
+
+def learned(listed: Sequence[Entry], members: Members) -> dict[str, list[str]]:
+    """What each audience learns, under a heading that names its members if they are known."""
+    found: dict[str, list[str]] = {}
+    for entry in sorted(
+        _heard(listed, members), key=lambda entry: list(Audience).index(entry.audience)
+    ):
+        names = ", ".join(members.get(entry.audience, ()))
+        heading = entry.audience.capitalize() + (f" ({names})" if names else "")
+        found.setdefault(heading, []).append(entry.meaning)
+    return found
+
+
+def who_learns_what(job: Job, members: Members) -> str:
+    return _sections(learned(entries(job), members))
+
+
+def later_uses(job: Job) -> list[LaterUse]:
+    if job.purpose is Purpose.VALIDATE:
+        return []
+    uses = []
+    for purpose, flags in _USES.items():
+        bare = job.model_copy(update={"purpose": purpose})
+        uses.append(LaterUse(bare, purpose, _beyond(job, bare)))
+        for field, flag in flags.items():
+            flagged = bare.model_copy(update={field: True})
+            uses.append(LaterUse(flagged, f"{purpose} {flag}", _beyond(bare, flagged)))
+    return [use for use in uses if use.entries]
+
+
+def later_disclosures(job: Job, members: Members) -> dict[str, list[str]]:
+    """Under a heading that names each use and the rules that it needs."""
+    return {
+        f"{use.command} (needs the miner under {_rules(use.job)})": [
+            f"to {entry.audience}: {entry.meaning}" for entry in _heard(use.entries, members)
+        ]
+        for use in later_uses(job)
+    }
+
+
+def terms(job: Job) -> list[str]:
+    options = [f"{k} {v}" for k, v in job.training.model_dump().items() if v is not None]
+    declared, asked = job.declared, action(job)
+    return [
+        f"{asked[0].upper()}{asked[1:]} on the {job.partition} data of {', '.join(job.parties)}.",
+        *(_validation_terms(job) if job.purpose is Purpose.VALIDATE else []),
+        f"Options: {', '.join(options)}.",
+        *([f"Declared classes: {', '.join(declared.classes)}."] if declared.classes else []),
+        *(f"Declared for {name}: {list(values)}." for name, values in declared.categories.items()),
+        *(f"Declared cuts of {name}: {list(cuts)}." for name, cuts in declared.cuts.items()),
+    ]
+
+
+def plan(job: Job, members: Members) -> str:
+    how = (
+        "by oblivious transfer, with no dealer" if lacks_dealer(members) else "helped by the dealer"
+    )
+    words = _WORDS + [_HOLDERS.format(how)] * (job.training.protocol is Protocol.SHARES)
+    parts = [
+        _sections({"THE JOB": terms(job)}),
+        "WHO LEARNS WHAT\n" + who_learns_what(job, members),
+        _sections({"WORDS USED": words + [_FOLDS] * (job.purpose is Purpose.VALIDATE)}),
+        _sections({"WHO MUST NOT COLLUDE": collusion(job, members)}),
+        _sections({"WHAT CAN STILL BE INFERRED (docs/security.md has more)": _inferences(job)}),
+    ]
+    if later := later_disclosures(job, members):
+        parts.append("LATER, ONLY IF EVERY POLICY ALLOWS IT\n" + _sections(later))
+    return "\n\n".join(parts)
+
+
+def collusion(job: Job, members: Members) -> list[str]:
+    miner = "Whoever runs the miner adds its view to their own."
+    if job.training.protocol is Protocol.COMMUTATIVE:
+        return ["Any two parties together could trace the others' records through the tree.", miner]
+    if lacks_dealer(members):
+        pair = " and ".join(members[Audience.HOLDERS])
+        return [f"There is no dealer. {pair} together could recover every party's input.", miner]
+    trio = [*members.get(Audience.HOLDERS, ()), *members.get(Audience.DEALER, ())]
+    names = ", ".join(trio) or "the holders and the dealer"
+    return [f"Any two of {names} together could recover every party's input.", miner]
+
+
+def _validation_terms(job: Job) -> list[str]:
+    folds = "Each site is a fold." if job.by_site else "The parties draw the folds, not the miner."
+    return [
+        f"{folds} It trains once for each, and every one of those trainings discloses what is "
+        "listed below. It keeps no model and no checkpoint.",
+        "It takes one approval, and is charged as one run for each fold. Every policy must list "
+        f"the miner under {_rules(job)}" + (", and have `by_site: true`." if job.by_site else "."),
+    ]
+
+
+def _inferences(job: Job) -> list[str]:
+    found = [_INFERENCES[k] for k in (job.partition, job.training.protocol) if k in _INFERENCES]
+    if job.training.boost:
+        found.append(
+            "Many trees show more counts than one, though only of secret samples. Together they "
+            "show how each party's own columns bear on the class."
+        )
+    if job.purpose is Purpose.VALIDATE:
+        found.append(
+            "The folds' trainings share most of their rows, so the differences between their "
+            "counts describe smaller groups than any one of them does, whatever the floor."
+        )
+    if job.hides_ids:
+        found += _HIDDEN_MATCH
+    if job.training.min_branch == 1:
+        found.append("Unless a policy sets min_branch, a leaf can hold a single record.")
+    return found
+
+
+def _beyond(earlier: Job, job: Job) -> list[Entry]:
+    known = entries(earlier)
+    return [entry for entry in entries(job) if entry not in known]
+
+
+def _rules(job: Job) -> str:
+    listing = " and ".join(f"`{rule}`" for rule in dict.fromkeys(rules_for(job)))
+    return listing + ", and `if_unknown: missing`" * job.unknown_as_missing
+
+
+def _sections(sections: Mapping[str, Sequence[str]]) -> str:
+    lines = []
+    for heading, points in sections.items():
+        lines.append(printable(f"{heading}:"))
+        lines += [
+            textwrap.fill(printable(each), 96, initial_indent="  - ", subsequent_indent="    ")
+            for each in points
+        ]
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""How trees are learned: the options, the rules, pruning and the plain trainers."""

@@ -1,0 +1,135 @@
+"""ID3 and C4.5 on one table in the clear: what a secure run is checked against."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ppdt_core.errors import DataError
+from ppdt_core.learning import rules
+from ppdt_core.learning.options import Algorithm, TrainingOptions, under_floor
+from ppdt_core.learning.plain_scoring import Histogram, best_split, entropy, information_gain
+from ppdt_core.learning.pruning import Branch, attach, prune
+from ppdt_core.limits import MAX_CATEGORIES
+from ppdt_core.model.schema import Schema, bin_numbers, feature_of
+from ppdt_core.model.tree import Node, Split, Tree
+from ppdt_core.tables.table import MISSING, Column, NominalColumn, NumericColumn, Table
+
+__all__ = ["entropy", "information_gain", "require_trainable", "train"]
+
+
+class _Rows(NamedTuple):
+    positions: NDArray[np.intp]  # in the table
+    weights: NDArray[np.float64]
+
+
+def train(table: Table, options: TrainingOptions) -> Tree:
+    """Grow and prune a tree by the rules in docs/tree-rules.md."""
+    label, options = require_trainable(table, options), under_floor(options)
+    trainer = _Trainer(table, label, options)
+
+    everything = trainer.root()
+    root = Node(everything.counts)
+    rows = {root: everything.rows}
+
+    def grow(node: Node, depth: int) -> None:
+        if rules.may_split(node.counts, depth, options) and (split := trainer.choose(rows[node])):
+            attach(node, split, trainer.divide(rows[node], split), rows)
+            for child in node.children:
+                grow(child, depth + 1)
+
+    grow(root, 0)
+    prune(root, options, rows, trainer.divide_each)
+    return Tree(trainer.schema, root)
+
+
+class _Trainer:
+    """A binned table, and how to choose and apply a split for some of its rows."""
+
+    def __init__(self, table: Table, label: NominalColumn, options: TrainingOptions) -> None:
+        features = tuple(feature_of(column, options.max_bins) for column in table.features)
+        self.schema = Schema(features, label.name, label.values)
+        self._options = options
+        self._labels = label.codes
+        class_rows = np.bincount(label.codes[label.codes != MISSING], minlength=len(label.values))
+        self._weighting = rules.weighting(class_rows.astype(np.float64), options)
+        self._bins = list(map(bin_numbers, table.features, features))
+        self._rows = table.rows
+
+    def root(self) -> Branch[_Rows]:
+        with_class = np.flatnonzero(self._labels != MISSING)
+        return self.branch(_Rows(with_class, self._weighting.by_class[self._labels[with_class]]))
+
+    def choose(self, rows: _Rows) -> Split | None:
+        histograms = [self._histogram(rows, column) for column in range(len(self._bins))]
+        weight, floor = float(rows.weights.sum()), self._weighting.floor
+        return best_split(self.schema, self._rows, histograms, weight, floor, self._options)
+
+    def divide(self, rows: _Rows, split: Split) -> list[Branch[_Rows]]:
+        """A row with a missing value goes down every branch, in proportion to the known rows."""
+        bin_count = self.schema.features[split.column].bins
+        bins = self._bins[split.column][rows.positions]
+        missing = bins == bin_count
+        branch_count, taken = (bin_count, bins) if split.cut is None else (2, bins > split.cut)
+        known = np.bincount(taken[~missing], rows.weights[~missing], branch_count)
+        shares = known / known.sum() if known.any() else known
+
+        branches = []
+        for number, share in enumerate(shares):
+            goes = np.where(missing, share > rules.EPSILON, taken == number)
+            weights = rows.weights[goes] * np.where(missing[goes], share, 1.0)
+            branches.append(self.branch(_Rows(rows.positions[goes], weights)))
+        return branches
+
+    def divide_each(self, batch: Sequence[tuple[_Rows, Split]]) -> list[list[Branch[_Rows]]]:
+        return [self.divide(rows, split) for rows, split in batch]
+
+    def branch(self, rows: _Rows) -> Branch[_Rows]:
+        counts = np.zeros(len(self.schema.classes))
+        np.add.at(counts, self._labels[rows.positions], rows.weights)
+        return Branch(rows, counts)
+
+    def _histogram(self, rows: _Rows, column: int) -> Histogram:
+        present, places = np.unique(self._bins[column][rows.positions], return_inverse=True)
+        counts = np.zeros((len(present), len(self.schema.classes)))
+        np.add.at(counts, (places, self._labels[rows.positions]), rows.weights)
+        known = present < self.schema.features[column].bins
+        return Histogram(present[known], counts[known], int(np.count_nonzero(known[places])))
+
+
+def require_trainable(table: Table, options: TrainingOptions) -> NominalColumn:
+    """Returns the class column."""
+    if table.label is None or (table.label.codes == MISSING).all():
+        raise DataError(
+            "No row of the table has a class, so there is nothing to learn.",
+            fix="Name a class column that has values.",
+        )
+    _require_features(table.features, options.algorithm)
+    return table.label
+
+
+def _require_features(columns: Sequence[Column], algorithm: Algorithm) -> None:
+    if not columns:
+        raise DataError(
+            "The table has no feature column.",
+            fix="Include at least one column besides the class and the IDs.",
+        )
+    for column in columns:
+        if isinstance(column, NominalColumn) and len(column.values) > MAX_CATEGORIES:
+            raise DataError(
+                f"Column {column.name!r} has {len(column.values):,} different values, "
+                f"and the limit for a nominal column is {MAX_CATEGORIES:,}.",
+                fix="Leave the column out, or group its values.",
+            )
+        if algorithm is Algorithm.ID3 and (obstacle := _id3_obstacle(column)):
+            raise DataError(
+                f"Column {column.name!r} {obstacle}, which ID3 cannot handle.",
+                fix="Use C4.5 (--algorithm c45).",
+            )
+
+
+def _id3_obstacle(column: Column) -> str | None:
+    if isinstance(column, NumericColumn):
+        return "is numeric"
+    return "has missing values" if (column.codes == MISSING).any() else None

@@ -1,0 +1,1 @@
+"""A trained model: its trees and columns, what it predicts, and how it is stored."""

@@ -1,0 +1,1 @@
+"""Pages and pictures for people: a model's report and the privacy officer's sheet."""

@@ -1,0 +1,104 @@
+"""What a picture says about each node, of a whole tree or of a shape."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ppdt_core.exports.colours import MUTED, colour
+from ppdt_core.exports.paths import Place, places
+from ppdt_core.exports.wording import counted, percent, shortened, weight_text
+from ppdt_core.model.shape import ShapeNode, children_of
+from ppdt_core.model.tree import Tree
+from ppdt_core.text import printable
+
+EVERY_PARTY = "every party"
+_LONGEST_NAME = 26
+
+
+@dataclass(eq=False)
+class Card:
+    number: int
+    name: str  # in full: the branch that leads here
+    heading: str  # short enough to draw
+    tooltip: str
+    colour: str
+    outcome: str = ""  # a leaf's class
+    detail: str = ""
+    mix: Sequence[tuple[str, float]] = ()  # colours with their shares of the node's rows
+    weight: float = 0  # how much of the picture the node deserves
+    below: int = 0  # the number of nodes under this one
+    children: list["Card"] = field(default_factory=list)
+
+
+def class_colours(tree: Tree) -> dict[str, str]:
+    return {name: colour(position) for position, name in enumerate(tree.schema.classes)}
+
+
+def party_colours(shape: Sequence[ShapeNode]) -> dict[str, str]:
+    parties = sorted({node.party for node in shape} - {""})
+    shared = {"": MUTED} if any(not node.party for node in shape) else {}
+    return {party: colour(position) for position, party in enumerate(parties)} | shared
+
+
+def tree_cards(tree: Tree, shape: Sequence[ShapeNode] = ()) -> Card:
+    """The root's card. A shape, if it is this tree's, adds who makes each test."""
+    nodes = places(tree)
+    branches = [len(place.children) for place in nodes]
+    if [node.branches for node in shape] != branches:
+        shape = [ShapeNode(count) for count in branches]
+    cards = [_tree_card(tree, place, shape[place.number].party) for place in nodes]
+    return _linked(cards, branches)
+
+
+def shape_cards(shape: Sequence[ShapeNode], colours: Mapping[str, str]) -> Card:
+    cards = []
+    for number, node in enumerate(shape):
+        party = node.party or EVERY_PARTY
+        kind = f"a test with {node.branches} branches" if node.branches else "a leaf"
+        tooltip = f"Node {number}: {kind}, at {party}"
+        card = Card(number, f"node {number}", _short(party), tooltip, colours[node.party])
+        card.mix = [(card.colour, 1.0)]
+        cards.append(card)
+    root = _linked(cards, [node.branches for node in shape])
+    for card in reversed(cards):
+        card.weight = sum(child.weight for child in card.children) or 1
+    return root
+
+
+def _tree_card(tree: Tree, place: Place, party: str) -> Card:
+    name = heading = "all rows"
+    if place.path:
+        last = place.path[-1]
+        sign = last.operator.replace("<=", "≤")
+        name = f"{last.feature.name} {sign} {last.value}"
+        heading = f"{_short(last.feature.name)} {sign} {_short(last.value)}"
+
+    node, classes = place.node, tree.schema.classes
+    present = [(k, count) for k, count in enumerate(node.counts.tolist()) if count >= 0.005]
+    counts = ", ".join(f"{classes[k]} {weight_text(count)}" for k, count in present)
+    card = Card(
+        place.number,
+        name,
+        heading,
+        tooltip=f"{name}: {counts or 'no training rows'}",
+        colour=colour(place.predicted),
+        detail=counted(round(node.weight) if node.weight >= 10 else node.weight, "row"),
+        mix=[(colour(k), count / node.weight) for k, count in present],
+        weight=node.weight,
+    )
+    if not place.children:
+        card.outcome = _short(classes[place.predicted])
+        card.detail += "" if place.confidence is None else f" · {percent(place.confidence)}"
+    elif party:
+        card.detail += f" · split at {_short(party)}"
+    return card
+
+
+def _linked(cards: Sequence[Card], branches: Sequence[int]) -> Card:
+    for card, children in reversed(list(zip(cards, children_of(branches), strict=True))):
+        card.children = [cards[child] for child in children]
+        card.below = sum(child.below + 1 for child in card.children)
+    return cards[0]
+
+
+def _short(text: str) -> str:
+    return shortened(printable(text), _LONGEST_NAME)

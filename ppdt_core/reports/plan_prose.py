@@ -1,0 +1,207 @@
+"""The parts of a privacy officer's sheet that are not rows of the disclosure table."""
+
+from ppdt_core.disclosure.catalogue import Audience
+from ppdt_core.disclosure.plan import lacks_dealer, later_uses
+from ppdt_core.exports.wording import counted, shortened
+from ppdt_core.jobs.job import Job, Purpose
+from ppdt_core.jobs.policy import rules_for
+from ppdt_core.learning.options import Partition, Protocol
+from ppdt_core.reports.plan_sheet import Sheet, listed
+
+NAMED_COLUMNS = 20  # with more, the annex lists them
+
+
+def title(job: Job) -> str:
+    if job.purpose is Purpose.VALIDATE:
+        return "Testing how good a joint model would be"
+    return f"Building the joint model “{job.model}”" if job.model else "Building a joint model"
+
+
+def use_name(job: Job) -> str:
+    if job.purpose is Purpose.PREDICT:
+        unknown = "predict for people whom a partner lacks" if job.unknown_as_missing else None
+        return (
+            "get the reasons for a prediction"
+            if job.explain
+            else unknown or "predict for named people"
+        )
+    if job.purpose is Purpose.EVALUATE:
+        return "test its scores" if job.scores else "test its accuracy"
+    return "copy it whole"
+
+
+def request(sheet: Sheet) -> list[str]:
+    job, kind = sheet.job, "a decision tree"
+    if job.training.boost:
+        kind = f"a model of small decision trees ({counted(job.training.boost, 'round')} of them)"
+    asks = f"The analyst, “{sheet.miner}”, asks {listed(job.parties)} to build {kind}"
+    if job.purpose is not Purpose.VALIDATE:
+        asks += "."
+    elif job.by_site:
+        asks += " once without each organisation's people, and to test it on them."
+    else:
+        asks += f" {job.folds} times, each time leaving some people out and testing it on them."
+    vertical = job.partition is Partition.VERTICAL
+    return [
+        asks,
+        "A tree is a chain of questions that sorts people into groups, to predict an outcome.",
+        "The tables hold different facts about the same people, matched by an identifier."
+        if vertical
+        else "The tables hold the same facts about different people.",
+        *_computing(sheet),
+    ]
+
+
+def gives(sheet: Sheet) -> list[str]:
+    me, holding = sheet.party, sheet.holding
+    if not sheet.may_have_table:
+        return [f"No data: {me} has no table in this job."]
+    scrambled = "The table is not handed over: apart from what is listed below, all that leaves "
+    scrambled += f"{me} is scrambled."
+    if holding is None:
+        has = "" if me in sheet.among(Audience.DATA_PARTIES) else ", if it has one"
+        outcome = ", with the outcome column" * (me in sheet.among(Audience.CLASS_HOLDERS))
+        return [f"The use of its table{has}{outcome}.", scrambled]
+    names = [shortened(name, 40) for name in holding.columns[:NAMED_COLUMNS]]
+    if more := len(holding.columns) - len(names):
+        names.append(f"{more:,} more (see the annex)")
+    columns = f", with the columns {listed(names)}" if names else ""
+    outcome = f"The outcome column is “{holding.label}”." if holding.label else ""
+    return [
+        f"The use of {counted(holding.rows, 'record')}{columns}.",
+        outcome or "It does not have the outcome column.",
+        scrambled,
+    ]
+
+
+def inferences(sheet: Sheet) -> list[str]:
+    job, floor = sheet.job, sheet.job.training.min_branch
+    if job.partition is Partition.VERTICAL:
+        found = [
+            "From its own columns and what it learns, an organisation can estimate named people's "
+            "outcomes and answers, and may be certain of some, or even of most."
+        ]
+    elif len(sheet.among(Audience.DATA_PARTIES)) > 2:
+        found = ["If all but one organisation compare notes, they have the last one's own figures."]
+    else:
+        found = [
+            "If there are only two tables, each side can subtract its own part, and so has the "
+            "other's own counts and values."
+        ]
+    if job.hides_ids:
+        found.append(
+            "Nobody is told which people are shared, but an organisation can tell that of some "
+            "with rare values, or by running the job again with one person added. A later "
+            "prediction for a named person shows who knows them."
+        )
+    if floor == 1 or job.training.protocol is Protocol.COMMUTATIVE:
+        found.append("A group can be a single person.")
+    else:
+        found.append(
+            f"No question makes a group of fewer than {floor:,} people, but all in a group may "
+            "have one outcome, or all but one be known to an organisation."
+        )
+    if job.purpose is Purpose.VALIDATE:
+        return [*found, "All this is learned for each model built, and comparing them shows more."]
+    return [*found, "Two jobs that differ by one person can expose that person."]
+
+
+def collusion(sheet: Sheet) -> list[str]:
+    trio = [*sheet.among(Audience.HOLDERS), *sheet.among(Audience.DEALER)]
+    if sheet.job.training.protocol is Protocol.COMMUTATIVE:
+        danger = (
+            f"No two of {listed(sheet.job.parties)} may share what they see: together they could "
+            "follow the others' people through the tree."
+        )
+    elif lacks_dealer(sheet.members):
+        danger = (
+            f"{listed(trio)} must not share what they see: together they could unscramble "
+            "everyone's data. Nobody else helps them compute."
+        )
+    else:
+        names = listed(trio) if trio else "the three that compute or supply random numbers"
+        danger = (
+            f"No two of {names} may share what they see: together they could unscramble "
+            "everyone's data."
+        )
+    return [
+        danger,
+        "The software cannot prevent or notice that. One that is also the analyst learns what "
+        "both do. All must run the software unaltered; it has had no outside audit.",
+    ]
+
+
+def kept(sheet: Sheet) -> list[str]:
+    job = sheet.job
+    if job.purpose is Purpose.VALIDATE:
+        model = f"No model is kept. {sheet.miner} gets the test's results."
+    else:
+        piece = "the whole model"
+        if job.partition is Partition.VERTICAL:
+            piece = "its own part of the model"
+        model = (
+            f"Each organisation with a table keeps {piece} and a list of its own people in the "
+            f"job. {sheet.miner} keeps the model's layout."
+        )
+    return [
+        model,
+        "Each organisation keeps a log of what it sent, without values or identifiers. The "
+        "software neither encrypts these files nor lets them expire, and anyone can keep what "
+        "they learned.",
+    ]
+
+
+def withdrawal(sheet: Sheet) -> tuple[list[str], str | None]:
+    """The sentences, and the command that they end in."""
+    job, me = sheet.job, sheet.party
+    final = "What others have learned cannot be taken back"
+    if job.purpose is Purpose.VALIDATE:
+        return [
+            f"At any time, {me}'s data steward can take {sheet.miner} off the rule “validate” in "
+            "party.yaml and restart the software. That stops the test, and any later one.",
+            f"{final}.",
+        ], None
+    stops = "the job, and every later use of the model through this software"
+    copies = "nor can their own copies of the model"
+    if job.partition is Partition.VERTICAL:
+        copies = "nor can a copy of the model that the analyst was given"
+    return [
+        f"{final}, {copies}.",
+        f"At any time, {me}'s data steward can stop "
+        f"{stops if sheet.may_have_table else 'the job'}:",
+    ], f"ppdt-party withdraw party.yaml {job.model or 'MODEL'} --delete"
+
+
+def later(sheet: Sheet) -> list[str]:
+    uses, policy = later_uses(sheet.job), sheet.policy
+    if not uses:
+        return []
+    more = "Using the model discloses more, as the annex lists."
+    if policy is None or not sheet.may_have_table:
+        return [more, "Each use needs the permission of the organisations with a table."]
+    allowed = [
+        use_name(use.job)
+        for use in uses
+        if all(sheet.miner in policy.miners(rule) for rule in rules_for(use.job))
+        and not (use.job.unknown_as_missing and policy.if_unknown == "skip")
+    ]
+    if not allowed:
+        return [more, f"{sheet.party}'s policy allows {sheet.miner} no such use at present."]
+    when = (
+        "Once its data steward releases the model"
+        if policy.release_models
+        else "With no further sign-off"
+    )
+    return [more, f"{when}, {sheet.party}'s policy lets {sheet.miner} {listed(allowed)}."]
+
+
+def _computing(sheet: Sheet) -> list[str]:
+    holders, dealer = sheet.among(Audience.HOLDERS), sheet.among(Audience.DEALER)
+    if sheet.job.training.protocol is Protocol.COMMUTATIVE or not holders:
+        return []
+    if not dealer:
+        return [f"The computing is done on scrambled data by {listed(holders)} alone."]
+    return [
+        f"The computing is done on scrambled data by {listed(holders)}, with random numbers from "
+        f"{listed(dealer)}."
+    ]

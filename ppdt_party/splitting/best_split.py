@@ -1,0 +1,237 @@
+"""CompareGain: each node's best split, from shares of its counts."""
+
+import math
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ppdt_core.learning.options import Algorithm, TrainingOptions
+from ppdt_core.learning.rules import AVERAGE_GAIN_SLACK, EPSILON, many_valued
+from ppdt_party.mpc.sharing.engine import RESULT_BITS, Engine, computation
+from ppdt_party.mpc.sharing.functions import scaled_log
+from ppdt_party.mpc.sharing.selection import keep_numbers, tournament
+from ppdt_party.mpc.sharing.shares import Shares, XorShares
+from ppdt_party.mpc.sharing.words import Words, fixed, words
+from ppdt_party.splitting.candidates import find_candidates, keep_floor
+from ppdt_party.splitting.gains import (
+    ColumnCounts,
+    Cuts,
+    Scores,
+    node_units,
+    score_candidates,
+)
+from ppdt_party.splitting.layout import Layout, exponents
+
+_SCORE_BITS = RESULT_BITS + 5  # no score reaches 16
+_NOISE_BITS = 8  # low bits of a score that are below the logarithm's error
+_FIELD_BITS = 16
+COLUMN_SHIFT = 2 * _FIELD_BITS
+
+Entries = TypeVar("Entries", Shares, XorShares)
+
+
+@dataclass(frozen=True)
+class Winner:
+    column: int
+    below: int  # for a numeric column, the node's non-empty bins on either side of the cut
+    above: int
+
+    @classmethod
+    def read(cls, label: int) -> "Winner | None":
+        """A label is (column + 1, above, below) in fields of 16 bits, or 0 for no split."""
+        return cls((label >> COLUMN_SHIFT) - 1, *neighbours(label)) if label else None
+
+
+def neighbours(label: int) -> tuple[int, int]:
+    above, below = divmod(label % 2**COLUMN_SHIFT, 2**_FIELD_BITS)
+    return below, above
+
+
+@computation
+def best_splits(
+    engine: Engine,
+    layout: Layout,
+    options: TrainingOptions,
+    counts: Shares,
+    weights: NDArray[np.float64],
+    reach: XorShares,
+    indexes: Shares,
+    tables: list[Words],
+    known_rows: Shares | None = None,
+    floor: NDArray[np.float64] | None = None,
+) -> XorShares:
+    """XOR shares of each node's `Winner` label.
+
+    Gives: the holders, shares of the count table and of `reach` (see `find_candidates`), and
+    the nodes' weights in the clear. Under class weights also shares of `known_rows` (columns,
+    nodes), and the floor as a weight. That follows from the class counts, so it comes as an
+    array, of which a dealer is told only the shape.
+    The first nodes have `indexes` and `tables`, as `few_values` describes.
+    Learns: nobody anything, until the caller reveals a label.
+    """
+    nominal, numeric = (
+        ColumnCounts(layout, counts, numeric=False),
+        ColumnCounts(layout, counts, numeric=True),
+    )
+    columns = np.concatenate([nominal.columns, numeric.columns])
+    if not len(columns):
+        return XorShares.zeros(len(weights))
+    cuts = Cuts(numeric)
+    race = _Race(engine, layout, weights)
+    labels = engine.constant_xor(words((columns + 1) << COLUMN_SHIFT))
+    labels = labels[:, None].broadcast_to((len(columns), len(weights))).copy()
+    least, has_floor = options.min_branch if floor is None else floor, options.min_branch > 1
+
+    def scored() -> tuple[tuple[Scores, Scores], tuple[XorShares, XorShares] | None]:
+        return engine.side_by_side(
+            lambda: score_candidates(engine, layout, weights, counts, indexes, tables),
+            lambda: keep_floor(engine, layout, least, nominal, cuts) if has_floor else None,
+        )
+
+    if options.algorithm is Algorithm.ID3:
+        (by_value, _), above_floor = scored()
+        gains = by_value.gain
+        if above_floor:
+            (gains,) = keep_numbers(engine, above_floor[0], gains)
+        return race.highest_gain(gains, labels)
+
+    ((by_value, by_cut), above_floor), (heavy_branches, is_candidate, following) = (
+        engine.side_by_side(
+            scored,
+            lambda: find_candidates(
+                engine, layout, options.min_leaf, nominal, numeric, cuts, reach, known_rows
+            ),
+        )
+    )
+    if above_floor:
+        (heavy_branches,) = keep_numbers(engine, above_floor[0], heavy_branches)
+        is_candidate = engine.all_of([is_candidate, above_floor[1]])
+    own_bin = engine.constant_xor(numeric.position[cuts.bins, None].astype(np.uint32))
+    cut_labels = following.astype(np.uint32) << _FIELD_BITS ^ own_bin
+    best_cut, cut_labels = race.best_cuts(cuts, by_cut, is_candidate, cut_labels)
+    labels[len(nominal.columns) :] ^= cut_labels
+
+    # A nominal column needs two heavy branches, a numeric one some gain after its correction.
+    shortfalls = [
+        (engine.constant(1) - heavy_branches) << _NOISE_BITS,
+        race.public(EPSILON) - best_cut.gain,
+    ]
+    order = np.argsort(columns)
+    admissible = engine.is_negative(Shares.concatenate(shortfalls)[order], _SCORE_BITS, _NOISE_BITS)
+    scores = Scores(
+        Shares.concatenate([by_value.gain, best_cut.gain])[order],
+        Shares.concatenate([by_value.split_information, best_cut.split_information])[order],
+    )
+    return race.highest_ratio(scores, admissible, columns[order], labels[order])
+
+
+class _Race:
+    """The comparisons among one batch of nodes' candidates. Arrays are (candidates, nodes)."""
+
+    def __init__(self, engine: Engine, layout: Layout, weights: NDArray[np.float64]) -> None:
+        self._engine, self._layout, self._weights = engine, layout, weights
+
+    def public(self, score: float) -> Shares:
+        """A score in each node's unit."""
+        return self._engine.constant(fixed(score * node_units(self._weights), RESULT_BITS))
+
+    def highest_gain(self, gains: Shares, labels: XorShares) -> XorShares:
+        numbers = _after_no_split(gains)[None]
+        entries = _after_no_split(labels)[None]
+        _, winners = tournament(
+            self._engine,
+            numbers,
+            entries,
+            [len(gains) + 1],
+            lambda later, earlier: self._gains_more(later, earlier, _SCORE_BITS),
+        )
+        return winners.reshape(-1)
+
+    def best_cuts(
+        self, cuts: Cuts, scores: Scores, is_candidate: XorShares, labels: XorShares
+    ) -> tuple[Scores, XorShares]:
+        """Each numeric column's best candidate, its gain less log2(candidates) / weight."""
+        engine = self._engine
+        if not len(cuts.bins):
+            return scores, labels
+        gains, ones = keep_numbers(engine, is_candidate, scores.gain, engine.constant(1))
+        halvings = exponents(self._weights).astype(np.uint64)
+        candidates = ones.group_sums(cuts.sizes)
+        winners, correction = engine.side_by_side(
+            lambda: tournament(
+                engine,
+                Shares.stack([gains, scores.split_information]),
+                labels[None],
+                cuts.sizes.tolist(),
+                # A split in two gains one bit at most.
+                lambda later, earlier: self._gains_more(later, earlier, RESULT_BITS + 1),
+            ),
+            lambda: scaled_log(engine, candidates, int(cuts.sizes.max()), halvings),
+        )
+        (gain, split_information), (label,) = winners
+        return Scores(gain - correction, split_information), label
+
+    def highest_ratio(
+        self, scores: Scores, admissible: XorShares, columns: NDArray[np.intp], labels: XorShares
+    ) -> XorShares:
+        """Of the admissible columns whose gain is about the average or more.
+
+        Gain ratios are compared by cross-multiplying. Any other column runs as 0 / 1.
+        """
+        engine, layout = self._engine, self._layout
+        one, tolerated = engine.constant(1 << RESULT_BITS), fixed(EPSILON, 34)
+        gain, excess, counted = keep_numbers(
+            engine, admissible, scores.gain, scores.split_information - one, engine.constant(1)
+        )
+        reaches, more_tolerance = engine.side_by_side(
+            lambda: self._at_least_average(gain, counted, columns),
+            lambda: engine.truncate(excess * tolerated, 34),
+        )
+        kept = keep_numbers(engine, reaches, gain, excess, more_tolerance)
+        gain, excess, more_tolerance = map(_after_no_split, kept)
+        information = excess + one
+        tolerance = more_tolerance + engine.constant(tolerated << np.uint64(RESULT_BITS - 34))
+
+        branches = max(layout.full_bins or layout.bins) + 1
+        largest_product = math.log2(max(layout.classes, 2)) * math.log2(branches)
+        kept_bits = min(29, (62 - math.ceil(math.log2(largest_product))) // 2)
+        # Without this margin, rounding would break ties between splits of low information.
+        noise = engine.constant(2 << (RESULT_BITS - kept_bits))
+
+        def displaces(later: Shares, earlier: Shares) -> XorShares:
+            gains = Shares.stack([earlier[1] + noise, later[0] - noise])
+            informations = Shares.stack([later[2], earlier[2]])
+            to_beat, achieved = engine.multiply(gains, informations, RESULT_BITS - kept_bits)
+            return engine.is_negative(to_beat - achieved)
+
+        numbers = Shares.stack([gain, gain + tolerance, information])
+        entries = _after_no_split(labels)[None]
+        _, winners = tournament(engine, numbers, entries, [len(gain)], displaces)
+        return winners.reshape(-1)
+
+    def _at_least_average(
+        self, gains: Shares, counted: Shares, columns: NDArray[np.intp]
+    ) -> XorShares:
+        """Both are 0 for an inadmissible column. If there is no average, none reaches it."""
+        engine, layout = self._engine, self._layout
+        categories = [
+            None if is_numeric else bins
+            for bins, is_numeric in zip(
+                layout.full_bins or layout.bins, layout.numeric, strict=True
+            )
+        ]
+        averaged = ~np.array(many_valued(categories, layout.table_rows))[columns]
+        total, count = Shares.stack([gains, counted])[:, averaged].sum(axis=1)
+        scaled = engine.multiply(count, gains + self.public(AVERAGE_GAIN_SLACK))
+        return engine.is_negative(total - scaled)
+
+    def _gains_more(self, later: Shares, earlier: Shares, bits: int) -> XorShares:
+        shortfall = earlier[0] + self.public(EPSILON) - later[0]
+        return self._engine.is_negative(shortfall, bits, _NOISE_BITS)
+
+
+def _after_no_split(entries: Entries) -> Entries:
+    """With a first entry of zeros, which stands for leaving the node a leaf."""
+    return entries.concatenate([entries.blank(1), entries])

@@ -1,0 +1,106 @@
+"""Which splits J48 allows, decided on shares: nobody learns any of these bits."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ppdt_core.learning.rules import EPSILON, MAX_SIDE_MINIMUM, MIN_GAP
+from ppdt_core.model.schema import Feature, NumericFeature
+from ppdt_party.mpc.sharing.engine import Engine
+from ppdt_party.mpc.sharing.selection import keep_numbers, next_set
+from ppdt_party.mpc.sharing.shares import Shares, XorShares
+from ppdt_party.mpc.sharing.words import fixed
+from ppdt_party.splitting.gains import ColumnCounts, Cuts
+from ppdt_party.splitting.layout import Layout
+
+_RESOLUTION_BITS = 24  # a side's weight is compared to a sixteenth of the tolerance
+
+
+def reach_of_bins(feature: Feature) -> NDArray[np.uint16]:
+    """For each slot, the last bin that is too close to it to have a cut in between."""
+    reach = np.zeros(feature.bins + 1, np.uint16)
+    if isinstance(feature, NumericFeature):
+        reach[:-1] = np.searchsorted(feature.edges, feature.edges + MIN_GAP, side="right") - 1
+    return reach
+
+
+def find_candidates(
+    engine: Engine,
+    layout: Layout,
+    min_leaf: int,
+    nominal: ColumnCounts,
+    numeric: ColumnCounts,
+    cuts: Cuts,
+    reach: XorShares,
+    known_rows: Shares | None,
+) -> tuple[Shares, XorShares, XorShares]:
+    """Apply the minimum weights and the least gap between values.
+
+    Gives: the holders, shares of the counts and of `reach`, which has for each numeric slot
+    the last bin that is too close to it for a cut; if rows can weigh over 1, also of each
+    column's number of rows with a value. Returns shares of: each nominal column's number of
+    branches that weigh enough; whether each cut is a candidate; and the next non-empty bin
+    after each cut. Learns: nobody anything.
+    """
+    # The minimum for a side is known / (10 * classes), so weights are multiplied instead.
+    scale = 10 * layout.classes
+    bits = layout.whole_bits + layout.fraction_bits
+
+    def weight(value: float) -> Shares:
+        return engine.constant(fixed(value, layout.fraction_bits))
+
+    known = numeric.known.sum(axis=1)
+    differences = [
+        weight(min_leaf - EPSILON) - nominal.by_bin.sum(axis=1),
+        weight(scale * (min_leaf + EPSILON)) - known,
+        weight(scale * (MAX_SIDE_MINIMUM + EPSILON)) - known,
+        -numeric.by_bin.sum(axis=1),
+    ]
+    sizes = [len(each) for each in differences]
+    *thresholds, occupied = engine.is_negative(Shares.concatenate(differences), bits).split(sizes)
+
+    least, cap = weight(scale * min_leaf), weight(scale * MAX_SIDE_MINIMUM)
+    amounts = [engine.constant(1).broadcast_to(differences[0].shape), known - least, cap - known]
+    (kept,) = keep_numbers(engine, XorShares.concatenate(thresholds), Shares.concatenate(amounts))
+    heavy, above_least, above_cap = kept.split(sizes[:-1])
+    if min_leaf > MAX_SIDE_MINIMUM:
+        # J48 applies the cap only above min_leaf, so here the cap undercuts min_leaf.
+        (above_least,) = keep_numbers(engine, thresholds[1], cap - least)
+        above_cap = Shares.zeros(*above_cap.shape)
+    heavy_branches = heavy.group_sums(nominal.sizes)
+    if not len(cuts.bins):
+        return heavy_branches, occupied, XorShares.zeros(*occupied.shape, word=np.uint16)
+
+    by_column = least + above_least + above_cap
+    minimum = (by_column - weight(scale * EPSILON))[cuts.column]
+    sides = Shares.stack([cuts.left.sum(axis=1), cuts.right.sum(axis=1)]) * scale
+    drop = scale.bit_length() - 1 + layout.fraction_bits - _RESOLUTION_BITS
+    left_fits, right_fits = engine.is_negative(minimum - sides, bits, drop)
+
+    following = next_set(engine, occupied, numeric.sizes.tolist())[cuts.bins]
+    too_close = reach[numeric.slots[cuts.bins], None].broadcast_to(following.shape)
+    apart = engine.exceeds(following, too_close, int(cuts.sizes.max()).bit_length())
+    is_candidate = engine.all_of([occupied[cuts.bins], apart, left_fits, right_fits])
+    if known_rows is not None:
+        # J48 also wants twice as many rows with a value as a side needs weight.
+        half_rows = (known_rows[numeric.columns] << layout.fraction_bits) * (scale // 2)
+        enough = engine.is_negative(by_column - weight(scale * EPSILON / 2) - half_rows, bits)
+        is_candidate = engine.all_of([is_candidate, enough[cuts.column]])
+    return heavy_branches, is_candidate, following
+
+
+def keep_floor(
+    engine: Engine, layout: Layout, floor: ArrayLike, nominal: ColumnCounts, cuts: Cuts
+) -> tuple[XorShares, XorShares]:
+    """Whether each nominal column, and each cut, leaves no branch between 0 and `floor`.
+
+    Gives: the holders, shares of the counts, and the floor. Learns: nobody anything.
+    """
+    least = engine.constant(fixed(np.subtract(floor, EPSILON), layout.fraction_bits))
+    branches, left, right = (each.sum(axis=1) for each in (nominal.by_bin, cuts.left, cuts.right))
+    differences = [-branches, least - branches, least - left, least - right]
+    signs = engine.is_negative(Shares.concatenate(differences))
+    occupied, heavy, left_fits, right_fits = signs.split([len(each) for each in differences])
+    # A heavy branch is occupied, so the two bits differ just where it is too light.
+    (light,) = keep_numbers(engine, occupied ^ heavy, engine.constant(1))
+    none_light = light.group_sums(nominal.sizes) - engine.constant(1)
+    return engine.is_negative(none_light, 16), engine.all_of([left_fits, right_fits])

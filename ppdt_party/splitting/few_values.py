@@ -1,0 +1,83 @@
+"""Tables in place of logarithms, at nodes whose counts can take few values.
+
+If a node's rows have few different weights, a count is fixed by how many rows of each weight it
+has. Those numbers, as the digits of one, are an index: into a table of p * log2(p) for that node.
+Like a count, an index is a sum over rows.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ppdt_party.mpc.sharing.engine import RESULT_BITS, Engine
+from ppdt_party.mpc.sharing.shares import Shares
+from ppdt_party.mpc.sharing.words import Words, fixed
+from ppdt_party.splitting.layout import exponents
+
+_NO_TABLE = 64
+
+
+class Weights(NamedTuple):
+    """The different weights of a node's rows, as the holders know them."""
+
+    weights: Sequence[float]
+    rows: Sequence[int]  # of each
+
+    @classmethod
+    def of_whole(cls, rows: int) -> Self:
+        return cls([1.0], [rows])
+
+    def places(self) -> NDArray[np.int64]:
+        """What a row of each weight adds to an index."""
+        return np.cumprod([1, *(rows + 1 for rows in self.rows[:-1])])
+
+    def table(self, bits: int) -> Words:
+        """Two machines may round a rare entry differently. Each can move a result by one unit."""
+        counts = np.zeros(1)
+        for weight, rows in zip(self.weights, self.rows, strict=True):
+            counts = (weight * np.arange(rows + 1)[:, None] + counts).reshape(-1)
+        p = np.ldexp(counts[1:], -exponents(counts[-1:]))
+        return np.pad(fixed(p * np.log2(p), RESULT_BITS), (1, (1 << bits) - len(counts)))
+
+
+def table_bits(engine: Engine, node: Weights | None) -> int:
+    """Those of the node's index, rounded up to one of the engine's few lengths of table."""
+    values = math.prod(rows + 1 for rows in node.rows) if node else math.inf
+    return next((bits for bits in engine.table_bits if values <= 1 << bits), _NO_TABLE)
+
+
+def has_table(engine: Engine, node: Weights | None) -> bool:
+    return table_bits(engine, node) != _NO_TABLE
+
+
+def shortest_first(engine: Engine, nodes: Sequence[Weights | None]) -> list[int]:
+    """The order in which nodes must be scored: by their tables' lengths, then those without."""
+    return sorted(range(len(nodes)), key=lambda k: table_bits(engine, nodes[k]))
+
+
+def tables_for(engine: Engine, nodes: Sequence[Weights | None]) -> list[Words]:
+    """For each length in use, (nodes, length). A dealer is told only those shapes."""
+    by_length: dict[int, list[Words]] = {}
+    for node in nodes:
+        if node and (bits := table_bits(engine, node)) != _NO_TABLE:
+            by_length.setdefault(bits, []).append(node.table(bits))
+    return list(map(np.array, by_length.values()))
+
+
+def p_log_p(engine: Engine, arguments: Shares, tables: Sequence[Words]) -> Shares:
+    """Of (arguments, nodes): indexes at the first nodes, which have tables, and then fractions."""
+
+    def looked_up(own: Words, indexes: Shares) -> Shares:
+        index = engine.bits_of(indexes.transpose(), 0, own.shape[1].bit_length() - 1)
+        return engine.look_up(own, index).transpose()
+
+    jobs, first = list[Callable[[], Shares]](), 0
+    for each in tables:
+        jobs.append(partial(looked_up, each, arguments[:, first : (first := first + len(each))]))
+    if first < arguments.shape[1]:
+        jobs.append(partial(engine.p_log_p, arguments[:, first:]))
+    return Shares.concatenate(engine.link.side_by_side(*jobs), axis=1)

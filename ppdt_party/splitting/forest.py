@@ -1,0 +1,130 @@
+"""What boosted trees add to each row's scores, on shares: nobody learns a path or a leaf."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ppdt_core.learning.boosting import SCORE_BITS, TwoWay
+from ppdt_core.model.ensemble import EnsembleNode
+from ppdt_core.model.shape import children_of
+from ppdt_party.mpc.sharing.engine import Engine, computation
+from ppdt_party.mpc.sharing.shares import Octets, Shares, XorShares
+from ppdt_party.mpc.sharing.words import Words, fixed
+from ppdt_party.splitting.layout import Layout
+
+_BITS_AT_ONCE = 1 << 24  # nodes times rows
+_LEAVES_AT_ONCE = 1 << 20  # trees times rows
+
+
+def forest_scores(
+    engine: Engine,
+    trees: Sequence[Sequence[EnsembleNode]],
+    rounds: int,
+    rows: int,
+    in_steps: Callable[[int], Iterator[tuple[slice, XorShares]]],
+) -> Shares:
+    """(scored classes, rows) shares of the sums of the leaves that the rows reach.
+
+    Gives: the holders, the leaves' scores and the tests' outcomes, `in_steps` of so many rows.
+    Learns: nobody anything. A party that computes may learn the shapes.
+    """
+    shapes = shapes_of(trees)
+    leaves = np.zeros((len(trees), 1 << (max(each.count(0) for each in shapes) - 1).bit_length()))
+    for values, tree in zip(leaves, trees, strict=True):
+        scores = [node.score or 0.0 for node in tree if not node.branches]
+        values[: len(scores)] = scores
+    total = Shares.zeros(len(trees) // rounds, rows)
+    step = max(1, min(_BITS_AT_ONCE // sum(map(len, shapes)), _LEAVES_AT_ONCE // len(trees)))
+    for block, outcomes in in_steps(step):
+        added = _leaf_scores(engine, shapes, outcomes, fixed(leaves, SCORE_BITS))
+        total[:, block] = added.reshape(rounds, -1, outcomes.shape[1]).sum(axis=0)
+    return total
+
+
+def shapes_of(trees: Sequence[Sequence[EnsembleNode]]) -> tuple[tuple[int, ...], ...]:
+    return tuple(tuple(node.branches for node in tree) for tree in trees)
+
+
+def shared_outcomes(
+    engine: Engine,
+    trees: Sequence[Sequence[EnsembleNode]],
+    rows: int,
+    goes_left: Callable[[slice], Sequence[NDArray[np.bool_]]],
+    step: int,
+) -> Iterator[tuple[slice, XorShares]]:
+    """At the holders, for `step` rows at a time, (tests, rows) shares of which way they go.
+
+    Gives: each owner, which way some rows go at each of its own tests, in order. One that is not
+    a holder gets nothing, and stands by while the holders work on each step.
+    """
+    parties = np.array([node.party for tree in trees for node in tree if node.branches], object)
+    for first in range(0, rows, step):
+        block, count = slice(first, first + step), min(step, rows - first)
+        outcomes = XorShares.zeros(len(parties), count, word=np.uint8)
+        for party in engine.owners:
+            tests, mine = np.flatnonzero(parties == party), party == engine.link.me
+            if len(tests) and (mine or engine.is_holder):
+                own = np.array(goes_left(block)) if mine else None
+                outcomes[tests] = engine.share_bits(party, (len(tests), count), own)
+        if not engine.is_holder:
+            engine.stand_by()
+            continue
+        with engine.without(engine.other_owners):
+            yield block, outcomes
+
+
+def outcomes_of_bins(
+    layout: Layout, one_hots: Octets, tests: Sequence[TwoWay], step: int
+) -> Iterator[tuple[slice, XorShares]]:
+    """As `shared_outcomes`, for rows that no owner could point to. Only the holders call it."""
+    for block in (slice(first, first + step) for first in range(0, len(one_hots), step)):
+        outcomes = XorShares.zeros(len(tests), len(one_hots[block]), word=np.uint8)
+        for number, test in enumerate(tests):
+            outcomes[number] = left_of(layout, one_hots, test, block).parity()
+        yield block, outcomes
+
+
+def left_of(
+    layout: Layout, one_hots: Octets, test: TwoWay, rows: NDArray[np.intp] | slice
+) -> Octets:
+    """Shares of 1 for each row that goes left, and 0 for the others."""
+    start, bins = layout.starts[test.column], layout.bins[test.column]
+    left = one_hots[rows, start + test.start : start + test.stop].row_sums()
+    return left + one_hots[rows, start + bins] if test.missing_left else left
+
+
+@computation
+def reached_nodes(
+    engine: Engine, shapes: tuple[tuple[int, ...], ...], outcomes: XorShares
+) -> XorShares:
+    """(nodes, rows). Bits are multiplied down the paths, which leaves one leaf's set in a tree."""
+    sizes = np.array(list(map(len, shapes)))
+    roots, levels, tests = sizes.cumsum() - sizes, dict[int, list[tuple[int, int, int]]](), 0
+    for root, shape in zip(roots.tolist(), shapes, strict=True):
+        depths = [0]
+        for node, children in enumerate(children_of(shape)):
+            depths += [depths[node] + 1] * len(children)
+            if children:
+                levels.setdefault(depths[node], []).append((root + node, tests, root + children[0]))
+                tests += 1
+    reached = XorShares.zeros(sizes.sum(), outcomes.shape[1], word=np.uint8)
+    reached[roots] = engine.constant_xor(np.ones(1, np.uint8))
+    for depth in sorted(levels):
+        parent, test, left = np.array(levels[depth]).T
+        reached[left] = (
+            engine.all_of([reached[parent], outcomes[test]]) if depth else outcomes[test]
+        )
+        reached[left + 1] = reached[parent] ^ reached[left]
+    return reached
+
+
+@computation
+def _leaf_scores(
+    engine: Engine, shapes: tuple[tuple[int, ...], ...], outcomes: XorShares, leaves: Words
+) -> Shares:
+    """(trees, rows)."""
+    reached, sizes = reached_nodes(engine, shapes, outcomes), np.array(list(map(len, shapes)))
+    is_leaf = [np.array(shape) == 0 for shape in shapes]
+    numbers = np.concatenate([(each.cumsum() - 1) * each for each in is_leaf]).astype(np.uint8)
+    return engine.look_up(leaves, reached.choose(numbers[:, None]).group_xors(sizes))

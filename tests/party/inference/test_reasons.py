@@ -1,0 +1,140 @@
+"""Reasons, and records that a party lacks."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ppdt_core.learning import plain
+from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.learning.plain_boosting import boost
+from ppdt_core.model import moves
+from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.prediction import probabilities
+from ppdt_core.model.reasons import NO_REASON, reasons
+from ppdt_core.tables.reading import TableSettings, read_table
+from ppdt_core.tables.table import MISSING, NumericColumn
+from ppdt_miner.predicting import reasons_from
+from ppdt_party.runs.participant import Rpc
+from tests.support.commands import WEATHER_CSV
+from tests.support.federation import federation, mixed, with_ids
+from tests.support.tables import table_from
+
+BOOSTED = TrainingOptions(boost=3, max_depth=3)
+
+
+def test_a_trees_reason_is_the_rule_that_applied():
+    tree = plain.train(read_table(TableSettings(path=WEATHER_CSV, label="Play")), TrainingOptions())
+    rows = [("sunny", "high", "weak"), ("overcast", None, None), (None, "normal", "strong")]
+    days = table_from(["Outlook", "Humidity", "Wind", "class"], [(*row, "") for row in rows])
+    assert reasons(tree, days) == [
+        "Outlook = sunny AND Humidity = high",
+        "Outlook = overcast",
+        "Outlook is missing or unseen AND Wind = strong AND Humidity = normal",
+    ]
+
+
+def test_only_the_tightest_bounds_are_given():
+    table = table_from(["x", "class"], [(x, "abcd"[x // 5]) for x in range(20)], ["x"])
+    found = reasons(plain.train(table, TrainingOptions()), table)
+    assert found[::5] == ["x <= 4", "x > 4 AND x <= 9", "x > 9 AND x <= 14", "x > 14"]
+    assert reasons(plain.train(table, TrainingOptions(max_depth=0)), table)[0] == NO_REASON
+
+
+def test_moves_worked_out_by_hand():
+    def test(column, rows):
+        return {"branches": 2, "column": column, "threshold": 0, "counts": (rows, 0)}
+
+    def leaf(score, rows):
+        return {"score": score, "counts": (0, rows)}
+
+    # The test of w has the mean 1.5, and the root 0.25.
+    tree = [test("x", 8), leaf(-1, 4), test("w", 4), leaf(0, 1), leaf(2, 3)]
+    model = Ensemble(classes=("no", "yes"), categories={}, baselines=(-0.5,), trees=[tree])
+    rows = [(1, 1, ""), (1, 0, ""), (0, 1, "")]
+    assert reasons(model, table_from(["x", "w", "class"], rows, ["x", "w"])) == [
+        "x +1.250; w +0.500",  # predicted yes
+        "w +1.500; x -1.250",  # predicted no, which w spoke for and x against
+        "x +1.250",
+    ]
+
+
+def test_a_records_moves_add_up_to_its_score_less_a_constant():
+    model = boost(table := mixed(classes=2), BOOSTED, 1)
+    moved = moves.moves(model, table, np.zeros(table.rows, np.intp)).sum(axis=0) / 4096
+    scores = np.diff(np.log(model.probabilities(table)))[:, 0]
+    assert np.ptp(scores - moved) < 1e-9 < np.ptp(scores)
+
+
+def wide(classes):
+    """More columns than are shown."""
+    table, rng = mixed(classes=classes), np.random.default_rng(1)
+    hints = (table.label.codes + rng.integers(0, 9, table.rows) for _ in range(5))
+    more = (NumericColumn(f"v{k}", each.astype(float)) for k, each in enumerate(hints))
+    return replace(table, features=(*table.features, *more))
+
+
+def predict(sites, ids, options, **asked):
+    trained = sites.piece("p1")
+    everyone = sites.names
+    if not (options.boost and sites.partition == "vertical"):
+        sites.names, sites.sites = list(sites.tables), {n: sites.sites[n] for n in sites.tables}
+    sites.open("predict", model="m", model_run=trained.run, training=options, **asked)
+    sites.step(Rpc.PREDICT, ids=ids)
+    told, sites.names = [reply.prediction for reply in sites.replies[-len(sites.names) :]], everyone
+    found = np.full((len(ids), len(sites.piece(list(sites.tables)[-1]).classes)), np.nan)
+    for each in told:
+        found[each.answered] = np.reshape(each.probabilities, (-1, found.shape[1]))
+    return found, told
+
+
+@pytest.mark.parametrize(
+    ("options", "partition", "parties", "classes", "dealer"),
+    [
+        (TrainingOptions(), "horizontal", 3, 3, True),
+        (BOOSTED, "horizontal", 3, 3, True),
+        (TrainingOptions(), "vertical", 3, 3, True),
+        (BOOSTED, "vertical", 2, 2, True),
+        (BOOSTED, "vertical", 2, 2, False),
+        (BOOSTED, "vertical", 4, 3, True),
+    ],
+)
+def test_the_parties_give_the_whole_models_reasons(options, partition, parties, classes, dealer):
+    table = wide(classes)
+    model = (sites := federation(table, partition, parties, seed=1, dealer=dealer)).train(options)
+    found, told = predict(sites, list(map(str, range(table.rows))), options, explain=True)
+    pairs = zip(reasons_from(told, found), reasons(model, table), strict=True)
+    # Equal moves may come in either order.
+    assert all(sorted(ours.split("; ")) == sorted(whole.split("; ")) for ours, whole in pairs)
+    if options.boost and partition == "vertical":
+        assert min(min(each.moves) for each in told[:2]) > 2**32
+        assert len(told[0].moves) == 4 * table.rows < len(model.features()) * table.rows
+
+
+@pytest.mark.parametrize("options", [TrainingOptions(), BOOSTED])
+@pytest.mark.parametrize("lacking", ["p1", "p3"])
+def test_a_party_that_lacks_a_record_has_missing_values_if_asked(options, lacking):
+    table = wide(3)
+    model = (sites := federation(table, "vertical", seed=1)).train(options)
+    own = sites.tables[lacking]
+    sites.tables[lacking] = with_ids(own, [f"other{k}" for k in range(own.rows)])
+    ids, names = list(map(str, range(table.rows))), {column.name for column in own.features}
+    blanked = replace(
+        table, features=tuple(blank(c) if c.name in names else c for c in table.features)
+    )
+    expected = model.probabilities(blanked) if options.boost else probabilities(model, blanked)
+
+    found, told = predict(sites, ids, options, unknown_as_missing=True, explain=True)
+    assert np.abs(found - expected).max() < 1e-9
+    assert [len(each.lacking) for each in told] == [150 * (n == lacking) for n in sites.names]
+    assert reasons_from(told, found) == reasons(model, blanked)
+
+    found, told = predict(sites, ids, options, explain=True)
+    assert np.isnan(found).all()
+    assert set(reasons_from(told, found)) == {NO_REASON}
+
+
+def blank(column):
+    if isinstance(column, NumericColumn):
+        return replace(column, numbers=np.full_like(column.numbers, np.nan))
+    return replace(column, codes=np.full_like(column.codes, MISSING))
