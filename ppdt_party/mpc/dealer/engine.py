@@ -1,7 +1,6 @@
 """The `Engine` that has a dealer, and how a dealer that cannot see the tree keeps in step."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
@@ -18,10 +17,10 @@ from ppdt_party.mpc.dealer import (
     selection,
 )
 from ppdt_party.mpc.dealer.dealing import Dealing
-from ppdt_party.mpc.dealer.requests import DONE, Request, request_for, serve
+from ppdt_party.mpc.dealer.requests import DONE, WorkRequest, request_for, serve
 from ppdt_party.mpc.dealer.shuffle import Shuffle
 from ppdt_party.mpc.link import Link
-from ppdt_party.mpc.sharing.engine import Engine, computation
+from ppdt_party.mpc.sharing.engine import Engine, Result, computation
 from ppdt_party.mpc.sharing.moduli import Moduli
 from ppdt_party.mpc.sharing.shares import Octets, Residues, Shares, XorShares
 from ppdt_party.mpc.sharing.words import Unsigned, Words
@@ -30,9 +29,11 @@ _CELLS_AT_ONCE = 1 << 24
 
 
 class DealerEngine(Engine):
-    """While the dealer is among the parties at work, it calls each primitive as the holders do.
+    """The dealer must prepare randomness for every primitive, and finds out about it in two ways.
 
-    While it stands by, the first holder requests each outermost computation instead.
+    Where it runs the same code as the holders, it calls each primitive as they do, on stand-ins.
+    Where it is left out, by `among_holders` or `among_owners`, it serves: the first holder sends
+    it a `WorkRequest` for each outermost `computation`, and `DONE` at the end.
     """
 
     table_bits = (6, 7, 8, 9, 10)
@@ -42,47 +43,74 @@ class DealerEngine(Engine):
         self, link: Link, owners: tuple[str, ...], holders: tuple[str, str], dealer: str
     ) -> None:
         super().__init__(link, owners, holders)
-        self._dealer, self._requesting = dealer, False
+        self._dealer = dealer
+        self._dealer_is_serving = False
+        self._in_computation = False
         self.computers.add(dealer)
         if self.computes:
             self._dealing = Dealing(link, holders, dealer)
 
+    def _among(self, group: Collection[str], work: Callable[[], Result]) -> Result | None:
+        if self._dealer in group or self._dealer_is_serving:
+            return super()._among(group, work)
+        if self.link.me == self._dealer:
+            self._serve_until_done()
+            return None
+        self._dealer_is_serving = True
+        result = super()._among(group, work)
+        self._dealer_is_serving = False
+        if self.is_first:
+            self._request(DONE)
+        return result
+
+    def _serve_until_done(self) -> None:
+        while True:
+            request = self.link.learn(self.holders[0], Disclosure.WORK_SIZES, WorkRequest)
+            if request == DONE:
+                return
+            serve(self, request)
+
     @contextmanager
-    def without(self, idle: Collection[str]) -> Iterator[None]:
-        """Learns: a dealer that is idle, each computation's name and sizes."""
-        if not (self.is_first and self._dealer in idle):
+    def without(self, idle: Collection[str]) -> Iterator[None]:  # TRANSITION
+        if self._dealer not in idle or self._dealer_is_serving:
             yield
             return
-        self._requesting = True
+        self._dealer_is_serving = True
         yield
-        self._requesting = False
-        self._request(DONE)
+        self._dealer_is_serving = False
+        if self.is_first:
+            self._request(DONE)
 
-    def stand_by(self) -> None:
-        first = self.holders[0]
-        while (
-            self.link.me == self._dealer
-            and (request := self.link.learn(first, Disclosure.WORK_SIZES, Request)).name
-        ):
-            serve(self, request)
+    def stand_by(self) -> None:  # TRANSITION
+        if self.link.me == self._dealer:
+            self._serve_until_done()
+
+    @property
+    def _must_request(self) -> bool:
+        """One request covers a whole computation, with all that it calls."""
+        return self.is_first and self._dealer_is_serving and not self._in_computation
 
     @contextmanager
     def computing(
         self, function: Callable[..., object], *arguments: object, **keywords: object
     ) -> Iterator[None]:
-        requesting, self._requesting = self._requesting, False
-        if requesting:
-            self._request(request_for(function, *arguments, **keywords))
+        if not self._must_request:
+            yield
+            return
+        self._request(request_for(function, *arguments, **keywords))
+        self._in_computation = True
         yield
-        self._requesting = requesting
+        self._in_computation = False
 
     @computation
     def multiply(self, a: Shares, b: Shares, drop: int = 0) -> Shares:
-        dealing, size = self._dealing, math.prod(a.shape)
+        dealing = self._dealing
+        size = math.prod(a.shape)
         both = np.concatenate([a.local.reshape(-1), b.local.reshape(-1)])
-        opened = (
-            arithmetic.truncate(dealing, both, drop) if drop else arithmetic.mask(dealing, both)
-        )
+        if drop:
+            opened = arithmetic.truncate(dealing, both, drop)
+        else:
+            opened = arithmetic.mask(dealing, both)
         left, right = opened[:size].reshape(a.shape), opened[size:].reshape(b.shape)
         return Shares(arithmetic.multiply(dealing, left, right))
 
@@ -129,7 +157,8 @@ class DealerEngine(Engine):
     @computation
     def one_hots(self, columns: list[Residues]) -> Octets:
         rows = len(columns[0]) if self.is_holder else 0
-        vectors, start = np.empty((rows, sum(each.modulus for each in columns)), np.uint8), 0
+        vectors = np.empty((rows, sum(each.modulus for each in columns)), np.uint8)
+        start = 0
         for moduli, block in _blocks(columns):
             end = start + sum(moduli.moduli)
             one_hot.expand(self._dealing, moduli, block, vectors[:, start:end])
@@ -138,21 +167,25 @@ class DealerEngine(Engine):
         return Octets(vectors if used.all() else vectors.compress(used, axis=1))
 
     def lift(self, small: Octets, padded_rows: int) -> Iterator[tuple[slice, Shares]]:
-        if self._requesting:  # not as a computation, which would give the number of rows away
+        # This is not marked as a computation, because its request would then give the dealer the
+        # shape of `small`. The dealer is asked to lift an empty array of the padded size instead.
+        if self._must_request:
             self._request(request_for(DealerEngine._lift_no_rows, padded_rows, small.shape[1]))
         lifted = one_hot.lift(self._dealing, small.local, padded_rows)
         return ((block, Shares(each)) for block, each in lifted)
 
     @computation
     def _lift_no_rows(self, padded_rows: int, width: int) -> None:
-        deque(self.lift(Octets(np.zeros((0, width), np.uint8)), padded_rows), maxlen=0)
+        """The dealer's side of `lift`, which deals for each block as the loop reaches it."""
+        for _ in self.lift(Octets(np.zeros((0, width), np.uint8)), padded_rows):
+            pass
 
-    def _request(self, request: Request) -> None:
+    def _request(self, request: WorkRequest) -> None:
         self.link.tell([self._dealer], Disclosure.WORK_SIZES, request)
 
 
 def _blocks(columns: list[Residues]) -> Iterator[tuple[Moduli, Unsigned]]:
-    """As many columns at a time as is quick and takes little memory."""
+    """The columns in blocks that are large enough to be quick, and take little memory."""
     rows = len(columns[0])
     step = max(1, _CELLS_AT_ONCE // max(rows, 1))
     for first in range(0, len(columns), step):

@@ -15,7 +15,7 @@ _KINDS: dict[str, Callable[[Any], Shared]] = {k.__name__: k for k in (Shares, Xo
 
 
 class Outline(NamedTuple):
-    """An array or shares, without a single entry."""
+    """The type and shape of an array or of shares, without any of its entries."""
 
     kind: Literal["ndarray", "Shares", "XorShares", "Octets", "Residues"]
     word: Literal["uint8", "uint16", "uint32", "uint64", "float64"]
@@ -24,40 +24,51 @@ class Outline(NamedTuple):
 
 
 class Argument(NamedTuple):
+    """Arrays and shares are `hidden` behind their outlines. Any other value is `public`."""
+
     hidden: list[Outline] | Outline | None
     public: Any = None
 
 
-class Request(NamedTuple):
+class WorkRequest(NamedTuple):
+    """What the first holder tells a serving dealer of one `computation`."""
+
     name: str
     arguments: dict[str, Argument]
 
 
-DONE = Request("", {})
+DONE = WorkRequest("", {})  # the dealer may stop serving
 
 
-def request_for(function: Callable[..., object], *arguments: object, **keywords: object) -> Request:
-    _, *given = inspect.signature(function).bind(None, *arguments, **keywords).arguments.items()
-    return Request(function.__qualname__, {name: _argument(value) for name, value in given})
+def request_for(
+    function: Callable[..., object], *arguments: object, **keywords: object
+) -> WorkRequest:
+    """At the first holder: describe a call. The arguments are those that follow the engine."""
+    bound = inspect.signature(function).bind(None, *arguments, **keywords)
+    _engine, *given = bound.arguments.items()
+    return WorkRequest(function.__qualname__, {name: _argument(value) for name, value in given})
 
 
-def serve(engine: Engine, request: Request) -> None:
-    """At the dealer: run the computation on stand-ins."""
-    if (function := COMPUTATIONS.get(request.name)) is None:
+def serve(engine: Engine, request: WorkRequest) -> None:
+    """At the dealer: run the computation on stand-ins, which deals all that the holders need."""
+    function = COMPUTATIONS.get(request.name)
+    if function is None:
         raise out_of_step(engine.holders[0], "an unknown computation")
-    kinds, arguments = get_type_hints(function), dict[str, object]()
+    types = get_type_hints(function)
+    arguments: dict[str, object] = {}
     for name, (hidden, public) in request.arguments.items():
         if hidden is None:
-            arguments[name] = adapter(kinds[name]).validate_python(public)
+            arguments[name] = adapter(types[name]).validate_python(public)
+        elif isinstance(hidden, list):
+            arguments[name] = [_stand_in(each) for each in hidden]
         else:
-            several = isinstance(hidden, list)
-            arguments[name] = list(map(_stand_in, hidden)) if several else _stand_in(hidden)
+            arguments[name] = _stand_in(hidden)
     function(engine, **arguments)
 
 
 def _argument(value: object) -> Argument:
     if isinstance(value, list):
-        return Argument(list(map(_outline, value)))
+        return Argument([_outline(each) for each in value])
     if isinstance(value, Shared | np.ndarray):
         return Argument(_outline(value))
     return Argument(None, value)
@@ -65,13 +76,17 @@ def _argument(value: object) -> Argument:
 
 def _outline(value: Any) -> Outline:
     kind: Any = type(value).__name__
-    word: Any = (value.local if isinstance(value, Shared) else value).dtype.name
-    return Outline(kind, word, value.shape, value.modulus if isinstance(value, Residues) else 0)
+    array = value.local if isinstance(value, Shared) else value
+    word: Any = array.dtype.name
+    modulus = value.modulus if isinstance(value, Residues) else 0
+    return Outline(kind, word, value.shape, modulus)
 
 
-def _stand_in(outline: Any) -> object:
-    kind, word, shape, modulus = outline
-    if kind == "ndarray":
-        return np.ones(shape, word)  # not zeros: these may be weights
-    local = np.zeros(shape, word)
-    return Residues(local, modulus) if kind == "Residues" else _KINDS[kind](local)
+def _stand_in(outline: Outline) -> object:
+    if outline.kind == "ndarray":
+        # A public array may hold nodes' weights, whose logarithm is taken. So it cannot be zeros.
+        return np.ones(outline.shape, outline.word)
+    local = np.zeros(outline.shape, outline.word)
+    if outline.kind == "Residues":
+        return Residues(local, outline.modulus)
+    return _KINDS[outline.kind](local)

@@ -1,4 +1,9 @@
-"""All that scoring and training see of secret sharing: how values enter it, and its primitives."""
+"""All that scoring and training see of secret sharing: how values enter it, and its primitives.
+
+An *owner* is a party with a table. Two of the owners are the *holders*: each has one share of
+every secret. A *dealer*, if there is one, supplies the holders with correlated randomness, and
+may or may not be an owner too. In docstrings, [x] stands for the holders' shares of x.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -16,34 +21,39 @@ from ppdt_party.mpc.sharing.moduli import Moduli
 from ppdt_party.mpc.sharing.shares import Octets, Residues, Shares, XorShares
 from ppdt_party.mpc.sharing.words import Unsigned, Words, byte_count, unpack, words
 
-# Fraction bits.
-UNIT_BITS = 56  # of what `p_log_p` takes
-RESULT_BITS = 38  # of logarithms
+UNIT_BITS = 56  # the fraction bits of the argument of `p_log_p`
+RESULT_BITS = 38  # the fraction bits of its result, and of other logarithms
 
 First = TypeVar("First")
 Second = TypeVar("Second")
+Result = TypeVar("Result")
 
 
 class Engine(ABC):
     """One party's state in one run. Making it exchanges fresh seeds, so all must do so together.
 
     Every party that `computes` calls each primitive at the same point, with arguments of the same
-    shapes. Gives: the holders, their shares. Learns: nobody anything but those shapes.
+    shapes. Work that only some parties can follow goes through `among_holders` or `among_owners`.
+
+    Gives: the holders, their shares. Learns: nobody anything but those shapes.
     Assumes: parties follow the protocol, and the holders do not collude.
     """
 
-    # Lengths of table, in bits, at which a look-up costs less than `p_log_p`.
+    # The lengths of table, in bits, at which a look-up costs less than `p_log_p`.
     table_bits: ClassVar[tuple[int, ...]]
-    # The most entries of a tournament at which to spend comparisons so as to save rounds.
+    # A tournament with up to this many entries spends extra comparisons in order to save rounds.
     quick_entries: ClassVar[float]
 
     def __init__(self, link: Link, owners: tuple[str, ...], holders: tuple[str, str]) -> None:
         """`owners` are the parties with a table, in the job's order. Both holders are owners."""
-        self.link, self.owners, self.holders = link, owners, holders
+        self.link = link
+        self.owners = owners
+        self.holders = holders
         self.other_owners = tuple(owner for owner in owners if owner not in holders)
+        self.computers = set(holders)  # an engine with a dealer adds it
         first = holders[0]
         self.is_first = link.me == first
-        self.is_holder, self.computers = link.me in holders, {*holders}
+        self.is_holder = link.me in holders
         # The first holder has a stream in common with every other owner.
         self._streams: dict[str, Stream] = {}
         if self.is_first:
@@ -53,12 +63,38 @@ class Engine(ABC):
 
     @property
     def computes(self) -> bool:
+        """Whether this party is a holder or the dealer."""
         return self.link.me in self.computers
+
+    @property
+    def other_holder(self) -> str:
+        first, second = self.holders
+        return second if self.is_first else first
 
     @property
     def holders_stream(self) -> Stream:
         """Randomness that both holders have and nobody else."""
-        return self._streams[self.holders[self.is_first]]
+        return self._streams[self.other_holder]
+
+    def among_holders(self, work: Callable[[], Result]) -> Result | None:
+        """Run `work` at the two holders and return its result. Any other party gets None.
+
+        Every party that reaches this line must call it, whatever its role. A dealer spends the
+        call serving the holders' requests. Calls may be nested, also inside `among_owners`.
+
+        Learns: the dealer, the name and the sizes of each `computation` in `work`.
+        """
+        return self._among(self.holders, work)
+
+    def among_owners(self, work: Callable[[], Result]) -> Result | None:
+        """As `among_holders`, for work that every party with a table takes part in.
+
+        A dealer that has a table runs `work` like any owner, so it calls the primitives itself.
+        """
+        return self._among(self.owners, work)
+
+    def _among(self, group: Collection[str], work: Callable[[], Result]) -> Result | None:
+        return work() if self.link.me in group else None
 
     def constant(self, public: ArrayLike) -> Shares:
         """Shares of integers that both holders know."""
@@ -73,12 +109,12 @@ class Engine(ABC):
         return XorShares(own)
 
     def own_residues(self, own: Unsigned, size: int) -> Residues:
-        """As `own_labels`, of their sum, which must be below `size`."""
+        """Shares of the sum of the two holders' arrays, which must be below `size`."""
         modulus = self.modulus_for(size)
         return Residues(own.astype(Moduli([modulus], 0).word), modulus, size)
 
     def modulus_for(self, size: int) -> int:
-        """In which numbers below `size` are shared."""
+        """The modulus under which this engine shares numbers that are below `size`."""
         return size
 
     def pool(self, own: Words, givers: Collection[str] | None = None) -> Shares:
@@ -103,41 +139,62 @@ class Engine(ABC):
         return Shares(total)
 
     def share_column(self, owner: str, size: int, rows: int, own: Unsigned | None) -> Residues:
-        """Share one owner's column, masked as in `pool`. For the owner and the holders to call."""
-        (first, second), modulus = self.holders, self.modulus_for(size)
+        """Share one owner's column of numbers below `size`. Any party may call it.
+
+        Gives: `owner`, the column `own`, which is ignored at every other party.
+        Learns: nobody anything. The holders get shares, and every other party gets zeros.
+
+        A holder's own column is its share as it stands. Any other owner draws the first holder's
+        share from their common stream, and sends the second holder the column less that.
+        """
+        first, second = self.holders
+        modulus = self.modulus_for(size)
         moduli = Moduli([modulus], rows)
         local = np.zeros(moduli.shape, moduli.word)
-        if owner in self.holders:
-            local = local if own is None else own.astype(moduli.word)[None]
-        elif own is not None:
-            masked = moduli.subtract(own.astype(moduli.word), moduli.draw(self._streams[first]))
-            self.link.send(second, Hidden.RESIDUES, masked)
-        elif self.is_first:
-            local = moduli.draw(self._streams[owner])
-        else:
-            local = self.link.receive(owner, Hidden.RESIDUES, moduli.word, moduli.shape)
+        if self.link.me == owner:
+            assert own is not None
+            column = own.astype(moduli.word)[None]
+            if self.is_holder:
+                local = column
+            else:
+                masked = moduli.subtract(column, moduli.draw(self._streams[first]))
+                self.link.send(second, Hidden.RESIDUES, masked)
+        elif owner not in self.holders:
+            if self.link.me == first:
+                local = moduli.draw(self._streams[owner])
+            elif self.link.me == second:
+                local = self.link.receive(owner, Hidden.RESIDUES, moduli.word, moduli.shape)
         return Residues(local[0], modulus, size)
 
     def share_labels(self, owner: str, size: int, own: NDArray[np.uint16] | None) -> XorShares:
-        """As `share_column`, for labels."""
-        (first, second), local = self.holders, np.zeros(size, np.uint16)
-        if owner in self.holders:
-            return XorShares(local if own is None else own)
-        if own is not None:
-            self.link.send(second, Hidden.INPUT, own ^ self._streams[first].draw([size], np.uint16))
-            return XorShares(local)
-        if self.is_first:
-            return XorShares(self._streams[owner].draw((size,), np.uint16))
-        return XorShares(self.link.receive(owner, Hidden.INPUT, np.uint16, (size,)))
+        """As `share_column`, for `size` labels of 16 bits, which are shared by XOR."""
+        first, second = self.holders
+        local = np.zeros(size, np.uint16)
+        if self.link.me == owner:
+            assert own is not None
+            if self.is_holder:
+                local = own
+            else:
+                mask = self._streams[first].draw((size,), np.uint16)
+                self.link.send(second, Hidden.INPUT, own ^ mask)
+        elif owner not in self.holders:
+            if self.link.me == first:
+                local = self._streams[owner].draw((size,), np.uint16)
+            elif self.link.me == second:
+                local = self.link.receive(owner, Hidden.INPUT, np.uint16, (size,))
+        return XorShares(local)
 
     def share_bits(
         self, owner: str, shape: tuple[int, ...], own: NDArray[np.bool_] | None
     ) -> XorShares:
-        """As `share_labels`, sixteen to a label."""
-        packed = np.zeros(-(-math.prod(shape) // 16), np.uint16)
-        if own is not None:
+        """As `share_column`, for an array of bits. They travel sixteen to a label."""
+        if self.link.me != owner and not self.is_holder:
+            return XorShares.zeros(*shape, word=np.uint8)
+        packed = np.zeros(math.ceil(math.prod(shape) / 16), np.uint16)
+        if self.link.me == owner:
+            assert own is not None
             packed.view(np.uint8)[: byte_count(own.size)] = np.packbits(own)
-        labels = self.share_labels(owner, len(packed), None if own is None else packed)
+        labels = self.share_labels(owner, len(packed), packed)
         return XorShares(unpack(labels.local.view(np.uint8), shape))
 
     @abstractmethod
@@ -212,22 +269,21 @@ class Engine(ABC):
         return 0
 
     def without(self, idle: Collection[str]) -> AbstractContextManager[None]:
-        """For a stretch of work that the `idle` parties cannot follow. They call `stand_by`."""
+        # TRANSITION: call `among_holders` or `among_owners`.
         return nullcontext()
 
     def stand_by(self) -> None:  # noqa: B027
-        """Do whatever the engine needs of this party while others work `without` it."""
+        """TRANSITION: call `among_holders` or `among_owners`."""
 
     def computing(
         self, function: Callable[..., object], *arguments: object, **keywords: object
     ) -> AbstractContextManager[None]:
-        """See `computation`."""
+        """The context in which every function that is marked as a `computation` runs."""
         return nullcontext()
 
 
 AnyEngine = TypeVar("AnyEngine", bound=Engine)
 Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 COMPUTATIONS: dict[str, Callable[..., Any]] = {}
 
