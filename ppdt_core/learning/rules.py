@@ -1,6 +1,6 @@
 """J48's tolerances and the rules that need only a node's class counts. See docs/tree-rules.md."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 from ppdt_core.errors import DataError
 from ppdt_core.learning.options import Algorithm, TrainingOptions
 from ppdt_core.limits import MAX_DEPTH
+from ppdt_core.model.counts import EPSILON as EPSILON
+from ppdt_core.model.counts import errors as errors
+from ppdt_core.model.counts import majority as majority
+from ppdt_core.model.counts import scan as scan
 
-EPSILON = 1e-6
 MIN_GAP = 1e-5  # numeric neighbours closer than this have no cut between them
 AVERAGE_GAIN_SLACK = 1e-3
 MAX_SIDE_MINIMUM = 25  # a numeric cut never needs more weight than this on a side
@@ -34,24 +37,6 @@ def weighting(class_rows: NDArray[np.float64], options: TrainingOptions) -> Weig
         return Weighting(by_class, 1)
     # Any floor above the total forbids every split, and a small one fits in fixed point.
     return Weighting(by_class, min(options.min_branch * float(by_class.max()), total + 1))
-
-
-def scan(scores: Iterable[float]) -> int | None:
-    """The last entry to beat the record, which starts at 0, by more than the tolerance."""
-    winner, record = None, 0.0
-    for position, score in enumerate(scores):
-        if score - record > EPSILON:
-            winner, record = position, score
-    return winner
-
-
-def majority(counts: NDArray[np.float64]) -> int:
-    return scan(counts.tolist()) or 0
-
-
-def errors(counts: NDArray[np.float64]) -> float:
-    """The weight outside the majority class."""
-    return float(counts.sum() - counts[majority(counts)])
 
 
 def may_split(counts: NDArray[np.float64], depth: int, options: TrainingOptions) -> bool:

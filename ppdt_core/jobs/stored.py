@@ -1,0 +1,77 @@
+"""The stored forms of a trained model, at a party and at the miner. See docs/formats.md."""
+
+from collections.abc import Sequence
+from typing import Annotated, Self
+
+from pydantic import model_validator
+
+from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.migrations import upgraded_piece
+from ppdt_core.learning.options import Partition, TrainingOptions
+from ppdt_core.metrics.quality import Scores
+from ppdt_core.model.forest import Forest
+from ppdt_core.model.shape import ShapeNode, Sizes
+from ppdt_core.settings import Settings, readable_up_to
+
+
+class Stored(Settings):
+    """The facts of the run that trained a model."""
+
+    version: int
+    run: str
+    partition: Partition
+    parties: tuple[str, ...]  # those with a table
+    training: TrainingOptions
+
+
+class Shape(Stored):
+    """The miner's record of a model."""
+
+    version: Annotated[int, readable_up_to(2)] = 2
+    sizes: Sizes
+    nodes: tuple[ShapeNode, ...]  # of boosted trees, one tree after another
+    classes: tuple[str, ...] = ()  # these three are from the latest evaluation, if any
+    confusion: tuple[tuple[int, ...], ...] = ()
+    scores: Scores | None = None
+    lone_holders: tuple[str, ...] | None = None  # if they trained it without a dealer
+
+
+class Piece(Stored):
+    """What one party stores of a model. Of a horizontal model, its forest is the whole."""
+
+    version: Annotated[int, readable_up_to(3)] = 3
+    # A piece that was first stored as version 1 has neither of these two.
+    identity: str | None = None  # of its training, which no miner can choose
+    miner: str | None = None  # who may replace it
+    holders: tuple[str, str] | None = None  # who have the leaves of vertical boosted trees
+    forest: Forest
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_any_version(cls, content: object) -> object:
+        return upgraded_piece(content)
+
+    @classmethod
+    def of(
+        cls,
+        job: Job,
+        parties: Sequence[str],
+        forest: Forest,
+        holders: tuple[str, str] | None = None,
+    ) -> Self:
+        return cls(
+            run=job.run,
+            partition=job.partition,
+            parties=tuple(parties),
+            training=job.training,
+            holders=holders,
+            forest=forest,
+        )
+
+    @property
+    def training_identity(self) -> str:
+        """What a release is bound to. An identity is longer than any run's ID."""
+        return self.identity or self.run
+
+    def for_keeping(self, identity: str, miner: str) -> Self:
+        return self.model_copy(update={"identity": identity, "miner": miner})

@@ -1,0 +1,70 @@
+"""One tree while it is grown and pruned: linked nodes, whose tests are in a schema's bins."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ppdt_core.model.counts import EPSILON
+from ppdt_core.model.forest import Forest, Missing, Nodes, TreeNode
+from ppdt_core.model.schema import NominalFeature, Schema
+
+
+@dataclass(frozen=True)
+class Split:
+    column: int  # position in the schema's features
+    cut: int | None = None  # numeric: bins up to this one go left. Nominal: a branch for each bin.
+
+
+@dataclass(eq=False)
+class Node:
+    counts: NDArray[np.float64]  # (classes,) weight of the training rows that reach the node
+    split: Split | None = None
+    children: list["Node"] = field(default_factory=list)
+
+    @property
+    def weight(self) -> float:
+        return float(self.counts.sum())
+
+    @property
+    def is_empty(self) -> bool:
+        return self.weight < EPSILON
+
+    def make_leaf(self) -> None:
+        self.split, self.children = None, []
+
+    def walk(self) -> Iterator["Node"]:
+        """This node and all below it, level by level. The order gives nodes their numbers."""
+        level = [self]
+        while level:
+            yield from level
+            level = [child for node in level for child in node.children]
+
+    def leaves(self) -> Iterator["Node"]:
+        return (node for node in self.walk() if not node.children)
+
+
+def finished_tree(schema: Schema, root: Node) -> Forest:
+    """The model of a tree whose every test and count is known."""
+    splits = {number: node.split for number, node in enumerate(root.walk()) if node.split}
+    return tree_with_tests(schema, _without_tests(root), splits)
+
+
+def tree_with_tests(schema: Schema, nodes: Nodes, splits: Mapping[int, Split]) -> Forest:
+    """One tree, or a party's piece of one. `splits` has the known tests, by their nodes' numbers."""
+    named = list(nodes)
+    for number, split in splits.items():
+        feature = schema.features[split.column]
+        test: dict[str, object] = {"column": feature.name, "missing": Missing.EVERY_BRANCH}
+        if not isinstance(feature, NominalFeature):
+            test["threshold"] = float(feature.edges[split.cut])
+        named[number] = nodes[number].model_copy(update=test)
+    return Forest.one_tree(schema, named)
+
+
+def _without_tests(root: Node) -> list[TreeNode]:
+    return [
+        TreeNode(branches=len(node.children), counts=tuple(node.counts.tolist()))
+        for node in root.walk()
+    ]

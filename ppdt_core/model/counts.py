@@ -1,0 +1,28 @@
+"""What follows from the class counts at one node, with J48's tolerance for near ties."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+EPSILON = 1e-6
+
+
+def scan(scores: Iterable[float]) -> int | None:
+    """The last entry to beat the record, which starts at 0, by more than the tolerance."""
+    winner, record = None, 0.0
+    for position, score in enumerate(scores):
+        if score - record > EPSILON:
+            winner, record = position, score
+    return winner
+
+
+def majority(counts: ArrayLike) -> int:
+    """The position of the class with the most weight. A near tie goes to the first."""
+    return scan(np.asarray(counts).tolist()) or 0
+
+
+def errors(counts: ArrayLike) -> float:
+    """The weight outside the majority class."""
+    weights = np.asarray(counts)
+    return float(weights.sum() - weights[majority(weights)])

@@ -1,0 +1,326 @@
+"""A trained model of either kind, whole or as one party's piece. One tree is a forest of one.
+
+A row goes down each tree to a leaf. The leaves' vectors and the baselines add up to the row's
+scores, and the link function turns those into its prediction.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from enum import StrEnum
+from typing import Annotated, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from ppdt_core.errors import DataError
+from ppdt_core.model.counts import EPSILON
+from ppdt_core.model.links import LinkFunction
+from ppdt_core.model.schema import Feature, NominalFeature, Schema, named_features
+from ppdt_core.model.shape import children_of
+from ppdt_core.settings import Settings
+
+SHARE_MODULUS = 2**64
+Share = Annotated[int, Field(ge=0, lt=SHARE_MODULUS)]
+
+
+class Missing(StrEnum):
+    """Where a test sends a row whose value is missing, or is a category unseen in training."""
+
+    LEFT = "left"
+    RIGHT = "right"
+    EVERY_BRANCH = "every branch"  # in parts, by the weight of each branch's training rows
+
+
+class NodeShares(Settings):
+    """One holder's additive shares of a node's numbers. Alone, they are uniformly random."""
+
+    value: tuple[Share, ...] | None = None
+    cover: Share | None = None
+    gain: Share | None = None
+
+
+class Scales(Settings):
+    """What each kind of number was multiplied by, before it was rounded and shared."""
+
+    value: float = Field(gt=0)  # also of the baselines
+    cover: float = Field(default=1, gt=0)
+    gain: float = Field(default=1, gt=0)
+
+
+class TreeNode(Settings):
+    """A leaf or a test. In a piece of a vertical model, what the party does not know is None.
+
+    There are four tests:
+
+    - With a `threshold`, a row goes left if its value is at most that.
+    - With a `category`, a row goes left if its value is that.
+    - With neither, and a side for missing values, a row goes left only if its value is missing.
+    - With neither, and no such side, each of the column's categories has its own branch.
+    """
+
+    branches: int = Field(default=0, ge=0)  # 0 for a leaf
+    party: str | None = None  # the test's owner, or at a leaf the class owner. None: every party.
+    column: str | None = None
+    threshold: float | None = None
+    category: str | None = None
+    missing: Missing | None = None
+    # The weight of each branch's training rows, for a test's owner who does not know `counts`.
+    weights: tuple[float, ...] | None = None
+    # In one tree, the weight of each class's training rows. In a tree that was boosted on a
+    # sample, the numbers of the sample's rows that lack and that have the tree's class.
+    counts: tuple[float, ...] | None = None
+    # What a boosted leaf adds to its score. At a test, what the node would add if it were a leaf.
+    # One tree has none, because `Forest.leaf_values` works its vectors out from `counts`.
+    value: tuple[float, ...] | None = None
+    cover: float | None = None  # the sum of the training rows' Hessians
+    gain: float | None = None  # how much the test lowered the loss
+    shares: NodeShares | None = None  # at a holder, in place of the three above
+
+    @property
+    def weight(self) -> float:
+        """How much of the training data reached the node."""
+        if self.cover is not None:
+            return self.cover
+        return float(np.add.reduce(self.counts or ()))
+
+    @property
+    def is_empty(self) -> bool:
+        return self.weight < EPSILON
+
+    @property
+    def score(self) -> float | None:
+        """The one number in a boosted node's `value`."""
+        return self.value[0] if self.value else None
+
+    @property
+    def has_missing_side(self) -> bool:
+        return self.missing in (Missing.LEFT, Missing.RIGHT)
+
+    @property
+    def is_multiway(self) -> bool:
+        """Whether the node's test has a branch for each category."""
+        has_operand = self.threshold is not None or self.category is not None
+        return self.column is not None and not has_operand and not self.has_missing_side
+
+
+# One tree, level by level. A node's position is its number, and the root is number 0.
+Nodes = Sequence[TreeNode]
+
+
+def children_in(tree: Nodes) -> list[range]:
+    """The numbers of each node's children."""
+    return children_of([node.branches for node in tree])
+
+
+def missing_parts(tree: Nodes, children: range) -> list[float]:
+    """The part of a row that each child gets, if its missing value takes every branch."""
+    weights = [tree[child].weight for child in children]
+    total = sum(weights)
+    return [0.0 if weight < EPSILON else weight / total for weight in weights]
+
+
+class Forest(Settings):
+    """It keeps only the columns and thresholds that its tests use.
+
+    A piece of a vertical model has every tree's shape, but only its own party's tests. It has the
+    label and the classes only if its party has the class.
+    """
+
+    link: LinkFunction
+    label: str = ""
+    classes: tuple[str, ...] = ()  # in code point order; none in regression
+    categories: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # of the nominal columns
+    dates: tuple[str, ...] = ()  # the columns whose thresholds are days since 1970-01-01
+    trees: tuple[tuple[TreeNode, ...], ...] = Field(min_length=1)  # boosted ones round by round
+    # For each tree, the score that it adds to. One tree's vectors fill all scores, starting at 0.
+    adds_to: tuple[Annotated[int, Field(ge=0)], ...] = (0,)
+    baselines: tuple[float, ...] = ()  # where each score of boosted trees starts
+    baseline_shares: tuple[Share, ...] = ()  # at a holder, in place of the baselines
+    scales: Scales | None = None  # set exactly if the piece has shares
+
+    @classmethod
+    def one_tree(cls, schema: Schema, nodes: Iterable[TreeNode]) -> Self:
+        """The tests of `nodes` are of the schema's columns."""
+        tree = tuple(nodes)
+        categories, dates = _tested_columns(schema, [tree])
+        return cls(
+            link=LinkFunction.PROPORTIONS,
+            label=schema.label,
+            classes=schema.classes,
+            categories=categories,
+            dates=tuple(sorted(dates)),
+            trees=(tree,),
+        )
+
+    @classmethod
+    def boosted(
+        cls,
+        schema: Schema,
+        link: LinkFunction,
+        trees: Sequence[Nodes],
+        *,
+        scores: int,
+        baselines: Sequence[float] = (),
+        baseline_shares: Sequence[int] = (),
+        scales: Scales | None = None,
+    ) -> Self:
+        """Each round has one tree for each of the `scores`, in their order."""
+        categories, dates = _tested_columns(schema, trees)
+        return cls(
+            link=link,
+            label=schema.label,
+            classes=schema.classes,
+            categories=categories,
+            dates=tuple(dates),
+            trees=tuple(map(tuple, trees)),
+            adds_to=tuple(number % scores for number in range(len(trees))),
+            baselines=tuple(baselines),
+            baseline_shares=tuple(baseline_shares),
+            scales=scales,
+        )
+
+    @property
+    def is_boosted(self) -> bool:
+        return self.link is not LinkFunction.PROPORTIONS
+
+    @property
+    def score_count(self) -> int:
+        return max(self.adds_to) + 1 if self.is_boosted else len(self.classes)
+
+    @property
+    def rounds(self) -> int:
+        return self.adds_to.count(0)
+
+    @property
+    def score_names(self) -> tuple[str, ...]:
+        """The class that each score is of, or in regression the label. A piece may know none."""
+        if self.link is LinkFunction.IDENTITY:
+            return (self.label,) if self.label else ()
+        return self.classes[1:] if self.link is LinkFunction.LOGISTIC else self.classes
+
+    @property
+    def class_owner(self) -> str | None:
+        """The party that works out a record's prediction. None: whoever has the record."""
+        return self.trees[0][-1].party
+
+    def trees_of(self, score: int) -> list[Nodes]:
+        """The boosted trees that add to one score, in the order of their rounds."""
+        return [tree for tree, own in zip(self.trees, self.adds_to, strict=True) if own == score]
+
+    def tests(self) -> Iterator[TreeNode]:
+        """The tests that this forest knows, tree by tree."""
+        return (node for tree in self.trees for node in tree if node.column is not None)
+
+    def features(self) -> dict[str, Feature]:
+        """The tested columns in the order of their first tests, with their thresholds as edges."""
+        tests = ((node.column or "", node.threshold) for node in self.tests())
+        return named_features(tests, self.categories, self.dates)
+
+    def leaf_values(self, tree: Nodes) -> dict[int, NDArray[np.float64]]:
+        """The vector in each of a tree's leaves, by the leaf's number.
+
+        In one tree it is the proportions of the classes among the leaf's training rows. A leaf
+        that no training row reached takes its parent's.
+        """
+        self.require_no_shares()
+        leaves = [number for number, node in enumerate(tree) if not node.branches]
+        if self.is_boosted:
+            return {leaf: np.array(tree[leaf].value or (0.0,)) for leaf in leaves}
+        counts = np.array([node.counts for node in tree], np.float64)
+        weights = counts.sum(axis=1)
+        parents = [0, *(number for number, node in enumerate(tree) for _ in range(node.branches))]
+        sources = [parents[leaf] if weights[leaf] < EPSILON else leaf for leaf in leaves]
+        return dict(zip(leaves, counts[sources] / weights[sources, None], strict=True))
+
+    def require_no_shares(self) -> None:
+        if self.scales is not None:
+            raise DataError(
+                "This piece of the model has only one holder's shares of the leaves, which mean "
+                "nothing alone.",
+                fix="Use `ppdt-miner predict`, or export the model to join the holders' pieces.",
+            )
+
+    def require_whole(self) -> None:
+        """Raises DataError unless the forest can predict without any other party."""
+        self.require_no_shares()
+        for tree in self.trees:
+            for node in tree:
+                if node.branches:
+                    is_known = node.column is not None
+                else:
+                    is_known = bool(node.value if self.is_boosted else node.counts)
+                if not is_known:
+                    raise DataError(
+                        "This piece of the model lacks other parties' tests or leaves.",
+                        fix="Use `ppdt-miner predict`, or export the model to join the pieces.",
+                    )
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if len(self.adds_to) != len(self.trees):
+            raise ValueError("each tree needs a score to add to")
+        for tree in self.trees:
+            children_in(tree)  # raises unless the nodes form a tree
+            for node in tree:
+                self._check_test(node)
+                self._check_numbers(node)
+        if self.is_boosted:
+            self._check_scores()
+        elif len(self.trees) > 1 or self.adds_to != (0,) or self.baselines:
+            raise ValueError("class proportions come from exactly one tree")
+        return self
+
+    def _check_test(self, node: TreeNode) -> None:
+        if node.column is None:
+            if self.is_boosted and node.branches not in (0, 2):
+                raise ValueError("a test needs two branches")
+            return
+        if node.missing is None or node.has_missing_side != self.is_boosted:
+            raise ValueError("a test's rule for missing values does not fit the kind of model")
+        values = self.categories.get(node.column)
+        if node.category is not None and node.category not in (values or ()):
+            raise ValueError("a test does not fit its column")
+        if node.threshold is not None and values is not None:
+            raise ValueError("a test does not fit its column")
+        if not node.branches or node.branches != (len(values or ()) if node.is_multiway else 2):
+            raise ValueError("a node's branches do not fit its test")
+
+    def _check_numbers(self, node: TreeNode) -> None:
+        if not self.is_boosted and len(node.counts or ()) != len(self.classes):
+            raise ValueError("a node's counts do not fit the classes")
+        if node.shares is not None and self.scales is None:
+            raise ValueError("shares need their scales")
+        for value in (node.value, node.shares.value if node.shares else None):
+            if value is not None and (len(value) != 1 or not self.is_boosted):
+                raise ValueError("a boosted node's value is one number, and one tree has none")
+
+    def _check_scores(self) -> None:
+        scores = self.score_count
+        if any(self.adds_to.count(score) != self.rounds for score in range(scores)):
+            raise ValueError("the scores do not have one tree for each round")
+        if self.link is LinkFunction.IDENTITY and self.classes:
+            raise ValueError("a regression has no classes")
+        if self.link is LinkFunction.LOGISTIC and len(self.classes) not in (0, 2):
+            raise ValueError("the logistic link needs two classes")
+        if self.link.score_count(len(self.classes) or scores) != scores:
+            raise ValueError("the trees do not fit the classes")
+        if {len(self.baselines), len(self.baseline_shares)} - {0, scores}:
+            raise ValueError("the baselines do not fit the trees")
+        if self.baseline_shares and self.scales is None:
+            raise ValueError("shares need their scales")
+
+
+def _tested_columns(
+    schema: Schema, trees: Iterable[Nodes]
+) -> tuple[dict[str, tuple[str, ...]], list[str]]:
+    """The categories of the tested nominal columns, and the names of the tested date columns."""
+    names = {node.column for tree in trees for node in tree}
+    categories, dates = {}, []
+    for feature in schema.features:
+        if feature.name not in names:
+            continue
+        if isinstance(feature, NominalFeature):
+            categories[feature.name] = feature.values
+        elif feature.dates:
+            dates.append(feature.name)
+    return categories, dates
