@@ -4,7 +4,8 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from ppdt_core.disclosure.catalogue import Audience, Entry, entries
+from ppdt_core.disclosure.catalogue import rows_for
+from ppdt_core.disclosure.row import Audience, Disclosure
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.job import Job, Purpose
 from ppdt_core.jobs.policy import rules_for
@@ -57,7 +58,7 @@ class LaterUse(NamedTuple):
 
     job: Job
     command: str
-    entries: Sequence[Entry]
+    entries: Sequence[Disclosure]
 
 
 def as_asked(training: Job, folds: int | None, *, by_site: bool) -> Job:
@@ -98,11 +99,11 @@ def lacks_dealer(members: Members) -> bool:
     return bool(members.get(Audience.HOLDERS)) and not members.get(Audience.DEALER)
 
 
-def _heard(listed: Iterable[Entry], members: Members) -> list[Entry]:
+def _heard(listed: Iterable[Disclosure], members: Members) -> list[Disclosure]:
     return [e for e in listed if e.audience is not Audience.DEALER or not lacks_dealer(members)]
 
 
-def learned(listed: Sequence[Entry], members: Members) -> dict[str, list[str]]:
+def learned(listed: Sequence[Disclosure], members: Members) -> dict[str, list[str]]:
     """What each audience learns, under a heading that names its members if they are known."""
     found: dict[str, list[str]] = {}
     for entry in sorted(
@@ -115,7 +116,7 @@ def learned(listed: Sequence[Entry], members: Members) -> dict[str, list[str]]:
 
 
 def who_learns_what(job: Job, members: Members) -> str:
-    return _sections(learned(entries(job), members))
+    return _sections(learned(rows_for(job), members))
 
 
 def later_uses(job: Job) -> list[LaterUse]:
@@ -212,9 +213,9 @@ def _inferences(job: Job) -> list[str]:
     return found
 
 
-def _beyond(earlier: Job, job: Job) -> list[Entry]:
-    known = entries(earlier)
-    return [entry for entry in entries(job) if entry not in known]
+def _beyond(earlier: Job, job: Job) -> list[Disclosure]:
+    known = rows_for(earlier)
+    return [entry for entry in rows_for(job) if entry not in known]
 
 
 def _rules(job: Job) -> str:

@@ -1,23 +1,30 @@
-"""What a protocol step needs of the network: ordered, tagged messages between named parties."""
+"""What a protocol step needs of the network: ordered, tagged messages between named parties.
+
+Every message states why it may be sent. Either it is `Hidden`, and tells its receiver nothing, or
+it names its row of the catalogue. The party's outlet sees that statement before the message leaves.
+"""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import accumulate, chain, islice
-from typing import Any, Protocol, TypeVar
+from itertools import accumulate, islice
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from greenlet import getcurrent, greenlet
 from numpy.typing import NDArray
 from pydantic_core import to_json
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure.row import Disclosure
 from ppdt_core.errors import RefusedError
 from ppdt_core.settings import adapter
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 Fact = TypeVar("Fact")
+
+# Stands for the run's miner, whose name a link does not know. No party's name has a space.
+THE_MINER = "the miner"
 
 
 class Hidden(StrEnum):
@@ -35,10 +42,15 @@ class Hidden(StrEnum):
 Step = Hidden | Disclosure
 
 
+def tag_of(step: Step) -> str:
+    """What a message is called on the wire and in the ledger."""
+    return step if isinstance(step, Hidden) else step.topic
+
+
 @dataclass(frozen=True)
 class Message:
-    step: str
-    round: int  # length of the longest chain of messages that leads to this one
+    step: str  # from `tag_of`
+    round: int  # the length of the longest chain of messages that leads to this one
     parts: Sequence[bytes | memoryview]  # the payload, to be joined
 
 
@@ -51,21 +63,47 @@ class Transport(Protocol):
         """Raise if the run has failed. Long local work calls this, so as to stop early."""
 
 
-# Sees every message before it leaves, as (step, receiver, bytes), and raises to forbid it.
+# Is given (step, receiver, bytes) for every message before it leaves, and raises to forbid it.
 Audit = Callable[[Step, str, int], None]
 
 
-class Link:
-    """One party's end of one run. Not thread-safe: a run's steps are sequential."""
+class _Exchange(NamedTuple):
+    """What one of the tasks of `Link.side_by_side` is waiting to swap."""
 
-    def __init__(self, me: str, transport: Transport, audit: Audit) -> None:
+    peer: str
+    step: Hidden
+    arrays: Sequence[NDArray[Any]]
+
+
+class Link:
+    """One party's end of one run. It is not thread-safe, since a run's steps are sequential."""
+
+    def __init__(
+        self, me: str, transport: Transport, audit: Audit, rows: Collection[Disclosure] = ()
+    ) -> None:
+        """`rows` are the rows of the catalogue that apply to the run's job."""
         self.me = me
         self.round = 0
         self.bytes_sent = 0
         self.check_alive = transport.check_alive
         self._transport = transport
         self._audit = audit
-        self._strands: set[greenlet] = set()
+        self._rows = rows or getattr(getattr(audit, "__self__", None), "rows", ())  # TRANSITION
+        self._tasks: set[greenlet] = set()
+
+    def applicable(self, *rows: Disclosure) -> Disclosure:
+        """The first of these rows that applies to the job, for a step that several jobs share.
+
+        If none applies, this gives the first, under which the outlet lets nothing leave.
+        """
+        return next((row for row in rows if row in self._rows), rows[0])
+
+    def observe(self, row: Disclosure, value: object) -> None:
+        """Is called with everything that this party learns from another, and does nothing.
+
+        A test replaces it to record a party's view. The value is what the row describes: an opened
+        secret or a sum, and not the shares or terms that it arrived as.
+        """
 
     def send(self, peer: str, step: Step, *arrays: NDArray[Any]) -> None:
         """Send arrays as one message. They must not be changed afterwards."""
@@ -73,90 +111,122 @@ class Link:
         size = sum(map(len, parts))
         self._audit(step, peer, size)
         self.bytes_sent += size
-        self._transport.put(peer, Message(step, self.round + 1, parts))
+        self._transport.put(peer, Message(tag_of(step), self.round + 1, parts))
+
+    def clear_for_miner(self, row: Disclosure) -> None:
+        """Raise unless the miner may learn this row. Its bytes are counted with the reply."""
+        self._audit(row, THE_MINER, 0)
 
     def receive(
         self, peer: str, step: Step, dtype: type[Scalar], shape: Sequence[int] | None = None
     ) -> NDArray[Scalar]:
-        """The next message from `peer`, as a read-only array; flat if `shape` is not known."""
-        message = self._transport.get(peer)
-        self.round = max(self.round, message.round)
-        if message.step != step:
-            raise out_of_step(peer, f"another kind of message where '{step}' was due")
-        payload = b"".join(message.parts)
-        count, spare = divmod(len(payload), np.dtype(dtype).itemsize)
-        if spare or (shape is not None and count != math.prod(shape)):
-            raise out_of_step(peer, f"a '{step}' message of the wrong size")
-        return np.frombuffer(payload, dtype).reshape((count,) if shape is None else shape)
+        """The next message from `peer`, as a read-only array. It is flat if no shape is given."""
+        array = self._next_array(peer, step, dtype, shape)
+        if isinstance(step, Disclosure):
+            self.observe(step, array)
+        return array
 
     def receive_like(
         self, peer: str, step: Step, arrays: Sequence[NDArray[Any]]
     ) -> list[NDArray[Any]]:
-        """One message, as arrays of the same types and shapes as these."""
+        """The next message from `peer`, as arrays of the same types and shapes as these.
+
+        This is for shares and masked values, which mean nothing alone, so it does not `observe`.
+        """
         sizes = [array.nbytes for array in arrays]
-        data = self.receive(peer, step, np.uint8, (sum(sizes),))
+        data = self._next_array(peer, step, np.uint8, (sum(sizes),))
         return [
             data[end - array.nbytes : end].view(array.dtype).reshape(array.shape)
             for array, end in zip(arrays, accumulate(sizes), strict=True)
         ]
 
-    def exchange(self, peer: str, step: Step, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
-        """Swap arrays for the peer's of the same shapes, in one round. None: sit the round out."""
-        if (strand := getcurrent()) in self._strands and strand.parent is not None:
-            received: list[NDArray[Any]] = strand.parent.switch((peer, step, arrays))
+    def exchange(self, peer: str, step: Hidden, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
+        """Swap arrays for the peer's arrays of the same shapes, in one round.
+
+        With no arrays nothing is sent, but a task of `side_by_side` still waits for one round.
+        """
+        task = getcurrent()
+        if task in self._tasks and task.parent is not None:
+            received: list[NDArray[Any]] = task.parent.switch(_Exchange(peer, step, arrays))
             return received
         if not arrays:
             return []
         self.send(peer, step, *arrays)
         return self.receive_like(peer, step, arrays)
 
-    def side_by_side(self, *jobs: Callable[[], Any]) -> list[Any]:
-        """The results of independent jobs, in as many rounds as the longest takes.
+    def side_by_side(self, *functions: Callable[[], Any]) -> list[Any]:
+        """Run independent tasks in as many rounds as the longest takes, and give their results.
 
-        They take turns in this order, each up to its next `exchange`, and those go as one message.
-        So all parties draw their masks in the same order, and none is drawn twice. It is only for
-        the inside of a `computation`, and not for shuffles, one-hots or lifting.
+        The tasks take turns in the order given. Each runs up to its next `exchange`, and then all
+        those exchanges go as one message. All parties therefore draw their masks in the same order,
+        and no mask is drawn twice. Use this only inside a `computation`, and not for shuffles,
+        one-hots or lifting.
         """
-        strands, results = [greenlet(job) for job in jobs], dict[greenlet, Any]()
-        self._strands.update(strands)
+        tasks = [greenlet(function) for function in functions]
+        results: dict[greenlet, Any] = {}
+        self._tasks.update(tasks)
         try:
-            waiting = {strand: strand.switch() for strand in strands}
+            # A switch returns the task's next `_Exchange` or, once it has ended, its result.
+            latest = {task: task.switch() for task in tasks}
             while True:
-                results |= {each: waiting.pop(each) for each in [*waiting] if each.dead}
+                results |= {task: value for task, value in latest.items() if task.dead}
+                waiting = {task: value for task, value in latest.items() if not task.dead}
                 if not waiting:
-                    return [results[strand] for strand in strands]
-                ((peer, step),) = {request[:2] for request in waiting.values()}
-                own = [request[2] for request in waiting.values()]
-                other = iter(self.exchange(peer, step, *chain.from_iterable(own)))
-                waiting = {
-                    strand: strand.switch(list(islice(other, len(arrays))))
-                    for strand, arrays in zip(waiting, own, strict=True)
+                    return [results[task] for task in tasks]
+                answers = self._exchange_together(list(waiting.values()))
+                latest = {
+                    task: task.switch(answer) for task, answer in zip(waiting, answers, strict=True)
                 }
         finally:
-            self._strands.difference_update(strands)
-            for strand in filter(None, strands):  # or a failed run's shares would stay in memory
-                strand.throw()
+            self._tasks.difference_update(tasks)
+            for task in tasks:
+                if task:  # It is suspended, and would keep a failed run's shares in memory.
+                    task.throw()
 
-    def tell(self, peers: Iterable[str], what: Disclosure, fact: object) -> None:
-        """Disclose a fact, as JSON, to each of `peers` but this party."""
+    def tell(self, peers: Iterable[str], row: Disclosure, fact: object) -> None:
+        """Disclose a fact, as JSON, to each of `peers` except this party. They call `learn`."""
         encoded = np.frombuffer(to_json(fact), np.uint8)
         for peer in peers:
             if peer != self.me:
-                self.send(peer, what, encoded)
+                self.send(peer, row, encoded)
 
-    def learn(self, peer: str, what: Disclosure, kind: type[Fact]) -> Fact:
+    def learn(self, peer: str, row: Disclosure, kind: type[Fact]) -> Fact:
+        """The fact that `peer` tells next, checked against its expected type."""
+        encoded = self._next_array(peer, row, np.uint8, None).tobytes()
         try:
-            fact: Fact = adapter(kind).validate_json(self.receive(peer, what, np.uint8).tobytes())
+            fact: Fact = adapter(kind).validate_json(encoded)
         except ValueError:
-            raise out_of_step(peer, f"an unreadable '{what}' message") from None
+            raise out_of_step(peer, f"an unreadable '{row.topic}' message") from None
+        self.observe(row, fact)
         return fact
 
     def tell_each_other(
-        self, group: Sequence[str], what: Disclosure, fact: Fact, kind: type[Fact]
+        self, group: Sequence[str], row: Disclosure, fact: Fact, kind: type[Fact]
     ) -> dict[str, Fact]:
-        """Every member of `group` gives one fact and learns all, in the group's order."""
-        self.tell(group, what, fact)
-        return {peer: fact if peer == self.me else self.learn(peer, what, kind) for peer in group}
+        """Every member of `group` gives one fact, and learns all of them in the group's order."""
+        self.tell(group, row, fact)
+        return {peer: fact if peer == self.me else self.learn(peer, row, kind) for peer in group}
+
+    def _next_array(
+        self, peer: str, step: Step, dtype: type[Scalar], shape: Sequence[int] | None
+    ) -> NDArray[Scalar]:
+        message = self._transport.get(peer)
+        self.round = max(self.round, message.round)
+        tag = tag_of(step)
+        if message.step != tag:
+            raise out_of_step(peer, f"another kind of message where '{tag}' was due")
+        payload = b"".join(message.parts)
+        count, spare_bytes = divmod(len(payload), np.dtype(dtype).itemsize)
+        if spare_bytes or (shape is not None and count != math.prod(shape)):
+            raise out_of_step(peer, f"a '{tag}' message of the wrong size")
+        return np.frombuffer(payload, dtype).reshape((count,) if shape is None else shape)
+
+    def _exchange_together(self, exchanges: Sequence[_Exchange]) -> list[list[NDArray[Any]]]:
+        """Make several exchanges as one. They must all have the same peer and step."""
+        ((peer, step),) = {(each.peer, each.step) for each in exchanges}
+        own = [array for each in exchanges for array in each.arrays]
+        received = iter(self.exchange(peer, step, *own))
+        return [list(islice(received, len(each.arrays))) for each in exchanges]
 
 
 def out_of_step(peer: str, problem: str) -> RefusedError:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.filesize import decimal
 
-from ppdt_core.disclosure.past_disclosures import entries_as_of
+from ppdt_core.disclosure.past_disclosures import rows_as_of
 from ppdt_core.jobs.job import Job
 from ppdt_core.text import printable
 from ppdt_party.mpc.link import Hidden
@@ -70,6 +70,6 @@ def _lines(group: Sequence[Entry]) -> Iterator[str]:
 def _meanings(request: Entry) -> dict[str, str]:
     fields = {name: request[name] for name in Job.model_fields if name in request}
     meanings: dict[str, list[str]] = {}
-    for entry in entries_as_of(request["version"], Job.model_validate(fields)):
-        meanings.setdefault(entry.what, []).append(f"{entry.audience} learns {entry.meaning}")
+    for entry in rows_as_of(request["version"], Job.model_validate(fields)):
+        meanings.setdefault(entry.topic, []).append(f"{entry.audience} learns {entry.meaning}")
     return {kind: "; ".join(each) for kind, each in meanings.items()}

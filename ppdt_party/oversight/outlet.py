@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ppdt_core.disclosure.catalogue import Audience, entries
+from ppdt_core.disclosure.catalogue import rows_for
+from ppdt_core.disclosure.row import Audience
 from ppdt_core.jobs.job import Job
-from ppdt_party.mpc.link import Hidden, Step
+from ppdt_party.mpc.link import THE_MINER, Hidden, Step, tag_of
 from ppdt_party.oversight.ledger import Ledger
 
 
 class UnlistedDisclosureError(Exception):
-    """A bug: the code tried to send what the disclosure table does not allow."""
+    """A bug: the code tried to send what the catalogue does not allow."""
 
 
 def record_request(ledger: Ledger, event: str, job: Job, miner: str) -> None:
@@ -18,7 +19,11 @@ def record_request(ledger: Ledger, event: str, job: Job, miner: str) -> None:
 
 
 class Outlet:
-    """A disclosure is on disk before its first message leaves. Totals follow with `flush`."""
+    """Checks and records what one party sends in one run.
+
+    The ledger has each topic and receiver on disk before the first such message leaves. The sizes
+    of later messages are added up, and written by `flush`.
+    """
 
     def __init__(self, job: Job, miner: str, ledger: Ledger) -> None:
         # The other audiences are added once the parties have agreed on their roles.
@@ -26,27 +31,40 @@ class Outlet:
             Audience.MINER: (miner,),
             Audience.EVERYONE: (miner, *job.parties),
         }
-        self._job, self._ledger, self._entries = job, ledger, entries(job)
-        self._allowed: set[tuple[Step, str]] = set()
-        self._unrecorded: Counter[tuple[Step, str]] = Counter()
+        self.rows = frozenset(rows_for(job))
+        self._job = job
+        self._miner = miner
+        self._ledger = ledger
+        self._on_disk: set[tuple[str, str]] = set()
+        self._unrecorded: Counter[tuple[str, str]] = Counter()
 
     def check(self, step: Step, receiver: str, size: int) -> None:
-        is_new = (step, receiver) not in self._allowed
-        if is_new and not self._allows(step, receiver):
-            raise UnlistedDisclosureError(f"{size} bytes of '{step}' for {receiver}")
-        self._allowed.add((step, receiver))
-        self._unrecorded[step, receiver] += size
-        if is_new and not isinstance(step, Hidden):
+        """Raise unless `size` bytes may go to `receiver`, either masked or under this very row."""
+        if receiver == THE_MINER:
+            receiver = self._miner
+        if not self._allows(step, receiver):
+            raise UnlistedDisclosureError(f"{size} bytes of {step} for {receiver}")
+        sent = (tag_of(step), receiver)
+        self._unrecorded[sent] += size
+        if not isinstance(step, Hidden) and sent not in self._on_disk:
             self.flush()
+            self._on_disk.add(sent)
 
     def flush(self) -> None:
-        sent = [{"kind": k, "to": to, "bytes": n} for (k, to), n in self._unrecorded.items()]
-        if sent:
-            self._ledger.append("sent", run=self._job.run, messages=sent)
+        messages = [
+            {"kind": kind, "to": receiver, "bytes": size}
+            for (kind, receiver), size in self._unrecorded.items()
+        ]
+        if messages:
+            self._ledger.append("sent", run=self._job.run, messages=messages)
             self._unrecorded.clear()
 
     def _allows(self, step: Step, receiver: str) -> bool:
         if isinstance(step, Hidden):
             return receiver in self._job.parties
-        audiences = (entry.audience for entry in self._entries if entry.what is step)
-        return any(receiver in self.members.get(audience, ()) for audience in audiences)
+        if not step.number:  # TRANSITION
+            audiences = (row.audience for row in self.rows if row.topic is step.topic)
+            return any(receiver in self.members.get(audience, ()) for audience in audiences)
+        if step.implied or step not in self.rows:
+            return False
+        return receiver in self.members.get(step.audience, ())

@@ -1,35 +1,84 @@
-"""The one place where a shared value is opened."""
+"""The one place where a shared value is opened. Every function takes its row of the catalogue.
 
+Shares are drawn afresh before they leave a holder. A receiver may have supplied the masks that
+went into the old ones, and could learn more from those shares than their sum.
+"""
+
+import hashlib
 from collections.abc import Sequence
 
 import numpy as np
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure.row import Disclosure
+from ppdt_party.mpc.cipher.intersection import all_equal
 from ppdt_party.mpc.sharing.engine import Engine
-from ppdt_party.mpc.sharing.shares import Shared
-from ppdt_party.mpc.sharing.words import Unsigned
+from ppdt_party.mpc.sharing.shares import Residues, Shared, Shares
+from ppdt_party.mpc.sharing.words import Unsigned, Words
 
 
-def reveal(engine: Engine, what: Disclosure, to: Sequence[str], *secrets: Shared) -> list[Unsigned]:
+def reveal(engine: Engine, row: Disclosure, to: Sequence[str], *secrets: Shared) -> list[Unsigned]:
     """Open shares to any parties, in one round.
 
-    Gives: the holders, their shares; any other receiver, only their kinds and shapes.
+    Gives: the holders, their shares. Any other receiver passes shares of the same kinds and shapes,
+    whose contents are ignored.
     Learns: each party in `to`, the values. Any other party gets zeros.
-
-    The shares are drawn afresh first, since a receiver may have supplied the masks that went
-    into them.
     """
     link = engine.link
     if engine.is_holder:
-        common = engine.holders_stream
-        secrets = tuple(each.redrawn(common, first=engine.is_first) for each in secrets)
+        secrets = tuple(_redrawn(engine, secret) for secret in secrets)
         for receiver in to:
             if receiver != link.me:
-                link.send(receiver, what, *(each.local for each in secrets))
-    blanks = [each.local for each in secrets]
+                link.send(receiver, row, *(secret.local for secret in secrets))
+    own = [secret.local for secret in secrets]
     if link.me not in to:
-        return list(map(np.zeros_like, blanks))
-    received = [link.receive_like(each, what, blanks) for each in engine.holders if each != link.me]
-    if not engine.is_holder:
-        secrets = tuple(s.with_local(first) for s, first in zip(secrets, received[0], strict=True))
-    return [own.joined(other) for own, other in zip(secrets, received[-1], strict=True)]
+        return [np.zeros_like(share) for share in own]
+
+    first, second = (
+        own if holder == link.me else link.receive_like(holder, row, own)
+        for holder in engine.holders
+    )
+    values = [
+        secret.with_local(one).joined(other)
+        for secret, one, other in zip(secrets, first, second, strict=True)
+    ]
+    link.observe(row, values)
+    return values
+
+
+def reveal_to_miner(engine: Engine, row: Disclosure, secret: Shares) -> Words:
+    """This holder's term of a secret, for its reply to the miner. Only the holders call this.
+
+    Gives: the holders, their shares.
+    Learns: the miner, the value, by adding the two replies' terms modulo 2**64. One term alone is
+    uniformly random.
+
+    A holder may first add its terms up with public weights, as a tally does. The miner then learns
+    only those sums.
+    """
+    engine.link.clear_for_miner(row)
+    return _redrawn(engine, secret).local
+
+
+def reveal_whether_equal(engine: Engine, row: Disclosure, columns: Sequence[Residues]) -> bool:
+    """Whether several shared columns are all equal. Only the holders call this.
+
+    Gives: the holders, their shares of the columns.
+    Learns: the holders, that one bit, and not where the columns differ.
+
+    Two columns are equal just if the first holder's share of their difference is minus the second
+    holder's. So the second negates its shares, and they compare digests under the cipher.
+    """
+    reference, *others = columns
+    if not others:
+        return True
+    digest = hashlib.sha256()
+    for column in others:
+        difference = reference.local.astype(np.int64) - column.local.astype(np.int64)
+        if not engine.is_first:
+            difference = -difference
+        digest.update((difference % reference.modulus).tobytes())
+    return all_equal(engine.link, engine.holders, digest.digest(), row)
+
+
+def _redrawn(engine: Engine, secret: Shared) -> Shared:
+    return secret.redrawn(engine.holders_stream, first=engine.is_first)

@@ -1,10 +1,8 @@
-from dataclasses import replace
-
 import pytest
 
-from ppdt_core.disclosure.catalogue import TABLE, Disclosure, entries
-from ppdt_core.disclosure.plain_words import FINDINGS, Gravity, findings
+from ppdt_core.disclosure.catalogue import ROWS, rows_for
 from ppdt_core.disclosure.plan import as_asked, later_disclosures, later_uses, plan
+from ppdt_core.disclosure.row import Disclosure, Gravity, Topic, gravest_first
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.job import Job, Purpose
 from ppdt_core.learning.options import TrainingOptions
@@ -15,27 +13,28 @@ def training(partition, **options):
     return Job(**fields, partition=partition, training=TrainingOptions(**options))
 
 
-def test_every_row_has_plain_words_of_its_own():
-    openings = [opening for finding in FINDINGS for opening in finding.openings]
-    meanings = {entry.meaning for entry in TABLE}
-
-    assert [m for m in meanings if sum(map(m.startswith, openings)) != 1] == []
-    # Or a new row could pass under the words for an old one that begins alike.
-    assert [o for o in openings if sum(m.startswith(o) for m in meanings) != 1] == []
+def test_every_row_has_plain_words():
+    assert [row for row in ROWS if not row.plain or row.plain == row.meaning] == []
 
 
-def test_a_row_without_plain_words_is_never_left_out():
-    with pytest.raises(ValueError, match="not enough values"):
-        findings([replace(TABLE[0], meaning="something new")])
+def test_a_row_cannot_be_made_without_plain_words():
+    fields = vars(ROWS[0]).copy()
+    del fields["plain"]
+    with pytest.raises(TypeError, match="plain"):
+        Disclosure(**fields)
+
+
+def test_equal_words_are_equally_grave():
+    assert len({(row.plain, row.gravity) for row in ROWS}) == len({row.plain for row in ROWS})
 
 
 def test_what_is_about_named_records_is_gravest():
-    named = {Disclosure.COMMON_IDS, Disclosure.PREDICTIONS, Disclosure.RECORD_PATHS}
-    named |= {Disclosure.SCORES, Disclosure.COLUMN_COUNTS}
-    grades = [finding.gravity for _, finding in findings(TABLE)]
+    named = {Topic.COMMON_IDS, Topic.PREDICTIONS, Topic.RECORD_PATHS}
+    named |= {Topic.SCORES, Topic.COLUMN_COUNTS}
+    grades = [row.gravity for row in gravest_first(ROWS)]
 
     assert grades == sorted(grades)
-    assert {f.gravity for _, f in findings(e for e in TABLE if e.what in named)} == {Gravity.PEOPLE}
+    assert {row.gravity for row in ROWS if row.topic in named} == {Gravity.PEOPLE}
 
 
 @pytest.mark.parametrize("boost", [None, 3])
@@ -44,11 +43,11 @@ def test_a_training_lists_all_that_its_model_can_disclose(partition, boost):
     job = training(partition, boost=boost)
     flags = dict.fromkeys(("scores", "explain", "unknown_as_missing"), True)
     uses = [job.model_copy(update={"purpose": purpose, **flags}) for purpose in Purpose]
-    possible = {entry for use in uses if use.uses_model for entry in entries(use)}
+    possible = {entry for use in uses if use.uses_model for entry in rows_for(use)}
 
     listed = {entry for use in later_uses(job) for entry in use.entries}
 
-    assert listed == possible - set(entries(job))
+    assert listed == possible - set(rows_for(job))
 
 
 def test_each_later_use_names_its_rules():

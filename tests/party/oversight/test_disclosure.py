@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from ppdt_core.disclosure.catalogue import TABLE, Audience, Disclosure, entries
+from ppdt_core.disclosure.docs_table import with_table
 from ppdt_core.exports.render import as_text
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_party.mpc.dealer.dealing import Dealing
@@ -143,23 +144,8 @@ def test_removing_the_mask_of_an_input_fails_the_uniformity_test(monkeypatch):
     assert ("p4", "p2", Hidden.INPUT) in unmasked(trained("horizontal"))
 
 
-def documented(entry):
-    when = [entry.partition, entry.protocol, "subtree raising" if entry.raising else None]
-    when.append({True: "boosting", False: "one tree"}.get(entry.boosted))
-    asked = {
-        "gives_scores": "allowed by `validate`",
-        "unknown_as_missing": "`--if-unknown missing`",
-    }
-    asked |= {"opens_ids": "`--match open`", "hides_ids": "`--match hidden`"}
-    when.append(asked.get(entry.asked) or (entry.asked and f"`--{entry.asked.replace('_', '-')}`"))
-    purposes = "any" if len(entry.purposes) > 5 else ", ".join(entry.purposes)
-    conditions = "; ".join([purposes, *filter(None, when)])
-    return f"| {entry.audience.capitalize()} | {entry.meaning} | {conditions} | `{entry.what}` |"
-
-
 def test_the_security_page_has_exactly_the_table():
     page = (ROOT / "docs/security.md").read_text()
-    rows = [
-        line for line in page.split("## Who learns what")[1].splitlines() if line.endswith("` |")
-    ]
-    assert sorted(rows) == sorted(map(documented, TABLE))
+    command = "python -m ppdt_core.disclosure.docs_table docs/security.md"
+    assert page == with_table(page), f"run {command}"
+    assert all(f"| {row.meaning} |" in page for row in TABLE)

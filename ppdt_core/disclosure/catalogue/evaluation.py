@@ -1,0 +1,185 @@
+"""The rows of evaluating a model on held-out rows, and of cross-validation."""
+
+from ppdt_core.disclosure.row import Audience, Condition, Disclosure, Gravity, Topic, When
+from ppdt_core.jobs.job import Purpose
+from ppdt_core.learning.options import Partition
+
+HIDDEN_BRANCHES = Disclosure(
+    number=31,
+    topic=Topic.HELD_OUT,
+    audience=Audience.HOLDERS,
+    meaning=(
+        "the model's tests as serial numbers and its class counts, as in training, and each "
+        "anonymous held-out row's branches"
+    ),
+    plain="the outcome and answers of each person left out for testing, in a shuffled list",
+    gravity=Gravity.RECORDS,
+    when=When(
+        Purpose.EVALUATE, partition=Partition.VERTICAL, boosted=False, only_if=Condition.HIDES_IDS
+    ),
+    since=2,
+)
+
+HIDDEN_CLASSES = Disclosure(
+    number=32,
+    topic=Topic.ROUTING,
+    audience=Audience.HOLDERS,
+    meaning="each anonymous held-out row's class",
+    plain=HIDDEN_BRANCHES.plain,
+    gravity=Gravity.RECORDS,
+    when=When(
+        Purpose.EVALUATE, partition=Partition.VERTICAL, boosted=False, only_if=Condition.HIDES_IDS
+    ),
+    since=2,
+)
+
+HIDDEN_FIGURES = Disclosure(
+    number=34,
+    topic=Topic.FIGURES,
+    audience=Audience.CLASS_HOLDERS,
+    meaning="(only the first of them) every figure of the evaluation",
+    plain="how good the predictions are, overall and for groups of ten or more with like scores",
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.EVALUATE, partition=Partition.VERTICAL, only_if=Condition.HIDES_IDS),
+    since=2,
+)
+
+HIDDEN_WORK_SIZES = Disclosure(
+    number=35,
+    topic=Topic.WORK_SIZES,
+    audience=Audience.DEALER,
+    meaning="the number of held-out records, and of each tested column's branches",
+    plain="the size of each calculation, which outlines the data and the model",
+    gravity=Gravity.TECHNICAL,
+    when=When(Purpose.EVALUATE, partition=Partition.VERTICAL, only_if=Condition.HIDES_IDS),
+    since=2,
+)
+
+CONFUSION = Disclosure(
+    number=57,
+    topic=Topic.EVALUATION,
+    audience=Audience.MINER,
+    meaning=(
+        "the classes, the pooled confusion matrix, and whose held-out rows include some that were "
+        "trained on"
+    ),
+    plain="the possible outcomes, and how often each was predicted rightly or wrongly",
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.EVALUATE),
+    since=2,
+)
+
+FIGURES = Disclosure(
+    number=71,
+    topic=Topic.FIGURES,
+    audience=Audience.MINER,
+    meaning=(
+        "the pooled AUC and log loss and, for up to 16 bands of scores with at least 10 held-out "
+        "rows each (or one band of all), their number, mean score and classes"
+    ),
+    plain=HIDDEN_FIGURES.plain,
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.EVALUATE, Purpose.VALIDATE, only_if=Condition.GIVES_SCORES),
+    since=2,
+)
+
+SCORE_COUNTS = Disclosure(
+    number=72,
+    topic=Topic.SCORE_COUNTS,
+    audience=Audience.DATA_PARTIES,
+    meaning=(
+        "how many of the pooled held-out rows have each score, in fine steps, but not whose they "
+        "are"
+    ),
+    plain="how many of the people tested have each score, but not who they are",
+    gravity=Gravity.RECORDS,
+    when=When(
+        Purpose.EVALUATE,
+        Purpose.VALIDATE,
+        partition=Partition.HORIZONTAL,
+        only_if=Condition.GIVES_SCORES,
+    ),
+    since=2,
+)
+
+FOLDS_CONFUSION = Disclosure(
+    number=73,
+    topic=Topic.EVALUATION,
+    audience=Audience.MINER,
+    meaning="the classes, and the confusion matrix over all folds",
+    plain=CONFUSION.plain,
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.VALIDATE),
+    since=2,
+)
+
+FOLDS_FIGURES = Disclosure(
+    number=76,
+    topic=Topic.FIGURES,
+    audience=Audience.CLASS_HOLDERS,
+    meaning=(
+        "the pooled class counts, accuracy, AUC and log loss over all folds; if the other "
+        "horizontal parties have only a few dozen rows, their classes can be solved for"
+    ),
+    plain="how many people have each outcome, and how good the predictions are overall",
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.VALIDATE),
+    since=2,
+)
+
+FOLD_DIFFERENCES = Disclosure(
+    number=77,
+    topic=Topic.NODE_COUNTS,
+    audience=Audience.DATA_PARTIES,
+    meaning="the differences between the folds' counts, which can be of groups below the floor",
+    plain="the outcomes of very small groups, by comparing the models of the different tests",
+    gravity=Gravity.RECORDS,
+    when=When(Purpose.VALIDATE, partition=Partition.HORIZONTAL),
+    since=2,
+    implied=True,  # It follows from the node counts of the folds.
+)
+
+SITE_FIGURES = Disclosure(
+    number=78,
+    topic=Topic.SITE_FIGURES,
+    audience=Audience.MINER,
+    meaning="each site's own class counts, accuracy, AUC and log loss",
+    plain=(
+        "how many of each organisation's people have each outcome, and how well they are predicted"
+    ),
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.VALIDATE, partition=Partition.HORIZONTAL, only_if=Condition.BY_SITE),
+    since=2,
+)
+
+COUNTS_WITHOUT_SITE = Disclosure(
+    number=79,
+    topic=Topic.NODE_COUNTS,
+    audience=Audience.DATA_PARTIES,
+    meaning=(
+        "the counts of a model trained without each site, from which that site's own counts "
+        "follow wherever two models have the same tests"
+    ),
+    plain=(
+        "each organisation's own totals for many groups, by comparing the models built with and "
+        "without it"
+    ),
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.VALIDATE, partition=Partition.HORIZONTAL, only_if=Condition.BY_SITE),
+    since=2,
+    implied=True,  # It follows from the node counts of the folds.
+)
+
+FOLD_ROWS = Disclosure(
+    number=80,
+    topic=Topic.HELD_OUT,
+    audience=Audience.HOLDERS,
+    meaning=(
+        "for each fold, under a shuffle of its own, which anonymous rows are held out, and their "
+        "classes and branches in the pruned tree"
+    ),
+    plain=HIDDEN_BRANCHES.plain,
+    gravity=Gravity.RECORDS,
+    when=When(Purpose.VALIDATE, partition=Partition.VERTICAL, boosted=False),
+    since=2,
+)

@@ -1,0 +1,232 @@
+"""What a row of the catalogue holds: who learns what, in which jobs, and how grave that is."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from types import ModuleType
+from typing import ClassVar
+
+from ppdt_core.jobs.job import Job, Purpose
+from ppdt_core.learning.options import Partition, Protocol, under_floor
+
+
+class Topic(StrEnum):
+    """The heading under which a ledger adds up the bytes of related rows. It permits nothing."""
+
+    JOB = "job"
+    STATUS = "status"
+    COLUMNS = "columns"
+    TABLE_SIZE = "table-size"
+    UNION_SIZES = "union-sizes"
+    UNION_OVERLAPS = "union-overlaps"
+    VALUES = "values"
+    QUANTILES = "quantiles"
+    WORK_SIZES = "work-sizes"
+    WINNERS = "winners"
+    NODE_COUNTS = "node-counts"
+    SHAPE = "shape"
+    ID_SETS = "id-sets"
+    COMMON_IDS = "common-ids"
+    CLASS_AGREEMENT = "class-agreement"
+    COLUMN_SIZES = "column-sizes"
+    ROUTING = "routing"
+    SAMPLES = "samples"
+    OWN_NODES = "own-nodes"
+    COLUMN_COUNTS = "column-counts"
+    COMPARISONS = "comparisons"
+    UNION_RESULT = "union-result"
+    OVERLAP_RESULT = "overlap-result"
+    RECORD_PATHS = "record-paths"
+    SCORES = "scores"
+    PREDICTIONS = "predictions"
+    EVALUATION = "evaluation"
+    EXPORT = "export"
+    FIGURES = "figures"
+    SCORE_COUNTS = "score-counts"
+    SITE_FIGURES = "site-figures"
+    HELD_OUT = "held-out"
+    REASONS = "reasons"
+
+
+class Audience(StrEnum):
+    MINER = "the miner"
+    EVERYONE = "the miner and every party"
+    DATA_PARTIES = "every party with a table"
+    FIRST_PARTY = "the first party with a table"  # by name: the job's order is the miner's choice
+    CLASS_HOLDERS = "every party with the class"
+    HOLDERS = "the two holders"
+    DEALER = "the dealer"
+
+
+class Gravity(IntEnum):
+    """What a disclosure is about. The gravest comes first."""
+
+    PEOPLE = 0  # people who can be named
+    RECORDS = 1  # single records, without their identifiers
+    GROUPS = 2
+    TECHNICAL = 3
+
+
+class Condition(StrEnum):
+    """A property of `Job`, of the same name in lower case. The value is how the docs put it."""
+
+    GIVES_SCORES = "allowed by `validate`"
+    BY_SITE = "`--by-site`"
+    EXPLAIN = "`--explain`"
+    UNKNOWN_AS_MISSING = "`--if-unknown missing`"
+    OPENS_IDS = "`--match open`"
+    HIDES_IDS = "`--match hidden`"
+
+    def holds_for(self, job: Job) -> bool:
+        return bool(getattr(job, self.name.lower()))
+
+
+class When:
+    """The jobs that have one of these purposes and meet every other condition that is given.
+
+    A validation trains once for each fold, so `Purpose.TRAIN` covers it too.
+    """
+
+    def __init__(
+        self,
+        *purposes: Purpose,
+        partition: Partition | None = None,
+        protocol: Protocol | None = None,
+        raising: bool = False,  # True: only with subtree raising
+        boosted: bool | None = None,  # True: only boosted trees; False: only a single tree
+        only_if: Condition | None = None,
+    ) -> None:
+        self.purposes = purposes
+        self.partition = partition
+        self.protocol = protocol
+        self.raising = raising
+        self.boosted = boosted
+        self.only_if = only_if
+
+    def covers(self, job: Job) -> bool:
+        options = under_floor(job.training)
+        trains = job.grows_trees and Purpose.TRAIN in self.purposes
+        return (
+            (trains or job.purpose in self.purposes)
+            and self.partition in (None, job.partition)
+            and self.protocol in (None, options.protocol)
+            and (options.raises_subtrees or not self.raising)
+            and self.boosted in (None, bool(options.boost))
+            and (self.only_if is None or self.only_if.holds_for(job))
+        )
+
+    def __str__(self) -> str:
+        parts: list[str | None] = [
+            "any" if set(self.purposes) == set(Purpose) else ", ".join(self.purposes),
+            self.partition,
+            self.protocol,
+        ]
+        if self.raising:
+            parts.append("subtree raising")
+        if self.boosted is not None:
+            parts.append("boosting" if self.boosted else "one tree")
+        parts.append(self.only_if)
+        return "; ".join(part for part in parts if part)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Disclosure:
+    """One row of the catalogue. Both of its texts complete the sentence "Somebody learns ..."."""
+
+    # A serial number, which orders the rows wherever they are printed. It is never used again.
+    number: int
+    topic: Topic
+    audience: Audience
+    # The exact statement, for plans, ledgers and docs/security.md.
+    meaning: str
+    # The same for a reader who knows nothing of trees or cryptography. There a row is a person,
+    # the class an outcome, a test a question and a node a group. "{yours}" stands for the reader's
+    # organisation, as in "the bank's". Rows with equal words are shown as one.
+    plain: str
+    gravity: Gravity
+    when: When
+    or_when: When | None = None
+    # The first edition that had the row and, once it is retired, the last.
+    since: int = 1
+    until: int | None = None
+    # Nothing may be sent under an implied row. It spells out something that is part of another
+    # row's messages, or that follows from them or from the traffic.
+    implied: bool = False
+
+    # TRANSITION
+    JOB: ClassVar["Disclosure"]
+    STATUS: ClassVar["Disclosure"]
+    COLUMNS: ClassVar["Disclosure"]
+    TABLE_SIZE: ClassVar["Disclosure"]
+    UNION_SIZES: ClassVar["Disclosure"]
+    UNION_OVERLAPS: ClassVar["Disclosure"]
+    VALUES: ClassVar["Disclosure"]
+    QUANTILES: ClassVar["Disclosure"]
+    WORK_SIZES: ClassVar["Disclosure"]
+    WINNERS: ClassVar["Disclosure"]
+    NODE_COUNTS: ClassVar["Disclosure"]
+    SHAPE: ClassVar["Disclosure"]
+    ID_SETS: ClassVar["Disclosure"]
+    COMMON_IDS: ClassVar["Disclosure"]
+    CLASS_AGREEMENT: ClassVar["Disclosure"]
+    COLUMN_SIZES: ClassVar["Disclosure"]
+    ROUTING: ClassVar["Disclosure"]
+    SAMPLES: ClassVar["Disclosure"]
+    OWN_NODES: ClassVar["Disclosure"]
+    COLUMN_COUNTS: ClassVar["Disclosure"]
+    COMPARISONS: ClassVar["Disclosure"]
+    UNION_RESULT: ClassVar["Disclosure"]
+    OVERLAP_RESULT: ClassVar["Disclosure"]
+    RECORD_PATHS: ClassVar["Disclosure"]
+    SCORES: ClassVar["Disclosure"]
+    PREDICTIONS: ClassVar["Disclosure"]
+    EVALUATION: ClassVar["Disclosure"]
+    EXPORT: ClassVar["Disclosure"]
+    FIGURES: ClassVar["Disclosure"]
+    SCORE_COUNTS: ClassVar["Disclosure"]
+    SITE_FIGURES: ClassVar["Disclosure"]
+    HELD_OUT: ClassVar["Disclosure"]
+    REASONS: ClassVar["Disclosure"]
+
+    @property
+    def what(self) -> "Disclosure":  # TRANSITION
+        return getattr(Disclosure, self.topic.name)  # type: ignore[no-any-return]
+
+    def __eq__(self, other: object) -> bool:  # TRANSITION
+        return self is other or (not self.number and other == self.topic.value)
+
+    def __hash__(self) -> int:  # TRANSITION
+        return self.number or hash(self.topic.value)
+
+    def applies_to(self, job: Job) -> bool:
+        return self.when.covers(job) or (self.or_when is not None and self.or_when.covers(job))
+
+    def is_in(self, edition: int) -> bool:
+        return self.since <= edition and (self.until is None or edition <= self.until)
+
+    def __repr__(self) -> str:
+        return f"row {self.number} ({self.topic})"
+
+
+for _topic in Topic:  # TRANSITION
+    _label = Disclosure(
+        number=0,
+        topic=_topic,
+        audience=Audience.MINER,
+        meaning="",
+        plain="",
+        gravity=Gravity.TECHNICAL,
+        when=When(),
+    )
+    setattr(Disclosure, _topic.name, _label)
+
+
+def rows_in(module: ModuleType) -> dict[str, Disclosure]:
+    """The rows that a module defines, by the names of their constants."""
+    return {name: value for name, value in vars(module).items() if isinstance(value, Disclosure)}
+
+
+def gravest_first(rows: Iterable[Disclosure]) -> list[Disclosure]:
+    """One row for each audience and wording in plain words, as the officer's sheet lists them."""
+    distinct = {(row.audience, row.plain): row for row in rows}
+    return sorted(distinct.values(), key=lambda row: row.gravity)
