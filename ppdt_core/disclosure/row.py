@@ -11,41 +11,44 @@ from ppdt_core.learning.options import Partition, Protocol, under_floor
 
 
 class Topic(StrEnum):
-    """The heading under which a ledger adds up the bytes of related rows. It permits nothing."""
+    """The heading under which a ledger adds up the bytes of related rows. It permits nothing.
 
-    JOB = "job"
-    STATUS = "status"
-    COLUMNS = "columns"
-    TABLE_SIZE = "table-size"
-    UNION_SIZES = "union-sizes"
-    UNION_OVERLAPS = "union-overlaps"
-    VALUES = "values"
-    QUANTILES = "quantiles"
-    WORK_SIZES = "work-sizes"
-    WINNERS = "winners"
-    NODE_COUNTS = "node-counts"
-    SHAPE = "shape"
-    ID_SETS = "id-sets"
+    The most telling topics come first. Rows of equal gravity are shown in this order.
+    """
+
     COMMON_IDS = "common-ids"
-    CLASS_AGREEMENT = "class-agreement"
-    COLUMN_SIZES = "column-sizes"
-    ROUTING = "routing"
-    SAMPLES = "samples"
-    OWN_NODES = "own-nodes"
     COLUMN_COUNTS = "column-counts"
-    COMPARISONS = "comparisons"
-    UNION_RESULT = "union-result"
-    OVERLAP_RESULT = "overlap-result"
+    PREDICTIONS = "predictions"
+    REASONS = "reasons"
     RECORD_PATHS = "record-paths"
     SCORES = "scores"
-    PREDICTIONS = "predictions"
-    EVALUATION = "evaluation"
-    EXPORT = "export"
-    FIGURES = "figures"
+    ROUTING = "routing"
+    SAMPLES = "samples"
+    HELD_OUT = "held-out"
+    VALUES = "values"
+    QUANTILES = "quantiles"
+    UNION_RESULT = "union-result"
     SCORE_COUNTS = "score-counts"
     SITE_FIGURES = "site-figures"
-    HELD_OUT = "held-out"
-    REASONS = "reasons"
+    EXPORT = "export"
+    SHAPE = "shape"
+    COLUMNS = "columns"
+    TABLE_SIZE = "table-size"
+    WINNERS = "winners"
+    NODE_COUNTS = "node-counts"
+    ID_SETS = "id-sets"
+    OVERLAP_RESULT = "overlap-result"
+    OWN_NODES = "own-nodes"
+    COMPARISONS = "comparisons"
+    EVALUATION = "evaluation"
+    FIGURES = "figures"
+    STATUS = "status"
+    JOB = "job"
+    CLASS_AGREEMENT = "class-agreement"
+    UNION_SIZES = "union-sizes"
+    UNION_OVERLAPS = "union-overlaps"
+    COLUMN_SIZES = "column-sizes"
+    WORK_SIZES = "work-sizes"
 
 
 class Audience(StrEnum):
@@ -229,4 +232,4 @@ def rows_in(module: ModuleType) -> dict[str, Disclosure]:
 def gravest_first(rows: Iterable[Disclosure]) -> list[Disclosure]:
     """One row for each audience and wording in plain words, as the officer's sheet lists them."""
     distinct = {(row.audience, row.plain): row for row in rows}
-    return sorted(distinct.values(), key=lambda row: row.gravity)
+    return sorted(distinct.values(), key=lambda row: (row.gravity, list(Topic).index(row.topic)))
