@@ -28,6 +28,11 @@ class Card:
     below: int = 0  # the number of nodes under this one
     children: list["Card"] = field(default_factory=list)
 
+    @property
+    def anchor(self) -> str:
+        """The ID of the page that starts at this node, if there is one."""
+        return f"node-{self.number}"
+
 
 def class_colours(tree: Tree) -> dict[str, str]:
     return {name: colour(position) for position, name in enumerate(tree.schema.classes)}

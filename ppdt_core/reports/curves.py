@@ -1,67 +1,72 @@
 """ROC and calibration curves, drawn through the bands of an evaluation's scores."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from xml.etree.ElementTree import Element
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from ppdt_core.exports.colours import INK, LINE, MUTED, colour
+from ppdt_core.exports.colours import colour
 from ppdt_core.exports.wording import counted, percent
 from ppdt_core.metrics.quality import Band, cutoffs
-from ppdt_core.reports.markup import element, swatch
-from ppdt_core.reports.page import hint, table
+from ppdt_core.reports.rendering import View
+from ppdt_core.reports.sections import Section
 
 Curves = Mapping[str, tuple[float | None, Sequence[Band]]]  # each class's AUC and bands
-_Point = tuple[float, float, str]  # both from 0 to 1, and what a pointer on it shows
 
-_LEFT, _TOP, _RIGHT, _BELOW = 44, 24, 12, 38
-_LARGE, _SMALL = 250, 130  # a plot's side
-
-_READING = (
-    "ROC: flagging every row from some score upwards finds a share of the class (up) and wrongly "
-    "flags a share of the other rows (across). The diagonal is guessing. Calibration: on the "
-    "diagonal, a score of 0.3 means that 30% of such rows have the class."
-)
-_BANDS = (
-    "Each dot is a band of scores, since no single row's score is disclosed. The AUC comes from "
-    "fine steps, so it can differ from the area under the lines drawn here."
-)
+_LEFT, _TOP, _RIGHT, _BELOW = 44, 24, 12, 38  # the margins around a chart's square
+_LARGE, _SMALL = 250, 130  # the side of the square
 
 
-def curves(by_class: Curves) -> list[Element]:
-    if not any(bands for _, bands in by_class.values()):
-        return [hint("There are too few held-out rows for a band of scores, and so no curves.")]
-    colours = {name: colour(position) for position, name in enumerate(by_class)}
-    if len(by_class) == 2:  # the other's curves are mirror images
-        rarer = min(reversed(colours), key=lambda name: sum(b.members for b in by_class[name][1]))
-        auc, bands = by_class[rarer]
-        plots = _plots(bands, colours[rarer], _LARGE)
-        whole = element("div", plots, _thresholds(bands), class_="beside")
-        return [hint(_READING), _caption(rarer, colours[rarer], auc), whole, hint(_BANDS)]
-    figures = (
-        element(
-            "figure",
-            element("figcaption", _caption(name, colours[name], auc)),
-            _plots(bands, colours[name], _SMALL),
-            element("details", element("summary", "By threshold"), _thresholds(bands)),
+class _Point(NamedTuple):
+    x: float
+    y: float
+    text: str
+
+
+@dataclass(frozen=True)
+class _ClassCurves:
+    name: str
+    colour: str
+    auc: str
+    roc: View
+    calibration: View
+    thresholds: list[list[str]]  # the rows of a table
+
+
+def curves_section(by_class: Curves) -> Section:
+    names = _classes_to_draw(by_class)
+    side = _LARGE if len(names) == 1 else _SMALL
+    classes = []
+    for position, (name, (auc, bands)) in enumerate(by_class.items()):
+        if name not in names:
+            continue
+        paint = colour(position)
+        classes.append(
+            _ClassCurves(
+                name=name,
+                colour=paint,
+                auc="no AUC: all rows or none have it" if auc is None else f"AUC {auc:.3f}",
+                roc=roc_chart(bands, paint, side),
+                calibration=calibration_chart(bands, paint, side),
+                thresholds=_threshold_rows(bands),
+            )
         )
-        for name, (auc, bands) in by_class.items()
-    )
-    reading = hint(f"Each class against the rest. {_READING} {_BANDS}")
-    return [reading, element("div", *figures, class_="curves")]
+    return Section("ROC and calibration", View("sections/curves.html", classes=classes))
 
 
-def _caption(name: str, paint: str, auc: float | None) -> Element:
-    figure = "no AUC: all rows or none have it" if auc is None else f"AUC {auc:.3f}"
-    return element("h3", swatch(name, paint), " ", element("span", figure, class_="hint"))
-
-
-def _plots(bands: Sequence[Band], paint: str, side: int) -> Element:
-    roc = [
-        (each.false_positive_rate, each.recall, f"Threshold {each.threshold:.3g}")
-        for each in reversed(cutoffs(bands))
-        if each.false_positive_rate is not None and each.recall is not None
+def roc_chart(bands: Sequence[Band], paint: str, side: int = _LARGE) -> View:
+    points = [
+        _Point(cutoff.false_positive_rate, cutoff.recall, f"Threshold {cutoff.threshold:.3g}")
+        for cutoff in reversed(cutoffs(bands))
+        if cutoff.false_positive_rate is not None and cutoff.recall is not None
     ]
-    calibration = [
-        (
+    # A single band would draw the diagonal, whatever the AUC, so it is not drawn.
+    points = [_Point(0, 0, "No row flagged"), *points] if len(points) > 1 else []
+    return _chart(points, paint, side, title="ROC", across="False positive rate", up="Recall")
+
+
+def calibration_chart(bands: Sequence[Band], paint: str, side: int = _LARGE) -> View:
+    points = [
+        _Point(
             band.predicted,
             band.observed,
             f"{counted(band.rows, 'row')}: mean score {band.predicted:.3g}, "
@@ -69,64 +74,54 @@ def _plots(bands: Sequence[Band], paint: str, side: int) -> Element:
         )
         for band in bands
     ]
-    return element(
-        "div",
-        _plot(
-            ("ROC", "False positive rate", "Recall"),
-            # One band would draw the diagonal, whatever the AUC.
-            [(0, 0, "No row flagged"), *roc] if len(roc) > 1 else [],
-            paint,
-            side,
-        ),
-        _plot(("Calibration", "Mean score", "Share with the class"), calibration, paint, side),
-        class_="plots",
+    return _chart(
+        points, paint, side, title="Calibration", across="Mean score", up="Share with the class"
     )
 
 
-def _plot(labels: tuple[str, str, str], points: Sequence[_Point], paint: str, side: int) -> Element:
-    placed = [(_LEFT + side * x, _TOP + side * (1 - y), text) for x, y, text in points]
-    path = " ".join(f"{x:.1f},{y:.1f}" for x, y, _ in placed)
-    excuse = element("text", "Too few rows or bands", x=_LEFT + side / 2, y=_TOP + side / 5)
-    return element(
-        "svg",
-        *_axes(*labels, side),
-        *([] if points else [excuse]),
-        element("polyline", points=path, fill="none", stroke=paint, stroke_width=side / 125 + 0.5),
-        *(
-            element("circle", element("title", text), cx=x, cy=y, r=side / 125 + 1.2, fill=paint)
-            for x, y, text in placed
-        ),
-        viewBox=f"0 0 {_LEFT + side + _RIGHT} {_TOP + side + _BELOW}",
-        font_size=11,
-        fill=MUTED,
-        text_anchor="middle",
-        role="img",
-        aria_label=f"{labels[0]} curve",
+def _classes_to_draw(by_class: Curves) -> list[str]:
+    if not any(bands for _, bands in by_class.values()):
+        return []
+    if len(by_class) != 2:
+        return list(by_class)
+    # The curves of two classes mirror each other, so only the rarer class is drawn.
+    members = {name: sum(band.members for band in bands) for name, (_, bands) in by_class.items()}
+    first, second = members
+    return [first if members[first] < members[second] else second]
+
+
+def _chart(
+    points: Sequence[_Point], paint: str, side: int, *, title: str, across: str, up: str
+) -> View:
+    """Both coordinates of a point are between 0 and 1."""
+
+    def in_pixels(point: _Point) -> _Point:
+        return _Point(_LEFT + side * point.x, _TOP + side * (1 - point.y), point.text)
+
+    marks = (0, 0.2, 0.4, 0.6, 0.8, 1) if side == _LARGE else (0, 0.5, 1)
+    return View(
+        "charts/curve.svg",
+        width=_LEFT + side + _RIGHT,
+        height=_TOP + side + _BELOW,
+        left=_LEFT,
+        top=_TOP,
+        side=side,
+        title=title,
+        across=across,
+        up=up,
+        colour=paint,
+        ticks=[in_pixels(_Point(mark, mark, f"{mark:g}")) for mark in marks],
+        dots=[in_pixels(point) for point in points],
     )
 
 
-def _axes(title: str, across: str, up: str, side: int) -> Iterator[Element]:
-    right, bottom = _LEFT + side, _TOP + side
-    steps = 5 if side == _LARGE else 2
-    for mark in (step / steps for step in range(steps + 1)):
-        x, y = _LEFT + side * mark, bottom - side * mark
-        yield element("path", d=f"M{x:g} {_TOP}V{bottom}M{_LEFT} {y:g}H{right}", class_="rule")
-        yield element("text", f"{mark:g}", x=x, y=bottom + 15)
-        yield element("text", f"{mark:g}", x=_LEFT - 6, y=y + 4, text_anchor="end")
-    yield element("path", d=f"M{_LEFT} {bottom}L{right} {_TOP}", stroke=LINE, stroke_dasharray="4")
-    yield element("text", title, x=_LEFT + side / 2, y=_TOP - 9, fill=INK, font_weight=600)
-    yield element("text", across, x=_LEFT + side / 2, y=bottom + 31)
-    yield element("text", up, transform=f"translate(13 {_TOP + side / 2:g}) rotate(-90)")
-
-
-def _thresholds(bands: Sequence[Band]) -> Element:
-    rows = (
+def _threshold_rows(bands: Sequence[Band]) -> list[list[str]]:
+    return [
         [
-            f"{each.threshold:.3g}",
-            f"{each.flagged:,}",
-            percent(each.precision),
-            "–" if each.recall is None else percent(each.recall),
+            f"{cutoff.threshold:.3g}",
+            f"{cutoff.flagged:,}",
+            percent(cutoff.precision),
+            "–" if cutoff.recall is None else percent(cutoff.recall),
         ]
-        for each in reversed(cutoffs(bands))
-    )
-    return table(["Threshold", "Flagged", "Precision", "Recall"], rows, "grid thresholds")
+        for cutoff in reversed(cutoffs(bands))
+    ]

@@ -1,139 +1,235 @@
-"""A small picture of each column's effect on the scores."""
+"""A small chart of one column's effect on the scores: a staircase, or bars for categories."""
 
 import math
-from collections.abc import Iterator, Sequence
-from xml.etree.ElementTree import Element
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.exports.colours import LINE, MUTED, colour
 from ppdt_core.exports.wording import shortened
-from ppdt_core.learning.boosting import scored_classes
 from ppdt_core.model.schema import NominalFeature, NumericFeature
 from ppdt_core.reports.effects import Effect
-from ppdt_core.reports.markup import element, swatch
+from ppdt_core.reports.rendering import View
 from ppdt_core.text import printable
 
-_WIDTH, _HEIGHT = 360, 190
-_MOST_CLASSES, _MOST_BARS = 4, 10
-_PLOT_LEFT, _PLOT_RIGHT, _PLOT_TOP, _PLOT_BOTTOM, _MISSING_AT = 36, 300, 8, 166, 334
+_MOST_SERIES, _MOST_BARS = 4, 10
+_MISSING_SLOT = -1
+
+# Sizes and positions, in pixels.
+_WIDTH, _STEPS_HEIGHT = 360, 190
+_STEPS_LEFT, _STEPS_RIGHT, _STEPS_TOP, _STEPS_BOTTOM = 36, 300, 8, 166
+_MISSING_X = 334
 _BARS_LEFT, _BARS_RIGHT = 150, 346
-
-_Series = Sequence[tuple[str, str, NDArray[np.float64]]]  # a class, its colour and its scores
-
-
-def charts(effects: Sequence[Effect], classes: Sequence[str]) -> Element:
-    return element("div", *(_chart(each, classes) for each in effects), class_="charts")
+_HALF_A_CHARACTER = 3.3
 
 
-def _chart(effect: Effect, classes: Sequence[str]) -> Element:
-    limit = max(math.ceil(2 * np.abs(effect.scores).max()) / 2, 0.5)
-    feature, scored = effect.feature, scored_classes(len(classes))
-    moved_most = np.argsort(-np.ptp(effect.scores, axis=1), kind="stable")[:_MOST_CLASSES]
+@dataclass(frozen=True)
+class EffectFigure:
+    column: str
+    legend: Mapping[str, str]  # each drawn score's colour; empty if the model has only one score
+    chart: View
+
+
+class _Series(NamedTuple):
+    """What the column adds to one of the model's scores, in each slot of an `Effect`."""
+
+    name: str
+    colour: str
+    scores: NDArray[np.float64]
+
+
+class _Mark(NamedTuple):
+    """A grid line on the axis of the scores."""
+
+    at: float
+    text: str
+    is_zero: bool
+
+
+class _Scale(NamedTuple):
+    """Maps the scores from `-limit` to `limit` to the pixels from `start` to `end`."""
+
+    limit: float
+    start: float
+    end: float
+
+    def pixel(self, score: float) -> float:
+        return self.start + (self.end - self.start) * (self.limit + score) / (2 * self.limit)
+
+    def marks(self) -> list[_Mark]:
+        return [
+            _Mark(self.start, f"-{self.limit:g}", is_zero=False),
+            _Mark(self.pixel(0), "0", is_zero=True),
+            _Mark(self.end, f"+{self.limit:g}", is_zero=False),
+        ]
+
+
+class _Tick(NamedTuple):
+    x: float
+    text: str
+    text_x: float
+
+
+class _Staircase(NamedTuple):
+    colour: str
+    first_y: float
+    steps: list[tuple[float, float]]  # a threshold's x, and the y from there on
+    tooltip: str
+    missing_y: float
+    missing_tooltip: str
+
+
+class _Bar(NamedTuple):
+    x: float
+    y: float
+    width: float
+    colour: str
+    tooltip: str
+
+
+class _Row(NamedTuple):
+    text: str
+    middle: float
+    bars: list[_Bar]
+
+
+def effect_figure(effect: Effect, colours: Mapping[str, str]) -> EffectFigure:
+    """`colours` gives the name and the colour of each of the model's scores, in their order."""
+    limit = max(math.ceil(2 * np.abs(effect.scores).max()) / 2, 0.5)  # a multiple of one half
+    names = list(colours)
+    moved_most = np.argsort(-np.ptp(effect.scores, axis=1), kind="stable")[:_MOST_SERIES]
     series = [
-        (classes[scored[k]], colour(scored[k]), effect.scores[k])
-        for k in sorted(moved_most.tolist())
+        _Series(names[k], colours[names[k]], effect.scores[k]) for k in sorted(moved_most.tolist())
     ]
+
+    feature = effect.feature
     if isinstance(feature, NominalFeature):
-        picture = _bars(*_grouped(feature, series), limit)
+        chart = _bar_chart(_categories_to_draw(feature, series), series, limit)
     elif feature.bins:
-        picture = _svg(_HEIGHT, *_steps(feature, series, limit))
-    else:
-        picture = _bars(["known", "missing"], series, limit)
-    legend = element("p", *(swatch(name, paint) for name, paint, _ in series), class_="legend")
-    key = [legend] if len(scored) > 1 else []
-    return element("figure", element("figcaption", element("h3", feature.name)), *key, picture)
+        chart = _step_chart(feature, series, limit)
+    else:  # The trees only ask whether the value is missing.
+        chart = _bar_chart([("known", 0), ("missing", _MISSING_SLOT)], series, limit)
+    legend = {each.name: each.colour for each in series} if len(colours) > 1 else {}
+    return EffectFigure(feature.name, legend, chart)
 
 
-def _steps(feature: NumericFeature, series: _Series, limit: float) -> Iterator[Element]:
-    def y(score: float) -> float:
-        return _PLOT_TOP + (_PLOT_BOTTOM - _PLOT_TOP) * (limit - score) / (2 * limit)
-
-    edges = feature.edges / 2  # the whole of a span could overflow
-    span = edges[-1] - edges[0]
-    shares = (edges - edges[0]) / span if span else np.full(len(edges), 0.5)
-    cuts = (_PLOT_LEFT + (_PLOT_RIGHT - _PLOT_LEFT) * (0.08 + 0.84 * shares)).tolist()
-    for mark in (limit, 0, -limit):
-        yield _line(_PLOT_LEFT, y(mark), _WIDTH - 8, y(mark), strong=not mark)
-        yield _text(_signed(mark), _PLOT_LEFT - 5, y(mark) + 4, "end")
-    free_from = 0.0
-    for edge, x in enumerate(cuts):
-        label = _threshold(feature, edge)
-        if x - 3.3 * len(label) >= free_from:
-            free_from = x + 3.3 * len(label) + 14
-            yield _line(x, _PLOT_BOTTOM, x, _PLOT_BOTTOM + 4, strong=True)
-            yield _text(label, min(x, _PLOT_RIGHT + 8 - 3.3 * len(label)), _HEIGHT - 7, "middle")
-    yield _text("missing", _MISSING_AT, _HEIGHT - 7, "middle")
-    for name, paint, scores in series:
+def _step_chart(feature: NumericFeature, series: Sequence[_Series], limit: float) -> View:
+    scale = _Scale(limit, start=_STEPS_BOTTOM, end=_STEPS_TOP)
+    positions = _threshold_positions(feature)
+    staircases = []
+    for name, colour, scores in series:
         *known, missing = scores.tolist()
-        steps = "".join(f"H{x:.1f}V{y(s):.1f}" for x, s in zip(cuts, known[1:], strict=True))
-        path = f"M{_PLOT_LEFT} {y(known[0]):.1f}{steps}H{_PLOT_RIGHT}"
-        title = element("title", f"{name}: from {min(known):+.2f} to {max(known):+.2f}")
-        yield element("path", title, d=path, fill="none", stroke=paint, stroke_width=2)
-        title = element("title", f"{name}, if missing: {missing:+.2f}")
-        yield element("circle", title, cx=_MISSING_AT, cy=y(missing), r=3.5, fill=paint)
+        staircases.append(
+            _Staircase(
+                colour=colour,
+                first_y=scale.pixel(known[0]),
+                steps=list(zip(positions, map(scale.pixel, known[1:]), strict=True)),
+                tooltip=f"{name}: from {min(known):+.2f} to {max(known):+.2f}",
+                missing_y=scale.pixel(missing),
+                missing_tooltip=f"{name}, if missing: {missing:+.2f}",
+            )
+        )
+    return View(
+        "charts/steps.svg",
+        width=_WIDTH,
+        height=_STEPS_HEIGHT,
+        left=_STEPS_LEFT,
+        right=_STEPS_RIGHT,
+        bottom=_STEPS_BOTTOM,
+        missing_x=_MISSING_X,
+        score_marks=scale.marks()[::-1],  # from the top down
+        ticks=_ticks(feature, positions),
+        staircases=staircases,
+    )
 
 
-def _threshold(feature: NumericFeature, edge: int) -> str:
-    number = float(feature.edges[edge])
+def _threshold_positions(feature: NumericFeature) -> list[float]:
+    """Each threshold's x. Room is left on both sides for the first and the last step."""
+    halves = feature.edges / 2  # The difference of two whole thresholds could overflow.
+    span = halves[-1] - halves[0]
+    shares = (halves - halves[0]) / span if span else np.full(len(halves), 0.5)
+    width = _STEPS_RIGHT - _STEPS_LEFT
+    return [_STEPS_LEFT + width * (0.08 + 0.84 * share) for share in shares.tolist()]
+
+
+def _ticks(feature: NumericFeature, positions: Sequence[float]) -> list[_Tick]:
+    """A tick for each threshold whose text does not run into the one before it."""
+    ticks = []
+    free_from = 0.0
+    for edge, x in enumerate(positions):
+        text = _threshold_text(feature, edge)
+        half_width = _HALF_A_CHARACTER * len(text)
+        if x - half_width >= free_from:
+            # The last text may have to move left, to keep clear of the word "missing".
+            ticks.append(_Tick(x, text, text_x=min(x, _STEPS_RIGHT + 8 - half_width)))
+            free_from = x + half_width + 14
+    return ticks
+
+
+def _threshold_text(feature: NumericFeature, edge: int) -> str:
     if feature.dates:
-        return feature.text(edge)[: 10 if np.ptp(feature.edges) > 3 else None]
+        spans_days = np.ptp(feature.edges) > 3
+        moment = feature.text(edge)
+        return moment[: len("YYYY-MM-DD")] if spans_days else moment
+    number = float(feature.edges[edge])
     return f"{number:,.0f}" if 1e4 <= abs(number) < 1e9 else f"{number:.4g}"
 
 
-def _grouped(feature: NominalFeature, series: _Series) -> tuple[list[str], _Series]:
-    """The categories that move a score most, the highest first, and then missing."""
-    known = np.array([scores[:-1] for *_, scores in series])
-    _, first, alike = np.unique(known.round(9), axis=1, return_index=True, return_counts=True)
+def _categories_to_draw(
+    feature: NominalFeature, series: Sequence[_Series]
+) -> list[tuple[str, int]]:
+    """A label and a slot for the categories that move a score most, and then for a missing value.
+
+    If there are too many categories, those with equal scores share a row. The rows are sorted by
+    the first score, from the highest down.
+    """
+    known = np.array([each.scores[:-1] for each in series])  # (series, categories)
     if feature.bins <= _MOST_BARS:
-        first, alike = np.arange(feature.bins), np.ones(feature.bins, np.intp)
-    kept = np.argsort(-np.abs(known[:, first]).max(axis=0), kind="stable")[:_MOST_BARS]
-    kept = kept[np.argsort(-known[0, first[kept]], kind="stable")]
-    labels = [
-        feature.values[slot] if count == 1 else f"({count:,} others)"
-        for slot, count in zip(first[kept].tolist(), alike[kept].tolist(), strict=True)
+        slots = np.arange(feature.bins)
+        sizes = np.ones(feature.bins, np.intp)
+    else:
+        _, slots, sizes = np.unique(known.round(9), axis=1, return_index=True, return_counts=True)
+    kept = np.argsort(-np.abs(known[:, slots]).max(axis=0), kind="stable")[:_MOST_BARS]
+    kept = kept[np.argsort(-known[0, slots[kept]], kind="stable")]
+    rows = [
+        (feature.values[slot] if size == 1 else f"({size:,} others)", slot)
+        for slot, size in zip(slots[kept].tolist(), sizes[kept].tolist(), strict=True)
     ]
-    slots = [*first[kept].tolist(), -1]
-    return [*labels, "(missing or unseen)"], [
-        (name, paint, scores[slots]) for name, paint, scores in series
-    ]
+    return [*rows, ("(missing or unseen)", _MISSING_SLOT)]
 
 
-def _bars(labels: Sequence[str], series: _Series, limit: float) -> Element:
-    def x(score: float) -> float:
-        return _BARS_LEFT + (_BARS_RIGHT - _BARS_LEFT) * (limit + score) / (2 * limit)
-
+def _bar_chart(
+    labelled_slots: Sequence[tuple[str, int]], series: Sequence[_Series], limit: float
+) -> View:
+    scale = _Scale(limit, start=_BARS_LEFT, end=_BARS_RIGHT)
     thickness = max(10 // len(series), 5)
-    row = thickness * len(series) + 7
-    bottom, parts = row * len(labels), []
-    for mark in (-limit, 0, limit):
-        parts.append(_line(x(mark), 0, x(mark), bottom, strong=not mark))
-        parts.append(_text(_signed(mark), x(mark), bottom + 15, "middle"))
-    for slot, label in enumerate(labels):
-        short = shortened(printable(label), 22)
-        parts.append(_text(short, _BARS_LEFT - 6, (slot + 0.5) * row + 4, "end"))
-        for position, (name, paint, scores) in enumerate(series):
-            score, top = float(scores[slot]), slot * row + 3.5 + position * thickness
-            title = element("title", f"{label}: {score:+.2f} for {name}")
-            left, width = x(min(score, 0)), max(abs(x(score) - x(0)), 1)
-            parts.append(
-                element("rect", title, x=left, y=top, width=width, height=thickness, fill=paint)
+    row_height = thickness * len(series) + 7
+    rows = []
+    for number, (label, slot) in enumerate(labelled_slots):
+        top = number * row_height
+        bars = []
+        for position, (name, colour, scores) in enumerate(series):
+            score = float(scores[slot])
+            bars.append(
+                _Bar(
+                    x=scale.pixel(min(score, 0)),
+                    y=top + 3.5 + position * thickness,
+                    width=max(abs(scale.pixel(score) - scale.pixel(0)), 1),
+                    colour=colour,
+                    tooltip=f"{label}: {score:+.2f} for {name}",
+                )
             )
-    return _svg(bottom + 22, *parts)
-
-
-def _svg(height: float, *parts: Element) -> Element:
-    return element("svg", *parts, viewBox=f"0 0 {_WIDTH} {height}", font_size=11)
-
-
-def _line(x1: float, y1: float, x2: float, y2: float, *, strong: bool) -> Element:
-    return element("line", x1=x1, y1=y1, x2=x2, y2=y2, stroke=LINE, opacity=1 if strong else 0.4)
-
-
-def _text(text: str, x: float, y: float, anchor: str) -> Element:
-    return element("text", text, x=x, y=y, text_anchor=anchor, fill=MUTED)
-
-
-def _signed(mark: float) -> str:
-    return f"{mark:+g}" if mark else "0"
+        rows.append(_Row(shortened(printable(label), 22), top + row_height / 2, bars))
+    bottom = row_height * len(rows)
+    return View(
+        "charts/bars.svg",
+        width=_WIDTH,
+        height=bottom + 22,
+        left=_BARS_LEFT,
+        bottom=bottom,
+        thickness=thickness,
+        score_marks=scale.marks(),
+        rows=rows,
+    )

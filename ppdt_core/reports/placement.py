@@ -4,7 +4,6 @@ import heapq
 import unicodedata
 from dataclasses import dataclass, field
 
-from ppdt_core.exports.wording import counted
 from ppdt_core.reports.cards import Card
 
 PADDING = 9
@@ -24,6 +23,7 @@ class Box:
 
     @property
     def is_folded(self) -> bool:
+        """Whether the node has branches that did not fit in the picture."""
         return bool(self.card.children) and not self.children
 
     @property
@@ -33,34 +33,48 @@ class Box:
 
 def arranged(root: Card, width: float, rows: int) -> list[Box]:
     """Boxes for as many nodes as fit, heaviest first. The root and its branches always show."""
-    boxes, columns, used = [Box(root, 0)], [_card_width(root)], 1
-    waiting = [(-root.weight, root.number, boxes[0])]
+    boxes = [Box(root, depth=0)]
+    columns = [_card_width(root)]  # the width of each level
+    rows_used = 1
+    waiting = [(-root.weight, root.number, boxes[0])]  # a heap, with the heaviest node on top
     while waiting:
         *_, box = heapq.heappop(waiting)
-        below, level = box.card.children, box.depth + 1
-        if not below:
+        branches = box.card.children
+        if not branches:
             continue
-        widest = max([*map(_card_width, below), *columns[level : level + 1]])
-        wider = [*columns[:level], widest, *columns[level + 1 :]]
-        needed = sum(wider) + COLUMN_GAP * (len(wider) - 1)
-        if box.depth and (needed > width or used + len(below) - 1 > rows):
+
+        # Show the node's branches only if the picture still fits with all of them.
+        level = box.depth + 1
+        new_columns = _widened(columns, level, max(map(_card_width, branches)))
+        new_width = sum(new_columns) + COLUMN_GAP * (len(new_columns) - 1)
+        new_rows = rows_used + len(branches) - 1
+        if box.depth > 0 and (new_width > width or new_rows > rows):
             continue
-        columns, used = wider, used + len(below) - 1
-        if len(below) > _MANY_BRANCHES:  # or the few that matter hide among empty ones
-            below = sorted(below, key=lambda card: -card.weight)
-        box.children = [Box(card, level) for card in below]
+        columns = new_columns
+        rows_used = new_rows
+
+        # Among many branches, the few that matter would hide between empty ones.
+        if len(branches) > _MANY_BRANCHES:
+            branches = sorted(branches, key=lambda card: -card.weight)
+        box.children = [Box(card, level) for card in branches]
         boxes += box.children
         for child in box.children:
             heapq.heappush(waiting, (-child.card.weight, child.card.number, child))
 
     for box in boxes:
-        box.x, box.width = sum(columns[: box.depth]) + COLUMN_GAP * box.depth, columns[box.depth]
+        box.x = sum(columns[: box.depth]) + COLUMN_GAP * box.depth
+        box.width = columns[box.depth]
     _stack(boxes[0], 0)
     return boxes
 
 
-def fold_text(card: Card) -> str:
-    return "+" + counted(card.below, "node")
+def _widened(columns: list[float], level: int, width: float) -> list[float]:
+    """A copy of the levels' widths in which that level exists and is at least `width` wide."""
+    if level == len(columns):
+        return [*columns, width]
+    wider = list(columns)
+    wider[level] = max(wider[level], width)
+    return wider
 
 
 def text_width(text: str, size: float) -> float:
@@ -69,6 +83,7 @@ def text_width(text: str, size: float) -> float:
 
 
 def _ems(character: str) -> float:
+    """The character's width, as a multiple of the font's size."""
     if character in "mwMW%@…" or unicodedata.east_asian_width(character) in "WF":
         return 1.0
     if character in " .,:;'|!·()-fijlrtI":
@@ -90,6 +105,6 @@ def _stack(box: Box, top: float) -> float:
     for child in box.children:
         top = _stack(child, top)
     first, last = box.children[0].y, box.children[-1].y
-    # Not far below its first branch, or a node with many would start off the screen.
+    # A node stays near its first branch. Otherwise one with many would start off the screen.
     box.y = min((first + last) / 2, first + 240)
     return top

@@ -1,4 +1,7 @@
-"""The parts of a privacy officer's sheet that are not rows of the disclosure table."""
+"""The sentences of a privacy officer's sheet that depend on the job, apart from the disclosures.
+
+A function that returns a list gives the sentences of one paragraph.
+"""
 
 from ppdt_core.disclosure.catalogue import Audience
 from ppdt_core.disclosure.plan import lacks_dealer, later_uses
@@ -6,9 +9,9 @@ from ppdt_core.exports.wording import counted, shortened
 from ppdt_core.jobs.job import Job, Purpose
 from ppdt_core.jobs.policy import rules_for
 from ppdt_core.learning.options import Partition, Protocol
-from ppdt_core.reports.plan_sheet import Sheet, listed
+from ppdt_core.reports.plan_sheet import Holding, Sheet, listed
 
-NAMED_COLUMNS = 20  # with more, the annex lists them
+NAMED_COLUMNS = 20  # The sheet names this many. If there are more, the annex lists them all.
 
 
 def title(job: Job) -> str:
@@ -18,20 +21,21 @@ def title(job: Job) -> str:
 
 
 def use_name(job: Job) -> str:
+    """A later use of the model, in words that follow "to"."""
     if job.purpose is Purpose.PREDICT:
-        unknown = "predict for people whom a partner lacks" if job.unknown_as_missing else None
-        return (
-            "get the reasons for a prediction"
-            if job.explain
-            else unknown or "predict for named people"
-        )
+        if job.explain:
+            return "get the reasons for a prediction"
+        if job.unknown_as_missing:
+            return "predict for people whom a partner lacks"
+        return "predict for named people"
     if job.purpose is Purpose.EVALUATE:
         return "test its scores" if job.scores else "test its accuracy"
     return "copy it whole"
 
 
 def request(sheet: Sheet) -> list[str]:
-    job, kind = sheet.job, "a decision tree"
+    job = sheet.job
+    kind = "a decision tree"
     if job.training.boost:
         kind = f"a model of small decision trees ({counted(job.training.boost, 'round')} of them)"
     asks = f"The analyst, “{sheet.miner}”, asks {listed(job.parties)} to build {kind}"
@@ -41,41 +45,42 @@ def request(sheet: Sheet) -> list[str]:
         asks += " once without each organisation's people, and to test it on them."
     else:
         asks += f" {job.folds} times, each time leaving some people out and testing it on them."
-    vertical = job.partition is Partition.VERTICAL
+    if job.partition is Partition.VERTICAL:
+        tables = "The tables hold different facts about the same people, matched by an identifier."
+    else:
+        tables = "The tables hold the same facts about different people."
     return [
         asks,
         "A tree is a chain of questions that sorts people into groups, to predict an outcome.",
-        "The tables hold different facts about the same people, matched by an identifier."
-        if vertical
-        else "The tables hold the same facts about different people.",
+        tables,
         *_computing(sheet),
     ]
 
 
 def gives(sheet: Sheet) -> list[str]:
-    me, holding = sheet.party, sheet.holding
+    me = sheet.party
     if not sheet.may_have_table:
         return [f"No data: {me} has no table in this job."]
-    scrambled = "The table is not handed over: apart from what is listed below, all that leaves "
-    scrambled += f"{me} is scrambled."
-    if holding is None:
-        has = "" if me in sheet.among(Audience.DATA_PARTIES) else ", if it has one"
-        outcome = ", with the outcome column" * (me in sheet.among(Audience.CLASS_HOLDERS))
-        return [f"The use of its table{has}{outcome}.", scrambled]
-    names = [shortened(name, 40) for name in holding.columns[:NAMED_COLUMNS]]
-    if more := len(holding.columns) - len(names):
-        names.append(f"{more:,} more (see the annex)")
-    columns = f", with the columns {listed(names)}" if names else ""
-    outcome = f"The outcome column is “{holding.label}”." if holding.label else ""
-    return [
-        f"The use of {counted(holding.rows, 'record')}{columns}.",
-        outcome or "It does not have the outcome column.",
-        scrambled,
-    ]
+    scrambled = (
+        "The table is not handed over: apart from what is listed below, all that leaves "
+        f"{me} is scrambled."
+    )
+    if sheet.holding is not None:
+        return [*_contents(sheet.holding), scrambled]
+
+    # The miner wrote this sheet, and does not know what is in the table.
+    use = "The use of its table"
+    if me not in sheet.among(Audience.DATA_PARTIES):
+        use += ", if it has one"
+    if me in sheet.among(Audience.CLASS_HOLDERS):
+        use += ", with the outcome column"
+    return [f"{use}.", scrambled]
 
 
 def inferences(sheet: Sheet) -> list[str]:
-    job, floor = sheet.job, sheet.job.training.min_branch
+    """What can be worked out from the disclosures, although nobody is told it."""
+    job = sheet.job
+    floor = job.training.min_branch
     if job.partition is Partition.VERTICAL:
         found = [
             "From its own columns and what it learns, an organisation can estimate named people's "
@@ -151,29 +156,39 @@ def kept(sheet: Sheet) -> list[str]:
     ]
 
 
-def withdrawal(sheet: Sheet) -> tuple[list[str], str | None]:
-    """The sentences, and the command that they end in."""
-    job, me = sheet.job, sheet.party
-    final = "What others have learned cannot be taken back"
+def withdrawal(sheet: Sheet) -> list[str]:
+    """How to withdraw. The last sentence leads up to `withdrawal_command`, if there is one."""
+    job = sheet.job
+    me = sheet.party
     if job.purpose is Purpose.VALIDATE:
         return [
             f"At any time, {me}'s data steward can take {sheet.miner} off the rule “validate” in "
             "party.yaml and restart the software. That stops the test, and any later one.",
-            f"{final}.",
-        ], None
-    stops = "the job, and every later use of the model through this software"
-    copies = "nor can their own copies of the model"
+            "What others have learned cannot be taken back.",
+        ]
     if job.partition is Partition.VERTICAL:
-        copies = "nor can a copy of the model that the analyst was given"
+        copies = "a copy of the model that the analyst was given"
+    else:
+        copies = "their own copies of the model"
+    stopped = "the job"
+    if sheet.may_have_table:
+        stopped += ", and every later use of the model through this software"
     return [
-        f"{final}, {copies}.",
-        f"At any time, {me}'s data steward can stop "
-        f"{stops if sheet.may_have_table else 'the job'}:",
-    ], f"ppdt-party withdraw party.yaml {job.model or 'MODEL'} --delete"
+        f"What others have learned cannot be taken back, nor can {copies}.",
+        f"At any time, {me}'s data steward can stop {stopped}:",
+    ]
+
+
+def withdrawal_command(job: Job) -> str | None:
+    if job.purpose is Purpose.VALIDATE:  # It keeps no model to withdraw from.
+        return None
+    return f"ppdt-party withdraw party.yaml {job.model or 'MODEL'} --delete"
 
 
 def later(sheet: Sheet) -> list[str]:
-    uses, policy = later_uses(sheet.job), sheet.policy
+    """Which later uses of the model the party's policy allows. Empty if no model is kept."""
+    uses = later_uses(sheet.job)
+    policy = sheet.policy
     if not uses:
         return []
     more = "Using the model discloses more, as the annex lists."
@@ -195,8 +210,21 @@ def later(sheet: Sheet) -> list[str]:
     return [more, f"{when}, {sheet.party}'s policy lets {sheet.miner} {listed(allowed)}."]
 
 
+def _contents(holding: Holding) -> list[str]:
+    names = [shortened(name, 40) for name in holding.columns[:NAMED_COLUMNS]]
+    if more := len(holding.columns) - len(names):
+        names.append(f"{more:,} more (see the annex)")
+    columns = f", with the columns {listed(names)}" if names else ""
+    if holding.label:
+        outcome = f"The outcome column is “{holding.label}”."
+    else:
+        outcome = "It does not have the outcome column."
+    return [f"The use of {counted(holding.rows, 'record')}{columns}.", outcome]
+
+
 def _computing(sheet: Sheet) -> list[str]:
-    holders, dealer = sheet.among(Audience.HOLDERS), sheet.among(Audience.DEALER)
+    holders = sheet.among(Audience.HOLDERS)
+    dealer = sheet.among(Audience.DEALER)
     if sheet.job.training.protocol is Protocol.COMMUTATIVE or not holders:
         return []
     if not dealer:

@@ -25,13 +25,15 @@ class PlanFormat(StrEnum):
 
 
 class Holding(NamedTuple):
+    """What is in the party's table."""
+
     rows: int
     columns: Sequence[str]  # without the class
     label: str | None
 
 
 class Subject(NamedTuple):
-    """Who learns a finding: the first two come before it, and `others` is a sentence after."""
+    """Who learns something, for the sentence "{names}{condition} learns this. {others}"."""
 
     names: str
     condition: str = ""
@@ -46,7 +48,7 @@ class Sheet:
     perhaps: Members  # who else may be, for all that the sheet's writer knows
     warnings: Sequence[str] = ()
     certificates: Sequence[str] = ()
-    # The rest only the party itself knows.
+    # Only the party itself knows the rest, so a sheet that the miner writes lacks it.
     holding: Holding | None = None
     policy: Policy | None = None
     references: Mapping[str, str] = field(default_factory=dict)
@@ -57,31 +59,33 @@ class Sheet:
 
     @property
     def may_have_table(self) -> bool:
-        return any(self.party in self.among(Audience.DATA_PARTIES, sure=s) for s in (True, False))
+        owners = [*self.among(Audience.DATA_PARTIES), *self.perhaps.get(Audience.DATA_PARTIES, ())]
+        return self.party in owners
 
-    def among(self, audience: Audience, *, sure: bool = True) -> list[str]:
+    def among(self, audience: Audience) -> list[str]:
+        """Those who certainly are in the audience."""
         if audience is Audience.EVERYONE:
-            return [*self.job.parties, self.miner] if sure else []
-        return list((self.members if sure else self.perhaps).get(audience, ()))
+            return [*self.job.parties, self.miner]
+        return list(self.members.get(audience, ()))
 
     def subject(self, audience: Audience, *, but: str | None) -> Subject | None:
-        """None if nobody but `but` can be in that audience."""
-        sure, unsure = (
-            [name for name in self.among(audience, sure=each) if name != but]
-            for each in (True, False)
-        )
+        """Names the audience's members other than `but`. None if it can have no others."""
+        sure = [name for name in self.among(audience) if name != but]
+        unsure = [name for name in self.perhaps.get(audience, ()) if name != but]
         if not unsure:
             return Subject(_each_of(sure)) if sure else None
         condition = f", if it {_CONDITIONS[audience]}"
-        if not sure:
-            return Subject(listed(unsure, "or"), f"{condition},")
-        if audience is Audience.FIRST_PARTY:
+        # Only one party can come first, so a doubt about one of them is a doubt about all.
+        if not sure or audience is Audience.FIRST_PARTY:
             return Subject(listed([*sure, *unsure], "or"), f"{condition},")
         return Subject(_each_of(sure), others=f"So does {listed(unsure, 'or')}{condition}.")
 
 
 def listed(names: Sequence[str], joiner: str = "and") -> str:
-    return f"{', '.join(names[:-1])} {joiner} {names[-1]}" if len(names) > 1 else "".join(names)
+    """For example "a, b and c"."""
+    if len(names) <= 1:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} {joiner} {names[-1]}"
 
 
 def _each_of(names: Sequence[str]) -> str:

@@ -1,13 +1,22 @@
 import re
+import subprocess
+import sys
 from html.parser import HTMLParser
 from typing import NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from jinja2 import UndefinedError
 from sklearn.metrics import roc_curve
 
 from ppdt_core.metrics.quality import Band
+from ppdt_core.model.schema import NominalFeature, NumericFeature
 from ppdt_core.model.shape import ShapeNode
+from ppdt_core.reports.curves import calibration_chart, roc_chart
+from ppdt_core.reports.effect_charts import effect_figure
+from ppdt_core.reports.effects import Effect
+from ppdt_core.reports.rendering import View, document
 from ppdt_core.reports.report import Facts, report
 from tests.support.reference import INDEX, needs_reference
 from tests.support.tables import WEATHER
@@ -185,3 +194,53 @@ def test_hostile_text_adds_no_markup(text, exported):
 
     assert markup(found) == markup(harmless)
     assert found.texts.count(HOSTILE[text]) == harmless.texts.count("harmless")
+
+
+def test_a_page_is_ascii_whatever_its_text():
+    html = report(hostile_tree("東京"), facts_of("東京", SHAPE))
+
+    assert html.isascii()
+    assert Page(html).reads("東京 = 東京")
+
+
+def test_lines_of_a_template_join_into_sentences():
+    page = Page(report(train(WEATHER), Facts()))
+
+    assert page.reads("outlook = sunny", " ", "and", " ", "humidity > 75")
+    assert any("that meet it, and confidence the share of" in text for text in page.texts)
+
+
+def test_a_template_that_lacks_a_value_fails():
+    with pytest.raises(UndefinedError, match="headline"):
+        document(View("sections/evaluation.html", grid=[]))
+
+
+def effect_chart(feature, slots):
+    effect = Effect(feature, np.linspace(-1, 1, slots).reshape(1, slots))
+    return effect_figure(effect, {"yes": "#0072b2"}).chart
+
+
+@pytest.mark.parametrize(
+    ("chart", "text"),
+    [
+        (roc_chart(BANDS, "#0072b2"), "False positive rate"),
+        (calibration_chart(BANDS, "#0072b2"), "Mean score"),
+        (effect_chart(NumericFeature("x", np.array([2.5, 7.0])), slots=4), "2.5"),
+        (effect_chart(NominalFeature("x", ("<a>", "b\0")), slots=3), r"b\x00"),
+    ],
+)
+def test_a_chart_can_be_a_file_of_its_own(chart, text):
+    svg = ElementTree.fromstring(document(chart))
+
+    assert svg.tag == "{http://www.w3.org/2000/svg}svg"
+    assert text in svg.itertext()
+    # Such a file has no style sheet.
+    assert not any("class" in element.attrib for element in svg.iter())
+
+
+def test_commands_start_without_jinja2():
+    imports = "ppdt_core.reports.report, ppdt_miner.cli.commands, ppdt_party.cli.oversight"
+    script = f"import sys, {imports}; print('jinja2' in sys.modules)"
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+
+    assert ran.stdout == "False\n"

@@ -1,0 +1,59 @@
+"""The sections of a report about exported boosted trees: their columns and their first trees."""
+
+from collections.abc import Sequence
+
+from ppdt_core.exports.boosted.render import baseline_lines, scored_names, tree_lines, tree_title
+from ppdt_core.exports.colours import colour
+from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.importance import importance
+from ppdt_core.reports.effect_charts import effect_figure
+from ppdt_core.reports.effects import effect_of
+from ppdt_core.reports.importance import importance_section
+from ppdt_core.reports.rendering import View
+from ppdt_core.reports.sections import Section
+
+_MOST_CHARTS, _LISTED_TREES = 24, 3
+_IMPORTANCE = "Each column's share of the entropy that the tests remove from their trees' samples."
+
+
+def boosted_sections(forest: Ensemble) -> list[Section]:
+    sections = []
+    if shares := importance(forest):
+        sections.append(importance_section(shares, _IMPORTANCE))
+        sections.append(_effects_section(forest, list(shares)))
+    sections.append(_first_trees_section(forest))
+    return sections
+
+
+def _effects_section(forest: Ensemble, columns: Sequence[str]) -> Section:
+    """`columns` are the tested columns, the most important first."""
+    features = forest.features()
+    colours = {name: colour(forest.classes.index(name)) for name in scored_names(forest)}
+    figures = [
+        effect_figure(effect_of(forest, features[name]), colours) for name in columns[:_MOST_CHARTS]
+    ]
+    body = View(
+        "sections/effects.html",
+        meaning=_meaning_of_effects(forest),
+        figures=figures,
+        has_more_columns=len(columns) > len(figures),
+    )
+    return Section("Column effects", body)
+
+
+def _meaning_of_effects(forest: Ensemble) -> str:
+    names = scored_names(forest)
+    target = f"“{names[0]}”" if len(names) == 1 else "a class, against the rest"
+    return (
+        f"What a value adds to the log odds of {target}, averaged over the other columns. "
+        "Above 0 it makes the class likelier, and +0.7 doubles the odds."
+    )
+
+
+def _first_trees_section(forest: Ensemble) -> Section:
+    trees = {
+        tree_title(forest, number): list(tree_lines(forest, tree))
+        for number, tree in enumerate(forest.trees[:_LISTED_TREES])
+    }
+    body = View("sections/first_trees.html", starts=list(baseline_lines(forest)), trees=trees)
+    return Section("First trees", body)
