@@ -4,9 +4,8 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from ppdt_core.disclosure import plan
-from ppdt_core.disclosure.catalogue import Audience, Entry, entries
-from ppdt_core.disclosure.plain_words import Gravity, findings
+from ppdt_core.disclosure import catalogue, plan
+from ppdt_core.disclosure.row import Audience, Disclosure, Gravity, gravest_first
 from ppdt_core.reports import plan_prose as prose
 from ppdt_core.reports.plan_sheet import Sheet, Subject
 from ppdt_core.reports.rendering import View, document
@@ -30,7 +29,7 @@ class _Statement(NamedTuple):
     learned: list[str]
 
 
-class _Row(NamedTuple):
+class _Grade(NamedTuple):
     """The statements of one gravity."""
 
     heading: str
@@ -47,7 +46,7 @@ def plan_page(sheets: Sequence[Sheet]) -> str:
 
 
 def _sheet(sheet: Sheet) -> View:
-    statements = _statements(sheet, entries(sheet.job), reader=sheet.party)
+    statements = _statements(sheet, catalogue.rows_for(sheet.job), reader=sheet.party)
     return View(
         "plan/sheet.html",
         party=sheet.party,
@@ -57,9 +56,9 @@ def _sheet(sheet: Sheet) -> View:
         request=prose.request(sheet),
         warnings=sheet.warnings,
         gives=prose.gives(sheet),
-        about_individuals=_rows(statements, _ABOUT_INDIVIDUALS),
+        about_individuals=_grades(statements, _ABOUT_INDIVIDUALS),
         inferences=prose.inferences(sheet),
-        less_grave=_rows(statements, _LESS_GRAVE),
+        less_grave=_grades(statements, _LESS_GRAVE),
         collusion=prose.collusion(sheet),
         kept=prose.kept(sheet),
         withdrawal=prose.withdrawal(sheet),
@@ -94,7 +93,7 @@ def _annex(sheet: Sheet) -> View:
         certificates=sheet.certificates,
         certificates_fit=len(sheet.certificates) <= _MOST_CERTIFICATES,
         has_dealer=not plan.lacks_dealer(members),
-        terms={"The job": plan.terms(job)} | plan.learned(entries(job), members),
+        terms={"The job": plan.terms(job)} | plan.learned(catalogue.rows_for(job), members),
         later_terms={
             f"Later: {use}": learned
             for use, learned in plan.later_disclosures(job, members).items()
@@ -102,30 +101,29 @@ def _annex(sheet: Sheet) -> View:
     )
 
 
-def _statements(sheet: Sheet, listed: Iterable[Entry], reader: str | None) -> list[_Statement]:
+def _statements(sheet: Sheet, rows: Iterable[Disclosure], reader: str | None) -> list[_Statement]:
     """What everyone but the reader learns, the gravest first.
 
-    Each finding about individuals has a sentence to itself. At a lesser gravity, one sentence
+    Each disclosure about individuals has a sentence to itself. At a lesser gravity, one sentence
     gathers all that a subject learns.
     """
     reader_has_table = reader in sheet.among(Audience.DATA_PARTIES)
     yours = f"{reader}'s" if reader_has_table else "the others'"
     statements: dict[tuple[Gravity, Subject, str], _Statement] = {}
-    for audience, finding in findings(listed):
-        subject = sheet.subject(audience, but=reader)
+    for row in gravest_first(rows):
+        subject = sheet.subject(row.audience, but=reader)
         if subject is None:
             continue
-        gravity = finding.gravity
-        key = (gravity, subject, finding.words if gravity in _ABOUT_INDIVIDUALS else "")
-        statement = statements.setdefault(key, _Statement(gravity, subject, []))
-        statement.learned.append(finding.words.format(yours=yours))
+        key = (row.gravity, subject, row.plain if row.gravity in _ABOUT_INDIVIDUALS else "")
+        statement = statements.setdefault(key, _Statement(row.gravity, subject, []))
+        statement.learned.append(row.plain.format(yours=yours))
     return list(statements.values())
 
 
-def _rows(statements: Sequence[_Statement], gravities: Iterable[Gravity]) -> list[_Row]:
-    rows = []
+def _grades(statements: Sequence[_Statement], gravities: Iterable[Gravity]) -> list[_Grade]:
+    grades = []
     for gravity in gravities:
         of_gravity = [each for each in statements if each.gravity is gravity]
         if of_gravity:
-            rows.append(_Row(_HEADINGS[gravity], gravity.name.lower(), of_gravity))
-    return rows
+            grades.append(_Grade(_HEADINGS[gravity], gravity.name.lower(), of_gravity))
+    return grades

@@ -3,8 +3,8 @@
 A function that returns a list gives the sentences of one paragraph.
 """
 
-from ppdt_core.disclosure.catalogue import Audience
 from ppdt_core.disclosure.plan import lacks_dealer, later_uses
+from ppdt_core.disclosure.row import Audience
 from ppdt_core.exports.wording import counted, shortened
 from ppdt_core.jobs.job import Job, Purpose
 from ppdt_core.jobs.policy import rules_for

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from ppdt_core.disclosure.catalogue import Audience
 from ppdt_core.disclosure.plan import Members
+from ppdt_core.disclosure.row import Audience
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.policy import Policy
 
@@ -59,7 +59,7 @@ class Sheet:
 
     @property
     def may_have_table(self) -> bool:
-        owners = [*self.among(Audience.DATA_PARTIES), *self.perhaps.get(Audience.DATA_PARTIES, ())]
+        owners = [*self.among(Audience.DATA_PARTIES), *self.perhaps_among(Audience.DATA_PARTIES)]
         return self.party in owners
 
     def among(self, audience: Audience) -> list[str]:
@@ -68,10 +68,16 @@ class Sheet:
             return [*self.job.parties, self.miner]
         return list(self.members.get(audience, ()))
 
+    def perhaps_among(self, audience: Audience) -> list[str]:
+        """Those who may be in the audience too."""
+        if audience is Audience.EVERYONE:
+            return []
+        return list(self.perhaps.get(audience, ()))
+
     def subject(self, audience: Audience, *, but: str | None) -> Subject | None:
         """Names the audience's members other than `but`. None if it can have no others."""
         sure = [name for name in self.among(audience) if name != but]
-        unsure = [name for name in self.perhaps.get(audience, ()) if name != but]
+        unsure = [name for name in self.perhaps_among(audience) if name != but]
         if not unsure:
             return Subject(_each_of(sure)) if sure else None
         condition = f", if it {_CONDITIONS[audience]}"
