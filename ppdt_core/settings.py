@@ -1,6 +1,6 @@
 """Frozen records, read from YAML with errors that say where and how to mend it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,13 +20,19 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    def dump_since_first_release(
-        self, later: Iterable[str], exclude: Iterable[str] = ()
-    ) -> dict[str, Any]:
-        """Without the `later` fields that are at their defaults, so that stored digests hold."""
-        fields = type(self).model_fields
-        unused = {name for name in later if getattr(self, name) == fields[name].default}
-        return self.model_dump(mode="json", exclude=unused | set(exclude))
+    def significant_fields(self, always: Collection[str]) -> dict[str, Any]:
+        """The fields named in `always`, and any other that differs from its default, as JSON.
+
+        Approvals and checkpoints are bound to this. A field that a later release adds is therefore
+        left out until somebody sets it, and what was stored before stays valid. For that to be
+        safe, a new field's default must mean what the product did without the field.
+        """
+        unset = {
+            name
+            for name, field in type(self).model_fields.items()
+            if getattr(self, name) == field.get_default(call_default_factory=True)
+        }
+        return self.model_dump(mode="json", exclude=unset - set(always))
 
 
 def readable_up_to(latest: int) -> AfterValidator:

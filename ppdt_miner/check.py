@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from ppdt_core.errors import ConfigError, PpdtError, RefusedError
-from ppdt_core.jobs.job import PROTOCOL_VERSION, Job, must_upgrade
+from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.version import PROTOCOL_VERSION, require_same_release
 from ppdt_core.net.channels import failure_from_wire
 from ppdt_core.text import printable
 from ppdt_core.wire import ppdt_pb2 as wire
@@ -69,19 +70,20 @@ def inspect(parties: Parties, job: Job) -> tuple[dict[str, wire.Description], Ch
 
 
 def describe(parties: Parties) -> tuple[dict[str, wire.Description], dict[str, list[PpdtError]]]:
-    """The daemons that answer in this miner's protocol, and each one's problems."""
-    described, problems = {}, {}
+    """The daemons that answer and run this miner's release, and every daemon's problems."""
+    described: dict[str, wire.Description] = {}
+    problems: dict[str, list[PpdtError]] = {}
     for name, answer in parties.describe().items():
-        if isinstance(answer, wire.Description) and answer.protocol_version != PROTOCOL_VERSION:
-            answer = RefusedError(
-                f"{name} speaks protocol {answer.protocol_version}, and the miner "
-                f"{PROTOCOL_VERSION}.",
-                fix="Install the same release everywhere.",
+        if isinstance(answer, PpdtError):
+            problems[name] = [answer]
+            continue
+        try:
+            require_same_release(
+                name, party_version=answer.protocol_version, miner_version=PROTOCOL_VERSION
             )
-        problems[name] = [answer] if isinstance(answer, PpdtError) else []
-        if isinstance(answer, wire.Description):
+        except RefusedError as error:
+            problems[name] = [error]
+        else:
+            problems[name] = []
             described[name] = answer
-    for name, error in must_upgrade({n: d.peer_version for n, d in described.items()}).items():
-        problems[name].append(error)
-        del described[name]
     return described, problems

@@ -146,16 +146,16 @@ class Miner:
             found = predicting.evaluate(parties, model, asked, progress)
         if self._shapes.load(model).run == shape.run:
             latest: dict[str, object] = {
+                "version": 2,
                 "classes": found.classes,
                 "confusion": found.confusion,
                 "scores": found.scores,
             }
-            latest |= {"version": 2} if found.scores else {}
             self._shapes.save(model, shape.model_copy(update=latest))
         return found
 
     def _predicting(self, shape: Shape, purpose: Purpose) -> list[str]:
-        """Those that trained it and, if its scores are worked out on shares, their dealer."""
+        """The parties that trained the model, and their dealer if the holders will need it."""
         dealers: list[str] = []
         job = self.topology.job(purpose=purpose, partition=shape.partition, training=shape.training)
         if job.predicts_on_shares:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ppdt_core.errors import DataError
 from ppdt_core.exports.predictions import PREDICTED, Predictions
 from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import Partition
 from ppdt_core.limits import MAX_ID_BYTES
 from ppdt_core.metrics.evaluation import Evaluation
@@ -61,7 +62,7 @@ def predict(
     with opened(parties, model_job(parties, Purpose.PREDICT, model, shape, **asked)) as run:
         for first in range(0, len(ids), size):
             progress(f"Predicting records from {first + 1:,} of {len(ids):,}")
-            replies = run.step("Predict", ids=ids[first : first + size])
+            replies = run.step(Rpc.PREDICT, ids=ids[first : first + size])
             for party, reply in replies.items():
                 found, classes = reply.prediction, tuple(reply.values) or classes
                 answered = first + np.array(found.answered, np.intp)
@@ -74,10 +75,11 @@ def predict(
             if explain:
                 told = [reply.prediction for reply in replies.values()]
                 reasons += reasons_from(told, probabilities[first : first + size])
-    testers = {node.party for node in shape.nodes if node.branches}
+    test_owners = {node.party for node in shape.nodes if node.branches}
     for record, without in lacking.items():
-        answers[record] *= len(without) < len(shape.parties)
-        without[:] = [party for party in without if party in testers or not answers[record]]
+        if len(without) == len(shape.parties):  # No party has the record.
+            answers[record] = 0
+        without[:] = [party for party in without if party in test_owners or not answers[record]]
     probabilities[answers != 1] = np.nan
     reasons = [why if count == 1 else "" for why, count in zip(reasons, answers, strict=False)]
     statuses = [_status(count, lacking.get(k)) for k, count in enumerate(answers.tolist())]
@@ -105,9 +107,10 @@ def evaluate(parties: Parties, model: str, shape: Shape, progress: Progress) -> 
     """The figures from scores are asked for only if every policy allows them."""
     withholding = [name for name, each in describe(parties)[0].items() if not each.gives_scores]
     job = model_job(parties, Purpose.EVALUATE, model, shape, scores=not withholding)
-    (say := Narrator(progress))("Scoring the held-out rows")
+    say = Narrator(progress)
+    say("Scoring the held-out rows")
     with opened(parties, job, say.percent) as run:
-        classes, sums = added_up(run.step("Evaluate").values())
+        classes, sums = added_up(run.step(Rpc.EVALUATE).values())
     withheld = (
         f"For the AUC, log loss and calibration, {' and '.join(withholding)} must list "
         f"{parties.topology.miner.name} under policy.validate."

@@ -7,6 +7,7 @@ from ppdt_core.disclosure import plan as plans
 from ppdt_core.disclosure.catalogue import Audience
 from ppdt_core.errors import PpdtError, RefusedError
 from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import TrainingOptions, floor_notes, under_floor
 from ppdt_core.net.trust import Trust
 from ppdt_core.reports.plan_page import plan_page
@@ -38,10 +39,10 @@ def check(
         with opened(
             parties, new_job(parties, Purpose.CHECK, model=job.model, training=options)
         ) as run:
-            run.step("SecureUnion")
+            run.step(Rpc.SECURE_UNION)
     except PpdtError as error:
         # Every rule has passed, but a check can only use a named training's approval.
-        if job.purpose is Purpose.VALIDATE and isinstance(error, RefusedError):
+        if job.kind.has_folds and isinstance(error, RefusedError):
             return replace(found, warnings=[*found.warnings, _NOT_COMPARED])
         schema.append(error)
     return replace(found, problems={**found.problems, "schema": schema})

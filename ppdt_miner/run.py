@@ -3,11 +3,12 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, Literal
+from typing import Any
 
 import grpc
 
 from ppdt_core.jobs.job import Job, Purpose
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import Protocol
 from ppdt_core.model.stored import Shape
 from ppdt_core.wire import ppdt_pb2 as wire
@@ -15,21 +16,10 @@ from ppdt_core.wire.ppdt_pb2_grpc import PartyStub
 from ppdt_miner import check
 from ppdt_miner.parties import Parties
 
-StepName = Literal[
-    "Agree",
-    "SecureUnion",
-    "IntersectionSize",
-    "LoadRows",
-    "CompareGain",
-    "Prune",
-    "Save",
-    "Finish",
-    "Predict",
-    "Evaluate",
-]
-
 
 class Run:
+    """An open run. Each step is asked of all the parties at once."""
+
     def __init__(
         self,
         parties: Parties,
@@ -37,34 +27,43 @@ class Run:
         described: Mapping[str, wire.Description],
         warnings: Sequence[str],
     ) -> None:
-        self.job, self.warnings = job, list(warnings)
+        self.job = job
+        self.warnings = list(warnings)
         self.owners = tuple(name for name, each in described.items() if each.has_table)
-        roles = described[self.owners[0]]  # the parties refuse to go on unless theirs agree
-        alone = job.training.protocol is Protocol.SHARES and not roles.dealer
-        self.lone_holders = tuple(roles.holders) if alone else None
+        # Any party's account of the roles will do, since the parties stop unless theirs agree.
+        roles = described[self.owners[0]]
+        without_dealer = job.training.protocol is Protocol.SHARES and not roles.dealer
+        self.lone_holders = tuple(roles.holders) if without_dealer else None
         self.floor = 1  # the fewest rows in a branch, as the parties settle it in `agree`
         self._parties = parties
         self._taken = 0
 
     def agree(self) -> None:
         """The first step: each party applies its policy, and all compare the job."""
-        self.floor = max(reply.min_branch for reply in self.step("Agree").values())
+        self.floor = max(reply.min_branch for reply in self.step(Rpc.AGREE).values())
 
-    def step(self, name: StepName, **fields: Any) -> dict[str, wire.StepReply]:
-        request = self._next(**fields)
-        bare = wire.Step(run=request.run, number=request.number, open_nodes=request.open_nodes)
-        replies: dict[str, wire.StepReply] = self._parties.ask(
-            lambda stub, party: getattr(stub, name)(request if party in self.owners else bare)
-        )
+    def step(self, rpc: Rpc, ids: Sequence[str] = (), **fields: Any) -> dict[str, wire.StepReply]:
+        """Take one step, and return each party's reply. Only the owners are sent the `ids`."""
+        without_ids = self._next_request(**fields)
+        with_ids = wire.Step(ids=ids)
+        with_ids.MergeFrom(without_ids)
+
+        def call(stub: PartyStub, party: str) -> wire.StepReply:
+            request = with_ids if party in self.owners else without_ids
+            reply: wire.StepReply = getattr(stub, rpc)(request)
+            return reply
+
+        replies = self._parties.ask(call)
         notes = (note for reply in replies.values() for note in reply.notes)
         self.warnings = list(dict.fromkeys([*self.warnings, *notes]))
         return replies
 
     def export(self) -> dict[str, bytes]:
-        request = self._next()
+        """Take the step `Export`, and return each party's piece of the model."""
+        request = self._next_request()
         return self._parties.ask(lambda stub, _: b"".join(c.data for c in stub.Export(request)))
 
-    def _next(self, **fields: Any) -> wire.Step:
+    def _next_request(self, **fields: Any) -> wire.Step:
         self._taken += 1
         return wire.Step(run=self.job.run, number=self._taken - 1, **fields)
 
@@ -82,7 +81,7 @@ def new_job(parties: Parties, purpose: Purpose, **fields: Any) -> Job:
 def opened(
     parties: Parties, job: Job, progress: Callable[[int], None] = lambda _: None
 ) -> Iterator[Run]:
-    """The run, agreed on by all. It ends at every party when the block does."""
+    """Open the run at every party and take the step `Agree`. The run ends with the block."""
     if job.grows_trees:
         described, found = check.inspect(parties, job)
     else:
@@ -90,7 +89,8 @@ def opened(
         found = check.Check(problems)
     if found.worst:
         raise found.worst
-    run, attendances = Run(parties, job, described, found.warnings), []
+    run = Run(parties, job, described, found.warnings)
+    attendances = []
 
     def listen(notes: Iterator[wire.Progress]) -> None:
         with suppress(grpc.RpcError):  # the step under way reports it

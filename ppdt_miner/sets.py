@@ -1,6 +1,7 @@
 """Secure union and intersection size on their own."""
 
 from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_miner.parties import Parties
 from ppdt_miner.run import new_job, opened
 from ppdt_miner.training import Narrator, Progress
@@ -8,10 +9,11 @@ from ppdt_miner.training import Narrator, Progress
 
 def union(parties: Parties, column: str) -> list[str]:
     with opened(parties, new_job(parties, Purpose.UNION, column=column)) as run:
-        return list(run.step("SecureUnion")[run.owners[0]].values)
+        return list(run.step(Rpc.SECURE_UNION)[run.owners[0]].values)
 
 
 def overlap(parties: Parties, progress: Progress) -> int:
-    (say := Narrator(progress))("Matching IDs")
+    say = Narrator(progress)
+    say("Matching IDs")
     with opened(parties, new_job(parties, Purpose.OVERLAP), say.percent) as run:
-        return run.step("IntersectionSize")[run.owners[0]].sizes.rows
+        return run.step(Rpc.INTERSECTION_SIZE)[run.owners[0]].sizes.rows

@@ -1,4 +1,4 @@
-"""The level-by-level loop. The miner learns how many branches each node has, and no more."""
+"""A training as the miner drives it. The miner learns each node's branches, but not its test."""
 
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -10,9 +10,9 @@ from rich import filesize
 
 from ppdt_core.errors import PartyLostError, PpdtError, RefusedError
 from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.store import CANNOT_STORE, Store
 from ppdt_core.learning.options import (
-    LATER_OPTIONS,
     Partition,
     TrainingOptions,
     floor_notes,
@@ -104,29 +104,39 @@ def train(
     say = Narrator(progress)
     say("Checking every party and link")
     with opened(parties, job, say.percent) as run:
-        with _advising_resume():
-            shape, levels = _train(run, say)
-            say("Saving")
-            costs = run.step("Save").values()
-            shapes.save(model, shape)
-        seconds, notes = time.perf_counter() - started, [*floor_notes(options, shape.training)]
-        notes += _few_leaves(shape)
-        try:
-            run.step("Finish")
-        except PpdtError as error:
-            notes.append(
-                f"Every party has stored the model, but then: {error.cause} Those that missed the "
-                "last step switch to it when it is next used."
-            )
-    bytes_sent, rounds = total_cost(costs)
-    return Training(
-        shape,
-        seconds,
-        bytes_sent,
-        rounds,
-        levels,
-        (*notes, *(f"Warning: {each}" for each in run.warnings)),
-    )
+        return take_steps(run, shapes, say, started)
+
+
+def take_steps(run: Run, shapes: Store[Shape], progress: Progress, started: float) -> Training:
+    """Every step of a training after `Agree`. The parties follow ppdt_party/runs/train.py."""
+    job = run.job
+    with _advising_resume():
+        sizes = agree_on_table(run, progress)
+        nodes, levels = grow(run, sizes, progress)
+        shape = Shape(
+            version=2,
+            run=job.run,
+            partition=job.partition,
+            parties=run.owners,
+            training=under_floor(job.training, run.floor),
+            sizes=sizes,
+            nodes=nodes,
+            lone_holders=run.lone_holders,
+        )
+        progress("Saving")
+        bytes_sent, rounds = total_cost(run.step(Rpc.SAVE).values())
+        shapes.save(job.model, shape)
+    seconds = time.perf_counter() - started
+    notes = [*floor_notes(job.training, shape.training), *_few_leaves(shape)]
+    try:
+        run.step(Rpc.FINISH)
+    except PpdtError as error:
+        notes.append(
+            f"Every party has stored the model, but then: {error.cause} Those that missed the "
+            "last step switch to it when it is next used."
+        )
+    notes += [f"Warning: {each}" for each in run.warnings]
+    return Training(shape, seconds, bytes_sent, rounds, levels, tuple(notes))
 
 
 @contextmanager
@@ -142,71 +152,61 @@ def _advising_resume() -> Iterator[None]:
         ) from None
 
 
-def _train(run: Run, progress: Progress) -> tuple[Shape, int]:
-    job, sizes = run.job, agree_on_table(run, progress)
-    nodes, levels = grow(run, sizes, progress)
-    later = any(getattr(job.training, option) for option in LATER_OPTIONS)
-    shape = Shape(
-        version=2 if later or run.lone_holders else 1,
-        run=job.run,
-        partition=job.partition,
-        parties=run.owners,
-        training=under_floor(job.training, run.floor),
-        sizes=sizes,
-        nodes=nodes,
-        lone_holders=run.lone_holders,
-    )
-    return shape, levels
-
-
 def agree_on_table(run: Run, progress: Progress, trainings: int = 1) -> Sizes:
     job = run.job
     progress("Agreeing on columns and values")
-    replies = run.step("SecureUnion")
+    replies = run.step(Rpc.SECURE_UNION)
     if job.partition is Partition.VERTICAL:
         progress("Aligning rows by ID")
-        replies = run.step("IntersectionSize")
+        replies = run.step(Rpc.INTERSECTION_SIZE)
     sizes = _sizes(replies)
     progress(f"{ESTIMATE} {estimate(sizes, job, trainings, dealer=not run.lone_holders)}")
     return sizes
 
 
 def grow(run: Run, sizes: Sizes, progress: Progress) -> tuple[tuple[ShapeNode, ...], int]:
-    """The finished shape, and the levels or rounds that it took."""
+    """Grow one model. Returns its shape, and the number of levels or rounds that it took."""
     progress(f"Preparing {sizes.rows:,} rows")
-    loaded = max(run.step("LoadRows").values(), key=lambda reply: reply.levels)
-    levels = (_boost if run.job.training.boost else _grow_levels)(run, loaded, progress)
-    return _nodes(run.step("Prune")), levels
+    # Only the parties that follow the tree say how far a resumed training had come.
+    loaded = max(run.step(Rpc.LOAD_ROWS).values(), key=lambda reply: reply.levels)
+    if rounds := run.job.training.boost:
+        _boost(run, loaded.levels, rounds, progress)
+        return _nodes(run.step(Rpc.END_BOOSTING)), rounds
+    levels = _grow_levels(run, loaded, progress)
+    return _nodes(run.step(Rpc.PRUNE)), levels
 
 
 def _grow_levels(run: Run, loaded: wire.StepReply, progress: Progress) -> int:
-    grown, levels = 1 + sum(node.branches for node in loaded.nodes), loaded.levels
+    levels = loaded.levels
+    grown = 1 + sum(node.branches for node in loaded.nodes)
     open_nodes = grown - len(loaded.nodes)
     if levels:
         progress(f"Resuming after depth {levels - 1}")
     while open_nodes:
         progress(f"Depth {levels}: {open_nodes:,} open of {grown:,} nodes")
-        level = _nodes(run.step("CompareGain", open_nodes=open_nodes))
+        level = _nodes(run.step(Rpc.COMPARE_GAIN, open_nodes=open_nodes))
         open_nodes = sum(node.branches for node in level)
-        grown, levels = grown + open_nodes, levels + 1
+        grown += open_nodes
+        levels += 1
     progress(f"Pruning {grown:,} nodes")
     return levels
 
 
-def _boost(run: Run, loaded: wire.StepReply, progress: Progress) -> int:
-    rounds, started = run.job.training.boost or 0, time.perf_counter()
-    if loaded.levels:
-        progress(f"Resuming after round {loaded.levels}")
-    for done in range(loaded.levels, rounds):
-        pace = (time.perf_counter() - started) / max(done - loaded.levels, 1)
-        left = f", about {timedelta(seconds=round(pace * (rounds - done)))} left"
-        progress(f"Round {done + 1} of {rounds}{left * (done > loaded.levels)}")
-        _nodes(run.step("CompareGain", open_nodes=rounds - done))
-    return rounds
+def _boost(run: Run, done_before: int, rounds: int, progress: Progress) -> None:
+    started = time.perf_counter()
+    if done_before:
+        progress(f"Resuming after round {done_before}")
+    for done in range(done_before, rounds):
+        message = f"Round {done + 1} of {rounds}"
+        if done > done_before:
+            pace = (time.perf_counter() - started) / (done - done_before)
+            message += f", about {timedelta(seconds=round(pace * (rounds - done)))} left"
+        progress(message)
+        _nodes(run.step(Rpc.BOOST_ROUND, rounds_left=rounds - done))
 
 
 def _few_leaves(shape: Shape) -> list[str]:
-    """The miner sees no counts, so it can go only by the shape."""
+    """A warning about a very small tree. The miner sees no counts, so it goes by the shape."""
     options, leaves = shape.training, sum(not node.branches for node in shape.nodes)
     if options.boost or options.max_depth is not None or leaves > 3:
         return []
@@ -230,6 +230,7 @@ def _sizes(replies: Mapping[str, wire.StepReply]) -> Sizes:
 
 
 def _nodes(replies: Mapping[str, wire.StepReply]) -> tuple[ShapeNode, ...]:
+    """The nodes of a step's replies, on which all the parties that give any must agree."""
     told = {
         tuple(ShapeNode(node.branches, node.party) for node in reply.nodes)
         for reply in replies.values()

@@ -5,6 +5,7 @@ import time
 import numpy as np
 
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import TrainingOptions, floor_notes, under_floor
 from ppdt_core.learning.plain import require_trainable
 from ppdt_core.metrics.evaluation import Validation
@@ -13,21 +14,27 @@ from ppdt_core.metrics.tally import Sums, read_totals
 from ppdt_core.tables.table import Table
 from ppdt_miner.parties import Parties
 from ppdt_miner.predicting import added_up
-from ppdt_miner.run import opened
+from ppdt_miner.run import Run, opened
 from ppdt_miner.training import Narrator, Progress, agree_on_table, cost_text, grow, total_cost
 
 
 def validate(parties: Parties, job: Job, progress: Progress) -> Validation:
-    started, options, by_site = time.perf_counter(), job.training, job.by_site
-    progress = Narrator(progress)
-    progress("Checking every party and link")
-    with opened(parties, job, progress.percent) as run:
-        count = len(run.owners) if by_site else job.folds
-        sizes = agree_on_table(run, progress, count)
-        for fold in range(1, count + 1):
-            grow(run, sizes, _prefixed(progress, f"Fold {fold} of {count}. "))
-        progress("Pooling the figures, while each party with the class validates alone")
-        replies = run.step("Evaluate")
+    started = time.perf_counter()
+    say = Narrator(progress)
+    say("Checking every party and link")
+    with opened(parties, job, say.percent) as run:
+        return take_steps(run, say, started)
+
+
+def take_steps(run: Run, progress: Progress, started: float) -> Validation:
+    """Every step of a validation after `Agree`. The parties follow ppdt_party/runs/validate.py."""
+    options, by_site = run.job.training, run.job.by_site
+    count = len(run.owners) if by_site else run.job.folds
+    sizes = agree_on_table(run, progress, count)
+    for fold in range(1, count + 1):
+        grow(run, sizes, _prefixed(progress, f"Fold {fold} of {count}. "))
+    progress("Pooling the figures, while each party with the class validates alone")
+    replies = run.step(Rpc.EVALUATE)
     classes, sums = added_up(replies.values())
     sites = {name: replies[name].figures.own_totals for name in run.owners if by_site}
     return Validation.of_folds(

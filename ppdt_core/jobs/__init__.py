@@ -1,1 +1,1 @@
-"""What is asked, allowed, disclosed and stored: jobs, policies, plans and models."""
+"""What a miner can ask for, what a steward allows, and the folders that keep records."""

@@ -1,27 +1,40 @@
 """What a miner asks of the parties in one run."""
 
 import re
-from collections.abc import Mapping
 from datetime import date
-from enum import StrEnum
 from typing import Annotated, Any, Self
 
 from google.protobuf import json_format
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ppdt_core.days import to_days
-from ppdt_core.errors import ConfigError, RefusedError
-from ppdt_core.learning.options import LATER_OPTIONS, Match, Partition, TrainingOptions
+from ppdt_core.errors import ConfigError
+from ppdt_core.jobs.kinds import KINDS, JobKind
+from ppdt_core.jobs.kinds import Purpose as Purpose
+from ppdt_core.jobs.version import PROTOCOL_VERSION
+from ppdt_core.learning.options import Match, Partition, TrainingOptions
 from ppdt_core.limits import MAX_BINS, MAX_CATEGORIES, MAX_CLASSES, MAX_FOLDS, MAX_PARTIES
 from ppdt_core.settings import Settings, validated
 from ppdt_core.wire import ppdt_pb2 as wire
 
-PROTOCOL_VERSION = 1  # between a miner and a daemon
-PEER_VERSION = 2  # between daemons
 DEFAULT_FOLDS = 5
 # Names become file names and certificates' host names.
 _NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?")
 _NAME_RULE = "use up to 63 letters, digits and _ . -, with a letter or digit at each end"
+
+# The first release stored these in every approval and checkpoint, even at their defaults.
+# Never add to them: see `Settings.significant_fields`.
+_FIRST_DECLARATIONS = ("classes", "categories", "cuts")
+_FIRST_OPTIONS = (
+    "algorithm",
+    "protocol",
+    "pruning",
+    "confidence",
+    "min_leaf",
+    "min_branch",
+    "max_depth",
+    "max_bins",
+)
 
 
 def _valid_name(name: str) -> str:
@@ -38,20 +51,6 @@ def checked_name(name: str, of: str) -> str:
             shareable=True,
         )
     return name
-
-
-def must_upgrade(peer_versions: Mapping[str, int]) -> dict[str, RefusedError]:
-    """The parties whose daemons are too old for this release, or for the others."""
-    newest = max([PEER_VERSION, *peer_versions.values()])
-    return {
-        party: RefusedError(
-            f"{party} runs an older release of ppdt than the others.",
-            fix=f"{party}'s steward must upgrade it, and restart the daemon.",
-            shareable=True,
-        )
-        for party, version in peer_versions.items()
-        if version < newest
-    }
 
 
 Name = Annotated[str, AfterValidator(_valid_name)]
@@ -78,70 +77,65 @@ class Declared(Settings):
     )
 
 
-class Purpose(StrEnum):
-    TRAIN = "train"
-    VALIDATE = "validate"  # a training for each fold, and no model
-    UNION = "union"
-    OVERLAP = "overlap"
-    PREDICT = "predict"
-    EVALUATE = "evaluate"
-    EXPORT = "export"
-    CHECK = "check"  # only whether the columns fit together
-
-
-_ONLY_FOR = {
-    "by_site": Purpose.VALIDATE,
-    "scores": Purpose.EVALUATE,
-    "explain": Purpose.PREDICT,
-    "unknown_as_missing": Purpose.PREDICT,
-}
-
-
 class Job(Settings):
+    """ppdt_core/jobs/kinds.py says which of these fields belong to which kind of job."""
+
     run: str = Field(pattern=r"^[0-9a-f]{32}$")
     protocol_version: int = PROTOCOL_VERSION
     purpose: Purpose
     partition: Partition
     parties: tuple[Name, ...] = Field(min_length=2, max_length=MAX_PARTIES)
     model: str = ""
-    model_run: str = ""  # to use a model: the run that trained it
+    model_run: str = ""  # the run that trained the model which this job uses
     overwrite: bool = False
     resume: bool = False
-    column: str = ""
+    column: str = ""  # the column whose union is asked for
     training: TrainingOptions = TrainingOptions()
     declared: Declared = Declared()
-    folds: int = Field(default=DEFAULT_FOLDS, ge=2, le=MAX_FOLDS)  # these two are for validation
+    folds: int = Field(default=DEFAULT_FOLDS, ge=2, le=MAX_FOLDS)
     by_site: bool = False  # each site is a fold
     scores: bool = False  # an evaluation also gives the figures that come from scores
-    explain: bool = False  # these two are for prediction
-    unknown_as_missing: bool = False
+    explain: bool = False  # a prediction also gives its reasons
+    unknown_as_missing: bool = False  # a record is predicted even if some party lacks it
 
     @model_validator(mode="after")
-    def _fits_its_purpose(self) -> Self:
-        if self.purpose is Purpose.VALIDATE and (self.model or self.resume):
-            raise ValueError("a validation has no model, and cannot be resumed")
-        for option, purpose in _ONLY_FOR.items():
-            if getattr(self, option) and self.purpose is not purpose:
-                raise ValueError(f"{option} is only for {purpose}")
+    def _fits_its_kind(self) -> Self:
+        for name in self.kind.forbidden_fields:
+            if getattr(self, name):
+                raise ValueError(f"{name} cannot be set for {self.purpose}")
+        for purpose, kind in KINDS.items():
+            for flag in kind.flags:
+                if getattr(self, flag) and flag not in self.kind.flags:
+                    raise ValueError(f"{flag} is only for {purpose}")
         return self
 
     @property
+    def kind(self) -> JobKind:
+        return KINDS[self.purpose]
+
+    @property
     def grows_trees(self) -> bool:
-        return self.purpose in (Purpose.TRAIN, Purpose.VALIDATE)
-
-    @property
-    def can_be_approved(self) -> bool:
-        """A training is approved under its model's name, and a check stands for its training."""
-        named = bool(self.model) and self.purpose in (Purpose.TRAIN, Purpose.CHECK)
-        return named or self.purpose is Purpose.VALIDATE
-
-    @property
-    def gives_scores(self) -> bool:
-        return self.scores or self.purpose is Purpose.VALIDATE
+        return self.kind.grows_trees
 
     @property
     def uses_model(self) -> bool:
-        return self.purpose in (Purpose.PREDICT, Purpose.EVALUATE, Purpose.EXPORT)
+        return self.kind.uses_model
+
+    @property
+    def can_be_approved(self) -> bool:
+        """A job that would store a model can be approved only under that model's name."""
+        if self.kind.approved_as is None:
+            return False
+        return bool(self.model) or not KINDS[self.kind.approved_as].stores_model
+
+    @property
+    def gives_scores(self) -> bool:
+        """Whether the miner gets the figures that come from scores, such as the AUC."""
+        return self.scores or self.kind.has_folds
+
+    @property
+    def aligns_rows(self) -> bool:
+        return self.kind.aligns_rows and self.partition is Partition.VERTICAL
 
     @property
     def hides_ids(self) -> bool:
@@ -153,18 +147,21 @@ class Job(Settings):
 
     @property
     def predicts_on_shares(self) -> bool:
-        """The holders score vertical boosted trees and hidden matches, and need their dealer."""
-        boosted = bool(self.training.boost) and self.partition is Partition.VERTICAL
-        if self.purpose is Purpose.EVALUATE:
-            return boosted or self.hides_ids
-        return boosted and self.purpose is Purpose.PREDICT
+        """Whether the holders take the rows through the model, for which they need their dealer.
+
+        They do so for vertical boosted trees, and for rows that were matched in hiding.
+        """
+        if not self.kind.scores_rows or self.partition is Partition.HORIZONTAL:
+            return False
+        return bool(self.training.boost) or (self.aligns_rows and self.hides_ids)
 
     def terms(self) -> dict[str, Any]:
         """What decides a training's result and disclosures, by the names that users know."""
-        terms = self.model_dump(mode="json", include={"model", "partition", "parties", "declared"})
-        if self.purpose is Purpose.VALIDATE:
+        terms = self.model_dump(mode="json", include={"model", "partition", "parties"})
+        terms["declared"] = self.declared.significant_fields(_FIRST_DECLARATIONS)
+        if self.kind.has_folds:
             terms["folds"] = "by site" if self.by_site else self.folds
-        return terms | self.training.dump_since_first_release(LATER_OPTIONS)
+        return terms | self.training.significant_fields(_FIRST_OPTIONS)
 
     def to_wire(self) -> wire.Job:
         return json_format.ParseDict(self.model_dump(mode="json", exclude_none=True), wire.Job())

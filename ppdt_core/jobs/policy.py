@@ -1,12 +1,13 @@
 """What a data steward allows. See docs/policy.md."""
 
 from datetime import date
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
 from ppdt_core.errors import RefusedError
-from ppdt_core.jobs.job import Job, Name, Purpose
+from ppdt_core.jobs.job import Job, Name
+from ppdt_core.jobs.kinds import KINDS, Counted
 from ppdt_core.learning.options import Match, Partition, Protocol
 from ppdt_core.limits import MAX_BOOST, MAX_POOLED_ROWS
 from ppdt_core.settings import Settings
@@ -14,28 +15,46 @@ from ppdt_core.settings import Settings
 Quota = Annotated[int, Field(ge=0)] | Literal["unlimited"]
 Rows = Annotated[int, Field(ge=1, le=MAX_POOLED_ROWS)]
 
-MINER_RULES = ("train", "validate", "predict", "explain", "evaluate", "union", "overlap", "export")
-_LATER_RULES = (
-    "partition",
-    "min_holdout",
-    "max_bins",
-    "max_boost",
-    "validators",
-    "explain",
-    "by_site",
-    "if_unknown",
-    "common_ids",
+
+def _miner_rules() -> tuple[str, ...]:
+    rules = [rule for kind in KINDS.values() for rule in (*kind.miner_rules, *kind.flags.values())]
+    return tuple(dict.fromkeys(rule for rule in rules if rule))
+
+
+MINER_RULES = _miner_rules()  # the rules that list miners
+
+# The first release bound every approval to these rules, even at their defaults.
+# Never add to them: see `Settings.significant_fields`.
+_FIRST_RULES = (
+    "train",
+    "predict",
+    "evaluate",
+    "union",
+    "overlap",
+    "export",
+    "columns",
+    "protocols",
+    "values",
+    "subtree_raising",
+    "predict_training_ids",
+    "min_overlap",
+    "min_branch",
+    "min_bin_size",
+    "expires",
+    "approve_jobs",
+    "release_models",
 )
 
 
 class Policy(Settings):
-    train: tuple[Name, ...] = ()  # these eight list miners
+    # Each rule of this first group lists miners.
+    train: tuple[Name, ...] = ()
     predict: tuple[Name, ...] = ()
     evaluate: tuple[Name, ...] = ()
     union: tuple[Name, ...] = ()
     overlap: tuple[Name, ...] = ()
     export: tuple[Name, ...] = ()
-    # Pydantic has taken the rule's own name for a method.
+    # The rule is called `validate`, but Pydantic has a method of that name.
     validators: tuple[Name, ...] = Field(default=(), alias="validate")
     explain: tuple[Name, ...] = ()
 
@@ -75,8 +94,9 @@ class Policy(Settings):
 
     def terms(self) -> dict[str, Any]:
         """What an approval covers. Neither a raised quota nor an upgrade may void one."""
-        quotas = {"max_runs", "max_predicted_rows", "max_evaluations"}
-        return self.dump_since_first_release(_LATER_RULES, exclude=quotas)
+        quotas = {f"max_{counted}" for counted in get_args(Counted)}
+        rules = self.significant_fields(_FIRST_RULES)
+        return {name: value for name, value in rules.items() if name not in quotas}
 
     def miners(self, rule: str) -> tuple[str, ...]:
         return self.validators if rule == "validate" else tuple(getattr(self, rule))
@@ -84,9 +104,8 @@ class Policy(Settings):
 
 def rules_for(job: Job) -> list[str]:
     """The rules that must each list the job's miner."""
-    also = {"train": job.grows_trees, "validate": job.gives_scores, "explain": job.explain}
-    own = Purpose.TRAIN if job.purpose is Purpose.CHECK else job.purpose
-    return [own.value, *(rule for rule, needed in also.items() if needed)]
+    for_flags = [rule for flag, rule in job.kind.flags.items() if rule and getattr(job, flag)]
+    return [*job.kind.miner_rules, *for_flags]
 
 
 def refusal(party: str, rule: str, reason: str, fix: str | None = None) -> RefusedError:

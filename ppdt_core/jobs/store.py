@@ -16,16 +16,19 @@ from ppdt_core.settings import Settings, adapter
 
 Record = TypeVar("Record", bound=Settings)
 
-CANNOT_STORE = "cannot store"  # by which a miner knows a failure that resuming gets past
+CANNOT_STORE = "cannot store"  # A miner that finds these words in a failure advises --resume.
 
 
 class Store(Generic[Record]):
-    """Its errors name `keeper` and not the folder, so that a daemon may repeat them."""
+    """Errors say `whose` store it is and leave out the folder, so a daemon may repeat them."""
 
     def __init__(
-        self, kind: type[Record] | UnionType, folder: Path, keeper: str, noun: str = "model"
+        self, kind: type[Record] | UnionType, folder: Path, whose: str, noun: str = "model"
     ) -> None:
-        self._kind, self._folder, self._keeper, self._noun = kind, folder, keeper, noun
+        self._kind = kind
+        self._folder = folder
+        self._whose = whose
+        self._noun = noun
 
     def names(self) -> list[str]:
         """Oldest first."""
@@ -56,7 +59,7 @@ class Store(Generic[Record]):
         if self.has(name) and not overwrite:
             self.load(name)  # if it is damaged, say that instead
             raise ConfigError(
-                f"{self._keeper} already has a model named {name}.",
+                f"{self._whose} already has a model named {name}.",
                 fix="Choose another name, or add --overwrite.",
                 shareable=True,
             )
@@ -78,13 +81,13 @@ class Store(Generic[Record]):
             record: Record = adapter(self._kind).validate_json(self.path(name).read_bytes())
         except FileNotFoundError:
             raise ConfigError(
-                f"{self._keeper} has no {self._noun} named {name}.",
+                f"{self._whose} has no {self._noun} named {name}.",
                 fix="Check the name, or train it first.",
                 shareable=True,
             ) from None
         except (OSError, ValidationError):
             raise DataError(
-                f"{self._keeper} cannot read its file of the {self._noun} {name}: it is "
+                f"{self._whose} cannot read its file of the {self._noun} {name}: it is "
                 "damaged, or from a later release.",
                 fix="Restore the file, or upgrade ppdt.",
                 shareable=True,
@@ -97,7 +100,7 @@ class Store(Generic[Record]):
             yield
         except OSError as error:
             raise DataError(
-                f"{self._keeper} {CANNOT_STORE} the {self._noun}: {error.strerror}.",
+                f"{self._whose} {CANNOT_STORE} the {self._noun}: {error.strerror}.",
                 fix="Check the folder's permissions and free space.",
                 shareable=True,
             ) from None

@@ -62,6 +62,10 @@ Global___Progress: _TypeAlias = Progress  # noqa: Y015
 
 @_typing.final
 class Description(_message.Message):
+    """`protocol_version` keeps its number here and in `Job`, so that any two releases can tell that they
+    differ.
+    """
+
     DESCRIPTOR: _descriptor.Descriptor
 
     NAME_FIELD_NUMBER: _builtins.int
@@ -72,7 +76,6 @@ class Description(_message.Message):
     DEALER_FIELD_NUMBER: _builtins.int
     CERTIFICATE_EXPIRES_FIELD_NUMBER: _builtins.int
     MIN_BRANCH_FIELD_NUMBER: _builtins.int
-    PEER_VERSION_FIELD_NUMBER: _builtins.int
     SEEDED_FIELD_NUMBER: _builtins.int
     GIVES_SCORES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
@@ -84,8 +87,6 @@ class Description(_message.Message):
     """seconds since 1970"""
     min_branch: _builtins.int
     """its policy's floor"""
-    peer_version: _builtins.int
-    """of the protocol between daemons, which must all have one; 0 means 1"""
     seeded: _builtins.bool
     """its samples follow from a seed in its configuration, as in a rehearsal"""
     gives_scores: _builtins.bool
@@ -103,13 +104,12 @@ class Description(_message.Message):
         dealer: _builtins.str = ...,
         certificate_expires: _builtins.int = ...,
         min_branch: _builtins.int = ...,
-        peer_version: _builtins.int = ...,
         seeded: _builtins.bool = ...,
         gives_scores: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["certificate_expires", b"certificate_expires", "dealer", b"dealer", "gives_scores", b"gives_scores", "has_class", b"has_class", "has_table", b"has_table", "holders", b"holders", "min_branch", b"min_branch", "name", b"name", "peer_version", b"peer_version", "protocol_version", b"protocol_version", "seeded", b"seeded"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["certificate_expires", b"certificate_expires", "dealer", b"dealer", "gives_scores", b"gives_scores", "has_class", b"has_class", "has_table", b"has_table", "holders", b"holders", "min_branch", b"min_branch", "name", b"name", "protocol_version", b"protocol_version", "seeded", b"seeded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -192,7 +192,7 @@ class Job(_message.Message):
     """32 random hexadecimal digits; only a handle, which nothing is bound to"""
     protocol_version: _builtins.int
     purpose: _builtins.str
-    """"train", "validate", "union", "overlap", "predict", "evaluate", "export", "check" """
+    """a kind of job, from ppdt_core/jobs/kinds.py"""
     partition: _builtins.str
     model: _builtins.str
     overwrite: _builtins.bool
@@ -398,11 +398,14 @@ class Step(_message.Message):
     NUMBER_FIELD_NUMBER: _builtins.int
     OPEN_NODES_FIELD_NUMBER: _builtins.int
     IDS_FIELD_NUMBER: _builtins.int
+    ROUNDS_LEFT_FIELD_NUMBER: _builtins.int
     run: _builtins.str
     number: _builtins.int
     """counts the run's steps from 0, so that a repeated one is refused"""
     open_nodes: _builtins.int
-    """for CompareGain: how many the miner takes to be open, or rounds to be left"""
+    """for CompareGain: how many the miner takes to be open"""
+    rounds_left: _builtins.int
+    """for BoostRound: how many the miner takes to be left, with this one"""
     @_builtins.property
     def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """for Predict"""
@@ -414,10 +417,11 @@ class Step(_message.Message):
         number: _builtins.int = ...,
         open_nodes: _builtins.int = ...,
         ids: _abc.Iterable[_builtins.str] | None = ...,
+        rounds_left: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids", "number", b"number", "open_nodes", b"open_nodes", "run", b"run"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids", "number", b"number", "open_nodes", b"open_nodes", "rounds_left", b"rounds_left", "run", b"run"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -79,6 +79,16 @@ class PartyStub(object):
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
                 response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
                 _registered_method=True)
+        self.BoostRound = channel.unary_unary(
+                '/ppdt.v1.Party/BoostRound',
+                request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
+                response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
+                _registered_method=True)
+        self.EndBoosting = channel.unary_unary(
+                '/ppdt.v1.Party/EndBoosting',
+                request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
+                response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
+                _registered_method=True)
         self.Save = channel.unary_unary(
                 '/ppdt.v1.Party/Save',
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
@@ -173,8 +183,7 @@ class PartyServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def CompareGain(self, request, context):
-        """Counts, scores, compares and splits all the open nodes. Replies with their `nodes`. In
-        boosting it runs one round instead, and replies with that round's trees, one after another.
+        """Counts, scores, compares and splits all the open nodes. Replies with their `nodes`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -182,6 +191,21 @@ class PartyServicer(object):
 
     def Prune(self, request, context):
         """Collapses and prunes. Replies with all the `nodes` that are left.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BoostRound(self, request, context):
+        """Boosting takes these two steps in place of the two above. This one grows a round's trees, and
+        replies with their `nodes`, one tree after another.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EndBoosting(self, request, context):
+        """Gives each party its piece of the boosted trees. Replies with the `nodes` of all the trees.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -211,7 +235,7 @@ class PartyServicer(object):
 
     def Evaluate(self, request, context):
         """After `Agree`: scores the model on the held-out tables. A validation instead takes the steps
-        from `LoadRows` to `Prune` once for each fold, and then ends with this one.
+        from `LoadRows` to `Prune` or `EndBoosting` once for each fold, and then ends with this one.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -276,6 +300,16 @@ def add_PartyServicer_to_server(servicer, server):
             ),
             'Prune': grpc.unary_unary_rpc_method_handler(
                     servicer.Prune,
+                    request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
+                    response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.SerializeToString,
+            ),
+            'BoostRound': grpc.unary_unary_rpc_method_handler(
+                    servicer.BoostRound,
+                    request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
+                    response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.SerializeToString,
+            ),
+            'EndBoosting': grpc.unary_unary_rpc_method_handler(
+                    servicer.EndBoosting,
                     request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
                     response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.SerializeToString,
             ),
@@ -551,6 +585,60 @@ class Party(object):
             request,
             target,
             '/ppdt.v1.Party/Prune',
+            ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
+            ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BoostRound(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ppdt.v1.Party/BoostRound',
+            ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
+            ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EndBoosting(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ppdt.v1.Party/EndBoosting',
             ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
             ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
             options,

@@ -67,11 +67,15 @@ class PartyStub:
     splits, and replies with their `nodes`.
     """
     CompareGain: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
-    """Counts, scores, compares and splits all the open nodes. Replies with their `nodes`. In
-    boosting it runs one round instead, and replies with that round's trees, one after another.
-    """
+    """Counts, scores, compares and splits all the open nodes. Replies with their `nodes`."""
     Prune: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
     """Collapses and prunes. Replies with all the `nodes` that are left."""
+    BoostRound: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
+    """Boosting takes these two steps in place of the two above. This one grows a round's trees, and
+    replies with their `nodes`, one tree after another.
+    """
+    EndBoosting: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
+    """Gives each party its piece of the boosted trees. Replies with the `nodes` of all the trees."""
     Save: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
     """Stores this party's piece of the model, beside any that it is to replace."""
     Finish: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
@@ -82,7 +86,7 @@ class PartyStub:
     """After `Agree`, any number of times: predicts the records with these `ids`."""
     Evaluate: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
     """After `Agree`: scores the model on the held-out tables. A validation instead takes the steps
-    from `LoadRows` to `Prune` once for each fold, and then ends with this one.
+    from `LoadRows` to `Prune` or `EndBoosting` once for each fold, and then ends with this one.
     """
     Export: _grpc.UnaryStreamMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.Chunk]
     """After `Agree`: this party's piece of the model."""
@@ -122,11 +126,15 @@ class PartyAsyncStub(PartyStub):
     splits, and replies with their `nodes`.
     """
     CompareGain: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
-    """Counts, scores, compares and splits all the open nodes. Replies with their `nodes`. In
-    boosting it runs one round instead, and replies with that round's trees, one after another.
-    """
+    """Counts, scores, compares and splits all the open nodes. Replies with their `nodes`."""
     Prune: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
     """Collapses and prunes. Replies with all the `nodes` that are left."""
+    BoostRound: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
+    """Boosting takes these two steps in place of the two above. This one grows a round's trees, and
+    replies with their `nodes`, one tree after another.
+    """
+    EndBoosting: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
+    """Gives each party its piece of the boosted trees. Replies with the `nodes` of all the trees."""
     Save: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
     """Stores this party's piece of the model, beside any that it is to replace."""
     Finish: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
@@ -137,7 +145,7 @@ class PartyAsyncStub(PartyStub):
     """After `Agree`, any number of times: predicts the records with these `ids`."""
     Evaluate: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
     """After `Agree`: scores the model on the held-out tables. A validation instead takes the steps
-    from `LoadRows` to `Prune` once for each fold, and then ends with this one.
+    from `LoadRows` to `Prune` or `EndBoosting` once for each fold, and then ends with this one.
     """
     Export: _aio.UnaryStreamMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.Chunk]  # type: ignore[assignment]
     """After `Agree`: this party's piece of the model."""
@@ -222,9 +230,7 @@ class PartyServicer(metaclass=_abc_1.ABCMeta):
         request: _ppdt_pb2.Step,
         context: _ServicerContext,
     ) -> _typing.Union[_ppdt_pb2.StepReply, _abc.Awaitable[_ppdt_pb2.StepReply]]:
-        """Counts, scores, compares and splits all the open nodes. Replies with their `nodes`. In
-        boosting it runs one round instead, and replies with that round's trees, one after another.
-        """
+        """Counts, scores, compares and splits all the open nodes. Replies with their `nodes`."""
 
     @_abc_1.abstractmethod
     def Prune(
@@ -233,6 +239,24 @@ class PartyServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_ppdt_pb2.StepReply, _abc.Awaitable[_ppdt_pb2.StepReply]]:
         """Collapses and prunes. Replies with all the `nodes` that are left."""
+
+    @_abc_1.abstractmethod
+    def BoostRound(
+        self,
+        request: _ppdt_pb2.Step,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ppdt_pb2.StepReply, _abc.Awaitable[_ppdt_pb2.StepReply]]:
+        """Boosting takes these two steps in place of the two above. This one grows a round's trees, and
+        replies with their `nodes`, one tree after another.
+        """
+
+    @_abc_1.abstractmethod
+    def EndBoosting(
+        self,
+        request: _ppdt_pb2.Step,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ppdt_pb2.StepReply, _abc.Awaitable[_ppdt_pb2.StepReply]]:
+        """Gives each party its piece of the boosted trees. Replies with the `nodes` of all the trees."""
 
     @_abc_1.abstractmethod
     def Save(
@@ -267,7 +291,7 @@ class PartyServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_ppdt_pb2.StepReply, _abc.Awaitable[_ppdt_pb2.StepReply]]:
         """After `Agree`: scores the model on the held-out tables. A validation instead takes the steps
-        from `LoadRows` to `Prune` once for each fold, and then ends with this one.
+        from `LoadRows` to `Prune` or `EndBoosting` once for each fold, and then ends with this one.
         """
 
     @_abc_1.abstractmethod

@@ -38,8 +38,8 @@ from ppdt_party.cli import oversight
 from ppdt_party.cli.arguments import ConfigFile, ModelName
 from ppdt_party.inference import own_figures
 from ppdt_party.oversight.ledger import Ledger
-from ppdt_party.oversight.policy_gate import unlisted_columns
 from ppdt_party.oversight.quotas import Quotas
+from ppdt_party.oversight.rules import unlisted_columns
 from ppdt_party.server import daemon
 from ppdt_party.server.callers import Callers
 from ppdt_party.site.files import open_for

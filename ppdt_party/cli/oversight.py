@@ -9,6 +9,7 @@ import typer
 from ppdt_core.disclosure import plan as plans
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.job import checked_name
+from ppdt_core.jobs.kinds import Use
 from ppdt_core.net.config import PartyConfig, Topology
 from ppdt_core.reports.plan_page import plan_page
 from ppdt_core.reports.plan_sheet import PlanFormat
@@ -19,7 +20,7 @@ from ppdt_party.cli.arguments import ConfigFile, ModelName
 from ppdt_party.cli.plan_views import plan_sheet, plan_text
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.ledger_summary import summarise
-from ppdt_party.oversight.signoff import Request, SignOff, Use
+from ppdt_party.oversight.signoff import FiledJob, SignOff
 from ppdt_party.site.site import Site
 
 app = typer.Typer()
@@ -58,18 +59,23 @@ def plan(
         topology = load_settings(Topology, topology_file)
         training = topology.job(model=model and checked_name(model, "model"))
         job, miner = plans.as_asked(training, folds, by_site=by_site), topology.miner.name
-        unfiled = "", Request(job=job, miner=miner)
-        requests = dict([signoff.file(job, miner, table) if model or validates else unfiled])
-    elif not (requests := signoff.pending(table)):
+        if job.can_be_approved:
+            code, filed = signoff.file(job, miner, table)
+        else:  # Without a model's name there is nothing to approve, and so no code.
+            code, filed = "", FiledJob(job=job, miner=miner)
+        filed_jobs = {code: filed}
+    elif not (filed_jobs := signoff.pending(table)):
         say(
             "No job is waiting. A miner files one with: ppdt-miner check topology.yaml --model NAME"
         )
     if form is PlanFormat.HTML:
-        print(plan_page([plan_sheet(config, site, each, code) for code, each in requests.items()]))
-    for code, request in requests.items():
+        print(
+            plan_page([plan_sheet(config, site, each, code) for code, each in filed_jobs.items()])
+        )
+    for code, filed in filed_jobs.items():
         if form is PlanFormat.TEXT:
-            print(plan_text(site, request))
-        if code and not request.approved:
+            print(plan_text(site, filed))
+        if code and not filed.approved:
             advice = printable(f"To approve it: ppdt-party approve {config_file} {code}")
             print(advice, end="\n\n", file=sys.stdout if form is PlanFormat.TEXT else sys.stderr)
 
@@ -80,8 +86,8 @@ def approve(
 ) -> None:
     """Allow one exact training or validation. A change to it, the table or policy voids this."""
     site, record = _open(config_file)
-    request = SignOff(site).approve(record, code, site.tables.training())
-    say(f"{request.miner} may now {plans.action(request.job)}, once.")
+    filed = SignOff(site).approve(record, code, site.tables.training())
+    say(f"{filed.miner} may now {plans.action(filed.job)}, once.")
 
 
 @app.command(rich_help_panel=_PANEL)

@@ -10,13 +10,13 @@ from ppdt_core.net.trust import Trust
 from ppdt_core.reports.plan_sheet import Holding, Sheet
 from ppdt_core.text import printable
 from ppdt_party.oversight.policy_gate import Gate
-from ppdt_party.oversight.signoff import Request
+from ppdt_party.oversight.signoff import FiledJob
 from ppdt_party.site.dataset import column_names
 from ppdt_party.site.site import Site
 
 
-def plan_text(site: Site, request: Request) -> str:
-    job, table, in_force = request.job, site.tables.training(), _in_force(site, request.job)
+def plan_text(site: Site, filed: FiledJob) -> str:
+    job, table, in_force = filed.job, site.tables.training(), _in_force(site, filed.job)
     shares = job.training.protocol is Protocol.SHARES
     me, own = site.name, "no table"
     if table:
@@ -32,23 +32,23 @@ def plan_text(site: Site, request: Request) -> str:
         "a party with the class": bool(table and table.label),
     }
     lines = [
-        f"{request.miner} asks {me} to take part with {own}.",
+        f"{filed.miner} asks {me} to take part with {own}.",
         f"In what follows, {me} is {', '.join(role for role, holds in roles.items() if holds)}.",
         f"Asked for: pruning {job.training.pruning}, min_branch {job.training.min_branch}.",
         *floor_notes(job.training, in_force.training),
-        *_warnings(site, request),
+        *_warnings(site, filed),
         *(f"Warning: {each}" for each in (table.warnings(job.partition) if table else ())),
     ]
-    members = _configured_members(site, request)
+    members = _configured_members(site, filed)
     return "\n".join([*map(printable, lines), "", plans.plan(in_force, members), ""])
 
 
-def plan_sheet(config: PartyConfig, site: Site, request: Request, code: str) -> Sheet:
-    job, table, me = request.job, site.tables.training(), site.name
+def plan_sheet(config: PartyConfig, site: Site, filed: FiledJob, code: str) -> Sheet:
+    job, table, me = filed.job, site.tables.training(), site.name
     owners = _known_owners(site, job)
     unknown = [name for name in job.parties if name not in (*owners, me)]
     first = sorted(owners)[:1]
-    members = _configured_members(site, request)
+    members = _configured_members(site, filed)
     members |= {Audience.DATA_PARTIES: owners, Audience.FIRST_PARTY: first}
     perhaps = {
         Audience.DATA_PARTIES: unknown,
@@ -60,7 +60,7 @@ def plan_sheet(config: PartyConfig, site: Site, request: Request, code: str) -> 
         members[Audience.CLASS_HOLDERS] = [me] if table and table.label else []
         perhaps[Audience.CLASS_HOLDERS] = [name for name in job.parties if name != me]
 
-    warnings, holding = _warnings(site, request), None
+    warnings, holding = _warnings(site, filed), None
     if not site.policy.approve_jobs:
         warnings.append(f"{me}'s policy does not wait for approval: the job can run unsigned.")
     references = {"Approval code": code or "none, until --model names the model"}
@@ -70,9 +70,7 @@ def plan_sheet(config: PartyConfig, site: Site, request: Request, code: str) -> 
         references["Table's digest"] = table.digest
         if table.warnings(job.partition):
             warnings.append("The table may have been misread: `ppdt-party check` says why.")
-    contacts = [
-        c for c in (*config.peers, *config.miners) if c.name in (*job.parties, request.miner)
-    ]
+    contacts = [c for c in (*config.peers, *config.miners) if c.name in (*job.parties, filed.miner)]
     return Sheet(
         _in_force(site, job),
         me,
@@ -90,9 +88,9 @@ def _in_force(site: Site, job: Job) -> Job:
     return job.model_copy(update={"training": under_floor(job.training, site.policy.min_branch)})
 
 
-def _configured_members(site: Site, request: Request) -> dict[Audience, list[str]]:
+def _configured_members(site: Site, filed: FiledJob) -> dict[Audience, list[str]]:
     return {
-        Audience.MINER: [request.miner],
+        Audience.MINER: [filed.miner],
         Audience.HOLDERS: list(site.holders or ()),
         Audience.DEALER: [site.dealer] if site.dealer else [],
     }
@@ -104,10 +102,10 @@ def _known_owners(site: Site, job: Job) -> list[str]:
     return [name for name in job.parties if name != site.dealer or is_own]
 
 
-def _warnings(site: Site, request: Request) -> list[str]:
-    gate = Gate(site, request.job, request.miner)
+def _warnings(site: Site, filed: FiledJob) -> list[str]:
+    gate = Gate(site, filed.job, filed.miner)
     objections = [*raised(gate.admit), *gate.objections(site.tables.training(), approval=False)]
     lines = [f"Even if approved: {objection.cause}" for objection in objections]
-    if plans.uses_seed(request.job) and site.seed is not None:
+    if plans.uses_seed(filed.job) and site.seed is not None:
         lines.append(f"Warning: {plans.seed_warning(site.name)}")
     return lines

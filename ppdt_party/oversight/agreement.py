@@ -8,24 +8,23 @@ from typing import NamedTuple
 
 from ppdt_core.disclosure.catalogue import Disclosure
 from ppdt_core.errors import ConfigError, RefusedError
-from ppdt_core.jobs.job import PEER_VERSION, Job, must_upgrade
+from ppdt_core.jobs.job import Job
 from ppdt_party.mpc.link import Link
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.site.site import Site
 
 
 class Introduction(NamedTuple):
-    """Every release must be able to read every other's, so its shape is fixed."""
+    """What each party tells the others at the start of a run."""
 
-    digest: str  # of the job and the roles, as this party has them
+    job_digest: str  # of the job and the roles, as this party has them
     has_table: bool
     has_class: bool
     min_branch: int
     min_overlap: int
     min_bin_size: int
-    peer_version: int = 1
-    nonce: str = ""
-    facts: dict[str, str] | None = None  # "model": the identity of the piece that it would use
+    nonce: str
+    model: str  # the identity of the training whose piece this party would use, if any
 
 
 def agree(
@@ -40,26 +39,29 @@ def agree(
 ) -> Roster:
     """Gives: each party, its `Introduction`. Learns: each party, everyone's.
 
-    So a miner cannot tell parties different things, and roles come from no one file. The run's
-    identity comes from every party's nonce, so unlike its ID the miner cannot make it recur.
+    A miner therefore cannot give the parties different jobs, and no single file decides the roles.
+    The run's identity comes from every party's nonce. The miner chooses a run's ID, but it cannot
+    make an identity recur.
     """
     terms = json.dumps([job.model_dump(), miner, site.holders, site.dealer], sort_keys=True)
-    policy, digest = site.policy, hashlib.sha256(terms.encode()).hexdigest()
-    least = policy.min_branch, policy.min_overlap, policy.min_bin_size
     own = Introduction(
-        digest, has_table, has_class, *least, PEER_VERSION, secrets.token_hex(16), {"model": model}
+        job_digest=hashlib.sha256(terms.encode()).hexdigest(),
+        has_table=has_table,
+        has_class=has_class,
+        min_branch=site.policy.min_branch,
+        min_overlap=site.policy.min_overlap,
+        min_bin_size=site.policy.min_bin_size,
+        nonce=secrets.token_hex(16),
+        model=model,
     )
     told = link.tell_each_other(job.parties, Disclosure.JOB, own, Introduction)
-    if outdated := must_upgrade({party: each.peer_version for party, each in told.items()}):
-        raise next(iter(outdated.values()))
-    if odd := _odd_ones({party: each.digest for party, each in told.items()}):
+    if odd := _odd_ones({party: each.job_digest for party, each in told.items()}):
         raise ConfigError(
             f"The job, the holders or the dealer differ at {odd}.",
             fix="Give `holders` and `dealer` the same values in every party.yaml.",
             shareable=True,
         )
-    facts = {party: each.facts or {} for party, each in told.items() if each.has_table}
-    if odd := _odd_ones({party: each["model"] for party, each in facts.items()}):
+    if odd := _odd_ones({party: each.model for party, each in told.items() if each.has_table}):
         raise another_run(job.model, odd)
     nonces = "".join(each.nonce for each in told.values())
     return Roster(
@@ -95,6 +97,7 @@ def another_run(model: str, where: str) -> ConfigError:
 
 
 def _odd_ones(told: dict[str, str]) -> str:
+    """The names of the parties that differ from the majority."""
     values = list(told.values())
     usual = max(values, key=values.count, default=None)
     return ", ".join(party for party, value in told.items() if value != usual)

@@ -1,15 +1,17 @@
-"""What a party has been charged, whatever its table held: near copies disclose the most."""
+"""What a party has been charged.
+
+The counts go on when its table changes, since runs on nearly equal tables disclose the most.
+"""
 
 import threading
 from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated
 
 from ppdt_core.errors import RefusedError
+from ppdt_core.jobs.kinds import Counted
 from ppdt_core.jobs.policy import refusal
 from ppdt_core.settings import Settings, readable_up_to
 from ppdt_party.site.site import Site
-
-Counted = Literal["runs", "predicted_rows", "evaluations"]  # each has a rule `max_...`
 
 _EXHAUSTED: dict[Counted, str] = {
     "runs": "its table has had all the runs that it allows",
@@ -35,8 +37,9 @@ class Quotas:
 
     def objection(self, what: Counted, amount: int) -> RefusedError | None:
         most = getattr(self._site.policy, f"max_{what}")
-        has_table = self._site.has_table  # the quotas protect one, so a mere dealer has none
-        if not has_table or most == "unlimited" or getattr(self.usage(), what) + amount <= most:
+        if not self._site.has_table:  # Quotas protect a table, so a dealer without one has none.
+            return None
+        if most == "unlimited" or getattr(self.usage(), what) + amount <= most:
             return None
         folds = f"it has fewer than {amount} runs left, and each fold counts as one"
         reason = folds if what == "runs" and amount > 1 else _EXHAUSTED[what]

@@ -7,7 +7,13 @@ from dataclasses import dataclass
 class Roster:
     identity: str  # of the run, from every party's nonce
     owners: tuple[str, ...]  # the parties with a table, in the job's order
-    class_holders: tuple[str, ...]  # the owners with a class column; the first answers at leaves
-    floor: int = 1  # these three are the strictest of the parties' policies
+    class_holders: tuple[str, ...]  # the owners whose table has the class column
+    # Each of the rest is the strictest value in any party's policy.
+    floor: int = 1
     min_bin_size: int = 1
     least_overlap: tuple[int, str] = (1, "")  # with the party that asks for it
+
+    @property
+    def class_owner(self) -> str:
+        """The first party with the class. It supplies the class, and answers at the leaves."""
+        return self.class_holders[0]

@@ -1,1 +1,1 @@
-"""A script for each kind of job: the steps that one party takes, in order."""
+"""One party's side of each kind of job. Start at scripts.py, which names the script of each."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
-from enum import Flag, auto
 from typing import NamedTuple, TypeVar
 
 from ppdt_core.disclosure.catalogue import Audience, Disclosure
 from ppdt_core.errors import ConfigError, RefusedError
-from ppdt_core.jobs.job import Job, Purpose
-from ppdt_core.learning.options import Partition, Protocol
+from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.kinds import Counted
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.matching.alignment import Matcher
 from ppdt_party.mpc.cipher.ring import in_ring_order
@@ -20,36 +20,22 @@ from ppdt_party.oversight.agreement import agree, consent
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.outlet import Outlet
 from ppdt_party.oversight.policy_gate import Gate
-from ppdt_party.oversight.quotas import Counted
 from ppdt_party.oversight.roster import Roster
+from ppdt_party.runs.obstacles import named_holders
 from ppdt_party.site.site import Site
-from ppdt_party.training.commutative.trainer import needs_shares
-
-
-class Rpc(Flag):
-    """The steps of proto/ppdt.proto."""
-
-    AGREE = auto()
-    SECURE_UNION = auto()
-    INTERSECTION_SIZE = auto()
-    LOAD_ROWS = auto()
-    COMPARE_GAIN = auto()
-    PRUNE = auto()
-    SAVE = auto()
-    FINISH = auto()
-    PREDICT = auto()
-    EVALUATE = auto()
-    EXPORT = auto()
 
 
 class Call(NamedTuple):
+    """The miner's request for one step."""
+
     rpc: Rpc
     step: wire.Step
 
 
 Result = TypeVar("Result")
-# A run, top to bottom. `yield` ends a step, and waits for the miner to call one of the RPCs given.
-Script = Generator[Rpc, Call, Result]
+# A script is one party's side of a run, written from top to bottom. `yield Rpc.X` ends the current
+# step and waits until the miner calls X. A script yields a tuple if any of several may come next.
+Script = Generator[Rpc | tuple[Rpc, ...], Call, Result]
 
 
 class Participant:
@@ -62,15 +48,20 @@ class Participant:
         transport: Transport,
         progress: Callable[[int], object] = lambda _: None,
     ) -> None:
-        self.site, self.ledger, self.job, self.miner = site, ledger, job, miner
-        self._progress, self._percent = progress, -1
-        self.outlet, self.gate = Outlet(job, miner, ledger), Gate(site, job, miner)
+        self.site = site
+        self.ledger = ledger
+        self.job = job
+        self.miner = miner
+        self._progress = progress
+        self._percent = -1
+        self.outlet = Outlet(job, miner, ledger)
+        self.gate = Gate(site, job, miner)
         self.link = Link(site.name, transport, self.outlet.check)
         self.reply: wire.StepReply | bytes = wire.StepReply()
         self.notes: list[str] = []  # for the analyst, with the next answer
 
     def answer(self, what: Disclosure, reply: wire.StepReply | bytes) -> None:
-        """The miner gets it when the step ends."""
+        """Set the reply that the miner gets when the current step ends."""
         if isinstance(reply, wire.StepReply):
             reply.notes.extend(self.notes)
             self.notes.clear()
@@ -87,7 +78,7 @@ class Participant:
         self._percent = percent
 
     def agree(self, *, has_table: bool, has_class: bool, model: str = "") -> Roster:
-        """A party that refuses sends nothing, so no other party gets past this."""
+        """Compare the job with the other parties. If one has refused it, none gets past this."""
         site = self.site
         roster = agree(
             self.link,
@@ -111,17 +102,29 @@ class Participant:
     def consent(self, asked: object = None) -> None:
         consent(self.link, self.job.parties, asked)
 
-    def charge(self, what: Counted, amount: int) -> None:
-        """Returns once every party has been charged. None is, if any would refuse."""
-        if objection := self.gate.quotas.objection(what, amount):
-            raise objection
+    def charge_together(self, amount: int, quota: Counted | None = None) -> None:
+        """Charge the job's own quota, or else the one given. If any party refuses, none pays.
+
+        This returns only once every party has been charged.
+        """
+        self.gate.require_quota(amount, quota)
         self.consent()
-        self.gate.quotas.charge(what, amount)
+        self.gate.charge(amount, quota)
         self.consent()
 
+    def costs(self) -> wire.StepReply:
+        """The run's traffic and rounds, for the miner. A script reports them only once.
+
+        The bytes are rounded up to seven significant bits, since the exact number would show the
+        lengths of names.
+        """
+        unit = 2 ** max(0, self.link.bytes_sent.bit_length() - 7)
+        rounded_up = (self.link.bytes_sent + unit - 1) // unit * unit
+        return wire.StepReply(bytes_sent=rounded_up, rounds=self.link.round)
+
     def new_engine(self, roster: Roster) -> Engine:
-        """Every party has agreed on the roles, so none falls back on another kind of engine."""
-        holders, dealer = _holders(self.site), self.site.dealer
+        """The engine for the agreed roles. Every party therefore makes the same kind."""
+        holders, dealer = named_holders(self.site), self.site.dealer
         if not set(holders) <= set(roster.owners):
             raise ConfigError(
                 f"{self.site.name} names holders that did not both train {self.job.model}.",
@@ -166,29 +169,3 @@ def _other_kinds(reply: wire.StepReply) -> dict[Disclosure, int]:
         Disclosure.REASONS: reasons.ByteSize(),
     }
     return {kind: size for kind, size in sizes.items() if size}
-
-
-def require_roles(site: Site, job: Job) -> None:
-    """Whether this party can run the job's protocol at all."""
-    if job.by_site and job.partition is Partition.VERTICAL:
-        raise ConfigError(
-            "Vertical parties have the same records, so no site can be left out.",
-            fix="Leave --by-site out.",
-            shareable=True,
-        )
-    if job.training.protocol is Protocol.SHARES:
-        _holders(site)
-    elif job.partition is Partition.HORIZONTAL:
-        raise needs_shares("horizontal data")
-    elif job.purpose is Purpose.VALIDATE:
-        raise needs_shares("folds that no party knows")
-
-
-def _holders(site: Site) -> tuple[str, str]:
-    if site.holders is None:
-        raise ConfigError(
-            f"{site.name} names no holders, which the protocol `shares` needs.",
-            fix="Name the same two `holders` in every party.yaml. A `dealer` is optional.",
-            shareable=True,
-        )
-    return site.holders

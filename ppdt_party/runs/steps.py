@@ -1,33 +1,43 @@
-"""One party's side of one run: its steps in order, each only once every party consents to it."""
+"""Follows a run's script: each step in its turn, and only once every party consents to it."""
 
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.wire import ppdt_pb2 as wire
-from ppdt_party.runs.model_steps import use_model
-from ppdt_party.runs.participant import Call, Participant, Rpc
-from ppdt_party.runs.table_steps import use_table
-
-_NOTHING = Rpc(0)
+from ppdt_party.runs.participant import Call, Participant
+from ppdt_party.runs.scripts import SCRIPTS
 
 
 class Steps:
     def __init__(self, me: Participant) -> None:
         self.me = me
-        self._script = use_model(me) if me.job.uses_model else use_table(me)
-        self._due, self._taken = next(self._script), 0
+        self._script = SCRIPTS[me.job.purpose](me)
+        self._taken = 0
+        self._due: set[Rpc] = set()
+        self._wait_for(next(self._script))
 
     def take(self, rpc: Rpc, step: wire.Step) -> wire.StepReply | bytes:
-        """A party is charged in `Agree`, so its consent to a later step also says that it was."""
-        me, due, self._due = self.me, self._due, _NOTHING  # after a failure, nothing is due
-        if step.number != self._taken or rpc not in due:
+        """Run the script up to its next `yield`, and return the reply for the miner.
+
+        A party is charged in `Agree`, so its consent to a later step also says that it has paid.
+        """
+        me = self.me
+        is_due = step.number == self._taken and rpc in self._due
+        self._due = set()  # If this step fails, no other can follow it.
+        if not is_due:
             raise me.out_of_order()
         self._taken += 1
         me.reply = wire.StepReply()
         try:
-            me.gate.admit()  # at every step: the steward may have withdrawn since the last
+            me.gate.admit()  # The steward may have withdrawn since the last step.
             if rpc is not Rpc.AGREE:
-                me.consent([rpc.name, step.number, step.open_nodes])
-            self._due = self._script.send(Call(rpc, step))
+                me.consent([rpc, step.number, step.open_nodes, step.rounds_left])
+            self._wait_for(self._script.send(Call(rpc, step)))
         except StopIteration:
-            pass
+            pass  # The script has ended, so this was the last step.
         finally:
             me.outlet.flush()
         return me.reply
+
+    def _wait_for(self, yielded: Rpc | tuple[Rpc, ...]) -> None:
+        due = {yielded} if isinstance(yielded, Rpc) else set(yielded)
+        assert due <= {Rpc.AGREE, *self.me.job.kind.steps}, "the kind does not declare this step"
+        self._due = due

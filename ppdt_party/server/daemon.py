@@ -42,7 +42,7 @@ async def serve(config: PartyConfig, *, supervised: bool) -> None:
     A `supervised` daemon prints a line once it listens, and stops when its input closes.
     """
     identity, site, ledger = load_identity(config), Site.of(config), Ledger.of(config)
-    service = PartyService(config, identity, site, ledger)
+    service = PartyService(config, identity, site, ledger)  # type: ignore[abstract]
     table = site.tables.training()
     ledger.append("start", table=bool(table))
     # Worked out now, so that no run waits for them.

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.net.channels import Route, SecondhandError
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.oversight.ledger import Ledger
-from ppdt_party.runs.participant import Participant, Rpc
+from ppdt_party.runs.participant import Participant
 from ppdt_party.runs.steps import Steps
 from ppdt_party.server.transport import GrpcTransport
 from ppdt_party.site.site import Site
@@ -45,7 +46,7 @@ class Run:
         log.info(
             "Run %s: %s, after %d rounds and %d bytes.",
             self.job.run[:8],
-            str(rpc.name).lower(),
+            rpc.name.lower(),
             link.round,
             link.bytes_sent,
         )

@@ -3,10 +3,12 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 
-from ppdt_core.jobs.job import PEER_VERSION, PROTOCOL_VERSION, Job, Purpose, checked_name
+from ppdt_core.jobs.job import Job, checked_name
+from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.jobs.version import PROTOCOL_VERSION
 from ppdt_core.net.channels import CHUNK_BYTES, LOSS_SECONDS, Route
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.identity import Identity
@@ -15,9 +17,8 @@ from ppdt_core.wire.ppdt_pb2_grpc import PartyServicer
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.outlet import record_request
 from ppdt_party.oversight.policy_gate import Gate
-from ppdt_party.runs.participant import Rpc
+from ppdt_party.runs.obstacles import findings, refused
 from ppdt_party.server import admission
-from ppdt_party.server.admission import refused
 from ppdt_party.server.callers import Callers, Context
 from ppdt_party.server.mailbox import left_the_run
 from ppdt_party.server.run import Run
@@ -29,6 +30,8 @@ _RUNS_REMEMBERED = 10_000
 
 
 class PartyService(PartyServicer):
+    """The handlers of the steps are all alike, and are added at the end of this file."""
+
     def __init__(self, config: PartyConfig, identity: Identity, site: Site, ledger: Ledger) -> None:
         self.callers = Callers(config, ledger)
         self._ledger = ledger
@@ -45,7 +48,6 @@ class PartyService(PartyServicer):
             dealer=config.dealer or "",
             certificate_expires=int(identity.chain[0].not_valid_after_utc.timestamp()),
             min_branch=config.policy.min_branch,
-            peer_version=PEER_VERSION,
             seeded=config.seed is not None,
         )
 
@@ -65,9 +67,7 @@ class PartyService(PartyServicer):
             Gate(self._site, job, miner).admit()
             routes = [route for route in self._routes if route.name in request.links]
             links = asyncio.gather(*(asyncio.to_thread(r.probe, self._me) for r in routes))
-            own, notes = await asyncio.to_thread(
-                admission.findings, self._site, self._ledger, job, miner
-            )
+            own, notes = await asyncio.to_thread(findings, self._site, self._ledger, job, miner)
             problems = [each for each in (*own, *await links) if each]
         failures = [self.callers.tell_of(each, context, job.run) for each in problems]
         return wire.Findings(problems=failures, notes=notes)
@@ -76,7 +76,7 @@ class PartyService(PartyServicer):
         async with self.callers.answering(context, request.run):
             miner, job = self.callers.miner(context), admission.read_job(self._me, request)
             record_request(self._ledger, "request", job, miner)
-            if job.purpose is Purpose.TRAIN:
+            if job.kind.stores_model:
                 checked_name(job.model, "model")
             admission.require_all_parties(self._config, job)
             Gate(self._site, job, miner).admit()
@@ -96,38 +96,8 @@ class PartyService(PartyServicer):
         finally:
             self._runs.pop(job.run).close()
 
-    async def Agree(self, request: wire.Step, context: Context) -> wire.StepReply:
-        return await self._take(Rpc.AGREE, request, context)
-
-    async def SecureUnion(self, request: wire.Step, context: Context) -> wire.StepReply:
-        return await self._take(Rpc.SECURE_UNION, request, context)
-
-    async def IntersectionSize(self, request: wire.Step, context: Context) -> wire.StepReply:
-        return await self._take(Rpc.INTERSECTION_SIZE, request, context)
-
-    async def LoadRows(self, request: wire.Step, context: Context) -> wire.StepReply:
-        return await self._take(Rpc.LOAD_ROWS, request, context)
-
-    async def CompareGain(self, request: wire.Step, context: Context) -> wire.StepReply:
-        return await self._take(Rpc.COMPARE_GAIN, request, context)
-
-    async def Prune(self, request: wire.Step, context: Context) -> wire.StepReply:
-        return await self._take(Rpc.PRUNE, request, context)
-
-    async def Save(self, request: wire.Step, context: Context) -> wire.StepReply:
-        return await self._take(Rpc.SAVE, request, context)
-
-    async def Finish(self, request: wire.Step, context: Context) -> wire.StepReply:
-        return await self._take(Rpc.FINISH, request, context)
-
-    async def Predict(self, request: wire.Step, context: Context) -> wire.StepReply:
-        return await self._take(Rpc.PREDICT, request, context)
-
-    async def Evaluate(self, request: wire.Step, context: Context) -> wire.StepReply:
-        return await self._take(Rpc.EVALUATE, request, context)
-
     async def Export(self, request: wire.Step, context: Context) -> AsyncIterator[wire.Chunk]:
-        data = await self._answer(Rpc.EXPORT, request, context)
+        data = await self.take_step(Rpc.EXPORT, request, context)
         assert isinstance(data, bytes)
         for start in range(0, len(data), CHUNK_BYTES):
             yield wire.Chunk(data=data[start : start + CHUNK_BYTES])
@@ -154,14 +124,23 @@ class PartyService(PartyServicer):
                     await asyncio.wait_for(run.closed.wait(), LOSS_SECONDS)
                 return
 
-    async def _take(self, rpc: Rpc, step: wire.Step, context: Context) -> wire.StepReply:
-        reply = await self._answer(rpc, step, context)
-        assert isinstance(reply, wire.StepReply)
-        return reply
-
-    async def _answer(self, rpc: Rpc, step: wire.Step, context: Context) -> wire.StepReply | bytes:
+    async def take_step(
+        self, rpc: Rpc, step: wire.Step, context: Context
+    ) -> wire.StepReply | bytes:
         async with self.callers.answering(context, step.run):
             miner, run = self.callers.miner(context), self._runs.get(step.run)
             if run is None or run.miner != miner:
                 raise refused(f"{self._me} has no such run open for {miner}", "Start a new run.")
             return await run.take(rpc, step)
+
+
+def _handler(rpc: Rpc) -> Callable[[PartyService, wire.Step, Context], Awaitable[object]]:
+    async def handle(service: PartyService, step: wire.Step, context: Context) -> object:
+        return await service.take_step(rpc, step, context)
+
+    return handle
+
+
+for _rpc in Rpc:
+    if _rpc is not Rpc.EXPORT:  # Its reply is a stream, so it has a handler of its own.
+        setattr(PartyService, _rpc.value, _handler(_rpc))

@@ -11,6 +11,7 @@ import grpc
 import pytest
 
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.version import PROTOCOL_VERSION
 from ppdt_core.net.channels import Route, reported_failure
 from ppdt_core.net.config import Credentials, Topology
 from ppdt_core.net.identity import create_identity, load_identity
@@ -216,9 +217,11 @@ def test_two_trainings_at_once_do_not_mix(topology):
 def test_bad_messages_are_refused_without_harm(topology):
     stub, job = stub_at_party1(topology, "miner"), a_job()
     assert "cannot be the name" in refusal(lambda: next(stub.Attend(a_job(model="../x"))))
-    malformed = wire.Job(protocol_version=1, run="x")
+    malformed = wire.Job(protocol_version=PROTOCOL_VERSION, run="x")
     assert "The job" in refusal(lambda: next(stub.Attend(malformed)))
-    assert "protocol 1" in refusal(lambda: next(stub.Attend(wire.Job(protocol_version=9))))
+    newer, older = wire.Job(protocol_version=9), wire.Job(protocol_version=1)
+    assert "party1 runs an older release" in refusal(lambda: next(stub.Attend(newer)))
+    assert "The miner runs an older release" in refusal(lambda: next(stub.Attend(older)))
     assert "no such run" in refusal(lambda: stub.Prune(wire.Step(run=job.run)))
     with pytest.raises(grpc.RpcError, match="RESOURCE_EXHAUSTED"):
         stub.Predict(wire.Step(ids=["x" * 5_000_000]))

@@ -35,7 +35,7 @@ def run_party():
     take = Steps.take
 
     def faulty_take(steps, rpc, request):
-        step = rpc.name.title().replace("_", "")
+        step = rpc.value
         if step == "Agree":
             seen.clear()
         seen[step] += 1

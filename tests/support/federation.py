@@ -1,9 +1,10 @@
-"""Whole runs over queues: the parties' real steps, without gRPC or processes."""
+"""Whole runs over queues: the miner's and the parties' real steps, without gRPC or processes."""
 
 import secrets
 import tempfile
+import time
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,19 +13,37 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.policy import Policy
+from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.jobs.store import Store
 from ppdt_core.learning.options import TrainingOptions
-from ppdt_core.metrics.evaluation import Validation
+from ppdt_core.model.shape import Sizes
+from ppdt_core.model.stored import Shape
 from ppdt_core.tables.table import MISSING, NominalColumn, Table
 from ppdt_core.wire import ppdt_pb2 as wire
-from ppdt_miner.predicting import added_up
+from ppdt_miner import training, validation
+from ppdt_miner.run import Run
 from ppdt_party.oversight.ledger import Ledger
-from ppdt_party.runs.participant import Participant, Rpc
+from ppdt_party.runs.participant import Participant
 from ppdt_party.runs.steps import Steps
 from ppdt_party.site.in_memory import LoadedTable
 from ppdt_party.site.models import Models
 from ppdt_party.site.site import Leniency, Site
 from tests.support.memory import Endpoint, Network
 from tests.support.tables import table_from
+
+
+def _quiet(message):
+    pass
+
+
+class _Stub:
+    """Stands in for a party's gRPC stub: each RPC takes that step directly."""
+
+    def __init__(self, steps):
+        self._steps = steps
+
+    def __getattr__(self, name):
+        return partial(self._steps.take, Rpc(name))
 
 
 class Federation:
@@ -77,7 +96,7 @@ class Federation:
             parties=self.names,
             **fields,
         )
-        self.network, self._taken = Network(self.names), 0
+        self.network = Network(self.names)
         self.steps = {
             name: Steps(
                 Participant(
@@ -86,48 +105,37 @@ class Federation:
             )
             for name, site in self.sites.items()
         }
-        self.step(Rpc.AGREE)
+        holders, dealer = self.roles
+        described = {
+            name: wire.Description(has_table=name in self.tables, holders=holders, dealer=dealer)
+            for name in self.names
+        }
+        self.run = Run(self, self.job, described, warnings=())
+        self.run.agree()
+
+    def ask(self, call):
+        """Stands in for the miner's `Parties.ask`."""
+        replies = self.network.run(lambda name: call(_Stub(self.steps[name]), name))
+        self.replies += replies.values()
+        return replies
 
     def step(self, rpc, **fields):
-        request = wire.Step(run=self.job.run, number=self._taken, **fields)
-        self._taken += 1
-        replies = self.network.run(lambda name: self.steps[name].take(rpc, request))
-        self.replies += replies.values()
-        return replies["p1"]  # always a holder
+        return self.run.step(rpc, **fields)["p1"]  # always a holder
 
     def train(self, options=None, **fields):
         self.open("train", model="m", training=options or TrainingOptions(), **fields)
-        self.step(Rpc.SECURE_UNION)
-        if self.partition == "vertical":
-            self.step(Rpc.INTERSECTION_SIZE)
-        self._grow()
-        self.step(Rpc.SAVE)
-        self.step(Rpc.FINISH)
+        shapes = Store(Shape, Path(self._folder.name) / "miner", "miner")
+        training.take_steps(self.run, shapes, _quiet, time.perf_counter())
         whole = reduce(lambda own, other: own.joined(other), map(self.piece, self.tables))
         return whole if self.job.training.boost else whole.tree()
 
     def validate(self, options=None, **fields):
         self.open("validate", training=options or TrainingOptions(), **fields)
-        self.step(Rpc.SECURE_UNION)
-        if self.partition == "vertical":
-            self.step(Rpc.INTERSECTION_SIZE)
-        for _ in range(len(self.tables) if self.job.by_site else self.job.folds):
-            self._grow()
-        self.step(Rpc.EVALUATE)
-        return Validation.of_folds(
-            *added_up(self.replies[-len(self.names) :]), self.job.training.boost
-        )
+        return validation.take_steps(self.run, _quiet, time.perf_counter())
 
     def _grow(self):
-        loaded = self.step(Rpc.LOAD_ROWS)
-        rounds, done = self.job.training.boost, loaded.nodes
-        open_nodes = (
-            rounds - loaded.levels if rounds else 1 + sum(n.branches for n in done) - len(done)
-        )
-        while open_nodes:
-            level = self.step(Rpc.COMPARE_GAIN, open_nodes=open_nodes).nodes
-            open_nodes = open_nodes - 1 if rounds else sum(node.branches for node in level)
-        self.step(Rpc.PRUNE)
+        """The steps from `LoadRows` to the end of one model. The sizes are only for progress."""
+        training.grow(self.run, Sizes(0, 0, 0, 0, 0), _quiet)
 
     def piece(self, name):
         return self.sites[name].models.load("m")

@@ -248,7 +248,7 @@ def test_a_resumed_boosting_draws_new_samples_and_so_is_charged_again():
     sites.open("train", model="m", training=BOOSTED)
     for rpc in (Rpc.SECURE_UNION, Rpc.INTERSECTION_SIZE, Rpc.LOAD_ROWS):
         sites.step(rpc)
-    sites.step(Rpc.COMPARE_GAIN, open_nodes=2)
+    sites.step(Rpc.BOOST_ROUND, rounds_left=2)
     first = sites.sites["p1"].checkpoints.load("m").rounds[0][0]
     found = sites.train(BOOSTED, resume=True)
     assert [node.counts for node in found.trees[0]] == [node.counts for node in first]

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.policy import Policy
+from ppdt_core.jobs.version import PROTOCOL_VERSION
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.net.identity import create_identity
 from ppdt_core.net.trust import fingerprint, load_certificates
@@ -189,7 +190,7 @@ def test_names_stay_text_and_nothing_is_loaded(office):
 
 
 def answering(monkeypatch, silent=()):
-    roles = {"protocol_version": 1, "peer_version": 99, "holders": PARTIES[:2], "dealer": "broker"}
+    roles = {"protocol_version": PROTOCOL_VERSION, "holders": PARTIES[:2], "dealer": "broker"}
     answers = {
         name: wire.Description(has_table=name != "broker", has_class=name == "bank", **roles)
         for name in PARTIES

@@ -11,6 +11,7 @@ import pytest
 
 from ppdt_core.errors import PpdtError
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.wire import ppdt_pb2 as wire
@@ -19,7 +20,7 @@ from ppdt_party.oversight import agreement
 from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.signoff import SignOff
 from ppdt_party.runs import participant
-from ppdt_party.runs.participant import Participant, Rpc
+from ppdt_party.runs.participant import Participant
 from ppdt_party.runs.steps import Steps
 from ppdt_party.site.in_memory import LoadedTable
 from tests.support.federation import Federation, by_columns, by_rows, with_ids

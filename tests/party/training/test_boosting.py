@@ -10,6 +10,7 @@ from ppdt_core.errors import ConfigError, DataError, RefusedError
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.plain_boosting import boost
+from ppdt_miner.run import Run
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.randomness import Stream
 from ppdt_party.oversight.quotas import Quotas
@@ -176,16 +177,16 @@ def test_without_a_seed_no_two_trainings_have_the_same_samples():
 
 
 @pytest.mark.parametrize("partition", ["horizontal", "vertical"])
-def test_a_resumed_training_has_the_same_samples_and_is_charged_once(partition):
+def test_a_resumed_training_has_the_same_samples_and_is_charged_once(partition, monkeypatch):
     together = federation(mixed(classes=2), partition)
-    take, snapshots = together.step, {}
+    take, snapshots = Run.step, {}
 
-    def step(rpc, **fields):
-        if rpc is Rpc.COMPARE_GAIN and fields["open_nodes"] == 2:
+    def step(run, rpc, **fields):
+        if rpc is Rpc.BOOST_ROUND and fields["rounds_left"] == 2:
             snapshots.update({n: s.checkpoints.load("m") for n, s in together.sites.items()})
-        return take(rpc, **fields)
+        return take(run, rpc, **fields)
 
-    together.step = step
+    monkeypatch.setattr(Run, "step", step)
     whole = together.train(OPTIONS)
     for name, checkpoint in snapshots.items():
         together.sites[name].checkpoints.save("m", checkpoint)

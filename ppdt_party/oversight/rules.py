@@ -1,0 +1,243 @@
+"""The rules of a party's policy, one function for each. docs/policy.md describes them for stewards.
+
+A rule returns its refusal, or None if it allows the job. The lists at the end say when each rule
+is applied. No rule relies on anything that the miner has checked.
+"""
+
+import logging
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from ppdt_core.errors import RefusedError
+from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.policy import Policy, refusal, rules_for
+from ppdt_core.learning.options import Match, Partition, Protocol, under_floor
+from ppdt_core.model.stored import Piece
+from ppdt_core.tables.table import Kind, column_key
+from ppdt_party.oversight.signoff import SignOff
+from ppdt_party.site.dataset import Dataset, column_names
+from ppdt_party.site.site import Site
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Case:
+    """What a rule judges: one miner's job at one party."""
+
+    site: Site
+    job: Job
+    miner: str
+    piece: Piece | None = None  # of the model that the job uses, once it has been loaded
+
+    @property
+    def policy(self) -> Policy:
+        return self.site.policy
+
+    def refusal(self, rule: str, reason: str, fix: str | None = None) -> RefusedError:
+        return refusal(self.site.name, rule, reason, fix)
+
+
+def miner_is_listed(case: Case) -> RefusedError | None:
+    for rule in rules_for(case.job):
+        if case.miner not in case.policy.miners(rule):
+            return case.refusal(rule, f"{case.miner} is not listed there")
+    return None
+
+
+def partition_is_allowed(case: Case) -> RefusedError | None:
+    if case.policy.partition in (None, case.job.partition):
+        return None
+    reason = f"it takes part only with {case.policy.partition} data"
+    return case.refusal("partition", reason, "Check `partition` in the topology.")
+
+
+def partial_records_are_allowed(case: Case) -> RefusedError | None:
+    asked = case.job.unknown_as_missing and case.job.partition is Partition.VERTICAL
+    if asked and case.site.has_table and case.policy.if_unknown == "skip":
+        return case.refusal("if_unknown", "it scores only records that every party has")
+    return None
+
+
+def open_matching_is_allowed(case: Case) -> RefusedError | None:
+    if case.job.aligns_rows and case.job.opens_ids and case.policy.common_ids is Match.HIDDEN:
+        reason = "no party may learn which IDs are common"
+        return case.refusal("common_ids", reason, "Add --match hidden.")
+    return None
+
+
+def hidden_evaluation_is_allowed(case: Case) -> RefusedError | None:
+    """In such an evaluation the holders see held-out rows, as otherwise only in a validation."""
+    job, policy = case.job, case.policy
+    asked = job.uses_model and job.aligns_rows and job.hides_ids
+    if asked and policy.common_ids is Match.OPEN and case.miner not in policy.validators:
+        reason = f"evaluating with --match hidden needs {case.miner} there, or common_ids: hidden"
+        return case.refusal("validate", reason)
+    return None
+
+
+def policy_has_not_expired(case: Case) -> RefusedError | None:
+    expires = case.policy.expires
+    if expires and datetime.now(UTC).date() > expires:
+        return case.refusal("expires", f"its policy ended on {expires}")
+    return None
+
+
+def party_has_not_withdrawn(case: Case) -> RefusedError | None:
+    me, model = case.site.name, case.job.model
+    if model and SignOff(case.site).is_withdrawn(model):
+        return RefusedError(
+            f"{me} has withdrawn from the model {model}.",
+            fix=f"Only {me}'s steward can undo that.",
+            shareable=True,
+        )
+    return None
+
+
+def model_is_released(case: Case) -> RefusedError | None:
+    if case.piece is None or not case.policy.release_models:
+        return None
+    model, use = case.job.model, case.job.kind.released_for
+    if use in SignOff(case.site).released(model, case.piece):
+        return None
+    return case.refusal(
+        "release_models",
+        f"it has not released {model} to {use}",
+        f"{case.site.name}'s steward can run: ppdt-party release party.yaml {model} --{use}",
+    )
+
+
+def protocol_is_listed(case: Case) -> RefusedError | None:
+    job = case.job
+    horizontal = job.partition is Partition.HORIZONTAL
+    uses_protocol = job.kind.takes_training_options or (horizontal and job.kind.lists_values)
+    protocol = Protocol.SHARES if horizontal else job.training.protocol
+    if uses_protocol and protocol not in case.policy.protocols:
+        return case.refusal("protocols", f"{protocol} is not listed there")
+    return None
+
+
+def rounds_are_within_limit(case: Case) -> RefusedError | None:
+    most = case.policy.max_boost
+    if case.job.kind.takes_training_options and (case.job.training.boost or 0) > most:
+        return case.refusal(
+            "max_boost",
+            f"it allows {most:,} rounds of boosting at most",
+            f"Lower --boost, or ask {case.site.name}'s steward to raise that in party.yaml.",
+        )
+    return None
+
+
+def columns_are_listed(case: Case, dataset: Dataset) -> RefusedError | None:
+    unlisted = unlisted_columns(case.policy, dataset)
+    if not unlisted:
+        return None
+    log.error("policy.columns does not list %r.", unlisted)
+    return case.refusal(
+        "columns",
+        "its table has a column that is not listed there",
+        f"{case.site.name}'s log names it. The steward can list it, or ignore it in table.columns.",
+    )
+
+
+def unlisted_columns(policy: Policy, dataset: Dataset) -> list[str]:
+    if policy.columns == "all":
+        return []
+    allowed = set(map(column_key, policy.columns))
+    return [name for name in column_names(dataset) if column_key(name) not in allowed]
+
+
+def union_is_allowed(case: Case, dataset: Dataset) -> RefusedError | None:
+    if case.policy.values == "declared" and _needs_union(case.job, dataset):
+        return case.refusal(
+            "values",
+            "it does not disclose its values by union",
+            "To train, declare the classes and every column's categories or cuts in the topology.",
+        )
+    return None
+
+
+def _needs_union(job: Job, dataset: Dataset) -> bool:
+    if job.kind.lists_values:
+        return True
+    if job.partition is Partition.VERTICAL:
+        return False
+    declared = set(map(column_key, [*job.declared.categories, *job.declared.cuts]))
+    undeclared = [each for each in dataset.features if column_key(each.name) not in declared]
+    return bool(undeclared) or not job.declared.classes
+
+
+def bins_are_within_limit(case: Case, dataset: Dataset) -> RefusedError | None:
+    most = case.policy.max_bins
+    if case.job.kind.takes_training_options and most and _most_bins(case.job, dataset) > most:
+        return case.refusal(
+            "max_bins",
+            f"it allows a numeric column {most:,} bins or declared cuts at most",
+            f"Use --max-bins {most}, and declare no more cuts than that.",
+        )
+    return None
+
+
+def _most_bins(job: Job, dataset: Dataset) -> int:
+    """The most bins, or declared cuts, that the job could give one of the numeric columns."""
+    cuts = job.declared.cuts if job.partition is Partition.HORIZONTAL else {}
+    declared = set(map(column_key, cuts))
+    sizes = [len(each) for each in cuts.values()]
+    for column in dataset.features:
+        if column.kind != Kind.NOMINAL and column_key(column.name) not in declared:
+            sizes.append(job.training.max_bins)
+    return max(sizes, default=0)
+
+
+def subtree_raising_is_allowed(case: Case, _: Dataset) -> RefusedError | None:
+    raises = under_floor(case.job.training, case.policy.min_branch).raises_subtrees
+    if case.job.kind.takes_training_options and raises and not case.policy.subtree_raising:
+        return case.refusal("subtree_raising", "it is off", "Use --pruning replace.")
+    return None
+
+
+def figures_by_site_are_allowed(case: Case, _: Dataset) -> RefusedError | None:
+    if case.job.by_site and not case.policy.by_site:
+        reason = "it gives no figures of its own, and no model that lacks one site"
+        return case.refusal("by_site", reason, "Leave --by-site out.")
+    return None
+
+
+def folds_hold_out_enough_rows(case: Case, dataset: Dataset) -> RefusedError | None:
+    """A horizontal validation holds out each row of the training table once."""
+    if case.job.kind.has_folds and case.job.partition is Partition.HORIZONTAL:
+        return enough_rows_are_held_out(case, dataset)
+    return None
+
+
+def enough_rows_are_held_out(case: Case, held_out: Dataset) -> RefusedError | None:
+    least = case.policy.min_holdout
+    if least > 1 and held_out.labelled_rows < least:
+        return case.refusal("min_holdout", f"it has fewer than {least:,} held-out rows")
+    return None
+
+
+# These are applied when a run opens, and again before each of its steps.
+AT_EVERY_STEP = (
+    miner_is_listed,
+    partition_is_allowed,
+    partial_records_are_allowed,
+    open_matching_is_allowed,
+    hidden_evaluation_is_allowed,
+    policy_has_not_expired,
+    party_has_not_withdrawn,
+    model_is_released,
+)
+
+# These are applied once to a job on the training table, even by a dealer that has no table.
+ON_THE_OPTIONS = (protocol_is_listed, rounds_are_within_limit)
+
+# These are applied once, by each owner, to a job that reads its table's columns.
+ON_THE_TABLE = (
+    columns_are_listed,
+    union_is_allowed,
+    bins_are_within_limit,
+    subtree_raising_is_allowed,
+    figures_by_site_are_allowed,
+    folds_hold_out_enough_rows,
+)

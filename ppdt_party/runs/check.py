@@ -1,0 +1,21 @@
+"""The script of a check: the first thing that a training would verify, and no more."""
+
+from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.learning.options import Partition
+from ppdt_party.matching.horizontal_schema import agree_on_columns
+from ppdt_party.matching.vertical_schema import require_distinct_names
+from ppdt_party.runs.opening import open_table
+from ppdt_party.runs.participant import Participant, Script
+
+
+def check(me: Participant) -> Script[None]:
+    yield Rpc.AGREE
+    roster, dataset = open_table(me)
+
+    yield Rpc.SECURE_UNION
+    if dataset is None:
+        return
+    if me.job.partition is Partition.VERTICAL:
+        require_distinct_names(me.link, roster, dataset)
+    else:
+        agree_on_columns(me.link, roster.owners, dataset, me.job.declared)

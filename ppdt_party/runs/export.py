@@ -1,0 +1,19 @@
+"""The script of an export: the miner gets each party's piece of a model."""
+
+from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.jobs.rpcs import Rpc
+from ppdt_party.runs.opening import open_model
+from ppdt_party.runs.participant import Participant, Script
+
+# These fields are the party's own bookkeeping, and no part of the model.
+_NOT_EXPORTED = {"identity", "miner"}
+
+
+def export(me: Participant) -> Script[None]:
+    yield Rpc.AGREE
+    _, piece = open_model(me)
+    assert piece, "only the owners take part in an export"
+
+    yield Rpc.EXPORT
+    exported = piece.model_dump_json(exclude=_NOT_EXPORTED, exclude_none=True)
+    me.answer(Disclosure.EXPORT, exported.encode())

@@ -1,0 +1,129 @@
+"""Everything that would keep this party from a job on its training table."""
+
+from collections.abc import Iterator
+
+from ppdt_core.disclosure.plan import seed_warning, uses_seed
+from ppdt_core.errors import ConfigError, PpdtError, RefusedError, raised
+from ppdt_core.jobs.job import Job
+from ppdt_core.learning.options import Algorithm, Partition, Protocol
+from ppdt_core.tables.table import Kind
+from ppdt_party.oversight.ledger import Ledger
+from ppdt_party.oversight.policy_gate import Gate
+from ppdt_party.site.bins import id3_refusal, unfit_for_id3
+from ppdt_party.site.dataset import Dataset
+from ppdt_party.site.ids import index_of
+from ppdt_party.site.models import MAX_PENDING
+from ppdt_party.site.site import Site
+from ppdt_party.site.warnings import count_for_miner
+from ppdt_party.training.commutative.trainer import needs_shares
+from ppdt_party.training.journal import earlier_attempt
+
+
+def obstacles(
+    site: Site, ledger: Ledger, job: Job, miner: str, dataset: Dataset | None
+) -> Iterator[PpdtError]:
+    """All that this party can find alone, before anything is charged or disclosed."""
+    gate = Gate(site, job, miner)
+    resuming = job.grows_trees and earlier_attempt(site, job) is not None
+    if not resuming:
+        gate.file_for_approval(dataset)
+    objections = list(gate.objections(dataset, resuming=resuming))
+    yield from objections
+    if job.grows_trees:
+        yield from raised(require_roles, site, job)
+        yield from raised(_require_room, site, ledger, job, miner)
+    # The other checks tell the miner about the table's content, so they need consent.
+    if objections or dataset is None:
+        return
+    if job.kind.counts_common_ids or (job.grows_trees and job.aligns_rows):
+        yield from raised(lambda: index_of(site.name, dataset.identified()))
+    if job.grows_trees:
+        yield from raised(_require_suitable, site.name, job, dataset)
+
+
+def findings(site: Site, ledger: Ledger, job: Job, miner: str) -> tuple[list[PpdtError], list[str]]:
+    """The obstacles, and what the analyst should hear though it stops nothing."""
+    problems, notes = list[PpdtError](), list[str]()
+    try:
+        if dataset := site.tables.training():
+            notes += count_for_miner(site.name, "table", dataset.warnings(job.partition))
+        problems.extend(obstacles(site, ledger, job, miner, dataset))
+    except PpdtError as error:
+        problems.append(error)
+    if uses_seed(job) and site.seed is not None:
+        notes.append(seed_warning(site.name))
+    if job.model:
+        notes += [error.cause for error in raised(site.models.in_use.find, job.model)]
+    return problems, notes
+
+
+def require_roles(site: Site, job: Job) -> None:
+    """Check that this party can run the job's protocol at all."""
+    if job.by_site and job.partition is Partition.VERTICAL:
+        raise ConfigError(
+            "Vertical parties have the same records, so no site can be left out.",
+            fix="Leave --by-site out.",
+            shareable=True,
+        )
+    if job.training.protocol is Protocol.SHARES:
+        named_holders(site)
+    elif job.partition is Partition.HORIZONTAL:
+        raise needs_shares("horizontal data")
+    elif job.kind.has_folds:
+        raise needs_shares("folds that no party knows")
+
+
+def named_holders(site: Site) -> tuple[str, str]:
+    if site.holders is None:
+        raise ConfigError(
+            f"{site.name} names no holders, which the protocol `shares` needs.",
+            fix="Name the same two `holders` in every party.yaml. A `dealer` is optional.",
+            shareable=True,
+        )
+    return site.holders
+
+
+def _require_room(site: Site, ledger: Ledger, job: Job, miner: str) -> None:
+    """Check that the model could be stored, and that its name is this miner's to use."""
+    site.checkpoints.require_writable()
+    site.models.require_writable()
+    if not job.model:
+        return
+    pieces, checkpoint = site.models.readable(job.model), site.checkpoints.find_intact(job.model)
+    miners = [piece.miner or ledger.miner_of(job.model, piece.run) for piece in pieces]
+    if {*miners, checkpoint and checkpoint.terms["miner"]} - {None, miner}:
+        raise refused(
+            f"At {site.name}, the name {job.model} belongs to another miner's model",
+            "Choose another name.",
+        )
+    if job.run in {piece.run for piece in pieces}:
+        raise refused(f"{site.name} has had that run already", "Start a new run.")
+    if len(site.models.pending(job.model)) >= MAX_PENDING:
+        raise refused(
+            f"{site.name} has {MAX_PENDING} unfinished trainings of {job.model}, the limit",
+            "Choose another name, or have its steward delete the model.",
+        )
+    # A run of the first release that failed while saving may have left a piece in use.
+    earlier, piece = earlier_attempt(site, job), site.models.in_use.find_intact(job.model)
+    leftover = bool(earlier and piece and not piece.identity and piece.run in earlier.runs)
+    site.models.in_use.require_room(job.model, overwrite=job.overwrite or leftover)
+
+
+def _require_suitable(me: str, job: Job, dataset: Dataset) -> None:
+    """Check the whole table against the options. The common rows are not known yet."""
+    options, vertical = job.training, job.partition is Partition.VERTICAL
+    # Whose horizontal rows have gaps is not for the miner to know; the parties vote on that.
+    if options.algorithm is Algorithm.ID3 and unfit_for_id3(
+        {
+            name: kind in (Kind.NUMERIC, Kind.DATE) or (vertical and dataset.is_incomplete(name))
+            for name, kind in dataset.features
+        }
+    ):
+        raise id3_refusal(me)
+    commutative = vertical and options.protocol is Protocol.COMMUTATIVE
+    if commutative and any(dataset.is_incomplete(name) for name, _ in dataset.features):
+        raise needs_shares(f"missing values, which {me} has")
+
+
+def refused(cause: str, fix: str) -> RefusedError:
+    return RefusedError(f"{cause}.", fix=fix, shareable=True)

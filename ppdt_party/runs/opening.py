@@ -1,0 +1,76 @@
+"""The two ways to take the step `Agree`: on the training table, or on a stored model."""
+
+from ppdt_core.errors import ConfigError
+from ppdt_core.model.stored import BoostedModel, Piece
+from ppdt_party.matching.alignment import require_one_id_format
+from ppdt_party.oversight.agreement import another_run
+from ppdt_party.oversight.roster import Roster
+from ppdt_party.runs.obstacles import obstacles
+from ppdt_party.runs.participant import Participant
+from ppdt_party.site.dataset import Dataset
+from ppdt_party.training.journal import drop_checkpoint
+
+
+def open_table(me: Participant) -> tuple[Roster, Dataset | None]:
+    """Apply the policy to the training table, and agree on the job with the other parties.
+
+    The dataset is None at a dealer without a table.
+    """
+    job = me.job
+    dataset = me.site.tables.training()
+    for obstacle in obstacles(me.site, me.ledger, job, me.miner, dataset):
+        raise obstacle
+    roster = me.agree(has_table=bool(dataset), has_class=bool(dataset and dataset.label))
+    if dataset and (job.aligns_rows or job.kind.counts_common_ids):
+        require_one_id_format(me.link, roster, dataset.id_format)
+    return roster, dataset
+
+
+def open_model(me: Participant) -> tuple[Roster, Piece | None]:
+    """Agree that all the parties have pieces of one training, and apply the policy to this one's.
+
+    The piece is None at a dealer without a table. Such a dealer takes part only if the holders
+    score the rows, and then it consents wherever the others do.
+    """
+    site, job = me.site, me.job
+    if job.predicts_on_shares and not site.has_table:
+        return me.agree(has_table=False, has_class=False), None
+
+    piece = _load_piece(me)
+    roster = me.agree(has_table=True, has_class=bool(piece.classes), model=piece.training_identity)
+    if lapsed := [party for party in piece.parties if party not in roster.owners]:
+        raise ConfigError(
+            f"{lapsed[0]} helped to train {job.model}, but now has no table.",
+            fix=f"{lapsed[0]}'s steward must put `table` back in party.yaml. Or train again.",
+            shareable=True,
+        )
+    # Every party has its piece. If this one is still pending, the training only missed `Finish`,
+    # and the miner that trained it may make up for that now.
+    if piece.run in site.models.pending(job.model) and piece.miner == me.miner:
+        site.models.adopt(job.model, piece)
+        drop_checkpoint(site, job.model, piece.run)
+    me.gate.admit_model(piece)
+    return roster, piece
+
+
+def _load_piece(me: Participant) -> Piece:
+    """This party's piece, which must be of the training that the job describes."""
+    site, job = me.site, me.job
+    piece = site.models.of_run(job.model, job.model_run)
+    parties = piece.parties
+    if job.predicts_on_shares:
+        if isinstance(piece, BoostedModel) and piece.holders not in (None, site.holders):
+            raise ConfigError(
+                f"{job.model} was trained with other holders than {site.name} now names.",
+                fix="Put `holders` back as it was, since they keep the leaves. Or train again.",
+                shareable=True,
+            )
+        if site.dealer and site.dealer not in parties:
+            parties = (*parties, site.dealer)
+    stored = piece.run, parties, piece.partition, piece.training.boost
+    asked = job.model_run, job.parties, job.partition, job.training.boost
+    # The protocol decides how IDs are matched, and so what the matching discloses.
+    other_matching = job.kind.aligns_rows and job.training.protocol != piece.training.protocol
+    if stored != asked or other_matching:
+        raise another_run(job.model, site.name)
+    return piece

@@ -1,0 +1,22 @@
+"""The script of an overlap: the miner learns how many IDs all the parties have."""
+
+from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.wire import ppdt_pb2 as wire
+from ppdt_party.runs.opening import open_table
+from ppdt_party.runs.participant import Participant, Script
+
+
+def overlap(me: Participant) -> Script[None]:
+    yield Rpc.AGREE
+    roster, dataset = open_table(me)
+    me.gate.charge_run(dataset)
+
+    yield Rpc.INTERSECTION_SIZE
+    # If there are holders they count, whatever protocol the miner asks for. The commutative cipher
+    # would disclose more.
+    engine = me.new_engine(roster) if me.site.holders else None
+    with me.among_owners(engine):
+        if dataset:
+            size = me.matcher(roster, engine).count(dataset.identified()).size
+            me.answer(Disclosure.OVERLAP_RESULT, wire.StepReply(sizes=wire.Sizes(rows=size)))

@@ -1,0 +1,74 @@
+"""The script of a training. The miner's side of it is ppdt_miner/training.py."""
+
+from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.learning.options import Partition, Protocol
+from ppdt_core.model.stored import Piece
+from ppdt_party.runs.growing import agree_on_table, grow, in_force
+from ppdt_party.runs.opening import open_table
+from ppdt_party.runs.participant import Participant, Script
+from ppdt_party.site.dataset import Dataset
+from ppdt_party.site.models import TrainingIds
+from ppdt_party.training.journal import Journal
+from ppdt_party.training.phases import Binned
+
+
+def train(me: Participant) -> Script[None]:
+    yield Rpc.AGREE
+    roster, dataset = open_table(me)
+    job = in_force(me.job, roster)
+    journal = Journal(me.site, job, me.miner, dataset, roster.identity)
+    engine = me.new_engine(roster) if job.training.protocol is Protocol.SHARES else None
+    # With vertical data on shares, only the holders follow the tree as it grows.
+    owners_follow_tree = job.partition is Partition.HORIZONTAL or engine is None
+    follows_tree = bool(dataset) and (owners_follow_tree or bool(engine and engine.is_holder))
+    resumed = journal.agree(me.link, follows_tree=follows_tree)
+    _charge(me, dataset, resumed=resumed)
+    journal.save()
+
+    # SecureUnion and, for vertical data, IntersectionSize.
+    binned = yield from agree_on_table(me, job, roster, engine, dataset)
+
+    # LoadRows. Then CompareGain for each level and Prune, or each BoostRound and EndBoosting.
+    grown = yield from grow(me, engine, binned.load, journal)
+
+    yield Rpc.SAVE
+    piece = grown.piece.for_keeping(roster.identity, me.miner) if grown.piece else None
+    if piece and dataset:
+        _stage(me, piece, dataset, binned)
+    me.answer(Disclosure.STATUS, me.costs())
+
+    # A party consents to this step only once it has saved, so now every party has.
+    yield Rpc.FINISH
+    if piece:
+        me.site.models.adopt(job.model, piece)
+    journal.discard()
+
+
+def _charge(me: Participant, dataset: Dataset | None, *, resumed: bool) -> None:
+    """A resumed training is usually free: the same job on the same tables discloses nothing new."""
+    if resumed:
+        if me.job.hides_ids and me.job.training.boost:
+            # Hidden matching gives the rows new places, so boosting draws new samples.
+            me.charge_together(1)
+        return
+    if me.job.resume:
+        # Admitted as a resumed run, but the checkpoints do not match: treat it as a new one.
+        me.gate.file_for_approval(dataset)
+        for objection in me.gate.objections(dataset):
+            raise objection
+        me.consent()
+    me.gate.charge_run(dataset)
+
+
+def _stage(me: Participant, piece: Piece, dataset: Dataset, binned: Binned) -> None:
+    """Store the piece and the IDs that it was trained on, beside any model that it will replace."""
+    dataset.require_unchanged()
+    horizontal = me.job.partition is Partition.HORIZONTAL
+    ids_stay_in_place = horizontal and dataset.in_place and bool(dataset.outline.ids)
+    ids = TrainingIds.model_construct(
+        ids=() if ids_stay_in_place else tuple(binned.trained_ids()),
+        id_format=dataset.id_format,
+        in_place=ids_stay_in_place,
+    )
+    me.site.models.stage(me.job.model, piece, ids)

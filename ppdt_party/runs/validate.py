@@ -1,0 +1,70 @@
+"""The script of a validation: a training for each fold, and then the figures. No model is kept."""
+
+from functools import cache
+
+from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.learning.options import Partition
+from ppdt_core.learning.sampling import Keys
+from ppdt_core.metrics.evaluation import Evaluation
+from ppdt_core.metrics.folds import fold_keys
+from ppdt_core.metrics.tally import Sums, new_tallies, read_totals
+from ppdt_core.model.stored import whole
+from ppdt_party.inference import own_figures
+from ppdt_party.runs.figures import Tallied, conclude
+from ppdt_party.runs.growing import agree_on_table, grow, in_force
+from ppdt_party.runs.opening import open_table
+from ppdt_party.runs.participant import Participant, Script
+from ppdt_party.site.dataset import Dataset
+from ppdt_party.training.journal import Journal
+from ppdt_party.training.phases import Fold
+
+
+def validate(me: Participant) -> Script[None]:
+    yield Rpc.AGREE
+    roster, dataset = open_table(me)
+    site, job = me.site, in_force(me.job, roster)
+    folds = len(roster.owners) if job.by_site else job.folds
+    me.gate.require_quota(folds)
+    me.consent()
+    me.gate.charge_run(dataset, folds)
+    engine = me.new_engine(roster)
+
+    binned = yield from agree_on_table(me, job, roster, engine, dataset)
+    load_once = cache(binned.load)
+    keys = fold_keys(site.seed)
+    classes = binned.sizes.classes if binned.sizes else len(binned.classes)
+    tallies = new_tallies(classes, job.training.boost) if classes else []
+    for number in range(folds):
+        left_out = roster.owners[number] == site.name if job.by_site else None
+        fold = Fold(number, folds, keys, site.seed is not None, left_out, tallies)
+        journal = Journal(site, job, me.miner, dataset, roster.identity, number)
+        grown = yield from grow(me, engine, load_once, journal, fold)
+        # A horizontal owner gets the whole model, and scores its own held-out rows. On vertical
+        # data nobody gets a piece, and the holders have already added to the tallies.
+        if grown.piece and dataset:
+            dataset.tally(tallies, whole(grown.piece), fold)
+
+    yield Rpc.EVALUATE
+    vertical = job.partition is Partition.VERTICAL
+    adders = engine.holders if vertical else roster.owners
+    tallied = Tallied(tallies, binned.classes, adders, on_shares=vertical)
+    reply, joint = conclude(me, tallied, shown_to=roster.class_holders)
+    if dataset and joint:
+        _keep_for_steward(me, job, dataset, keys, tallied, joint)
+    if dataset and job.by_site:
+        reply.figures.own_totals.extend(Sums.of(tallies).totals[-1].tolist())
+    reply.MergeFrom(me.costs())
+    me.answer(Disclosure.EVALUATION, reply)
+
+
+def _keep_for_steward(
+    me: Participant, job: Job, dataset: Dataset, keys: Keys, tallied: Tallied, joint: Sums
+) -> None:
+    """Store the joint result beside what this party would get alone. None of it is sent."""
+    own_rows = None
+    if not tallied.on_shares:
+        own_rows = Evaluation.of(tallied.classes, Sums.of(tallied.tallies))
+    alone = own_figures.validate_alone(me.site, job, dataset, keys, me.link.check_alive)
+    own_figures.keep_validation(me.site, job, read_totals(joint.totals[-1]), own_rows, alone)
