@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ppdt_core.disclosure import plan as plans
-from ppdt_core.disclosure.catalogue import Audience
+from ppdt_core.disclosure.row import Audience
 from ppdt_core.errors import PpdtError, RefusedError
 from ppdt_core.jobs.job import Purpose
 from ppdt_core.jobs.rpcs import Rpc

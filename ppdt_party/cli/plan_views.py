@@ -1,7 +1,7 @@
 """A job as this party sees it: as text for its steward, and as a sheet for its privacy officer."""
 
 from ppdt_core.disclosure import plan as plans
-from ppdt_core.disclosure.catalogue import Audience
+from ppdt_core.disclosure.row import Audience
 from ppdt_core.errors import raised
 from ppdt_core.jobs.job import Job
 from ppdt_core.learning.options import Partition, Protocol, floor_notes, under_floor

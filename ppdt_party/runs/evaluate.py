@@ -1,6 +1,6 @@
 """The script of an evaluation: a stored model is scored on the parties' held-out tables."""
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import Partition, Protocol
 from ppdt_core.metrics.tally import Sums, Tally
@@ -54,7 +54,7 @@ def evaluate(me: Participant) -> Script[None]:
             f"Going by their IDs, the model was trained on some of {site.name}'s held-out rows. "
             "If so, these figures flatter it."
         )
-    me.answer(Disclosure.EVALUATION, reply)
+    me.answer(catalogue.evaluation.CONFUSION, reply)
 
 
 def _read_held_out(me: Participant, roster: Roster, piece: Piece) -> tuple[Dataset, bool]:
@@ -84,12 +84,10 @@ def _charge(me: Participant, roster: Roster) -> None:
 
 def _deal(me: Participant, engine: Engine | None) -> None:
     """The part of a dealer without a table. It keeps in step with either `_tally` function."""
-    with me.among_owners(engine):
-        pass  # The owners match their rows.
+    me.among_owners(engine, lambda: None)  # The owners match their rows.
     me.charge_together(0, "predicted_rows")
     me.consent()
-    with me.among_owners(engine):
-        pass  # The owners score the matched rows.
+    me.among_owners(engine, lambda: None)  # The owners score the matched rows.
 
 
 def _tally_open_matches(
@@ -99,16 +97,19 @@ def _tally_open_matches(
 
     Also returns whether the model was trained on any of those records.
     """
-    with me.among_owners(matcher.engine):
-        common = matcher.count(table)
+    common = me.among_owners(matcher.engine, lambda: matcher.count(table))
+    assert common is not None
     require_some(common.size)
     me.charge_together(common.size, "predicted_rows")
     rows = common.rows()
     trained_on = me.gate.record_check(table.id_format)(row_ids(table, rows))
     me.consent()
-    with me.among_owners(matcher.engine):
+
+    def score() -> Tally | None:
         predictor = across_parties(me.link, matcher.engine, piece, table, me.job)
-        tally = evaluation.by_columns(me.site.name, predictor, piece, table, rows)
+        return evaluation.by_columns(me.site.name, predictor, piece, table, rows)
+
+    tally = me.among_owners(matcher.engine, score)
     if tally is None:
         return Tallied([], classes=(), adders=()), trained_on
     return Tallied([tally], piece.classes, adders=[me.site.name]), trained_on
@@ -118,12 +119,12 @@ def _tally_hidden_matches(
     me: Participant, matcher: Matcher, engine: Engine, piece: Piece, table: Table
 ) -> Tallied:
     """The holders take the anonymous common records through the model, and each gets a tally."""
-    with me.among_owners(engine):
-        slots = matcher.hide(table, anonymous_evaluation.own_columns(me.site.name, piece, table))
+    columns = anonymous_evaluation.own_columns(me.site.name, piece, table)
+    slots = engine.among_owners(lambda: matcher.hide(table, columns))
+    assert slots is not None
     me.charge_together(slots.size, "predicted_rows")
     me.consent()
-    with me.among_owners(engine):
-        tally = anonymous_evaluation.tally_matched(engine, piece, slots)
+    tally = engine.among_owners(lambda: anonymous_evaluation.tally_matched(engine, piece, slots))
     is_class_owner = me.site.name == piece.answering
     if tally is None and is_class_owner:
         tally = Tally(len(piece.classes))  # It is empty, and only gives the sums their shape.
@@ -131,5 +132,4 @@ def _tally_hidden_matches(
         tallies=[tally] if tally else [],
         classes=piece.classes if is_class_owner else (),
         adders=engine.holders,
-        on_shares=True,
     )

@@ -1,6 +1,6 @@
 """The script of an export: the miner gets each party's piece of a model."""
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_party.runs.opening import open_model
 from ppdt_party.runs.participant import Participant, Script
@@ -16,4 +16,5 @@ def export(me: Participant) -> Script[None]:
 
     yield Rpc.EXPORT
     exported = piece.model_dump_json(exclude=_NOT_EXPORTED, exclude_none=True)
-    me.answer(Disclosure.EXPORT, exported.encode())
+    row = me.link.applicable(catalogue.general.EXPORT, catalogue.boosting.EXPORT)
+    me.answer(row, exported.encode())

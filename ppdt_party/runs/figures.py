@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
+from ppdt_core.disclosure.row import Disclosure
 from ppdt_core.metrics.tally import Sums, Tally
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.inference import evaluation
+from ppdt_party.mpc.link import Link
 from ppdt_party.mpc.sharing.sums import open_sum
 from ppdt_party.runs.participant import Participant
 
@@ -20,8 +22,6 @@ class Tallied(NamedTuple):
     """The names of the classes, if this party is to give them to the miner."""
     adders: Sequence[str]
     """The parties whose tallies add up to the whole."""
-    on_shares: bool = False
-    """Whether the adders are the holders, whose parts mean nothing alone."""
 
 
 def conclude(
@@ -40,7 +40,7 @@ def conclude(
         return reply, None
 
     if link.me in adders and (job.gives_scores or shown_to):
-        spread = Disclosure.HELD_OUT if tallied.on_shares else Disclosure.SCORE_COUNTS
+        spread = _spread_row(link)
         part = evaluation.pooled_part(link, adders, spread, tallied.tallies)
     else:
         part = Sums.of(tallied.tallies)
@@ -53,8 +53,20 @@ def conclude(
         return reply, None
     if job.kind.has_folds:
         part = Sums(confusion=part.confusion[:0], totals=part.totals[-1:], bands=part.bands[:0])
-    joint = [
-        open_sum(link, adders, Disclosure.FIGURES, sums, shown_to) if sums.size else sums
-        for sums in part
-    ]
+    row = link.applicable(catalogue.evaluation.FOLDS_FIGURES, catalogue.evaluation.HIDDEN_FIGURES)
+    joint = [open_sum(link, adders, row, sums, shown_to) if sums.size else sums for sums in part]
     return reply, Sums(*joint) if link.me in shown_to else None
+
+
+def _spread_row(link: Link) -> Disclosure:
+    """The row under which the adders learn how many held-out rows have each score.
+
+    On vertical data the adders are the holders, who have already seen those scores.
+    """
+    return link.applicable(
+        catalogue.evaluation.SCORE_COUNTS,
+        catalogue.evaluation.FOLD_ROWS,
+        catalogue.boosting.FOLD_SCORES,
+        catalogue.evaluation.HIDDEN_BRANCHES,
+        catalogue.boosting.HIDDEN_SCORES,
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import Partition, under_floor
@@ -34,28 +34,34 @@ def agree_on_table(
 ) -> Script[Binned]:
     """Agree on the columns and their bins, and match vertical rows. The miner learns the sizes."""
     yield Rpc.SECURE_UNION
-    binned: Binned = NoTable()
     if engine and job.partition is Partition.HORIZONTAL:
-        with me.among_owners(engine):
-            if dataset:
-                binned = rows = agree_on_bins(engine, job, dataset, me.site.leniency, me.report)
-                doubts = partial_codings(dataset, rows.schema, job.declared, me.site.leniency)
-                me.notes += count_for_miner(me.site.name, "table beside the others'", doubts)
+        binned = engine.among_owners(lambda: _pool_bins(me, job, engine, dataset))
     else:
         if dataset:
             require_distinct_names(me.link, roster, dataset)
         yield Rpc.INTERSECTION_SIZE
-        with me.among_owners(engine):
-            if dataset:
-                binned = _align(me, job, roster, engine, dataset)
+        binned = me.among_owners(engine, lambda: _align(me, job, roster, engine, dataset))
+    if binned is None:
+        binned = NoTable()
     sizes = wire.Sizes(**asdict(binned.sizes)) if binned.sizes else None
-    me.answer(Disclosure.TABLE_SIZE, wire.StepReply(sizes=sizes))
+    me.answer(catalogue.general.TABLE_SIZE, wire.StepReply(sizes=sizes))
+    return binned
+
+
+def _pool_bins(me: Participant, job: Job, engine: Engine, dataset: Dataset | None) -> Binned:
+    """Horizontal data: the owners agree on the classes, and on every column's bins."""
+    assert dataset, "only the owners get here"
+    binned = agree_on_bins(engine, job, dataset, me.site.leniency, me.report)
+    doubts = partial_codings(dataset, binned.schema, job.declared, me.site.leniency)
+    me.notes += count_for_miner(me.site.name, "table beside the others'", doubts)
     return binned
 
 
 def _align(
-    me: Participant, job: Job, roster: Roster, engine: Engine | None, dataset: Dataset
+    me: Participant, job: Job, roster: Roster, engine: Engine | None, dataset: Dataset | None
 ) -> Binned:
+    """Vertical data: the owners match their rows by ID, and each bins its own columns."""
+    assert dataset, "only the owners get here"
     matcher, table = me.matcher(roster, engine), dataset.table(job.training.max_bins)
     if engine is None:
         own = align_and_bin(matcher, table, job.training, roster.min_bin_size, require_few_rows)
@@ -78,11 +84,13 @@ def grow(
     """Grow one model, on all the rows or without a `fold`. The miner learns only its shape."""
     boosts = bool(me.job.training.boost)
 
-    yield Rpc.LOAD_ROWS
-    with me.among_owners(engine):
+    def start() -> tuple[Growing, Sequence[ShapeNode]]:
         loaded = load().without(fold) if fold else load()
         model = loaded.new_ensemble(journal) if boosts else loaded.new_tree(journal)
-        nodes = model.replay()
+        return model, model.replay()
+
+    yield Rpc.LOAD_ROWS
+    model, nodes = me.among_owners(engine, start) or (NoTable(), ())
     _tell_shape(me, nodes, levels=journal.steps_done)
 
     if boosts:
@@ -90,8 +98,7 @@ def grow(
     else:
         yield from _advance(me, engine, model, Rpc.COMPARE_GAIN, until=Rpc.PRUNE)
 
-    with me.among_owners(engine):
-        grown = model.finish()
+    grown = me.among_owners(engine, model.finish) or Grown((), None)
     _tell_shape(me, grown.shape)
     return grown
 
@@ -113,11 +120,10 @@ def _advance(
         miners_count = call.step.rounds_left if step is Rpc.BOOST_ROUND else call.step.open_nodes
         if model.remaining not in (None, miners_count):
             raise me.out_of_order()
-        with me.among_owners(engine):
-            nodes = model.advance()
-        _tell_shape(me, nodes)
+        _tell_shape(me, me.among_owners(engine, model.advance) or ())
 
 
 def _tell_shape(me: Participant, nodes: Sequence[ShapeNode], levels: int = 0) -> None:
     shape = [wire.ShapeNode(branches=node.branches, party=node.party) for node in nodes]
-    me.answer(Disclosure.SHAPE, wire.StepReply(nodes=shape, levels=levels))
+    row = me.link.applicable(catalogue.general.TREE_SHAPE, catalogue.boosting.TREE_SHAPES)
+    me.answer(row, wire.StepReply(nodes=shape, levels=levels))

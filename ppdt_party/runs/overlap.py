@@ -1,6 +1,6 @@
 """The script of an overlap: the miner learns how many IDs all the parties have."""
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.runs.opening import open_table
@@ -16,7 +16,10 @@ def overlap(me: Participant) -> Script[None]:
     # If there are holders they count, whatever protocol the miner asks for. The commutative cipher
     # would disclose more.
     engine = me.new_engine(roster) if me.site.holders else None
-    with me.among_owners(engine):
-        if dataset:
-            size = me.matcher(roster, engine).count(dataset.identified()).size
-            me.answer(Disclosure.OVERLAP_RESULT, wire.StepReply(sizes=wire.Sizes(rows=size)))
+
+    def count_common_ids() -> None:
+        assert dataset
+        size = me.matcher(roster, engine).count(dataset.identified()).size
+        me.answer(catalogue.matching.OVERLAP_RESULT, wire.StepReply(sizes=wire.Sizes(rows=size)))
+
+    me.among_owners(engine, count_common_ids)

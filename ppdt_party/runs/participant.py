@@ -1,10 +1,10 @@
 """What every step of a run has at hand at this party, and how it answers the miner."""
 
-from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator
 from typing import NamedTuple, TypeVar
 
-from ppdt_core.disclosure.catalogue import Audience, Disclosure
+from ppdt_core.disclosure import catalogue
+from ppdt_core.disclosure.row import Audience, Disclosure
 from ppdt_core.errors import ConfigError, RefusedError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Counted
@@ -56,24 +56,41 @@ class Participant:
         self._percent = -1
         self.outlet = Outlet(job, miner, ledger)
         self.gate = Gate(site, job, miner)
-        self.link = Link(site.name, transport, self.outlet.check)
+        self.link = Link(site.name, transport, self.outlet.check, self.outlet.rows)
         self.reply: wire.StepReply | bytes = wire.StepReply()
         self.notes: list[str] = []  # for the analyst, with the next answer
 
-    def answer(self, what: Disclosure, reply: wire.StepReply | bytes) -> None:
-        """Set the reply that the miner gets when the current step ends."""
-        if isinstance(reply, wire.StepReply):
+    def answer(self, row: Disclosure, reply: wire.StepReply | bytes) -> None:
+        """Set the reply that the miner gets when the current step ends.
+
+        Figures and reasons have rows of their own. The rest of the reply is disclosed under `row`.
+        """
+        if isinstance(reply, bytes):
+            self.outlet.check(row, self.miner, len(reply))
+        else:
             reply.notes.extend(self.notes)
             self.notes.clear()
-        size = len(reply) if isinstance(reply, bytes) else reply.ByteSize()
-        parts = {} if isinstance(reply, bytes) else _other_kinds(reply)
-        for kind, part in {what: size - sum(parts.values()), **parts}.items():
-            self.outlet.check(kind, self.miner, part)
+            parts = self._parts_with_own_rows(reply)
+            self.outlet.check(row, self.miner, reply.ByteSize() - sum(parts.values()))
+            for own_row, size in parts.items():
+                self.outlet.check(own_row, self.miner, size)
         self.reply = reply
+
+    def _parts_with_own_rows(self, reply: wire.StepReply) -> dict[Disclosure, int]:
+        """The size in bytes of each such part that the reply has."""
+        figures, found = reply.figures, reply.prediction
+        reasons = wire.Prediction(reasons=found.reasons, columns=found.columns, moves=found.moves)
+        reasons_row = self.link.applicable(catalogue.prediction.REASONS, catalogue.boosting.REASONS)
+        sizes = {
+            catalogue.evaluation.FIGURES: 8 * (len(figures.totals) + len(figures.bands)),
+            catalogue.evaluation.SITE_FIGURES: 8 * len(figures.own_totals),
+            reasons_row: reasons.ByteSize(),
+        }
+        return {row: size for row, size in sizes.items() if size}
 
     def report(self, percent: int) -> None:
         if percent != self._percent:
-            self.outlet.check(Disclosure.STATUS, self.miner, 1)
+            self.outlet.check(catalogue.general.STATUS, self.miner, 1)
             self._progress(percent)
         self._percent = percent
 
@@ -96,7 +113,7 @@ class Participant:
             Audience.HOLDERS: site.holders or (),
             Audience.DEALER: (site.dealer,) if site.dealer else (),
         }
-        self.answer(Disclosure.JOB, wire.StepReply(min_branch=roster.floor))
+        self.answer(catalogue.general.JOB, wire.StepReply(min_branch=roster.floor))
         return roster
 
     def consent(self, asked: object = None) -> None:
@@ -139,17 +156,14 @@ class Participant:
     def matcher(self, roster: Roster, engine: Engine | None) -> Matcher:
         return Matcher(self.link, roster, engine, self.report, self.site.memory_limit)
 
-    @contextmanager
-    def among_owners(self, engine: Engine | None) -> Iterator[None]:
-        """For work that a party without a table skips, though the engine may need its help."""
-        if engine is None:
-            yield
-            return
-        idle = set(self.job.parties) - set(engine.owners)
-        with engine.without(idle):
-            yield
-        if self.site.name in idle:
-            engine.stand_by()
+    def among_owners(self, engine: Engine | None, work: Callable[[], Result]) -> Result | None:
+        """Run `work` if this party has a table. A dealer without one serves the holders instead.
+
+        Every party of the run must make this call.
+        """
+        if engine:
+            return engine.among_owners(work)
+        return work() if self.site.has_table else None
 
     def out_of_order(self) -> RefusedError:
         return RefusedError(
@@ -157,15 +171,3 @@ class Participant:
             fix="Start a new run.",
             shareable=True,
         )
-
-
-def _other_kinds(reply: wire.StepReply) -> dict[Disclosure, int]:
-    """The sizes of those parts of a reply that are disclosures of their own."""
-    figures, found = reply.figures, reply.prediction
-    reasons = wire.Prediction(reasons=found.reasons, columns=found.columns, moves=found.moves)
-    sizes = {
-        Disclosure.FIGURES: 8 * (len(figures.totals) + len(figures.bands)),
-        Disclosure.SITE_FIGURES: 8 * len(figures.own_totals),
-        Disclosure.REASONS: reasons.ByteSize(),
-    }
-    return {kind: size for kind, size in sizes.items() if size}

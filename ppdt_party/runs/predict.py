@@ -1,6 +1,8 @@
 """The script of a prediction: the miner names records by ID, in any number of batches."""
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from functools import partial
+
+from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_party.inference.predictor import Predictor
 from ppdt_party.oversight.agreement import consent
@@ -29,8 +31,14 @@ def predict(me: Participant) -> Script[None]:
         me.charge_together(max(len(ids), 1))
         refuse_trained_ids(ids)
         me.consent()
-        with me.among_owners(engine):
-            if predictor:
-                warnings = table.warnings if table else ()
-                me.notes += count_for_miner(me.site.name, "prediction_table", warnings)
-                me.answer(Disclosure.PREDICTIONS, predictor.predict(ids))
+        me.among_owners(engine, partial(_answer, me, predictor, ids))
+
+
+def _answer(me: Participant, predictor: Predictor | None, ids: list[str]) -> None:
+    assert predictor, "every owner has a piece"
+    warnings = predictor.table.warnings if predictor.table else ()
+    me.notes += count_for_miner(me.site.name, "prediction_table", warnings)
+    row = me.link.applicable(
+        catalogue.prediction.PARTIAL_PREDICTIONS, catalogue.prediction.PREDICTIONS
+    )
+    me.answer(row, predictor.predict(ids))

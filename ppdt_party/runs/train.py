@@ -1,6 +1,6 @@
 """The script of a training. The miner's side of it is ppdt_miner/training.py."""
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import Partition, Protocol
 from ppdt_core.model.stored import Piece
@@ -36,7 +36,7 @@ def train(me: Participant) -> Script[None]:
     piece = grown.piece.for_keeping(roster.identity, me.miner) if grown.piece else None
     if piece and dataset:
         _stage(me, piece, dataset, binned)
-    me.answer(Disclosure.STATUS, me.costs())
+    me.answer(catalogue.general.STATUS, me.costs())
 
     # A party consents to this step only once it has saved, so now every party has.
     yield Rpc.FINISH

@@ -1,6 +1,6 @@
 """The script of a union: the miner learns every value that one column has at any party."""
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import Partition
 from ppdt_core.wire import ppdt_pb2 as wire
@@ -17,13 +17,16 @@ def union(me: Participant) -> Script[None]:
     me.gate.charge_run(dataset)
 
     yield Rpc.SECURE_UNION
-    values = []
+    engine = None
     if me.job.partition is Partition.HORIZONTAL:
         require_roles(me.site, me.job)
         engine = me.new_engine(roster)
-        with me.among_owners(engine):
-            if dataset:
-                values = union_of_column(engine, dataset, me.job.column)
-    elif dataset:
-        values = union_of_values(me.link, roster, dataset, me.job.column)
-    me.answer(Disclosure.UNION_RESULT, wire.StepReply(values=values))
+
+    def pool_values() -> list[str]:
+        assert dataset
+        if engine:
+            return union_of_column(engine, dataset, me.job.column)
+        return union_of_values(me.link, roster, dataset, me.job.column)
+
+    values = me.among_owners(engine, pool_values)
+    me.answer(catalogue.general.UNION_RESULT, wire.StepReply(values=values))

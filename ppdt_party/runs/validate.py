@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import Partition
@@ -49,14 +49,14 @@ def validate(me: Participant) -> Script[None]:
     yield Rpc.EVALUATE
     vertical = job.partition is Partition.VERTICAL
     adders = engine.holders if vertical else roster.owners
-    tallied = Tallied(tallies, binned.classes, adders, on_shares=vertical)
+    tallied = Tallied(tallies, binned.classes, adders)
     reply, joint = conclude(me, tallied, shown_to=roster.class_holders)
     if dataset and joint:
         _keep_for_steward(me, job, dataset, keys, tallied, joint)
     if dataset and job.by_site:
         reply.figures.own_totals.extend(Sums.of(tallies).totals[-1].tolist())
     reply.MergeFrom(me.costs())
-    me.answer(Disclosure.EVALUATION, reply)
+    me.answer(catalogue.evaluation.FOLDS_CONFUSION, reply)
 
 
 def _keep_for_steward(
@@ -64,7 +64,7 @@ def _keep_for_steward(
 ) -> None:
     """Store the joint result beside what this party would get alone. None of it is sent."""
     own_rows = None
-    if not tallied.on_shares:
+    if job.partition is Partition.HORIZONTAL:
         own_rows = Evaluation.of(tallied.classes, Sums.of(tallied.tallies))
     alone = own_figures.validate_alone(me.site, job, dataset, keys, me.link.check_alive)
     own_figures.keep_validation(me.site, job, read_totals(joint.totals[-1]), own_rows, alone)
