@@ -1,4 +1,4 @@
-"""Who would learn what in a job, in plain words, from the table that the daemons enforce."""
+"""Who would learn what in a job, in plain words, from the catalogue that the daemons enforce."""
 
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +13,7 @@ from ppdt_core.learning.options import Partition, Protocol
 from ppdt_core.settings import validated
 from ppdt_core.text import printable
 
-Members = Mapping[Audience, Sequence[str]]  # as far as they are known
+Members = Mapping[Audience, Sequence[str]]  # the members of each audience, where they are known
 
 _INFERENCES = {
     Partition.HORIZONTAL: "With only two tables, each party can subtract its own counts and "
@@ -100,18 +100,19 @@ def lacks_dealer(members: Members) -> bool:
 
 
 def _heard(listed: Iterable[Disclosure], members: Members) -> list[Disclosure]:
-    return [e for e in listed if e.audience is not Audience.DEALER or not lacks_dealer(members)]
+    """The rows that somebody hears: the dealer's are left out if there is none."""
+    if lacks_dealer(members):
+        return [row for row in listed if row.audience is not Audience.DEALER]
+    return list(listed)
 
 
 def learned(listed: Sequence[Disclosure], members: Members) -> dict[str, list[str]]:
     """What each audience learns, under a heading that names its members if they are known."""
     found: dict[str, list[str]] = {}
-    for entry in sorted(
-        _heard(listed, members), key=lambda entry: list(Audience).index(entry.audience)
-    ):
-        names = ", ".join(members.get(entry.audience, ()))
-        heading = entry.audience.capitalize() + (f" ({names})" if names else "")
-        found.setdefault(heading, []).append(entry.meaning)
+    for row in sorted(_heard(listed, members), key=lambda row: list(Audience).index(row.audience)):
+        names = ", ".join(members.get(row.audience, ()))
+        heading = row.audience.capitalize() + (f" ({names})" if names else "")
+        found.setdefault(heading, []).append(row.meaning)
     return found
 
 
@@ -133,10 +134,10 @@ def later_uses(job: Job) -> list[LaterUse]:
 
 
 def later_disclosures(job: Job, members: Members) -> dict[str, list[str]]:
-    """Under a heading that names each use and the rules that it needs."""
+    """What each later use discloses, under a heading that names it and the rules that it needs."""
     return {
         f"{use.command} (needs the miner under {_rules(use.job)})": [
-            f"to {entry.audience}: {entry.meaning}" for entry in _heard(use.entries, members)
+            f"to {row.audience}: {row.meaning}" for row in _heard(use.entries, members)
         ]
         for use in later_uses(job)
     }
@@ -159,11 +160,15 @@ def plan(job: Job, members: Members) -> str:
     how = (
         "by oblivious transfer, with no dealer" if lacks_dealer(members) else "helped by the dealer"
     )
-    words = _WORDS + [_HOLDERS.format(how)] * (job.training.protocol is Protocol.SHARES)
+    words = list(_WORDS)
+    if job.training.protocol is Protocol.SHARES:
+        words.append(_HOLDERS.format(how))
+    if job.purpose is Purpose.VALIDATE:
+        words.append(_FOLDS)
     parts = [
         _sections({"THE JOB": terms(job)}),
         "WHO LEARNS WHAT\n" + who_learns_what(job, members),
-        _sections({"WORDS USED": words + [_FOLDS] * (job.purpose is Purpose.VALIDATE)}),
+        _sections({"WORDS USED": words}),
         _sections({"WHO MUST NOT COLLUDE": collusion(job, members)}),
         _sections({"WHAT CAN STILL BE INFERRED (docs/security.md has more)": _inferences(job)}),
     ]
@@ -215,12 +220,14 @@ def _inferences(job: Job) -> list[str]:
 
 def _beyond(earlier: Job, job: Job) -> list[Disclosure]:
     known = rows_for(earlier)
-    return [entry for entry in rows_for(job) if entry not in known]
+    return [row for row in rows_for(job) if row not in known]
 
 
 def _rules(job: Job) -> str:
     listing = " and ".join(f"`{rule}`" for rule in dict.fromkeys(rules_for(job)))
-    return listing + ", and `if_unknown: missing`" * job.unknown_as_missing
+    if job.unknown_as_missing:
+        listing += ", and `if_unknown: missing`"
+    return listing
 
 
 def _sections(sections: Mapping[str, Sequence[str]]) -> str:

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from rich.filesize import decimal
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
+from ppdt_core.disclosure.row import Disclosure
 from ppdt_core.errors import ConfigError, DataError, RefusedError
 from ppdt_core.jobs.policy import refusal
 from ppdt_core.tables.table import IdFormat, Table
@@ -22,12 +23,21 @@ from ppdt_party.site.ids import index_of
 
 log = logging.getLogger(__name__)
 
-_FIXED_BYTES, _BYTES_PER_ID, _BYTES_PER_CELL = 200_000_000, 560, 16
+# The memory that hidden matching takes.
+_FIXED_BYTES = 200_000_000
+_BYTES_PER_ID = 560
+_BYTES_PER_CELL = 16
 
 
 def require_one_id_format(link: Link, roster: Roster, form: IdFormat | None) -> None:
-    """Gives: each owner, its id_format. Learns: each owner, everyone's."""
-    told = link.tell_each_other(roster.owners, Disclosure.JOB, form or IdFormat.EXACT, IdFormat)
+    """Stop the run unless all the owners read their IDs in the same way.
+
+    Gives: each owner, its id_format.
+    Learns: each owner, everyone's.
+    """
+    told = link.tell_each_other(
+        roster.owners, catalogue.matching.ID_FORMATS, form or IdFormat.EXACT, IdFormat
+    )
     if len(set(told.values())) > 1:
         raise ConfigError(
             "The parties' id_format differs, so equal IDs might not match: "
@@ -39,7 +49,11 @@ def require_one_id_format(link: Link, roster: Roster, form: IdFormat | None) -> 
 
 @dataclass(frozen=True)
 class Matcher:
-    """On oblivious transfer, or without an `engine` on the cipher ring, which shows more."""
+    """Finds the records that every owner has.
+
+    With an `engine` it uses oblivious transfer (`Slots`). Without one it uses the cipher ring
+    (`Intersection`), which also shows the first party how the sets overlap.
+    """
 
     link: Link
     roster: Roster
@@ -48,8 +62,12 @@ class Matcher:
     memory_limit: int
 
     def count(self, table: Table) -> "Common":
-        """Gives: each owner, its IDs. Learns: as `Slots`, or on the ring as `Intersection`."""
-        index, owners = index_of(self.link.me, table), self.roster.owners
+        """Count the common IDs, and check that number against every policy.
+
+        Gives: each owner, its IDs.
+        Learns: each owner, the size of each set and of their intersection, but not its members.
+        """
+        index = index_of(self.link.me, table)
         common: Slots | Intersection | None
         if self.sets_are_equal(table):
             common = None
@@ -57,35 +75,50 @@ class Matcher:
             common = Slots(self.engine, self._seed, index.ids, [], self.progress)
         else:
             members = [each.encode() for each in index.ids]
-            common = Intersection(self.link, owners, members, Disclosure.ID_SETS)
+            common = Intersection(self.link, self.roster.owners, members, self._ring_row)
         size = common.size if common else table.rows
-        self._allow(size, table)
+        self._require_min_overlap(size, table)
         return Common(size, index.rows, common)
 
     def hide(self, table: Table, columns: Sequence[NDArray[np.uint16]]) -> Slots:
-        """Gives and learns: as `Slots`. `columns` are in the table's order."""
-        assert self.engine is not None  # the options allow it only under `shares`
+        """Match the records without telling anyone which they are.
+
+        Gives: each owner, its IDs and its `columns`, which are in the table's order.
+        Learns: each owner, everyone's numbers of IDs and columns, and the number of common IDs.
+        """
+        assert self.engine is not None  # The options allow hidden matching only under `shares`.
         index = index_of(self.link.me, table)
         own = [column[index.rows] for column in columns]
         slots = Slots(self.engine, self._seed, index.ids, own, self.progress, self._require_memory)
-        self._allow(slots.size, table)
+        self._require_min_overlap(slots.size, table)
         require_some(slots.size)
         return slots
 
     def sets_are_equal(self, table: Table) -> bool:
-        """That follows from the sizes which matching gives, and spares it."""
+        """Whether all the owners have the same IDs, in which case no matching is needed.
+
+        Gives: each owner, a digest of its IDs.
+        Learns: each owner, the answer, which would also follow from the sizes that matching gives.
+        """
         digest = index_of(self.link.me, table).digest
         if self.engine:
             return all_same(self.engine, self._seed, digest)
-        return all_equal(self.link, self.roster.owners, digest, Disclosure.ID_SETS)
+        return all_equal(self.link, self.roster.owners, digest, self._ring_row)
+
+    @property
+    def _ring_row(self) -> Disclosure:
+        return self.link.applicable(
+            catalogue.matching.ID_SETS_ON_RING, catalogue.matching.OVERLAP_SIZES
+        )
 
     @property
     def _seed(self) -> bytes:
         return self.roster.identity.encode()
 
     def _require_memory(self, sets: Mapping[str, SetSize]) -> None:
-        """Every cell goes through the stores, long before a training's own estimate."""
-        me, cells = self.link.me, sum(each.ids * each.columns for each in sets.values())
+        """Hidden matching holds every party's cells, before a training estimates its own memory."""
+        me = self.link.me
+        cells = sum(each.ids * each.columns for each in sets.values())
         needed = _FIXED_BYTES + _BYTES_PER_ID * sets[me].ids + _BYTES_PER_CELL * cells
         if needed > self.memory_limit:
             raise RefusedError(
@@ -95,8 +128,8 @@ class Matcher:
                 shareable=True,
             )
 
-    def _allow(self, size: int, table: Table) -> None:
-        """All apply the strictest policy, so none tells the miner a size that is too small."""
+    def _require_min_overlap(self, size: int, table: Table) -> None:
+        """Every party applies the strictest policy, so that none reports too small an overlap."""
         _log_share(size, table.rows)
         least, party = self.roster.least_overlap
         if least > 1 and size < least:
@@ -108,14 +141,17 @@ class Common(NamedTuple):
     """IDs that have been counted, and have passed every policy's min_overlap."""
 
     size: int
-    own_rows: NDArray[np.intp]  # all of them, in the order of their IDs
+    own_rows: NDArray[np.intp]  # all of this party's rows, in the order of their IDs
     counted: Slots | Intersection | None  # None if every party has the same IDs
 
     def rows(self) -> NDArray[np.intp]:
-        """This party's, in the order of the IDs. Learns: each owner, which IDs are common."""
+        """This party's rows for the common IDs, in the order of the IDs.
+
+        Learns: each owner, which IDs are common.
+        """
         if self.counted is None:
             return self.own_rows
-        return self.own_rows[self.counted.members(Disclosure.COMMON_IDS)]
+        return self.own_rows[self.counted.members(catalogue.matching.COMMON_IDS)]
 
 
 def require_some(size: int) -> None:

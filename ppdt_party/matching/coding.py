@@ -1,11 +1,11 @@
 """Whether horizontal parties write the same categories in different ways."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import DataError
 from ppdt_core.jobs.job import Declared
 from ppdt_core.limits import MAX_PARTIES
@@ -15,52 +15,28 @@ from ppdt_core.tables.warnings import some_of
 from ppdt_party.matching.pooled_values import Union
 from ppdt_party.mpc.cipher.ring import in_ring_order
 from ppdt_party.mpc.sharing.engine import Engine
-from ppdt_party.mpc.sharing.votes import anyone, sums_are_positive
+from ppdt_party.mpc.sharing.votes import anyone_objects, sums_are_positive
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.site import Leniency
 
 log = logging.getLogger(__name__)
 
-_FEW, _ROWS_PER_VALUE = 20, 5
+# `partial_codings` looks only at columns with so few values that a party should have met them all.
+_MOST_VALUES = 20
+_ROWS_PER_VALUE = 5
 
 
 def require_one_coding(
     engine: Engine, dataset: Dataset, unions: Mapping[str, Union], leniency: Leniency
 ) -> None:
-    """Gives: each owner, for each column, whether it has grounds for suspicion.
-
-    Learns: each owner, only the columns that all of them suspect, which stops the run.
-    A column is suspect if groups of parties share no value, though each has several that repeat.
-    """
-    pooled = {c: [item.decode() for item in union.items] for c, union in unions.items()}
-    respelled = [column for column, values in pooled.items() if has_two_spellings(values)]
-    if respelled and anyone(engine, not leniency.case_sensitive):
-        log.error("Column %r has the values %r.", respelled[0], pooled[respelled[0]][:50])
-        raise DataError(
-            "The parties have categories or classes that differ only in letter case or the like.",
-            fix="Every party's log names the column and its values. Map them to one spelling "
-            "under table.values in party.yaml, or set table.case_sensitive at every party.",
-            shareable=True,
-        )
-    owners, local = engine.owners, set(map(column_key, leniency.local_values))
-    is_first = engine.link.me == in_ring_order(owners)[0]
-    suspicions = [
-        2 <= len(dataset.categories(column)) < dataset.rows
-        and column_key(column) not in local
-        and (union.divided or not is_first)
-        for column, union in unions.items()
-    ]
-    votes = np.array(suspicions, np.int64) - is_first * (len(owners) - 1)
-    unanimous = sums_are_positive(engine, Disclosure.STATUS, votes, MAX_PARTIES.bit_length())
-    for column, is_suspect in zip(unions, unanimous, strict=True):
-        if is_suspect:
-            log.error(
-                "Column %r has %r here, of %r.",
-                column,
-                dataset.categories(column)[:50],
-                pooled[column][:50],
-            )
-    if unanimous.any():
+    """Stop the run if the parties seem to spell or code the categories of a column differently."""
+    pooled = {column: [item.decode() for item in union.items] for column, union in unions.items()}
+    _require_one_spelling(engine, pooled, leniency)
+    suspect = _suspect_columns(engine, dataset, unions, leniency)
+    for column in suspect:
+        own = dataset.categories(column)
+        log.error("Column %r has %r here, of %r.", column, own[:50], pooled[column][:50])
+    if suspect:
         raise DataError(
             "A column seems to be coded differently: some parties share no value with the others.",
             fix="Every party's log names the column and its values. Map them to one coding under "
@@ -69,22 +45,65 @@ def require_one_coding(
         )
 
 
+def _require_one_spelling(
+    engine: Engine, pooled: Mapping[str, Sequence[str]], leniency: Leniency
+) -> None:
+    """Values that differ only in letter case are an error, unless every party allows them."""
+    respelled = [column for column, values in pooled.items() if has_two_spellings(values)]
+    if respelled and anyone_objects(engine, not leniency.case_sensitive):
+        log.error("Column %r has the values %r.", respelled[0], pooled[respelled[0]][:50])
+        raise DataError(
+            "The parties have categories or classes that differ only in letter case or the like.",
+            fix="Every party's log names the column and its values. Map them to one spelling "
+            "under table.values in party.yaml, or set table.case_sensitive at every party.",
+            shareable=True,
+        )
+
+
+def _suspect_columns(
+    engine: Engine, dataset: Dataset, unions: Mapping[str, Union], leniency: Leniency
+) -> list[str]:
+    """The columns in which groups of parties share no value, though each has several that repeat.
+
+    Gives: each owner, for each column, whether it has grounds for suspicion. Only the first owner
+    knows whether the parties fall into such groups, so that goes into its vote.
+    Learns: each owner, only the columns that all of them suspect.
+    """
+    is_first = engine.link.me == in_ring_order(engine.owners)[0]
+    exempt = set(map(column_key, leniency.local_values))
+    suspicions = [
+        2 <= len(dataset.categories(column)) < dataset.rows
+        and column_key(column) not in exempt
+        and (union.divided or not is_first)
+        for column, union in unions.items()
+    ]
+    votes = np.array(suspicions, np.int64)
+    if is_first:
+        votes -= len(engine.owners) - 1  # A sum is now positive only if every owner has voted.
+    unanimous = sums_are_positive(engine, catalogue.general.STATUS, votes, MAX_PARTIES.bit_length())
+    return [column for column, is_suspect in zip(unions, unanimous, strict=True) if is_suspect]
+
+
 def partial_codings(
     dataset: Dataset, schema: Schema, declared: Declared, leniency: Leniency
 ) -> list[str]:
-    """Logs the warnings of codings that share a value, as 0/1 and -1/1 do. It sends nothing.
+    """Log and return warnings of codings that overlap, as 0/1 and -1/1 do. Nothing is sent.
 
-    A party with rows enough to have met a column's few values has grounds if it lacks a third.
+    A party is warned if it has rows enough to have met all of a column's few values, and yet lacks
+    a third of them or more.
     """
     pooled = {f.name: f.values for f in schema.features if isinstance(f, NominalFeature)}
-    pooled |= {} if declared.classes else {schema.label: schema.classes}
-    settled, warnings = set(map(column_key, [*leniency.local_values, *declared.categories])), []
+    if not declared.classes:
+        pooled[schema.label] = schema.classes
+    settled = set(map(column_key, [*leniency.local_values, *declared.categories]))
+    most_values = min(_MOST_VALUES, dataset.rows // _ROWS_PER_VALUE)
+    warnings = []
     for name, values in pooled.items():
+        if column_key(name) in settled or len(values) > most_values:
+            continue
         own = dataset.categories(name)
-        lacking, few = sorted(set(values) - set(own)), min(_FEW, dataset.rows // _ROWS_PER_VALUE)
-        if column_key(name) not in settled and 1 < len(own) < len(values) <= min(
-            few, 3 * len(lacking)
-        ):
+        lacking = sorted(set(values) - set(own))
+        if 1 < len(own) < len(values) and 3 * len(lacking) >= len(values):
             warnings.append(
                 f"Column {name!r} has {some_of(own)} here, and also {some_of(lacking)} elsewhere. "
                 "If these mean the same, map them to one coding under table.values. If not, list "

@@ -4,19 +4,16 @@ import hashlib
 import json
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.jobs.job import Declared
 from ppdt_core.limits import MAX_CATEGORIES, MAX_CLASSES
 from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature, Schema
-from ppdt_core.tables.table import (
-    Kind,
-    column_key,
-)
+from ppdt_core.tables.table import Kind, column_key
 from ppdt_party.matching.coding import require_one_coding
 from ppdt_party.matching.pooled_values import Union, quantile_edges, unions
 from ppdt_party.matching.vertical_schema import pooled_names
@@ -24,13 +21,16 @@ from ppdt_party.mpc.cipher.intersection import all_equal
 from ppdt_party.mpc.link import Link
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.sums import open_sum
-from ppdt_party.mpc.sharing.votes import anyone
+from ppdt_party.mpc.sharing.votes import anyone_objects
 from ppdt_party.site.dataset import Dataset, Heading
 from ppdt_party.site.site import Leniency
 
 log = logging.getLogger(__name__)
 
-_CLASS, _EITHER, _ABSENT = "the class", "empty", "absent"
+# What a party can say of a column, besides its `Kind`. These words appear in the log.
+_CLASS = "the class"
+_EMPTY = "empty"  # It has no values, so it fits any kind of feature.
+_ABSENT = "absent"
 
 
 def agree_on_columns(
@@ -42,19 +42,19 @@ def agree_on_columns(
     differ, the error names the parties, and only the local log names the columns.
     """
     _require_a_common_column(link, owners, dataset, declared)
-    own = [(name, kind or _EITHER) for name, kind in dataset.features]
-    own += [(dataset.label.name, _CLASS)] if dataset.label else []
-    told = link.tell_each_other(owners, Disclosure.COLUMNS, own, list[tuple[str, str]])
+    own = [(name, kind or _EMPTY) for name, kind in dataset.features]
+    if dataset.label:
+        own.append((dataset.label.name, _CLASS))
+    told = link.tell_each_other(owners, catalogue.horizontal.COLUMNS, own, list[tuple[str, str]])
     kinds = {party: {column_key(name): kind for name, kind in told[party]} for party in owners}
-    agreed, differing = {}, set()
+    agreed = {}
+    differing = set()
     for key in dict.fromkeys(key for party in owners for key in kinds[party]):
         stated = {party: kinds[party].get(key, _ABSENT) for party in owners}
-        votes = Counter(kind for kind in stated.values() if kind != _EITHER)
-        present = next((kind for kind in votes if kind != _ABSENT), Kind.NOMINAL)
-        votes[present] += len(owners) - votes.total()
-        agreed[key] = max(votes, key=votes.__getitem__)
+        agreed[key] = _commonest_kind(stated.values())
         for party, kind in stated.items():
-            if kind != agreed[key] and (kind != _EITHER or agreed[key] in (_ABSENT, _CLASS)):
+            is_empty_feature = kind == _EMPTY and agreed[key] not in (_ABSENT, _CLASS)
+            if kind != agreed[key] and not is_empty_feature:
                 differing.add(party)
                 log.error("Column %r is %s at %s but %s elsewhere.", key, kind, party, agreed[key])
     if differing:
@@ -79,18 +79,23 @@ def agree_on_columns(
 def _require_a_common_column(
     link: Link, owners: Sequence[str], dataset: Dataset, declared: Declared
 ) -> None:
-    """Or a miner could call vertical tables horizontal, and have each party name its columns.
+    """Stop the run if no two owners have a column in common.
 
-    Learns: each owner, how many have just the declared columns; unless all do, whether all have
-    the same names; and if not the names, but not whose.
+    Otherwise a miner could call vertical tables horizontal, and have each party name its columns.
+
+    Gives: each owner, its column names.
+    Learns: each owner, how many owners have exactly the declared columns. Unless all do, it learns
+    whether all have the same names. If they do not, it learns the names, but not who has each.
     """
     own = sorted(column_key(column.name) for column in dataset.features)
     if listed := sorted(map(column_key, [*declared.categories, *declared.cuts])):
-        (agreeing,) = open_sum(link, owners, Disclosure.COLUMNS, [own == listed])
-        if agreeing == len(owners):  # which spares the cipher
+        (agreeing,) = open_sum(link, owners, catalogue.horizontal.COLUMNS, [own == listed])
+        if agreeing == len(owners):  # This shortcut spares the slow cipher.
             return
     names = json.dumps(own)
-    if all_equal(link, owners, hashlib.sha256(names.encode()).digest(), Disclosure.COLUMNS):
+    if all_equal(
+        link, owners, hashlib.sha256(names.encode()).digest(), catalogue.horizontal.COLUMNS
+    ):
         return
     features, _ = pooled_names(link, owners, dataset)
     if len(set(features)) == len(features):
@@ -112,12 +117,21 @@ def agree_on_schema(
     leniency: Leniency,
     pooled_rows: int,
 ) -> Schema:
-    """Bins and classes: as declared, else by secure union, else as joint quantiles."""
+    """Agree on the classes, and on each column's bins.
+
+    Declared values are taken as they are. Otherwise a column's bins are the union of the parties'
+    values or, for a numeric column with more than `max_bins` values, their joint quantiles.
+
+    Gives: each owner, the values in its columns.
+    Learns: each owner, those unions and quantiles, but not who has which value.
+    """
     found = _declared_features(engine, dataset, features, label, declared)
     limits = {c: MAX_CATEGORIES if c.kind is Kind.NOMINAL else max_bins for c in features}
-    limits = {c: most for c, most in (limits | {label: MAX_CLASSES}).items() if c.name not in found}
-    crowded, nominal = [], {}
-    for column, union in _united(engine, dataset, limits).items():
+    limits[label] = MAX_CLASSES
+    limits = {column: limit for column, limit in limits.items() if column.name not in found}
+    crowded = []  # numeric columns with more values than bins
+    nominal = {}
+    for column, union in _unions_of_columns(engine, dataset, limits).items():
         if union is not None:
             found[column.name] = _feature(column, union)
             if column.kind is Kind.NOMINAL:
@@ -143,17 +157,19 @@ def union_of_column(engine: Engine, dataset: Dataset, name: str) -> list[str]:
     column = next((c for c in (*features, label) if column_key(c.name) == column_key(name)), None)
     if column is None:
         raise _no_such_column(name, "a")
-    (union,) = _united(engine, dataset, {column: MAX_CATEGORIES}).values()
+    (union,) = _unions_of_columns(engine, dataset, {column: MAX_CATEGORIES}).values()
     if union is None:
         raise _too_many(column, MAX_CATEGORIES)
-    if isinstance(feature := _feature(column, union), NumericFeature):
+    feature = _feature(column, union)
+    if isinstance(feature, NumericFeature):
         return list(map(feature.text, range(feature.bins)))
     return list(feature.values)
 
 
-def _united(
+def _unions_of_columns(
     engine: Engine, dataset: Dataset, limits: Mapping[Heading, int]
 ) -> dict[Heading, Union | None]:
+    """Each column's pooled values, or None if there are more than its limit."""
     if not limits:
         return {}
     sets = [
@@ -162,8 +178,16 @@ def _united(
         else [number.tobytes() for number in dataset.distinct_numbers(name, 2 * limit)]
         for (name, kind), limit in limits.items()
     ]
-    found = unions(engine, sets, list(limits.values()), Disclosure.VALUES)
+    found = unions(engine, sets, list(limits.values()))
     return dict(zip(limits, found, strict=True))
+
+
+def _commonest_kind(stated: Collection[str]) -> str:
+    """What most parties say of a column. An empty column votes for the first kind that is named."""
+    votes = Counter(kind for kind in stated if kind != _EMPTY)
+    named = next((kind for kind in votes if kind != _ABSENT), Kind.NOMINAL)
+    votes[named] += len(stated) - votes.total()
+    return max(votes, key=votes.__getitem__)
 
 
 def _feature(column: Heading, union: Union) -> Feature:
@@ -181,16 +205,19 @@ def _declared_features(
     label: Heading,
     declared: Declared,
 ) -> dict[str, Feature]:
+    """The columns whose bins the topology declares. Each party checks its own values."""
     by_key = {column_key(column.name): column for column in features}
     found: dict[str, Feature] = {}
     for name, cuts in declared.cuts.items():
-        if (column := by_key.get(column_key(name))) is None or column.kind is Kind.NOMINAL:
+        column = by_key.get(column_key(name))
+        if column is None or column.kind is Kind.NOMINAL:
             raise _no_such_column(name, "a numeric")
         edges = np.unique([*cuts, np.inf])
         found[column.name] = NumericFeature(column.name, edges, True, column.kind is Kind.DATE)
     listed = [(label, declared.classes)] if declared.classes else []
     for name, values in declared.categories.items():
-        if (column := by_key.get(column_key(name))) is None or column.kind is not Kind.NOMINAL:
+        column = by_key.get(column_key(name))
+        if column is None or column.kind is not Kind.NOMINAL:
             raise _no_such_column(name, "a nominal")
         listed.append((column, values))
     incomplete = False
@@ -200,7 +227,7 @@ def _declared_features(
             incomplete = True
         found[column.name] = NominalFeature(column.name, tuple(sorted(set(values))))
     # Naming the party would let a miner find out who has a value by leaving it out.
-    if listed and anyone(engine, incomplete):
+    if listed and anyone_objects(engine, incomplete):
         raise DataError(
             "A party has a class or category that the topology does not declare.",
             fix="That party's log names it. Ask the stewards, then add it under `declared:`.",

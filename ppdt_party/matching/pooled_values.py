@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_core.limits import MAX_BINS, MAX_PARTIES
 from ppdt_party.mpc.cipher.items import points_needed
 from ppdt_party.mpc.cipher.ring import in_ring_order
@@ -16,16 +16,19 @@ from ppdt_party.mpc.sharing.votes import sums_are_positive
 from ppdt_party.site.bins import quantiles
 from ppdt_party.site.dataset import Dataset
 
+# The sizes to which sets and items are rounded up.
 _POWERS = np.array([0, *(2**exponent for exponent in range(24))])
 
 
 class Union(NamedTuple):
     items: list[bytes]
-    divided: bool  # known to the first owner alone; see `EncryptedUnions`
+    # Whether the parties fall into groups with no item in common. Only the first owner knows
+    # that, and the others have False.
+    divided: bool
 
 
 def unions(
-    engine: Engine, sets: Sequence[Collection[bytes]], limits: Sequence[int], what: Disclosure
+    engine: Engine, sets: Sequence[Collection[bytes]], limits: Sequence[int]
 ) -> list[Union | None]:
     """The sorted union of each set across the parties, or None if it is larger than its limit.
 
@@ -34,26 +37,41 @@ def unions(
     rounded up to powers of two. The first owner, the sizes of the overlaps. A union past its
     limit is never decrypted.
     """
-    link, owners = engine.link, engine.owners
-    own = np.array([(len(each), max(map(points_needed, each), default=1)) for each in sets])
-    exceeded = sums_are_positive(
-        engine, Disclosure.UNION_SIZES, (own[..., None] > _POWERS[:-1]).astype(np.int64), 7
-    )
-    shapes = _POWERS[exceeded.sum(axis=-1)]
+    link = engine.link
+    is_first = link.me == in_ring_order(engine.owners)[0]
+    shapes = _padded_shapes(engine, sets)
+    # A set that was rounded up to twice its limit or more is too large by itself.
     tried = [k for k, limit in enumerate(limits) if shapes[k, 0] // 2 < limit]
     require_feasible(shapes[tried].prod(axis=1).sum())
     encrypted = EncryptedUnions(
-        link, owners, [sets[k] for k in tried], [tuple(shapes[k].tolist()) for k in tried]
+        link, engine.owners, [sets[k] for k in tried], [tuple(shapes[k].tolist()) for k in tried]
     )
-    room = np.array(limits)[tried] * (link.me == in_ring_order(owners)[0])
+
+    # The owners' terms add up to each union's size, and one owner subtracts the limit.
+    excess = encrypted.size_terms
+    if is_first:
+        excess = excess - np.array(limits)[tried]
     bits = (4 * MAX_BINS * MAX_PARTIES).bit_length()
-    too_large = sums_are_positive(engine, Disclosure.UNION_SIZES, encrypted.size_terms - room, bits)
+    too_large = sums_are_positive(engine, catalogue.horizontal.UNION_SIZES, excess, bits)
+
     wanted = np.flatnonzero(~too_large).tolist()
-    opened = {
-        tried[k]: Union(items, link.me == in_ring_order(owners)[0] and encrypted.divided[k])
-        for k, items in zip(wanted, encrypted.open(wanted, what), strict=True)
-    }
-    return [opened.get(k) for k in range(len(sets))]
+    found: list[Union | None] = [None] * len(sets)
+    for k, items in zip(wanted, encrypted.open(wanted, catalogue.horizontal.VALUES), strict=True):
+        found[tried[k]] = Union(items, is_first and encrypted.divided[k])
+    return found
+
+
+def _padded_shapes(engine: Engine, sets: Sequence[Collection[bytes]]) -> NDArray[np.int64]:
+    """(sets, 2): the number of items, and of curve points in each, to which every set is padded.
+
+    Gives: each owner, whether its own two sizes exceed each power of two.
+    Learns: each owner, the largest of all the owners' sizes, rounded up to a power of two.
+    """
+    own = np.array([(len(each), max(map(points_needed, each), default=1)) for each in sets])
+    votes = (own[..., None] > _POWERS[:-1]).astype(np.int64)
+    exceeded = sums_are_positive(engine, catalogue.horizontal.UNION_SIZES, votes, 7)
+    shapes: NDArray[np.int64] = _POWERS[exceeded.sum(axis=-1)]
+    return shapes
 
 
 def quantile_edges(
@@ -71,5 +89,5 @@ def quantile_edges(
         dataset,
         columns,
         bins,
-        lambda own: sums_are_positive(engine, Disclosure.QUANTILES, own, bits),
+        lambda own: sums_are_positive(engine, catalogue.horizontal.QUANTILES, own, bits),
     )

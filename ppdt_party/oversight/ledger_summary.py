@@ -17,6 +17,14 @@ _MASKED = "masked or encrypted data, which tells its receiver nothing unless par
 
 def summarise(ledger: Iterable[Entry], model: str | None = None) -> str:
     """A paragraph for each run, and a line for whatever happened outside one."""
+    groups = _by_run(ledger)
+    if model:
+        groups = [each for each in groups if any(entry.get("model") == model for entry in each)]
+    return "\n\n".join("\n".join(_lines(each)) for each in groups) or "Nothing is recorded."
+
+
+def _by_run(ledger: Iterable[Entry]) -> list[list[Entry]]:
+    """The entries of each run. An entry outside any run is a group of its own."""
     groups: list[list[Entry]] = []
     latest: dict[str | int, list[Entry]] = {}
     for entry in ledger:
@@ -31,14 +39,13 @@ def summarise(ledger: Iterable[Entry], model: str | None = None) -> str:
             groups.append([])
             latest[run] = groups[-1]
         latest[run].append(entry)
-    chosen = [each for each in groups if not model or any(e.get("model") == model for e in each)]
-    return "\n\n".join("\n".join(_lines(each)) for each in chosen) or "Nothing is recorded."
+    return groups
 
 
 def _lines(group: Sequence[Entry]) -> Iterator[str]:
     sent: Counter[tuple[str, str]] = Counter()
     times: dict[str, list[str]] = {}
-    meanings = dict.fromkeys(["masked"], _MASKED)
+    meanings = {"masked": _MASKED}
     for entry in group:
         when = entry["time"].replace("T", " ").replace("+00:00", " UTC")
         match entry["event"]:
@@ -68,8 +75,9 @@ def _lines(group: Sequence[Entry]) -> Iterator[str]:
 
 
 def _meanings(request: Entry) -> dict[str, str]:
+    """What each topic meant for the requested job, in the edition that the entry was written in."""
     fields = {name: request[name] for name in Job.model_fields if name in request}
     meanings: dict[str, list[str]] = {}
-    for entry in rows_as_of(request["version"], Job.model_validate(fields)):
-        meanings.setdefault(entry.topic, []).append(f"{entry.audience} learns {entry.meaning}")
-    return {kind: "; ".join(each) for kind, each in meanings.items()}
+    for row in rows_as_of(request["version"], Job.model_validate(fields)):
+        meanings.setdefault(row.topic, []).append(f"{row.audience} learns {row.meaning}")
+    return {topic: "; ".join(each) for topic, each in meanings.items()}

@@ -17,7 +17,7 @@ class PeerFailedError(Exception):
 
 
 class Network:
-    """`received[party]` lists every (sender, step, payload) sent to that party."""
+    """`received[party]` lists every (sender, tag, payload) sent to that party."""
 
     def __init__(self, names):
         self.names = list(names)

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_party.mpc.cipher.curve import Key, Points, hashed_points, random_points
 from ppdt_party.mpc.cipher.intersection import is_among
 from ppdt_party.mpc.cipher.ring import receive_lists, send_lists, transform_and_shuffle
@@ -28,7 +28,7 @@ def which_exceed(link: Link, peer: str, xs: Sequence[int], width: int) -> list[b
     key, shapes = Key(link.check_alive), [(width, 1)] * len(xs)
     send_lists(link, peer, transform_and_shuffle(key.encrypt, _encoded(xs, width, 1)))
     theirs = transform_and_shuffle(key.encrypt, receive_lists(link, peer, shapes))
-    own = receive_lists(link, peer, shapes, Disclosure.COMPARISONS)
+    own = receive_lists(link, peer, shapes, catalogue.commutative.COMPARISONS)
     return [bool(is_among(*pair).any()) for pair in zip(own, theirs, strict=True)]
 
 
@@ -38,7 +38,9 @@ def be_compared(link: Link, peer: str, ys: Sequence[int], width: int) -> None:
     own = transform_and_shuffle(key.encrypt, _encoded(ys, width, 0))
     theirs = receive_lists(link, peer, [(width, 1)] * len(ys))
     send_lists(link, peer, own)
-    send_lists(link, peer, transform_and_shuffle(key.encrypt, theirs), Disclosure.COMPARISONS)
+    send_lists(
+        link, peer, transform_and_shuffle(key.encrypt, theirs), catalogue.commutative.COMPARISONS
+    )
 
 
 def prefixes(number: int, width: int, last_bit: int) -> list[tuple[int, int]]:

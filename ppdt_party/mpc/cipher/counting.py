@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_party.mpc.cipher.curve import POINT_BYTES, Key, Points, random_points
 from ppdt_party.mpc.link import Hidden, Link
 from ppdt_party.mpc.randomness import Stream
@@ -53,7 +53,9 @@ class OwnersPass:
         """(values, groups). A row has survived if its first point, raised to a, is its second."""
         ring, sizes = self._ring, self._ring.group_sizes
         shape = (sum(sizes), 3, POINT_BYTES)
-        triples = ring.link.receive(ring.order[-1], Disclosure.COLUMN_COUNTS, np.uint8, shape)
+        triples = ring.link.receive(
+            ring.order[-1], catalogue.commutative.COLUMN_COUNTS, np.uint8, shape
+        )
         group = np.repeat(np.arange(len(sizes)), sizes)
         left = np.flatnonzero((self._marker.encrypt(triples[:, 0]) == triples[:, 1]).all(axis=1))
         counts = np.zeros((values, len(sizes)), np.int64)
@@ -78,7 +80,7 @@ def pass_on(ring: Ring, kept: Kept, groups: NDArray[np.intp]) -> None:
     triples = Key(link.check_alive).encrypt(triples)
     shuffled = Stream().permutation(len(kept))
     shuffled = shuffled[np.argsort(groups[shuffled], kind="stable")][: sum(ring.group_sizes)]
-    link.send(ring.order[0], Disclosure.COLUMN_COUNTS, _blotted(triples, kept)[shuffled])
+    link.send(ring.order[0], catalogue.commutative.COLUMN_COUNTS, _blotted(triples, kept)[shuffled])
 
 
 def _blotted(rows: Points, kept: Kept) -> Points:

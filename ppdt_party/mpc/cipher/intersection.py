@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure.row import Disclosure
 from ppdt_party.mpc.cipher.curve import POINT_BYTES, Key, Points, hashed_points
 from ppdt_party.mpc.cipher.ring import (
     encrypt_round_the_ring,
@@ -31,43 +31,43 @@ class Intersection:
     """
 
     def __init__(
-        self, link: Link, parties: Sequence[str], members: Sequence[bytes], what: Disclosure
+        self, link: Link, parties: Sequence[str], members: Sequence[bytes], row: Disclosure
     ) -> None:
         parties = in_ring_order(parties)
         self._link, self._parties = link, parties
         self._key = Key(link.check_alive)
-        sizes = link.tell_each_other(parties, what, len(members), int).values()
+        sizes = link.tell_each_other(parties, row, len(members), int).values()
         self._points = hashed_points(members, _DOMAIN)
         gathered = encrypt_round_the_ring(
-            link, parties, self._key, [self._points[:, None]], what, [[(n, 1)] for n in sizes]
+            link, parties, self._key, [self._points[:, None]], row, [[(n, 1)] for n in sizes]
         )
         if gathered:
             self._common = gathered[0][0]
             for (tags,) in gathered[1:]:
                 self._common = self._common[is_among(self._common, tags)]
-            link.tell(parties, what, len(self._common))
-        self.size: int = len(self._common) if gathered else link.learn(parties[0], what, int)
+            link.tell(parties, row, len(self._common))
+        self.size: int = len(self._common) if gathered else link.learn(parties[0], row, int)
 
-    def members(self, what: Disclosure) -> NDArray[np.bool_]:
+    def members(self, row: Disclosure) -> NDArray[np.bool_]:
         """Which of its own items are common. Each party in turn takes its key off the tags."""
         link, parties, shapes = self._link, self._parties, [(self.size, 1)]
         position = parties.index(link.me)
         lists = (
-            receive_lists(link, parties[position - 1], shapes, what) if position else [self._common]
+            receive_lists(link, parties[position - 1], shapes, row) if position else [self._common]
         )
         lists = transform_and_shuffle(self._key.decrypt, lists)
         if link.me == parties[-1]:
             for party in parties[:-1]:
-                send_lists(link, party, lists, what)
+                send_lists(link, party, lists, row)
         else:
-            send_lists(link, parties[position + 1], lists, what)
-            lists = receive_lists(link, parties[-1], shapes, what)
+            send_lists(link, parties[position + 1], lists, row)
+            lists = receive_lists(link, parties[-1], shapes, row)
         return is_among(self._points, lists[0])
 
 
-def all_equal(link: Link, parties: Sequence[str], digest: bytes, what: Disclosure) -> bool:
+def all_equal(link: Link, parties: Sequence[str], digest: bytes, row: Disclosure) -> bool:
     """Gives: each party, a digest. Learns: each, if all are equal; the first, which are."""
-    return len(parties) == 1 or Intersection(link, parties, [digest], what).size == 1
+    return len(parties) == 1 or Intersection(link, parties, [digest], row).size == 1
 
 
 def is_among(points: Points, others: Points) -> NDArray[np.bool_]:

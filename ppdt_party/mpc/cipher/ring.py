@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure.row import Disclosure
 from ppdt_party.mpc.cipher.curve import POINT_BYTES, Key, Points
 from ppdt_party.mpc.link import Hidden, Link, Step
 from ppdt_party.mpc.randomness import Stream
@@ -49,7 +49,7 @@ def encrypt_round_the_ring(
     parties: Sequence[str],
     key: Key,
     own: Sequence[Points],
-    what: Disclosure,
+    row: Disclosure,
     shapes: Sequence[Sequence[Shape]] | None = None,
 ) -> list[list[Points]]:
     """Put every party's key on every party's lists.
@@ -67,12 +67,12 @@ def encrypt_round_the_ring(
         lists = receive_lists(link, parties[position - 1], shapes[position - hops])
         lists = transform_and_shuffle(key.encrypt, lists)
     if position:
-        send_lists(link, parties[0], lists, what)
+        send_lists(link, parties[0], lists, row)
         return []
     others = range(1, count)
     return [
         lists,
-        *(receive_lists(link, parties[k], shapes[(k + 1) % count], what) for k in others),
+        *(receive_lists(link, parties[k], shapes[(k + 1) % count], row) for k in others),
     ]
 
 

@@ -9,7 +9,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
+from ppdt_core.disclosure.row import Disclosure
 from ppdt_core.errors import DataError
 from ppdt_core.limits import MAX_UNION_POINTS
 from ppdt_party.mpc.cipher import items
@@ -48,7 +49,9 @@ class EncryptedUnions:
         for domain, (members, (size, points)) in enumerate(zip(sets, shapes, strict=True)):
             encoded = [items.encode(member, points, domain) for member in members]
             own.append(_padded(np.array(encoded, np.uint8), (size, points)))
-        gathered = encrypt_round_the_ring(link, parties, self._key, own, Disclosure.UNION_OVERLAPS)
+        gathered = encrypt_round_the_ring(
+            link, parties, self._key, own, catalogue.general.UNION_OVERLAPS
+        )
         self._distinct = [_distinct(np.concatenate(lists)) for lists in zip(*gathered, strict=True)]
         # At the first party: whether the parties fall into groups with no item in common.
         self.divided = [_is_divided(lists) for lists in zip(*gathered, strict=True)]
@@ -59,7 +62,7 @@ class EncryptedUnions:
         if gathered:
             self.size_terms += np.array([len(each) for each in self._distinct], np.int64)
 
-    def open(self, wanted: Sequence[int], what: Disclosure) -> list[list[bytes]]:
+    def open(self, wanted: Sequence[int], row: Disclosure) -> list[list[bytes]]:
         """Decrypt the unions at the positions `wanted`. Every party learns their sorted items.
 
         The first party refills each list to its old length, which hides the overlaps from
@@ -73,7 +76,7 @@ class EncryptedUnions:
             lists = receive_lists(link, parties[position - 1], shapes)
             following = parties[(position + 1) % len(parties)]
             send_lists(link, following, transform_and_shuffle(self._key.decrypt, lists))
-            told = link.learn(parties[0], what, list[list[str]])
+            told = link.learn(parties[0], row, list[list[str]])
             return [list(map(bytes.fromhex, each)) for each in told]
 
         new_key = Key(link.check_alive)
@@ -82,23 +85,26 @@ class EncryptedUnions:
         send_lists(link, parties[1], lists)
         lists = transform_and_shuffle(new_key.decrypt, receive_lists(link, parties[-1], shapes))
         unions = [
-            sorted(item for row in rows if (item := items.decode(row, domain)) is not None)
+            sorted(item for points in rows if (item := items.decode(points, domain)) is not None)
             for domain, rows in zip(wanted, lists, strict=True)
         ]
-        link.tell(parties, what, [[item.hex() for item in union] for union in unions])
+        link.tell(parties, row, [[item.hex() for item in union] for union in unions])
         return unions
 
 
 def union_of(
-    link: Link, parties: Sequence[str], members: Collection[bytes], what: Disclosure
+    link: Link, parties: Sequence[str], members: Collection[bytes], row: Disclosure
 ) -> list[bytes]:
     """One union without a dealer. Each party also learns the others' sizes, rounded up."""
     own = (len(members), max(map(items.points_needed, members), default=1))
     rounded = [1 << max(size - 1, 0).bit_length() for size in own]
-    told = link.tell_each_other(parties, Disclosure.UNION_SIZES, rounded, list[int]).values()
+    sizes_row = link.applicable(
+        catalogue.vertical.UNION_SIZES, catalogue.horizontal.NAME_LIST_SIZES
+    )
+    told = link.tell_each_other(parties, sizes_row, rounded, list[int]).values()
     size, points = np.max(list(told), axis=0).tolist()
     require_feasible(size * points)
-    return EncryptedUnions(link, parties, [members], [(size, points)]).open([0], what)[0]
+    return EncryptedUnions(link, parties, [members], [(size, points)]).open([0], row)[0]
 
 
 def require_feasible(points: int) -> None:

@@ -38,7 +38,7 @@ def reveal(engine: Engine, row: Disclosure, to: Sequence[str], *secrets: Shared)
         for holder in engine.holders
     )
     values = [
-        secret.with_local(one).joined(other)
+        secret.with_local(one).combined_with(other)
         for secret, one, other in zip(secrets, first, second, strict=True)
     ]
     link.observe(row, values)

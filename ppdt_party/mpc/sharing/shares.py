@@ -1,7 +1,8 @@
 """The kinds of share. They are not arrays, so neither mypy nor NumPy takes one for a public value.
 
-Each holds one holder's part of a secret array. The operators are those that need no message. Only
-code under `mpc` looks at `local`, and only `reveal` turns shares into values.
+An instance is one holder's part of a secret array, and `local` is that part. Its methods are the
+operations that need no message, and both holders apply each of them alike. Only code under `mpc`
+looks at `local`, and only reveal.py turns shares into values.
 """
 
 from abc import ABC, abstractmethod
@@ -14,31 +15,38 @@ from numpy.typing import NDArray
 from ppdt_party.mpc.randomness import Stream
 from ppdt_party.mpc.sharing.words import Unsigned, Words
 
-Sizes = NDArray[np.int64]  # of consecutive groups along the first axis
+Sizes = NDArray[np.int64]  # the lengths of consecutive groups along the first axis
 
-MAX_GROUP = 127  # a sum of this many one-hots leaves its top bit clear, which lifting needs
+# A sum of this many one-hots leaves the top bit of its byte clear, which `Engine.lift` needs.
+MAX_GROUP = 127
 
 
 class Shared(ABC):
-    """What all kinds can do: be rearranged as an array can."""
+    """Shares of any kind. They can be indexed, reshaped and joined end to end as arrays can."""
 
     def __init__(self, local: NDArray[Any]) -> None:
         self.local = local
 
-    if not TYPE_CHECKING:  # to mypy, having this method is what makes something array-like
+    # This stops NumPy from taking shares for an array. It is hidden from mypy, which would accept
+    # anything that has the method as an array.
+    if not TYPE_CHECKING:
 
         def __array__(self, *_: object, **__: object) -> None:
             raise TypeError("shares are not public values")
 
     @abstractmethod
-    def joined(self, other: Unsigned) -> Unsigned:
+    def combined_with(self, other: Unsigned) -> Unsigned:
         """The secret, given the other holder's `local`."""
 
     @abstractmethod
     def redrawn(self, common: Stream, *, first: bool) -> Self:
-        """New shares of the same secret, each uniform to anyone without the holders' stream."""
+        """New shares of the same secret, masked from the holders' common stream.
+
+        Either share alone is uniformly random to anyone who lacks that stream.
+        """
 
     def with_local(self, local: NDArray[Any]) -> Self:
+        """Shares of the same kind as these, with other contents."""
         return type(self)(local)
 
     @property
@@ -89,9 +97,9 @@ class Shared(ABC):
 
 
 class _Additive(Shared):
-    """The two parts add up to the secret, wrapping as their word does."""
+    """Shares whose two parts add up to the secret, modulo the size of their unsigned type."""
 
-    def joined(self, other: Unsigned) -> Unsigned:
+    def combined_with(self, other: Unsigned) -> Unsigned:
         return np.asarray(self.local + other)
 
     def redrawn(self, common: Stream, *, first: bool) -> Self:
@@ -109,7 +117,7 @@ class _Additive(Shared):
 
 
 class Shares(_Additive):
-    """Of numbers modulo 2**64."""
+    """Additive shares of numbers modulo 2**64."""
 
     @classmethod
     def zeros(cls, *shape: int) -> Self:
@@ -132,19 +140,20 @@ class Shares(_Additive):
         return self.with_local(self.local.cumsum(axis=0))
 
     def group_sums(self, sizes: Sizes) -> Self:
-        """No group may be empty."""
+        """The sum of each group of consecutive rows. No group may be empty."""
         return self.with_local(np.add.reduceat(self.local, np.cumsum(sizes) - sizes, axis=0))
 
     def octets(self) -> "Octets":
+        """Shares of the same numbers modulo 256."""
         return Octets(self.local.astype(np.uint8))
 
     def low_bits(self, count: int) -> "Residues":
-        """Fewer than 31 of them."""
+        """Shares of the same numbers modulo 2**count, where `count` is below 31."""
         return Residues((self.local % np.uint64(1 << count)).astype(np.uint32), 1 << count)
 
 
 class Octets(_Additive):
-    """Of numbers modulo 256, such as rows of one-hots."""
+    """Additive shares of numbers modulo 256, such as rows of one-hots."""
 
     def row_sums(self) -> Self:
         return self.with_local(np.einsum("ij->i", self.local))
@@ -152,7 +161,11 @@ class Octets(_Additive):
     def sum_groups(
         self, rows: NDArray[np.intp], starts: NDArray[np.intp], sizes: NDArray[np.intp]
     ) -> Self:
-        """For each group, the sum of the rows at rows[start : start + size]."""
+        """For each group, the sum of the rows at rows[start : start + size].
+
+        The groups are taken largest first, and each step adds one more member to all the groups
+        that still have one. So there is a NumPy call for each member, and not for each group.
+        """
         sums = np.empty((len(starts), self.shape[1]), np.uint8)
         by_size = np.argsort(-sizes, kind="stable")
         step = max(1, (1 << 17) // self.shape[1])  # to stay in the processor's cache
@@ -167,6 +180,7 @@ class Octets(_Additive):
         return self.with_local(sums)
 
     def parity(self) -> "XorShares":
+        """Shares of each number's lowest bit."""
         return XorShares(self.local & np.uint8(1))
 
     def modulo(self, power_of_two: int) -> "Residues":
@@ -174,7 +188,10 @@ class Octets(_Additive):
 
 
 class Residues(Shared):
-    """Of a column of numbers below `size`, modulo `modulus`, in words that hold the sum of two."""
+    """Additive shares, modulo `modulus`, of a column of numbers that are all below `size`.
+
+    The array's type must be wide enough for the sum of two shares.
+    """
 
     def __init__(self, local: NDArray[Any], modulus: int, size: int | None = None) -> None:
         super().__init__(local)
@@ -183,43 +200,53 @@ class Residues(Shared):
     def with_local(self, local: NDArray[Any]) -> Self:
         return type(self)(local, self.modulus, self.size)
 
-    def joined(self, other: Unsigned) -> Unsigned:
+    def combined_with(self, other: Unsigned) -> Unsigned:
         total = self.local + other
-        # Taking the modulus off a sum that is below it wraps to something larger.
+        # This is total % modulus without a division. If the total is below the modulus, the
+        # subtraction wraps round to a larger number, and the minimum keeps the total.
         return np.asarray(np.minimum(total, total - total.dtype.type(self.modulus)))
 
     def redrawn(self, common: Stream, *, first: bool) -> Self:
         mask = common.below(self.modulus, len(self)).astype(self.local.dtype)
-        return self.with_local(self.joined(mask if first else self.modulus - mask))
+        return self.with_local(self.combined_with(mask if first else self.modulus - mask))
 
     def __add__(self, other: Self) -> Self:
-        return self.with_local(self.joined(other.local))
+        return self.with_local(self.combined_with(other.local))
 
-    def gap_to(self, other: Self, *, first: bool) -> bytes:
+    def gap_to(self, other: Self, *, first: bool) -> bytes:  # TRANSITION
         """The same at both holders just if the two columns are equal."""
         own, others = self.local.astype(np.int64), other.local.astype(np.int64)
         return ((own - others if first else others - own) % self.modulus).tobytes()
 
     def narrowed(self, size: int) -> Self:
-        """For a modulus that is a power of two: in the least that holds numbers below `size`."""
+        """The same numbers, modulo the least power of two that holds those below `size`.
+
+        The present modulus must be a power of two as well.
+        """
         modulus = 1 << (size - 1).bit_length()
         return type(self)(
             (self.local % modulus).astype(np.min_scalar_type(2 * modulus)), modulus, size
         )
 
     def widened(self) -> Shares:
-        """For a modulus that is a power of two: right in the bits below it, and not above."""
+        """64-bit shares whose secrets are right only in the bits below the modulus.
+
+        The modulus must be a power of two.
+        """
         return Shares(self.local.astype(np.uint64))
 
 
 class XorShares(Shared):
-    """Of bits, each in a byte of its own, or of labels: words whose bits are shared one by one."""
+    """Shares whose two parts XOR to the secret.
+
+    The secrets are either bits, each in a byte of its own, or labels: words of several bits.
+    """
 
     @classmethod
     def zeros(cls, *shape: int, word: type[np.unsignedinteger[Any]] = np.uint64) -> Self:
         return cls(np.zeros(shape, word))
 
-    def joined(self, other: Unsigned) -> Unsigned:
+    def combined_with(self, other: Unsigned) -> Unsigned:
         return np.asarray(self.local ^ other)
 
     def redrawn(self, common: Stream, *, first: bool) -> Self:
@@ -241,13 +268,13 @@ class XorShares(Shared):
         return self.with_local(self.local.astype(word))
 
     def group_xors(self, sizes: Sizes) -> Self:
-        """No group may be empty."""
+        """The XOR of each group of consecutive rows. No group may be empty."""
         return self.with_local(np.bitwise_xor.reduceat(self.local, np.cumsum(sizes) - sizes))
 
     def residues(self) -> Residues:
-        """For a column of bits."""
+        """A column of shared bits as shares modulo 2, which is what they already are."""
         return Residues(self.local, 2)
 
     def choose(self, public: Unsigned) -> Self:
-        """For bits: labels that are `public` where the bit is 1, and 0 elsewhere."""
+        """From shared bits, labels that are `public` where the bit is 1, and 0 elsewhere."""
         return self.with_local(self.local * public)

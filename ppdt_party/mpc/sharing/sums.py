@@ -1,19 +1,21 @@
-"""Sums of the parties' own numbers, modulo 2**64. They need no holders and no dealer.
+"""Sums of the parties' own numbers. They need no holders and no dealer.
 
-Each pair of parties agrees on a mask, which one of them adds and the other subtracts. Whoever
-collects all the masked terms learns only their sum, unless all the parties but one collude with it.
+Each pair of parties agrees on a mask, which one of them adds and the other subtracts, modulo 2**64.
+Whoever collects all the masked terms learns only their sum, unless all the parties but one collude
+with it.
 
 Source: the pairwise masks of Bonawitz et al., "Practical Secure Aggregation for Privacy-Preserving
 Machine Learning" (CCS 2017), without recovery from a lost party.
 """
 
+import secrets
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ppdt_core.disclosure.row import Disclosure
-from ppdt_party.mpc.link import Link
+from ppdt_party.mpc.link import Hidden, Link
 from ppdt_party.mpc.randomness import accept_stream, offer_stream
 from ppdt_party.mpc.sharing.shares import Shares
 from ppdt_party.mpc.sharing.words import Words, words
@@ -59,6 +61,31 @@ def sum_for_miner(link: Link, parties: Sequence[str], row: Disclosure, own: Word
     if own.size:
         link.clear_for_miner(row)
     return _masked_term(link, parties, own)
+
+
+def add_along_chain(
+    link: Link, chain: Sequence[str], own: Sequence[int], mask_bits: int
+) -> list[int]:
+    """Add up integers without a modulus, so that the sums can be compared. Nothing is opened.
+
+    The first party draws masks, which must be far larger than any sum, and returns them. Each later
+    party adds its own numbers and passes the totals on. So the last party returns the masks plus
+    the numbers of every party but the first.
+    """
+    position = chain.index(link.me)
+    width = mask_bits // 8 + 1  # in bytes, with room for a carry
+    if position == 0:
+        totals = [secrets.randbits(mask_bits) for _ in own]
+    else:
+        received = link.receive(chain[position - 1], Hidden.INPUT, np.uint8, (len(own), width))
+        totals = [
+            int.from_bytes(total.tobytes()) + number
+            for total, number in zip(received, own, strict=True)
+        ]
+    if position + 1 < len(chain):
+        data = b"".join(total.to_bytes(width) for total in totals)
+        link.send(chain[position + 1], Hidden.INPUT, np.frombuffer(data, np.uint8))
+    return totals
 
 
 def _masked_term(link: Link, parties: Sequence[str], own: Words) -> Words:

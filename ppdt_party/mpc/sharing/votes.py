@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
+from ppdt_core.disclosure.row import Disclosure
 from ppdt_core.limits import MAX_PARTIES
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal
@@ -12,19 +13,27 @@ from ppdt_party.mpc.sharing.words import words
 
 
 def sums_are_positive(
-    engine: Engine, what: Disclosure, own: NDArray[np.int64], bits: int
+    engine: Engine, row: Disclosure, own: NDArray[np.int64], bits: int
 ) -> NDArray[np.bool_]:
-    """Gives: each owner, integers. Learns: each owner, only which sums are above 0.
+    """Whether each of several sums over the owners is above zero.
 
-    The sums must be smaller than 2**bits either way.
+    Gives: each owner, an array of integers. Every sum must lie between -2**bits and 2**bits.
+    Learns: each owner, which sums are above zero, and not the sums.
     """
-    sums, signs = engine.pool(words(own)), XorShares.zeros(*own.shape, word=np.uint8)
+    sums = engine.pool(words(own))
+    positive = XorShares.zeros(*own.shape, word=np.uint8)
     if engine.computes:
-        signs = engine.is_negative(-sums, bits)
-    return reveal(engine, what, engine.owners, signs)[0].astype(np.bool_)
+        positive = engine.is_negative(-sums, bits)
+    (opened,) = reveal(engine, row, engine.owners, positive)
+    return opened.astype(np.bool_)
 
 
-def anyone(engine: Engine, own: bool) -> bool:
-    """Gives: each owner, a flag. Learns: each owner, if any is set, but not whose."""
-    flags = np.array([own], np.int64)
-    return bool(sums_are_positive(engine, Disclosure.STATUS, flags, MAX_PARTIES.bit_length())[0])
+def anyone_objects(engine: Engine, objects: bool) -> bool:
+    """Whether some owner has grounds to stop the run.
+
+    Gives: each owner, whether it objects.
+    Learns: each owner, whether any does, but not which or how many.
+    """
+    vote = np.array([objects], np.int64)
+    (found,) = sums_are_positive(engine, catalogue.general.STATUS, vote, MAX_PARTIES.bit_length())
+    return bool(found)

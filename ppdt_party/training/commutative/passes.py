@@ -18,10 +18,13 @@ _ROWS_UNDER_WAY = 100_000  # well within what the links can queue
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
-    owner: str
-    kept: Kept  # by this party's constraint set
-    values: NDArray[np.uint16] | None = None  # these two only at the owner
+class Question:
+    """What one pass answers: how many of a node's rows have each value of a column, by class."""
+
+    owner: str  # of the column
+    kept: Kept  # the rows that pass this party's own tests on the way to the node
+    # Only the owner has these two: each row's value, and the number of different values.
+    values: NDArray[np.uint16] | None = None
     width: int = 0
 
 
@@ -39,46 +42,57 @@ class Passes:
         # The aligned order is common knowledge, so a row's position stands for its ID.
         self._points = hashed_points((b"%d" % row for row in range(own.rows)), b"ppdt row")
 
-    def count(self, requests: Sequence[Request]) -> list[NDArray[np.float64]]:
-        """(values, classes) for each request that this party owns."""
-        tables, done, shown = [], 0, 0
+    def count(self, questions: Sequence[Question]) -> list[NDArray[np.float64]]:
+        """A (values, classes) table for each question that this party owns.
+
+        Gives: every owner, the same list of questions, each with its own part filled in.
+        Learns: the owner of each question, its table. The others learn nothing.
+        """
+        tables = []
+        done = 0
+        shown = 0
         step = min(_PASSES_UNDER_WAY, max(1, _ROWS_UNDER_WAY // self._own.rows))
-        for batch in _batches(requests, step):
-            started = [(request, self._start(request)) for request in batch]
-            tables += [self._finish(request, own) for request, own in started if own]
+        for batch in _batches(questions, step):
+            started = [(question, self._start(question)) for question in batch]
+            tables += [self._finish(question, own) for question, own in started if own]
             done += len(batch)
-            if (percent := 10 * done // len(requests) * 10) > shown:
-                self._progress(shown := percent)
+            percent = 10 * (10 * done // len(questions))
+            if percent > shown:
+                self._progress(percent)
+                shown = percent
         return tables
 
-    def _start(self, request: Request) -> OwnersPass | None:
+    def _start(self, question: Question) -> OwnersPass | None:
+        """Take this party's part in a pass. Only the column's owner has a pass to finish.
+
+        An owner that has the class counts pairs of a value and a class. Otherwise the class owner
+        comes last in the ring, and groups the rows by class.
+        """
         roster, classes = self._roster, self._own.classes
-        others = [party for party in roster.owners if party != request.owner]
-        knows_class = request.owner in roster.class_holders
+        others = [party for party in roster.owners if party != question.owner]
+        knows_class = question.owner in roster.class_holders
         if not knows_class:
             others.sort(key=lambda party: party == roster.class_holders[0])
         sizes = [self._own.rows] if knows_class else self._class_sizes
-        ring = Ring(self._link, [request.owner, *others], self._points, sizes)
-        if request.values is None:
-            blind = knows_class or classes is None
-            pass_on(
-                ring,
-                request.kept,
-                np.asarray(np.zeros(self._own.rows) if blind else classes, np.intp),
-            )
+        ring = Ring(self._link, [question.owner, *others], self._points, sizes)
+        if question.values is None:
+            groups = np.zeros(self._own.rows, np.intp)
+            if classes is not None and not knows_class:
+                groups = classes.astype(np.intp)
+            pass_on(ring, question.kept, groups)
             return None
-        values = request.values.astype(np.intp)
+        values = question.values.astype(np.intp)
         if classes is not None:
             values = values * len(self._class_sizes) + classes
-        return OwnersPass(ring, request.kept, values)
+        return OwnersPass(ring, question.kept, values)
 
-    def _finish(self, request: Request, own: OwnersPass) -> NDArray[np.float64]:
+    def _finish(self, question: Question, own: OwnersPass) -> NDArray[np.float64]:
         classes = len(self._class_sizes)
-        counts = own.counts(request.width * (1 if self._own.classes is None else classes))
+        counts = own.counts(question.width * (1 if self._own.classes is None else classes))
         return counts.reshape(-1, classes).astype(np.float64)
 
 
-def _batches(requests: Sequence[Request], size: int) -> Iterator[list[Request]]:
-    for _, group in groupby(requests, key=lambda request: request.owner):
+def _batches(questions: Sequence[Question], size: int) -> Iterator[list[Question]]:
+    for _, group in groupby(questions, key=lambda question: question.owner):
         owned = list(group)
         yield from (owned[first : first + size] for first in range(0, len(owned), size))

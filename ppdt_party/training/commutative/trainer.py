@@ -1,14 +1,15 @@
 """Vertical training with no third party. Every party follows the tree and its own constraints."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
+from ppdt_core.disclosure.row import Disclosure
 from ppdt_core.errors import DataError
 from ppdt_core.jobs.job import Job
 from ppdt_core.learning.options import Algorithm
@@ -29,7 +30,7 @@ from ppdt_party.mpc.sharing.sums import open_sum
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.site.bins import branch_of_bin
 from ppdt_party.training.commutative.compare_gain import MASKED_WIDTH, SCORE_WIDTH, GainComparison
-from ppdt_party.training.commutative.passes import Passes, Request
+from ppdt_party.training.commutative.passes import Passes, Question
 from ppdt_party.training.growth import Growth
 from ppdt_party.training.journal import Journal, OwnedSplit
 from ppdt_party.training.phases import Fold
@@ -71,13 +72,13 @@ def agree_on_sizes(
     operations += bins * own.rows // 16
     totals = [
         len(features),
-        len(own.schema.classes) * (link.me == roster.class_holders[0]),
+        len(own.schema.classes) if link.me == roster.class_holders[0] else 0,
         bins,
         sum(isinstance(each, NumericFeature) and each.binned for each in features),
         round(1000 * operations * seconds_per_operation()),
     ]
     columns, classes, bins, binned, milliseconds = open_sum(
-        link, roster.owners, Disclosure.TABLE_SIZE, totals
+        link, roster.owners, catalogue.general.TABLE_SIZE, totals
     ).tolist()
     sizes = Sizes(own.rows, columns, classes, bins, binned, milliseconds / 1000)
     return AlignedColumns(link, job, roster, own, sizes, progress)
@@ -106,13 +107,17 @@ class AlignedColumns:
         if own.classes is not None:
             kept = own.classes < len(own.schema.classes)
             sizes = np.bincount(own.classes[kept], minlength=len(own.schema.classes)).tolist()
-        (sizes,) = _counts_from(link, roster.owners, roster.class_holders[0], [sizes])
+        (sizes,) = _counts_from(
+            link, catalogue.commutative.NODE_COUNTS, roster.owners, roster.class_holders[0], [sizes]
+        )
         many = [
             isinstance(each, NominalFeature) and is_many_valued(each.bins, own.rows)
             for each in own.schema.features
         ]
+        # The tokens are equal only if every party has nothing but many-valued columns. Those are
+        # left out of the average gain, as in J48, unless that would leave none.
         token = b"all many" if all(many) else os.urandom(16)
-        none_left = all_equal(link, roster.owners, token, Disclosure.COLUMN_SIZES)
+        none_left = all_equal(link, roster.owners, token, catalogue.commutative.COLUMN_SIZES)
         return ConstrainedRows(self, kept, sizes, [none_left or not each for each in many])
 
 
@@ -121,7 +126,7 @@ class ConstrainedRows:
         self, aligned: AlignedColumns, kept: Kept, class_sizes: list[int], averaged: list[bool]
     ) -> None:
         self._link, self._job, self._own = aligned.link, aligned.job, aligned.own
-        self._owners, self._keeper = aligned.roster.owners, aligned.roster.class_holders[0]
+        self._owners, self._class_owner = aligned.roster.owners, aligned.roster.class_holders[0]
         self._kept, self._class_sizes, self._averaged = kept, class_sizes, averaged
         # Rows are counted and told unweighted, and each party weighs them itself.
         self._by_class, self._floor = weighting(np.array(class_sizes, float), self._job.training)
@@ -138,7 +143,7 @@ class ConstrainedRows:
         raise needs_shares("folds that no party knows")
 
     def party_of(self, node: Node) -> str:
-        return _owner(node.split) if node.split else self._keeper
+        return _owner(node.split) if node.split else self._class_owner
 
     def hand_out(self, root: Node) -> Model:
         nodes, tests = [], {}
@@ -153,36 +158,54 @@ class ConstrainedRows:
         return Model.of_nodes(self._job, self._owners, self._own.schema, nodes, tests)
 
     def search(self, nodes: Sequence[Branch[Constraints]]) -> list[Split | None]:
-        """Learns: each owner, its columns' counts. See also `Passes` and `GainComparison`."""
-        own, me, features = self._own, self._link.me, self._own.schema.features
-        sets = [node.rows for node in nodes]
-        columns = [[k for k in range(len(features)) if k not in each.spent] for each in sets]
+        """Find each node's best test.
+
+        Gives: each owner, its columns and its constraint sets.
+        Learns: each owner, its own columns' counts by value and class, how their scores compare
+        with the others' (see `GainComparison`), and which party wins each node.
+        """
+        constraints = [node.rows for node in nodes]
+        every_column = range(len(self._own.schema.features))
+        columns = [[k for k in every_column if k not in each.spent] for each in constraints]
         comparison = GainComparison(self._link, self._owners, list(map(len, columns)))
-        requests = []
-        for owner in self._owners:
-            for each, mine, count in zip(sets, columns, comparison.columns[owner], strict=True):
-                if owner == me:
-                    requests += [
-                        Request(me, each.kept, own.bins[k], features[k].bins) for k in mine
-                    ]
-                else:
-                    requests += [Request(owner, each.kept)] * count
-        tables = iter(self._passes.count(requests))
-        for each, mine in zip(sets, columns, strict=True):
-            each.searched, each.tables = True, {column: next(tables) for column in mine}
+        self._count_columns(constraints, columns, comparison.columns)
 
         choices = [self._choices(node.rows, float(node.counts.sum())) for node in nodes]
+        winners = comparison.winners(self._scores(comparison, choices))
         splits: list[Split | None] = []
-        for node, winner in zip(
-            choices, comparison.winners(self._scores(comparison, choices)), strict=True
-        ):
+        for own_choices, winner in zip(choices, winners, strict=True):
             if winner is None:
                 splits.append(None)
-            elif winner[1] is None or (choice := node[winner[1]]) is None:
-                splits.append(OwnedSplit(_OPAQUE, None, winner[0]))
+                continue
+            party, place = winner
+            choice = None if place is None else own_choices[place]
+            if choice is None:
+                splits.append(OwnedSplit(_OPAQUE, None, party))
             else:
-                splits.append(OwnedSplit(choice.split.column, choice.split.cut, me))
+                splits.append(OwnedSplit(choice.split.column, choice.split.cut, party))
         return splits
+
+    def _count_columns(
+        self,
+        nodes: Sequence[Constraints],
+        own_columns: Sequence[Sequence[int]],
+        column_counts: Mapping[str, Sequence[int]],
+    ) -> None:
+        """Make a pass for every party's columns at each node, and keep this party's own tables."""
+        bins, features = self._own.bins, self._own.schema.features
+        questions = []
+        for owner in self._owners:
+            for node, own, count in zip(nodes, own_columns, column_counts[owner], strict=True):
+                if owner == self._link.me:
+                    questions += [
+                        Question(owner, node.kept, bins[k], features[k].bins) for k in own
+                    ]
+                else:
+                    questions += [Question(owner, node.kept)] * count
+        tables = iter(self._passes.count(questions))
+        for node, own in zip(nodes, own_columns, strict=True):
+            node.searched = True
+            node.tables = {column: next(tables) for column in own}
 
     def _choices(self, constraints: Constraints, weight: float) -> list[Choice | None]:
         options, features = self._job.training, self._own.schema.features
@@ -217,41 +240,55 @@ class ConstrainedRows:
         ]
 
     def divide(
-        self, requests: Sequence[tuple[Constraints, Split]]
+        self, requests: Sequence[tuple[Constraints, Split]], *, raising: bool = False
     ) -> list[list[Branch[Constraints]]]:
-        """Gives: each test's owner, its branches' class counts. Learns: every party, those."""
-        divided = []
-        for constraints, split in requests:
-            owner, kept, table = _owner(split), constraints.kept, None
-            request = Request(owner, kept)
-            if owner == self._link.me:
-                branch_of, width = branch_of_bin(
-                    self._own.schema.features[split.column].bins, split.cut
-                )
-                request = Request(owner, kept, branch_of[self._own.bins[split.column]], width)
-                if constraints.searched:
-                    table = np.zeros((width, constraints.tables[split.column].shape[1]))
-                    np.add.at(table, branch_of[:-1], constraints.tables[split.column])
-            if not constraints.searched:  # rows that are new to this test need a pass
-                table = next(iter(self._passes.count([request])), None)
-            constraints.searched, constraints.tables = False, {}
-            own = [] if table is None else table.astype(int).tolist()
-            counts = _counts_from(self._link, self._owners, owner, own)
-            spent = constraints.spent | ({split.column} if split.cut is None else set())
-            children = [
-                Constraints(kept if request.values is None else kept & (request.values == b), spent)
-                for b in range(len(counts))
-            ]
-            divided.append(list(map(Branch, children, np.array(counts) * self._by_class)))
-        return divided
+        """Send each node's rows down its test.
+
+        Gives: each test's owner, its branches' class counts.
+        Learns: every owner, those counts.
+        """
+        row = catalogue.commutative.RAISED_COUNTS if raising else catalogue.commutative.NODE_COUNTS
+        return [self._divide_node(row, node, split) for node, split in requests]
+
+    def _divide_node(
+        self, row: Disclosure, node: Constraints, split: Split
+    ) -> list[Branch[Constraints]]:
+        owner = _owner(split)
+        question = Question(owner, node.kept)
+        tables = []  # Only the test's owner gets one: the class counts of its branches.
+        if owner == self._link.me:
+            feature = self._own.schema.features[split.column]
+            branch_of, width = branch_of_bin(feature.bins, split.cut)
+            question = Question(owner, node.kept, branch_of[self._own.bins[split.column]], width)
+            if node.searched:
+                by_bin = node.tables[split.column]
+                tables = [np.zeros((width, by_bin.shape[1]))]
+                np.add.at(tables[0], branch_of[:-1], by_bin)
+        if not node.searched:  # No search has counted these rows for this test.
+            tables = self._passes.count([question])
+        node.searched = False
+        node.tables = {}
+
+        own_counts = tables[0].astype(int).tolist() if tables else []
+        counts = _counts_from(self._link, row, self._owners, owner, own_counts)
+        spent = node.spent | {split.column} if split.cut is None else node.spent
+        branches = []
+        for branch, class_counts in enumerate(counts):
+            kept = node.kept
+            if question.values is not None:
+                kept = kept & (question.values == branch)
+            weighted = np.array(class_counts) * self._by_class
+            branches.append(Branch(Constraints(kept, spent), weighted))
+        return branches
 
 
 def _counts_from(
-    link: Link, owners: Sequence[str], party: str, counts: list[list[int]]
+    link: Link, row: Disclosure, owners: Sequence[str], party: str, counts: list[list[int]]
 ) -> list[list[int]]:
+    """Gives: `party`, its counts. Learns: every owner, those."""
     if party != link.me:
-        return link.learn(party, Disclosure.NODE_COUNTS, list[list[int]])
-    link.tell(owners, Disclosure.NODE_COUNTS, counts)
+        return link.learn(party, row, list[list[int]])
+    link.tell(owners, row, counts)
     return counts
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job
 from ppdt_core.learning import boosting
 from ppdt_core.learning.boosting import GrownNode, GrownTree, TwoWay
@@ -51,7 +51,7 @@ class RowBooster:
             if engine.computes:
                 sizes = words([node.counts for node in batch]).T
                 labels = best_two_way(engine, self.layout, least, counts, sizes)
-            (opened,) = reveal(engine, Disclosure.WINNERS, engine.owners, labels)
+            (opened,) = reveal(engine, catalogue.boosting.HORIZONTAL_WINNERS, engine.owners, labels)
             tests += [read_label(self.layout, label) for label in opened.tolist()]
         return tests
 
@@ -76,6 +76,11 @@ class RowBooster:
     def _open_nodes(self, nodes: Sequence[Any]) -> list[Branch[Any]]:
         """Gives: each owner, its class counts at new nodes. Learns: each owner, the sums."""
         engine, own = self.engine, self.sampler.class_counts(nodes)
-        (sums,) = reveal(engine, Disclosure.NODE_COUNTS, engine.owners, engine.pool(words(own)))
+        (sums,) = reveal(
+            engine,
+            catalogue.boosting.HORIZONTAL_NODE_COUNTS,
+            engine.owners,
+            engine.pool(words(own)),
+        )
         counts: NDArray[np.float64] = sums.astype(np.float64)
         return list(map(Branch, nodes, counts))

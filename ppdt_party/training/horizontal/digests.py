@@ -3,7 +3,7 @@
 import hashlib
 from typing import TypeVar
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_core.model.stored import Kept
 from ppdt_party.mpc.link import out_of_step
 from ppdt_party.mpc.sharing.engine import Engine
@@ -14,7 +14,10 @@ AnyModel = TypeVar("AnyModel", bound=Kept)
 def require_same(engine: Engine, model: AnyModel) -> AnyModel:
     """Gives: each owner, a digest of its model. Learns: each owner, whether they are all equal."""
     digest = hashlib.sha256(model.model_dump_json().encode()).hexdigest()
-    told = engine.link.tell_each_other(engine.owners, Disclosure.WINNERS, digest, str)
+    row = engine.link.applicable(
+        catalogue.horizontal.WINNERS, catalogue.boosting.HORIZONTAL_WINNERS
+    )
+    told = engine.link.tell_each_other(engine.owners, row, digest, str)
     if differing := [owner for owner, each in told.items() if each != digest]:
         raise out_of_step(differing[0], "the digest of another tree")
     return model

@@ -1,14 +1,20 @@
-"""Each party counts its own rows, the holders score the sums, and all learn the tree."""
+"""Training on horizontal data, where the parties have different rows with the same columns.
+
+For each level of the tree, every owner counts its own rows and shares the counts. The holders add
+them up and score every candidate test on shares. Only the winning tests and the new nodes' class
+counts are opened, to every owner, so that each builds the whole tree.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, compress
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
+from ppdt_core.disclosure.row import Disclosure
 from ppdt_core.errors import DataError
 from ppdt_core.jobs.job import Job
 from ppdt_core.learning.boosting import baselines, most_nodes
@@ -27,13 +33,13 @@ from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.functions import QUOTIENT_BITS, proportions
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
-from ppdt_party.mpc.sharing.votes import anyone, sums_are_positive
+from ppdt_party.mpc.sharing.votes import anyone_objects, sums_are_positive
 from ppdt_party.mpc.sharing.words import fixed, words
 from ppdt_party.site.bins import id3_refusal, unfit_for_id3
 from ppdt_party.site.dataset import Counter, Dataset, Weights
 from ppdt_party.site.site import Leniency
 from ppdt_party.splitting import few_values
-from ppdt_party.splitting.batches import Batches
+from ppdt_party.splitting.batches import Batch, Batches
 from ppdt_party.splitting.best_split import Winner, best_splits
 from ppdt_party.splitting.candidates import reach_of_bins
 from ppdt_party.splitting.layout import Layout
@@ -49,16 +55,20 @@ from ppdt_party.training.rounds import Rounds
 def agree_on_bins(
     engine: Engine, job: Job, dataset: Dataset, leniency: Leniency, report: Callable[[int], None]
 ) -> "BinnedRows":
-    """Gives and learns: as `agree_on_schema`. Each owner also learns the pooled number of rows."""
+    """Agree on the columns, their bins and the classes.
+
+    Gives: each owner, its columns' names and values, and its number of rows.
+    Learns: each owner, the pooled number of rows, and what `agree_on_columns` and `agree_on_schema`
+    show it.
+    """
     options = job.training
     features, label = agree_on_columns(engine.link, engine.owners, dataset, job.declared)
     if options.algorithm is Algorithm.ID3:
         unfit = {n: kind != Kind.NOMINAL or dataset.is_incomplete(n) for n, kind in features}
-        if anyone(engine, unfit_for_id3(unfit)):
+        if anyone_objects(engine, unfit_for_id3(unfit)):
             raise id3_refusal("A party")
-    (rows,) = reveal(
-        engine, Disclosure.TABLE_SIZE, engine.owners, engine.pool(words([dataset.rows]))
-    )
+    shared_rows = engine.pool(words([dataset.rows]))
+    (rows,) = reveal(engine, catalogue.general.TABLE_SIZE, engine.owners, shared_rows)
     if rows.item() > MAX_POOLED_ROWS:
         raise DataError(
             f"The parties have {rows.item():,} rows together, and the limit is "
@@ -75,7 +85,7 @@ def agree_on_bins(
             fix="Check table.label and table.missing in each party.yaml.",
             shareable=True,
         )
-    most_nodes(options, len(schema.classes))
+    most_nodes(options, len(schema.classes))  # This raises if the model could be too large.
     bins = tuple(each.bins for each in schema.features)
     numeric = tuple(isinstance(each, NumericFeature) for each in schema.features)
     layout = Layout(rows.item(), len(schema.classes), bins, numeric)
@@ -84,12 +94,14 @@ def agree_on_bins(
 
 @dataclass(frozen=True)
 class BinnedRows:
+    """This party's table, once the bins are agreed. It is the `Binned` phase."""
+
     engine: Engine
     job: Job
     dataset: Dataset
     schema: Schema
     layout: Layout
-    report: Callable[[int], None]  # the percentage of a long level
+    report: Callable[[int], None]  # is told how much of a long level is done, in percent
 
     @property
     def sizes(self) -> Sizes:
@@ -109,33 +121,41 @@ class BinnedRows:
 
 
 class NodeRows(NamedTuple):
-    own: Any  # the counter's handle
-    pooled_weight: float  # of all parties' rows at the node
-    whole: bool  # each of those weighs 1
-    path: tuple[int, ...] = ()  # the columns that are tested above it
+    """What this party knows of the rows at a node."""
+
+    own: Any  # its own rows there, as its `Counter` keeps them
+    pooled_weight: float  # of all the parties' rows there
+    whole: bool  # whether every one of those rows weighs exactly 1
+    path: tuple[int, ...] = ()  # the columns that are tested above the node
 
     def weights(self) -> few_values.Weights | None:
+        """The weights of the pooled rows, which the holders know only if all are whole."""
         return few_values.Weights.of_whole(round(self.pooled_weight)) if self.whole else None
 
 
 class CountedRows:
+    """This party's rows, ready to count. It is the `Loaded` phase, and each tree's `Splitter`."""
+
     def __init__(self, binned: BinnedRows, counter: Counter[Any]) -> None:
-        self._binned, self._counter = binned, counter
-        self._engine, self._job = binned.engine, binned.job
-        self._schema, self._layout = binned.schema, binned.layout
+        self._binned = binned
+        self._counter = counter
+        self._engine = binned.engine
+        self._job = binned.job
+        self._schema = binned.schema
+        self._layout = binned.layout
         reach = np.concatenate([reach_of_bins(each) for each in binned.schema.features])
         self._reach = binned.engine.constant_xor(reach)
         self._batches = Batches(binned.engine, binned.layout, binned.engine.owners, binned.report)
         self._weighting: Weighting | None = None  # under class weights, once the root is open
 
     def new_tree(self, journal: Journal) -> Growth[NodeRows]:
-        root = self._root()
+        root = self._root(catalogue.horizontal.NODE_COUNTS)
         if self._job.training.class_weight:
             root = self._weigh(root.counts)
         return Growth(self, root, self._job.training, journal)
 
     def new_ensemble(self, journal: Journal) -> Rounds:
-        root = self._root()
+        root = self._root(catalogue.boosting.HORIZONTAL_NODE_COUNTS)
         starts = baselines(root.counts.astype(int).tolist())
         sampler = self._counter.sampler(journal.keys, starts, by_id=journal.is_seeded)
         layout = two_classes(self._layout)
@@ -146,62 +166,85 @@ class CountedRows:
         return CountedRows(self._binned, self._counter.without(fold))
 
     def search(self, nodes: Sequence[Branch[NodeRows]]) -> list[Split | None]:
-        """Gives: each owner, its counts at the nodes. Learns: each owner, only the winners.
+        """Find each node's best test, or None if it is to be a leaf.
 
-        Under class weights each also gives its numbers of rows with a value, which stay shared.
+        Gives: each owner, its counts by bin and class at the nodes. Under class weights, also how
+        many of its rows have a value in each column.
+        Learns: each owner, each node's winning column and the non-empty bins on either side of its
+        cut. The counts and all the gains stay shared.
         """
-        engine, splits = self._engine, dict[int, Split | None]()
-        kinds = [node.rows.weights() for node in nodes]
-        for places, layout, slots in self._batches([node.rows.path for node in nodes], kinds):
-            batch, own = [nodes[k] for k in places], [nodes[k].rows.own for k in places]
-            tables = few_values.tables_for(engine, [kinds[k] for k in places])
-            # A whole count is its own index, so those are pooled without a fraction.
-            bits = (np.arange(len(batch)) >= sum(map(len, tables))) * self._layout.fraction_bits
-            pooled = engine.pool(fixed(np.ldexp(self._counter.count(own)[slots], bits), 0))
-            counts, indexes = (
-                pooled << words(self._layout.fraction_bits - bits),
-                pooled[..., bits == 0],
-            )
-            score = partial(best_splits, engine)
-            if self._weighting:
-                known_rows = engine.pool(words(self._counter.known_rows(own)))
-                floor = np.array(self._weighting.floor, np.float64)
-                score = partial(score, known_rows=known_rows, floor=floor)
-            labels = XorShares.zeros(len(batch))
-            if engine.computes:
-                weights = np.array([node.rows.pooled_weight for node in batch])
-                options, reach = self._job.training, self._reach[slots]
-                labels = score(layout, options, counts, weights, reach, indexes, tables)
-            (opened,) = reveal(engine, Disclosure.WINNERS, engine.owners, labels)
-            for place, winner in zip(places, map(Winner.read, opened.tolist()), strict=True):
-                splits[place] = self._place(winner) if winner else None
-        return [splits[place] for place in range(len(nodes))]
+        engine = self._engine
+        rows = [node.rows for node in nodes]
+        splits: list[Split | None] = [None] * len(nodes)
+        for batch in self._batches([each.path for each in rows], [each.weights() for each in rows]):
+            labels = self._shared_winners(batch, [rows[place] for place in batch.places])
+            (opened,) = reveal(engine, catalogue.horizontal.WINNERS, engine.owners, labels)
+            for place, label in zip(batch.places, opened.tolist(), strict=True):
+                if winner := Winner.read(label):
+                    splits[place] = self._place(winner)
+        return splits
 
-    def divide(self, requests: Sequence[tuple[NodeRows, Split]]) -> list[list[Branch[NodeRows]]]:
-        parents, lacking = [rows for rows, _ in requests], list[bool]()
+    def _shared_winners(self, batch: Batch, nodes: Sequence[NodeRows]) -> XorShares:
+        """Pool the owners' counts at a batch of nodes, and score them. Nothing is opened."""
+        engine, fraction_bits = self._engine, self._layout.fraction_bits
+        own = [node.own for node in nodes]
 
-        def shares_of_missing(known: Sequence[Weights]) -> list[Weights]:
-            pooled = self._pool(np.concatenate(known))  # ahead of the vote, to save a round
-            lacking.extend(self._any_missing(parents, known))
-            shared = compress(pooled.split([len(each) for each in known]), lacking)
-            found = iter(self._proportions([*compress(parents, lacking)], [*shared]))
-            return [
-                next(found) if lacks else 0 * k for k, lacks in zip(known, lacking, strict=True)
-            ]
+        # The batch's first nodes have so few rows that their logarithms are looked up in tables.
+        # A whole count is its own index there, so their counts are pooled without a fraction.
+        tables = few_values.tables_for(engine, [node.weights() for node in nodes])
+        has_table = np.arange(len(nodes)) < sum(map(len, tables))
+        pooled_bits = np.where(has_table, 0, fraction_bits)
+        pooled = engine.pool(fixed(np.ldexp(self._counter.count(own)[batch.slots], pooled_bits), 0))
+        counts = pooled << words(fraction_bits - pooled_bits)
+        indexes = pooled[..., pooled_bits == 0]
 
-        divided = self._counter.divide([(r.own, split) for r, split in requests], shares_of_missing)
-        branches = self._open_nodes(
-            [
-                NodeRows(own, 0, rows.whole and not lacks, (*rows.path, split.column))
-                for (rows, split), lacks, children in zip(requests, lacking, divided, strict=True)
-                for own in children
-            ]
-        )
+        score = partial(best_splits, engine)
         if self._weighting:
+            known_rows = engine.pool(words(self._counter.known_rows(own)))
+            floor = np.array(self._weighting.floor, np.float64)
+            score = partial(score, known_rows=known_rows, floor=floor)
+        if not engine.computes:
+            return XorShares.zeros(len(nodes))
+        weights = np.array([node.pooled_weight for node in nodes])
+        reach = self._reach[batch.slots]
+        return score(batch.layout, self._job.training, counts, weights, reach, indexes, tables)
+
+    def divide(
+        self, requests: Sequence[tuple[NodeRows, Split]], *, raising: bool = False
+    ) -> list[list[Branch[NodeRows]]]:
+        """Send each node's rows down its test.
+
+        A row that lacks the tested value takes every branch, in proportion to the pooled weight of
+        the rows that have it.
+
+        Gives: each owner, the weight of its rows in each branch, by class.
+        Learns: each owner, each branch's pooled class counts, whether any row lacks the tested
+        value and, if so, those proportions.
+        """
+        row = catalogue.horizontal.RAISED_COUNTS if raising else catalogue.horizontal.NODE_COUNTS
+        parents = [rows for rows, _ in requests]
+        own_requests = [(rows.own, split) for rows, split in requests]
+        lacking: list[bool] = []
+
+        def parts_of_missing(known: Sequence[Weights]) -> list[Weights]:
+            found, parts = self._parts_of_missing(row, parents, known)
+            lacking.extend(found)
+            return parts
+
+        divided = self._counter.divide(own_requests, parts_of_missing)
+
+        children = [
+            NodeRows(own, 0, parent.whole and not lacks, (*parent.path, split.column))
+            for (parent, split), lacks, owns in zip(requests, lacking, divided, strict=True)
+            for own in owns
+        ]
+        branches = self._open_nodes(row, children)
+        if self._weighting:
+            # The rows were counted with rounded class weights, and the tree keeps exact ones.
             to_exact = self._weighting.by_class / self._layout.rounded(self._weighting.by_class)
             branches = [Branch(rows, counts * to_exact) for rows, counts in branches]
-        opened = iter(branches)
-        return [[next(opened) for _ in children] for children in divided]
+        in_order = iter(branches)
+        return [list(islice(in_order, len(owns))) for owns in divided]
 
     def party_of(self, node: Node) -> str:
         return ""
@@ -210,8 +253,8 @@ class CountedRows:
         model = Model.of_tree(self._job, self._engine.owners, Tree(self._schema, root))
         return require_same(self._engine, model)
 
-    def _root(self) -> Branch[NodeRows]:
-        (root,) = self._open_nodes([NodeRows(self._counter.root(), 0, whole=True)])
+    def _root(self, row: Disclosure) -> Branch[NodeRows]:
+        (root,) = self._open_nodes(row, [NodeRows(self._counter.root(), 0, whole=True)])
         require_training_rows(root.counts.sum())
         return root
 
@@ -229,7 +272,26 @@ class CountedRows:
             return Split(winner.column)
         return Split(winner.column, threshold_bin(feature.edges, winner.below, winner.above))
 
-    def _any_missing(self, nodes: Sequence[NodeRows], known: Sequence[Weights]) -> list[bool]:
+    def _parts_of_missing(
+        self, row: Disclosure, nodes: Sequence[NodeRows], known: Sequence[Weights]
+    ) -> tuple[list[bool], list[Weights]]:
+        """For each node, whether any row lacks the tested value, and its part in each branch.
+
+        `known` is the weight, in each branch, of this party's rows that have the value.
+        """
+        # Pooling before the vote saves a round, though only some nodes will need their shares.
+        pooled = self._pool(np.concatenate(known)).split([len(each) for each in known])
+        lacking = self._any_missing(row, nodes, known)
+        places = np.flatnonzero(lacking).tolist()
+        opened = self._proportions(row, [nodes[k] for k in places], [pooled[k] for k in places])
+        parts = [np.zeros_like(each) for each in known]
+        for place, proportion in zip(places, opened, strict=True):
+            parts[place] = proportion
+        return lacking, parts
+
+    def _any_missing(
+        self, row: Disclosure, nodes: Sequence[NodeRows], known: Sequence[Weights]
+    ) -> list[bool]:
         """Gives: each owner, whether a row of its own at each node lacks the tested value.
 
         Learns: each owner, whether anyone's does.
@@ -238,12 +300,12 @@ class CountedRows:
             return [False] * len(nodes)
         weights = self._counter.class_weights([each.own for each in nodes]).sum(axis=1)
         own = (weights > [each.sum() for each in known]).astype(np.int64)
-        found = sums_are_positive(
-            self._engine, Disclosure.NODE_COUNTS, own, len(self._engine.owners).bit_length()
-        )
+        found = sums_are_positive(self._engine, row, own, len(self._engine.owners).bit_length())
         return list(map(bool, found))
 
-    def _proportions(self, nodes: Sequence[NodeRows], known: Sequence[Shares]) -> list[Weights]:
+    def _proportions(
+        self, row: Disclosure, nodes: Sequence[NodeRows], known: Sequence[Shares]
+    ) -> list[Weights]:
         """Gives: the holders, shares of the weight of known values in each branch.
 
         Learns: each owner, each branch's part of the pooled known weight, which is also its
@@ -251,19 +313,20 @@ class CountedRows:
         """
         if not nodes:
             return []
-        engine, sizes = self._engine, np.array([len(each) for each in known])
+        engine = self._engine
+        sizes = np.array([len(each) for each in known])
         to_unit = self._layout.to_unit(np.array([each.pooled_weight for each in nodes]))
         parts = Shares.concatenate(known) << to_unit.repeat(sizes)
         if engine.computes:
             parts = proportions(engine, parts, tuple(sizes.tolist()))
-        (opened,) = reveal(engine, Disclosure.NODE_COUNTS, engine.owners, parts)
+        (opened,) = reveal(engine, row, engine.owners, parts)
         found = np.split(opened / 2**QUOTIENT_BITS, sizes.cumsum()[:-1])
         return [each / each.sum() for each in found]
 
-    def _open_nodes(self, nodes: Sequence[NodeRows]) -> list[Branch[NodeRows]]:
+    def _open_nodes(self, row: Disclosure, nodes: Sequence[NodeRows]) -> list[Branch[NodeRows]]:
         """Gives: each owner, its class counts at new nodes. Learns: each owner, the sums."""
         shares = self._pool(self._counter.class_weights([each.own for each in nodes]))
-        (opened,) = reveal(self._engine, Disclosure.NODE_COUNTS, self._engine.owners, shares)
+        (opened,) = reveal(self._engine, row, self._engine.owners, shares)
         pooled = opened / 2**self._layout.fraction_bits
         return [
             Branch(rows._replace(pooled_weight=float(counts.sum())), counts)

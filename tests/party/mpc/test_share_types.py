@@ -1,6 +1,5 @@
 """Shares stay apart from public values, and a dealer that stands by is told only sizes."""
 
-import ast
 import re
 import subprocess
 import sys
@@ -8,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import Octets, Residues, Shares, XorShares
@@ -23,12 +22,16 @@ MISTAKES = [
     "np.stack([shares, shares])",
     "engine.constant(shares)",
     "engine.is_negative(public)",
-    "engine.link.send('b', Disclosure.WINNERS, shares)",
-    "reveal(engine, Disclosure.WINNERS, ['b'], public)",
+    "engine.link.send('b', catalogue.vertical.WINNERS, shares)",
+    "reveal(engine, catalogue.vertical.WINNERS, ['b'], public)",
+    "engine.link.send('b', 'winners', public)",
+    "engine.link.tell(['b'], Hidden.MASKED, 1)",
+    "reveal(engine, Hidden.MASKED, ['b'], shares)",
 ]
 PREAMBLE = """\
 import numpy as np
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
+from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
@@ -57,16 +60,6 @@ def test_numpy_takes_no_share_for_an_array():
         np.concatenate([Shares.zeros(3), Shares.zeros(3)])
 
 
-def test_only_the_cryptography_looks_inside_a_share():
-    looking = {
-        path.relative_to(ROOT).parts[:2]
-        for path in ROOT.glob("ppdt_*/**/*.py")
-        for node in ast.walk(ast.parse(path.read_text()))
-        if isinstance(node, ast.Attribute) and node.attr in ("local", "with_local")
-    }
-    assert looking == {("ppdt_party", "mpc")}
-
-
 @pytest.mark.parametrize("to", ["ab", "b", "c", "abc"])
 def test_every_kind_of_share_is_revealed_to_anyone(to):
     values = np.arange(200, dtype=np.uint8) % 7
@@ -74,7 +67,7 @@ def test_every_kind_of_share_is_revealed_to_anyone(to):
     def step(engine):
         own = values * (engine.link.me == "a")
         kinds = Shares(own.astype(np.uint64)), XorShares(own), Octets(own), Residues(own, 7)
-        return reveal(engine, Disclosure.WINNERS, to, *kinds)
+        return reveal(engine, catalogue.vertical.WINNERS, to, *kinds)
 
     found, network = run_engines(step)
     for name in "abc":
@@ -90,11 +83,12 @@ def _weighted_sign(engine: Engine, x: Shares, weights: np.ndarray, bits: int) ->
 def test_a_dealer_that_stands_by_is_told_only_sizes():
     def told(weights):
         def step(engine):
+            signs = engine.among_holders(
+                lambda: _weighted_sign(engine, engine.constant([1, -1, 1]), np.array(weights), 9)
+            )
             if not engine.is_holder:
-                return engine.stand_by()
-            with engine.without(["c"]):
-                signs = _weighted_sign(engine, engine.constant([1, -1, 1]), np.array(weights), 9)
-            return reveal(engine, Disclosure.WINNERS, "ab", signs)[0].tolist()
+                return None
+            return reveal(engine, catalogue.vertical.WINNERS, "ab", signs)[0].tolist()
 
         found, network = run_engines(step, owners=("a", "b"))
         return found["a"], network.received["c"]

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_party.mpc.dealer.arithmetic import mask, multiply, scale, truncate
 from ppdt_party.mpc.dealer.boolean import sums_of_ands
 from ppdt_party.mpc.dealer.segments import SEGMENTS
@@ -56,7 +56,7 @@ def test_pooled_sum_is_revealed_to_its_receivers_only(owners, rng):
 
     def step(engine):
         shares = engine.pool(own[engine.link.me])
-        return reveal(engine, Disclosure.NODE_COUNTS, [names[-1]], shares)[0]
+        return reveal(engine, catalogue.horizontal.NODE_COUNTS, [names[-1]], shares)[0]
 
     results, network = run_engines(step, names)
     assert np.array_equal(results[names[-1]], sum(own[name] for name in names))

@@ -5,12 +5,13 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from ppdt_core.disclosure.catalogue import TABLE, Audience, Disclosure, entries
+from ppdt_core.disclosure import catalogue
 from ppdt_core.disclosure.docs_table import with_table
+from ppdt_core.disclosure.row import Audience, Topic
 from ppdt_core.exports.render import as_text
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_party.mpc.dealer.dealing import Dealing
-from ppdt_party.mpc.link import Hidden
+from ppdt_party.mpc.link import Hidden, Link
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.shares import Shares
 from ppdt_party.oversight.outlet import UnlistedDisclosureError
@@ -31,11 +32,11 @@ MEMBERS = {
 }
 # The disclosure that each field of a reply to the miner falls under.
 REPLY_FIELDS = {
-    "min_branch": Disclosure.JOB,
-    "sizes": Disclosure.TABLE_SIZE,
-    "nodes": Disclosure.SHAPE,
-    "bytes_sent": Disclosure.STATUS,
-    "rounds": Disclosure.STATUS,
+    "min_branch": Topic.JOB,
+    "sizes": Topic.TABLE_SIZE,
+    "nodes": Topic.SHAPE,
+    "bytes_sent": Topic.STATUS,
+    "rounds": Topic.STATUS,
 }
 
 
@@ -66,25 +67,75 @@ def trained(partition, seed=0, options=RAISING):
 def test_every_message_is_masked_or_in_the_table(partition, protocol):
     federation = trained(partition, options=TrainingOptions(pruning="raise", protocol=protocol))
     members = MEMBERS | {Audience.CLASS_HOLDERS: EVERYONE if partition == "horizontal" else {"p4"}}
-    listed = entries(federation.job)
+    listed = catalogue.rows_for(federation.job)
     for party in EVERYONE:
-        allowed = {entry.what for entry in listed if party in members[entry.audience]}
+        allowed = {entry.topic for entry in listed if party in members[entry.audience]}
         kinds = {kind for _, kind, _ in federation.network.received[party]}
         assert kinds & set(Hidden)
         assert kinds <= allowed | set(Hidden)
-    for_miner = {e.what for e in listed if e.audience in (Audience.MINER, Audience.EVERYONE)}
+    for_miner = {e.topic for e in listed if e.audience in (Audience.MINER, Audience.EVERYONE)}
     fields = {field.name for reply in federation.replies for field, _ in reply.ListFields()}
     assert {REPLY_FIELDS[name] for name in fields} <= for_miner
     assert not unmasked(federation)
 
 
-@pytest.mark.parametrize(("what", "to"), [(Disclosure.ROUTING, "p3"), (Disclosure.VALUES, "p2")])
-def test_an_unlisted_disclosure_does_not_leave(what, to):
+@pytest.mark.parametrize(
+    ("partition", "protocol"),
+    [("horizontal", "shares"), ("vertical", "shares"), ("vertical", "commutative")],
+)
+def test_a_party_learns_under_exactly_the_rows_that_were_sent(partition, protocol, monkeypatch):
+    sent, learned, send = set(), set(), Link.send
+
+    def recording_send(link, peer, step, *arrays):
+        if not isinstance(step, Hidden):
+            sent.add((peer, step))
+        send(link, peer, step, *arrays)
+
+    monkeypatch.setattr(Link, "send", recording_send)
+    monkeypatch.setattr(Link, "observe", lambda link, row, _: learned.add((link.me, row)))
+    trained(partition, options=TrainingOptions(pruning="raise", protocol=protocol))
+
+    assert learned == sent
+    raised = {
+        ("horizontal", "shares"): catalogue.horizontal.RAISED_COUNTS,
+        ("vertical", "shares"): catalogue.vertical.RAISED_ROUTES,
+        ("vertical", "commutative"): catalogue.commutative.RAISED_COUNTS,
+    }
+    assert ("p2", raised[partition, protocol]) in learned
+
+
+@pytest.mark.parametrize(
+    ("row", "to"),
+    [
+        (catalogue.vertical.ROUTES, "p3"),  # who is not a holder
+        (catalogue.horizontal.VALUES, "p2"),  # in a vertical job
+        # For each of these, another row of the same topic does apply, and has that receiver.
+        (catalogue.vertical.RAISED_ROUTES, "p2"),
+        (catalogue.boosting.VERTICAL_WINNERS, "p2"),
+        (catalogue.general.COUNT_RANGES, "p3"),  # which applies, but is only implied
+    ],
+    ids=catalogue.NAMES.get,
+)
+def test_an_unlisted_disclosure_does_not_leave(row, to):
+    federation = Federation(by_columns(table(0), 4), "vertical")
+    federation.open("train", model="m", training=TrainingOptions(pruning="none"))
+    link = federation.steps["p1"].me.link
+    with pytest.raises(UnlistedDisclosureError):
+        link.tell([to], row, 1)
+    assert not federation.received(to, row.topic)
+
+    link.tell(["p2"], catalogue.vertical.ROUTES, 1)
+    assert federation.received("p2", Topic.ROUTING) == [b"1"]
+
+
+def test_the_miner_is_cleared_only_for_its_own_rows():
     federation = Federation(by_columns(table(0), 4), "vertical")
     federation.open("train", model="m")
-    with pytest.raises(UnlistedDisclosureError):
-        federation.steps["p1"].me.link.tell([to], what, 1)
-    assert not federation.received(to, what)
+    link = federation.steps["p1"].me.link
+    link.clear_for_miner(catalogue.general.TREE_SHAPE)
+    for row in (catalogue.vertical.WINNERS, catalogue.general.EXPORT):
+        with pytest.raises(UnlistedDisclosureError):
+            link.clear_for_miner(row)
 
 
 @pytest.mark.parametrize("partition", ["horizontal", "vertical"])
@@ -148,4 +199,4 @@ def test_the_security_page_has_exactly_the_table():
     page = (ROOT / "docs/security.md").read_text()
     command = "python -m ppdt_core.disclosure.docs_table docs/security.md"
     assert page == with_table(page), f"run {command}"
-    assert all(f"| {row.meaning} |" in page for row in TABLE)
+    assert all(f"| {row.meaning} |" in page for row in catalogue.ROWS)

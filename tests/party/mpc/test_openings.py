@@ -1,0 +1,84 @@
+"""The ways to open a share, and what each receiver observes."""
+
+import numpy as np
+import pytest
+
+from ppdt_core.disclosure import catalogue
+from ppdt_party.mpc.link import THE_MINER
+from ppdt_party.mpc.sharing.reveal import reveal, reveal_to_miner, reveal_whether_equal
+from ppdt_party.mpc.sharing.shares import Residues, Shares
+from ppdt_party.mpc.sharing.sums import open_sum, sum_for_miner
+from tests.support.memory import Network, run_engines
+
+VALUES = np.arange(50, dtype=np.uint64)
+ROW = catalogue.evaluation.CONFUSION
+
+
+def bare_shares(engine):
+    """Shares of VALUES with no mask at all, so that only redrawing can hide them."""
+    return Shares(VALUES.copy() if engine.is_first else np.zeros_like(VALUES))
+
+
+def test_the_miner_can_only_add_the_holders_terms():
+    def step(engine):
+        return [reveal_to_miner(engine, ROW, bare_shares(engine)) for _ in range(2)]
+
+    terms, _ = run_engines(step, ("a", "b"), dealer=False)
+
+    for first, second in zip(terms["a"], terms["b"], strict=True):
+        assert (first + second).tolist() == VALUES.tolist()
+        assert not (first == VALUES).any()
+    assert not (terms["a"][0] == terms["a"][1]).any()
+
+
+def test_terms_for_the_miner_are_masked_and_pass_the_outlet():
+    network, cleared = Network("abc"), []
+
+    def step(name):
+        link = network.link(name, lambda row, to, _: cleared.append((name, row, to)))
+        return sum_for_miner(link, network.names, ROW, VALUES)
+
+    terms = network.run(step)
+
+    assert sum(terms.values()).tolist() == (3 * VALUES).tolist()
+    assert not any((term == VALUES).any() for term in terms.values())
+    assert {name for name, *sent in cleared if sent == [ROW, THE_MINER]} == set("abc")
+
+
+@pytest.mark.parametrize("differs", [False, True])
+def test_shared_columns_are_compared_whatever_their_shares(differs):
+    rng = np.random.default_rng(0)
+    columns = np.tile(rng.integers(0, 5, 40), (3, 1))
+    columns[2, 17] += differs
+    first = rng.integers(0, 7, columns.shape)
+    shares = {"a": first, "b": (columns - first) % 7}
+
+    def step(engine):
+        own = [Residues(each.astype(np.uint8), 7) for each in shares[engine.link.me]]
+        return reveal_whether_equal(engine, catalogue.vertical.CLASS_AGREEMENT_ON_SHARES, own)
+
+    found, _ = run_engines(step, ("a", "b"), dealer=False)
+
+    assert found == {"a": not differs, "b": not differs}
+
+
+def test_a_party_observes_values_and_never_shares_or_terms():
+    def step(engine):
+        link, seen = engine.link, []
+        link.observe = lambda row, value: seen.append((row, np.ravel(value).tolist()))
+        reveal(engine, catalogue.vertical.WINNERS, ["c"], bare_shares(engine))
+        open_sum(link, "abc", catalogue.general.TABLE_SIZE, [7], to=["c"])
+        if link.me == "c":
+            link.learn("a", catalogue.general.JOB, list[int])
+        elif link.me == "a":
+            link.tell(["c"], catalogue.general.JOB, [1, 2])
+        return seen
+
+    seen, _ = run_engines(step, dealer=False)
+
+    assert seen["a"] == seen["b"] == []
+    assert seen["c"] == [
+        (catalogue.vertical.WINNERS, VALUES.tolist()),
+        (catalogue.general.TABLE_SIZE, [21]),
+        (catalogue.general.JOB, [1, 2]),
+    ]
