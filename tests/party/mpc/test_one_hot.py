@@ -34,7 +34,9 @@ def on_columns(function, lengths, rows, dealer):
 @pytest.mark.parametrize("rows", [1, 2, 200, 256])
 def test_a_shuffle_keeps_rows_whole(lengths, rows, dealer):
     values, first, second = on_columns(lambda e, c: e.shuffle(c), lengths, rows, dealer)
-    found = np.array([a.joined(b.local) for a, b in zip(first, second, strict=True)]).T.tolist()
+    found = np.array(
+        [a.combined_with(b.local) for a, b in zip(first, second, strict=True)]
+    ).T.tolist()
     assert rows < 3 or found != values.T.tolist()
     assert sorted(found) == sorted(values.T.tolist())
 
@@ -44,7 +46,7 @@ def test_a_shuffle_keeps_rows_whole(lengths, rows, dealer):
 def test_expansion_gives_one_hots(lengths, dealer):
     values, first, second = on_columns(lambda e, c: e.one_hots(c), lengths, 70, dealer)
     expected = [row[:, None] == np.arange(n) for row, n in zip(values, lengths, strict=True)]
-    assert (first.joined(second.local) == np.hstack(expected)).all()
+    assert (first.combined_with(second.local) == np.hstack(expected)).all()
 
 
 @both
