@@ -1,13 +1,19 @@
-"""Matching IDs on oblivious transfer. It ends in one shared bit for each slot of a table."""
+"""Matching IDs on oblivious transfer, without showing which of them only some parties have.
+
+The owner with the fewest IDs is the *leader*. It places each of its IDs in a slot of a cuckoo
+table. Matching ends in one shared bit for each slot: whether every owner has that slot's ID.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
+from ppdt_core.disclosure.row import Disclosure
 from ppdt_party.mpc.membership.cuckoo import EMPTY, table_size
 from ppdt_party.mpc.membership.exchange import Leader, Part, answer
 from ppdt_party.mpc.membership.hashes import Hashes
@@ -25,25 +31,38 @@ _PAYLOAD_VALUES = 1 << 16
 
 class SetSize(NamedTuple):
     ids: int
-    columns: int  # that go with each
+    columns: int  # how many columns go through the matching together with the IDs
 
 
 def all_same(engine: Engine, seed: bytes, digest: bytes) -> bool:
-    """Gives: each owner, a digest. Learns: each owner, if all are equal, but not whose differ."""
+    """Every owner calls this.
+
+    Gives: each owner, a digest. Learns: each owner, whether all are equal, but not whose differ.
+
+    1. Each owner shares 64 bits of a hash of its digest.
+    2. The holders test whether [first] XOR [each] is 0 for all the others, and open that one bit.
+    """
     own = Hashes(seed).items([digest.hex()])[0, 1:]
-    first, *others = (_shared(engine, owner, own) for owner in engine.owners)
+    first, *others = (_share_words(engine, owner, own) for owner in engine.owners)
     same = XorShares.zeros(1, word=np.uint8)
     if engine.computes:
         same = _all_clear(engine, XorShares.concatenate([first ^ each for each in others]))
-    return bool(reveal(engine, Disclosure.ID_SETS, engine.owners, same)[0][0])
+    (opened,) = reveal(engine, _id_counts(engine), engine.owners, same)
+    return bool(opened[0])
 
 
 class Slots:
-    """The IDs that every owner has, at first only counted. The smallest set leads.
+    """The IDs that every owner has. Making it only counts them, and every owner must do so.
 
-    Gives: each owner, its IDs, and any columns of small numbers for them. Learns: each owner,
-    every `SetSize` and the number of common IDs. Nobody learns which, or what only some share:
-    all parties' tags meet in one test.
+    Gives: each owner, its IDs, and any columns of small numbers (*payloads*) that go with them.
+    Learns: each owner, every `SetSize` and the number of common IDs. Nobody learns which those
+    are, or what only some parties share, because all parties' tags meet in one test.
+
+    1. The owners tell each other their `SetSize`, which settles the leader.
+    2. Each other owner draws a tag for every slot. By `membership.exchange`, the leader gets that
+       tag if the owner has the slot's ID, and noise if it has not.
+    3. All share their tags. The XOR of a slot's [tags] is 0 only if every owner has its ID.
+    4. The holders test for that, which gives [matched], and open the sum of those bits to all.
     """
 
     def __init__(
@@ -55,101 +74,138 @@ class Slots:
         progress: Progress,
         allow: Callable[[Mapping[str, SetSize]], None] = lambda _: None,
     ) -> None:
-        self._engine, link, hashes = engine, engine.link, Hashes(seed)
+        """`allow` is given every owner's sizes before any other work, and raises to refuse."""
+        self._engine = engine
+        link = engine.link
         own = SetSize(len(ids), len(columns))
-        self._sets = link.tell_each_other(engine.owners, Disclosure.ID_SETS, own, SetSize)
+        self._sets = link.tell_each_other(engine.owners, _id_counts(engine), own, SetSize)
         allow(self._sets)
         self._leader = min(self._sets, key=lambda party: (self._sets[party].ids, party))
-        self._slots, self._items = table_size(self._sets[self._leader].ids), hashes.items(ids)
+        self._slots = table_size(self._sets[self._leader].ids)
+
+        hashes = Hashes(seed)
+        self._items = hashes.items(ids)
         payloads = np.array(columns, np.uint16).reshape(len(columns), len(ids)).T
         progress(5)
+        # The leader has a part for every owner. Any other owner has only its own.
         if link.me == self._leader:
             self._parts = self._lead(hashes, payloads, progress)
         else:
+            self._parts = {link.me: self._answer(hashes, payloads, progress)}
 
-            def report(done: float) -> None:
-                link.check_alive()
-                progress(10 + int(30 * done))
-
-            part = answer(link, self._leader, hashes, self._items, payloads, self._slots, report)
-            self._parts = {link.me: part}
         self._matched, count = self._test(progress)
-        self.size: int = reveal(engine, Disclosure.ID_SETS, engine.owners, count)[0].item()
+        (opened,) = reveal(engine, _id_counts(engine), engine.owners, count)
+        self.size: int = opened.item()
 
     @property
     def rows_in_all(self) -> int:
-        """The common records, and each party's others taken separately."""
+        """The common records, plus each party's other records as if no two parties shared any."""
         return self.size + sum(each.ids - self.size for each in self._sets.values())
 
-    def members(self, what: Disclosure) -> NDArray[np.bool_]:
-        """Which of its own IDs are common. Learns: each owner, that."""
-        link, digests = self._engine.link, self._items.view("S16")[:, 0]
-        (matched,) = reveal(self._engine, what, [self._leader], self._matched)
+    def members(self, row: Disclosure) -> NDArray[np.bool_]:
+        """Every owner calls this. It returns whether each of this party's IDs is common.
+
+        Gives: the holders, [matched]. Learns: each owner, which of its IDs are common.
+
+        1. The holders open `matched` to the leader, which knows the ID in each slot.
+        2. The leader sends the other owners the common IDs' digests, sorted.
+        """
+        link = self._engine.link
+        digests = self._items.view("S16")[:, 0]
+        (matched,) = reveal(self._engine, row, [self._leader], self._matched)
         if link.me != self._leader:
-            return np.isin(digests, link.receive(self._leader, what, np.uint8).view("S16"))
-        found = np.zeros(len(digests), np.bool_)
-        found[self._placed[matched == 1]] = True
+            return np.isin(digests, link.receive(self._leader, row, np.uint8).view("S16"))
+        is_common = np.zeros(len(digests), np.bool_)
+        is_common[self._placed[matched == 1]] = True
         for party in self._engine.owners:
             if party != link.me:
-                link.send(party, what, np.sort(digests[found]))
-        return found
+                link.send(party, row, np.sort(digests[is_common]))
+        return is_common
 
     def anonymous(self, sizes: Mapping[str, Sequence[int]]) -> dict[str, list[Residues]]:
-        """At the holders, each owner's columns for the common records, in an order nobody knows.
+        """Every owner calls this. It returns each owner's [columns] for the common records.
 
-        `sizes` bound each column's numbers, and only the holders need them. Learns: nobody
-        anything: the bits are opened only after the shuffle, and their sum is known.
+        `sizes` has a bound for the numbers in each column. The holders must know them all. Any
+        other owner gets zeros, for the columns whose sizes it gives.
+
+        Gives: each owner, its parts of the payloads. Learns: nobody anything, because the bits
+        are opened only after the shuffle, and their sum is already known.
+
+        1. A column's cell in a slot is the sum of the leader's part and its owner's. Both share
+           their parts with the holders.
+        2. The holders put [columns] and [matched] in one order, which no party knows.
+        3. They open `matched`, and drop the slots where it is 0.
         """
-        engine, me, columns = self._engine, self._engine.link.me, list[Residues]()
-        for owner, (_, count) in self._sets.items():
-            for column in range(count):
-                shares = [
-                    engine.share_column(
-                        giver,
-                        _PAYLOAD_VALUES,
-                        self._slots,
-                        self._parts[owner].payloads[:, column] if giver == me else None,
-                    )
-                    for giver in dict.fromkeys([self._leader, owner])
-                    if giver == me or engine.is_holder
-                ]
+        engine = self._engine
+        columns = []
+        for owner, each in self._sets.items():
+            for column in range(each.columns):
+                shares = self._share_payload(owner, column)
                 if engine.is_holder:
-                    columns.append(reduce(Residues.__add__, shares).narrowed(sizes[owner][column]))
+                    columns.append(shares.narrowed(sizes[owner][column]))
         self._parts.clear()
-        if not engine.is_holder:
-            engine.stand_by()
-            return {}
-        with engine.without(engine.other_owners):
-            *columns, matched = engine.shuffle([*columns, self._matched.residues()])
-        rows = np.flatnonzero(reveal(engine, Disclosure.ID_SETS, engine.holders, matched)[0])
+
+        shuffled = engine.among_holders(
+            lambda: engine.shuffle([*columns, self._matched.residues()])
+        )
+        if shuffled is None:
+            zeros = np.zeros(self.size, np.uint8)
+            return {owner: [Residues(zeros, size) for size in sizes[owner]] for owner in sizes}
+        *columns, matched = shuffled
+        (is_common,) = reveal(engine, _id_counts(engine), engine.holders, matched)
+        rows = np.flatnonzero(is_common)
         kept = (column[rows] for column in columns)
-        return {owner: [next(kept) for _ in range(n)] for owner, (_, n) in self._sets.items()}
+        return {owner: list(islice(kept, each.columns)) for owner, each in self._sets.items()}
+
+    def _share_payload(self, owner: str, column: int) -> Residues:
+        """[cells] of one of an owner's columns, for every slot."""
+        own = self._parts[owner].payloads[:, column] if owner in self._parts else None
+        shares = self._engine.share_column(self._leader, _PAYLOAD_VALUES, self._slots, own)
+        if owner != self._leader:
+            shares += self._engine.share_column(owner, _PAYLOAD_VALUES, self._slots, own)
+        return shares
 
     def _lead(
         self, hashes: Hashes, payloads: NDArray[np.uint16], progress: Progress
     ) -> dict[str, Part]:
+        """The leader's side of step 2. It asks all the others before it hears any."""
         link = self._engine.link
-        leader, asked = Leader(link, hashes, self._items), {}
+        leader = Leader(link, hashes, self._items)
         self._placed = leader.placed
-        others = {party: each for party, each in self._sets.items() if party != link.me}
-        for number, (party, each) in enumerate(others.items()):
+        others = {party: size for party, size in self._sets.items() if party != link.me}
+        asked = {}
+        for number, (party, size) in enumerate(others.items()):
             progress(10 + 20 * number // len(others))
-            asked[party] = leader.ask(party, each.columns)
+            asked[party] = leader.ask(party, size.columns)
         progress(30)
-        parts = {
-            party: leader.hear(party, *each, asked.pop(party)) for party, each in others.items()
-        }
-        own = payloads[leader.placed] * (leader.placed != EMPTY)[:, None]
-        return parts | {link.me: Part(np.zeros(self._slots, np.uint64), own)}
+        parts = {}
+        for party, size in others.items():
+            parts[party] = leader.hear(party, size.ids, size.columns, asked.pop(party))
+        own_payloads = payloads[leader.placed]
+        own_payloads[leader.placed == EMPTY] = 0
+        parts[link.me] = Part(np.zeros(self._slots, np.uint64), own_payloads)
+        return parts
+
+    def _answer(self, hashes: Hashes, payloads: NDArray[np.uint16], progress: Progress) -> Part:
+        """Any other owner's side of step 2."""
+        link = self._engine.link
+
+        def report(done: float) -> None:
+            link.check_alive()
+            progress(10 + int(30 * done))
+
+        return answer(link, self._leader, hashes, self._items, payloads, self._slots, report)
 
     def _test(self, progress: Progress) -> tuple[XorShares, Shares]:
-        """Each slot's bit, and their sum. The XOR of all tags is 0 just if all have the item."""
-        engine, own = self._engine, reduce(np.bitwise_xor, (p.tags for p in self._parts.values()))
-        matched, count = XorShares.zeros(self._slots, word=np.uint8), Shares.zeros(1)
+        """Steps 3 and 4, up to [matched] and its sum."""
+        engine = self._engine
+        own_tags = reduce(np.bitwise_xor, (part.tags for part in self._parts.values()))
+        matched = XorShares.zeros(self._slots, word=np.uint8)
+        count = Shares.zeros(1)
         for first in range(0, self._slots, _SLOTS_AT_ONCE):
             progress(40 + 60 * first // self._slots)
             block = slice(first, first + _SLOTS_AT_ONCE)
-            tags = (_shared(engine, owner, own[block]) for owner in engine.owners)
+            tags = (_share_words(engine, owner, own_tags[block]) for owner in engine.owners)
             differences = reduce(XorShares.__xor__, tags)
             if engine.computes:
                 matched[block], found = _zeros_among(engine, differences)
@@ -157,27 +213,29 @@ class Slots:
         return matched, count
 
 
-def _shared(engine: Engine, owner: str, own: Words) -> XorShares:
-    """(64, words) bits of one owner's words. Every owner calls it, with words of its own."""
-    mine, shape = owner == engine.link.me, (64, len(own))
-    if not (mine or engine.is_holder):
-        return XorShares.zeros(*shape, word=np.uint8)
+def _id_counts(engine: Engine) -> Disclosure:
+    return engine.link.applicable(catalogue.matching.ID_COUNTS, catalogue.matching.OVERLAP_SIZES)
+
+
+def _share_words(engine: Engine, owner: str, own: Words) -> XorShares:
+    """(64, words) [bits] of one owner's words. Every owner calls this, with words of its own."""
     bits = None
-    if mine:
+    if owner == engine.link.me:
         octets = np.ascontiguousarray(own).view(np.uint8).reshape(-1, 8).T
         bits = np.unpackbits(octets, axis=0).view(np.bool_)
-    return engine.share_bits(owner, shape, bits)
+    return engine.share_bits(owner, (64, len(own)), bits)
 
 
 @computation
 def _zeros_among(engine: Engine, bits: XorShares) -> tuple[XorShares, Shares]:
+    """Whether each word, a column of `bits`, is 0; and how many are."""
     clear = _all_clear(engine, bits)
     return clear, keep_numbers(engine, clear, engine.constant(1)).sum(axis=1)
 
 
 @computation
 def _all_clear(engine: Engine, bits: XorShares) -> XorShares:
-    """Along the first axis."""
+    """Whether every bit along the first axis is 0. Each round ANDs up to four into one."""
     clear = bits ^ engine.constant_xor(np.ones(1, np.uint8))
     while len(clear) > 1:
         ways = min(4, len(clear))

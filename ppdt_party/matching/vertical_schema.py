@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.learning.options import Match, TrainingOptions
 from ppdt_core.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_ROWS
@@ -25,6 +25,7 @@ from ppdt_party.mpc.cipher.intersection import all_equal
 from ppdt_party.mpc.cipher.union import union_of
 from ppdt_party.mpc.link import Link
 from ppdt_party.mpc.sharing.engine import Engine
+from ppdt_party.mpc.sharing.reveal import reveal_whether_equal
 from ppdt_party.mpc.sharing.shares import Residues
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.site.bins import coarse_feature
@@ -38,38 +39,48 @@ _SALT_BYTES = 8
 
 @dataclass(frozen=True, eq=False)
 class OwnColumns:
-    """A party's columns as bin numbers: for the aligned rows or, if those are `hidden`, for all."""
+    """A party's columns as bin numbers.
 
-    table: Table
-    aligned: NDArray[np.intp]  # their places in it
-    schema: Schema  # without classes if this party has none
+    Under open matching they have the common rows, in the order of their IDs. Under hidden
+    matching no party knows those, so they have all its rows, and `hidden` holds the match.
+    """
+
+    table: Table  # the whole of it
+    aligned: NDArray[np.intp]  # the place in `table` of each row of `bins`
+    schema: Schema  # it has no classes if this party lacks the class
     bins: list[NDArray[np.uint16]]
     classes: NDArray[np.uint16] | None
     hidden: Slots | None = None
 
     @property
     def rows(self) -> int:
-        """That are trained on."""
+        """The number of common rows."""
         return self.hidden.size if self.hidden else len(self.aligned)
 
     def ids(self) -> list[str]:
-        """Of those rows, in order, if this party knows them."""
+        """The common rows' IDs in order, or none if the matching is hidden."""
         return [] if self.hidden else self.trained_ids()
 
     def trained_ids(self) -> list[str]:
-        """That may have been trained on."""
+        """The IDs that may have been trained on. Under hidden matching, that is all of them."""
         return row_ids(self.table, self.aligned)
 
 
 def pooled_names(
     link: Link, owners: Sequence[str], dataset: Dataset
 ) -> tuple[list[bytes], list[bytes]]:
-    """All features and class columns. The first are salted, so that the union keeps repeats."""
+    """The names of all owners' features, and of their class columns.
+
+    Each feature's name gets a random salt, so that a name at two parties appears twice.
+    """
     own = [
-        _FEATURE + column_key(c.name).encode() + os.urandom(_SALT_BYTES) for c in dataset.features
+        _FEATURE + column_key(column.name).encode() + os.urandom(_SALT_BYTES)
+        for column in dataset.features
     ]
-    own += [_CLASS + column_key(dataset.label.name).encode()] if dataset.label else []
-    names = union_of(link, owners, own, Disclosure.COLUMNS)
+    if dataset.label:
+        own.append(_CLASS + column_key(dataset.label.name).encode())
+    row = link.applicable(catalogue.vertical.COLUMN_NAMES, catalogue.horizontal.COLUMNS)
+    names = union_of(link, owners, own, row)
     features = [name[1:-_SALT_BYTES] for name in names if name[:1] == _FEATURE]
     return features, [name[1:] for name in names if name[:1] == _CLASS]
 
@@ -109,11 +120,18 @@ def align_and_bin(
     min_bin_size: int = 1,
     allow: Callable[[int], None] = lambda _: None,
 ) -> OwnColumns:
-    """Gives and learns: as the `matcher`. Class holders also learn if their classes agree."""
+    """Every owner calls this, to match its rows with the others' and bin its own columns.
+
+    Gives and learns: as the `matcher`. Parties that have the class also learn whether they agree.
+    `allow` is given the number of common rows before anyone learns which, and raises to refuse.
+
+    Open matching comes first, and the bins are those of the common rows. Hidden matching comes
+    last, because the bin numbers must go through it together with the IDs.
+    """
     link, roster = matcher.link, matcher.roster
     if options.match is Match.HIDDEN and not matcher.sets_are_equal(whole):
         own = _binned(link, roster, whole, np.arange(whole.rows), options, min_bin_size)
-        columns = [*own.bins, *([] if own.classes is None else [own.classes])]
+        columns = own.bins if own.classes is None else [*own.bins, own.classes]
         return replace(own, hidden=matcher.hide(whole, columns))
     common = matcher.count(whole)
     require_some(common.size)
@@ -131,7 +149,11 @@ def _binned(
     *,
     by_record: bool = False,
 ) -> OwnColumns:
-    """Without common rows, class holders compare their lists of classes, and the rest is left."""
+    """Bin the `aligned` rows, and check that all parties with the class agree on it.
+
+    They compare every row's class if `by_record`. Under hidden matching their rows differ, so
+    they compare only their lists of classes here, and `require_same_classes` does the rest later.
+    """
     table = whole.at(aligned)
     features = tuple(coarse_feature(c, options.max_bins, min_bin_size) for c in table.features)
     if crowded := [each.name for each in features if each.bins > MAX_CATEGORIES]:
@@ -143,12 +165,13 @@ def _binned(
         )
     pairs = zip(table.features, features, strict=True)
     bins = [bin_numbers(*pair).astype(np.uint16) for pair in pairs]
-    if (label := table.label) is None:
+    label = table.label
+    if label is None:
         return OwnColumns(whole, aligned, Schema(features, "", ()), bins, None)
 
     cells = label.codes.tobytes() if by_record else b""
     digest = hashlib.sha256(json.dumps(label.values).encode() + cells).digest()
-    if not all_equal(link, roster.class_holders, digest, Disclosure.CLASS_AGREEMENT):
+    if not all_equal(link, roster.class_holders, digest, catalogue.vertical.CLASS_AGREEMENT):
         what = "on some record" if by_record else "on the classes that their whole tables have"
         raise _disagreement(roster.class_holders, what)
     if not label.values:
@@ -162,11 +185,13 @@ def _binned(
 
 
 def require_same_classes(engine: Engine, columns: Mapping[str, Residues]) -> None:
-    """Gives: the holders, shares of each party's classes. Learns: the holders, if all agree."""
-    first, *others = columns.values()
-    gaps = (first.gap_to(each, first=engine.link.me == engine.holders[0]) for each in others)
-    digest = hashlib.sha256(b"".join(gaps)).digest()
-    if others and not all_equal(engine.link, engine.holders, digest, Disclosure.CLASS_AGREEMENT):
+    """Every owner calls this under hidden matching, where no party can compare rows by itself.
+
+    Gives: the holders, [classes] of each party that has the class.
+    Learns: the holders, whether all agree.
+    """
+    row = catalogue.vertical.CLASS_AGREEMENT_ON_SHARES
+    if engine.is_holder and not reveal_whether_equal(engine, row, list(columns.values())):
         raise _disagreement(list(columns), "on some record")
 
 
@@ -186,9 +211,12 @@ def union_of_values(link: Link, roster: Roster, dataset: Dataset, name: str) -> 
         if column and column_key(column.name) == column_key(name):
             own = dataset.categories(name)
             if column.kind in (Kind.NUMERIC, Kind.DATE):
-                numbers = dataset.distinct_numbers(name, MAX_ROWS).tolist()  # past a union's limit
+                # MAX_ROWS is past a union's own limit, so the union refuses rather than loses any.
+                numbers = dataset.distinct_numbers(name, MAX_ROWS).tolist()
                 own = [ordered_text(each, dates=column.kind is Kind.DATE) for each in numbers]
-    union = union_of(link, roster.owners, [each.encode() for each in own], Disclosure.UNION_RESULT)
+    union = union_of(
+        link, roster.owners, [each.encode() for each in own], catalogue.vertical.UNION_VALUES
+    )
     if not union:
         raise ConfigError(
             f"No party has values in a column {name!r}.",

@@ -20,8 +20,8 @@ from ppdt_party.training.commutative.trainer import agree_on_sizes, require_few_
 from ppdt_party.training.horizontal.trainer import agree_on_bins
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Binned, Fold, Growing, Grown, Loaded, NoTable
-from ppdt_party.training.vertical.holder import gather_sizes
-from ppdt_party.training.vertical.owner import BinnedColumns, Owner
+from ppdt_party.training.vertical.owner import Owner
+from ppdt_party.training.vertical.protocol import begin
 
 
 def in_force(job: Job, roster: Roster) -> Job:
@@ -68,10 +68,7 @@ def _align(
         return agree_on_sizes(me.link, job, roster, own, me.report)
     own = align_and_bin(matcher, table, job.training)
     owner = Owner(engine, job, own, roster.class_holders, me.report)
-    if engine.is_holder:
-        return gather_sizes(owner, me.site.memory_limit)
-    owner.tell_sizes()
-    return BinnedColumns(owner)
+    return begin(owner, me.site.memory_limit)
 
 
 def grow(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_party.mpc.sharing.engine import Engine
-from ppdt_party.splitting.few_values import Weights, shortest_first
+from ppdt_party.splitting.few_values import RowWeights, shortest_first
 from ppdt_party.splitting.layout import Layout
 
 _WIDE = 100  # categories; to leave out a narrower column is not worth a batch of its own
@@ -40,7 +40,7 @@ class Batches:
         self._open = set(self._wide) if engine.computers <= set(followers) else set()
 
     def __call__(
-        self, paths: Sequence[tuple[int, ...]], kinds: Sequence[Weights | None]
+        self, paths: Sequence[tuple[int, ...]], kinds: Sequence[RowWeights | None]
     ) -> Iterator[Batch]:
         """`paths` has the columns that are tested above each node."""
         if paths and len(paths[0]) == 1:

@@ -21,7 +21,7 @@ from ppdt_party.splitting.layout import exponents
 _NO_TABLE = 64
 
 
-class Weights(NamedTuple):
+class RowWeights(NamedTuple):
     """The different weights of a node's rows, as the holders know them."""
 
     weights: Sequence[float]
@@ -44,22 +44,25 @@ class Weights(NamedTuple):
         return np.pad(fixed(p * np.log2(p), RESULT_BITS), (1, (1 << bits) - len(counts)))
 
 
-def table_bits(engine: Engine, node: Weights | None) -> int:
+Weights = RowWeights  # TRANSITION
+
+
+def table_bits(engine: Engine, node: RowWeights | None) -> int:
     """Those of the node's index, rounded up to one of the engine's few lengths of table."""
     values = math.prod(rows + 1 for rows in node.rows) if node else math.inf
     return next((bits for bits in engine.table_bits if values <= 1 << bits), _NO_TABLE)
 
 
-def has_table(engine: Engine, node: Weights | None) -> bool:
+def has_table(engine: Engine, node: RowWeights | None) -> bool:
     return table_bits(engine, node) != _NO_TABLE
 
 
-def shortest_first(engine: Engine, nodes: Sequence[Weights | None]) -> list[int]:
+def shortest_first(engine: Engine, nodes: Sequence[RowWeights | None]) -> list[int]:
     """The order in which nodes must be scored: by their tables' lengths, then those without."""
     return sorted(range(len(nodes)), key=lambda k: table_bits(engine, nodes[k]))
 
 
-def tables_for(engine: Engine, nodes: Sequence[Weights | None]) -> list[Words]:
+def tables_for(engine: Engine, nodes: Sequence[RowWeights | None]) -> list[Words]:
     """For each length in use, (nodes, length). A dealer is told only those shapes."""
     by_length: dict[int, list[Words]] = {}
     for node in nodes:

@@ -1,41 +1,48 @@
 """The level-by-level loop at a party that follows the tree, whatever the protocol."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Generic, Protocol
 
+from ppdt_core.learning.nodes import Node, Split
 from ppdt_core.learning.options import Pruning, TrainingOptions
 from ppdt_core.learning.pruning import Branch, Rows, attach, prune
 from ppdt_core.learning.rules import may_split
 from ppdt_core.model.shape import ShapeNode
 from ppdt_core.model.stored import Model
-from ppdt_core.model.tree import Node, Split
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Grown
 
 
-class Splitter(Protocol[Rows]):
-    """What differs between protocols. Each call covers a whole level, to save round trips."""
+class DivideRows(Protocol[Rows]):
+    def __call__(
+        self, requests: Sequence[tuple[Rows, Split]], *, raising: bool = False
+    ) -> list[list[Branch[Rows]]]:
+        """For each set of rows, its branches under its test.
 
-    def search(self, nodes: Sequence[Branch[Rows]]) -> list[Split | None]: ...
-
-    def divide(self, requests: Sequence[tuple[Rows, Split]]) -> list[list[Branch[Rows]]]: ...
-
-    def party_of(self, node: Node) -> str:
-        """Who is responsible for it; empty if every party is."""
-
-    def hand_out(self, root: Node) -> Model | None:
-        """This party's piece of the finished tree, once every owner has its own."""
+        `raising` is for the tests that subtree raising tries, which are a disclosure of their own.
+        """
 
 
-class Growth(Generic[Rows]):
+class GrowingTree(Generic[Rows]):
+    """The nodes so far, and the rows at those that may still be divided.
+
+    Whoever grows it finds tests for `nodes_to_search` and passes them to `add_level`, until no
+    open node remains. It sends no message itself, though `divide` may.
+    """
+
     def __init__(
         self,
-        splitter: Splitter[Rows],
         root: Branch[Rows],
         options: TrainingOptions,
         journal: Journal,
+        divide: DivideRows[Rows],
+        party_of: Callable[[Node], str],
     ) -> None:
-        self._splitter, self._options, self._journal = splitter, options, journal
+        self._options = options
+        self._journal = journal
+        self._divide = divide
+        self._party_of = party_of
         self._root = Node(root.counts)
         self._rows = {self._root: root.rows}
         self._open_nodes = [self._root]
@@ -46,35 +53,90 @@ class Growth(Generic[Rows]):
         return len(self._open_nodes)
 
     def replay(self) -> list[ShapeNode]:
+        """Add the levels that an earlier run finished, without searching them again."""
         return [node for splits in self._journal.finished() for node in self._apply(splits)]
 
-    def advance(self) -> list[ShapeNode]:
-        searched = [n for n in self._open_nodes if may_split(n.counts, self._depth, self._options)]
-        chosen = self._splitter.search([Branch(self._rows[n], n.counts) for n in searched])
-        found = dict(zip(searched, chosen, strict=True))
+    def nodes_to_search(self) -> list[Branch[Rows]]:
+        """The open nodes, less those whose depth or class counts already make them leaves."""
+        return [Branch(self._rows[node], node.counts) for node in self._searched()]
+
+    def add_level(self, tests: Sequence[Split | None]) -> list[ShapeNode]:
+        """Split each of `nodes_to_search` by its test. Every other open node becomes a leaf."""
+        found = dict(zip(self._searched(), tests, strict=True))
         splits = [found.get(node) for node in self._open_nodes]
         level = self._apply(splits)
         self._journal.record(splits)
         return level
 
-    def finish(self) -> Grown:
-        prune(self._root, self._options, self._rows, self._splitter.divide)
+    def prune(self) -> Node:
+        """End the growth, and return the root of the pruned tree."""
+        prune(self._root, self._options, self._rows, partial(self._divide, raising=True))
         self._rows.clear()
-        return Grown(list(map(self._shape, self._root.walk())), self._splitter.hand_out(self._root))
+        return self._root
+
+    def shape(self) -> list[ShapeNode]:
+        return [self._shape_of(node) for node in self._root.walk()]
+
+    def _searched(self) -> list[Node]:
+        return [
+            node for node in self._open_nodes if may_split(node.counts, self._depth, self._options)
+        ]
 
     def _apply(self, chosen: Sequence[Split | None]) -> list[ShapeNode]:
         level = self._open_nodes
         splits = [(node, split) for node, split in zip(level, chosen, strict=True) if split]
         requests = [(self._rows[node], split) for node, split in splits]
-        divided = self._splitter.divide(requests) if requests else []
+        divided = self._divide(requests) if requests else []
         for (node, split), branches in zip(splits, divided, strict=True):
             attach(node, split, branches, self._rows)
-        if self._options.pruning is not Pruning.RAISE:
+        if self._options.pruning is not Pruning.RAISE:  # only raising needs a node's rows again
             for node in level:
                 del self._rows[node]
         self._open_nodes = [child for node in level for child in node.children]
         self._depth += 1
-        return list(map(self._shape, level))
+        return [self._shape_of(node) for node in level]
 
-    def _shape(self, node: Node) -> ShapeNode:
-        return ShapeNode(len(node.children), self._splitter.party_of(node))
+    def _shape_of(self, node: Node) -> ShapeNode:
+        return ShapeNode(len(node.children), self._party_of(node))
+
+
+class Splitter(Protocol[Rows]):
+    """The steps of a protocol. Each call covers a whole level, to save round trips."""
+
+    def search(self, nodes: Sequence[Branch[Rows]]) -> list[Split | None]:
+        """Each node's best test, or None if it should stay a leaf."""
+
+    def divide(self, requests: Sequence[tuple[Rows, Split]]) -> list[list[Branch[Rows]]]:
+        """As `DivideRows`."""
+
+    def party_of(self, node: Node) -> str:
+        """The party that is responsible for the node, or "" if every party is."""
+
+    def hand_out(self, root: Node) -> Model | None:
+        """This party's piece of the finished tree, once every owner has its own."""
+
+
+class Growth(GrowingTree[Rows]):
+    """The phase `Growing`, for a protocol in which every owner follows the tree."""
+
+    def __init__(
+        self,
+        splitter: Splitter[Rows],
+        root: Branch[Rows],
+        options: TrainingOptions,
+        journal: Journal,
+    ) -> None:
+        def divide(  # TRANSITION: pass splitter.divide itself, once it takes `raising`
+            requests: Sequence[tuple[Rows, Split]], *, raising: bool = False
+        ) -> list[list[Branch[Rows]]]:
+            return splitter.divide(requests)
+
+        super().__init__(root, options, journal, divide, splitter.party_of)
+        self._splitter = splitter
+
+    def advance(self) -> list[ShapeNode]:
+        return self.add_level(self._splitter.search(self.nodes_to_search()))
+
+    def finish(self) -> Grown:
+        root = self.prune()
+        return Grown(self.shape(), self._splitter.hand_out(root))

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import DataError, RefusedError
 from ppdt_core.jobs.job import Job
 from ppdt_core.learning.boosting import GrownTree
+from ppdt_core.learning.nodes import Split
 from ppdt_core.learning.sampling import Keys, sampling_keys
-from ppdt_core.model.tree import Split
 from ppdt_party.mpc.link import Link
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.site import Checkpoint, Site
@@ -97,7 +97,9 @@ class Journal:
         if earlier:
             levels = len(earlier.levels) + len(earlier.rounds) if follows_tree else None
             own = Progress(earlier.identity or earlier.runs[0], levels)
-        told = link.tell_each_other(self._job.parties, Disclosure.STATUS, own, Progress).values()
+        told = link.tell_each_other(
+            self._job.parties, catalogue.general.STATUS, own, Progress
+        ).values()
         if earlier is None or any(each.training != own.training for each in told):
             return False
         common = min(done for _, done in told if done is not None)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_party.mpc.dealer import (
     arithmetic,
     boolean,
@@ -46,6 +46,13 @@ class DealerEngine(Engine):
         self._dealer = dealer
         self._dealer_is_serving = False
         self._in_computation = False
+        self._work_sizes = link.applicable(
+            catalogue.general.WORK_SIZES,
+            catalogue.boosting.WORK_SIZES,
+            catalogue.boosting.SCORING_WORK_SIZES,
+            catalogue.evaluation.HIDDEN_WORK_SIZES,
+            catalogue.matching.WORK_SIZES,
+        )
         self.computers.add(dealer)
         if self.computes:
             self._dealing = Dealing(link, holders, dealer)
@@ -65,7 +72,7 @@ class DealerEngine(Engine):
 
     def _serve_until_done(self) -> None:
         while True:
-            request = self.link.learn(self.holders[0], Disclosure.WORK_SIZES, WorkRequest)
+            request = self.link.learn(self.holders[0], self._work_sizes, WorkRequest)
             if request == DONE:
                 return
             serve(self, request)
@@ -181,7 +188,7 @@ class DealerEngine(Engine):
             pass
 
     def _request(self, request: WorkRequest) -> None:
-        self.link.tell([self._dealer], Disclosure.WORK_SIZES, request)
+        self.link.tell([self._dealer], self._work_sizes, request)
 
 
 def _blocks(columns: list[Residues]) -> Iterator[tuple[Moduli, Unsigned]]:

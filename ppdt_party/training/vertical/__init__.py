@@ -1,1 +1,1 @@
-"""Training on shares when parties hold different columns."""
+"""Training on shares when parties hold different columns. Start with `protocol.py`."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job, Purpose
 from ppdt_core.learning import boosting
 from ppdt_core.learning.boosting import TwoWay
@@ -41,7 +41,7 @@ class OwnTrees:
     def __init__(
         self, engine: Engine, job: Job, own: OwnColumns, class_holders: Sequence[str]
     ) -> None:
-        self._engine, self._job, self._own, self._keeper = engine, job, own, class_holders[0]
+        self._engine, self._job, self._own, self._class_owner = engine, job, own, class_holders[0]
         # They need the common records' baselines for their pieces, and cannot count them.
         self._told = class_holders if own.hidden and job.purpose is Purpose.TRAIN else ()
         self._trees: list[list[EnsembleNode]] = []
@@ -51,18 +51,22 @@ class OwnTrees:
             self._baselines = boosting.baselines(counts.tolist())
 
     def share_baselines(self, scores: int) -> Shares:
-        """Gives: the class's keeper, the classes' log odds. Learns: nobody anything."""
-        gives = self._engine.link.me == self._keeper
-        return self._engine.pool(words(self._baselines if gives else [0] * scores), [self._keeper])
+        """Gives: the class owner, the classes' log odds. Learns: nobody anything."""
+        gives = self._engine.link.me == self._class_owner
+        return self._engine.pool(
+            words(self._baselines if gives else [0] * scores), [self._class_owner]
+        )
 
     def tell_baselines(self, counted: list[int]) -> None:
         """Gives: the first holder, the baselines. Learns: the class holders, if they need them."""
         engine, link = self._engine, self._engine.link
         if engine.is_first:
             others = [party for party in self._told if party not in engine.holders]
-            link.tell(others, Disclosure.NODE_COUNTS, counted)
+            link.tell(others, catalogue.boosting.CLASS_COUNTS_FOR_CLASS_HOLDERS, counted)
         if link.me in self._told and not engine.is_holder:
-            counted = link.learn(engine.holders[0], Disclosure.NODE_COUNTS, list[int])
+            counted = link.learn(
+                engine.holders[0], catalogue.boosting.CLASS_COUNTS_FOR_CLASS_HOLDERS, list[int]
+            )
         self._baselines = counted if link.me in self._told else self._baselines
 
     def record(self, rounds: SeenRounds) -> list[list[EnsembleNode]]:
@@ -101,7 +105,7 @@ class UnseenRounds:
         self._is_hidden = is_hidden
         self._engine, self._trees, self._is_fold = engine, trees, is_fold
         trees.share_baselines(0)
-        engine.stand_by()
+        self._serve()
         trees.tell_baselines([])
 
     def replay(self) -> Sequence[ShapeNode]:
@@ -109,21 +113,25 @@ class UnseenRounds:
         return ()
 
     def advance(self) -> Sequence[ShapeNode]:
-        self._engine.stand_by()
+        self._serve()
         self._take_in()
         return ()
 
     def finish(self) -> Grown:
         if not self._is_fold:
             return Grown((), self._trees.piece())
-        self._engine.stand_by()
+        self._serve()
         return Grown((), None)
+
+    def _serve(self) -> None:
+        """The other side of a call to `among_holders` in `ColumnBooster`."""
+        self._engine.among_holders(lambda: None)
 
     def _take_in(self) -> None:
         engine = self._engine
-        rounds = engine.link.learn(engine.holders[0], Disclosure.OWN_NODES, SeenRounds)
+        rounds = engine.link.learn(engine.holders[0], catalogue.boosting.OWN_NODES, SeenRounds)
         if rounds and self._is_hidden:
             self._trees.record(rounds)
-            engine.stand_by()
+            self._serve()
         elif rounds:
             self._trees.add(rounds)

@@ -1,0 +1,59 @@
+"""Sharing the owners' columns with the holders. This step is the same for every kind of model."""
+
+from typing import NamedTuple
+
+from ppdt_party.matching.slots import Slots
+from ppdt_party.matching.vertical_schema import require_same_classes
+from ppdt_party.mpc.sharing.shares import Residues
+from ppdt_party.training.vertical.owner import Owner
+from ppdt_party.training.vertical.sizes import PooledSizes
+
+
+class SharedColumns(NamedTuple):
+    """The common rows, in one order for all columns. Any party but a holder has only zeros."""
+
+    bins: list[Residues]  # one for each of `PooledSizes.columns`; the last value means missing
+    classes: Residues  # the last value means that the row has no class
+
+
+def share_columns(owner: Owner, sizes: PooledSizes) -> SharedColumns:
+    """Every owner calls this.
+
+    Gives: each owner, the bin of each of its cells. The class owner, each row's class.
+    Learns: nobody anything. The holders get [bins] and [classes].
+
+    1. Each owner shares its columns in turn, with the rows in the order of their IDs.
+    2. The class owner shares the classes.
+
+    Under hidden matching no owner knows which of its rows are common, so see `_from_slots`.
+    """
+    engine, own = owner.engine, owner.own
+    if own.hidden:
+        return _from_slots(owner, sizes, own.hidden)
+    bins = []
+    for column in sizes.columns:
+        cells = own.bins[column.position] if column.party == owner.me else None
+        bins.append(engine.share_column(column.party, column.bins + 1, sizes.rows, cells))
+    classes = engine.share_column(owner.class_owner, sizes.classes + 1, sizes.rows, own.classes)
+    return SharedColumns(bins, classes)
+
+
+def _from_slots(owner: Owner, sizes: PooledSizes, slots: Slots) -> SharedColumns:
+    """The columns went through the matching together with the IDs, and are taken from there.
+
+    Learns: the holders, whether all the parties that have the class agree on it.
+
+    1. `Slots.anonymous` gives the holders [columns] of the common rows, in an unknown order.
+       Each party that has the class matched it as its last column.
+    2. The holders compare those parties' [classes].
+    """
+    bounds: dict[str, list[int]] = {party: [] for party in owner.engine.owners}
+    for column in sizes.columns:
+        bounds[column.party].append(column.bins + 1)
+    for party in owner.class_holders:
+        bounds[party].append(sizes.classes + 1)
+    shared = slots.anonymous(bounds)
+    classes = {party: shared[party][-1] for party in owner.class_holders}
+    require_same_classes(owner.engine, classes)
+    bins = [shared[column.party][column.position] for column in sizes.columns]
+    return SharedColumns(bins, classes[owner.class_owner])

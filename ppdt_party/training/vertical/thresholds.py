@@ -1,0 +1,83 @@
+"""Placing the thresholds of a level's numeric tests. Only a column's owner knows its values."""
+
+from collections.abc import Sequence
+
+from ppdt_core.disclosure import catalogue
+from ppdt_core.learning.nodes import Split
+from ppdt_core.learning.rules import threshold_bin
+from ppdt_core.model.schema import NumericFeature
+from ppdt_party.mpc.link import out_of_step
+from ppdt_party.mpc.sharing.reveal import reveal
+from ppdt_party.mpc.sharing.shares import XorShares
+from ppdt_party.splitting.best_split import neighbours
+from ppdt_party.training.vertical.choosing import Winners
+from ppdt_party.training.vertical.owner import Owner
+from ppdt_party.training.vertical.sizes import PooledSizes
+
+
+def place_thresholds(
+    owner: Owner, sizes: PooledSizes, winners: Winners | None
+) -> list[Split | None]:
+    """Every owner calls this. The holders, who have the `winners`, get each node's test.
+
+    Gives: the holders, the winning columns and their [neighbours]. Each owner, its bins' values.
+    Learns: each owner, which of its numeric columns won and their neighbours, but not at which
+    nodes. The holders, the bin at which each threshold lies, but not its value.
+
+    For each party in turn:
+    1. The first holder tells it the `positions` of its numeric columns that won.
+    2. The holders open those nodes' [neighbours] to it alone.
+    3. It places each threshold between the two neighbours, and tells the holders these `cuts`.
+    """
+    engine, link = owner.engine, owner.engine.link
+    winners = winners or Winners([], XorShares.zeros(0))
+    nodes_of: dict[str, list[int]] = {party: [] for party in engine.owners}
+    positions_of: dict[str, list[int]] = {party: [] for party in engine.owners}
+    for node, serial in enumerate(winners.columns):
+        if serial is not None and sizes.columns[serial].is_numeric:
+            column = sizes.columns[serial]
+            nodes_of[column.party].append(node)
+            positions_of[column.party].append(column.position)
+
+    cuts_of: dict[str, list[int]] = {}
+    for party in (*engine.other_owners, *engine.holders):
+        positions = positions_of[party]
+        shares = winners.neighbours[nodes_of[party]]
+        if party in engine.other_owners:  # a holder knows its own positions
+            if engine.is_first:
+                link.tell([party], catalogue.vertical.OWN_NODES, positions)
+            elif owner.me == party:
+                positions = link.learn(engine.holders[0], catalogue.vertical.OWN_NODES, list[int])
+                shares = XorShares.zeros(len(positions))  # tells `reveal` what to expect
+
+        (labels,) = reveal(engine, catalogue.vertical.OWN_NODES, [party], shares)
+
+        if owner.me == party:
+            cuts_of[party] = _cuts_between(owner, positions, labels.tolist())
+            link.tell(engine.holders, catalogue.vertical.WINNERS, cuts_of[party])
+        elif engine.is_holder and party in engine.holders:
+            cuts_of[party] = link.learn(party, catalogue.vertical.WINNERS, list[int])
+    if not engine.is_holder:
+        return []
+    # The other owners' answers are read last, so that they all work at the same time.
+    for party in engine.other_owners:
+        cuts_of[party] = link.learn(party, catalogue.vertical.WINNERS, list[int])
+
+    cut_at: dict[int, int] = {}
+    for party, nodes in nodes_of.items():
+        cut_at.update(zip(nodes, cuts_of[party], strict=True))
+    return [
+        None if serial is None else Split(serial, cut_at.get(node))
+        for node, serial in enumerate(winners.columns)
+    ]
+
+
+def _cuts_between(owner: Owner, positions: Sequence[int], labels: Sequence[int]) -> list[int]:
+    """For each of this party's winning columns, the last bin that goes left."""
+    cuts = []
+    for position, label in zip(positions, labels, strict=True):
+        feature = owner.own.schema.features[position]
+        if not isinstance(feature, NumericFeature):
+            raise out_of_step(owner.engine.holders[0], "a cut in a nominal column")
+        cuts.append(threshold_bin(feature.edges, *neighbours(label)))
+    return cuts
