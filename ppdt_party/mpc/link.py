@@ -88,7 +88,7 @@ class Link:
         self.check_alive = transport.check_alive
         self._transport = transport
         self._audit = audit
-        self._rows = rows or getattr(getattr(audit, "__self__", None), "rows", ())  # TRANSITION
+        self._rows = rows
         self._tasks: set[greenlet] = set()
 
     def applicable(self, *rows: Disclosure) -> Disclosure:

@@ -72,7 +72,7 @@ class Passes:
         others = [party for party in roster.owners if party != question.owner]
         knows_class = question.owner in roster.class_holders
         if not knows_class:
-            others.sort(key=lambda party: party == roster.class_holders[0])
+            others.sort(key=lambda party: party == roster.class_owner)
         sizes = [self._own.rows] if knows_class else self._class_sizes
         ring = Ring(self._link, [question.owner, *others], self._points, sizes)
         if question.values is None:

@@ -72,7 +72,7 @@ def agree_on_sizes(
     operations += bins * own.rows // 16
     totals = [
         len(features),
-        len(own.schema.classes) if link.me == roster.class_holders[0] else 0,
+        len(own.schema.classes) if link.me == roster.class_owner else 0,
         bins,
         sum(isinstance(each, NumericFeature) and each.binned for each in features),
         round(1000 * operations * seconds_per_operation()),
@@ -108,7 +108,7 @@ class AlignedColumns:
             kept = own.classes < len(own.schema.classes)
             sizes = np.bincount(own.classes[kept], minlength=len(own.schema.classes)).tolist()
         (sizes,) = _counts_from(
-            link, catalogue.commutative.NODE_COUNTS, roster.owners, roster.class_holders[0], [sizes]
+            link, catalogue.commutative.NODE_COUNTS, roster.owners, roster.class_owner, [sizes]
         )
         many = [
             isinstance(each, NominalFeature) and is_many_valued(each.bins, own.rows)
@@ -126,7 +126,7 @@ class ConstrainedRows:
         self, aligned: AlignedColumns, kept: Kept, class_sizes: list[int], averaged: list[bool]
     ) -> None:
         self._link, self._job, self._own = aligned.link, aligned.job, aligned.own
-        self._owners, self._class_owner = aligned.roster.owners, aligned.roster.class_holders[0]
+        self._owners, self._class_owner = aligned.roster.owners, aligned.roster.class_owner
         self._kept, self._class_sizes, self._averaged = kept, class_sizes, averaged
         # Rows are counted and told unweighted, and each party weighs them itself.
         self._by_class, self._floor = weighting(np.array(class_sizes, float), self._job.training)

@@ -9,6 +9,7 @@ from ppdt_core.disclosure import catalogue
 from ppdt_core.disclosure.docs_table import with_table
 from ppdt_core.disclosure.row import Audience, Topic
 from ppdt_core.exports.render import as_text
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_party.mpc.dealer.dealing import Dealing
 from ppdt_party.mpc.link import Hidden, Link
@@ -120,6 +121,13 @@ def test_an_unlisted_disclosure_does_not_leave(row, to):
 
     link.tell(["p2"], catalogue.vertical.ROUTES, 1)
     assert federation.received("p2", Topic.ROUTING) == [b"1"]
+
+
+def test_an_overlap_lists_the_dealers_row_whatever_protocol_is_asked_for():
+    federation = Federation(by_columns(table(0), 2), "vertical")
+    federation.open("overlap", training=TrainingOptions(protocol="commutative"))
+    assert federation.step(Rpc.INTERSECTION_SIZE).sizes.rows == 180
+    assert federation.received("dealer", Topic.WORK_SIZES)
 
 
 def test_the_miner_is_cleared_only_for_its_own_rows():
