@@ -44,9 +44,6 @@ class RowWeights(NamedTuple):
         return np.pad(fixed(p * np.log2(p), RESULT_BITS), (1, (1 << bits) - len(counts)))
 
 
-Weights = RowWeights  # TRANSITION
-
-
 def table_bits(engine: Engine, node: RowWeights | None) -> int:
     """Those of the node's index, rounded up to one of the engine's few lengths of table."""
     values = math.prod(rows + 1 for rows in node.rows) if node else math.inf

@@ -106,7 +106,9 @@ class Splitter(Protocol[Rows]):
     def search(self, nodes: Sequence[Branch[Rows]]) -> list[Split | None]:
         """Each node's best test, or None if it should stay a leaf."""
 
-    def divide(self, requests: Sequence[tuple[Rows, Split]]) -> list[list[Branch[Rows]]]:
+    def divide(
+        self, requests: Sequence[tuple[Rows, Split]], *, raising: bool = False
+    ) -> list[list[Branch[Rows]]]:
         """As `DivideRows`."""
 
     def party_of(self, node: Node) -> str:
@@ -126,12 +128,7 @@ class Growth(GrowingTree[Rows]):
         options: TrainingOptions,
         journal: Journal,
     ) -> None:
-        def divide(  # TRANSITION: pass splitter.divide itself, once it takes `raising`
-            requests: Sequence[tuple[Rows, Split]], *, raising: bool = False
-        ) -> list[list[Branch[Rows]]]:
-            return splitter.divide(requests)
-
-        super().__init__(root, options, journal, divide, splitter.party_of)
+        super().__init__(root, options, journal, splitter.divide, splitter.party_of)
         self._splitter = splitter
 
     def advance(self) -> list[ShapeNode]:

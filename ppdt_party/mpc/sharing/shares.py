@@ -213,11 +213,6 @@ class Residues(Shared):
     def __add__(self, other: Self) -> Self:
         return self.with_local(self.combined_with(other.local))
 
-    def gap_to(self, other: Self, *, first: bool) -> bytes:  # TRANSITION
-        """The same at both holders just if the two columns are equal."""
-        own, others = self.local.astype(np.int64), other.local.astype(np.int64)
-        return ((own - others if first else others - own) % self.modulus).tobytes()
-
     def narrowed(self, size: int) -> Self:
         """The same numbers, modulo the least power of two that holds those below `size`.
 

@@ -128,9 +128,9 @@ class NodeRows(NamedTuple):
     whole: bool  # whether every one of those rows weighs exactly 1
     path: tuple[int, ...] = ()  # the columns that are tested above the node
 
-    def weights(self) -> few_values.Weights | None:
+    def weights(self) -> few_values.RowWeights | None:
         """The weights of the pooled rows, which the holders know only if all are whole."""
-        return few_values.Weights.of_whole(round(self.pooled_weight)) if self.whole else None
+        return few_values.RowWeights.of_whole(round(self.pooled_weight)) if self.whole else None
 
 
 class CountedRows:

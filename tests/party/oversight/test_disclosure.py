@@ -97,6 +97,12 @@ def test_a_party_learns_under_exactly_the_rows_that_were_sent(partition, protoco
     trained(partition, options=TrainingOptions(pruning="raise", protocol=protocol))
 
     assert learned == sent
+    raised = {
+        ("horizontal", "shares"): catalogue.horizontal.RAISED_COUNTS,
+        ("vertical", "shares"): catalogue.vertical.RAISED_ROUTES,
+        ("vertical", "commutative"): catalogue.commutative.RAISED_COUNTS,
+    }
+    assert ("p2", raised[partition, protocol]) in learned
 
 
 @pytest.mark.parametrize(
