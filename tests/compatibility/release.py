@@ -1,75 +1,34 @@
-"""The released version, unpacked from git's history and run in processes of its own."""
+"""A released version, unpacked from git's history and run in processes of its own."""
 
 import io
-import re
 import subprocess
 import sys
 import tarfile
 from pathlib import Path
 
 from ppdt_miner.rehearsal.daemons import Daemons
+from tests.compatibility.console import Console
 from tests.support.commands import ROOT
 
-COMMIT = "f63da1c"
-STORED = Path(__file__).parent / "stored" / COMMIT
+RELEASES = ("f63da1c", "745a494")
+STORED = Path(__file__).parent / "stored"
 PACKAGES = ("ppdt_core", "ppdt_miner", "ppdt_party")
-
-_INTERRUPTED_TRAINING = """
-import sys
-from ppdt_miner import Miner
-
-def stop(line):
-    if line.startswith("Depth 2"):
-        raise InterruptedError
-
-topology, model, protocol = sys.argv[1:]
-try:
-    Miner(topology).train(model, protocol=protocol, progress=stop)
-except InterruptedError:
-    sys.exit(0)
-sys.exit("The training was not interrupted.")
-"""
 
 
 class NoHistoryError(Exception):
     pass
 
 
-class Release:
-    def __init__(self, source):
-        command = ["git", "-C", ROOT, "archive", COMMIT, *PACKAGES]
-        try:
-            archive = subprocess.run(command, capture_output=True, check=True).stdout
-        except FileNotFoundError:
-            raise NoHistoryError("git is not installed") from None
-        except subprocess.CalledProcessError as error:
-            reason = error.stderr.decode().strip()
-            raise NoHistoryError(f"git has no commit {COMMIT} here: {reason}") from None
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            files.extractall(source, filter="data")
-        self.source = source
+class Release(Console):
+    """The commands of the release with this commit, whose code is put in `source`."""
+
+    def __init__(self, source, commit="f63da1c"):  # TRANSITION: the default
+        _unpack(commit, source)
         self.interpreter = ["env", f"PYTHONPATH={source}", sys.executable, "-P"]
-
-    def python(self, *arguments, status=0):
-        command = [*self.interpreter, *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
-        assert done.returncode == status, done.stdout + done.stderr
-        assert "Traceback" not in done.stderr
-        return done
-
-    def miner(self, *arguments, status=0):
-        return self.python("-m", "ppdt_miner", *arguments, status=status)
-
-    def party(self, *arguments, status=0):
-        return self.python("-m", "ppdt_party", *arguments, status=status)
-
-    def train_two_levels(self, topology, model, protocol="shares"):
-        """Leaves each party with a checkpoint of depths 0 and 1."""
-        self.python("-c", _INTERRUPTED_TRAINING, topology, model, protocol)
-
-    def approve_the_waiting_job(self, config):
-        (code,) = codes(self.party("plan", config).stdout)
-        self.party("approve", config, code)
+        super().__init__(self.interpreter)
+        # If today's installed packages won, the tests would pass and prove nothing.
+        files = map(Path, self.run(source, "sources").stdout.splitlines())
+        assert {file.relative_to(source).parts[0] for file in files} == set(PACKAGES)
 
 
 class ReleasedDaemons(Daemons):
@@ -81,5 +40,14 @@ class ReleasedDaemons(Daemons):
         return [*self.release.interpreter, "-m", "ppdt_party"]
 
 
-def codes(plans):
-    return re.findall(r"ppdt-party approve .* (\w+)$", plans, re.MULTILINE)
+def _unpack(commit, source):
+    command = ["git", "-C", ROOT, "archive", commit, *PACKAGES]
+    try:
+        archive = subprocess.run(command, capture_output=True, check=True).stdout
+    except FileNotFoundError:
+        raise NoHistoryError("git is not installed") from None
+    except subprocess.CalledProcessError as error:
+        reason = error.stderr.decode().strip()
+        raise NoHistoryError(f"git has no commit {commit} here: {reason}") from None
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(source, filter="data")

@@ -1,0 +1,80 @@
+CASE (WITH scores (place, score) AS (VALUES
+(0, (-0.355224609375e0
++ CASE
+    WHEN "age" <= 45 THEN CASE
+      WHEN "joined" <= '2021-04-15 00:00:00' THEN 0
+      ELSE 0.172607421875e0
+    END
+    WHEN "spend" <= 5 THEN 0.0400390625e0
+    ELSE -0.18017578125e0
+  END
++ CASE
+    WHEN "plan" = 'gold' THEN -0.151611328125e0
+    WHEN "age" > 40 THEN -0.056396484375e0
+    ELSE 0.195068359375e0
+  END
++ CASE
+    WHEN "joined" <= '2021-04-15 00:00:00' THEN CASE
+      WHEN "spend" <= 1.25e0 THEN 0.018310546875e0
+      ELSE -0.142578125e0
+    END
+    WHEN "age" > 50 THEN -0.0625e0
+    ELSE 0.165283203125e0
+  END)),
+(1, (-0.734619140625e0
++ CASE
+    WHEN "spend" > 7.5e0 THEN CASE
+      WHEN "age" > 40 THEN 0
+      ELSE -0.08642578125e0
+    END
+    WHEN "plan" IN ('basic', 'gold', 'silver') THEN 0.01123046875e0
+    ELSE 0.06689453125e0
+  END
++ CASE
+    WHEN "age" <= 30 THEN CASE
+      WHEN "age" > 20 THEN -0.091552734375e0
+      ELSE -0.03515625e0
+    END
+    WHEN "joined" > '2021-07-14 00:00:00' THEN -0.058349609375e0
+    ELSE 0.065185546875e0
+  END
++ CASE
+    WHEN "age" <= 25 THEN CASE
+      WHEN "joined" <= '2021-03-16 00:00:00' THEN -0.06640625e0
+      ELSE -0.01611328125e0
+    END
+    WHEN "spend" > 8.75e0 THEN -0.033203125e0
+    ELSE 0.115234375e0
+  END)),
+(2, (-0.99853515625e0
++ CASE
+    WHEN "joined" > '2021-05-15 00:00:00' THEN CASE
+      WHEN "age" > 50 THEN -0.020751953125e0
+      ELSE -0.183837890625e0
+    END
+    WHEN "spend" <= 5 THEN -0.07080078125e0
+    ELSE 0.19775390625e0
+  END
++ CASE
+    WHEN "joined" > '2021-04-15 00:00:00' THEN CASE
+      WHEN "age" > 50 THEN -0.046875e0
+      ELSE -0.195068359375e0
+    END
+    WHEN "spend" <= 2.5e0 THEN 0
+    ELSE 0.287353515625e0
+  END
++ CASE
+    WHEN "age" > 40 THEN CASE
+      WHEN "spend" <= 2.5e0 THEN 0
+      ELSE 0.18359375e0
+    END
+    WHEN "plan" = 'gold' THEN 0.100341796875e0
+    ELSE -0.224365234375e0
+  END))
+) SELECT place FROM scores
+ORDER BY CASE WHEN score < 13 THEN score ELSE 13 END DESC, place
+LIMIT 1)
+  WHEN 0 THEN 'left'
+  WHEN 1 THEN 'paused'
+  WHEN 2 THEN 'stayed'
+END

@@ -1,0 +1,76 @@
+CASE WHEN (0.771728515625e0
++ CASE
+    WHEN "age" <= 35 THEN CASE
+      WHEN "plan" IN ('basic', 'gold', 'silver') THEN -0.16796875e0
+      ELSE 0e0
+    END
+    WHEN CAST("joined" AS TIMESTAMP) > CAST('2021-05-15 00:00:00.999999' AS TIMESTAMP) THEN 0.028564453125e0
+    ELSE 0.187255859375e0
+  END
++ CASE
+    WHEN "age" > 50 AND "age" <> CAST('NaN' AS DOUBLE) THEN CASE
+      WHEN "age" > 60 AND "age" <> CAST('NaN' AS DOUBLE) THEN 0.03759765625e0
+      ELSE 0.1435546875e0
+    END
+    WHEN "spend" > 5 AND "spend" <> CAST('NaN' AS DOUBLE) THEN 0.03515625e0
+    ELSE -0.195068359375e0
+  END
++ CASE
+    WHEN "age" > 40 AND "age" <> CAST('NaN' AS DOUBLE) THEN CASE
+      WHEN "spend" <= 3.75e0 THEN -0.021240234375e0
+      ELSE 0.13916015625e0
+    END
+    WHEN "plan" = 'gold' THEN 0.021240234375e0
+    ELSE -0.1943359375e0
+  END) > 2.0000000000006665e-06
+THEN 'stayed' ELSE 'left' END AS "predicted",
+1e0 / (EXP((0.771728515625e0
++ CASE
+    WHEN "age" <= 35 THEN CASE
+      WHEN "plan" IN ('basic', 'gold', 'silver') THEN -0.16796875e0
+      ELSE 0e0
+    END
+    WHEN CAST("joined" AS TIMESTAMP) > CAST('2021-05-15 00:00:00.999999' AS TIMESTAMP) THEN 0.028564453125e0
+    ELSE 0.187255859375e0
+  END
++ CASE
+    WHEN "age" > 50 AND "age" <> CAST('NaN' AS DOUBLE) THEN CASE
+      WHEN "age" > 60 AND "age" <> CAST('NaN' AS DOUBLE) THEN 0.03759765625e0
+      ELSE 0.1435546875e0
+    END
+    WHEN "spend" > 5 AND "spend" <> CAST('NaN' AS DOUBLE) THEN 0.03515625e0
+    ELSE -0.195068359375e0
+  END
++ CASE
+    WHEN "age" > 40 AND "age" <> CAST('NaN' AS DOUBLE) THEN CASE
+      WHEN "spend" <= 3.75e0 THEN -0.021240234375e0
+      ELSE 0.13916015625e0
+    END
+    WHEN "plan" = 'gold' THEN 0.021240234375e0
+    ELSE -0.1943359375e0
+  END)) + 1e0) AS "p_left",
+1e0 / (EXP(-(0.771728515625e0
++ CASE
+    WHEN "age" <= 35 THEN CASE
+      WHEN "plan" IN ('basic', 'gold', 'silver') THEN -0.16796875e0
+      ELSE 0e0
+    END
+    WHEN CAST("joined" AS TIMESTAMP) > CAST('2021-05-15 00:00:00.999999' AS TIMESTAMP) THEN 0.028564453125e0
+    ELSE 0.187255859375e0
+  END
++ CASE
+    WHEN "age" > 50 AND "age" <> CAST('NaN' AS DOUBLE) THEN CASE
+      WHEN "age" > 60 AND "age" <> CAST('NaN' AS DOUBLE) THEN 0.03759765625e0
+      ELSE 0.1435546875e0
+    END
+    WHEN "spend" > 5 AND "spend" <> CAST('NaN' AS DOUBLE) THEN 0.03515625e0
+    ELSE -0.195068359375e0
+  END
++ CASE
+    WHEN "age" > 40 AND "age" <> CAST('NaN' AS DOUBLE) THEN CASE
+      WHEN "spend" <= 3.75e0 THEN -0.021240234375e0
+      ELSE 0.13916015625e0
+    END
+    WHEN "plan" = 'gold' THEN 0.021240234375e0
+    ELSE -0.1943359375e0
+  END)) + 1e0) AS "p_stayed"

@@ -1,0 +1,25 @@
+CASE WHEN (0.771728515625e0
++ CASE
+    WHEN "age" <= 35 THEN CASE
+      WHEN "plan" IN ('basic', 'gold', 'silver') THEN -0.16796875e0
+      ELSE 0
+    END
+    WHEN "joined" > '2021-05-15 00:00:00' THEN 0.028564453125e0
+    ELSE 0.187255859375e0
+  END
++ CASE
+    WHEN "age" > 50 THEN CASE
+      WHEN "age" > 60 THEN 0.03759765625e0
+      ELSE 0.1435546875e0
+    END
+    WHEN "spend" > 5 THEN 0.03515625e0
+    ELSE -0.195068359375e0
+  END
++ CASE
+    WHEN "age" > 40 THEN CASE
+      WHEN "spend" <= 3.75e0 THEN -0.021240234375e0
+      ELSE 0.13916015625e0
+    END
+    WHEN "plan" = 'gold' THEN 0.021240234375e0
+    ELSE -0.1943359375e0
+  END) > 0 THEN 'stayed' ELSE 'left' END

@@ -1,0 +1,83 @@
+CASE (WITH scores (place, score) AS (VALUES
+(0, (-0.33251953125e0
++ CASE
+    WHEN "joined" <= '2021-03-16 00:00:00' THEN CASE
+      WHEN "age" > 35 THEN -0.1044921875e0
+      ELSE -0.020751953125e0
+    END
+    WHEN "age" > 55 THEN -0.058349609375e0
+    ELSE 0.187255859375e0
+  END
++ CASE
+    WHEN "joined" > '2021-05-15 00:00:00' THEN CASE
+      WHEN "age" > 50 THEN -0.029541015625e0
+      ELSE 0.161865234375e0
+    END
+    WHEN "plan" IN ('basic', 'silver') THEN -0.046875e0
+    ELSE -0.2119140625e0
+  END
++ CASE
+    WHEN "spend" <= 2.5e0 THEN CASE
+      WHEN "joined" <= '2021-02-14 00:00:00' THEN -0.01708984375e0
+      ELSE 0.107421875e0
+    END
+    WHEN "joined" <= '2021-04-15 00:00:00' THEN -0.142578125e0
+    ELSE -0.046142578125e0
+  END)),
+(1, (-0.7919921875e0
++ CASE
+    WHEN "spend" > 7.5e0 THEN CASE
+      WHEN "age" > 55 THEN 0.022216796875e0
+      ELSE -0.08642578125e0
+    END
+    WHEN "joined" <= '2021-03-16 00:00:00' THEN 0.08642578125e0
+    ELSE 0.036865234375e0
+  END
++ CASE
+    WHEN "age" <= 35 THEN CASE
+      WHEN "plan" IN ('basic', 'gold', 'silver') THEN -0.15380859375e0
+      ELSE 0.0244140625e0
+    END
+    WHEN "plan" IN ('basic', 'gold', 'silver') THEN 0.107666015625e0
+    ELSE -0.05126953125e0
+  END
++ CASE
+    WHEN "age" > 60 THEN CASE
+      WHEN "joined" <= '2021-02-14 00:00:00' THEN 0
+      ELSE 0.08203125e0
+    END
+    WHEN "joined" <= '2021-04-15 00:00:00' THEN 0.01708984375e0
+    ELSE -0.1455078125e0
+  END)),
+(2, (-0.962158203125e0
++ CASE
+    WHEN "plan" = 'gold' THEN CASE
+      WHEN "joined" > '2021-04-15 00:00:00' THEN -0.028564453125e0
+      ELSE 0.2080078125e0
+    END
+    WHEN "age" > 50 THEN 0.028564453125e0
+    ELSE -0.249755859375e0
+  END
++ CASE
+    WHEN "joined" > '2021-04-15 00:00:00' THEN CASE
+      WHEN "age" > 40 THEN 0
+      ELSE -0.195068359375e0
+    END
+    WHEN "spend" <= 2.5e0 THEN -0.05126953125e0
+    ELSE 0.268798828125e0
+  END
++ CASE
+    WHEN "spend" > 5 THEN CASE
+      WHEN "plan" = 'basic' THEN 0.02783203125e0
+      ELSE 0.22900390625e0
+    END
+    WHEN "plan" = 'gold' THEN 0.05322265625e0
+    ELSE -0.22900390625e0
+  END))
+) SELECT place FROM scores
+ORDER BY CASE WHEN score < 13 THEN score ELSE 13 END DESC, place
+LIMIT 1)
+  WHEN 0 THEN 'left'
+  WHEN 1 THEN 'paused'
+  WHEN 2 THEN 'stayed'
+END

@@ -1,0 +1,10 @@
+CASE
+  WHEN "joined" <= '2021-04-15 00:00:00' THEN CASE
+    WHEN "spend" <= 6.25e0 THEN 'paused'
+    WHEN "spend" > 6.25e0 THEN 'stayed'
+  END
+  WHEN "joined" > '2021-04-15 00:00:00' THEN CASE
+    WHEN "age" <= 50 THEN 'left'
+    WHEN "age" > 50 THEN 'paused'
+  END
+END

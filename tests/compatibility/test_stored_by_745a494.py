@@ -1,0 +1,215 @@
+"""Today's code on the files that 745a494 stored. customers.py says what they are."""
+
+import json
+import re
+
+import duckdb
+import pytest
+
+from ppdt_miner import Miner, RefusedError, load_model
+from tests.compatibility import customers, release
+from tests.compatibility.console import codes
+from tests.compatibility.customers import MODELS, PARTIES, owners, stewards
+from tests.compatibility.restoring import copy_for_a_steward, usage
+
+STORED = release.STORED / "745a494"
+pytestmark = pytest.mark.xdist_group("stored-by-745a494")
+
+EVERY_PARTY = [(federation, name) for federation in PARTIES for name in PARTIES[federation]]
+EVERY_OWNER = [(federation, name) for federation in PARTIES for name in owners(federation)]
+EVERY_STEWARD = [(federation, name) for federation in PARTIES for name in stewards(federation)]
+EVERY_MODEL = [(federation, model) for federation in PARTIES for model in MODELS[federation]]
+EVERY_FEDERATION = [(federation,) for federation in PARTIES]
+
+
+def on_daemons(names, cases):
+    """Parametrize a test that needs daemons. The quick tests start only one federation's."""
+    marked = [
+        pytest.param(*case, marks=[] if case[0] == "vertical-dealer" else [pytest.mark.slow])
+        for case in cases
+    ]
+    return pytest.mark.parametrize(names, marked)
+
+
+def printed(federation, file):
+    return (STORED / federation / "printed" / file).read_text()
+
+
+def assert_as_printed(found, federation, file):
+    """Word for word, but for the last bits of a probability or a figure that was not rounded."""
+    expected = printed(federation, file)
+    if not file.endswith((".csv", ".evaluation.json", ".python.json")):
+        assert found == expected, file
+        return
+    decimal = re.compile(r"\d+\.\d+(?:e[-+]?\d+)?")
+    assert decimal.sub("#", found) == decimal.sub("#", expected), file
+    numbers = [float(each) for each in decimal.findall(found)]
+    expected_numbers = [float(each) for each in decimal.findall(expected)]
+    assert numbers == pytest.approx(expected_numbers, abs=1e-9), file
+
+
+def assert_sql_answers_as_it_did(sql, federation, file):
+    """The formulas may change, so both the old and the new are run on every customer."""
+
+    def answers(select_list):
+        with duckdb.connect() as database:
+            database.read_csv(str(STORED / federation / "customers.csv")).create("customers")
+            rows = database.execute(f"SELECT id,\n{select_list}\nFROM customers ORDER BY id")
+            return rows.fetchall(), [column[0] for column in rows.description]
+
+    found, names = answers(sql)
+    expected, expected_names = answers(printed(federation, file))
+    if file.endswith(".scores.sql"):
+        assert names == expected_names
+    # One tree's class alone was NULL where a tested value was missing. That was never promised.
+    pairs = [(new, old) for new, old in zip(found, expected, strict=True) if old[1] is not None]
+    assert len(pairs) > 80
+    for new, old in pairs:
+        assert new == pytest.approx(old, abs=1e-9), file
+
+
+@pytest.fixture
+def untouched(federation, name, today, tmp_path):
+    """The federation's folder, where no daemon of today has run."""
+    return copy_for_a_steward(today, STORED / federation, tmp_path, name)
+
+
+@pytest.fixture
+def running(federation, serve):
+    return serve(STORED / federation, PARTIES[federation])
+
+
+@pytest.mark.parametrize(("federation", "name"), EVERY_PARTY)
+def test_a_ledger_verifies_and_reads_word_for_word_as_it_did(federation, name, untouched, today):
+    commands = customers.stewards_commands(federation)
+    for file in (f"{name}.verify", f"{name}.ledger"):
+        assert_as_printed(today.run(untouched, commands[file]).stdout, federation, file)
+
+
+@pytest.mark.parametrize(("federation", "name"), EVERY_OWNER)
+def test_pieces_and_figures_show_and_predict_as_they_did(federation, name, untouched, today):
+    commands = {
+        file: command
+        for file, command in customers.stewards_commands(federation).items()
+        if file.startswith(f"{name}.") and not file.endswith((".ledger", ".verify", ".plan"))
+    }
+    assert len(commands) >= 3 * len(MODELS[federation])
+    for file, command in commands.items():
+        assert_as_printed(today.run(untouched, command).stdout, federation, file)
+
+
+@pytest.mark.parametrize(("federation", "name"), EVERY_OWNER)
+def test_check_finds_the_files_sound_and_the_quotas_as_used(federation, name, untouched, today):
+    quotas = re.compile(r"^(?:Runs|Predicted rows|Evaluations): .*", re.MULTILINE)
+    runs, rows, evaluations = quotas.findall(printed(federation, f"{name}.check"))
+    said = today.run(untouched, f"ppdt-party check {name}/party.yaml").stderr
+    assert quotas.findall(said) == [runs, rows, evaluations]
+
+
+@pytest.mark.parametrize(("federation", "name"), EVERY_STEWARD)
+def test_filed_jobs_are_approved_by_the_codes_that_they_had(federation, name, untouched, today):
+    waiting = codes(printed(federation, f"{name}.plan"))
+    assert len(waiting) == len(customers.FILED)
+    assert sorted(today.waiting_codes(untouched, name)) == sorted(waiting)
+    for code in waiting:
+        said = today.run(untouched, f"ppdt-party approve {name}/party.yaml {code}").stderr
+        assert "miner may now" in said
+    assert today.waiting_codes(untouched, name) == []
+
+
+@pytest.mark.parametrize(("federation", "name"), EVERY_STEWARD)
+def test_a_job_that_is_filed_again_finds_its_stored_request(federation, name, untouched, today):
+    """A request is stored under a digest of all that it covers, so today's must be the same."""
+
+    def requests():
+        files = (untouched / name / "state/requests").iterdir()
+        return {file.name: json.loads(file.read_text())["approved"] for file in files}
+
+    before = requests()
+    assert sum(map(bool, before.values())) == len(customers.APPROVED)
+    for job, options in (customers.APPROVED | customers.FILED).items():
+        today.file_job(untouched, name, job, **options)
+    assert requests() == before
+
+
+@pytest.mark.parametrize(("federation", "model"), EVERY_MODEL)
+def test_an_exported_model_loads_and_answers_as_it_did(federation, model, today):
+    described = today.run(STORED / federation, f"describe printed/{model}.json customers.csv")
+    assert_as_printed(described.stdout, federation, f"{model}.python.json")
+
+    loaded = load_model(STORED / federation / "printed" / f"{model}.json")
+    assert_as_printed(loaded.export("text") + "\n", federation, f"{model}.txt")
+    assert_as_printed(loaded.export("json") + "\n", federation, f"{model}.json")
+    assert_sql_answers_as_it_did(loaded.export("sql"), federation, f"{model}.sql")
+    with_scores = loaded.export("sql", scores=True, dialect="duckdb")
+    assert_sql_answers_as_it_did(with_scores, federation, f"{model}.scores.sql")
+
+
+@on_daemons(("federation", "model"), EVERY_MODEL)
+def test_a_model_predicts_evaluates_and_exports_as_it_did(federation, model, running, today):
+    # The report shows the evaluation in the miner's file, so it comes before the next one.
+    accuracy = json.loads(printed(federation, f"{model}.evaluation.json"))["accuracy"]
+    assert f"{accuracy:.4f}" in Miner(running / "topology.yaml").report(model)
+
+    for file, command in customers.analysts_commands(model).items():
+        found = today.run(running, command).stdout
+        if file.endswith(".sql"):
+            assert_sql_answers_as_it_did(found, federation, file)
+        else:
+            assert_as_printed(found, federation, file)
+
+
+@on_daemons(("federation", "model"), EVERY_MODEL)
+def test_training_ids_are_still_refused(federation, model, running):
+    rows = (running / "party1/data.csv").read_text().splitlines()[1:]
+    trained_on = [row.partition(",")[0] for row in rows]
+    with pytest.raises(RefusedError, match=r"policy\.predict_training_ids"):
+        Miner(running / "topology.yaml").predict(model, trained_on)
+
+
+@on_daemons(("federation",), [("horizontal-dealer",), ("vertical-dealer",)])
+def test_a_withdrawal_still_holds(federation, running):
+    with pytest.raises(RefusedError, match="party1 has withdrawn from the model withdrawn"):
+        Miner(running / "topology.yaml").export("withdrawn")
+
+
+@on_daemons(("federation",), [("horizontal-alone",), ("vertical-alone",)])
+def test_a_pending_piece_is_completed_by_its_first_use(federation, running, today):
+    show = "ppdt-party show party1/party.yaml pending"
+    assert "was not finished" in today.run(running, show, status=2).stderr
+    exported = today.run(running, "ppdt-miner export topology.yaml --model pending")
+    assert_as_printed(exported.stdout, federation, "pending.txt")
+    assert not list(running.glob("*/models/pending.pending"))
+    today.run(running, show)
+
+
+@on_daemons(("federation",), EVERY_FEDERATION)
+def test_a_ledger_is_appended_to(federation, running, today):
+    Miner(running / "topology.yaml").export("single")
+    path = "party1/state/ledger.jsonl"
+    assert (running / path).read_bytes().startswith((STORED / federation / path).read_bytes())
+    summary = today.run(running, "ppdt-party ledger party1/party.yaml").stdout  # verifies it too
+    old = printed(federation, "party1.ledger")
+    assert summary.startswith(old)
+    assert "miner asked to export single" in summary.removeprefix(old)
+
+
+def assert_resumes_at_no_charge(today, running, federation, model, line):
+    before = [usage(running, name) for name in PARTIES[federation]]
+    progress, text = customers.resume(today, running, federation, model)
+    assert line in progress
+    assert [usage(running, name) for name in PARTIES[federation]] == before
+    assert not list(running.glob(f"*/state/checkpoints/{model}.json"))
+    assert_as_printed(text, federation, f"{model}.txt")
+
+
+@on_daemons(("federation",), EVERY_FEDERATION)
+def test_a_single_trees_checkpoint_resumes_to_the_same_tree(federation, running, today):
+    line = "Resuming after depth 1"
+    assert_resumes_at_no_charge(today, running, federation, "unfinished-single", line)
+
+
+@on_daemons(("federation",), EVERY_FEDERATION)
+def test_a_boosted_checkpoint_resumes_to_the_same_trees(federation, running, today):
+    line = "Resuming after round 1"
+    assert_resumes_at_no_charge(today, running, federation, "unfinished-boosted", line)
