@@ -10,20 +10,22 @@ from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.splitting.few_values import RowWeights, shortest_first
 from ppdt_party.splitting.layout import Layout
 
-_WIDE = 100  # categories; to leave out a narrower column is not worth a batch of its own
+_WIDE = 100  # categories. Leaving out a narrower column saves less than an extra batch costs.
 
 
 class Batch(NamedTuple):
     places: Sequence[int]  # of its nodes in the level
     layout: Layout
-    slots: NDArray[np.intp] | slice  # of the whole count table, that this layout has
+    slots: NDArray[np.intp] | slice  # those of the whole count table that `layout` keeps
 
 
 class Batches:
-    """A nominal column cannot split again below its own test, so a wide one is left out there.
+    """Divides each level of one tree into batches.
 
-    That shows in the size of the work. So if a party computes without following the tree, only
-    what it can tell anyway is left out: the root's column, if no other has so many branches.
+    A nominal column cannot split again below its own test, so a wide one is skipped there. That
+    shows in the size of the work. With a dealer that does not follow the tree, skipping a column
+    would reveal which column was tested. We then skip only the root's, and only when the number
+    of branches already identifies it.
     """
 
     def __init__(
@@ -33,28 +35,37 @@ class Batches:
         followers: Collection[str],
         report: Callable[[int], None],
     ) -> None:
-        self._engine, self._layout, self._report = engine, layout, report
+        """`followers` are the parties that know the tree as it grows."""
+        self._engine = engine
+        self._layout = layout
+        self._report = report
         pairs = zip(layout.bins, layout.numeric, strict=True)
         self._widths = [2 if numeric else bins for bins, numeric in pairs]
         self._wide = {column for column, width in enumerate(self._widths) if width >= _WIDE}
-        self._open = set(self._wide) if engine.computers <= set(followers) else set()
+        self._skippable = set(self._wide) if engine.computers <= set(followers) else set()
 
     def __call__(
-        self, paths: Sequence[tuple[int, ...]], kinds: Sequence[RowWeights | None]
+        self, paths: Sequence[tuple[int, ...]], weights: Sequence[RowWeights | None]
     ) -> Iterator[Batch]:
         """`paths` has the columns that are tested above each node."""
         if paths and len(paths[0]) == 1:
-            others = (width for n, width in enumerate(self._widths) if n not in paths[0])
-            if len(paths) > max(others, default=0):
-                self._open |= self._wide & {*paths[0]}
-        groups: dict[frozenset[int], list[int]] = {}
-        for place in shortest_first(self._engine, kinds):
-            groups.setdefault(frozenset(self._open.intersection(paths[place])), []).append(place)
+            self._allow_skipping_root(paths[0][0], nodes_below=len(paths))
+        by_skipped: dict[frozenset[int], list[int]] = {}
+        for place in shortest_first(self._engine, weights):
+            skipped = frozenset(self._skippable.intersection(paths[place]))
+            by_skipped.setdefault(skipped, []).append(place)
         done = 0
-        for spent, places in groups.items():
-            layout, slots = self._layout.without(spent)
+        for skipped, places in by_skipped.items():
+            layout, slots = self._layout.without(skipped)
             for number, batch in enumerate(layout.batches(places)):
-                if number:  # between groups, it would show their sizes
+                # A report before a group's first batch would show the miner the groups' sizes.
+                if number > 0:
                     self._report(10 * (10 * done // len(paths)))
                 yield Batch(batch, layout, slots)
                 done += len(batch)
+
+    def _allow_skipping_root(self, column: int, nodes_below: int) -> None:
+        """If no other column has so many branches, the dealer can already tell the root's."""
+        other_widths = [width for other, width in enumerate(self._widths) if other != column]
+        if column in self._wide and nodes_below > max(other_widths, default=0):
+            self._skippable.add(column)

@@ -24,9 +24,10 @@ from ppdt_party.splitting.gains import (
 )
 from ppdt_party.splitting.layout import Layout, exponents
 
-_SCORE_BITS = RESULT_BITS + 5  # no score reaches 16
+_SCORE_BITS = RESULT_BITS + 5  # holds any difference of scores, since no score reaches 16
 _NOISE_BITS = 8  # low bits of a score that are below the logarithm's error
-_FIELD_BITS = 16
+_TOLERANCE_BITS = 34  # the fraction bits of EPSILON, where it multiplies a score
+_FIELD_BITS = 16  # of each of a label's three fields
 COLUMN_SHIFT = 2 * _FIELD_BITS
 
 Entries = TypeVar("Entries", Shares, XorShares)
@@ -45,6 +46,7 @@ class Winner:
 
 
 def neighbours(label: int) -> tuple[int, int]:
+    """The non-empty bins below and above a winning cut."""
     above, below = divmod(label % 2**COLUMN_SHIFT, 2**_FIELD_BITS)
     return below, above
 
@@ -64,17 +66,22 @@ def best_splits(
 ) -> XorShares:
     """XOR shares of each node's `Winner` label.
 
-    Gives: the holders, shares of the count table and of `reach` (see `find_candidates`), and
-    the nodes' weights in the clear. Under class weights also shares of `known_rows` (columns,
-    nodes), and the floor as a weight. That follows from the class counts, so it comes as an
-    array, of which a dealer is told only the shape.
-    The first nodes have `indexes` and `tables`, as `few_values` describes.
+    Gives: the holders, [counts], [reach] (see `find_candidates`), and the nodes' weights in the
+    clear. The first nodes have [indexes] and `tables`, as `few_values` describes. Under class
+    weights the holders also give (columns, nodes) [known_rows], and the `floor` as a weight. That
+    weight depends on the class counts, so it is an array, of which a dealer is told only the shape.
     Learns: nobody anything, until the caller reveals a label.
+
+    1. `score_candidates` gives the [gain] and [split_information] of each nominal column and cut.
+    2. In the same rounds, `find_candidates` and `keep_floor` decide which of them are allowed.
+    3. A tournament among each numeric column's cuts gives its [best_cut].
+    4. Find which columns are [admissible].
+    5. A tournament among those gives the label of the highest gain ratio.
+
+    ID3 has only nominal columns and no minimum weights. It takes the highest gain after step 2.
     """
-    nominal, numeric = (
-        ColumnCounts(layout, counts, numeric=False),
-        ColumnCounts(layout, counts, numeric=True),
-    )
+    nominal = ColumnCounts(layout, counts, numeric=False)
+    numeric = ColumnCounts(layout, counts, numeric=True)
     columns = np.concatenate([nominal.columns, numeric.columns])
     if not len(columns):
         return XorShares.zeros(len(weights))
@@ -82,9 +89,11 @@ def best_splits(
     race = _Race(engine, layout, weights)
     labels = engine.constant_xor(words((columns + 1) << COLUMN_SHIFT))
     labels = labels[:, None].broadcast_to((len(columns), len(weights))).copy()
-    least, has_floor = options.min_branch if floor is None else floor, options.min_branch > 1
+    has_floor = options.min_branch > 1
+    least = options.min_branch if floor is None else floor
 
     def scored() -> tuple[tuple[Scores, Scores], tuple[XorShares, XorShares] | None]:
+        """The scores, and whether the floor is kept: each for nominal columns, then for cuts."""
         return engine.side_by_side(
             lambda: score_candidates(engine, layout, weights, counts, indexes, tables),
             lambda: keep_floor(engine, layout, least, nominal, cuts) if has_floor else None,
@@ -97,19 +106,19 @@ def best_splits(
             (gains,) = keep_numbers(engine, above_floor[0], gains)
         return race.highest_gain(gains, labels)
 
-    ((by_value, by_cut), above_floor), (heavy_branches, is_candidate, following) = (
-        engine.side_by_side(
-            scored,
-            lambda: find_candidates(
-                engine, layout, options.min_leaf, nominal, numeric, cuts, reach, known_rows
-            ),
+    def allowed() -> tuple[Shares, XorShares, XorShares]:
+        return find_candidates(
+            engine, layout, options.min_leaf, nominal, numeric, cuts, reach, known_rows
         )
-    )
+
+    scoring, candidates = engine.side_by_side(scored, allowed)
+    (by_value, by_cut), above_floor = scoring
+    heavy_branches, is_candidate, following = candidates
     if above_floor:
         (heavy_branches,) = keep_numbers(engine, above_floor[0], heavy_branches)
         is_candidate = engine.all_of([is_candidate, above_floor[1]])
     own_bin = engine.constant_xor(numeric.position[cuts.bins, None].astype(np.uint32))
-    cut_labels = following.astype(np.uint32) << _FIELD_BITS ^ own_bin
+    cut_labels = (following.astype(np.uint32) << _FIELD_BITS) ^ own_bin
     best_cut, cut_labels = race.best_cuts(cuts, by_cut, is_candidate, cut_labels)
     labels[len(nominal.columns) :] ^= cut_labels
 
@@ -131,13 +140,16 @@ class _Race:
     """The comparisons among one batch of nodes' candidates. Arrays are (candidates, nodes)."""
 
     def __init__(self, engine: Engine, layout: Layout, weights: NDArray[np.float64]) -> None:
-        self._engine, self._layout, self._weights = engine, layout, weights
+        self._engine = engine
+        self._layout = layout
+        self._weights = weights
 
     def public(self, score: float) -> Shares:
         """A score in each node's unit."""
         return self._engine.constant(fixed(score * node_units(self._weights), RESULT_BITS))
 
     def highest_gain(self, gains: Shares, labels: XorShares) -> XorShares:
+        """The label of the column with the highest gain, or 0 if no column gains anything."""
         numbers = _after_no_split(gains)[None]
         entries = _after_no_split(labels)[None]
         _, winners = tournament(
@@ -176,23 +188,28 @@ class _Race:
     def highest_ratio(
         self, scores: Scores, admissible: XorShares, columns: NDArray[np.intp], labels: XorShares
     ) -> XorShares:
-        """Of the admissible columns whose gain is about the average or more.
+        """The label of the best gain ratio, among admissible columns of at least average gain.
 
-        Gain ratios are compared by cross-multiplying. Any other column runs as 0 / 1.
+        Ratios are compared by cross-multiplying. A column that is out of the running takes part
+        with the ratio 0 / 1. To get that by zeroing, we carry split information as its `excess`
+        over 1. A later column must win by EPSILON, which is `tolerance` once multiplied out.
         """
         engine, layout = self._engine, self._layout
-        one, tolerated = engine.constant(1 << RESULT_BITS), fixed(EPSILON, 34)
+        one = engine.constant(1 << RESULT_BITS)
+        tolerated = fixed(EPSILON, _TOLERANCE_BITS)
         gain, excess, counted = keep_numbers(
             engine, admissible, scores.gain, scores.split_information - one, engine.constant(1)
         )
         reaches, more_tolerance = engine.side_by_side(
             lambda: self._at_least_average(gain, counted, columns),
-            lambda: engine.truncate(excess * tolerated, 34),
+            lambda: engine.truncate(excess * tolerated, _TOLERANCE_BITS),
         )
         kept = keep_numbers(engine, reaches, gain, excess, more_tolerance)
         gain, excess, more_tolerance = map(_after_no_split, kept)
         information = excess + one
-        tolerance = more_tolerance + engine.constant(tolerated << np.uint64(RESULT_BITS - 34))
+        tolerance = more_tolerance + engine.constant(
+            tolerated << np.uint64(RESULT_BITS - _TOLERANCE_BITS)
+        )
 
         branches = max(layout.full_bins or layout.bins) + 1
         largest_product = math.log2(max(layout.classes, 2)) * math.log2(branches)
@@ -201,8 +218,10 @@ class _Race:
         noise = engine.constant(2 << (RESULT_BITS - kept_bits))
 
         def displaces(later: Shares, earlier: Shares) -> XorShares:
-            gains = Shares.stack([earlier[1] + noise, later[0] - noise])
-            informations = Shares.stack([later[2], earlier[2]])
+            later_gain, _, later_information = later
+            _, gain_to_beat, earlier_information = earlier
+            gains = Shares.stack([gain_to_beat + noise, later_gain - noise])
+            informations = Shares.stack([later_information, earlier_information])
             to_beat, achieved = engine.multiply(gains, informations, RESULT_BITS - kept_bits)
             return engine.is_negative(to_beat - achieved)
 
@@ -214,7 +233,11 @@ class _Race:
     def _at_least_average(
         self, gains: Shares, counted: Shares, columns: NDArray[np.intp]
     ) -> XorShares:
-        """Both are 0 for an inadmissible column. If there is no average, none reaches it."""
+        """Whether each column's gain reaches the average of the admissible columns' gains.
+
+        `counted` is 1 for an admissible column. For any other, it and `gains` are both 0. Columns
+        with many values are left out of the average, and if that leaves none, no column reaches it.
+        """
         engine, layout = self._engine, self._layout
         categories = [
             None if is_numeric else bins

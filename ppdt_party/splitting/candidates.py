@@ -35,13 +35,21 @@ def find_candidates(
 ) -> tuple[Shares, XorShares, XorShares]:
     """Apply the minimum weights and the least gap between values.
 
-    Gives: the holders, shares of the counts and of `reach`, which has for each numeric slot
-    the last bin that is too close to it for a cut; if rows can weigh over 1, also of each
-    column's number of rows with a value. Returns shares of: each nominal column's number of
-    branches that weigh enough; whether each cut is a candidate; and the next non-empty bin
-    after each cut. Learns: nobody anything.
+    Gives: the holders, [counts] and [reach], which has for each numeric slot the last bin that is
+    too close to it for a cut. If rows can weigh over 1, also [known_rows], each column's number of
+    rows with a value. Learns: nobody anything.
+
+    1. Compare each nominal branch with `min_leaf`, and count each column's [heavy_branches].
+    2. Work out each numeric column's [minimum] for a side: a tenth of its known weight per class,
+       but at least `min_leaf` and at most MAX_SIDE_MINIMUM.
+    3. Find the non-empty bin [following] each cut.
+    4. A cut [is_candidate] if its own bin is [occupied], the following bin is far enough [apart],
+       and both sides reach the minimum.
+
+    Returns [heavy_branches], [is_candidate] and [following].
     """
-    # The minimum for a side is known / (10 * classes), so weights are multiplied instead.
+    # The minimum for a side is known / (10 * classes). To avoid a division on shares, all that
+    # is compared with it is multiplied by that `scale` instead.
     scale = 10 * layout.classes
     bits = layout.whole_bits + layout.fraction_bits
 
@@ -50,10 +58,11 @@ def find_candidates(
 
     known = numeric.known.sum(axis=1)
     differences = [
-        weight(min_leaf - EPSILON) - nominal.by_bin.sum(axis=1),
-        weight(scale * (min_leaf + EPSILON)) - known,
-        weight(scale * (MAX_SIDE_MINIMUM + EPSILON)) - known,
-        -numeric.by_bin.sum(axis=1),
+        # Each of these is negative where its comment is true.
+        weight(min_leaf - EPSILON) - nominal.by_bin.sum(axis=1),  # the branch is heavy enough
+        weight(scale * (min_leaf + EPSILON)) - known,  # the minimum is above min_leaf
+        weight(scale * (MAX_SIDE_MINIMUM + EPSILON)) - known,  # the minimum is above the cap
+        -numeric.by_bin.sum(axis=1),  # the bin is occupied
     ]
     sizes = [len(each) for each in differences]
     *thresholds, occupied = engine.is_negative(Shares.concatenate(differences), bits).split(sizes)

@@ -1,8 +1,12 @@
 """Tables in place of logarithms, at nodes whose counts can take few values.
 
-If a node's rows have few different weights, a count is fixed by how many rows of each weight it
-has. Those numbers, as the digits of one, are an index: into a table of p * log2(p) for that node.
-Like a count, an index is a sum over rows.
+If a node's rows have few different weights, then any count at that node is fixed by how many rows
+of each weight it includes. Those numbers are taken as the digits of one number, the count's
+*index*, and the node gets a table of p * log2(p) for every index. Like a count, an index is a sum
+over rows, so the holders can work it out on shares in the same way.
+
+For example, take two rows of weight 1 and one of weight 0.5. A count that includes a of the first
+kind and b of the second has the index a + 3 * b, and the table has six entries.
 """
 
 import math
@@ -18,17 +22,18 @@ from ppdt_party.mpc.sharing.shares import Shares
 from ppdt_party.mpc.sharing.words import Words, fixed
 from ppdt_party.splitting.layout import exponents
 
-_NO_TABLE = 64
+_NO_TABLE = 64  # stands for the bits of a node that has no table, which so sorts last
 
 
 class RowWeights(NamedTuple):
     """The different weights of a node's rows, as the holders know them."""
 
     weights: Sequence[float]
-    rows: Sequence[int]  # of each
+    rows: Sequence[int]  # how many rows have each weight
 
     @classmethod
     def of_whole(cls, rows: int) -> Self:
+        """For a node at which every row weighs 1."""
         return cls([1.0], [rows])
 
     def places(self) -> NDArray[np.int64]:
@@ -36,7 +41,11 @@ class RowWeights(NamedTuple):
         return np.cumprod([1, *(rows + 1 for rows in self.rows[:-1])])
 
     def table(self, bits: int) -> Words:
-        """Two machines may round a rare entry differently. Each can move a result by one unit."""
+        """p * log2(p) for every index, padded to 2**bits entries.
+
+        The two holders' machines may, rarely, round an entry differently. Each such entry can move
+        a result by one unit in the last place.
+        """
         counts = np.zeros(1)
         for weight, rows in zip(self.weights, self.rows, strict=True):
             counts = (weight * np.arange(rows + 1)[:, None] + counts).reshape(-1)
@@ -45,7 +54,7 @@ class RowWeights(NamedTuple):
 
 
 def table_bits(engine: Engine, node: RowWeights | None) -> int:
-    """Those of the node's index, rounded up to one of the engine's few lengths of table."""
+    """The bits of the node's index, rounded up to one of the engine's few lengths of table."""
     values = math.prod(rows + 1 for rows in node.rows) if node else math.inf
     return next((bits for bits in engine.table_bits if values <= 1 << bits), _NO_TABLE)
 
@@ -60,7 +69,7 @@ def shortest_first(engine: Engine, nodes: Sequence[RowWeights | None]) -> list[i
 
 
 def tables_for(engine: Engine, nodes: Sequence[RowWeights | None]) -> list[Words]:
-    """For each length in use, (nodes, length). A dealer is told only those shapes."""
+    """One (nodes, length) array for each length in use. A dealer is told only their shapes."""
     by_length: dict[int, list[Words]] = {}
     for node in nodes:
         if node and (bits := table_bits(engine, node)) != _NO_TABLE:
@@ -69,15 +78,20 @@ def tables_for(engine: Engine, nodes: Sequence[RowWeights | None]) -> list[Words
 
 
 def p_log_p(engine: Engine, arguments: Shares, tables: Sequence[Words]) -> Shares:
-    """Of (arguments, nodes): indexes at the first nodes, which have tables, and then fractions."""
+    """p * log2(p) of (arguments, nodes) shares.
+
+    The first nodes have `tables`, and their arguments are indexes. The others' are fractions.
+    """
 
     def looked_up(own: Words, indexes: Shares) -> Shares:
         index = engine.bits_of(indexes.transpose(), 0, own.shape[1].bit_length() - 1)
         return engine.look_up(own, index).transpose()
 
-    jobs, first = list[Callable[[], Shares]](), 0
+    tasks: list[Callable[[], Shares]] = []
+    first = 0
     for each in tables:
-        jobs.append(partial(looked_up, each, arguments[:, first : (first := first + len(each))]))
+        tasks.append(partial(looked_up, each, arguments[:, first : first + len(each)]))
+        first += len(each)
     if first < arguments.shape[1]:
-        jobs.append(partial(engine.p_log_p, arguments[:, first:]))
-    return Shares.concatenate(engine.link.side_by_side(*jobs), axis=1)
+        tasks.append(partial(engine.p_log_p, arguments[:, first:]))
+    return Shares.concatenate(engine.link.side_by_side(*tasks), axis=1)

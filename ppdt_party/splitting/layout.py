@@ -17,7 +17,7 @@ from ppdt_party.mpc.sharing.words import Words
 Item = TypeVar("Item")
 
 COUNTS_PER_BATCH = 500_000  # bounds a holder's memory, however wide a level is
-_COUNTED_FOR_ONE_SCORED = 16  # in the same memory
+_COUNTED_FOR_ONE_SCORED = 16  # so many slots can be counted in the memory that scoring one takes
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,10 @@ class Layout:
     classes: int
     bins: tuple[int, ...]
     numeric: tuple[bool, ...]
-    unmatched: int = 0  # rows that count only towards the size of the table
-    full_bins: tuple[int, ...] = ()  # set by `without`
+    unmatched: int = 0  # rows that are not trained on, but count towards `table_rows`
+    full_bins: tuple[
+        int, ...
+    ] = ()  # in a layout made by `without`, the bins before any were left out
 
     def __post_init__(self) -> None:
         if self.slots * self.classes > MAX_COUNTS_PER_NODE:
@@ -50,6 +52,7 @@ class Layout:
 
     @property
     def table_rows(self) -> int:
+        """The size of the table, for the rules that depend on it."""
         return self.rows + self.unmatched
 
     @property
@@ -64,7 +67,7 @@ class Layout:
 
     @property
     def _heaviest(self) -> int:
-        """No node weighs a row more than this, though every row's class weight be rounded up."""
+        """No node's weight exceeds this by 1 or more, even if every class weight is rounded up."""
         return self.rows if self.rows <= MAX_ROWS else self.rows + (self.rows >> 21)
 
     @property
@@ -74,7 +77,7 @@ class Layout:
 
     @property
     def fraction_bits(self) -> int:
-        """Of a count. At least 20 within the limits on rows and classes.
+        """The fraction bits of a count: at least 20, within the limits on rows and classes.
 
         Every count must also fit a double exactly. A party's sums then depend neither on their
         order nor, once pooled, on how the parties divide the rows.
@@ -82,7 +85,7 @@ class Layout:
         return min(32, 62 - self.whole_bits, 53 - self._heaviest.bit_length())
 
     def rounded(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The nearest that a count can hold.
+        """The nearest weights that a count can hold exactly.
 
         Over thousands of rows a class weight's rounding outgrows the tolerance and would break
         ties. So trainers scale the class counts that they open back to the exact weights.
@@ -90,7 +93,7 @@ class Layout:
         return np.ldexp(np.rint(np.ldexp(weights, self.fraction_bits)), -self.fraction_bits)
 
     def without(self, columns: Collection[int]) -> tuple["Layout", NDArray[np.intp] | slice]:
-        """With no bins in those columns, which are then not scored; and the slots that stay."""
+        """This layout with no bins in `columns`, so that they are not scored, and its old slots."""
         if not columns:
             return self, slice(None)
         bins = tuple(0 if n in columns else each for n, each in enumerate(self.bins))
@@ -99,7 +102,7 @@ class Layout:
         return replace(self, bins=bins, full_bins=self.bins), np.concatenate(slots)
 
     def batches(self, nodes: Sequence[Item]) -> Iterator[Sequence[Item]]:
-        """As many nodes at a time as are scored together."""
+        """The nodes, in batches that are small enough to be scored together."""
         slots = max(self.slots, sum(self.full_bins) // _COUNTED_FOR_ONE_SCORED)
         size = max(1, COUNTS_PER_BATCH // (slots * self.classes))
         return (nodes[start : start + size] for start in range(0, len(nodes), size))
@@ -110,5 +113,5 @@ class Layout:
 
 
 def exponents(weights: NDArray[np.float64]) -> NDArray[np.int64]:
-    """For each node, that of a power of two safely above its weight."""
+    """For each node, the exponent of a power of two that is safely above its weight."""
     return np.frexp(weights * (1 + EPSILON))[1].astype(np.int64)

@@ -17,32 +17,41 @@ from ppdt_party.site.site import Checkpoint, Site
 
 @dataclass(frozen=True)
 class OwnedSplit(Split):
-    owner: str = ""  # under the commutative protocol, where others' tests are opaque
+    """Under the commutative protocol a column's number has meaning only at the test's owner."""
+
+    owner: str = ""
 
 
 class Progress(NamedTuple):
     """How far a party got in the training that it could resume."""
 
-    training: str  # its identity
-    levels: int | None  # None if it does not follow the tree
+    training: str  # the training's identity, or empty if there is nothing to resume
+    levels: int | None  # or rounds. None if the party does not follow the tree
 
 
 def earlier_attempt(site: Site, job: Job) -> Checkpoint | None:
+    """The checkpoint that the job asks to resume, if this party has one."""
+    if not (job.resume and job.model):
+        return None
     try:
-        return site.checkpoints.find(job.model) if job.resume and job.model else None
+        return site.checkpoints.find(job.model)
     except DataError as error:
         fix = "Train without --resume, which starts again. Or restore the file, or upgrade ppdt."
         raise DataError(error.cause, fix=fix, shareable=True) from None
 
 
 def drop_checkpoint(site: Site, model: str, run: str) -> None:
-    if (checkpoint := site.checkpoints.find_intact(model)) and run == checkpoint.runs[-1]:
+    """Delete a model's checkpoint, unless a later run than `run` has taken it over."""
+    checkpoint = site.checkpoints.find_intact(model)
+    if checkpoint and run == checkpoint.runs[-1]:
         site.checkpoints.delete(model)
 
 
 class Journal:
-    """Each party checks its own table against its own checkpoint, and all compare the identity of
-    the run that made theirs. So a training resumes only if no party's table has changed.
+    """This party's checkpoint of one training, which is saved after every level or round.
+
+    A training resumes only if no party's table has changed. To establish that, each party compares
+    its table with its own checkpoint, and all check that their checkpoints are of one training.
     """
 
     def __init__(
@@ -56,7 +65,9 @@ class Journal:
     ) -> None:
         """The journal of a `fold` of a validation is never stored."""
         self._is_kept = fold is None
-        self._job, self._store, self.is_seeded = job, site.checkpoints, site.seed is not None
+        self._job = job
+        self._store = site.checkpoints
+        self.is_seeded = site.seed is not None
         terms = job.terms() | {
             "miner": miner,
             "holders": list(site.holders or ()),
@@ -74,17 +85,14 @@ class Journal:
             terms=terms,
             table=dataset.digest if dataset else "",
         )
-        self._earlier = earlier = earlier_attempt(site, job)
-        if earlier:
-            names = dict.fromkeys([*terms, *earlier.terms])
-            changed = [name for name in names if earlier.terms.get(name) != terms.get(name)]
-            changed += ["its table"] * (earlier.table != self._checkpoint.table)
-            if changed:
-                raise RefusedError(
-                    f"{site.name} cannot resume {job.model}: {', '.join(changed)} changed.",
-                    fix="Put that back as it was, or train without --resume.",
-                    shareable=True,
-                )
+        self._earlier = earlier_attempt(site, job)
+        changed = _changes(self._earlier, self._checkpoint) if self._earlier else []
+        if changed:
+            raise RefusedError(
+                f"{site.name} cannot resume {job.model}: {', '.join(changed)} changed.",
+                fix="Put that back as it was, or train without --resume.",
+                shareable=True,
+            )
 
     def agree(self, link: Link, *, follows_tree: bool) -> bool:
         """Gives: each party, which run it can resume and from where. Learns: each party, all that.
@@ -93,7 +101,8 @@ class Journal:
         """
         if not self._job.resume:
             return False
-        earlier, own = self._earlier, Progress("", None)
+        earlier = self._earlier
+        own = Progress("", None)
         if earlier:
             levels = len(earlier.levels) + len(earlier.rounds) if follows_tree else None
             own = Progress(earlier.identity or earlier.runs[0], levels)
@@ -102,7 +111,7 @@ class Journal:
         ).values()
         if earlier is None or any(each.training != own.training for each in told):
             return False
-        common = min(done for _, done in told if done is not None)
+        common = min(each.levels for each in told if each.levels is not None)
         finished = {"levels": earlier.levels[:common], "rounds": earlier.rounds[:common]}
         runs = (*earlier.runs, self._job.run)
         self._checkpoint = earlier.model_copy(update={**finished, "runs": runs})
@@ -110,7 +119,10 @@ class Journal:
 
     @property
     def keys(self) -> Keys:
-        """They outlive the run: with new ones, each free resumption would show new samples."""
+        """The keys of boosting's samples, which a resumed run keeps.
+
+        Resuming is free of charge. With new keys, each resumption would show new samples.
+        """
         first, second = map(bytes.fromhex, self._checkpoint.keys or ())
         return first, second
 
@@ -128,11 +140,13 @@ class Journal:
         self.save()
 
     def finished(self) -> list[list[Split | None]]:
+        """For each finished level of one tree, each node's test, or None for a leaf."""
         levels = self._checkpoint.levels
         return [[OwnedSplit(*each) if each else None for each in level] for level in levels]
 
     def record(self, splits: Sequence[Split | None]) -> None:
-        level = tuple(s and (s.column, s.cut, getattr(s, "owner", "")) for s in splits)
+        """Add a finished level, and save."""
+        level = tuple(_stored(split) if split else None for split in splits)
         levels = (*self._checkpoint.levels, level)
         self._checkpoint = self._checkpoint.model_copy(update={"levels": levels})
         self.save()
@@ -143,3 +157,16 @@ class Journal:
 
     def discard(self) -> None:
         self._store.delete(self._job.model)
+
+
+def _changes(earlier: Checkpoint, now: Checkpoint) -> list[str]:
+    """The names of whatever differs in what the two trainings depend on."""
+    names = dict.fromkeys([*now.terms, *earlier.terms])
+    changed = [name for name in names if earlier.terms.get(name) != now.terms.get(name)]
+    if earlier.table != now.table:
+        changed.append("its table")
+    return changed
+
+
+def _stored(split: Split) -> tuple[int, int | None, str]:
+    return split.column, split.cut, split.owner if isinstance(split, OwnedSplit) else ""

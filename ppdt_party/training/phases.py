@@ -1,6 +1,7 @@
-"""The phases of a training, each of which gives the next. All owners take each step together.
+"""The phases of a training, whatever its protocol. All owners take each step together.
 
-Binned -> Loaded -> Growing -> Grown. One `Loaded` can grow any number of trees.
+Each phase gives the next: Binned -> Loaded -> Growing -> Grown. One `Loaded` can grow any number
+of models, so a validation loads its rows only once.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,13 +21,14 @@ from ppdt_party.training.journal import Journal
 
 @dataclass(frozen=True)
 class Fold(HeldOut):
-    """One fold of a validation, as this party has it."""
+    """One fold of a validation, with the tallies that its held-out rows are scored into."""
 
-    tallies: Sequence[Tally]  # of all folds: this party's part
+    tallies: Sequence[Tally]  # this party's part of the sums over all folds
 
     def drawn(
         self, keys: Sequence[bytes], rows: int, ids: Callable[[], list[str]]
     ) -> NDArray[np.uint8]:
+        """Each row's fold under these keys: a hash of its ID in a seeded run, else of its place."""
         return Dice(keys, rows, ids() if self.by_id else ()).folds(self.count)
 
 
@@ -36,14 +38,18 @@ class Grown(NamedTuple):
 
 
 class Growing(Protocol):
-    """A party that does not follow the tree gives no nodes."""
+    """A model that is being grown.
+
+    A party *follows the tree* if it knows the nodes as they are added. Under vertical shares only
+    the holders do. Any other party takes the same steps, and returns no nodes from them.
+    """
 
     @property
     def remaining(self) -> int | None:
-        """The open nodes, or the rounds that are left. None at such a party."""
+        """How many nodes are open, or rounds are left. None unless this party follows the tree."""
 
     def replay(self) -> Sequence[ShapeNode]:
-        """Repeat the levels or rounds that the journal has."""
+        """Add the levels or rounds that the journal has from an earlier run."""
 
     def advance(self) -> Sequence[ShapeNode]:
         """Split every open node or make it a leaf; or boost one round."""
@@ -56,16 +62,16 @@ class Loaded(Protocol):
     """The rows are ready for counting."""
 
     def new_tree(self, journal: Journal) -> Growing:
-        """Open a root. No mask or shuffle serves two trees."""
+        """Start one tree at its root. No mask or shuffle is used for two trees."""
 
     def new_ensemble(self, journal: Journal) -> Growing:
         """Start boosting."""
 
     def without(self, fold: Fold) -> "Loaded":
-        """The same rows, with the classes of that fold's hidden from training.
+        """The same rows, but training ignores those that are in the fold.
 
-        What grows on vertical rows then ends by scoring those into the fold's tallies, and gives
-        nobody a piece.
+        On vertical data, a model that is grown from the result ends by scoring the fold's rows
+        into its tallies, and gives nobody a piece.
         """
 
 
@@ -78,11 +84,13 @@ class Binned(Protocol):
 
     @property
     def classes(self) -> tuple[str, ...]:
-        """Empty at a party that lacks them."""
+        """The classes' names. There are none at a party that lacks the class."""
 
-    def trained_ids(self) -> list[str]: ...
+    def trained_ids(self) -> list[str]:
+        """The IDs of this party's rows that a model may be trained on."""
 
-    def load(self) -> Loaded: ...
+    def load(self) -> Loaded:
+        """Get the rows ready for counting."""
 
 
 class NoTable:

@@ -94,6 +94,7 @@ class Chooser:
         own_weights = [weights[place] for place in batch.places]
         tabled = [each for each in own_weights if each and few_values.has_table(engine, each)]
         counts, indexes = count_nodes(self._rows, self._classes, nodes, tabled)
+        counts, indexes = counts[batch.slots], indexes[batch.slots]
         score = partial(best_splits, engine)
         if self._options.class_weight:
             known_rows = count_known_rows(self._rows, nodes)
@@ -101,10 +102,10 @@ class Chooser:
         return score(
             batch.layout,
             self._options,
-            counts[batch.slots],
+            counts,
             np.array([self._classes.weight(node) for node in nodes]),
             self._reach[batch.slots],
-            indexes[batch.slots],
+            indexes,
             few_values.tables_for(engine, tabled),
         )
 
