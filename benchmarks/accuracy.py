@@ -15,7 +15,7 @@ from benchmarks.tables import REFERENCE
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.plain_boosting import boost
-from ppdt_core.model import prediction
+from ppdt_core.model.prediction import probabilities
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.table import MISSING, Column, NumericColumn, Table
 
@@ -91,9 +91,9 @@ def _compare(table: Table, seed: int, training: Rows, held_out: Rows) -> NDArray
     """(AUC and log loss, the three models)."""
     known, fresh = table.at(training), table.at(held_out)
     predictions = (
-        boost(known, TrainingOptions(boost=30), seed).probabilities(fresh),
+        probabilities(boost(known, TrainingOptions(boost=30), seed), fresh),
         _xgboost(table, known, training, held_out),
-        prediction.probabilities(plain.train(known, TrainingOptions()), fresh),
+        probabilities(plain.train(known, TrainingOptions()), fresh),
     )
     classes, results = table.label.codes[held_out], []
     for found in predictions:

@@ -18,13 +18,14 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.accuracy import INDEX, Rows, indexed, splits
 from ppdt_core.learning import plain
+from ppdt_core.learning.nodes import Node
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.plain_boosting import boost
-from ppdt_core.model.ensemble import EnsembleNode
-from ppdt_core.model.prediction import known_bins
+from ppdt_core.model.forest import TreeNode
+from ppdt_core.model.lookup import known_bins
+from ppdt_core.model.prediction import probabilities
 from ppdt_core.model.schema import Feature
 from ppdt_core.model.shape import children_of
-from ppdt_core.model.tree import Node
 from ppdt_core.tables.table import MISSING, Table
 
 TABLES = ("adult", "credit-g", "mushroom")
@@ -161,14 +162,14 @@ def _told(table: Table, seed: int, training: Rows, fresh: Rows) -> float:
     """For scale: what the first holder's columns say of the class, if trained with the truth."""
     half = Table(table.rows, table.features[: len(table.features) // 2], table.label)
     model = boost(half.at(training), TrainingOptions(boost=30), seed)
-    return roc_auc_score(table.label.codes[fresh], model.probabilities(half.at(fresh))[:, 1])
+    return roc_auc_score(table.label.codes[fresh], probabilities(model, half.at(fresh))[:, 1])
 
 
 def _study(table: Table, seed: int, training: Rows, _: Rows) -> Iterator[tuple[str, tuple]]:
     known, classes = table.at(training), table.label.codes
     with patch.object(plain, "prune"):  # the holders see the tree as grown
-        tree = plain.train(known, TrainingOptions())
-    features, trained = tree.schema.features, np.isin(np.arange(table.rows), training)
+        schema, root = plain.grow(known, TrainingOptions())
+    features, trained = schema.features, np.isin(np.arange(table.rows), training)
     boosted = [
         _seen_boosted(each, features)
         for each in boost(known, TrainingOptions(boost=30), seed).trees
@@ -178,7 +179,7 @@ def _study(table: Table, seed: int, training: Rows, _: Rows) -> Iterator[tuple[s
     first = Holder(dict(columns[:half]), trained)
     second = Holder(dict(columns[half:]), trained, classes)
     for model, roots, sampled in (
-        ("One J48 tree", [_seen(tree.root, features)], False),
+        ("One J48 tree", [_seen(root, features)], False),
         ("1 boosted tree", boosted[:1], True),
         ("30 boosted trees", boosted, True),
     ):
@@ -196,7 +197,7 @@ def _seen(node: Node, features: Sequence[Feature]) -> Seen:
     return Seen(node.counts, 0, column, [(taken == k, _seen(each, features)) for k, each in filled])
 
 
-def _seen_boosted(tree: Sequence[EnsembleNode], features: Sequence[Feature]) -> Seen:
+def _seen_boosted(tree: Sequence[TreeNode], features: Sequence[Feature]) -> Seen:
     seen = [Seen(np.array(node.counts, float), node.score or 0) for node in tree]
     for node, view, children in zip(
         tree, seen, children_of([node.branches for node in tree]), strict=True
@@ -204,7 +205,7 @@ def _seen_boosted(tree: Sequence[EnsembleNode], features: Sequence[Feature]) -> 
         if children:
             view.column = [feature.name for feature in features].index(node.column)
             feature = features[view.column]
-            left = np.append(np.zeros(feature.bins, np.bool_), node.missing_left)
+            left = np.append(np.zeros(feature.bins, np.bool_), node.missing == "left")
             if node.threshold is not None:
                 left[:-1] = feature.edges <= node.threshold
             elif node.category is not None:

@@ -15,7 +15,6 @@ import psutil
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.relay import wide_area
-from ppdt_core.exports.boosted import render as boosted
 from ppdt_core.exports.render import as_json
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import Partition, TrainingOptions
@@ -87,7 +86,7 @@ def measure(
         trainings[-1].rounds,
         max(levels) // (options.boosted_depth if options.boost else 1),  # a step is then a tree
         peaks,
-        json.loads(tree) == boosted.as_json(boost(table, options, seed))
+        json.loads(tree) == as_json(boost(table, options, seed))
         if options.boost
         else same_tree(json.loads(tree), as_json(plain.train(table, options))),
     )

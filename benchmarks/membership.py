@@ -12,12 +12,16 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.accuracy import INDEX, indexed
 from ppdt_core.learning import plain
+from ppdt_core.learning.nodes import Node
 from ppdt_core.learning.options import TrainingOptions
-from ppdt_core.model.prediction import branch_of, known_bins
-from ppdt_core.model.tree import Node
+from ppdt_core.model.lookup import known_bins
 from ppdt_core.tables.table import MISSING, Table
 
 TABLES, FLOORS, REPEATS = ("adult", "credit-g", "diabetes"), (1, 5, 25), 3
+
+
+def branch_of(bins: NDArray[np.int32], cut: int | None) -> NDArray[np.int32]:
+    return bins if cut is None else np.where(bins == MISSING, bins, bins > cut)
 
 
 def infer(table: Table, common: NDArray[np.bool_], floor: int) -> tuple[int, int, float]:
@@ -25,8 +29,8 @@ def infer(table: Table, common: NDArray[np.bool_], floor: int) -> tuple[int, int
     assert table.label is not None
     label = replace(table.label, codes=np.where(common, table.label.codes, MISSING))
     options = TrainingOptions(pruning="none", min_branch=floor)
-    tree = plain.train(replace(table, label=label), options)
-    bins = [known_bins(table, feature) for feature in tree.schema.features]
+    schema, root = plain.grow(replace(table, label=label), options)
+    bins = [known_bins(table, feature) for feature in schema.features]
     surely_in, surely_out = np.zeros((2, table.rows), np.bool_)
     guess = np.zeros(table.rows)
 
@@ -53,7 +57,7 @@ def infer(table: Table, common: NDArray[np.bool_], floor: int) -> tuple[int, int
             reaching = there[(taken == branch) | ((taken == MISSING) & (not child.is_empty))]
             descend(child, rows[part > 0], (chance * part)[part > 0], reaching)
 
-    descend(tree.root, np.arange(table.rows), np.ones(table.rows), np.flatnonzero(common))
+    descend(root, np.arange(table.rows), np.ones(table.rows), np.flatnonzero(common))
     assert common[surely_in].all()
     assert not common[surely_out].any()
     guess[surely_in], guess[surely_out] = np.inf, 0

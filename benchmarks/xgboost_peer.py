@@ -20,6 +20,7 @@ from benchmarks.measure import measure, scikit_learn_seconds
 from benchmarks.tables import reference, synthetic
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.learning.plain_boosting import boost
+from ppdt_core.model.prediction import probabilities
 from ppdt_core.tables.table import NominalColumn, Table
 
 ROWS, WORKERS, PORT = 1_000_000, 3, 9091
@@ -135,7 +136,7 @@ def _boosting() -> None:
     for partition in Partition:
         ours = measure(table_alone, partition, options)
         assert ours.same_tree  # so the plain trainer's scores are its scores
-        scores = boost(table_alone, options, 0).probabilities(held)[:, 1]
+        scores = probabilities(boost(table_alone, options, 0), held)[:, 1]
         show(f"ppdt, {partition}, --boost 30", ours.seconds, ours.bytes_sent, scores)
         for rounds, rate in ((30, 0.3), (100, 0.1)):
             found = _federated(

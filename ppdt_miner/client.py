@@ -9,11 +9,10 @@ from ppdt_core.errors import ConfigError, RefusedError
 from ppdt_core.exports.predictions import Predictions
 from ppdt_core.jobs.job import DEFAULT_FOLDS, Purpose, checked_name
 from ppdt_core.jobs.store import Store
+from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import with_changes
 from ppdt_core.metrics.evaluation import Evaluation, Validation
-from ppdt_core.model.ensemble import Ensemble
-from ppdt_core.model.stored import Shape
-from ppdt_core.model.tree import Tree
+from ppdt_core.model.forest import Forest
 from ppdt_core.net.config import Topology
 from ppdt_core.reports.report import report
 from ppdt_core.settings import load_settings
@@ -176,7 +175,7 @@ class Miner:
         shape = self._shapes.load(model)
         return report(whole, export.facts(self.topology, model, shape, notes, exported=bool(whole)))
 
-    def _whole(self, model: str) -> Tree | Ensemble:
+    def _whole(self, model: str) -> Forest:
         shape = self._shapes.load(model)
         with Parties(self.topology, shape.parties) as parties:
             return export.export(parties, model, shape)

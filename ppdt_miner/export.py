@@ -1,15 +1,14 @@
 """Putting the whole model together from what the parties keep, and the facts for its report."""
 
 from collections.abc import Sequence
-from functools import reduce
 
 from ppdt_core.disclosure.catalogue import Audience, entries
 from ppdt_core.disclosure.plan import collusion, learned
 from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.stored import Shape
 from ppdt_core.metrics.evaluation import Evaluation
-from ppdt_core.model.ensemble import Ensemble
-from ppdt_core.model.stored import BoostedModel, Model, Shape
-from ppdt_core.model.tree import Tree
+from ppdt_core.model.forest import Forest
+from ppdt_core.model.joining import joined
 from ppdt_core.net.config import Topology
 from ppdt_core.reports.report import Facts
 from ppdt_miner.parties import Parties
@@ -17,12 +16,10 @@ from ppdt_miner.run import model_job, opened
 from ppdt_miner.training import binning_note
 
 
-def export(parties: Parties, name: str, shape: Shape) -> Tree | Ensemble:
+def export(parties: Parties, name: str, shape: Shape) -> Forest:
     with opened(parties, model_job(parties, Purpose.EXPORT, name, shape)) as run:
         pieces = run.export().values()
-    if shape.training.boost:
-        return reduce(BoostedModel.joined, map(BoostedModel.model_validate_json, pieces))
-    return reduce(Model.joined, map(Model.model_validate_json, pieces)).tree()
+    return joined([Forest.model_validate_json(piece) for piece in pieces])
 
 
 def facts(

@@ -1,30 +1,29 @@
 """What one tree and boosted trees have in common, for use from Python."""
 
-from abc import ABC, abstractmethod
-from typing import Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import ConfigError
-from ppdt_core.exports.output import TreeFormat, formatted
-from ppdt_core.model.ensemble import Ensemble
-from ppdt_core.model.frames import Frame
+from ppdt_core.exports.one_score import tree_warnings
+from ppdt_core.model.forest import Forest
+from ppdt_core.model.frames import Frame, table_of
 from ppdt_core.model.importance import importance
-from ppdt_core.model.prediction import predicted
-from ppdt_core.model.tree import Tree
+from ppdt_core.model.prediction import predictions, probabilities
+from ppdt_core.model.reasons import reasons
+from ppdt_core.output import TreeFormat, formatted
 
-Whole = TypeVar("Whole", bound=Tree | Ensemble)
 
-
-class ExportedModel(ABC, Generic[Whole]):
-    def __init__(self, model: Whole) -> None:
+class ExportedModel:
+    def __init__(self, model: Forest) -> None:
         self._model = model
+        self._features = list(model.features().values())
 
     @property
-    @abstractmethod
     def classes(self) -> tuple[str, ...]:
         """The classes as text, in the order of the columns of `predict_proba`."""
+        return self._model.classes
 
     @property
     def importance(self) -> dict[str, float]:
@@ -34,15 +33,25 @@ class ExportedModel(ABC, Generic[Whole]):
     @property
     def warnings(self) -> list[str]:
         """Why the model may be of little use."""
-        return []
+        return tree_warnings(self._model)
 
-    def predict(self, frame: Frame) -> NDArray[np.object_]:
+    def predict(self, frame: Frame) -> NDArray[Any]:
         """(rows,) each row's likeliest class, as text. See `predict_proba` for the frame."""
-        return np.array(self.classes, object)[predicted(self.predict_proba(frame))]
+        return predictions(self._model, table_of(frame, self._features))
 
-    @abstractmethod
     def predict_proba(self, frame: Frame) -> NDArray[np.float64]:
-        """(rows, classes) probabilities for a pandas data frame."""
+        """(rows, classes) probabilities for a pandas data frame.
+
+        The frame needs the columns that the model tests, in any order and letter case. In one tree,
+        a missing cell or an unseen category follows every branch, weighted by its training rows.
+        In boosted trees it takes the branch that each test names for it.
+        Raises DataError if a column is absent or holds another kind of value than in training.
+        """
+        return probabilities(self._model, table_of(frame, self._features))
+
+    def explain(self, frame: Frame) -> list[str]:
+        """For each row, one tree's rule that applied, or the columns that moved its score most."""
+        return reasons(self._model, table_of(frame, self._features))
 
     def export(
         self, format: str = "text", *, scores: bool = False, dialect: str | None = None

@@ -4,8 +4,7 @@ from os import PathLike
 from pathlib import Path
 
 from ppdt_core.exports.loading import load_exported
-from ppdt_core.model.ensemble import Ensemble
-from ppdt_core.model.tree import Tree
+from ppdt_core.model.forest import Forest
 from ppdt_miner.boosted_trees import BoostedTrees
 from ppdt_miner.decision_tree import DecisionTree
 
@@ -15,5 +14,5 @@ def load_model(path: str | PathLike[str]) -> DecisionTree | BoostedTrees:
     return for_python(load_exported(Path(path)))
 
 
-def for_python(model: Tree | Ensemble) -> DecisionTree | BoostedTrees:
-    return DecisionTree(model) if isinstance(model, Tree) else BoostedTrees(model)
+def for_python(model: Forest) -> DecisionTree | BoostedTrees:
+    return BoostedTrees(model) if model.is_boosted else DecisionTree(model)

@@ -11,13 +11,13 @@ from ppdt_core.errors import DataError
 from ppdt_core.exports.predictions import PREDICTED, Predictions
 from ppdt_core.jobs.job import Purpose
 from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import Partition
 from ppdt_core.limits import MAX_ID_BYTES
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.tally import Sums, totals_width
 from ppdt_core.model.prediction import predicted
 from ppdt_core.model.reasons import moves_text, rule_text
-from ppdt_core.model.stored import Shape
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner.check import describe
 from ppdt_miner.parties import Parties

@@ -9,8 +9,8 @@ import grpc
 
 from ppdt_core.jobs.job import Job, Purpose
 from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import Protocol
-from ppdt_core.model.stored import Shape
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_core.wire.ppdt_pb2_grpc import PartyStub
 from ppdt_miner import check

@@ -12,6 +12,7 @@ from ppdt_core.errors import PartyLostError, PpdtError, RefusedError
 from ppdt_core.jobs.job import Purpose
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.store import CANNOT_STORE, Store
+from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import (
     Partition,
     TrainingOptions,
@@ -19,7 +20,6 @@ from ppdt_core.learning.options import (
     under_floor,
 )
 from ppdt_core.model.shape import ShapeNode, Sizes, depth_of, trees_of
-from ppdt_core.model.stored import Shape
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner.estimate import estimate
 from ppdt_miner.parties import Parties

@@ -1,16 +1,15 @@
 """A tree in Graphviz's dot language."""
 
 from ppdt_core.exports.colours import LINE, MUTED, PAPER, colour, tint
-from ppdt_core.exports.paths import Category, Place, places
 from ppdt_core.exports.wording import counted, percent, shortened
-from ppdt_core.model.schema import Schema
-from ppdt_core.model.tree import Tree
+from ppdt_core.model.forest import Forest
+from ppdt_core.model.paths import Category, Place, places
 from ppdt_core.text import printable
 
 _LONGEST_LINE = 200  # Graphviz refuses a string of more than 16 kB
 
 
-def as_dot(tree: Tree) -> str:
+def as_dot(tree: Forest) -> str:
     lines = [
         "digraph tree {",
         "  graph [rankdir=LR, ordering=out];",
@@ -19,7 +18,7 @@ def as_dot(tree: Tree) -> str:
         f'  edge [fontname=Helvetica, fontsize=12, color="{LINE}"];',
     ]
     for place in places(tree):
-        lines.append(f"  n{place.number} [{_attributes(tree.schema, place)}];")
+        lines.append(f"  n{place.number} [{_attributes(tree, place)}];")
         for child in place.children:
             last = child.path[-1]
             branch = last.value if isinstance(last, Category) else f"{last.operator} {last.value}"
@@ -27,12 +26,12 @@ def as_dot(tree: Tree) -> str:
     return "\n".join([*lines, "}"])
 
 
-def _attributes(schema: Schema, place: Place) -> str:
+def _attributes(tree: Forest, place: Place) -> str:
     rows = counted(place.node.weight, "row")
-    if place.node.split:
-        return f"label={_label(schema.features[place.node.split.column].name, rows)}"
+    if place.node.column is not None:
+        return f"label={_label(place.node.column, rows)}"
     figures = rows if place.confidence is None else f"{rows}, {percent(place.confidence)}"
-    label, full = _label(schema.classes[place.predicted], figures), colour(place.predicted)
+    label, full = _label(tree.classes[place.predicted], figures), colour(place.predicted)
     return f'label={label}, color="{full}", fillcolor="{tint(full)}"'
 
 

@@ -1,60 +1,50 @@
-"""Reading back a model that was exported as JSON."""
+"""Reading back a model that was exported as JSON. One tree and boosted trees differ in layout."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ppdt_core.days import END_DAY, FIRST_DAY, SECONDS_PER_DAY
 from ppdt_core.errors import DataError
-from ppdt_core.exports.boosted import render as boosted
-from ppdt_core.exports.boosted.loading import ensemble_of
-from ppdt_core.exports.forms import Form, MalformedError, checked
-from ppdt_core.exports.render import JSON_VERSION
-from ppdt_core.learning.rules import majority
-from ppdt_core.limits import MAX_DEPTH
-from ppdt_core.model.ensemble import Ensemble
-from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature, Schema
-from ppdt_core.model.shape import children_of
-from ppdt_core.model.tree import Node, Split, Tree
+from ppdt_core.exports.render import BOOSTED_KIND, JSON_VERSION, LINKED_JSON_VERSION
+from ppdt_core.limits import MAX_BOOSTED_DEPTH, MAX_DEPTH
+from ppdt_core.model.counts import majority
+from ppdt_core.model.forest import Forest, Missing, TreeNode, children_in
+from ppdt_core.model.links import LinkFunction, log_odds_link
 from ppdt_core.tables.table import column_key
+from ppdt_core.text import ordered_text
 
 _EXPORT_AGAIN = "Write the file again with `ppdt-miner export --format json`."
+_LAST_MOMENT = END_DAY - 1 / SECONDS_PER_DAY
 
 
-class _Root(Form):
+class _MalformedError(Exception):
+    """What is wrong with the content, for a message that also names the file."""
+
+
+class _Form(BaseModel):
+    """The keys of one JSON object."""
+
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+    def below(self) -> list[tuple[str, object]]:
+        """A node's branches, each with its name and its unchecked content."""
+        return []
+
+
+_Checked = TypeVar("_Checked", bound=_Form)
+
+
+class _Header(_Form):
     version: int = JSON_VERSION
     label: str = "class"
 
 
-class _Leaf(Form):
-    leaf: str
-    counts: dict[str, Annotated[float, Field(ge=0, le=2**53)]] = Field(min_length=1)
-
-
-class _Nominal(Form):
-    column: str
-    branches: dict[str, Any] = Field(min_length=1)
-
-
-class _Numeric(Form):
-    column: str
-    threshold: float
-    le: Any
-    gt: Any
-
-
-class _Dated(_Numeric):
-    threshold: float = Field(ge=FIRST_DAY, le=END_DAY - 1 / SECONDS_PER_DAY)
-
-
-_Entry = _Leaf | _Nominal | _Numeric
-
-
-def load_exported(path: Path) -> Tree | Ensemble:
+def load_exported(path: Path) -> Forest:
     try:
         content = json.loads(path.read_bytes())
     except OSError as error:
@@ -63,102 +53,298 @@ def load_exported(path: Path) -> Tree | Ensemble:
         raise DataError(f"{path} is not JSON: {error}.", fix=_EXPORT_AGAIN) from None
     is_boosted = isinstance(content, dict) and bool(content.keys() & {"kind", "trees"})
     try:
-        root = checked(_Root, content, "the root")
-        if is_boosted and content.get("kind") != boosted.KIND:
-            raise MalformedError(f"its kind is not {boosted.KIND!r}")
-        if root.version != (latest := boosted.JSON_VERSION if is_boosted else JSON_VERSION):
+        header = _checked(_Header, content, "the root")
+        if is_boosted and content.get("kind") != BOOSTED_KIND:
+            raise _MalformedError(f"its kind is not {BOOSTED_KIND!r}")
+        latest = LINKED_JSON_VERSION if is_boosted else JSON_VERSION
+        if not 1 <= header.version <= latest:
+            readable = "1" if latest == 1 else f"1 to {latest}"
             raise DataError(
-                f"{path} has version {root.version}, and this release reads {latest}.",
+                f"{path} has version {header.version}, and this release reads {readable}.",
                 fix="Upgrade ppdt.",
             )
-        return ensemble_of(content) if is_boosted else _tree(root.label, _entries(content))
-    except MalformedError as problem:
+        return _boosted_trees(content) if is_boosted else _one_tree(header.label, content)
+    except _MalformedError as problem:
         kind = "boosted model" if is_boosted else "tree"
         raise DataError(
             f"{path} is not an exported {kind}: {problem}.", fix=_EXPORT_AGAIN
         ) from None
 
 
-def _entries(content: object) -> list[_Entry]:
-    """Level by level. One node at a time, since pydantic stops short of the deepest trees."""
-    entries: list[_Entry] = []
-    waiting: list[tuple[object, tuple[str, ...]]] = [(content, ())]
-    for node, path in waiting:
-        if len(path) > MAX_DEPTH:
-            raise MalformedError(f"it is deeper than {MAX_DEPTH}, the limit")
+def _checked(form: type[_Checked], content: object, where: str) -> _Checked:
+    if not isinstance(content, dict):
+        raise _MalformedError(f"{where} is not a JSON object")
+    try:
+        return form.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise _MalformedError(f"at {where}, {key!r}: {first['msg'].lower()}") from None
+
+
+def _level_by_level(
+    root: object, read: Callable[[object, str], _Checked], deepest: int, title: str | None = None
+) -> list[_Checked]:
+    """A tree's nodes. Each is checked alone, because pydantic stops short of the deepest trees."""
+    entries = []
+    waiting: list[tuple[object, tuple[str, ...]]] = [(root, ())]
+    for content, path in waiting:
+        if len(path) > deepest:
+            raise _MalformedError(f"{title or 'it'} is deeper than {deepest}, the limit")
         where = f"the node {'/'.join(path)!r}" if path else "the root"
-        entries.append(_entry(node, where))
-        waiting += [(child, (*path, branch)) for branch, child in _branches(entries[-1])]
+        if title:
+            where += f" in {title}" if path else f" of {title}"
+        entries.append(read(content, where))
+        waiting += [(child, (*path, branch)) for branch, child in entries[-1].below()]
     return entries
 
 
-def _entry(node: object, where: str) -> _Entry:
-    keys = node if isinstance(node, dict) else {}
+def _with_summed_counts(nodes: Sequence[TreeNode]) -> tuple[TreeNode, ...]:
+    """The file has counts only at its leaves. A test's are the sums of its children's."""
+    tree = list(nodes)
+    for number, children in reversed(list(enumerate(children_in(tree)))):
+        if children and all(tree[child].counts for child in children):
+            counts = sum(np.array(tree[child].counts) for child in children)
+            summed = tuple(np.asarray(counts).tolist())
+            tree[number] = tree[number].model_copy(update={"counts": summed})
+    return tuple(tree)
+
+
+# The layout of one tree.
+
+
+class _CountsLeaf(_Form):
+    leaf: str
+    counts: dict[str, Annotated[float, Field(ge=0, le=2**53)]] = Field(min_length=1)
+
+
+class _Nominal(_Form):
+    column: str
+    branches: dict[str, Any] = Field(min_length=1)
+
+    def below(self) -> list[tuple[str, object]]:
+        return sorted(self.branches.items())
+
+
+class _Numeric(_Form):
+    column: str
+    threshold: float
+    le: Any
+    gt: Any
+
+    def below(self) -> list[tuple[str, object]]:
+        return [("le", self.le), ("gt", self.gt)]
+
+
+class _Dated(_Numeric):
+    threshold: float = Field(ge=FIRST_DAY, le=_LAST_MOMENT)
+
+
+_TreeEntry = _CountsLeaf | _Nominal | _Numeric
+
+
+def _tree_entry(content: object, where: str) -> _TreeEntry:
+    keys = content if isinstance(content, dict) else {}
     if "branches" in keys:
-        return checked(_Nominal, node, where)
+        return _checked(_Nominal, content, where)
     if "column" in keys:
-        return checked(_Dated if "date" in keys else _Numeric, node, where)
-    return checked(_Leaf, node, where)
+        return _checked(_Dated if "date" in keys else _Numeric, content, where)
+    return _checked(_CountsLeaf, content, where)
 
 
-def _branches(entry: _Entry) -> list[tuple[str, object]]:
-    if isinstance(entry, _Nominal):
-        return sorted(entry.branches.items())
-    return [("le", entry.le), ("gt", entry.gt)] if isinstance(entry, _Numeric) else []
-
-
-def _tree(label: str, entries: Sequence[_Entry]) -> Tree:
-    classes, *others = {tuple(sorted(e.counts)) for e in entries if isinstance(e, _Leaf)}
+def _one_tree(label: str, content: object) -> Forest:
+    entries = _level_by_level(content, _tree_entry, MAX_DEPTH)
+    classes, *others = {tuple(sorted(e.counts)) for e in entries if isinstance(e, _CountsLeaf)}
     if others:
-        raise MalformedError("its leaves count different classes")
-    features = _features(entries)
-    positions = {name: position for position, name in enumerate(features)}
+        raise _MalformedError("its leaves count different classes")
+    tests = [entry for entry in entries if not isinstance(entry, _CountsLeaf)]
+    _require_alike(tests)
+    tree = _with_summed_counts([_tree_node(entry, classes) for entry in entries])
 
-    nodes = [Node(np.zeros(len(classes))) for _ in entries]
-    children = children_of([len(_branches(entry)) for entry in entries])
-    for node, entry, below in reversed(list(zip(nodes, entries, children, strict=True))):
-        if isinstance(entry, _Leaf):
-            node.counts += [entry.counts[name] for name in classes]
-        else:
-            node.split = Split(positions[entry.column], _cut(entry, features[entry.column]))
-            node.children = [nodes[child] for child in below]
-            node.counts += sum(child.counts for child in node.children)
-    tests = [node for node in nodes if node.children]
-    if nodes[0].is_empty or any(all(child.is_empty for child in t.children) for t in tests):
-        raise MalformedError("a whole subtree has no training rows, so it predicts nothing")
-
+    subtrees = [children for children in children_in(tree) if children]
+    if tree[0].is_empty or any(all(tree[k].is_empty for k in each) for each in subtrees):
+        raise _MalformedError("a whole subtree has no training rows, so it predicts nothing")
     # Predictions come from the counts, so an edited class would be ignored in silence.
-    for node, entry in zip(nodes, entries, strict=True):
-        if (
-            isinstance(entry, _Leaf)
-            and not node.is_empty
-            and entry.leaf != classes[majority(node.counts)]
-        ):
-            raise MalformedError(f"a leaf predicts {entry.leaf!r}, but its counts do not")
-    return Tree(Schema(tuple(features.values()), label, classes), nodes[0])
+    for node, entry in zip(tree, entries, strict=True):
+        if not isinstance(entry, _CountsLeaf) or node.is_empty:
+            continue
+        if entry.leaf != classes[majority(node.counts or ())]:
+            raise _MalformedError(f"a leaf predicts {entry.leaf!r}, but its counts do not")
+    return Forest(
+        link=LinkFunction.PROPORTIONS,
+        label=label,
+        classes=classes,
+        categories={t.column: tuple(sorted(t.branches)) for t in tests if isinstance(t, _Nominal)},
+        dates=tuple(sorted({test.column for test in tests if isinstance(test, _Dated)})),
+        trees=(tree,),
+    )
 
 
-def _features(entries: Sequence[_Entry]) -> dict[str, Feature]:
-    columns: dict[str, list[_Nominal | _Numeric]] = {}
-    for entry in entries:
-        if not isinstance(entry, _Leaf):
-            columns.setdefault(column_key(entry.column), []).append(entry)
-    return {tests[0].column: _feature(tests) for tests in columns.values()}
+def _tree_node(entry: _TreeEntry, classes: Sequence[str]) -> TreeNode:
+    if isinstance(entry, _CountsLeaf):
+        return TreeNode(counts=tuple(entry.counts[name] for name in classes))
+    return TreeNode(
+        branches=len(entry.below()),
+        column=entry.column,
+        threshold=entry.threshold if isinstance(entry, _Numeric) else None,
+        missing=Missing.EVERY_BRANCH,
+    )
 
 
-def _feature(tests: Sequence[_Nominal | _Numeric]) -> Feature:
-    first = tests[0]
-    if len({(test.column, type(test), *dict(_branches(test))) for test in tests}) > 1:
-        raise MalformedError(
-            f"the tests of column {first.column!r} differ in its spelling, type or categories"
-        )
-    if isinstance(first, _Nominal):
-        return NominalFeature(first.column, tuple(sorted(first.branches)))
-    edges = np.unique([test.threshold for test in tests if isinstance(test, _Numeric)])
-    return NumericFeature(first.column, edges, dates=isinstance(first, _Dated))
+def _require_alike(tests: Iterable[_Nominal | _Numeric]) -> None:
+    def traits(test: _Nominal | _Numeric) -> object:
+        return test.column, type(test), [branch for branch, _ in test.below()]
+
+    first_tests: dict[str, _Nominal | _Numeric] = {}
+    for test in tests:
+        first = first_tests.setdefault(column_key(test.column), test)
+        if traits(test) != traits(first):
+            raise _MalformedError(
+                f"the tests of column {first.column!r} differ in its spelling, type or categories"
+            )
 
 
-def _cut(test: _Nominal | _Numeric, feature: Feature) -> int | None:
-    if isinstance(test, _Numeric) and isinstance(feature, NumericFeature):
-        return int(np.searchsorted(feature.edges, test.threshold))
-    return None
+# The layout of boosted trees.
+
+# These bounds keep every sum from overflowing. A regression's numbers may be far above log odds.
+_LARGEST_LOG_ODDS = 1e6
+_LARGEST_NUMBER = 1e100
+_LogOdds = Annotated[float, Field(ge=-_LARGEST_LOG_ODDS, le=_LARGEST_LOG_ODDS)]
+_Number = Annotated[float, Field(ge=-_LARGEST_NUMBER, le=_LARGEST_NUMBER)]
+
+
+class _Boosted(_Form):
+    version: int
+    label: str
+    classes: list[str] = Field(min_length=1)
+    categories: dict[str, Annotated[list[str], Field(min_length=1)]]
+    dates: list[str]
+    rounds: int = Field(ge=1)
+    baselines: dict[str, _LogOdds]
+    trees: dict[str, list[Any]]
+
+
+class _LinkedBoosted(_Boosted):
+    link: Literal["logistic", "one against the rest", "softmax", "identity"]
+    classes: list[str]
+    baselines: dict[str, _Number]
+
+
+class _SampleLeaf(_Form, extra="forbid"):
+    score: _LogOdds
+    counts: list[Annotated[int, Field(ge=0, le=2**53)]] = Field(min_length=2, max_length=2)
+
+
+class _CoverLeaf(_Form, extra="forbid"):
+    score: _Number
+    cover: _Number
+
+
+class _TwoWay(_Form, extra="forbid"):
+    """Unknown keys are refused, or a misspelt `threshold` would make a test for missing values."""
+
+    column: str = Field(min_length=1)
+    threshold: float | None = None
+    date: str | None = None
+    category: str | None = None
+    missing: Literal["left", "right"]
+    left: Any
+    right: Any
+
+    def below(self) -> list[tuple[str, object]]:
+        return [("left", self.left), ("right", self.right)]
+
+
+class _CoverTwoWay(_TwoWay):
+    score: _Number | None = None
+    cover: _Number
+    gain: _Number | None = None
+
+
+def _boosted_trees(content: dict[str, Any]) -> Forest:
+    is_linked = content.get("version") == LINKED_JSON_VERSION
+    root = _checked(_LinkedBoosted if is_linked else _Boosted, content, "the root")
+    if root.classes != sorted(set(root.classes)):
+        raise _MalformedError("its classes are repeated or out of order")
+    link = _link_of(root)
+    names = link.score_names(root.label, root.classes)
+    if not set(names) == set(root.baselines) == set(root.trees):
+        raise _MalformedError("its baselines or its trees are not those of its classes")
+    for name, trees in root.trees.items():
+        if len(trees) != root.rounds:
+            raise _MalformedError(f"{name!r} has {len(trees)} trees for {root.rounds} rounds")
+    for name, values in root.categories.items():
+        if len(set(values)) < len(values) or name in root.dates:
+            raise _MalformedError(f"column {name!r} repeats a category, or is also among the dates")
+    forest = Forest(
+        link=link,
+        label=root.label,
+        classes=tuple(root.classes),
+        categories={name: tuple(sorted(values)) for name, values in root.categories.items()},
+        dates=tuple(root.dates),
+        baselines=tuple(root.baselines[name] for name in names),
+        trees=tuple(
+            _boosted_tree(root, root.trees[name][number], f"tree {number + 1} of {name!r}")
+            for number in range(root.rounds)
+            for name in names
+        ),
+        adds_to=tuple(range(len(names))) * root.rounds,
+    )
+    spellings: dict[str, str] = {}
+    for name in forest.features():
+        if spellings.setdefault(column_key(name), name) != name:
+            raise _MalformedError(f"the tests of column {name!r} differ in its spelling")
+    return forest
+
+
+def _link_of(root: _Boosted) -> LinkFunction:
+    if not isinstance(root, _LinkedBoosted):
+        return log_odds_link(len(root.classes))
+    link = LinkFunction(root.link)
+    if link is LinkFunction.IDENTITY:
+        fits = not root.classes and bool(root.label)
+    else:
+        fits = len(root.classes) == 2 if link is LinkFunction.LOGISTIC else bool(root.classes)
+    if not fits:
+        raise _MalformedError(f"its label and classes do not fit the link {root.link!r}")
+    return link
+
+
+def _boosted_tree(root: _Boosted, content: object, title: str) -> tuple[TreeNode, ...]:
+    has_covers = (
+        isinstance(root, _LinkedBoosted) and isinstance(content, dict) and "cover" in content
+    )
+
+    def read(entry: object, where: str) -> _Form:
+        if not (isinstance(entry, dict) and entry.keys() & {"column", "left", "right"}):
+            return _checked(_CoverLeaf if has_covers else _SampleLeaf, entry, where)
+        test = _checked(_CoverTwoWay if has_covers else _TwoWay, entry, where)
+        if problem := _misfit(root, test):
+            raise _MalformedError(f"at {where}, {problem}")
+        return test
+
+    entries = _level_by_level(content, read, MAX_BOOSTED_DEPTH, title)
+    return _with_summed_counts(list(map(_boosted_node, entries)))
+
+
+def _boosted_node(entry: _Form) -> TreeNode:
+    fields = entry.model_dump(exclude={"date", "left", "right"}, exclude_none=True)
+    if "score" in fields:
+        fields["value"] = (fields.pop("score"),)
+    return TreeNode(branches=len(entry.below()), **fields)
+
+
+def _misfit(root: _Boosted, test: _TwoWay) -> str | None:
+    values, date = root.categories.get(test.column), None
+    if test.category is not None and test.category not in (values or ()):
+        return f"{test.category!r} is not among the categories of column {test.column!r}"
+    if test.threshold is not None and values is not None:
+        return f"column {test.column!r} has categories, so it takes no threshold"
+    if test.threshold is None and test.category is None and test.missing != "left":
+        return "the test has no threshold or category, and sends no row left"
+    if test.threshold is not None and test.column in root.dates:
+        if not FIRST_DAY <= test.threshold <= _LAST_MOMENT:
+            return "the threshold is not a date"
+        date = ordered_text(test.threshold, dates=True)
+    # Predictions come from the threshold, so an edited date would be ignored in silence.
+    return None if test.date == date else "the date does not fit the threshold and the column"

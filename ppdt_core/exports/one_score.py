@@ -6,14 +6,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ppdt_core.exports.wording import percent
-from ppdt_core.learning.rules import EPSILON
-from ppdt_core.model.tree import Tree
+from ppdt_core.model.counts import EPSILON
+from ppdt_core.model.forest import Forest
 
 _NEARLY_ALL = 0.9
 
 
-def tree_warnings(tree: Tree) -> list[str]:
-    return one_score_warnings(leaf.counts for leaf in tree.root.leaves())
+def tree_warnings(forest: Forest) -> list[str]:
+    """Boosted trees get none, and neither does a piece that lacks the class counts."""
+    if forest.is_boosted:
+        return []
+    return one_score_warnings(node.counts or () for node in forest.trees[0] if not node.branches)
 
 
 def one_score_warnings(leaves: Iterable[ArrayLike]) -> list[str]:

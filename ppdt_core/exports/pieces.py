@@ -1,75 +1,87 @@
 """A party's piece of a vertical model as it sees it: its own tests, and the others' as opaque."""
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
-from ppdt_core.exports.render import leaf_text
-from ppdt_core.model.ensemble import EnsembleNode
-from ppdt_core.model.shape import children_of
-from ppdt_core.model.stored import Model, StoredNode
-from ppdt_core.text import ordered_text, printable
-
-_Nodes = Sequence[StoredNode | EnsembleNode]  # of one tree, level by level
+from ppdt_core.exports import render
+from ppdt_core.exports.wording import counted
+from ppdt_core.model.forest import Forest, Missing, Nodes, TreeNode, children_in
+from ppdt_core.text import printable
 
 
-def conditions(piece: Model, number: int) -> list[str] | None:
-    """The condition of each of a node's branches, if the piece has its test."""
-    node = piece.nodes[number]
-    if node.column is None:
-        return None
-    if node.threshold is None:
-        return [f"{node.column} = {value}" for value in piece.categories[node.column]]
-    threshold = ordered_text(node.threshold, dates=node.column in piece.dates)
-    return [f"{node.column} {sign} {threshold}" for sign in ("<=", ">")]
-
-
-def constraint_sets(piece: Model) -> list[tuple[str, ...]]:
-    """For each node, this party's tests on the path to it."""
-    return tests_above(piece.nodes, [conditions(piece, k) for k in range(len(piece.nodes))])
-
-
-def piece_as_json(piece: Model) -> list[dict[str, Any]]:
-    return listed_nodes(piece.nodes, [conditions(piece, k) for k in range(len(piece.nodes))])
-
-
-def tests_above(nodes: _Nodes, known: Sequence[list[str] | None]) -> list[tuple[str, ...]]:
-    """`known` has each node's `conditions`."""
-    found: list[tuple[str, ...]] = [()]
-    for number, (node, own) in enumerate(zip(nodes, known, strict=True)):
-        found += [(*found[number], *([own[k]] if own else [])) for k in range(node.branches)]
+def constraint_sets(piece: Forest) -> dict[str, tuple[str, ...]]:
+    """This party's tests on the path to each node, by a name for the node."""
+    found = {}
+    for number, tree in enumerate(piece.trees, start=1):
+        prefix = f"tree {number}, node " if piece.is_boosted else ""
+        for node, tests in enumerate(_tests_above(piece, tree)):
+            found[f"{prefix}{node}"] = tests
     return found
 
 
-def listed_nodes(nodes: _Nodes, known: Sequence[list[str] | None]) -> list[dict[str, Any]]:
-    children, above = children_of([node.branches for node in nodes]), tests_above(nodes, known)
+def piece_as_json(piece: Forest) -> list[dict[str, Any]] | dict[str, Any]:
+    trees = [_listed_nodes(piece, tree) for tree in piece.trees]
+    if not piece.is_boosted:
+        return trees[0]
+    return {
+        "kind": "boosted piece",
+        "classes": piece.classes,
+        "baselines": dict(zip(piece.score_names, piece.baselines, strict=False)),
+        "trees": trees,
+    }
+
+
+def piece_as_text(piece: Forest) -> str:
+    if not piece.is_boosted:
+        return render.as_text(piece)
+    tests = sum(1 for tree in piece.trees for node in tree if node.branches)
+    own = sum(1 for _ in piece.tests())
+    summary = (
+        f"A piece of {counted(len(piece.trees), 'boosted tree')}. "
+        f"This party has {own:,} of {counted(tests, 'test')}."
+    )
+    lines = [summary, *render.baseline_lines(piece), *render.forest_lines(piece)]
+    return "\n".join(map(printable, lines))
+
+
+def _tests_above(piece: Forest, tree: Nodes) -> list[tuple[str, ...]]:
+    found: list[tuple[str, ...]] = [()]
+    for number, node in enumerate(tree):
+        if own := render.conditions(piece, node):
+            found += [(*found[number], condition) for condition in own]
+        else:
+            found += [found[number]] * node.branches
+    return found
+
+
+def _listed_nodes(piece: Forest, tree: Nodes) -> list[dict[str, Any]]:
+    children, above = children_in(tree), _tests_above(piece, tree)
     return [
         {
             "node": number,
-            **node.model_dump(exclude_none=True, exclude={"branches"}),
+            **_known_of(piece, node),
             "children": list(children[number]),
-            "conditions": known[number],
+            "conditions": render.conditions(piece, node),
             "constraints": above[number],
         }
-        for number, node in enumerate(nodes)
+        for number, node in enumerate(tree)
     ]
 
 
-def piece_as_text(piece: Model) -> str:
-    children = piece.children()
-
-    def leaf(number: int, parent: int) -> str:
-        if not piece.classes:
-            return f": [{piece.nodes[number].party}'s leaf]"
-        counts, above = (np.array(piece.nodes[k].counts) for k in (number, parent))
-        return leaf_text(piece.classes, counts, above)
-
-    def lines(number: int, indent: str) -> Iterator[str]:
-        own, party = conditions(piece, number), piece.nodes[number].party
-        for branch, child in enumerate(children[number]):
-            condition = own[branch] if own else f"[{party}'s node {number}, branch {branch + 1}]"
-            yield indent + condition + ("" if children[child] else leaf(child, number))
-            yield from lines(child, indent + "|   ")
-
-    return "\n".join(map(printable, lines(0, "") if children[0] else [leaf(0, 0)]))
+def _known_of(piece: Forest, node: TreeNode) -> dict[str, Any]:
+    """A holder's shares are left out: they are secret, and mean nothing alone."""
+    counts = node.counts
+    if counts and piece.is_boosted:
+        counts = tuple(map(int, counts))
+    known = {
+        "party": node.party,
+        "column": node.column,
+        "threshold": node.threshold,
+        "category": node.category,
+        "missing_left": node.missing is Missing.LEFT if node.has_missing_side else None,
+        "weights": node.weights,
+        "counts": counts,
+        "score": node.score,
+        "cover": node.cover,
+        "gain": node.gain,
+    }
+    return {key: value for key, value in known.items() if value is not None}

@@ -1,85 +1,205 @@
-"""A tree as JSON for programs and as text for people."""
+"""A forest as JSON for programs and as text for people. docs/formats.md describes the JSON."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ppdt_core.learning.rules import EPSILON, errors, majority
-from ppdt_core.model.schema import NominalFeature, Schema
-from ppdt_core.model.tree import Node, Split, Tree
-from ppdt_core.text import printable
+from ppdt_core.exports.wording import counted, percent
+from ppdt_core.model.counts import EPSILON, errors, majority
+from ppdt_core.model.forest import Forest, Missing, Nodes, TreeNode, children_in
+from ppdt_core.model.importance import importance
+from ppdt_core.model.links import LinkFunction, log_odds_link
+from ppdt_core.text import ordered_text, printable
 
 JSON_VERSION = 1
+BOOSTED_KIND = "boosted"
+# Boosted trees that name their link function, and whose nodes have covers and gains.
+LINKED_JSON_VERSION = 2
 
 
-def as_json(tree: Tree) -> dict[str, Any]:
-    """Nested nodes, each in one of three forms.
+def as_json(forest: Forest) -> dict[str, Any]:
+    if not forest.is_boosted:
+        return {"version": JSON_VERSION, "label": forest.label, **_nested_tree(forest)}
+    names = forest.score_names
+    return {
+        "kind": BOOSTED_KIND,
+        **_version_and_link(forest),
+        "label": forest.label,
+        "classes": list(forest.classes),
+        "categories": {name: list(forest.categories[name]) for name in sorted(forest.categories)},
+        "dates": sorted(forest.dates),
+        "rounds": forest.rounds,
+        "baselines": dict(zip(names, forest.baselines, strict=True)),
+        "trees": {
+            name: [_nested_boosted_tree(forest, tree) for tree in forest.trees_of(score)]
+            for score, name in enumerate(names)
+        },
+    }
+
+
+def _version_and_link(forest: Forest) -> dict[str, Any]:
+    if _has_samples(forest) and forest.link is log_odds_link(len(forest.classes)):
+        return {"version": JSON_VERSION}
+    return {"version": LINKED_JSON_VERSION, "link": forest.link.value}
+
+
+def _has_samples(forest: Forest) -> bool:
+    """Whether boosted trees weigh their nodes by a sample's counts, and not by covers."""
+    return forest.trees[0][0].cover is None
+
+
+def _nested_tree(forest: Forest) -> dict[str, Any]:
+    """Nested nodes, each in one of three forms. A test of a date also has "date".
 
     {"leaf": class, "weight": weight, "counts": {class: weight}}
     {"column": name, "branches": {value: node}}
     {"column": name, "threshold": number, "le": node, "gt": node}
-
-    A test of a date also has "date", and the root also has "version" and "label".
     """
-    root = _json_node(tree.schema, tree.root, tree.root)
-    return {"version": JSON_VERSION, "label": tree.schema.label, **root}
+    (tree,) = forest.trees
+    children = children_in(tree)
+
+    def entry(number: int, parent: TreeNode) -> dict[str, Any]:
+        node = tree[number]
+        if node.column is None:
+            return {
+                "leaf": _leaf_class(forest, node, parent),
+                "weight": node.weight,
+                "counts": dict(zip(forest.classes, node.counts or (), strict=True)),
+            }
+        below = [entry(child, node) for child in children[number]]
+        if node.is_multiway:
+            branches = dict(zip(forest.categories[node.column], below, strict=True))
+            return {"column": node.column, "branches": branches}
+        return {**_test_entry(forest, node), "le": below[0], "gt": below[1]}
+
+    return entry(0, tree[0])
 
 
-def as_text(tree: Tree) -> str:
-    """A line for each branch, as J48 prints it, without a final newline."""
-    if tree.root.split is None:
-        return printable(_leaf_text(tree.schema, tree.root, tree.root))
-    return "\n".join(map(printable, _lines(tree.schema, tree.root, tree.root.split, "")))
+def _nested_boosted_tree(forest: Forest, tree: Nodes) -> dict[str, Any]:
+    children = children_in(tree)
 
-
-def _json_node(schema: Schema, node: Node, parent: Node) -> dict[str, Any]:
-    if node.split is None:
+    def entry(number: int) -> dict[str, Any]:
+        node = tree[number]
+        figures = node.model_dump(include={"cover", "gain"}, exclude_none=True)
+        if node.score is not None:
+            figures = {"score": node.score, **figures}
+        if node.column is None:
+            if node.cover is None:
+                figures["counts"] = [int(count) for count in node.counts or (0, 0)]
+            return figures
+        side = "left" if node.missing is Missing.LEFT else "right"
+        left, right = map(entry, children[number])
         return {
-            "leaf": _leaf_class(schema, node, parent),
-            "weight": node.weight,
-            "counts": dict(zip(schema.classes, node.counts.tolist(), strict=True)),
+            **_test_entry(forest, node),
+            "missing": side,
+            **figures,
+            "left": left,
+            "right": right,
         }
-    feature = schema.features[node.split.column]
-    children = [_json_node(schema, child, node) for child in node.children]
-    if isinstance(feature, NominalFeature):
-        branches = dict(zip(feature.values, children, strict=True))
-        return {"column": feature.name, "branches": branches}
-    threshold = float(feature.edges[node.split.cut])
-    date = {"date": feature.text(node.split.cut)} if feature.dates else {}
-    below, above = children
-    return {"column": feature.name, "threshold": threshold, **date, "le": below, "gt": above}
+
+    return entry(0)
 
 
-def _lines(schema: Schema, node: Node, split: Split, indent: str) -> Iterator[str]:
-    for condition, child in zip(_conditions(schema, split), node.children, strict=True):
-        if child.split is None:
-            yield indent + condition + _leaf_text(schema, child, node)
-        else:
-            yield indent + condition
-            yield from _lines(schema, child, child.split, indent + "|   ")
+def _test_entry(forest: Forest, node: TreeNode) -> dict[str, Any]:
+    entry = node.model_dump(include={"column", "threshold", "category"}, exclude_none=True)
+    if node.threshold is not None and node.column in forest.dates:
+        entry["date"] = ordered_text(node.threshold, dates=True)
+    return entry
 
 
-def _conditions(schema: Schema, split: Split) -> list[str]:
-    feature = schema.features[split.column]
-    if isinstance(feature, NominalFeature):
-        return [f"{feature.name} = {value}" for value in feature.values]
-    threshold = feature.text(split.cut)
-    return [f"{feature.name} <= {threshold}", f"{feature.name} > {threshold}"]
+def as_text(forest: Forest) -> str:
+    """One tree as J48 prints it. Boosted trees follow a summary. There is no final newline."""
+    if not forest.is_boosted:
+        return "\n".join(map(printable, tree_lines(forest, forest.trees[0])))
+    unit = "" if forest.link in (LinkFunction.IDENTITY, LinkFunction.SOFTMAX) else " in log odds:"
+    lines = [
+        f"Boosted trees that predict {forest.label}: {counted(forest.rounds, 'round')}, "
+        f"{counted(len(forest.trees), 'tree')}.",
+        f"A score is{unit} its start, plus the leaf that a row reaches in each of its trees.",
+    ]
+    if _has_samples(forest):
+        lines.append(
+            "A leaf's (3 of 8) says that 8 rows of its tree's sample reached it, 3 with the class."
+        )
+    lines += baseline_lines(forest)
+    if shares := importance(forest):
+        lines += ["", "Column importance"]
+        lines += [f"{percent(share):>7}  {name}" for name, share in shares.items()]
+    return "\n".join(map(printable, [*lines, *forest_lines(forest)]))
 
 
-def _leaf_text(schema: Schema, leaf: Node, parent: Node) -> str:
-    return leaf_text(schema.classes, leaf.counts, parent.counts)
+def baseline_lines(forest: Forest) -> Iterator[str]:
+    # A party's piece may know the names without the baselines, or the other way round.
+    for name, start in zip(forest.score_names, forest.baselines, strict=False):
+        yield f"The score of {name} starts at {start:+.3f}."
 
 
-def leaf_text(
-    classes: Sequence[str], counts: NDArray[np.float64], parent_counts: NDArray[np.float64]
-) -> str:
-    weight, wrong = float(counts.sum()), errors(counts)
-    weights = f"{round(weight, 2)}" + (f"/{round(wrong, 2)}" if wrong > EPSILON else "")
-    return f": {classes[majority(parent_counts if weight < EPSILON else counts)]} ({weights})"
+def forest_lines(forest: Forest) -> Iterator[str]:
+    """Every boosted tree, each under an empty line and its title."""
+    for number, tree in enumerate(forest.trees):
+        yield from ("", tree_title(forest, number), *tree_lines(forest, tree))
 
 
-def _leaf_class(schema: Schema, leaf: Node, parent: Node) -> str:
-    return schema.classes[majority((parent if leaf.is_empty else leaf).counts)]
+def tree_title(forest: Forest, number: int) -> str:
+    if not forest.score_names:
+        return f"Tree {number + 1}"
+    name = forest.score_names[forest.adds_to[number]]
+    return f"Tree {number + 1}: round {number // forest.score_count + 1}, score of {name}"
+
+
+def tree_lines(forest: Forest, tree: Nodes) -> Iterator[str]:
+    """A line for each branch. What a party's piece lacks is shown as its owner's."""
+    children = children_in(tree)
+
+    def lines(number: int, indent: str) -> Iterator[str]:
+        node = tree[number]
+        own = conditions(forest, node)
+        for branch, child in enumerate(children[number]):
+            text = own[branch] if own else f"[{node.party}'s node {number}, branch {branch + 1}]"
+            if children[child]:
+                yield indent + text
+                yield from lines(child, indent + "|   ")
+            else:
+                yield indent + text + _leaf_text(forest, tree[child], node)
+
+    if children[0]:
+        yield from lines(0, "")
+    else:
+        subject = "every row" if forest.is_boosted else ""
+        yield subject + _leaf_text(forest, tree[0], tree[0])
+
+
+def conditions(forest: Forest, node: TreeNode) -> list[str] | None:
+    """The condition of each of a node's branches, if the forest has its test."""
+    if node.column is None:
+        return None
+    if node.is_multiway:
+        return [f"{node.column} = {value}" for value in forest.categories[node.column]]
+    if node.threshold is not None:
+        value = ordered_text(node.threshold, dates=node.column in forest.dates)
+        sides = [f"{node.column} {sign} {value}" for sign in ("<=", ">")]
+    elif node.category is not None:
+        sides = [f"{node.column} {sign} {node.category}" for sign in ("=", "!=")]
+    else:
+        return [f"{node.column} is missing", f"{node.column} is known"]
+    if node.has_missing_side:
+        sides[0 if node.missing is Missing.LEFT else 1] += " (or missing)"
+    return sides
+
+
+def _leaf_text(forest: Forest, leaf: TreeNode, parent: TreeNode) -> str:
+    if forest.is_boosted:
+        if leaf.score is None:
+            return ": [a leaf]"
+        sample = f" ({leaf.counts[1]:.0f} of {sum(leaf.counts):.0f})" if leaf.counts else ""
+        return f": {leaf.score:+.3f}{sample}"
+    if not leaf.counts:
+        return f": [{leaf.party}'s leaf]"
+    weights, wrong = f"{round(leaf.weight, 2)}", errors(leaf.counts)
+    if wrong > EPSILON:
+        weights += f"/{round(wrong, 2)}"
+    return f": {_leaf_class(forest, leaf, parent)} ({weights})"
+
+
+def _leaf_class(forest: Forest, leaf: TreeNode, parent: TreeNode) -> str:
+    source = parent if leaf.is_empty else leaf
+    return forest.classes[majority(source.counts or ())]

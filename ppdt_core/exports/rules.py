@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from ppdt_core.exports.paths import Condition, condition_text, places, tightest
 from ppdt_core.exports.wording import counted, percent
-from ppdt_core.model.tree import Tree
+from ppdt_core.model.forest import Forest
+from ppdt_core.model.paths import Condition, condition_text, places, tightest
 from ppdt_core.text import printable
 
 
@@ -18,27 +18,29 @@ class Rule:
     confidence: float | None  # the predicted class's share of `rows`; None without rows
 
 
-def rules_of(tree: Tree) -> list[Rule]:
+def rules_of(tree: Forest) -> list[Rule]:
     """Largest support first. No row meets two rules, so the order changes no prediction."""
+    nodes = places(tree)
+    all_rows = nodes[0].node.weight
     rules = [
         Rule(
             leaf=place.number,
             conditions=tuple(tightest(place.path)),
-            predicted=tree.schema.classes[place.predicted],
+            predicted=tree.classes[place.predicted],
             rows=place.node.weight,
-            support=place.node.weight / tree.root.weight,
+            support=place.node.weight / all_rows,
             confidence=place.confidence,
         )
-        for place in places(tree)
+        for place in nodes
         if not place.children
     ]
     # Rounded, so that the noise of summing weights does not reorder equal rules.
     return sorted(rules, key=lambda rule: -round(rule.rows, 4))
 
 
-def as_rules(tree: Tree) -> str:
+def as_rules(tree: Forest) -> str:
     """A line for each rule, without a final newline."""
-    return "\n".join(printable(_line(rule, tree.schema.label)) for rule in rules_of(tree))
+    return "\n".join(printable(_line(rule, tree.label)) for rule in rules_of(tree))
 
 
 def _line(rule: Rule, label: str) -> str:

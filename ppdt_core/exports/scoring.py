@@ -4,11 +4,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ppdt_core.days import from_days, to_days
-from ppdt_core.model.tree import Node
 
 PREDICTED = "predicted"
 # Engines fail where a power of e overflows or underflows a double, a little beyond this.
@@ -19,17 +15,6 @@ Choice = TypeVar("Choice")
 
 def probability_name(name: str) -> str:
     return f"p_{name}"
-
-
-def shares(node: Node) -> list[float]:
-    """The part of a row with a missing value that goes down each branch."""
-    total = sum(child.weight for child in node.children)
-    return [0.0 if child.is_empty else child.weight / total for child in node.children]
-
-
-def leaf_probabilities(leaf: Node, parent: Node) -> NDArray[np.float64]:
-    source = parent if leaf.is_empty else leaf
-    return source.counts / source.weight
 
 
 def last_second(threshold: float) -> datetime:

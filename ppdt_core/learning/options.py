@@ -42,9 +42,6 @@ class Match(StrEnum):
     HIDDEN = "hidden"
 
 
-LATER_OPTIONS = ("boost", "class_weight", "match")  # than the first release
-
-
 class TrainingOptions(Settings):
     algorithm: Algorithm = Algorithm.C45
     protocol: Protocol = Protocol.SHARES

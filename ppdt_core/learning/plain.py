@@ -8,15 +8,17 @@ from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
 from ppdt_core.learning import rules
+from ppdt_core.learning.nodes import Node, Split, finished_tree
 from ppdt_core.learning.options import Algorithm, TrainingOptions, under_floor
-from ppdt_core.learning.plain_scoring import Histogram, best_split, entropy, information_gain
+from ppdt_core.learning.plain_scoring import Histogram, best_split, information_gain
 from ppdt_core.learning.pruning import Branch, attach, prune
 from ppdt_core.limits import MAX_CATEGORIES
+from ppdt_core.model.counts import entropy
+from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Schema, bin_numbers, feature_of
-from ppdt_core.model.tree import Node, Split, Tree
 from ppdt_core.tables.table import MISSING, Column, NominalColumn, NumericColumn, Table
 
-__all__ = ["entropy", "information_gain", "require_trainable", "train"]
+__all__ = ["entropy", "grow", "information_gain", "require_trainable", "train"]
 
 
 class _Rows(NamedTuple):
@@ -24,8 +26,13 @@ class _Rows(NamedTuple):
     weights: NDArray[np.float64]
 
 
-def train(table: Table, options: TrainingOptions) -> Tree:
+def train(table: Table, options: TrainingOptions) -> Forest:
     """Grow and prune a tree by the rules in docs/tree-rules.md."""
+    return finished_tree(*grow(table, options))
+
+
+def grow(table: Table, options: TrainingOptions) -> tuple[Schema, Node]:
+    """The bins of every column, and the root of the pruned tree over those bins."""
     label, options = require_trainable(table, options), under_floor(options)
     trainer = _Trainer(table, label, options)
 
@@ -33,15 +40,15 @@ def train(table: Table, options: TrainingOptions) -> Tree:
     root = Node(everything.counts)
     rows = {root: everything.rows}
 
-    def grow(node: Node, depth: int) -> None:
+    def expand(node: Node, depth: int) -> None:
         if rules.may_split(node.counts, depth, options) and (split := trainer.choose(rows[node])):
             attach(node, split, trainer.divide(rows[node], split), rows)
             for child in node.children:
-                grow(child, depth + 1)
+                expand(child, depth + 1)
 
-    grow(root, 0)
+    expand(root, 0)
     prune(root, options, rows, trainer.divide_each)
-    return Tree(trainer.schema, root)
+    return trainer.schema, root
 
 
 class _Trainer:

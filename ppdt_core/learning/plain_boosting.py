@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.learning import boosting
+from ppdt_core.learning.boosted_nodes import grown_forest
 from ppdt_core.learning.boosting import TwoWay
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.plain import require_trainable
 from ppdt_core.learning.pruning import Branch
 from ppdt_core.learning.sampling import Dice, Sampler, ScoredRows, sampling_keys
-from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import NominalFeature, NumericFeature, Schema, bin_numbers, feature_of
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Table
@@ -24,7 +25,7 @@ def boost(
     seed: int | None = None,
     ids: Sequence[str] = (),
     fold: int | None = None,
-) -> Ensemble:
+) -> Forest:
     """With a seed, a row's draws go by its ID: one of `ids`, or else as the table has it."""
     label = require_trainable(table, options)
     boosting.most_nodes(options, len(label.values))
@@ -50,12 +51,12 @@ def boost_sampled(
     baselines: Sequence[int],
     table_rows: int,
     options: TrainingOptions,
-) -> Ensemble:
+) -> Forest:
     samples, trees = _Samples(schema, rows, boosting.least_side(options)), []
     for number in range(options.boost or 0):
         trees += (grown := boosting.grow_round(samples, number, table_rows, options))
         rows.add(grown)
-    return Ensemble.grown(schema, baselines, trees)
+    return grown_forest(schema, baselines, trees)
 
 
 class _Samples:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ppdt_core.learning.nodes import Split
 from ppdt_core.learning.options import Algorithm, TrainingOptions
 from ppdt_core.learning.rules import (
     AVERAGE_GAIN_SLACK,
@@ -17,8 +18,8 @@ from ppdt_core.learning.rules import (
     scan,
     threshold_bin,
 )
+from ppdt_core.model.counts import information
 from ppdt_core.model.schema import Feature, NominalFeature, Schema
-from ppdt_core.model.tree import Split
 
 
 class Score(NamedTuple):
@@ -106,12 +107,6 @@ def id3_gain(counts: NDArray[np.float64], floor: int) -> float:
     return information_gain(counts) if keeps_floor(counts, floor) else 0.0
 
 
-def entropy(counts: ArrayLike) -> float:
-    """The entropy in bits of class weights of shape (classes,)."""
-    weights = np.asarray(counts, np.float64)
-    return float(_information(weights) / weights.sum()) if weights.any() else 0.0
-
-
 def information_gain(counts_by_value_and_class: ArrayLike) -> float:
     """The entropy in bits that a split removes, from weights of shape (values, classes)."""
     counts = np.asarray(counts_by_value_and_class, np.float64)
@@ -180,19 +175,10 @@ def _gain(counts: NDArray[np.float64], weight: float) -> NDArray[np.float64]:
 def _ratio(gain: float, counts: NDArray[np.float64], weight: float) -> float:
     # The rows with a missing value act as one more branch.
     branches = np.append(counts.sum(axis=1), weight - counts.sum())
-    split_information = float(_information(branches))
+    split_information = float(information(branches))
     return 0.0 if abs(split_information) < EPSILON else gain / (split_information / weight)
 
 
 def _information_removed(counts: NDArray[np.float64]) -> NDArray[np.float64]:
     """(..., branches, classes) to (...)."""
-    return np.asarray(_information(counts.sum(axis=-2)) - _information(counts).sum(axis=-1))
-
-
-def _information(counts: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Entropy times total weight, along the last axis."""
-    return np.asarray(_x_log_x(counts.sum(axis=-1)) - _x_log_x(counts).sum(axis=-1))
-
-
-def _x_log_x(weights: NDArray[np.float64]) -> NDArray[np.float64]:
-    return weights * np.log2(np.where(weights < EPSILON, 1.0, weights))
+    return np.asarray(information(counts.sum(axis=-2)) - information(counts).sum(axis=-1))

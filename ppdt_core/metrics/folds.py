@@ -12,10 +12,9 @@ from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.learning.sampling import Dice, Keys, sampling_keys
 from ppdt_core.metrics.tally import Tally, new_tallies, rounds_shown
-from ppdt_core.model.ensemble import Ensemble
-from ppdt_core.model.prediction import probabilities
+from ppdt_core.model.forest import Forest
+from ppdt_core.model.prediction import stages
 from ppdt_core.model.schema import NominalFeature, bin_numbers
-from ppdt_core.model.tree import Tree
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import MISSING, Table
 
@@ -30,7 +29,7 @@ def train_in_the_clear(
     seed: int | None = None,
     ids: Sequence[str] = (),
     fold: int | None = None,
-) -> Tree | Ensemble:
+) -> Forest:
     return boost(table, options, seed, ids, fold) if options.boost else plain.train(table, options)
 
 
@@ -71,17 +70,11 @@ def require_training_rows(rows: float, *, in_fold: bool = True) -> None:
         )
 
 
-def tally_rows(tallies: Sequence[Tally], model: Tree | Ensemble, table: Table) -> None:
+def tally_rows(tallies: Sequence[Tally], model: Forest, table: Table) -> None:
     """Score a table with a whole model. With several tallies, also after `rounds_shown`."""
-    if isinstance(model, Tree):
-        classes, stages = model.schema.classes, iter([probabilities(model, table)])
-    else:
-        classes, stages = (
-            model.classes,
-            model.stages(table, rounds_shown(model.rounds)[-len(tallies) :]),
-        )
-    labelled, actual = known_classes(table, classes, np.arange(table.rows))
-    for tally, stage in zip(tallies, stages, strict=True):
+    rounds = rounds_shown(model.rounds)[-len(tallies) :]
+    labelled, actual = known_classes(table, model.classes, np.arange(table.rows))
+    for tally, stage in zip(tallies, stages(model, table, rounds), strict=True):
         tally.add(stage[labelled], actual)
 
 

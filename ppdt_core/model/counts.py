@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 EPSILON = 1e-6
 
@@ -26,3 +26,18 @@ def errors(counts: ArrayLike) -> float:
     """The weight outside the majority class."""
     weights = np.asarray(counts)
     return float(weights.sum() - weights[majority(weights)])
+
+
+def entropy(counts: ArrayLike) -> float:
+    """The entropy in bits of class weights of shape (classes,)."""
+    weights = np.asarray(counts, np.float64)
+    return float(information(weights) / weights.sum()) if weights.any() else 0.0
+
+
+def information(counts: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Entropy times total weight, along the last axis."""
+    return np.asarray(x_log_x(counts.sum(axis=-1)) - x_log_x(counts).sum(axis=-1))
+
+
+def x_log_x(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    return weights * np.log2(np.where(weights < EPSILON, 1.0, weights))

@@ -194,9 +194,7 @@ class Forest(Settings):
     @property
     def score_names(self) -> tuple[str, ...]:
         """The class that each score is of, or in regression the label. A piece may know none."""
-        if self.link is LinkFunction.IDENTITY:
-            return (self.label,) if self.label else ()
-        return self.classes[1:] if self.link is LinkFunction.LOGISTIC else self.classes
+        return self.link.score_names(self.label, self.classes)
 
     @property
     def class_owner(self) -> str | None:
@@ -206,6 +204,11 @@ class Forest(Settings):
     def trees_of(self, score: int) -> list[Nodes]:
         """The boosted trees that add to one score, in the order of their rounds."""
         return [tree for tree, own in zip(self.trees, self.adds_to, strict=True) if own == score]
+
+    def first_rounds(self, rounds: int) -> Self:
+        """The model as it was after so many rounds."""
+        kept = rounds * len(self.trees) // self.rounds
+        return self.model_copy(update={"trees": self.trees[:kept], "adds_to": self.adds_to[:kept]})
 
     def tests(self) -> Iterator[TreeNode]:
         """The tests that this forest knows, tree by tree."""

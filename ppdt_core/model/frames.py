@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ppdt_core.days import to_days
 from ppdt_core.errors import DataError
-from ppdt_core.model.prediction import speller, unseen_warning
+from ppdt_core.model.lookup import speller, unseen_warning
 from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature
 from ppdt_core.tables.table import MISSING, Column, NominalColumn, NumericColumn, Table, column_key
 

@@ -1,5 +1,6 @@
 """How the scores that a forest adds up become its prediction."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 import numpy as np
@@ -21,6 +22,12 @@ class LinkFunction(StrEnum):
     def score_count(self, classes: int) -> int:
         """How many scores a model of that many classes adds up."""
         return 1 if self in (LinkFunction.LOGISTIC, LinkFunction.IDENTITY) else classes
+
+    def score_names(self, label: str, classes: Sequence[str]) -> tuple[str, ...]:
+        """The class that each score is of, or in regression the label."""
+        if self is LinkFunction.IDENTITY:
+            return (label,) if label else ()
+        return tuple(classes[1:] if self is LinkFunction.LOGISTIC else classes)
 
     def apply(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
         """From (rows, scores) to (rows, classes) probabilities, or to (rows, 1) numbers."""

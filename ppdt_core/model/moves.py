@@ -1,37 +1,36 @@
 """How far each column moved a record's score in boosted trees.
 
-A node's score is the mean of its leaves', by their samples' rows. On a record's way down, each
-change of that score is put to the column just tested. So the moves add up to the record's score,
-less the score of a record of which nothing is known.
+A test's node has a score too: its own value if it has one, or else the weighted mean of its
+children's. On a record's way down, each change of that score is put to the column just tested. So
+the moves add up to the record's score, less the score of a record of which nothing is known.
 """
-
-from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.learning.boosting import SCORE_BITS
 from ppdt_core.limits import MAX_COLUMNS
-from ppdt_core.model.ensemble import Ensemble, EnsembleNode, Outcomes
-from ppdt_core.model.shape import children_of
+from ppdt_core.model.forest import Forest, Nodes, children_in
+from ppdt_core.model.prediction import Router, arrivals
 from ppdt_core.tables.table import Table
 
 MOVES_SHOWN = 4
+MOVE_BITS = 12  # the fraction bits of a move, which is a whole number so that it can be shared
 # A move is kept as one number that sorts by its size: that, then its column, then its sign.
 SIZE_SHIFT = MAX_COLUMNS.bit_length() + 1
 KEY_BITS = 40
 
 
-def changes(tree: Sequence[EnsembleNode]) -> list[int]:
-    """Each node's score less its parent's, in a score's whole units. The root is left out."""
-    children = children_of([node.branches for node in tree])
-    means = [(node.score or 0.0) * 2**SCORE_BITS for node in tree]
+def changes(tree: Nodes) -> list[int]:
+    """Each node's score less its parent's, in a move's whole units. The root is left out."""
+    children = children_in(tree)
+    scores = [(node.score or 0.0) * 2**MOVE_BITS for node in tree]
     for number, below in reversed(list(enumerate(children))):
-        if below:
-            rows = [sum(tree[child].counts or ()) or 1 for child in below]
-            means[number] = (means[below[0]] * rows[0] + means[below[1]] * rows[1]) / sum(rows)
+        if below and tree[number].value is None:
+            weights = [tree[child].weight or 1 for child in below]
+            weighted = (scores[child] * each for child, each in zip(below, weights, strict=True))
+            scores[number] = sum(weighted) / sum(weights)
     pairs = ((number, child) for number, below in enumerate(children) for child in below)
-    return [round(means[child]) - round(means[parent]) for parent, child in pairs]
+    return [round(scores[child]) - round(scores[parent]) for parent, child in pairs]
 
 
 def column_keys(columns: int) -> NDArray[np.int64]:
@@ -39,16 +38,19 @@ def column_keys(columns: int) -> NDArray[np.int64]:
     return np.arange(columns, dtype=np.int64)[:, None] << 1
 
 
-def moves(model: Ensemble, table: Table, winners: NDArray[np.intp]) -> NDArray[np.int64]:
-    """(tested columns, rows), for the score of each row's class in `winners`."""
-    columns, scores = {name: k for k, name in enumerate(model.features())}, len(model.baselines)
-    outcomes, found = Outcomes(model, table), np.zeros((len(columns), table.rows), np.int64)
-    for number, tree in enumerate(model.trees):
-        tested = (node.column or "" for node in tree for _ in range(node.branches))
-        counts = winners == number % scores if scores > 1 else np.ones(table.rows, np.bool_)
-        below = zip(tested, outcomes.reaching(tree)[1:], changes(tree), strict=True)
-        for column, rows, change in below:
-            found[columns[column], rows[counts[rows]]] += change
+def moves(forest: Forest, table: Table, winners: NDArray[np.intp]) -> NDArray[np.int64]:
+    """(tested columns, rows). Of several scores, only that of a row's class in `winners` counts."""
+    router = Router(forest, table)
+    columns = {name: position for position, name in enumerate(router.features)}
+    found = np.zeros((len(columns), table.rows), np.int64)
+    for tree, score in zip(forest.trees, forest.adds_to, strict=True):
+        counts = winners == score if forest.score_count > 1 else np.ones(table.rows, np.bool_)
+        # These two lists leave out the root, so a node's entry is at its number less 1.
+        tested_above = [node.column or "" for node in tree for _ in range(node.branches)]
+        changed = changes(tree)
+        for number, rows, _ in arrivals(tree, table.rows, router.route(tree)):
+            if number > 0:
+                found[columns[tested_above[number - 1]], rows[counts[rows]]] += changed[number - 1]
     return found
 
 
@@ -60,5 +62,5 @@ def largest(moved: NDArray[np.int64]) -> NDArray[np.int64]:
 
 def read_key(key: int) -> tuple[int, float]:
     """The column's number, and its move in log odds."""
-    size = (key >> SIZE_SHIFT) / 2**SCORE_BITS
+    size = (key >> SIZE_SHIFT) / 2**MOVE_BITS
     return key % (1 << SIZE_SHIFT) >> 1, -size if key & 1 else size

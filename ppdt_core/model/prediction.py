@@ -1,82 +1,63 @@
-"""Class probabilities for the rows of a table, from a whole tree."""
+"""What a whole forest predicts for the rows of a table."""
 
-from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.errors import DataError
-from ppdt_core.learning.rules import EPSILON
-from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature, bin_numbers
-from ppdt_core.model.tree import Node, Split, Tree
-from ppdt_core.tables.table import (
-    MISSING,
-    Column,
-    NominalColumn,
-    NumericColumn,
-    Table,
-    column_key,
-    has_two_spellings,
-    spelling_key,
-)
+from ppdt_core.errors import ConfigError
+from ppdt_core.model.counts import EPSILON
+from ppdt_core.model.forest import Forest, Missing, Nodes, TreeNode, children_in, missing_parts
+from ppdt_core.model.links import LinkFunction
+from ppdt_core.model.lookup import known_bins
+from ppdt_core.model.schema import Feature, NominalFeature
+from ppdt_core.tables.table import MISSING, Table
 
-# For some rows at each of a level's tests, the branch that each takes, or MISSING.
-Route = Callable[[Sequence[tuple[Split, NDArray[np.intp]]]], Sequence[NDArray[np.int32]]]
+Rows = NDArray[np.intp]
+Branches = NDArray[np.int32]  # for each row the branch that it takes, or MISSING for every branch
+
+# It gets the number of each test on one level with the rows there, and gives the rows' branches.
+Route = Callable[[Sequence[tuple[int, Rows]]], Sequence[Branches]]
 
 
-def tested_features(tree: Tree) -> list[Feature]:
-    """The columns that prediction needs, in the schema's order."""
-    return [tree.schema.features[column] for column in _tested_columns(tree)]
+def predictions(forest: Forest, table: Table) -> NDArray[Any]:
+    """(rows,) each row's likeliest class as text, or in regression its number."""
+    if forest.link is LinkFunction.IDENTITY:
+        return next(stages(forest, table, [forest.rounds]))[:, 0]
+    return np.array(forest.classes, object)[predicted(probabilities(forest, table))]
 
 
-def probabilities(tree: Tree, table: Table) -> NDArray[np.float64]:
+def probabilities(forest: Forest, table: Table) -> NDArray[np.float64]:
     """(rows, classes). A category that training did not see counts as a missing value."""
-    return descend(tree.root, table.rows, route_by(tree, table))
+    if forest.link is LinkFunction.IDENTITY:
+        raise ConfigError(
+            "The model predicts a number, so it has no classes and no probabilities.",
+            fix="Ask for its predictions instead.",
+        )
+    return next(stages(forest, table, [forest.rounds]))
 
 
-def route_by(tree: Tree, table: Table) -> Route:
-    bins = {k: known_bins(table, tree.schema.features[k]) for k in _tested_columns(tree)}
-    return lambda level: [branch_of(bins[split.column][rows], split.cut) for split, rows in level]
+def stages(forest: Forest, table: Table, rounds: Collection[int]) -> Iterator[NDArray[np.float64]]:
+    """What the link function gives after each of these numbers of rounds."""
+    forest.require_whole()
+    router, totals = Router(forest, table), np.zeros((forest.score_count, table.rows))
+    trees_per_round = len(forest.trees) // forest.rounds
+    for number, tree in enumerate(forest.trees):
+        add_leaves(forest, number, router.route(tree), totals)
+        finished, started = divmod(number + 1, trees_per_round)
+        if not started and finished in rounds:
+            yield from_totals(forest, totals)
 
 
-def descend(root: Node, count: int, route: Route) -> NDArray[np.float64]:
-    """The probabilities of `count` rows. It goes by levels, since a route may cost round trips."""
-    result = np.zeros((count, len(root.counts)))
-    level = [(root, root, np.arange(count), np.ones(count))]
-    while level:
-        tests = [(node.split, rows) for node, _, rows, _ in level if node.split]
-        routes, below = iter(route(tests) if tests else ()), []
-        for node, parent, rows, weights in level:
-            if node.split is None:
-                source = parent if node.is_empty else node
-                result[rows] += np.outer(weights, source.counts / source.weight)
-                continue
-            branches, sizes = next(routes), [child.weight for child in node.children]
-            total = sum(sizes)
-            for child, goes in zip(node.children, branches_taken(branches, sizes), strict=True):
-                if goes.any():
-                    parts = np.where(branches[goes] == MISSING, child.weight / total, 1.0)
-                    below.append((child, node, rows[goes], weights[goes] * parts))
-        level = below
-    return result
-
-
-def branch_of(bins: NDArray[np.int32], cut: int | None) -> NDArray[np.int32]:
-    return bins if cut is None else np.where(bins == MISSING, bins, bins > cut)
-
-
-def branches_taken(
-    branches: NDArray[np.int32], weights: Sequence[float]
-) -> Iterator[NDArray[np.bool_]]:
-    """Which rows take each branch. A missing value takes all that had weight in training."""
-    missing = branches == MISSING
-    for branch, weight in enumerate(weights):
-        yield np.where(missing, weight >= EPSILON, branches == branch)
+def from_totals(forest: Forest, totals: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Add the baselines to the (scores, rows) sums of the leaves, and apply the link function."""
+    scores = totals.T + (forest.baselines or 0.0)
+    return np.ascontiguousarray(forest.link.apply(scores))
 
 
 def predicted(probabilities: NDArray[np.float64]) -> NDArray[np.intp]:
-    """Each row's class: `rules.majority` for all rows at once, so a near tie goes to the first."""
+    """The position of each row's class. As in `counts.majority`, a near tie goes to the first."""
     winners, records = np.zeros(len(probabilities), np.intp), np.zeros(len(probabilities))
     for position, scores in enumerate(probabilities.T):
         better = scores - records > EPSILON
@@ -84,61 +65,101 @@ def predicted(probabilities: NDArray[np.float64]) -> NDArray[np.intp]:
     return winners
 
 
-def as_in_training(column: NominalColumn, categories: Sequence[str]) -> NominalColumn:
-    """With each value that is only another spelling of a category replaced by that."""
-    respelled = list(map(speller(categories), column.values))
-    values = sorted(set(respelled))
-    codes = np.array([*(bisect_left(values, each) for each in respelled), MISSING], np.int32)
-    return NominalColumn(column.name, tuple(values), codes[column.codes])
+def add_leaves(forest: Forest, number: int, route: Route, totals: NDArray[np.float64]) -> None:
+    """Add to the (scores, rows) `totals` the leaves that the rows reach in one of the trees."""
+    tree = forest.trees[number]
+    values = forest.leaf_values(tree)
+    for node, rows, parts in arrivals(tree, totals.shape[1], route):
+        if node not in values:
+            continue
+        for score, value in enumerate(values[node].tolist(), start=forest.adds_to[number]):
+            if value:
+                totals[score][rows] += value if parts is None else parts * value
 
 
-def speller(categories: Sequence[str]) -> Callable[[str], str]:
-    """Categories that differ only in spelling show that spelling matters, so it is then kept."""
-    known = {} if has_two_spellings(categories) else {spelling_key(c): c for c in categories}
-    return lambda value: known.get(spelling_key(value), value)
+class Arrival(NamedTuple):
+    """The rows that reach one node."""
+
+    node: int
+    rows: Rows
+    parts: NDArray[np.float64] | None  # how much of each row arrives. None: all of every row.
 
 
-def unseen_warning(name: str, cells: int, example: object) -> str:
-    return (
-        f"Column {name!r} has {cells:,} {'cell' if cells == 1 else 'cells'} with a category that "
-        f"training did not see, such as {example!r:.40}. They count as missing."
-    )
+def arrivals(tree: Nodes, count: int, route: Route) -> Iterator[Arrival]:
+    """Send `count` rows down a tree. It goes by levels, because a route may cost round trips."""
+    children = children_in(tree)
+    level = [Arrival(0, np.arange(count), None)]
+    while level:
+        yield from level
+        tests = [each for each in level if children[each.node]]
+        routes = route([(each.node, each.rows) for each in tests]) if tests else []
+        level = [
+            below
+            for test, branches in zip(tests, routes, strict=True)
+            for below in _divide(tree, children[test.node], test, branches)
+        ]
 
 
-def _tested_columns(tree: Tree) -> list[int]:
-    return sorted({node.split.column for node in tree.root.walk() if node.split})
+def _divide(tree: Nodes, children: range, at: Arrival, branches: Branches) -> Iterator[Arrival]:
+    """The arrivals at those of a test's children that any row reaches."""
+    missing = branches == MISSING
+    spread = missing_parts(tree, children) if missing.any() else [0.0] * len(children)
+    for branch, (child, part) in enumerate(zip(children, spread, strict=True)):
+        goes = branches == branch
+        taken = np.flatnonzero(goes | missing if part else goes)
+        if not len(taken):
+            continue
+        parts = None if at.parts is None else at.parts[taken]
+        if part:
+            factors = np.where(missing[taken], part, 1.0)
+            parts = factors if parts is None else parts * factors
+        yield Arrival(child, at.rows[taken], parts)
 
 
-def bins_by_name(table: Table, features: Mapping[str, Feature]) -> dict[str, NDArray[np.int32]]:
-    """As `known_bins`, and then the row MISSING: one that the table lacks, and so has no value."""
-    lacking = np.int32(MISSING)
-    return {name: np.append(known_bins(table, each), lacking) for name, each in features.items()}
+class Router:
+    """Which way a table's rows go at the tests that a forest, or a piece of one, knows.
+
+    The row number MISSING stands for a record that the table lacks. All its values are missing.
+    """
+
+    def __init__(self, forest: Forest, table: Table) -> None:
+        self.features = forest.features()
+        self._bins = {
+            name: np.append(known_bins(table, feature), np.int32(MISSING))
+            for name, feature in self.features.items()
+        }
+
+    def branches(self, test: TreeNode, rows: Rows) -> Branches:
+        column = test.column or ""
+        return branch_by_bin(test, self.features[column]).take(self._bins[column].take(rows))
+
+    def route(self, tree: Nodes) -> Route:
+        return lambda level: [self.branches(tree[number], rows) for number, rows in level]
 
 
-def known_bins(table: Table, feature: Feature) -> NDArray[np.int32]:
-    """Each row's bin, or MISSING. A number above the last edge is known, and beyond every cut."""
-    column = _find_column(table, feature.name)
-    bins = bin_numbers(column, feature)
-    if isinstance(column, NumericColumn):
-        missing = np.isnan(column.numbers)
-        fits = isinstance(feature, NumericFeature) or bool(missing.all())
+def branch_by_bin(test: TreeNode, feature: Feature) -> Branches:
+    """The branch that each of a feature's bins takes. The last entry is for a missing value.
+
+    A numeric feature also has a bin for the numbers above its last edge.
+    """
+    if isinstance(feature, NominalFeature):
+        branches = np.ones(feature.bins + 1, np.int32)
+        if test.is_multiway:
+            branches[:-1] = range(feature.bins)
+        elif test.category is not None:
+            branches[feature.values.index(test.category)] = 0
     else:
-        missing = bins == feature.bins
-        fits = isinstance(feature, NominalFeature) or not column.values
-    if not fits:
-        kind = "numeric" if isinstance(column, NominalColumn) else "nominal"
-        raise DataError(
-            f"Column {column.name!r} is not {kind}, as it was in training.",
-            fix=f"Check its values, or state its type as {kind}.",
-        )
-    return np.where(missing, MISSING, bins)
+        branches = np.ones(feature.bins + 2, np.int32)
+        if test.threshold is not None:
+            branches[: feature.edges.searchsorted(test.threshold) + 1] = 0
+    if test.has_missing_side:
+        branches[-1] = 0 if test.missing is Missing.LEFT else 1
+    else:
+        branches[-1] = MISSING
+    return branches
 
 
-def _find_column(table: Table, name: str) -> Column:
-    for column in table.features:
-        if column_key(column.name) == column_key(name):
-            return column
-    raise DataError(
-        f"The tree tests column {name!r}, which the table does not have.",
-        fix="Add the column. Its cells may be empty where the value is unknown.",
-    )
+def descend(root: Any, count: int, route: Any) -> NDArray[np.float64]:  # TRANSITION
+    from ppdt_core.learning import nodes
+
+    return nodes.descend(root, count, route)

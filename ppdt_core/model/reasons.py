@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.exports.paths import Condition, condition_text, conditions_of, tightest
 from ppdt_core.model import moves
-from ppdt_core.model.ensemble import Ensemble
-from ppdt_core.model.prediction import descend, predicted, route_by
+from ppdt_core.model.forest import Forest, TreeNode
+from ppdt_core.model.paths import Condition, condition_text, conditions_of, tightest
+from ppdt_core.model.prediction import Branches, Router, Rows, arrivals, predicted, stages
 from ppdt_core.model.schema import Feature
-from ppdt_core.model.tree import Split, Tree
 from ppdt_core.tables.table import MISSING, Table
 
 NO_REASON = "no column bears on this record"
@@ -20,41 +19,51 @@ NO_REASON = "no column bears on this record"
 class Visit(NamedTuple):
     """Some records at one test."""
 
-    place: int  # rises level by level
+    number: int  # of the test's node
+    test: TreeNode
     feature: Feature
-    cut: int | None
     records: NDArray[Any]
-    branches: NDArray[np.int32]  # or MISSING
+    branches: Branches
 
 
-def reasons(model: Tree | Ensemble, table: Table) -> list[str]:
-    """For a whole model."""
-    if isinstance(model, Ensemble):
-        winners = predicted(model.probabilities(table))
-        keys = moves.largest(moves.moves(model, table, winners))
-        return moves_text(keys, list(model.features()), winners, len(model.classes))
-    route, visits = route_by(model, table), list[Visit]()
+def reasons(forest: Forest, table: Table) -> list[str]:
+    """A line of text for each row. The forest must be whole."""
+    forest.require_whole()
+    return _moves(forest, table) if forest.is_boosted else _rules(forest, table)
 
-    def noting(level: Sequence[tuple[Split, NDArray[np.intp]]]) -> Sequence[NDArray[np.int32]]:
-        for (split, rows), branches in zip(level, found := route(level), strict=True):
-            feature = model.schema.features[split.column]
-            visits.append(Visit(len(visits), feature, split.cut, rows, branches))
-        return found
 
-    descend(model.root, table.rows, noting)
+def _moves(forest: Forest, table: Table) -> list[str]:
+    winners = predicted(next(stages(forest, table, [forest.rounds])))
+    keys = moves.largest(moves.moves(forest, table, winners))
+    return moves_text(keys, list(forest.features()), winners, len(forest.classes))
+
+
+def _rules(forest: Forest, table: Table) -> list[str]:
+    (tree,) = forest.trees
+    router = Router(forest, table)
+
+    def visit(number: int, rows: Rows) -> Visit:
+        test = tree[number]
+        feature = router.features[test.column or ""]
+        return Visit(number, test, feature, rows, router.branches(test, rows))
+
+    reached = arrivals(tree, table.rows, router.route(tree))
+    visits = (visit(each.node, each.rows) for each in reached if tree[each.node].branches)
     return list(map(rule_text, rule_parts(visits, table.rows)))
 
 
 def rule_parts(visits: Iterable[Visit], records: int) -> list[dict[int, str]]:
-    """What is true of each record, column by column, at the place of the column's first test."""
+    """What is true of each record, for each column, by the number of the column's first test."""
     met: list[dict[str, tuple[int, list[Condition]]]] = [{} for _ in range(records)]
     lacking: dict[str, str] = {}
-    for place, feature, cut, reaching, branches in visits:
-        lacking[feature.name] = f"{feature.name} is missing" + " or unseen" * (cut is None)
-        conditions = conditions_of(feature, cut) if len(reaching) else []
+    for place, test, feature, reaching, branches in visits:
+        absence = "missing or unseen" if test.is_multiway else "missing"
+        lacking[feature.name] = f"{feature.name} is {absence}"
+        conditions = conditions_of(test, feature) if len(reaching) else []
         for record, branch in zip(reaching.tolist(), branches.tolist(), strict=True):
             _, own = met[record].setdefault(feature.name, (place, []))
-            own += [] if branch == MISSING else [conditions[branch]]
+            if branch != MISSING:
+                own.append(conditions[branch])
     return [
         {
             place: " AND ".join(map(condition_text, tightest(own))) or lacking[name]

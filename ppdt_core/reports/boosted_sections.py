@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ppdt_core.exports.boosted.render import baseline_lines, scored_names, tree_lines, tree_title
 from ppdt_core.exports.colours import colour
-from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.exports.render import baseline_lines, tree_lines, tree_title
+from ppdt_core.model.forest import Forest
 from ppdt_core.model.importance import importance
 from ppdt_core.reports.effect_charts import effect_figure
 from ppdt_core.reports.effects import effect_of
@@ -16,7 +16,7 @@ _MOST_CHARTS, _LISTED_TREES = 24, 3
 _IMPORTANCE = "Each column's share of the entropy that the tests remove from their trees' samples."
 
 
-def boosted_sections(forest: Ensemble) -> list[Section]:
+def boosted_sections(forest: Forest) -> list[Section]:
     sections = []
     if shares := importance(forest):
         sections.append(importance_section(shares, _IMPORTANCE))
@@ -25,10 +25,10 @@ def boosted_sections(forest: Ensemble) -> list[Section]:
     return sections
 
 
-def _effects_section(forest: Ensemble, columns: Sequence[str]) -> Section:
+def _effects_section(forest: Forest, columns: Sequence[str]) -> Section:
     """`columns` are the tested columns, the most important first."""
     features = forest.features()
-    colours = {name: colour(forest.classes.index(name)) for name in scored_names(forest)}
+    colours = {name: colour(forest.classes.index(name)) for name in forest.score_names}
     figures = [
         effect_figure(effect_of(forest, features[name]), colours) for name in columns[:_MOST_CHARTS]
     ]
@@ -41,8 +41,8 @@ def _effects_section(forest: Ensemble, columns: Sequence[str]) -> Section:
     return Section("Column effects", body)
 
 
-def _meaning_of_effects(forest: Ensemble) -> str:
-    names = scored_names(forest)
+def _meaning_of_effects(forest: Forest) -> str:
+    names = forest.score_names
     target = f"“{names[0]}”" if len(names) == 1 else "a class, against the rest"
     return (
         f"What a value adds to the log odds of {target}, averaged over the other columns. "
@@ -50,7 +50,7 @@ def _meaning_of_effects(forest: Ensemble) -> str:
     )
 
 
-def _first_trees_section(forest: Ensemble) -> Section:
+def _first_trees_section(forest: Forest) -> Section:
     trees = {
         tree_title(forest, number): list(tree_lines(forest, tree))
         for number, tree in enumerate(forest.trees[:_LISTED_TREES])

@@ -1,30 +1,33 @@
-"""What a picture says about each node, of a whole tree or of a shape."""
+"""What a picture says about each node of a tree, whether it is exported or only a shape."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ppdt_core.exports.colours import MUTED, colour
-from ppdt_core.exports.paths import Place, places
 from ppdt_core.exports.wording import counted, percent, shortened, weight_text
+from ppdt_core.model.forest import Forest
+from ppdt_core.model.paths import Place, places
 from ppdt_core.model.shape import ShapeNode, children_of
-from ppdt_core.model.tree import Tree
 from ppdt_core.text import printable
 
 EVERY_PARTY = "every party"
 _LONGEST_NAME = 26
+_LEAST_COUNT = 0.005  # A smaller weight of rows would be printed as 0.
 
 
 @dataclass(eq=False)
 class Card:
+    """One node's texts and colours. `placement.py` decides whether and where it is drawn."""
+
     number: int
-    name: str  # in full: the branch that leads here
-    heading: str  # short enough to draw
+    name: str  # the condition of the branch that leads here, in full
+    heading: str  # the name, short enough to draw
     tooltip: str
     colour: str
     outcome: str = ""  # a leaf's class
     detail: str = ""
     mix: Sequence[tuple[str, float]] = ()  # colours with their shares of the node's rows
-    weight: float = 0  # how much of the picture the node deserves
+    weight: float = 0  # Heavier nodes are drawn first, and wider on the map.
     below: int = 0  # the number of nodes under this one
     children: list["Card"] = field(default_factory=list)
 
@@ -34,18 +37,21 @@ class Card:
         return f"node-{self.number}"
 
 
-def class_colours(tree: Tree) -> dict[str, str]:
-    return {name: colour(position) for position, name in enumerate(tree.schema.classes)}
+def class_colours(tree: Forest) -> dict[str, str]:
+    return {name: colour(position) for position, name in enumerate(tree.classes)}
 
 
 def party_colours(shape: Sequence[ShapeNode]) -> dict[str, str]:
-    parties = sorted({node.party for node in shape} - {""})
-    shared = {"": MUTED} if any(not node.party for node in shape) else {}
-    return {party: colour(position) for position, party in enumerate(parties)} | shared
+    """A node that every party knows has the party "", which is grey."""
+    parties = {node.party for node in shape}
+    colours = {party: colour(position) for position, party in enumerate(sorted(parties - {""}))}
+    if "" in parties:
+        colours[""] = MUTED
+    return colours
 
 
-def tree_cards(tree: Tree, shape: Sequence[ShapeNode] = ()) -> Card:
-    """The root's card. A shape, if it is this tree's, adds who makes each test."""
+def tree_cards(tree: Forest, shape: Sequence[ShapeNode] = ()) -> Card:
+    """The root's card. If `shape` is this tree's shape, each test also names its party."""
     nodes = places(tree)
     branches = [len(place.children) for place in nodes]
     if [node.branches for node in shape] != branches:
@@ -55,6 +61,7 @@ def tree_cards(tree: Tree, shape: Sequence[ShapeNode] = ()) -> Card:
 
 
 def shape_cards(shape: Sequence[ShapeNode], colours: Mapping[str, str]) -> Card:
+    """The root's card. No counts are known, so a node's weight is its number of leaves."""
     cards = []
     for number, node in enumerate(shape):
         party = node.party or EVERY_PARTY
@@ -69,7 +76,7 @@ def shape_cards(shape: Sequence[ShapeNode], colours: Mapping[str, str]) -> Card:
     return root
 
 
-def _tree_card(tree: Tree, place: Place, party: str) -> Card:
+def _tree_card(tree: Forest, place: Place, party: str) -> Card:
     name = heading = "all rows"
     if place.path:
         last = place.path[-1]
@@ -77,8 +84,9 @@ def _tree_card(tree: Tree, place: Place, party: str) -> Card:
         name = f"{last.feature.name} {sign} {last.value}"
         heading = f"{_short(last.feature.name)} {sign} {_short(last.value)}"
 
-    node, classes = place.node, tree.schema.classes
-    present = [(k, count) for k, count in enumerate(node.counts.tolist()) if count >= 0.005]
+    node = place.node
+    classes = tree.classes
+    present = [(k, count) for k, count in enumerate(node.counts or ()) if count >= _LEAST_COUNT]
     counts = ", ".join(f"{classes[k]} {weight_text(count)}" for k, count in present)
     card = Card(
         place.number,
@@ -92,15 +100,18 @@ def _tree_card(tree: Tree, place: Place, party: str) -> Card:
     )
     if not place.children:
         card.outcome = _short(classes[place.predicted])
-        card.detail += "" if place.confidence is None else f" · {percent(place.confidence)}"
+        if place.confidence is not None:
+            card.detail += f" · {percent(place.confidence)}"
     elif party:
         card.detail += f" · split at {_short(party)}"
     return card
 
 
 def _linked(cards: Sequence[Card], branches: Sequence[int]) -> Card:
-    for card, children in reversed(list(zip(cards, children_of(branches), strict=True))):
-        card.children = [cards[child] for child in children]
+    """Gives each card its children, and returns the root's. The cards are level by level."""
+    children = children_of(branches)
+    for card in reversed(cards):
+        card.children = [cards[child] for child in children[card.number]]
         card.below = sum(child.below + 1 for child in card.children)
     return cards[0]
 

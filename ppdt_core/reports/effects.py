@@ -1,57 +1,52 @@
-"""What each column adds to the scores, worked out from the trees alone."""
+"""What each column adds to the scores of boosted trees, worked out from the trees alone."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.exports.boosted.render import Nodes, children_in
-from ppdt_core.model.ensemble import Ensemble, EnsembleNode
+from ppdt_core.model.forest import Forest, Nodes, children_in
+from ppdt_core.model.prediction import branch_by_bin
 from ppdt_core.model.schema import Feature, NominalFeature
 
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    feature: Feature
-    # (scored classes, slots). A slot for each category, or for each stretch up to a threshold and
-    # the one above the last. Then one for a missing value.
-    scores: NDArray[np.float64]
-
-
-def effect_of(model: Ensemble, feature: Feature) -> Effect:
-    """Friedman's partial dependence, less the mean score.
-
-    At a test of another column, both branches count, each by its rows of the tree's sample.
+    """A nominal column has a slot for each category. An ordered column has a slot for the values
+    up to each threshold, and one for those above the last. The final slot is for a missing value.
     """
+
+    feature: Feature
+    scores: NDArray[np.float64]  # (the model's scores, slots)
+
+
+def effect_of(forest: Forest, feature: Feature) -> Effect:
+    """Friedman's partial dependence of each score on the column, minus that score's mean."""
     slots = feature.bins + (1 if isinstance(feature, NominalFeature) else 2)
-    scores = np.zeros((len(model.baselines), slots))
-    for number, tree in enumerate(model.trees):
+    scores = np.zeros((forest.score_count, slots))
+    for tree, score in zip(forest.trees, forest.adds_to, strict=True):
         if any(node.column == feature.name for node in tree):
-            scores[number % len(scores)] += _mean(tree, feature, slots) - _mean(tree, None, 1)
+            scores[score] += _mean_score(tree, given=feature) - _mean_score(tree, given=None)
     return Effect(feature, scores)
 
 
-def _mean(tree: Nodes, given: Feature | None, slots: int) -> NDArray[np.float64] | float:
-    values: list[NDArray[np.float64] | float] = [node.score or 0.0 for node in tree]
-    for number, below in reversed(list(enumerate(children_in(tree)))):
-        if not below:
+def _mean_score(tree: Nodes, given: Feature | None) -> NDArray[np.float64] | float:
+    """The tree's mean score in each slot of the given column, or over all rows if none is given.
+
+    At a test of any other column both branches count, each by the weight of its training rows.
+    """
+    means: list[NDArray[np.float64] | float] = [node.score or 0.0 for node in tree]
+    children = children_in(tree)
+    for number in reversed(range(len(tree))):  # Children come before their parent.
+        node = tree[number]
+        if not node.branches:
             continue
-        left, right = (values[child] for child in below)
-        if given and tree[number].column == given.name:
-            values[number] = np.where(_goes_left(tree[number], given, slots), left, right)
+        left, right = children[number]
+        if given is not None and node.column == given.name:
+            goes_left = branch_by_bin(node, given) == 0
+            means[number] = np.where(goes_left, means[left], means[right])
         else:
-            rows = [sum(tree[child].counts or ()) for child in below]
-            share = rows[0] / sum(rows) if any(rows) else 0.5
-            values[number] = share * left + (1 - share) * right
-    return values[0]
-
-
-def _goes_left(node: EnsembleNode, feature: Feature, slots: int) -> NDArray[np.bool_]:
-    left = np.zeros(slots, np.bool_)
-    if isinstance(feature, NominalFeature):
-        if node.category is not None:
-            left[feature.values.index(node.category)] = True
-    elif node.threshold is not None:
-        left[: np.searchsorted(feature.edges, node.threshold) + 1] = True
-    left[-1] = node.missing_left
-    return left
+            weight = tree[left].weight + tree[right].weight
+            left_share = tree[left].weight / weight if weight else 0.5
+            means[number] = left_share * means[left] + (1 - left_share) * means[right]
+    return means[0]

@@ -4,12 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ppdt_core.exports.boosted.render import rounds_of
 from ppdt_core.exports.one_score import tree_warnings
 from ppdt_core.exports.wording import weight_text
-from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.forest import Forest, TreeNode
 from ppdt_core.model.shape import ShapeNode, depth_of, trees_of
-from ppdt_core.model.tree import Tree
 from ppdt_core.reports.boosted_sections import boosted_sections
 from ppdt_core.reports.curves import Curves, curves_section
 from ppdt_core.reports.rendering import View
@@ -43,11 +41,11 @@ class _Description(NamedTuple):
     warnings: Sequence[str] = ()
 
 
-def report(model: Tree | Ensemble | None, facts: Facts) -> str:
+def report(model: Forest | None, facts: Facts) -> str:
     """Without a model, the picture is of `facts.shape`, coloured by party."""
     if model is None:
         description = _describe_shape(facts.shape, facts.rounds)
-    elif isinstance(model, Ensemble):
+    elif model.is_boosted:
         description = _describe_boosted(model)
     else:
         description = _describe_tree(model, facts.shape)
@@ -60,31 +58,32 @@ def report(model: Tree | Ensemble | None, facts: Facts) -> str:
     )
 
 
-def _describe_tree(tree: Tree, shape: Sequence[ShapeNode]) -> _Description:
-    figures = {"Training rows": round(tree.root.weight), "Classes": len(tree.schema.classes)}
+def _describe_tree(tree: Forest, shape: Sequence[ShapeNode]) -> _Description:
+    root = tree.trees[0][0]
+    figures = {"Training rows": round(root.weight), "Classes": len(tree.classes)}
     return _Description(
-        summary=f"A decision tree that predicts the column “{tree.schema.label}”.",
-        figures=figures | _sizes([[len(node.children) for node in tree.root.walk()]]),
+        summary=f"A decision tree that predicts the column “{tree.label}”.",
+        figures=figures | _sizes(tree.trees),
         sections=tree_sections(tree, shape),
         warnings=tree_warnings(tree),
     )
 
 
-def _describe_boosted(forest: Ensemble) -> _Description:
+def _describe_boosted(forest: Forest) -> _Description:
     figures = {
         "Classes": len(forest.classes),
-        "Rounds": rounds_of(forest),
+        "Rounds": forest.rounds,
         "Trees": len(forest.trees),
     }
     return _Description(
         summary=f"Boosted trees that together predict the column “{forest.label}”.",
-        figures=figures | _sizes([[node.branches for node in tree] for tree in forest.trees]),
+        figures=figures | _sizes(forest.trees),
         sections=boosted_sections(forest),
     )
 
 
 def _describe_shape(shape: Sequence[ShapeNode], rounds: int) -> _Description:
-    trees = [[node.branches for node in tree] for tree in trees_of(shape)]
+    trees = trees_of(shape)
     if rounds:
         summary = "The trees were not exported, so their tests, classes and counts are not shown."
         figures = {"Rounds": rounds, "Trees": len(trees)}
@@ -94,14 +93,14 @@ def _describe_shape(shape: Sequence[ShapeNode], rounds: int) -> _Description:
     return _Description(summary, figures | _sizes(trees), shape_sections(shape))
 
 
-def _sizes(trees: Sequence[Sequence[int]]) -> dict[str, int]:
-    """Each tree is given as its nodes' numbers of branches, level by level."""
+def _sizes(trees: Sequence[Sequence[TreeNode | ShapeNode]]) -> dict[str, int]:
     if not trees:
         return {}
+    branches = [[node.branches for node in tree] for tree in trees]
     return {
-        "Nodes": sum(len(tree) for tree in trees),
-        "Leaves": sum(tree.count(0) for tree in trees),
-        "Depth": max(depth_of(tree) for tree in trees),
+        "Nodes": sum(len(tree) for tree in branches),
+        "Leaves": sum(tree.count(0) for tree in branches),
+        "Depth": max(depth_of(tree) for tree in branches),
     }
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ppdt_core.exports.colours import LINE, MUTED, PAPER, tint
 from ppdt_core.exports.wording import counted, shortened
-from ppdt_core.model.tree import Tree
+from ppdt_core.model.forest import Forest
 from ppdt_core.reports.cards import class_colours, tree_cards
 from ppdt_core.reports.placement import (
     COLUMN_GAP,
@@ -66,7 +66,7 @@ class _Node(NamedTuple):
         return self.box.x + (self.fold.x + self.fold.width if self.fold else self.box.width)
 
 
-def as_svg(tree: Tree, *, width: float = 1200, rows: int = 40) -> str:
+def as_svg(tree: Forest, *, width: float = 1200, rows: int = 40) -> str:
     """The heaviest part of the tree that fits in about `width` pixels and `rows` leaves."""
     boxes = arranged(tree_cards(tree), width, rows)
     return document(tree_chart(boxes, class_colours(tree)))

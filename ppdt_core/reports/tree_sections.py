@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ppdt_core.exports.paths import condition_text
 from ppdt_core.exports.rules import rules_of
 from ppdt_core.exports.wording import percent, weight_text
+from ppdt_core.model.forest import Forest
 from ppdt_core.model.importance import importance
+from ppdt_core.model.paths import condition_text
 from ppdt_core.model.shape import ShapeNode
-from ppdt_core.model.tree import Tree
 from ppdt_core.reports.cards import class_colours, tree_cards
 from ppdt_core.reports.importance import importance_section
 from ppdt_core.reports.paged_tree import PagedTree
@@ -29,7 +29,7 @@ class _RuleRow(NamedTuple):
     confidence: str
 
 
-def tree_sections(tree: Tree, shape: Sequence[ShapeNode]) -> list[Section]:
+def tree_sections(tree: Forest, shape: Sequence[ShapeNode]) -> list[Section]:
     paged = PagedTree(tree_cards(tree, shape))
     colours = class_colours(tree)
     sections = [
@@ -41,7 +41,7 @@ def tree_sections(tree: Tree, shape: Sequence[ShapeNode]) -> list[Section]:
     return sections
 
 
-def _rule_rows(tree: Tree, paged: PagedTree, colours: Mapping[str, str]) -> list[_RuleRow]:
+def _rule_rows(tree: Forest, paged: PagedTree, colours: Mapping[str, str]) -> list[_RuleRow]:
     return [
         _RuleRow(
             rank=rank,

@@ -9,12 +9,12 @@ from typing import Annotated
 import typer
 
 from ppdt_core.errors import ConfigError
-from ppdt_core.exports.output import DataFormat, TreeFormat
 from ppdt_core.learning.options import Match, TrainingOptions, floor_notes, under_floor
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.folds import train_in_the_clear
 from ppdt_core.net.identity import create_identity, fingerprint_advice, renew_certificate
 from ppdt_core.net.trust import Trust
+from ppdt_core.output import DataFormat, TreeFormat
 from ppdt_core.reports.plan_sheet import PlanFormat
 from ppdt_core.tables.reading import read_table
 from ppdt_core.tables.table import NumericColumn, Table, distinct_numbers

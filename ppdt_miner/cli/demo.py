@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from ppdt_core.disclosure.plan import who_learns_what
 from ppdt_core.exports.pieces import piece_as_text
 from ppdt_core.jobs.store import Store
+from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.learning.plain import entropy, information_gain
-from ppdt_core.model.stored import Model
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.table import NominalColumn, Table
 from ppdt_core.terminal import say
@@ -39,8 +39,8 @@ def run_demo() -> None:
     _heading("Vertical: party1 has Outlook and Temperature, party2 Humidity, party3 Wind and Play")
     with _trained(table, Partition.VERTICAL, 3) as (miner, folder):
         for party in miner.topology.parties:
-            piece = Store(Model, folder / party.name / "models", party.name).load(MODEL)
-            print(f"\n{party.name}'s piece:\n{piece_as_text(piece)}")
+            piece = Store(Piece, folder / party.name / "models", party.name).load(MODEL)
+            print(f"\n{party.name}'s piece:\n{piece_as_text(piece.forest)}")
         found = miner.predict(MODEL, ["1"])
     path = " -> ".join(party for step in found.steps for party in step)
     print(f"\nRecord 1 passes {path}, and is predicted: {found.predicted[0]}")

@@ -9,7 +9,6 @@ from typing import Annotated, Any
 import typer
 
 from ppdt_core.errors import ConfigError
-from ppdt_core.exports.output import DataFormat, TreeFormat, require_form
 from ppdt_core.learning.options import (
     Algorithm,
     ClassWeight,
@@ -21,6 +20,7 @@ from ppdt_core.learning.options import (
     with_changes,
 )
 from ppdt_core.limits import MAX_FOLDS, MAX_PARTIES
+from ppdt_core.output import DataFormat, TreeFormat, require_form
 from ppdt_core.settings import load_settings, validated
 from ppdt_core.tables.reading import PartialTableSettings, TableSettings, overridden
 from ppdt_core.tables.table import IdFormat, column_key
@@ -201,7 +201,7 @@ class OutputFlags:
     def require_fit(self, *, boosted: bool) -> None:
         require_form(self.form, boosted=boosted, scores=self.scores, dialect=self.dialect)
 
-    def of(self, model: ExportedModel[Any]) -> str:
+    def of(self, model: ExportedModel) -> str:
         return model.export(self.form, scores=self.scores, dialect=self.dialect)
 
 

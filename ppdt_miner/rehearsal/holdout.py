@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import ConfigError
-from ppdt_core.exports.boosted import render as boosted
 from ppdt_core.exports.render import as_json
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions, with_changes
@@ -18,10 +17,9 @@ from ppdt_core.limits import MAX_BINS
 from ppdt_core.metrics.evaluation import Evaluation, shown
 from ppdt_core.metrics.folds import known_classes, train_in_the_clear
 from ppdt_core.metrics.tally import Sums, Tally
-from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.forest import Forest
 from ppdt_core.model.prediction import probabilities
-from ppdt_core.model.schema import NumericFeature
-from ppdt_core.model.tree import Tree
+from ppdt_core.model.schema import NumericFeature, feature_of
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Table
 from ppdt_core.text import printable
@@ -94,11 +92,11 @@ def compare_trees(
             found = _evaluated(train_in_the_clear(own, exact, seed, ids), test, evaluation.classes)
         alone[f"party{number}"] = found
 
-    if isinstance(pooled, Tree):
+    if not pooled.is_boosted:
         equal = same_tree(joint, as_json(pooled))
         reasons = [] if equal else _differences(joint, pooled, training, options)
     else:
-        equal = seed is not None and joint == boosted.as_json(pooled)
+        equal = seed is not None and joint == as_json(pooled)
         cause = "fresh samples, which --seed N would fix" if seed is None else "an unknown cause"
         reasons = [] if equal else [cause]
     in_the_clear = _evaluated(pooled, test, evaluation.classes)
@@ -115,16 +113,15 @@ def compare_trees(
 
 
 def _differences(
-    joint: dict[str, Any], pooled: Tree, training: Table, options: TrainingOptions
+    joint: dict[str, Any], pooled: Forest, training: Table, options: TrainingOptions
 ) -> list[str]:
     unbinned, reasons = with_changes(options, {"max_bins": MAX_BINS}), []
     floored, binned = plain.train(training, unbinned), plain.train(training, options)
     if not same_tree(as_json(floored), as_json(pooled)):
         reasons.append(f"the floor of {options.min_branch} rows a branch")
     if not same_tree(as_json(binned), as_json(floored)):
-        names = [
-            f.name for f in binned.schema.features if isinstance(f, NumericFeature) and f.binned
-        ]
+        features = (feature_of(column, options.max_bins) for column in training.features)
+        names = [f.name for f in features if isinstance(f, NumericFeature) and f.binned]
         listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
         reasons.append(f"binning (--max-bins {options.max_bins}) of {listed}")
     if not same_tree(joint, as_json(binned)):
@@ -142,14 +139,10 @@ def same_tree(a: dict[str, Any], b: dict[str, Any]) -> bool:
     return ours.keys() == theirs.keys() and all(same_tree(ours[k], theirs[k]) for k in ours)
 
 
-def _evaluated(model: Tree | Ensemble, test: Table, every: tuple[str, ...]) -> Evaluation:
+def _evaluated(model: Forest, test: Table, every: tuple[str, ...]) -> Evaluation:
     """Over `every` class, so that a party that has never seen one is not spared it."""
-    if isinstance(model, Tree):
-        classes, own = model.schema.classes, probabilities(model, test)
-    else:
-        classes, own = model.classes, model.probabilities(test)
     found = np.zeros((test.rows, len(every)))
-    found[:, list(map(every.index, classes))] = own
+    found[:, list(map(every.index, model.classes))] = probabilities(model, test)
     labelled, actual = known_classes(test, every, np.arange(test.rows))
     (tally := Tally(len(every))).add(found[labelled], actual)
     return Evaluation.of(every, Sums.of([tally]))

@@ -13,14 +13,13 @@ import typer
 import uvloop
 
 from ppdt_core.errors import ConfigError, raised
-from ppdt_core.exports.boosted import pieces as boosted
-from ppdt_core.exports.one_score import one_score_warnings
-from ppdt_core.exports.output import TreeFormat, formatted
+from ppdt_core.exports.one_score import tree_warnings
 from ppdt_core.exports.pieces import constraint_sets, piece_as_json, piece_as_text
 from ppdt_core.exports.predictions import PREDICTED, Predictions
+from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition
+from ppdt_core.model import prediction
 from ppdt_core.model.reasons import reasons
-from ppdt_core.model.stored import Model, Piece, whole
 from ppdt_core.net.channels import Route
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.identity import (
@@ -30,6 +29,7 @@ from ppdt_core.net.identity import (
     renew_certificate,
 )
 from ppdt_core.net.trust import Trust
+from ppdt_core.output import TreeFormat, formatted
 from ppdt_core.settings import load_settings
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.terminal import new_app, run_app, say
@@ -131,30 +131,21 @@ def show(
     config = load_settings(PartyConfig, config_file)
     piece = _piece(config, model)
     if constraints:
-        for node, tests in _constraints(piece).items():
+        for node, tests in constraint_sets(piece.forest).items():
             print(printable(f"{node}: {' and '.join(tests) or '(no test of this party)'}"))
         return
     print(_shown(piece, form), flush=True)
-    if isinstance(piece, Model):
-        leaves = (node.counts or () for node in piece.nodes if not node.branches)
-        for warning in one_score_warnings(leaves):
-            say(f"Warning: {warning}")
-
-
-def _constraints(piece: Piece) -> dict[str, tuple[str, ...]]:
-    if isinstance(piece, Model):
-        return {str(node): tests for node, tests in enumerate(constraint_sets(piece))}
-    return boosted.constraint_sets(piece)
+    for warning in tree_warnings(piece.forest):
+        say(f"Warning: {warning}")
 
 
 def _shown(piece: Piece, form: TreeFormat) -> str:
     if piece.partition is Partition.HORIZONTAL:
-        return formatted(whole(piece), form)
+        return formatted(piece.forest, form)
     if form is TreeFormat.JSON:
-        listed = piece_as_json(piece) if isinstance(piece, Model) else boosted.piece_as_json(piece)
-        return json.dumps(listed, indent=1)
+        return json.dumps(piece_as_json(piece.forest), indent=1)
     if form is TreeFormat.TEXT:
-        return piece_as_text(piece) if isinstance(piece, Model) else boosted.piece_as_text(piece)
+        return piece_as_text(piece.forest)
     raise ConfigError(f"A piece of a vertical model has no {form} form.", fix="Use text or json.")
 
 
@@ -185,9 +176,9 @@ def predict(
     table = open_for(settings.model_copy(update={"in_place": False}), piece).table()
     for warning in table.warnings:
         say(f"Warning: {warning}")
-    probabilities = piece.probabilities(table)
-    statuses, why = [PREDICTED] * table.rows, reasons(whole(piece), table) if explain else None
-    found = Predictions(row_ids(table), statuses, piece.classes, probabilities, reasons=why)
+    probabilities = prediction.probabilities(piece.forest, table)
+    statuses, why = [PREDICTED] * table.rows, reasons(piece.forest, table) if explain else None
+    found = Predictions(row_ids(table), statuses, piece.forest.classes, probabilities, reasons=why)
     sys.stdout.write(found.csv())
 
 

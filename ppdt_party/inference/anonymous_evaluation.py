@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
+from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.boosting import SCORE_BITS, TwoWay
+from ppdt_core.learning.nodes import Node, Split
 from ppdt_core.metrics.folds import known_classes
 from ppdt_core.metrics.tally import Tally
-from ppdt_core.model.ensemble import EnsembleNode
-from ppdt_core.model.prediction import known_bins
+from ppdt_core.model.forest import Forest, Missing, TreeNode, children_in
+from ppdt_core.model.lookup import known_bins
 from ppdt_core.model.schema import Feature, NominalFeature
-from ppdt_core.model.stored import Model, Piece, cut_of
-from ppdt_core.model.tree import Node, Split
 from ppdt_core.tables.table import MISSING, Table
 from ppdt_party.matching.slots import Slots
 from ppdt_party.mpc.sharing.engine import Engine
@@ -36,20 +36,20 @@ class Outline(NamedTuple):
     bins: list[int]  # of each tested column
     splits: list[tuple[int, int | None]]  # of one tree: each own test's column and cut
     two_ways: list[TwoWay]  # of boosted trees
-    classes: int = 0  # these three come from the party that answers
+    classes: int = 0  # these three come from the class owner
     counts: Sequence[Sequence[float]] = ()
     baselines: Sequence[float] = ()
 
 
 def own_columns(me: str, piece: Piece, table: Table) -> list[NDArray[np.uint16]]:
     """Each tested column's bins, with missing last. Then any class, with unseen and none last."""
-    columns = []
-    for feature in piece.features().values():
+    forest, columns = piece.forest, []
+    for feature in forest.features().values():
         bins = known_bins(table, feature)
         columns.append(np.where(bins == MISSING, _bins_of(feature), bins).astype(np.uint16))
-    if piece.answering == me:
-        labelled, actual = known_classes(table, piece.classes, np.arange(table.rows))
-        columns.append(np.full(table.rows, len(piece.classes) + 1, np.uint16))
+    if forest.class_owner == me:
+        labelled, actual = known_classes(table, forest.classes, np.arange(table.rows))
+        columns.append(np.full(table.rows, len(forest.classes) + 1, np.uint16))
         columns[-1][labelled] = actual
     return columns
 
@@ -59,39 +59,45 @@ def tally_matched(engine: Engine, piece: Piece, slots: Slots) -> Tally | None:
 
     Learns: the holders, the outlines, and of each anonymous row what a fold's held-out row shows.
     """
-    link, keeper = engine.link, piece.answering or ""
-    link.tell(engine.holders, Disclosure.HELD_OUT, own := _outline(link.me, piece))
+    link, forest = engine.link, piece.forest
+    row = link.applicable(catalogue.evaluation.HIDDEN_BRANCHES, catalogue.boosting.HIDDEN_SCORES)
+    own = _outline(link.me, forest)
+    link.tell(engine.holders, row, own)
     if not engine.is_holder:
         slots.anonymous({})
         engine.stand_by()
         return None
     told = {
-        party: own if party == link.me else link.learn(party, Disclosure.HELD_OUT, Outline)
+        party: own if party == link.me else link.learn(party, row, Outline)
         for party in engine.owners
     }
+    class_owner = forest.class_owner or ""
     sizes = {party: [bins + 1 for bins in each.bins] for party, each in told.items()}
-    sizes[keeper].append(told[keeper].classes + 2)
+    sizes[class_owner].append(told[class_owner].classes + 2)
     shared = slots.anonymous(sizes)
-    classes, bins = shared[keeper].pop(), [column for each in shared.values() for column in each]
+    classes, bins = (
+        shared[class_owner].pop(),
+        [column for each in shared.values() for column in each],
+    )
     widths = tuple(width for each in told.values() for width in each.bins)
     layout = Layout(slots.size, 1, widths, (False,) * len(widths))
     with engine.without(engine.other_owners):
         one_hots = engine.one_hots(bins) if bins else Octets(np.zeros((slots.size, 0), np.uint8))
-        return _Holder(engine, told, keeper, layout, one_hots, classes).tally(piece, bins)
+        return _Holder(engine, told, class_owner, layout, one_hots, classes).tally(forest, bins)
 
 
 class _Holder(NamedTuple):
     engine: Engine
     told: dict[str, Outline]
-    keeper: str
+    class_owner: str
     layout: Layout
     one_hots: Octets
     classes: Residues
 
-    def tally(self, piece: Piece, bins: list[Residues]) -> Tally:
-        engine, leaves = self.engine, self.told[self.keeper]
+    def tally(self, piece: Forest, bins: list[Residues]) -> Tally:
+        engine, leaves = self.engine, self.told[self.class_owner]
         tally = Tally(leaves.classes)
-        if isinstance(piece, Model):
+        if not piece.is_boosted:
             rows = AnonymousRows(engine, self.layout, bins, self.one_hots, self.classes, 0)
             held = rows.with_class_below(leaves.classes + 1)
             probabilities = rows.probabilities(self._tree(piece), held)
@@ -103,17 +109,17 @@ class _Holder(NamedTuple):
         pairs = ((party, next(own[party])) for party in parties)
         tests = [test._replace(column=self._column(party, test.column)) for party, test in pairs]
         outcomes = partial(outcomes_of_bins, self.layout, self.one_hots, tests)
-        rounds = piece.training.boost or 1
-        scores = forest_scores(engine, piece.trees, rounds, self.layout.rows, outcomes)
+        scores = forest_scores(engine, piece.trees, piece.rounds, self.layout.rows, outcomes)
         scores += engine.constant(fixed(leaves.baselines, SCORE_BITS))[:, None]
         labelled = has_class(engine, engine.one_hots([self.classes]).parity().transpose())
         tally_scores(engine, tally, scores, self.classes, labelled, exact=True)
         return tally
 
-    def _tree(self, piece: Model) -> Node:
+    def _tree(self, piece: Forest) -> Node:
         own = {party: iter(each.splits) for party, each in self.told.items()}
-        nodes = [Node(np.array(counts)) for counts in self.told[self.keeper].counts]
-        for node, stored, below in zip(nodes, piece.nodes, piece.children(), strict=True):
+        nodes = [Node(np.array(counts)) for counts in self.told[self.class_owner].counts]
+        (tree,) = piece.trees
+        for node, stored, below in zip(nodes, tree, children_in(tree), strict=True):
             if below:
                 column, cut = next(own[stored.party or ""])
                 node.split = Split(self._column(stored.party or "", column), cut)
@@ -125,27 +131,40 @@ class _Holder(NamedTuple):
         return own + sum(len(each.bins) for each in earlier)
 
 
-def _outline(me: str, piece: Piece) -> Outline:
+def _outline(me: str, piece: Forest) -> Outline:
     features = piece.features()
     numbers = {name: number for number, name in enumerate(features)}
-    outline = Outline(list(map(_bins_of, features.values())), [], [])
-    classes = len(piece.classes) * (piece.answering == me)
-    if isinstance(piece, Model):
-        splits = [(numbers[n.column], cut_of(n, features)) for n in piece.nodes if n.column]
-        counts = [node.counts or () for node in piece.nodes if classes]
-        return outline._replace(splits=splits, classes=classes, counts=counts)
-    tests = [_two_way(n, numbers[n.column or ""], features[n.column or ""]) for n in piece.tests()]
-    return outline._replace(two_ways=tests, classes=classes, baselines=piece.baselines[:classes])
+    outline = Outline(bins=list(map(_bins_of, features.values())), splits=[], two_ways=[])
+    for test in piece.tests():
+        column, feature = numbers[test.column or ""], features[test.column or ""]
+        if piece.is_boosted:
+            outline.two_ways.append(_two_way(test, column, feature))
+        else:
+            outline.splits.append((column, _cut(test, feature)))
+    if piece.class_owner != me:
+        return outline
+    if piece.is_boosted:
+        return outline._replace(classes=len(piece.classes), baselines=piece.baselines)
+    counts = [node.counts or () for node in piece.trees[0]]
+    return outline._replace(classes=len(piece.classes), counts=counts)
 
 
-def _two_way(node: EnsembleNode, column: int, feature: Feature) -> TwoWay:
+def _cut(test: TreeNode, feature: Feature) -> int | None:
+    """The last bin that goes left, if the test has a threshold."""
+    if isinstance(feature, NominalFeature) or test.threshold is None:
+        return None
+    return int(feature.edges.searchsorted(test.threshold))
+
+
+def _two_way(test: TreeNode, column: int, feature: Feature) -> TwoWay:
     start = stop = 0
-    if isinstance(feature, NominalFeature):
-        if node.category is not None:
-            start, stop = (place := feature.values.index(node.category)), place + 1
-    elif node.threshold is not None:
-        stop = int(np.searchsorted(feature.edges, node.threshold)) + 1
-    return TwoWay(column, start, stop, bool(node.missing_left))
+    cut = _cut(test, feature)
+    if cut is not None:
+        stop = cut + 1
+    elif isinstance(feature, NominalFeature) and test.category is not None:
+        start = feature.values.index(test.category)
+        stop = start + 1
+    return TwoWay(column, start, stop, test.missing is Missing.LEFT)
 
 
 def _bins_of(feature: Feature) -> int:

@@ -5,18 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
+from ppdt_core.disclosure.row import Disclosure
 from ppdt_core.errors import ConfigError, DataError
+from ppdt_core.jobs.stored import Piece
 from ppdt_core.limits import MAX_POOLED_ROWS
 from ppdt_core.metrics.folds import known_classes
 from ppdt_core.metrics.tally import Sums, Tally, Words
-from ppdt_core.model.stored import Piece, whole
 from ppdt_core.tables.table import Table
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.inference.handover import Handover
 from ppdt_party.inference.shared_scores import SharedScores
 from ppdt_party.mpc.link import Link
-from ppdt_party.mpc.sharing.sums import hidden_term, open_sum
+from ppdt_party.mpc.sharing.sums import open_sum, sum_for_miner
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.site import Site
 
@@ -25,7 +26,7 @@ _BATCH = 100_000
 
 def held_out(site: Site, piece: Piece) -> Dataset:
     table = site.tables.holdout(piece)
-    if table.label is None and piece.answering in (None, site.name):
+    if table.label is None and piece.forest.class_owner in (None, site.name):
         raise ConfigError(
             f"{site.name}'s held-out table has no class column.",
             fix=f"Check holdout_table in {site.name}'s party.yaml.",
@@ -35,7 +36,8 @@ def held_out(site: Site, piece: Piece) -> Dataset:
 
 
 def by_rows(piece: Piece, held: Dataset) -> Tally:
-    held.tally([tally := Tally(len(piece.classes))], whole(piece))
+    tally = Tally(len(piece.forest.classes))
+    held.tally([tally], piece.forest)
     return tally
 
 
@@ -44,19 +46,20 @@ def by_columns(
 ) -> Tally | None:
     """Gives: each party, its aligned `rows`. Learns: each party, what predicting them shows it.
 
-    Only the party that answers has a tally.
+    Only the class owner has a tally.
     """
     batches = np.array_split(rows, -(-len(rows) // _BATCH))
     probabilities = np.concatenate([predictor.run(batch).probabilities for batch in batches])
-    if piece.answering != me:
+    if piece.forest.class_owner != me:
         return None
-    labelled, actual = known_classes(table, piece.classes, rows)
-    (tally := Tally(len(piece.classes))).add(probabilities[labelled], actual)
+    labelled, actual = known_classes(table, piece.forest.classes, rows)
+    tally = Tally(len(piece.forest.classes))
+    tally.add(probabilities[labelled], actual)
     return tally
 
 
 def pooled_part(
-    link: Link, parties: Sequence[str], what: Disclosure, tallies: Sequence[Tally]
+    link: Link, parties: Sequence[str], row: Disclosure, tallies: Sequence[Tally]
 ) -> Sums:
     """This party's part of the sums over all the `parties`' tallies.
 
@@ -65,7 +68,7 @@ def pooled_part(
     """
 
     def pool(spread: Words) -> Words:
-        pooled = open_sum(link, parties, what, spread)
+        pooled = open_sum(link, parties, row, spread)
         # Each tally has every row at one step and in one band. A sum of ranks is about rows**2.
         if pooled[0].sum() > 2 * len(tallies) * MAX_POOLED_ROWS:
             raise DataError(
@@ -80,6 +83,15 @@ def pooled_part(
 
 def for_miner(link: Link, parties: Sequence[str], part: Sums) -> wire.StepReply:
     """Gives: each of `parties`, its part. Learns: the miner, who gets every reply, the sums."""
-    confusion, totals, bands = (hidden_term(link, parties, each.ravel()).tolist() for each in part)
-    figures = wire.Figures(totals=totals, bands=bands) if totals else None
-    return wire.StepReply(confusion=confusion, figures=figures)
+
+    def term(row: Disclosure, own: Words) -> list[int]:
+        terms: list[int] = sum_for_miner(link, parties, row, own.ravel()).tolist()
+        return terms
+
+    confusion, totals, bands = part
+    row = link.applicable(catalogue.evaluation.CONFUSION, catalogue.evaluation.FOLDS_CONFUSION)
+    reply = wire.StepReply(confusion=term(row, confusion))
+    if totals.size:
+        reply.figures.totals.extend(term(catalogue.evaluation.FIGURES, totals))
+        reply.figures.bands.extend(term(catalogue.evaluation.FIGURES, bands))
+    return reply

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_core.model import moves
-from ppdt_core.model.stored import BoostedModel
+from ppdt_core.model.forest import Forest
 from ppdt_party.mpc.sharing.engine import Engine, computation
+from ppdt_party.mpc.sharing.reveal import reveal_to_miner
 from ppdt_party.mpc.sharing.selection import keep_numbers, tournament
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
-from ppdt_party.mpc.sharing.sums import addend, hidden_term
 from ppdt_party.mpc.sharing.words import Words
 from ppdt_party.splitting.forest import reached_nodes, shapes_of, shared_outcomes
 
@@ -20,22 +20,20 @@ _NUMBERS_AT_ONCE = 1 << 20
 
 def largest_moves(
     engine: Engine,
-    piece: BoostedModel,
+    piece: Forest,
     rows: int,
     goes_left: Callable[[slice], Sequence[NDArray[np.bool_]]],
     explained: NDArray[np.bool_] | None,
 ) -> Words:
     """At a holder, (rows, moves) terms that add up with the other's to the keys of `moves`.
 
-    Gives: each owner, as for `shared_outcomes`; the party that answers, (scored classes, rows)
+    Gives: each owner, as for `shared_outcomes`; the class owner, (scored classes, rows)
     which score is to be `explained`, if any. Learns: the holders, which tests are of one column;
     whoever gets both terms, the keys. A party that computes may learn the number of columns.
     """
     column_of_test = _number_columns(engine, piece)
-    scores, answering = len(piece.trees) // (piece.training.boost or 1), piece.answering or ""
-    if engine.is_holder or engine.link.me == answering:
-        chosen = engine.share_bits(answering, (scores, rows), explained)
-    # These three are of every node but the roots.
+    chosen = engine.share_bits(piece.class_owner or "", (piece.score_count, rows), explained)
+    # The next three arrays have an entry for every node but the roots.
     changes = [change for tree in piece.trees for change in moves.changes(tree)]
     tree_of = np.repeat(np.arange(len(piece.trees)), [len(tree) - 1 for tree in piece.trees])
     column_of = column_of_test.repeat(2)
@@ -45,23 +43,26 @@ def largest_moves(
     for block, outcomes in shared_outcomes(engine, piece.trees, rows, goes_left, step):
         reached = reached_nodes(engine, shapes_of(piece.trees), outcomes)
         below_roots = reached[np.arange(len(changes)) + tree_of + 1]
-        counts = engine.all_of([below_roots, chosen[tree_of % scores, block]])
+        counts = engine.all_of([below_roots, chosen[np.take(piece.adds_to, tree_of), block]])
         moved = keep_numbers(engine, counts, engine.constant(changes)[:, None])[0]
         keys[:, block] = _largest(engine, moved[order].group_sums(np.bincount(column_of)))
     if not engine.is_holder:
         return np.zeros(0, np.uint64)
-    return hidden_term(engine.link, engine.holders, addend(keys.transpose()))
+    return reveal_to_miner(engine, catalogue.boosting.REASONS, keys.transpose())
 
 
-def _number_columns(engine: Engine, piece: BoostedModel) -> NDArray[np.intp]:
+def _number_columns(engine: Engine, piece: Forest) -> NDArray[np.intp]:
     """At the holders, each test's column among all parties' tested ones, in the parties' order."""
     link, names = engine.link, {name: k for k, name in enumerate(piece.features())}
     own = [names[test.column or ""] for test in piece.tests()]
-    link.tell(engine.holders, Disclosure.REASONS, own)
+    row = catalogue.boosting.TESTS_OF_ONE_COLUMN
+    link.tell(engine.holders, row, own)
     parties = np.array([n.party for tree in piece.trees for n in tree if n.branches], object)
     numbers, first = np.zeros(len(parties), np.intp), 0
-    for party in engine.owners if engine.is_holder else ():
-        told = own if party == link.me else link.learn(party, Disclosure.REASONS, list[int])
+    if not engine.is_holder:
+        return numbers
+    for party in engine.owners:
+        told = own if party == link.me else link.learn(party, row, list[int])
         numbers[parties == party] = np.add(told, first)
         first += len(set(told))
     return numbers

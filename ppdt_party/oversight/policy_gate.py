@@ -6,7 +6,7 @@ from dataclasses import replace
 from ppdt_core.errors import RefusedError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Counted
-from ppdt_core.model.stored import Piece
+from ppdt_core.jobs.stored import Piece
 from ppdt_core.tables.table import IdFormat
 from ppdt_party.oversight import rules
 from ppdt_party.oversight.quotas import Quotas

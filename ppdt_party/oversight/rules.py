@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 from ppdt_core.errors import RefusedError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.policy import Policy, refusal, rules_for
+from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Match, Partition, Protocol, under_floor
-from ppdt_core.model.stored import Piece
 from ppdt_core.tables.table import Kind, column_key
 from ppdt_party.oversight.signoff import SignOff
 from ppdt_party.site.dataset import Dataset, column_names

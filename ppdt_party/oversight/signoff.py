@@ -7,7 +7,7 @@ from typing import Annotated
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Use
-from ppdt_core.model.stored import Piece
+from ppdt_core.jobs.stored import Piece
 from ppdt_core.settings import Settings, readable_up_to
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.site.dataset import Dataset

@@ -2,9 +2,9 @@
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition, Protocol
 from ppdt_core.metrics.tally import Sums, Tally
-from ppdt_core.model.stored import Piece
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Table
 from ppdt_party.inference import anonymous_evaluation, evaluation, own_figures
@@ -38,16 +38,20 @@ def evaluate(me: Participant) -> Script[None]:
     matcher = me.matcher(roster, engine)
     shown_to = []
     if job.partition is Partition.HORIZONTAL:
-        tallied = Tallied([evaluation.by_rows(piece, held_out)], piece.classes, roster.owners)
+        tallied = Tallied(
+            [evaluation.by_rows(piece, held_out)], piece.forest.classes, roster.owners
+        )
     elif engine and job.hides_ids:
         tallied = _tally_hidden_matches(me, matcher, engine, piece, held_out.table())
-        shown_to = [piece.answering or ""]
+        shown_to = [piece.forest.class_owner or ""]
     else:
         tallied, trained_on = _tally_open_matches(me, matcher, piece, held_out.table())
     reply, joint = conclude(me, tallied, shown_to)
 
     if tallied.classes:
-        own_figures.keep_evaluation(site, job, piece.classes, joint or Sums.of(tallied.tallies))
+        own_figures.keep_evaluation(
+            site, job, piece.forest.classes, joint or Sums.of(tallied.tallies)
+        )
     me.notes += count_for_miner(site.name, "holdout_table", held_out.outline.warnings)
     if trained_on:
         me.notes.append(
@@ -112,7 +116,7 @@ def _tally_open_matches(
     tally = me.among_owners(matcher.engine, score)
     if tally is None:
         return Tallied([], classes=(), adders=()), trained_on
-    return Tallied([tally], piece.classes, adders=[me.site.name]), trained_on
+    return Tallied([tally], piece.forest.classes, adders=[me.site.name]), trained_on
 
 
 def _tally_hidden_matches(
@@ -125,11 +129,13 @@ def _tally_hidden_matches(
     me.charge_together(slots.size, "predicted_rows")
     me.consent()
     tally = engine.among_owners(lambda: anonymous_evaluation.tally_matched(engine, piece, slots))
-    is_class_owner = me.site.name == piece.answering
+    is_class_owner = me.site.name == piece.forest.class_owner
     if tally is None and is_class_owner:
-        tally = Tally(len(piece.classes))  # It is empty, and only gives the sums their shape.
+        tally = Tally(
+            len(piece.forest.classes)
+        )  # It is empty, and only gives the sums their shape.
     return Tallied(
         tallies=[tally] if tally else [],
-        classes=piece.classes if is_class_owner else (),
+        classes=piece.forest.classes if is_class_owner else (),
         adders=engine.holders,
     )

@@ -5,9 +5,6 @@ from ppdt_core.jobs.rpcs import Rpc
 from ppdt_party.runs.opening import open_model
 from ppdt_party.runs.participant import Participant, Script
 
-# These fields are the party's own bookkeeping, and no part of the model.
-_NOT_EXPORTED = {"identity", "miner"}
-
 
 def export(me: Participant) -> Script[None]:
     yield Rpc.AGREE
@@ -15,6 +12,6 @@ def export(me: Participant) -> Script[None]:
     assert piece, "only the owners take part in an export"
 
     yield Rpc.EXPORT
-    exported = piece.model_dump_json(exclude=_NOT_EXPORTED, exclude_none=True)
+    exported = piece.forest.model_dump_json(exclude_none=True)
     row = me.link.applicable(catalogue.general.EXPORT, catalogue.boosting.EXPORT)
     me.answer(row, exported.encode())

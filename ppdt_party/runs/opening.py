@@ -1,7 +1,7 @@
 """The two ways to take the step `Agree`: on the training table, or on a stored model."""
 
 from ppdt_core.errors import ConfigError
-from ppdt_core.model.stored import BoostedModel, Piece
+from ppdt_core.jobs.stored import Piece
 from ppdt_party.matching.alignment import require_one_id_format
 from ppdt_party.oversight.agreement import another_run
 from ppdt_party.oversight.roster import Roster
@@ -37,7 +37,9 @@ def open_model(me: Participant) -> tuple[Roster, Piece | None]:
         return me.agree(has_table=False, has_class=False), None
 
     piece = _load_piece(me)
-    roster = me.agree(has_table=True, has_class=bool(piece.classes), model=piece.training_identity)
+    roster = me.agree(
+        has_table=True, has_class=bool(piece.forest.classes), model=piece.training_identity
+    )
     if lapsed := [party for party in piece.parties if party not in roster.owners]:
         raise ConfigError(
             f"{lapsed[0]} helped to train {job.model}, but now has no table.",
@@ -59,7 +61,7 @@ def _load_piece(me: Participant) -> Piece:
     piece = site.models.of_run(job.model, job.model_run)
     parties = piece.parties
     if job.predicts_on_shares:
-        if isinstance(piece, BoostedModel) and piece.holders not in (None, site.holders):
+        if piece.holders not in (None, site.holders):
             raise ConfigError(
                 f"{job.model} was trained with other holders than {site.name} now names.",
                 fix="Put `holders` back as it was, since they keep the leaves. Or train again.",

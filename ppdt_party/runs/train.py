@@ -2,8 +2,8 @@
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition, Protocol
-from ppdt_core.model.stored import Piece
 from ppdt_party.runs.growing import agree_on_table, grow, in_force
 from ppdt_party.runs.opening import open_table
 from ppdt_party.runs.participant import Participant, Script

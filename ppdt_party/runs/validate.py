@@ -10,7 +10,6 @@ from ppdt_core.learning.sampling import Keys
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.folds import fold_keys
 from ppdt_core.metrics.tally import Sums, new_tallies, read_totals
-from ppdt_core.model.stored import whole
 from ppdt_party.inference import own_figures
 from ppdt_party.runs.figures import Tallied, conclude
 from ppdt_party.runs.growing import agree_on_table, grow, in_force
@@ -44,7 +43,7 @@ def validate(me: Participant) -> Script[None]:
         # A horizontal owner gets the whole model, and scores its own held-out rows. On vertical
         # data nobody gets a piece, and the holders have already added to the tallies.
         if grown.piece and dataset:
-            dataset.tally(tallies, whole(grown.piece), fold)
+            dataset.tally(tallies, grown.piece.forest, fold)
 
     yield Rpc.EVALUATE
     vertical = job.partition is Partition.VERTICAL

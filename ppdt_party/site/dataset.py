@@ -1,5 +1,6 @@
 """What a run may ask of this party's training data, wherever the rows are kept."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -7,16 +8,17 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.learning.nodes import Split
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.learning.sampling import Keys, Sampler
 from ppdt_core.metrics.tally import Tally
-from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Schema
-from ppdt_core.model.tree import Split, Tree
-from ppdt_core.tables.table import Column, IdFormat, Kind, NominalColumn, Table, kind_of
+from ppdt_core.tables.table import Column, Kind, NominalColumn, Table, column_key, kind_of
+from ppdt_party.site.warnings import warnings_for
 
 Rows = TypeVar("Rows")  # a counter's own handle on the weighted rows at a node
-Weights = NDArray[np.float64]
+WeightArray = NDArray[np.float64]
 
 
 class Heading(NamedTuple):
@@ -30,7 +32,7 @@ class Heading(NamedTuple):
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class FoldChoice:
     """Which of this party's rows one fold of a validation holds out."""
 
     number: int
@@ -43,95 +45,112 @@ class HeldOut:
 class Counter(Protocol[Rows]):
     """Weighs this party's rows at the nodes of any number of trees over one schema."""
 
-    def root(self, by_class: Weights | None = None) -> Rows:
+    def root(self, by_class: WeightArray | None = None) -> Rows:
         """Every row that has a class. It weighs 1, or what `by_class` says."""
 
-    def class_weights(self, nodes: Sequence[Rows]) -> Weights:
+    def class_weights(self, nodes: Sequence[Rows]) -> WeightArray:
         """(nodes, classes)."""
 
-    def count(self, nodes: Sequence[Rows]) -> Weights:
+    def count(self, nodes: Sequence[Rows]) -> WeightArray:
         """(slots, classes, nodes): each column's bins, and then a slot for missing."""
 
     def known_rows(self, nodes: Sequence[Rows]) -> NDArray[np.int64]:
         """(columns, nodes): the rows that have a value, whatever they weigh."""
 
+    def known_weights(self, requests: Sequence[tuple[Rows, Split]]) -> list[WeightArray]:
+        """For each request, the weight in each branch of the rows that have a value."""
+
     def divide(
-        self,
-        requests: Sequence[tuple[Rows, Split]],
-        proportions: Callable[[Sequence[Weights]], Sequence[Weights]],
+        self, requests: Sequence[tuple[Rows, Split]], proportions: Sequence[WeightArray]
     ) -> list[list[Rows]]:
         """Send rows down their splits. A row with a missing value takes every branch in part.
 
-        `proportions` gives those parts, from the weight of known values in each branch.
+        `proportions` has those parts for each request.
         """
 
-    def without(self, fold: HeldOut) -> "Counter[Rows]":
+    def without(self, fold: FoldChoice) -> "Counter[Rows]":
         """The same rows, as if those that are held out had no class."""
 
     def sampler(self, keys: Keys, baselines: Sequence[int], *, by_id: bool) -> Sampler[Any]:
         """`by_id`: a row's draws must follow from its ID, so as to agree with another run's."""
 
 
-class Dataset(Protocol):
-    """Columns are named in any letter case."""
+class Dataset(ABC):
+    """A table that answers questions. Columns are named in any letter case.
+
+    The members that follow from the outline are written here once. A kind of storage implements
+    the abstract ones.
+    """
+
+    in_place: bool  # whether the rows stay in a database
+
+    def __init__(self, outline: Table, rows: int) -> None:
+        """`outline` has the columns, categories and reader's remarks, but maybe not the rows."""
+        self.outline, self.rows, self.id_format = outline, rows, outline.id_format
+        self.features = tuple(map(Heading.of, outline.features))
+        self.label = Heading.of(outline.label) if outline.label else None
+        self._outlines = {column_key(c.name): c for c in (*outline.features, outline.label) if c}
 
     @property
-    def in_place(self) -> bool:
-        """Whether the rows stay in an engine."""
+    def labelled_rows(self) -> int:
+        return self.rows - self.missing_cells(self.label.name) if self.label else 0
 
-    @property
-    def outline(self) -> Table:
-        """It has the columns, their categories and the reader's remarks, but maybe not the rows."""
-
-    @property
-    def rows(self) -> int: ...
-
-    @property
-    def labelled_rows(self) -> int: ...
-
-    @property
-    def features(self) -> Sequence[Heading]: ...
-
-    @property
-    def label(self) -> Heading | None: ...
-
-    @property
-    def digest(self) -> str:
-        """Changes with any name or cell. It never leaves the party."""
-
-    @property
-    def id_format(self) -> IdFormat | None: ...
-
-    def require_unchanged(self) -> None:
-        """Before a result is used: every answer so far must have been of one state of the table."""
-
-    def describe(self, partition: Partition | None) -> str:
-        """For its own steward."""
-
-    def warnings(self, partition: Partition | None) -> Sequence[str]:
-        """Signs that it was misread. They name columns and values."""
+    def is_incomplete(self, column: str) -> bool:
+        return self.missing_cells(column) > 0
 
     def categories(self, column: str) -> Sequence[str]:
         """In code point order."""
+        found = self._outlines[column_key(column)]
+        return found.values if isinstance(found, NominalColumn) else ()
 
+    def warnings(self, partition: Partition | None) -> Sequence[str]:
+        """Signs that the table was misread. They name columns and values."""
+        return warnings_for(self.outline, partition)
+
+    # Questions about the whole table.
+
+    @property
+    @abstractmethod
+    def digest(self) -> str:
+        """Changes with any name or cell. It never leaves the party."""
+
+    @abstractmethod
+    def require_unchanged(self) -> None:
+        """Before a result is used: every answer so far must have been of one state of the table."""
+
+    @abstractmethod
+    def describe(self, partition: Partition | None) -> str:
+        """For the table's own steward."""
+
+    # Questions about one column.
+
+    @abstractmethod
+    def missing_cells(self, column: str) -> int: ...
+
+    @abstractmethod
     def rows_by_category(self, column: str) -> NDArray[np.int64]: ...
 
+    @abstractmethod
     def distinct_numbers(self, column: str, most: int) -> NDArray[np.float64]:
         """Ascending."""
 
-    def is_incomplete(self, column: str) -> bool: ...
-
+    @abstractmethod
     def ranks(self, column: str) -> Callable[[NDArray[np.float64]], NDArray[np.intp]]:
         """For any numbers, how many of the column's known values are below each."""
 
-    def counter(self, schema: Schema, fraction_bits: int) -> Counter[Any]:
-        """It rounds each part of a divided row to `fraction_bits`."""
+    # Sums over the rows, for training and evaluation.
 
+    @abstractmethod
+    def counter(self, schema: Schema, fraction_bits: int) -> Counter[Any]:
+        """The counter rounds each part of a divided row to `fraction_bits`."""
+
+    @abstractmethod
     def tally(
-        self, tallies: Sequence[Tally], model: Tree | Ensemble, fold: HeldOut | None = None
+        self, tallies: Sequence[Tally], model: Forest, fold: FoldChoice | None = None
     ) -> None:
         """As `tally_rows`, of all rows or of a fold's."""
 
+    @abstractmethod
     def cross_validate(
         self,
         options: TrainingOptions,
@@ -142,15 +161,24 @@ class Dataset(Protocol):
     ) -> list[Tally]:
         """In the clear, on these rows alone. The last tally is of the whole model."""
 
-    def id_batches(self) -> Iterator[list[str]]:
-        """None if there is no ID column."""
+    # The rows themselves, for work by ID.
 
+    @abstractmethod
+    def id_batches(self) -> Iterator[list[str]]:
+        """There are no batches if there is no ID column."""
+
+    @abstractmethod
     def identified(self) -> Table:
         """Every row, with at least its ID."""
 
+    @abstractmethod
     def table(self, max_bins: int | None = None) -> Table:
-        """Every row, for work by ID. A number may stand for its bin."""
+        """Every row. A number may stand for its bin."""
 
 
 def column_names(dataset: Dataset) -> list[str]:
     return [heading.name for heading in (*dataset.features, dataset.label) if heading]
+
+
+HeldOut = FoldChoice  # TRANSITION
+Weights = WeightArray  # TRANSITION

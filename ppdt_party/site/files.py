@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Protocol
 
 from ppdt_core.errors import ConfigError, DataError, NoRowsError
+from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition
-from ppdt_core.model.prediction import as_in_training, speller, unseen_warning
-from ppdt_core.model.stored import Piece
+from ppdt_core.model.lookup import as_in_training, speller, unseen_warning
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.table import Kind, NominalColumn, Table, column_key
@@ -67,10 +67,12 @@ def open_table(
 
 def open_for(settings: TableSettings, piece: Piece, owner: str = "the table") -> Dataset:
     """The columns that the piece tests, typed and spelled as in training."""
-    stated = dict.fromkeys(piece.categories, Kind.NOMINAL) | dict.fromkeys(piece.dates, Kind.DATE)
-    kinds = {name: stated.get(name, Kind.NUMERIC) for name in piece.features()}
+    stated = dict.fromkeys(piece.forest.categories, Kind.NOMINAL) | dict.fromkeys(
+        piece.forest.dates, Kind.DATE
+    )
+    kinds = {name: stated.get(name, Kind.NUMERIC) for name in piece.forest.features()}
     found = open_table(settings.model_copy(update={"columns": kinds}), kinds, owner)
-    seen = {column_key(name): values for name, values in piece.categories.items()}
+    seen = {column_key(name): values for name, values in piece.forest.categories.items()}
     table = found.outline
     warnings = _unseen(found, seen, settings.case_sensitive)
     table = replace(table, warnings=(*table.warnings, *warnings))
@@ -79,10 +81,10 @@ def open_for(settings: TableSettings, piece: Piece, owner: str = "the table") ->
             as_in_training(c, seen[column_key(c.name)]) if isinstance(c, NominalColumn) else c
             for c in table.features
         )
-        label = table.label and as_in_training(table.label, piece.classes)
+        label = table.label and as_in_training(table.label, piece.forest.classes)
         table = replace(table, features=features, label=label)
     if isinstance(found, InPlaceTable):
-        return found.respelled(table, piece.features())
+        return found.respelled(table, piece.forest.features())
     return LoadedTable(table)
 
 

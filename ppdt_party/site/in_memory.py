@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.learning.nodes import Split
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.learning.rules import EPSILON
 from ppdt_core.learning.sampling import Dice, Keys, ScoredRows
 from ppdt_core.metrics.folds import cross_validate, tally_rows
 from ppdt_core.metrics.tally import Tally
-from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import NominalFeature, Schema, bin_numbers
-from ppdt_core.model.tree import Split, Tree
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import (
     MISSING,
@@ -24,28 +24,20 @@ from ppdt_core.tables.table import (
     column_key,
     distinct_numbers,
 )
-from ppdt_party.site.bins import branch_of_bin, is_incomplete
-from ppdt_party.site.dataset import Heading, HeldOut, Weights
+from ppdt_party.site.bins import branch_of_bin
+from ppdt_party.site.dataset import Dataset, FoldChoice, WeightArray
 from ppdt_party.site.describe import describe_table
-from ppdt_party.site.warnings import warnings_for
 
 
-class LoadedTable:
+class LoadedTable(Dataset):
     in_place = False
 
     def __init__(self, table: Table) -> None:
-        self.outline, self.rows, self.id_format = table, table.rows, table.id_format
-        self._columns = {column_key(c.name): c for c in (*table.features, table.label) if c}
-        self.features = tuple(map(Heading.of, table.features))
-        self.label = Heading.of(table.label) if table.label else None
+        super().__init__(table, table.rows)
 
     @property
     def digest(self) -> str:
         return self.outline.digest
-
-    @property
-    def labelled_rows(self) -> int:
-        return int((self.outline.label.codes != MISSING).sum()) if self.outline.label else 0
 
     def require_unchanged(self) -> None:
         """It is a copy, and so cannot change."""
@@ -53,18 +45,15 @@ class LoadedTable:
     def describe(self, partition: Partition | None) -> str:
         return describe_table(self.outline, partition)
 
-    def warnings(self, partition: Partition | None) -> Sequence[str]:
-        return warnings_for(self.outline, partition)
-
-    def categories(self, column: str) -> Sequence[str]:
-        found = self._column(column)
-        return found.values if isinstance(found, NominalColumn) else ()
-
     def distinct_numbers(self, column: str, most: int) -> NDArray[np.float64]:
         return distinct_numbers(self._numeric(column))[:most]
 
-    def is_incomplete(self, column: str) -> bool:
-        return is_incomplete(self._column(column))
+    def missing_cells(self, column: str) -> int:
+        found = self._column(column)
+        is_missing = (
+            np.isnan(found.numbers) if isinstance(found, NumericColumn) else found.codes == MISSING
+        )
+        return int(np.count_nonzero(is_missing))
 
     def ranks(self, column: str) -> Callable[[NDArray[np.float64]], NDArray[np.intp]]:
         numbers = self._numeric(column).numbers
@@ -77,7 +66,7 @@ class LoadedTable:
         return TableCounter(schema, bins, classes, 2.0**-fraction_bits, self._ids)
 
     def tally(
-        self, tallies: Sequence[Tally], model: Tree | Ensemble, fold: HeldOut | None = None
+        self, tallies: Sequence[Tally], model: Forest, fold: FoldChoice | None = None
     ) -> None:
         table = self.outline
         if fold:
@@ -113,7 +102,7 @@ class LoadedTable:
         return row_ids(self.outline) if self.outline.ids else []
 
     def _column(self, name: str) -> Column:
-        return self._columns[column_key(name)]
+        return self._outlines[column_key(name)]
 
     def _numeric(self, name: str) -> NumericColumn:
         found = self._column(name)
@@ -122,7 +111,7 @@ class LoadedTable:
 
 class WeightedRows(NamedTuple):
     positions: NDArray[np.intp]
-    weights: Weights
+    weights: WeightArray
 
 
 class TableCounter:
@@ -138,16 +127,16 @@ class TableCounter:
         self._bins, self._classes, self._least_weight = bins, classes, least_weight
         self._sizes, self._class_count = [f.bins for f in schema.features], len(schema.classes)
 
-    def root(self, by_class: Weights | None = None) -> WeightedRows:
+    def root(self, by_class: WeightArray | None = None) -> WeightedRows:
         labelled = np.flatnonzero(self._classes < self._class_count)
         weights = np.ones(len(labelled)) if by_class is None else by_class[self._classes[labelled]]
         return WeightedRows(labelled, weights)
 
-    def class_weights(self, nodes: Sequence[WeightedRows]) -> Weights:
+    def class_weights(self, nodes: Sequence[WeightedRows]) -> WeightArray:
         sums = [np.bincount(self._classes[at], weights, self._class_count) for at, weights in nodes]
         return np.array(sums, np.float64)
 
-    def count(self, nodes: Sequence[WeightedRows]) -> Weights:
+    def count(self, nodes: Sequence[WeightedRows]) -> WeightArray:
         positions = np.concatenate([rows.positions for rows in nodes])
         weights = np.concatenate([rows.weights for rows in nodes])
         node = np.repeat(np.arange(len(nodes)), [len(rows.positions) for rows in nodes])
@@ -171,19 +160,24 @@ class TableCounter:
         ]
         return np.array(known, np.int64)
 
-    def divide(
-        self,
-        requests: Sequence[tuple[WeightedRows, Split]],
-        proportions: Callable[[Sequence[Weights]], Sequence[Weights]],
-    ) -> list[list[WeightedRows]]:
-        routes, known = [], []
+    def known_weights(self, requests: Sequence[tuple[WeightedRows, Split]]) -> list[WeightArray]:
+        known = []
         for rows, split in requests:
-            branch_of, branches = branch_of_bin(self._sizes[split.column], split.cut)
-            routes.append(branch_of[self._bins[split.column][rows.positions]])
-            known.append(np.bincount(routes[-1], rows.weights, branches + 1)[:-1].astype(float))
-        return list(map(self._children, (rows for rows, _ in requests), routes, proportions(known)))
+            route, branches = self._route(rows, split)
+            known.append(np.bincount(route, rows.weights, branches + 1)[:-1].astype(float))
+        return known
 
-    def without(self, fold: HeldOut) -> "TableCounter":
+    def divide(
+        self, requests: Sequence[tuple[WeightedRows, Split]], proportions: Sequence[WeightArray]
+    ) -> list[list[WeightedRows]]:
+        if callable(proportions):  # TRANSITION
+            proportions = proportions(self.known_weights(requests))
+        return [
+            self._children(rows, self._route(rows, split)[0], parts)
+            for (rows, split), parts in zip(requests, proportions, strict=True)
+        ]
+
+    def without(self, fold: FoldChoice) -> "TableCounter":
         held = _held_rows(fold, len(self._classes), self._ids)
         classes = np.where(held, np.uint16(self._class_count), self._classes)
         return TableCounter(self._schema, self._bins, classes, self._least_weight, self._ids)
@@ -192,8 +186,13 @@ class TableCounter:
         dice = Dice(keys, len(self._classes), self._ids() if by_id else ())
         return ScoredRows(self._schema, self._bins, self._classes, dice, baselines)
 
+    def _route(self, rows: WeightedRows, split: Split) -> tuple[NDArray[np.uint16], int]:
+        """Each row's branch, and the number of branches. That number stands for a missing value."""
+        branch_of, branches = branch_of_bin(self._sizes[split.column], split.cut)
+        return branch_of.take(self._bins[split.column].take(rows.positions)), branches
+
     def _children(
-        self, rows: WeightedRows, route: NDArray[np.uint16], proportions: Weights
+        self, rows: WeightedRows, route: NDArray[np.uint16], proportions: WeightArray
     ) -> list[WeightedRows]:
         ends = np.bincount(route, minlength=len(proportions) + 1).cumsum()
         *by_branch, missing = np.split(np.argsort(route, kind="stable"), ends[:-1])
@@ -205,7 +204,7 @@ class TableCounter:
             children.append(WeightedRows(positions, np.concatenate([rows.weights[taken], parts])))
         return children
 
-    def _rounded(self, weights: Weights) -> Weights:
+    def _rounded(self, weights: WeightArray) -> WeightArray:
         """Row by row, or the sums' last bits would show how the parties divide the rows.
 
         However light a row is, its bin must not look empty.
@@ -213,7 +212,7 @@ class TableCounter:
         return np.maximum(np.rint(weights / self._least_weight), 1) * self._least_weight
 
 
-def _held_rows(fold: HeldOut, rows: int, ids: Callable[[], list[str]]) -> NDArray[np.bool_]:
+def _held_rows(fold: FoldChoice, rows: int, ids: Callable[[], list[str]]) -> NDArray[np.bool_]:
     if fold.leaves_me_out is not None:
         return np.full(rows, fold.leaves_me_out)
     drawn = Dice(fold.keys, rows, ids() if fold.by_id else ()).folds(fold.count)

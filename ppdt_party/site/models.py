@@ -9,7 +9,7 @@ from typing import Annotated
 
 from ppdt_core.errors import ConfigError, DataError, PpdtError, raised
 from ppdt_core.jobs.store import Store
-from ppdt_core.model.stored import Piece
+from ppdt_core.jobs.stored import Piece
 from ppdt_core.settings import Settings, readable_up_to
 from ppdt_core.tables.row_ids import in_one_spelling
 from ppdt_core.tables.table import IdFormat

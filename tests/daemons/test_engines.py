@@ -45,4 +45,4 @@ def test_three_engines_train_one_tree(engines, tmp_path):
         (miner := Miner(topology)).train("m")
         found = json.loads(miner.export("m").export("json"))
     assert_same_tree(found, as_json(expected := plain.train(table, options)))
-    assert expected.schema.features[expected.root.split.column].dates
+    assert expected.trees[0][0].column in expected.dates

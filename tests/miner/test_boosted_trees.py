@@ -6,8 +6,9 @@ import pytest
 
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.plain_boosting import boost
+from ppdt_core.model.prediction import probabilities
 from ppdt_miner import BoostedTrees, DataError, DecisionTree, load_model
-from tests.core.exports.boosted_models import LOANS, ROWS
+from tests.support.boosted_models import LOANS, ROWS
 from tests.support.tables import WEATHER, table_from
 from tests.support.trees import cells_of, train
 
@@ -32,7 +33,7 @@ def test_three_trained_classes_survive_a_file(tmp_path):
     trained = boost(table, TrainingOptions(boost=3), seed=1)
     model = load_model(saved(tmp_path, BoostedTrees(trained).export("json")))
     assert (
-        model.predict_proba(pd.DataFrame(cells_of(table))) == trained.probabilities(table)
+        model.predict_proba(pd.DataFrame(cells_of(table))) == probabilities(trained, table)
     ).all()
     for form in ("text", "json", "sql", "html"):
         assert model.export(form) == BoostedTrees(trained).export(form)
@@ -48,7 +49,7 @@ def test_the_two_kinds_are_told_apart(tmp_path):
 @pytest.mark.parametrize(
     ("before", "after", "advice"),
     [
-        ('"version": 1', '"version": 2', "Upgrade"),
+        ('"version": 1', '"version": 3', "Upgrade"),
         ('"boosted"', '"forest"', "its kind"),
         ('"rounds": 3', '"rounds": 4', "3 trees for 4 rounds"),
         ('["no", "yes"]', '["yes", "no"]', "out of order"),

@@ -4,7 +4,7 @@ import secrets
 import tempfile
 import time
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,9 +15,10 @@ from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.store import Store
+from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.model.joining import joined
 from ppdt_core.model.shape import Sizes
-from ppdt_core.model.stored import Shape
 from ppdt_core.tables.table import MISSING, NominalColumn, Table
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner import training, validation
@@ -126,8 +127,7 @@ class Federation:
         self.open("train", model="m", training=options or TrainingOptions(), **fields)
         shapes = Store(Shape, Path(self._folder.name) / "miner", "miner")
         training.take_steps(self.run, shapes, _quiet, time.perf_counter())
-        whole = reduce(lambda own, other: own.joined(other), map(self.piece, self.tables))
-        return whole if self.job.training.boost else whole.tree()
+        return joined([self.piece(name).forest for name in self.tables])
 
     def validate(self, options=None, **fields):
         self.open("validate", training=options or TrainingOptions(), **fields)

@@ -6,10 +6,9 @@ import numpy as np
 
 from ppdt_core.jobs.job import Declared, Job
 from ppdt_core.learning import plain_scoring, rules
+from ppdt_core.learning.nodes import Node, Split, finished_tree
 from ppdt_core.learning.pruning import Branch, attach, prune
 from ppdt_core.model.schema import NominalFeature, bin_numbers
-from ppdt_core.model.stored import Model
-from ppdt_core.model.tree import Node, Split, Tree
 from ppdt_party.site.in_memory import LoadedTable
 from ppdt_party.site.site import Leniency
 from ppdt_party.training.horizontal.trainer import agree_on_bins
@@ -53,11 +52,17 @@ class _Counter:
         known = np.array(self._bins) < np.array(self._sizes)[:, None]
         return known * self._copies @ (np.array(nodes) > 0).T
 
+    def known_weights(self, requests):
+        return [
+            _routes(self._bins, self._sizes, split) @ (node * self._copies)
+            for node, split in requests
+        ]
+
     def divide(self, requests, proportions):
+        if callable(proportions):  # TRANSITION
+            proportions = proportions(self.known_weights(requests))
         routes = [_routes(self._bins, self._sizes, split) for _, split in requests]
-        nodes = [node for node, _ in requests]
-        known = [takes @ (node * self._copies) for node, takes in zip(nodes, routes, strict=True)]
-        return list(map(self._children, nodes, routes, proportions(known)))
+        return list(map(self._children, (node for node, _ in requests), routes, proportions))
 
     def _children(self, node, takes, shares):
         parts = np.maximum(np.rint(np.outer(shares, node) / self._unit), 1) * self._unit
@@ -94,11 +99,11 @@ def on_bins(step, table, copies_by_party, options, *, dealer=True):
     )
 
     def run(engine):
-        if engine.link.me not in owners:
-            return engine.stand_by()
-        own = Repeated(table, copies_by_party[owners.index(engine.link.me)])
-        with engine.without({"c"} - set(owners)):
+        def work():
+            own = Repeated(table, copies_by_party[owners.index(engine.link.me)])
             return step(agree_on_bins(engine, job, own, Leniency(), lambda percent: None))
+
+        return engine.among_owners(work)
 
     return run_engines(run, owners, dealer=dealer)[0]["a"]
 
@@ -111,7 +116,7 @@ def grow(binned):
     growth = new_tree(binned)
     while growth.remaining:
         growth.advance()
-    return growth.finish().piece.tree()
+    return growth.finish().piece.forest
 
 
 def plain_tree(table, copies, binned):
@@ -159,4 +164,4 @@ def plain_tree(table, copies, binned):
     rows = {root: everything}
     expand(root, 0)
     prune(root, options, rows, lambda batch: [divide(*each) for each in batch])
-    return Model.of_tree(binned.job, binned.engine.owners, Tree(schema, root)).tree()
+    return finished_tree(schema, root)

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from ppdt_core.learning import plain
+from ppdt_core.learning.nodes import Node, Split, finished_tree
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.limits import MAX_DEPTH
 from ppdt_core.model.schema import NumericFeature, Schema
-from ppdt_core.model.tree import Node, Split, Tree
 from ppdt_core.tables.table import MISSING, NominalColumn
 from tests.support.reference import CASES, FLAGS
 from tests.support.tables import reference_table, table_from
@@ -53,7 +53,7 @@ def two_way_tree(low, high, *, dates=False):
     """x <= low is `no`, and above it is `yes`."""
     root = Node(np.array([4.0, 4.0]), Split(0, 0), [Node(4 * row) for row in np.eye(2)])
     feature = NumericFeature("x", np.array([low, high], float), dates=dates)
-    return Tree(Schema((feature,), "class", ("no", "yes")), root)
+    return finished_tree(Schema((feature,), "class", ("no", "yes")), root)
 
 
 def dated_tree(last_no):
@@ -70,7 +70,9 @@ def deepest_tree():
     for column in reversed(range(MAX_DEPTH)):
         node = Node(node.counts + counts[column], Split(column, 0), [Node(counts[column]), node])
     features = tuple(NumericFeature(f"c{k}", np.array([0.0, 1.0])) for k in range(MAX_DEPTH))
-    return Tree(Schema(features, "class", tuple(f"{k:03}" for k in range(len(counts)))), node)
+    return finished_tree(
+        Schema(features, "class", tuple(f"{k:03}" for k in range(len(counts)))), node
+    )
 
 
 def cells_of(table):

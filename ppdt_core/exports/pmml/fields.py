@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 from ppdt_core.exports.pmml.elements import apply, ref, tag
 from ppdt_core.exports.scoring import PREDICTED, knockout, last_second, probability_name
-from ppdt_core.learning.rules import EPSILON
+from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature
 
 _MISSING_WORDS = ("", "?", "NA", "NaN")
@@ -63,7 +63,10 @@ class Fields:
         return float(re.sub(r"\D", "", moment)), [tag("Extension", name="date", value=moment)]
 
     def dictionary(self) -> Element:
-        target = _categorical(self._target, self.classes)
+        if self.classes:
+            target = _categorical(self._target, self.classes)
+        else:
+            target = tag("DataField", name=self._target, optype="continuous", dataType="double")
         return tag("DataDictionary", *map(self._data_field, self._features), target)
 
     def schema(self) -> Element:
@@ -91,6 +94,9 @@ class Fields:
 
     def output(self) -> Element:
         number = {"optype": "continuous", "dataType": "double"}
+        if not self.classes:
+            value = tag("OutputField", name=self._predicted, **number, feature="predictedValue")
+            return tag("Output", value)
         probabilities = (
             tag("OutputField", name=field, **number, feature="probability", value=name)
             for field, name in zip(self._probabilities, self.classes, strict=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ppdt_core.learning import rules
 from ppdt_core.learning.boosting import baselines
+from ppdt_core.learning.nodes import Node, Split, finished_tree
 from ppdt_core.learning.options import TrainingOptions, under_floor
 from ppdt_core.learning.plain_boosting import boost_sampled
 from ppdt_core.learning.plain_scoring import Histogram, best_split
@@ -15,12 +16,11 @@ from ppdt_core.learning.sampling import Keys, sampling_keys
 from ppdt_core.limits import MAX_COUNTS_PER_NODE
 from ppdt_core.metrics.folds import require_training_rows
 from ppdt_core.metrics.tally import Tally, new_tallies
-from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Feature, NominalFeature, Schema
-from ppdt_core.model.tree import Node, Split, Tree
 from ppdt_core.tables.table import Kind
 from ppdt_party.site.bins import own_bins
-from ppdt_party.site.dataset import Counter, Dataset, HeldOut, Weights
+from ppdt_party.site.dataset import Counter, Dataset, FoldChoice, WeightArray
 
 
 def cross_validate_counts(
@@ -45,11 +45,10 @@ def cross_validate_counts(
     tallies = new_tallies(len(schema.classes), None)
     for number in range(folds):
         between()
-        fold = HeldOut(number, folds, keys, seed is not None, None)
+        fold = FoldChoice(number, folds, keys, seed is not None, None)
         counter = everything.without(fold)
         (class_rows,) = counter.class_weights([counter.root()])
         require_training_rows(class_rows.sum())
-        model: Tree | Ensemble
         if options.boost:
             starts = baselines(class_rows.astype(int).tolist())
             sampler = counter.sampler(sampling_keys(seed, number), starts, by_id=fold.by_id)
@@ -61,8 +60,12 @@ def cross_validate_counts(
 
 
 def _tree(
-    counter: Counter[Any], schema: Schema, size: int, class_rows: Weights, options: TrainingOptions
-) -> Tree:
+    counter: Counter[Any],
+    schema: Schema,
+    size: int,
+    class_rows: WeightArray,
+    options: TrainingOptions,
+) -> Forest:
     by_class, floor = rules.weighting(class_rows, options)
     ends = np.cumsum([feature.bins + 1 for feature in schema.features])
 
@@ -79,7 +82,8 @@ def _tree(
         return splits
 
     def divide(requests: Sequence[tuple[Any, Split]]) -> list[list[Branch[Any]]]:
-        divided = counter.divide(requests, lambda known: [k / (k.sum() or 1) for k in known])
+        proportions = [known / (known.sum() or 1) for known in counter.known_weights(requests)]
+        divided = counter.divide(requests, proportions)
         return [list(map(Branch, each, counter.class_weights(each))) for each in divided]
 
     start = counter.root(by_class)
@@ -94,4 +98,4 @@ def _tree(
             attach(node, split, branches, rows)
         level, depth = [child for node, _ in chosen for child in node.children], depth + 1
     prune(root, options, rows, divide)
-    return Tree(schema, root)
+    return finished_tree(schema, root)

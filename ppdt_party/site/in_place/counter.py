@@ -1,6 +1,6 @@
 """The `Counter` and the `Sampler` of a table in place. A node is the way that leads to it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
@@ -8,18 +8,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.learning.boosted_nodes import named
 from ppdt_core.learning.boosting import DRAW_BITS, SCORE_BITS, GrownTree, TwoWay, scored_classes
+from ppdt_core.learning.nodes import Split
 from ppdt_core.learning.rules import EPSILON
 from ppdt_core.learning.sampling import Keys
-from ppdt_core.model.ensemble import EnsembleNode, named
-from ppdt_core.model.schema import Schema
-from ppdt_core.model.tree import Split
-from ppdt_party.site.dataset import HeldOut, Weights
+from ppdt_core.model.forest import Missing, Nodes, TreeNode, children_in
+from ppdt_core.model.schema import NominalFeature, Schema
+from ppdt_party.site.dataset import FoldChoice, WeightArray
 from ppdt_party.site.in_place import routing
 from ppdt_party.site.in_place.draws import Draws
 from ppdt_party.site.in_place.routing import Fork, Multiway, Node, Start
-from ppdt_party.site.in_place.scores import goes_left, score_of, tested
-from ppdt_party.site.in_place.sql import choice, double, search
+from ppdt_party.site.in_place.sql import choice, double, search, total
 from ppdt_party.site.in_place.view import View
 
 
@@ -31,23 +31,40 @@ class _Twoway(NamedTuple):
         return choice(self.goes_left, *branches)
 
 
+class _Survey(NamedTuple):
+    """What one query finds out about the rows at some splits.
+
+    Each split has an end for each branch, and then one for the rows that lack the value. The rows
+    at an end come in groups of one class and one weight.
+    """
+
+    requests: list[tuple[Node, Split]]
+    forks: list[Fork]
+    weights: list[WeightArray]  # for each fork, (ends, classes)
+    end: NDArray[np.intp]  # these four have an entry for each group; ends count across the forks
+    label: NDArray[np.intp]
+    units: NDArray[np.float64]  # the weight of one row
+    rows: NDArray[np.float64]
+
+
 @dataclass
 class InPlaceCounter:
     view: View
     schema: Schema
     unit: float
     _known_rows: tuple[Sequence[Node], NDArray[np.int64]] | None = None
+    _latest_survey: _Survey | None = None
 
-    def root(self, by_class: Weights | None = None) -> Node:
+    def root(self, by_class: WeightArray | None = None) -> Node:
         classes = len(self.schema.classes)
         units = (np.ones(classes) if by_class is None else by_class) / self.unit
         weight = search("y", range(classes - 1), list(map(double, np.rint(units))))
         return _weighed(Node(Start(self.view, classes, weight=weight, unit=self.unit)))
 
-    def class_weights(self, nodes: Sequence[Node]) -> Weights:
+    def class_weights(self, nodes: Sequence[Node]) -> WeightArray:
         return np.array([node.weights for node in nodes], np.float64)
 
-    def count(self, nodes: Sequence[Node]) -> Weights:
+    def count(self, nodes: Sequence[Node]) -> WeightArray:
         weights, known = routing.count(nodes)
         self._known_rows = list(nodes), known
         return weights
@@ -57,40 +74,48 @@ class InPlaceCounter:
             return self._known_rows[1]
         return routing.count(nodes)[1]
 
-    def divide(
-        self,
-        requests: Sequence[tuple[Node, Split]],
-        proportions: Callable[[Sequence[Weights]], Sequence[Weights]],
-    ) -> list[list[Node]]:
-        """One query, which treats the rows that lack the value as one more branch."""
-        forks = [self._fork(node, split) for node, split in requests]
-        ends = [Node(f.node.start, f, branch) for f in forks for branch in range(f.branches + 1)]
-        place, label, units, rows = routing.by_weight(ends).T
-        place, label = place.astype(np.intp), label.astype(np.intp)
-        weights = np.zeros((len(ends), len(self.schema.classes)))
-        np.add.at(weights, (place, label), units * rows * self.unit)
-        lasts = np.cumsum([fork.branches + 1 for fork in forks]) - 1
-        by_fork = np.split(weights, lasts[:-1] + 1)
-        if any(
-            (w.sum(axis=0) != f.node.weights).any() for f, w in zip(forks, by_fork, strict=True)
-        ):
-            raise self.view.db.changed()
+    def known_weights(self, requests: Sequence[tuple[Node, Split]]) -> list[WeightArray]:
+        return [each[:-1].sum(axis=1) for each in self._survey(requests).weights]
 
-        divided = []
-        shares = proportions([each[:-1].sum(axis=1) for each in by_fork])
-        for fork, own, last, share in zip(forks, by_fork, lasts, shares, strict=True):
-            lacking = np.flatnonzero(place == last) if own[-1].any() else ()
-            parts = {b: p for b, p in enumerate(share.tolist()) if p > EPSILON and len(lacking)}
-            for branch, part in parts.items():
-                spread = routing.parts_of(units[lacking], part) * rows[lacking] * self.unit
-                np.add.at(own[branch], label[lacking], spread)
+    def divide(
+        self, requests: Sequence[tuple[Node, Split]], proportions: Sequence[WeightArray]
+    ) -> list[list[Node]]:
+        """It takes no query of its own after `known_weights` of the same requests."""
+        if callable(proportions):  # TRANSITION
+            proportions = proportions(self.known_weights(requests))
+        survey, divided, missing_end = self._survey(requests), [], -1
+        for fork, by_end, shares in zip(survey.forks, survey.weights, proportions, strict=True):
+            missing_end += fork.branches + 1
+            weights, parts = by_end[:-1].copy(), {}
+            if by_end[-1].any():
+                lacking = np.flatnonzero(survey.end == missing_end)
+                parts = {b: part for b, part in enumerate(shares.tolist()) if part > EPSILON}
+                for branch, part in parts.items():
+                    units = routing.parts_of(survey.units[lacking], part) * survey.rows[lacking]
+                    np.add.at(weights[branch], survey.label[lacking], units * self.unit)
             settled = replace(fork, parts=parts)
             divided.append(
-                [Node(fork.node.start, settled, b, own[b]) for b in range(fork.branches)]
+                [Node(fork.node.start, settled, b, weights[b]) for b in range(fork.branches)]
             )
         return divided
 
-    def without(self, fold: HeldOut) -> "InPlaceCounter":
+    def _survey(self, requests: Sequence[tuple[Node, Split]]) -> _Survey:
+        if self._latest_survey and self._latest_survey.requests == list(requests):
+            return self._latest_survey
+        forks = [self._fork(node, split) for node, split in requests]
+        ends = [Node(f.node.start, f, branch) for f in forks for branch in range(f.branches + 1)]
+        end, label, units, rows = routing.by_weight(ends).T
+        end, label = end.astype(np.intp), label.astype(np.intp)
+        weights = np.zeros((len(ends), len(self.schema.classes)))
+        np.add.at(weights, (end, label), units * rows * self.unit)
+        by_fork = np.split(weights, np.cumsum([fork.branches + 1 for fork in forks])[:-1])
+        for fork, by_end in zip(forks, by_fork, strict=True):
+            if (by_end.sum(axis=0) != fork.node.weights).any():
+                raise self.view.db.changed()
+        self._latest_survey = _Survey(list(requests), forks, by_fork, end, label, units, rows)
+        return self._latest_survey
+
+    def without(self, fold: FoldChoice) -> "InPlaceCounter":
         return InPlaceCounter(self.view.of_fold(fold, held=False), self.schema, self.unit)
 
     def sampler(self, keys: Keys, baselines: Sequence[int], *, by_id: bool) -> "InPlaceSampler":
@@ -109,7 +134,7 @@ class InPlaceSampler:
     ) -> None:
         self._view, self._schema, self._baselines = view, schema, baselines
         self._draws, self._keys = draws, keys
-        self._trees: list[list[Sequence[EnsembleNode]]] = [[] for _ in baselines]
+        self._trees: list[list[Nodes]] = [[] for _ in baselines]
         self._counts: dict[Node, NDArray[np.int64]] = {}  # of this round's nodes
 
     def draw(self, number: int) -> list[Node]:
@@ -158,6 +183,39 @@ class InPlaceSampler:
     def add(self, trees: Sequence[GrownTree]) -> None:
         for own, tree in zip(self._trees, trees, strict=True):
             own.append([named(self._schema, *node) for node in tree])
+
+
+def score_of(view: View, trees: Sequence[Nodes]) -> str:
+    """What the trees' leaves add up to, as a whole number."""
+
+    def below(tree: Nodes, children: Sequence[range], n: int) -> str:
+        if not tree[n].branches:
+            return str(round((tree[n].score or 0) * 2**SCORE_BITS))
+        return choice(goes_left(view, tree[n]), *(below(tree, children, k) for k in children[n]))
+
+    return total([below(tree, children_in(tree), 0) for tree in trees])
+
+
+def tested(view: View, trees: Sequence[Nodes]) -> frozenset[int]:
+    return frozenset(_place(view, node) for tree in trees for node in tree if node.branches)
+
+
+def goes_left(view: View, node: TreeNode) -> str:
+    feature, subject = view.features[n := _place(view, node)], f"x{n}"
+    conditions = [f"{subject} IS NULL"] if node.missing is Missing.LEFT else []
+    if node.category is not None and isinstance(feature, NominalFeature):
+        conditions.append(f"{subject} = {feature.values.index(node.category)}")
+    elif node.threshold is not None:
+        conditions.append(_at_most(subject, node.threshold))
+    return " OR ".join(conditions) or "FALSE"
+
+
+def _place(view: View, node: TreeNode) -> int:
+    return [feature.name for feature in view.features].index(node.column or "")
+
+
+def _at_most(subject: str, edge: float) -> str:
+    return f"{subject} <= {double(edge)}" if np.isfinite(edge) else f"{subject} IS NOT NULL"
 
 
 def _weighed(root: Node) -> Node:

@@ -12,8 +12,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.learning.nodes import Split
 from ppdt_core.model.schema import NominalFeature, bin_numbers
-from ppdt_core.model.tree import Split
 from ppdt_core.tables.table import NumericColumn
 from ppdt_party.site.in_place.database import COLUMNS_A_QUERY
 from ppdt_party.site.in_place.sql import bin_of, choice, double, search

@@ -1,129 +1,111 @@
-"""A model's scores as SQL, and the tally of rows that the engine has grouped by score."""
+"""The tally of a model's scores, from rows that the database has scored and grouped."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.learning.boosting import SCORE_BITS
-from ppdt_core.learning.rules import EPSILON
+from ppdt_core.exports.sql.dialects import dialect_named
+from ppdt_core.exports.sql.spelling import Spelling, chained
+from ppdt_core.exports.sql.writer import score_formulas
+from ppdt_core.learning.nodes import Split
 from ppdt_core.metrics.tally import Tally, rounds_shown
-from ppdt_core.model.ensemble import Ensemble, EnsembleNode
-from ppdt_core.model.schema import NominalFeature
-from ppdt_core.model.shape import children_of
-from ppdt_core.model.tree import Node, Tree
+from ppdt_core.model.forest import Forest, children_in
+from ppdt_core.model.schema import NumericFeature
 from ppdt_party.site.in_place.routing import Multiway
-from ppdt_party.site.in_place.sql import choice, double, total
+from ppdt_party.site.in_place.sql import double
 from ppdt_party.site.in_place.view import View
 
-Trees = Sequence[Sequence[EnsembleNode]]
 
-
-def tally_in_place(view: View, tallies: Sequence[Tally], model: Tree | Ensemble) -> None:
+def tally_in_place(view: View, tallies: Sequence[Tally], model: Forest) -> None:
     """As `tally_rows`. The view's features are the model's."""
-    if isinstance(model, Tree):
-        _tally_tree(view, tallies[0], model.root)
-        return
-    width = len(model.baselines)
+    model.require_whole()
+    if not model.is_boosted:
+        rest = _tally_whole_rows(view, tallies[0], model)
+        if rest is None:
+            return
+        view = rest
+    nesting = dialect_named(view.db.dialect).nesting
     for tally, rounds in zip(tallies, rounds_shown(model.rounds)[-len(tallies) :], strict=True):
-        trees = model.trees[: rounds * width]
-        terms = [score_of(view, trees[k::width]) for k in range(width)]
-        for scores, is_class in _grouped(view, terms, tested(view, trees), tally.classes):
-            tally.add_part(model.probabilities_from(scores.T / 2**SCORE_BITS), is_class)
+        stage = model.first_rounds(rounds)
+        formulas = score_formulas(stage, _ViewSpelling(view, stage), nesting)
+        for scores, is_class in _grouped(view, formulas, tally.classes):
+            tally.add_part(model.link.apply(scores), is_class)
 
 
-def _tally_tree(view: View, tally: Tally, root: Node) -> None:
-    """Most rows reach one leaf. Only the others need the sum over branches, which is slow."""
-    leaves: list[NDArray[np.float64]] = []
+def _tally_whole_rows(view: View, tally: Tally, model: Forest) -> View | None:
+    """Tally the rows that reach a single leaf of one tree. Returns the other rows, if any.
 
-    def leaf_of(node: Node, parent: Node) -> str:
-        if node.split is None:
-            leaves.append(_probabilities(node, parent))
-            return str(len(leaves) - 1)
-        branches = [leaf_of(child, node) for child in node.children]
-        return Multiway.of(view, node.split, has_gaps=True).sql(branches, -1)
+    Finding a row's leaf is much faster than the sum over branches that a missing value needs.
+    """
+    (tree,) = model.trees
+    children, places = children_in(tree), {each.name: n for n, each in enumerate(view.features)}
 
-    used = {node.split.column for node in root.walk() if node.split}
-    leaf, some_divide = leaf_of(root, root), False
-    for found, is_class in _grouped(view, [leaf], used, tally.classes):
-        places = found[:, 0].astype(np.intp)
-        tally.add_part(np.array(leaves)[places[places >= 0]], is_class[places >= 0])
-        some_divide |= bool((places < 0).any())
-    if some_divide:
-        divided = replace(view, condition=f"{view.condition} AND {leaf} < 0")
-        terms = [_probability(view, root, root, k) for k in range(tally.classes)]
-        for probabilities, is_class in _grouped(divided, terms, used, tally.classes):
-            tally.add_part(probabilities, is_class)
+    def leaf_below(number: int) -> str:
+        """SQL for the number of the row's leaf, or -1 if it meets a missing value."""
+        node = tree[number]
+        if node.column is None:
+            return str(number)
+        feature, cut = view.features[places[node.column]], None
+        if isinstance(feature, NumericFeature) and node.threshold is not None:
+            cut = int(feature.edges.searchsorted(node.threshold))
+        test = Multiway.of(view, Split(places[node.column], cut), has_gaps=True)
+        return test.sql(list(map(leaf_below, children[number])), -1)
 
-
-def _probabilities(leaf: Node, parent: Node) -> NDArray[np.float64]:
-    source = parent if leaf.is_empty else leaf
-    return source.counts / source.weight
-
-
-def score_of(view: View, trees: Trees) -> str:
-    """What the trees' leaves add up to, as a whole number."""
-
-    def below(tree: Sequence[EnsembleNode], children: Sequence[range], n: int) -> str:
-        if not tree[n].branches:
-            return str(round((tree[n].score or 0) * 2**SCORE_BITS))
-        return choice(goes_left(view, tree[n]), *(below(tree, children, k) for k in children[n]))
-
-    return total([below(tree, children_of([n.branches for n in tree]), 0) for tree in trees])
+    leaf, values, some_divide = leaf_below(0), model.leaf_values(tree), False
+    for found, is_class in _grouped(view, [leaf], tally.classes):
+        leaves = found[:, 0].astype(np.intp)
+        whole = leaves >= 0
+        probabilities = np.array([values[number] for number in leaves[whole].tolist()])
+        tally.add_part(probabilities.reshape(-1, tally.classes), is_class[whole])
+        some_divide |= not whole.all()
+    return replace(view, condition=f"{view.condition} AND {leaf} < 0") if some_divide else None
 
 
-def tested(view: View, trees: Trees) -> frozenset[int]:
-    return frozenset(_place(view, node) for tree in trees for node in tree if node.branches)
+class _ViewSpelling(Spelling):
+    """Tests of a view's columns, where a date is a number and a category is its position."""
 
+    def __init__(self, view: View, model: Forest) -> None:
+        self._db = view.db
+        self._columns = {feature.name: f"x{n}" for n, feature in enumerate(view.features)}
+        self._positions = {
+            name: {value: position for position, value in enumerate(values)}
+            for name, values in model.categories.items()
+        }
 
-def goes_left(view: View, node: EnsembleNode) -> str:
-    feature, subject = view.features[n := _place(view, node)], f"x{n}"
-    conditions = [f"{subject} IS NULL"] if node.missing_left else []
-    if node.category is not None and isinstance(feature, NominalFeature):
-        conditions.append(f"{subject} = {feature.values.index(node.category)}")
-    elif node.threshold is not None:
-        conditions.append(_at_most(subject, node.threshold))
-    return " OR ".join(conditions) or "FALSE"
+    def column(self, name: str) -> str:
+        return self._columns[name]
 
+    def number(self, value: float) -> str:
+        return self._db.sql("CAST(_number AS DOUBLE)", number=double(value))
 
-def _place(view: View, node: EnsembleNode) -> int:
-    return [feature.name for feature in view.features].index(node.column or "")
+    def compared(self, name: str, operator: str, threshold: float, *, dates: bool) -> str:
+        return f"{self.column(name)} {operator} {double(threshold)}"
 
+    def equals(self, name: str, value: str) -> str:
+        return f"{self.column(name)} = {self._positions[name][value]}"
 
-def _at_most(subject: str, edge: float) -> str:
-    return f"{subject} <= {double(edge)}" if np.isfinite(edge) else f"{subject} IS NOT NULL"
-
-
-def _probability(view: View, node: Node, parent: Node, label: int) -> str:
-    """As `descend`, for one class. It mentions each branch once, to stay as small as the tree."""
-    if node.split is None:
-        return view.db.sql("CAST(_p AS DOUBLE)", p=double(_probabilities(node, parent)[label]))
-    feature, subject = view.features[node.split.column], f"x{node.split.column}"
-    if isinstance(feature, NominalFeature):
-        conditions = [f"{subject} = {n}" for n in range(len(node.children))]
-    else:
-        left = _at_most(subject, float(feature.edges[node.split.cut]))
-        conditions = [left, f"NOT {left}"]
-    weight, terms = sum(child.weight for child in node.children), []
-    for child, taken in zip(node.children, conditions, strict=True):
-        term = _probability(view, child, node, label)
-        if child.weight >= EPSILON:
-            taken = f"{taken} OR {subject} IS NULL"
-            term = f"{choice(f'{subject} IS NULL', double(child.weight / weight), 1)} * {term}"
-        terms.append(choice(taken, term, 0))
-    return total(terms)
+    def among(self, name: str, values: Sequence[str]) -> str:
+        """Neighbouring positions are tested as one range."""
+        positions = sorted(self._positions[name][value] for value in values)
+        ranges = []
+        for _, run in groupby(enumerate(positions), lambda pair: pair[1] - pair[0]):
+            neighbours = [position for _, position in run]
+            ranges.append(f"{self.column(name)} BETWEEN {neighbours[0]} AND {neighbours[-1]}")
+        return chained(ranges, " OR ") if ranges else "FALSE"
 
 
 def _grouped(
-    view: View, terms: Sequence[str], features: set[int] | frozenset[int], classes: int
+    view: View, terms: Sequence[str], classes: int
 ) -> Iterator[tuple[NDArray[np.float64], NDArray[np.uint64]]]:
     """Batches of (groups, terms) values, and of (groups, classes + 1) numbers of rows."""
     named = {f"s{n}": term for n, term in enumerate(terms)}
     query = view.db.sql(
         "SELECT _scores, y, COUNT(*) FROM _rows GROUP BY _scores, y",
         scores=", ".join(named),
-        rows=view.select(features, **named),
+        rows=view.select(range(len(view.features)), **named),
     )
     for batch in view.db.batches(query):
         found = np.array(batch, np.float64)

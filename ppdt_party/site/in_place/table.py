@@ -15,15 +15,14 @@ from ppdt_core.learning.plain import require_trainable
 from ppdt_core.learning.sampling import Keys
 from ppdt_core.limits import MAX_BINS, MAX_ROWS
 from ppdt_core.metrics.tally import Tally
-from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Feature, NumericFeature, Schema
-from ppdt_core.model.tree import Tree
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.reading.reader import named_keys
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Column, NominalColumn, Table, column_key, distinct_numbers
 from ppdt_party.site.bins import own_bins
-from ppdt_party.site.dataset import Heading, HeldOut
+from ppdt_party.site.dataset import Dataset, FoldChoice, Heading
 from ppdt_party.site.describe import Content, describe_table, span
 from ppdt_party.site.in_place import fetching
 from ppdt_party.site.in_place.alone import cross_validate_counts
@@ -39,7 +38,6 @@ from ppdt_party.site.in_place.scores import tally_in_place
 from ppdt_party.site.in_place.spark import SparkDatabase
 from ppdt_party.site.in_place.terms import Term, select
 from ppdt_party.site.in_place.view import View
-from ppdt_party.site.warnings import warnings_for
 
 
 def open_in_place(
@@ -58,7 +56,7 @@ def open_in_place(
     return InPlaceTable(db, settings, read_in_place(db, settings, only))
 
 
-class InPlaceTable:
+class InPlaceTable(Dataset):
     in_place = True
 
     def __init__(
@@ -69,14 +67,9 @@ class InPlaceTable:
         tested: Mapping[str, Feature] | None = None,
     ) -> None:
         """`tested` has the columns of the model that it is read for, if it is."""
+        super().__init__(reading.outline, reading.rows)
         self.db, self.settings, self.reading = db, settings, reading
         self._tested = {column_key(name): each for name, each in (tested or {}).items()}
-        self.outline = outline = reading.outline
-        self.rows, self.id_format = reading.rows, outline.id_format
-        self.features = tuple(map(Heading.of, outline.features))
-        self.label = Heading.of(outline.label) if outline.label else None
-        unlabelled = self._column(self.label.name).missing if self.label else self.rows
-        self.labelled_rows = self.rows - unlabelled
 
     @cached_property
     def digest(self) -> str:
@@ -94,16 +87,9 @@ class InPlaceTable:
         if first and checksum(self.db, self.reading.used) != first:
             raise self.db.changed()
 
-    def warnings(self, partition: Partition | None) -> Sequence[str]:
-        return warnings_for(self.outline, partition)
-
     def describe(self, partition: Partition | None) -> str:
         size = f"{self.rows:,} rows, in place in {self.db.engine}"
         return describe_table(self.outline, partition, size, self._content)
-
-    def categories(self, column: str) -> Sequence[str]:
-        found = self._column(column).outline
-        return found.values if isinstance(found, NominalColumn) else ()
 
     def distinct_numbers(self, column: str, most: int) -> NDArray[np.float64]:
         if isinstance((found := self._column(column)).outline, NominalColumn):
@@ -120,8 +106,8 @@ class InPlaceTable:
         )
         return np.unique(np.array(self.db.rows(query), np.float64) + 0.0)
 
-    def is_incomplete(self, column: str) -> bool:
-        return self._column(column).missing > 0
+    def missing_cells(self, column: str) -> int:
+        return self._column(column).missing
 
     def ranks(self, column: str) -> Callable[[NDArray[np.float64]], NDArray[np.intp]]:
         return Ranks(self._column(column), self.rows)
@@ -131,12 +117,9 @@ class InPlaceTable:
         return InPlaceCounter(view, schema, 2.0**-fraction_bits)
 
     def tally(
-        self, tallies: Sequence[Tally], model: Tree | Ensemble, fold: HeldOut | None = None
+        self, tallies: Sequence[Tally], model: Forest, fold: FoldChoice | None = None
     ) -> None:
-        if isinstance(model, Tree):
-            view = self._view(model.schema.features, model.schema.classes)
-        else:
-            view = self._view(list(model.features().values()), model.classes)
+        view = self._view(list(model.features().values()), model.classes)
         tally_in_place(view.of_fold(fold, held=True) if fold else view, tallies, model)
         self.require_unchanged()
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ppdt_core.model.schema import Feature
-from ppdt_party.site.dataset import HeldOut
+from ppdt_party.site.dataset import FoldChoice
 from ppdt_party.site.in_place.columns import Summary
 from ppdt_party.site.in_place.database import Database
 from ppdt_party.site.in_place.draws import Draws
@@ -38,7 +38,7 @@ class View:
     def with_drawn(self, draws: Draws, **terms: Term) -> "View":
         return replace(self, source=draws.source, drawn={**self.drawn, **terms})
 
-    def of_fold(self, fold: HeldOut, *, held: bool) -> "View":
+    def of_fold(self, fold: FoldChoice, *, held: bool) -> "View":
         """The rows that it holds out, or the others."""
         if fold.leaves_me_out is not None:
             return replace(self, condition=str(fold.leaves_me_out == held).upper())

@@ -7,17 +7,17 @@ import pandas as pd
 import pytest
 
 from ppdt_core.errors import ConfigError
-from ppdt_core.exports.boosted import pieces
+from ppdt_core.exports import pieces
 from ppdt_core.exports.one_score import one_score_warnings
-from ppdt_core.exports.output import TreeFormat, formatted
 from ppdt_core.limits import MAX_BOOST, MAX_BOOSTED_DEPTH
-from ppdt_core.model.ensemble import Ensemble, EnsembleNode
+from ppdt_core.model.forest import Forest, TreeNode
 from ppdt_core.model.importance import importance
 from ppdt_core.model.shape import ShapeNode
+from ppdt_core.output import TreeFormat, formatted
 from ppdt_core.reports.effects import effect_of
 from ppdt_core.reports.report import Facts, report
-from tests.core.exports.boosted_models import LOANS, ROWS, fork, hostile_model, leaf, model_of
 from tests.core.exports.test_report import Page
+from tests.support.boosted_models import LOANS, ROWS, fork, hostile_model, leaf, model_of
 from tests.support.tables import WEATHER
 from tests.support.trees import HOSTILE, train
 
@@ -146,9 +146,9 @@ def test_forms_of_one_tree_are_refused(form):
 
 
 def test_a_piece_shows_only_what_its_party_has():
-    own, end = fork("x", threshold=1.0, counts=None, party="me"), EnsembleNode(party="them")
-    theirs = EnsembleNode(branches=2, party="them")
-    piece = Ensemble(categories={}, trees=((own, end, theirs, end, end),))
+    own, end = fork("x", threshold=1.0, counts=None, party="me"), TreeNode(party="them")
+    theirs = TreeNode(branches=2, party="them")
+    piece = Forest(link="logistic", trees=((own, end, theirs, end, end),))
     assert pieces.piece_as_text(piece).splitlines() == [
         "A piece of 1 boosted tree. This party has 1 of 2 tests.",
         "",

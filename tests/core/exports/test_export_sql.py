@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ppdt_core.exports.sql import as_sql
+from ppdt_core.exports.sql.writer import as_sql
 from ppdt_core.limits import MAX_DEPTH
 from ppdt_core.model.prediction import predicted, probabilities
 from tests.support.reference import INDEX, needs_reference, weka_tree
@@ -56,45 +56,33 @@ def wekas_class(node, row):
 
 @needs_reference
 @pytest.mark.parametrize(("name", "variant"), REFERENCE_CASES)
-def test_complete_rows_get_the_products_and_wekas_classes(db, name, variant):
+def test_every_row_gets_the_products_class_and_a_complete_one_wekas(db, name, variant):
     table, tree = reference_table(name), reference_tree(name, variant)
     cells, wekas = cells_of(table), weka_tree(name, variant)
-    products = [tree.schema.classes[k] for k in predicted(probabilities(tree, table))]
+    products = [tree.classes[k] for k in predicted(probabilities(tree, table))]
 
     found = run(db, tree, cells)
 
     assert len(found) == INDEX[name]["rows"]
     for position, (label, expected) in enumerate(zip(found, products, strict=True)):
         row = {column: values[position] for column, values in cells.items()}
-        if label is None:
-            assert None in row.values()
-        else:
-            assert label == expected == wekas_class(wekas, row)
+        assert label == expected
+        if None not in row.values():
+            assert label == wekas_class(wekas, row)
 
 
 def test_weather_by_hand():
-    assert as_sql(train(WEATHER)).splitlines() == [
-        "CASE",
-        """  WHEN "outlook" = 'overcast' THEN 'yes'""",
-        """  WHEN "outlook" = 'rainy' THEN CASE""",
-        """    WHEN "windy" = 'FALSE' THEN 'yes'""",
-        """    WHEN "windy" = 'TRUE' THEN 'no'""",
-        "  END",
-        """  WHEN "outlook" = 'sunny' THEN CASE""",
-        """    WHEN "humidity" <= 75 THEN 'yes'""",
-        """    WHEN "humidity" > 75 THEN 'no'""",
-        "  END",
-        "END",
-    ]
+    # The sum is the probability of yes less that of no. Each ELSE is for a missing value.
+    assert as_sql(train(WEATHER)).splitlines() == WEATHER_SQL
 
 
-def test_null_or_unseen_category_gives_null_only_on_the_rows_path(db):
+def test_null_or_unseen_category_takes_every_branch(db):
     cells = {
         "outlook": [None, "foggy", "sunny", "sunny", "overcast"],
         "humidity": [70, 70, None, 70, None],
         "windy": ["TRUE", "TRUE", "TRUE", None, None],
     }
-    assert run(db, train(WEATHER), cells) == [None, None, None, "yes", "yes"]
+    assert run(db, train(WEATHER), cells) == ["yes", "yes", "no", "yes", "yes"]
 
 
 def test_single_leaf_and_empty_leaf(db):
@@ -143,5 +131,5 @@ def test_hostile_text_is_matched_and_returned_as_it_is(db, text):
 
     found = run(db, tree, {HOSTILE[text] if renamed else text: [text, "plain", "x"]})
 
-    assert found == [text, "other", None]
+    assert found == [text, "other", min(text, "other")]  # an even split is a tie
     assert as_sql(tree).startswith("-- SQL cannot spell") == renamed

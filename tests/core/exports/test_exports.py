@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from ppdt_core.exports.dot import as_dot
-from ppdt_core.exports.output import TreeFormat, formatted
 from ppdt_core.exports.rules import as_rules, rules_of
 from ppdt_core.exports.wording import percent
+from ppdt_core.learning.nodes import Node, Split, finished_tree
 from ppdt_core.model.importance import importance
 from ppdt_core.model.schema import NumericFeature, Schema
-from ppdt_core.model.tree import Node, Split, Tree
+from ppdt_core.output import TreeFormat, formatted
 from ppdt_core.reports.svg import as_svg
 from tests.support.reference import INDEX, needs_reference
 from tests.support.tables import EMPTY_BRANCH, WEATHER, table_from
@@ -69,7 +69,7 @@ def test_a_rule_keeps_the_tighter_of_two_bounds(inner, kept):
     leaves = [Node(np.array([weight])) for weight in (3.0, 2.0, 1.0)]
     below = Node(np.array([5.0]), Split(0, inner), leaves[:2])
     schema = Schema((NumericFeature("x", np.array([1.0, 2.0, 3.0])),), "class", ("k",))
-    tree = Tree(schema, Node(np.array([6.0]), Split(0, 1), [below, leaves[2]]))
+    tree = finished_tree(schema, Node(np.array([6.0]), Split(0, 1), [below, leaves[2]]))
 
     assert as_rules(tree).startswith(f"IF {kept} THEN")
 

@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
-from ppdt_core.exports.output import TreeFormat, formatted
-from tests.core.exports import scored_cases as cases
-from tests.core.exports.boosted_models import LOANS
+from ppdt_core.output import TreeFormat, formatted
+from tests.support import scored_cases as cases
+from tests.support.boosted_models import LOANS
 from tests.support.reference import needs_reference
 from tests.support.tables import WEATHER
 from tests.support.trees import dated_tree, hostile_tree, train, two_way_tree
@@ -50,7 +50,7 @@ def evaluate():
 )
 def test_answers_are_those_of_predict(evaluate, case):
     model, cells = case()
-    names = ["predicted", *(f"p_{name}" for name in cases.classes_of(model))]
+    names = ["predicted", *(f"p_{name}" for name in model.classes)]
     if "predicted" in cells:
         names = ["predicted_", "p_A", "p_a__", "p_a_"]
 

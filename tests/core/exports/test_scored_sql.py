@@ -11,11 +11,11 @@ import pytest
 import sqlglot
 
 from ppdt_core.errors import ConfigError
-from ppdt_core.exports.output import TreeFormat, formatted, require_form
-from ppdt_core.exports.sql_dialects import DIALECTS
+from ppdt_core.exports.sql.dialects import DIALECTS
+from ppdt_core.output import TreeFormat, formatted, require_form
 from ppdt_miner import load_model
-from tests.core.exports import scored_cases as cases
-from tests.core.exports.boosted_models import LOANS, hostile_model
+from tests.support import scored_cases as cases
+from tests.support.boosted_models import LOANS, hostile_model
 from tests.support.engines import needs_postgres, on_server
 from tests.support.reference import needs_reference
 from tests.support.tables import WEATHER
@@ -88,7 +88,7 @@ def test_answers_are_those_of_predict(db, case):
 
     names, *answers = db.scored(model)
 
-    assert names == ["predicted", *(f"p_{name}" for name in cases.classes_of(model))]
+    assert names == ["predicted", *(f"p_{name}" for name in model.classes)]
     cases.assert_as_predict(model, cells, *answers)
 
 
@@ -143,7 +143,7 @@ def test_every_dialect_reads_back_with_its_values(dialect):
     for model in (hostile_tree(text), hostile_model(text)):
         select = formatted(model, TreeFormat.SQL, dialect=dialect)
         [query] = sqlglot.parse(f"SELECT {select} FROM t", dialect)
-        assert query.named_selects == ["predicted", *(f"p_{c}" for c in cases.classes_of(model))]
+        assert query.named_selects == ["predicted", *(f"p_{c}" for c in model.classes)]
         assert {column.name for column in query.find_all(sqlglot.exp.Column)} == {text}
 
 
@@ -184,5 +184,5 @@ def test_bad_combinations_are_refused_with_or_without_a_model(form, options, cau
 
 
 def test_sqlglot_is_not_loaded_until_it_is_needed():
-    script = "import sys, ppdt_core.exports.output; sys.exit('sqlglot' in sys.modules)"
+    script = "import sys, ppdt_core.output; sys.exit('sqlglot' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -12,6 +12,7 @@ from ppdt_core.learning.options import TrainingOptions, with_changes
 from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.learning.sampling import Dice, ScoredRows, sampling_keys
 from ppdt_core.limits import MAX_BOOST, MAX_BOOSTED_DEPTH
+from ppdt_core.model.prediction import probabilities
 from ppdt_core.model.schema import Schema
 from ppdt_core.tables.table import MISSING, NominalColumn, NumericColumn, Table
 from tests.support.reference import needs_reference
@@ -90,7 +91,7 @@ def traced(monkeypatch):
                 if node.branches:
                     column = columns[node.column]
                     left = _passes(column, node.threshold, node.category)
-                    left = np.where(_gaps(column), node.missing_left, left)[rows]
+                    left = np.where(_gaps(column), node.missing == "left", left)[rows]
                     reaching += [(depth + 1, rows[left]), (depth + 1, rows[~left])]
                 nodes.append((node, depth, rows, left))
         return nodes
@@ -122,8 +123,8 @@ def test_missing_joins_the_larger_side(traced):
     for node, _, rows, left in traced(table, boost=6):
         if node.threshold is not None or node.category is not None:
             known = left[~gaps[node.column][rows]]
-            assert node.missing_left == (known.sum() >= (~known).sum())
-            sides.add(node.missing_left)
+            assert (node.missing == "left") == (known.sum() >= (~known).sum())
+            sides.add(node.missing == "left")
 
     assert sides == {False, True}
 
@@ -134,7 +135,7 @@ def test_being_missing_is_itself_a_test():
     model = boost(table_from(["x", "class"], rows, ["x"]), TrainingOptions(boost=1), seed=1)
 
     root, left, right = model.trees[0]
-    assert (root.column, root.threshold, root.missing_left) == ("x", None, True)
+    assert (root.column, root.threshold, root.missing) == ("x", None, "left")
     assert left.counts[0] == right.counts[1] == 0
 
 
@@ -248,7 +249,7 @@ def test_training_scores_equal_predictions(monkeypatch, classes, max_bins):
     chances = np.hstack([1 - chances, chances]) if classes == 2 else chances
     expected = chances / chances.sum(axis=1, keepdims=True)
     assert len(model.trees) == (5 if classes == 2 else 15)
-    np.testing.assert_allclose(model.probabilities(table), expected, atol=1e-12)
+    np.testing.assert_allclose(probabilities(model, table), expected, atol=1e-12)
 
 
 def test_one_class():
@@ -257,7 +258,7 @@ def test_one_class():
     model = boost(table, TrainingOptions(boost=3), seed=1)
 
     assert not list(model.tests())
-    assert model.probabilities(table).tolist() == [[1]] * 20
+    assert probabilities(model, table).tolist() == [[1]] * 20
 
 
 def test_columns_without_values_change_nothing():
@@ -276,7 +277,7 @@ def test_depth_0_predicts_the_class_shares():
     model = boost(table, TrainingOptions(boost=5, max_depth=0), seed=1)
 
     assert [len(tree) for tree in model.trees] == [1] * 5
-    np.testing.assert_allclose(model.probabilities(table), [[0.8, 0.2]] * 2000, atol=0.03)
+    np.testing.assert_allclose(probabilities(model, table), [[0.8, 0.2]] * 2000, atol=0.03)
 
 
 def test_rare_class_is_learned():
@@ -289,7 +290,7 @@ def test_rare_class_is_learned():
 
     model = boost(table, TrainingOptions(boost=30), seed=1)
 
-    chances = model.probabilities(table)[:, 1]
+    chances = probabilities(model, table)[:, 1]
     assert model.trees[0][0].counts == pytest.approx((rare.sum(), rare.sum()), rel=0.25)
     assert chances[x >= 18].mean() == pytest.approx(0.25, abs=0.05)
     assert chances[x < 18].mean() < 0.015
@@ -349,7 +350,7 @@ def test_about_as_accurate_as_scikit_learn(name, less_auc, more_loss, request):
             max_depth=4, categorical_features=nominal, early_stopping=False, random_state=0
         ).fit(cells[known], classes[known])
         truth = np.eye(len(table.label.values))[classes[fresh]]
-        both = ours.probabilities(table.at(fresh)), theirs.predict_proba(cells[fresh])
+        both = probabilities(ours, table.at(fresh)), theirs.predict_proba(cells[fresh])
         results.append([(roc_auc_score(truth, each), log_loss(truth, each)) for each in both])
 
     (auc, loss), (their_auc, their_loss) = np.mean(results, axis=0)

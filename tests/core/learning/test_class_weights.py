@@ -23,7 +23,7 @@ def test_the_tree_is_wekas(seed):
 def test_only_rows_with_a_class_and_classes_with_rows_count():
     table = table_from(["a", "class"], [("p", "no")] * 9 + [("q", "yes")] * 3 + [("q", None)] * 5)
     table = replace(table, label=replace(table.label, values=("no", "yes", "unused")))
-    assert plain.train(table, BALANCED).root.counts == pytest.approx([6, 6, 0])
+    assert plain.train(table, BALANCED).trees[0][0].counts == pytest.approx([6, 6, 0])
 
 
 def test_a_numeric_column_needs_rows_as_well_as_weight():
@@ -42,6 +42,8 @@ def test_a_numeric_column_needs_rows_as_well_as_weight():
 def test_the_floor_is_still_one_of_rows(seed):
     table, options = imbalanced_case(seed)
     tree = plain.train(table, with_changes(options, {"min_branch": 3, "pruning": "none"}))
-    rows = np.bincount(table.label.codes[table.label.codes >= 0], minlength=len(tree.root.counts))
-    rows_per_weight = rows / np.maximum(tree.root.counts, 1)
-    assert all(n.is_empty or n.counts @ rows_per_weight > 3 - 1e-6 for n in tree.root.walk())
+    rows = np.bincount(
+        table.label.codes[table.label.codes >= 0], minlength=len(tree.trees[0][0].counts)
+    )
+    rows_per_weight = rows / np.maximum(tree.trees[0][0].counts, 1)
+    assert all(n.is_empty or rows_per_weight @ n.counts > 3 - 1e-6 for n in tree.trees[0])

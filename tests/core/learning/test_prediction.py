@@ -25,7 +25,7 @@ def predict(training_table, header, rows, numeric=(), **options):
 def test_predictions_equal_wekas(name):
     table = reference_table(name)
     tree = plain.train(table, TrainingOptions(max_bins=MAX_BINS))
-    classes = tree.schema.classes
+    classes = tree.classes
     with (REFERENCE / "predictions" / f"{name}.pruned.csv").open(encoding="utf-8") as file:
         expected = list(csv.DictReader(file))
 

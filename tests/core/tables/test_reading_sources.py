@@ -15,9 +15,9 @@ import openpyxl
 import pytest
 
 from ppdt_core.errors import ConfigError, DataError
-from ppdt_core.exports.output import TreeFormat, formatted
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.output import TreeFormat, formatted
 from ppdt_core.settings import validated
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_party.site.files import _FreshTable

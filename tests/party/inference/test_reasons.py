@@ -9,7 +9,7 @@ from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.model import moves
-from ppdt_core.model.ensemble import Ensemble
+from ppdt_core.model.forest import Forest
 from ppdt_core.model.prediction import probabilities
 from ppdt_core.model.reasons import NO_REASON, reasons
 from ppdt_core.tables.reading import TableSettings, read_table
@@ -43,14 +43,20 @@ def test_only_the_tightest_bounds_are_given():
 
 def test_moves_worked_out_by_hand():
     def test(column, rows):
-        return {"branches": 2, "column": column, "threshold": 0, "counts": (rows, 0)}
+        return {
+            "branches": 2,
+            "column": column,
+            "threshold": 0,
+            "missing": "right",
+            "counts": (rows, 0),
+        }
 
     def leaf(score, rows):
-        return {"score": score, "counts": (0, rows)}
+        return {"value": (score,), "counts": (0, rows)}
 
     # The test of w has the mean 1.5, and the root 0.25.
     tree = [test("x", 8), leaf(-1, 4), test("w", 4), leaf(0, 1), leaf(2, 3)]
-    model = Ensemble(classes=("no", "yes"), categories={}, baselines=(-0.5,), trees=[tree])
+    model = Forest(link="logistic", classes=("no", "yes"), baselines=(-0.5,), trees=[tree])
     rows = [(1, 1, ""), (1, 0, ""), (0, 1, "")]
     assert reasons(model, table_from(["x", "w", "class"], rows, ["x", "w"])) == [
         "x +1.250; w +0.500",  # predicted yes
@@ -62,7 +68,7 @@ def test_moves_worked_out_by_hand():
 def test_a_records_moves_add_up_to_its_score_less_a_constant():
     model = boost(table := mixed(classes=2), BOOSTED, 1)
     moved = moves.moves(model, table, np.zeros(table.rows, np.intp)).sum(axis=0) / 4096
-    scores = np.diff(np.log(model.probabilities(table)))[:, 0]
+    scores = np.diff(np.log(probabilities(model, table)))[:, 0]
     assert np.ptp(scores - moved) < 1e-9 < np.ptp(scores)
 
 
@@ -122,7 +128,7 @@ def test_a_party_that_lacks_a_record_has_missing_values_if_asked(options, lackin
     blanked = replace(
         table, features=tuple(blank(c) if c.name in names else c for c in table.features)
     )
-    expected = model.probabilities(blanked) if options.boost else probabilities(model, blanked)
+    expected = probabilities(model, blanked)
 
     found, told = predict(sites, ids, options, unknown_as_missing=True, explain=True)
     assert np.abs(found - expected).max() < 1e-9

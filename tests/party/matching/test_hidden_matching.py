@@ -131,8 +131,8 @@ def traceable(monkeypatch):
 def test_boosting_is_the_plain_trainers_on_the_same_draws(parties, class_at, dealer, traceable):
     whole = defined_table(tables := parts_of(mixed(), parties, class_at))
     found = Federation(tables, "vertical", dealer=dealer, seed=1).train(BOOSTED)
-    expected = boost(whole, BOOSTED, 1).probabilities(whole)
-    assert np.abs(found.probabilities(whole) - expected).max() < 1e-12
+    expected = probabilities(boost(whole, BOOSTED, 1), whole)
+    assert np.abs(probabilities(found, whole) - expected).max() < 1e-12
 
 
 @slow
@@ -171,7 +171,7 @@ def test_an_evaluation_is_scikit_learns_on_the_common_rows(options, parties, dea
     model = sites.train(options)
     sites.tables = dict(zip(sites.tables, held := parts_of(mixed(seed=1), parties), strict=True))
     found, whole = evaluate(sites, options), defined_table(held)
-    expected = model.probabilities(whole) if options.boost else probabilities(model, whole)
+    expected = probabilities(model, whole)
     labelled, actual = known_classes(whole, found.classes, np.arange(whole.rows))
     assert_figures(found, actual, expected[labelled])
     assert found.headline() in own_figures.latest(sites.sites[f"p{parties}"], "m")

@@ -117,7 +117,7 @@ def test_names_and_values_stay_text(engines, engine):
     table = table_from(["x'); DROP TABLE t;-- \"`{0}$1%s", "c1"], rows)
     sites = engines.place(Federation([table, table]), engine)
     expected = plain.train(table.at(np.arange(2 * table.rows) % table.rows), TrainingOptions())
-    assert len(expected.root.children) == len(texts)
+    assert expected.trees[0][0].branches == len(texts)
     assert_same_tree(as_json(sites.train()), as_json(expected))
 
 

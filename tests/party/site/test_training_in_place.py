@@ -14,7 +14,7 @@ from ppdt_core.learning.sampling import sampling_keys
 from ppdt_core.metrics.evaluation import Evaluation, Validation
 from ppdt_core.metrics.folds import cross_validate, fold_keys, tally_rows
 from ppdt_core.metrics.tally import Sums, Tally
-from ppdt_core.model.stored import whole
+from ppdt_core.model.prediction import probabilities
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.table import NumericColumn
 from ppdt_miner.predicting import added_up
@@ -83,9 +83,9 @@ def test_wekas_tree(engines, engine, name):
 def test_seeded_boosting(engines, engine):
     table = with_dates_and_fractions(mixed(classes=2 if engine == "spark" else 3))
     found = engines.place(federation(table, "horizontal", seed=1), engine).train(BOOSTED)
-    expected = plain_boosting.boost(table, BOOSTED, 1).probabilities(table)
+    expected = probabilities(plain_boosting.boost(table, BOOSTED, 1), table)
     assert np.ptp(expected) > 0.1
-    assert found.probabilities(table) == pytest.approx(expected, abs=1e-9)
+    assert probabilities(found, table) == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -105,11 +105,11 @@ def test_an_engines_draws_are_sha256_of_the_secret_and_the_id(engines, engine, m
     table, options = mixed(classes=2), TrainingOptions(boost=2, max_depth=1)
     expected = plain_boosting.boost(table, options, 1)
     own = open_table(TableSettings(**engines.store(engine, table)))
-    schema = plain.train(table, options).schema
+    schema = plain.grow(table, options)[0]
     starts = [round(each * 2**plain_boosting.boosting.SCORE_BITS) for each in expected.baselines]
     sampler = own.counter(schema, 20).sampler(sampling_keys(1), starts, by_id=True)
     found = plain_boosting.boost_sampled(schema, sampler, starts, table.rows, options)
-    assert found.probabilities(table) == pytest.approx(expected.probabilities(table), abs=1e-9)
+    assert probabilities(found, table) == pytest.approx(probabilities(expected, table), abs=1e-9)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -117,7 +117,7 @@ def test_equal_rows_without_ids_get_draws_of_their_own(engines, engine):
     table = table_from(["a", "class"], [("p", "no"), ("q", "yes")] * 500)
     table = with_ids(table, [str(n) if n > 450 else "" for n in range(1000)])
     own = open_table(TableSettings(**engines.store(engine, table)))
-    counter = own.counter(plain.train(table, TrainingOptions()).schema, 20)
+    counter = own.counter(plain.grow(table, TrainingOptions())[0], 20)
     sampler = counter.sampler(sampling_keys(1), [0], by_id=False)
     first, again, second = (sampler.class_counts(sampler.draw(n))[0].tolist() for n in (0, 0, 1))
     assert first == again != second
@@ -158,7 +158,7 @@ def evaluate(sites):
 def test_evaluation(engines, engine, options):
     table = with_dates_and_fractions(mixed())
     (sites := federation(table, "horizontal")).train(options)
-    tally_rows([tally := Tally(3)], whole(sites.piece("p1")), table)
+    tally_rows([tally := Tally(3)], sites.piece("p1").forest, table)
     expected = Evaluation.of(table.label.values, Sums.of([tally]))
     assert str(evaluate(engines.place(sites, engine))) == str(expected)
 

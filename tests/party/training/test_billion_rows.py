@@ -13,7 +13,6 @@ from ppdt_core.learning.boosting import TwoWay
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.limits import MAX_POOLED_ROWS, MAX_ROWS
 from ppdt_core.metrics.tally import Sums, Tally
-from ppdt_core.model.tree import Split
 from ppdt_party.inference.evaluation import pooled_part
 from ppdt_party.mpc.sharing.words import words
 from ppdt_party.splitting.layout import Layout
@@ -40,24 +39,20 @@ def among(parties, copies, seed=0):
 
 
 def named_tests(tree):
-    def named(split):
-        feature = tree.schema.features[split.column]
-        return feature.name, None if split.cut is None else feature.edges[split.cut]
-
-    return [node.split and named(node.split) for node in tree.root.walk()]
+    return [(node.column, node.threshold) for node in tree.trees[0]]
 
 
 def assert_grows_as_plain(table, copies, options, *, dealer=True):
     parts = among(3 if dealer else 2, copies)
     binned, found = on_bins(lambda b: (b, grow(b)), table, parts, options, dealer=dealer)
     plain = plain_tree(table, copies, binned)
-    expected = list(plain.root.walk())
+    expected = list(plain.trees[0])
     assert named_tests(found) == named_tests(plain)
     # At each test above a node, each row's weight is rounded to 23 bits.
     tolerance = copies.sum() * 2.0**-23
-    for node, exact in zip(found.root.walk(), expected, strict=True):
+    for node, exact in zip(found.trees[0], expected, strict=True):
         assert node.counts == pytest.approx(exact.counts, abs=tolerance)
-    return found.root, expected
+    return found.trees[0], expected
 
 
 @either_engine
@@ -65,9 +60,9 @@ def assert_grows_as_plain(table, copies, options, *, dealer=True):
 def test_whole_counts_give_the_plain_tree_to_the_row(algorithm, dealer):
     table, copies = made_up(1, numeric=algorithm == "c45")
     options = TrainingOptions(algorithm=algorithm, max_depth=3)
-    root, expected = assert_grows_as_plain(table, copies, options, dealer=dealer)
+    found, expected = assert_grows_as_plain(table, copies, options, dealer=dealer)
     assert len(expected) > 8
-    assert [node.counts.tolist() for node in root.walk()] == [n.counts.tolist() for n in expected]
+    assert [node.counts for node in found] == [node.counts for node in expected]
 
 
 @pytest.mark.parametrize(
@@ -93,7 +88,7 @@ def test_counts_are_the_same_to_the_last_bit_however_the_parties_divide_the_rows
         on_bins(grow, table, parts, TrainingOptions())
         for parts in (among(3, copies), [copies - 2, copies * 0 + 1, copies * 0 + 1])
     ]
-    first, second = ([node.counts.tolist() for node in tree.root.walk()] for tree in trees)
+    first, second = ([node.counts for node in tree.trees[0]] for tree in trees)
     assert len(first) == 3
     assert first == second
 
@@ -102,7 +97,7 @@ def test_one_row_with_a_gap_among_a_billion_is_divided():
     table = table_from(["a", "class"], [("p", "no"), ("q", "yes"), (None, "no")])
     copies = np.array([BILLION // 2 - 1, BILLION // 2 - 1, 1])
     tree = on_bins(grow, table, [copies, 0 * copies, 0 * copies], TrainingOptions())
-    assert [leaf.counts.tolist() for leaf in tree.root.children] == [
+    assert [list(leaf.counts) for leaf in tree.trees[0][1:]] == [
         [499_999_999.5, 0],
         [0.5, 499_999_999],
     ]
@@ -117,19 +112,19 @@ def test_weight_lost_in_rounding_does_not_pass_for_fewer_errors():
 
     def before_and_after_pruning(binned):
         growth = new_tree(binned)
-        return growth.advance()[0].branches, growth.finish().piece.tree().root
+        return growth.advance()[0].branches, growth.finish().piece.forest.trees[0][0]
 
     branches, root = on_bins(before_and_after_pruning, table, among(3, copies), options)
-    assert (branches, root.split) == (6, None)
+    assert (branches, root.column) == (6, None)
 
 
-@pytest.mark.parametrize(("rare", "split"), [(24, None), (25, Split(0, 0))])
-def test_a_sides_minimum_holds_to_the_row_with_the_most_classes(rare, split):
+@pytest.mark.parametrize(("rare", "test"), [(24, (None, None)), (25, ("x", 1))])
+def test_a_sides_minimum_holds_to_the_row_with_the_most_classes(rare, test):
     """With the fewest fraction bits. Among more rows, 25 would gain less than the tolerance."""
     cells = [(1, "k000"), *((2, f"k{k:03}") for k in range(1, 1000))]
     table = table_from(["x", "class"], cells, ["x"])
     copies = np.array([rare, 400_000_000 - rare, *[0] * 998])
-    assert on_bins(grow, table, among(3, copies), TrainingOptions()).root.split == split
+    assert named_tests(on_bins(grow, table, among(3, copies), TrainingOptions()))[0] == test
 
 
 def test_quantiles_are_those_of_a_billion_values():

@@ -10,6 +10,7 @@ from ppdt_core.errors import ConfigError, DataError, RefusedError
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.plain_boosting import boost
+from ppdt_core.model.prediction import probabilities
 from ppdt_miner.run import Run
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.randomness import Stream
@@ -29,7 +30,7 @@ def assert_boosts_as_plain(table, options, partition, *layout):
     found = federation(table, partition, *layout, seed=7).train(options)
     expected = boost(table, options, 7)
     assert nodes_of(found) == nodes_of(expected)
-    assert np.abs(found.probabilities(table) - expected.probabilities(table)).max() < 1e-12
+    assert np.abs(probabilities(found, table) - probabilities(expected, table)).max() < 1e-12
     return found
 
 
@@ -80,7 +81,7 @@ def test_vertical_prediction_opens_only_the_scores(parties, class_at):
     model = together.train(TrainingOptions(boost=2, max_depth=2))
     found = predicted(together, ["nobody", *map(str, range(table.rows))])
     assert found.answered == list(range(1, table.rows + 1))
-    assert np.allclose(found.probabilities, model.probabilities(table).ravel(), 0, 1e-12)
+    assert np.allclose(found.probabilities, probabilities(model, table).ravel(), 0, 1e-12)
     for party, received in together.network.received.items():
         kinds = {kind for _, kind, _ in received} - set(Hidden) - {"job", "work-sizes"}
         assert kinds == ({"scores"} if party == f"p{class_at[0] + 1}" else set())
@@ -88,7 +89,7 @@ def test_vertical_prediction_opens_only_the_scores(parties, class_at):
     together.open("evaluate", model="m", model_run=model.run, training=model.training)
     together.step(Rpc.EVALUATE)
     (confusion,) = [r.confusion for r in together.replies[-len(together.names) :] if r.confusion]
-    right = model.probabilities(table).argmax(axis=1) == table.label.codes
+    right = probabilities(model, table).argmax(axis=1) == table.label.codes
     assert np.trace(np.reshape(confusion, (4, 3))) == right.sum()
 
 

@@ -84,7 +84,7 @@ def test_a_resumed_run_has_the_same_weights(protocol):
 def test_rounded_weights_do_not_break_the_tie_at_the_root(protocol):
     rows = [("p", "u", "no")] * 7_001 + [("p", "u", "yes")] * 30_001
     federation, options = federation_for(protocol, table_from(["a", "b", "c"], rows), BALANCED, 2)
-    assert federation.train(options).root.counts == pytest.approx([18_501] * 2, abs=1e-9)
+    assert federation.train(options).trees[0][0].counts == pytest.approx([18_501] * 2, abs=1e-9)
 
 
 def test_commutative_owners_weigh_their_counts():
@@ -97,4 +97,4 @@ def test_a_party_without_the_class_gets_no_weights_that_would_show_it():
     tables = by_columns(table_from(["a", "b", "c", "class"], rows), 3, class_at=(0,))
     federation = Federation(tables, "vertical")
     federation.train(BALANCED)
-    assert federation.piece("p3").nodes[0].weights == (1, 1)
+    assert federation.piece("p3").forest.trees[0][0].weights == (1, 1)

@@ -36,7 +36,7 @@ def test_every_protocol_keeps_the_floor_as_plain_does(seed):
     table, options = random_case(seed)
     options = with_changes(options, {"min_branch": 2 + seed % 4})
     expected = plain.train(table, options)
-    assert all(n.is_empty or n.weight > options.min_branch - 1e-6 for n in expected.root.walk())
+    assert all(n.is_empty or n.weight > options.min_branch - 1e-6 for n in expected.trees[0])
     runs = [
         (Federation(by_rows(table, 3)), options),
         (Federation(by_columns(table, 3), "vertical"), options),

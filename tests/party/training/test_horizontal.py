@@ -68,7 +68,7 @@ def test_quantiles_are_those_of_the_pooled_column():
         (x, "no" if x in (-2.5, -1e300, -5e-324, 7e10, 1.7e308, 3.25) else "yes") for x in values
     ]
     table, options = table_from(["x", "class"], rows, ["x"]), TrainingOptions(max_bins=4)
-    assert len(list(plain.train(table, options).root.walk())) > 3
+    assert len(list(plain.train(table, options).trees[0])) > 3
     assert_trains_as_plain(by_rows(table, 3), table, options)
 
 
@@ -97,7 +97,7 @@ def test_opened_counts_do_not_depend_on_how_the_parties_divide_the_rows():
     rows = [(f"v{n % 7}", "yes" if n % 7 < 3 else "no") for n in range(31)] + [(None, "yes")] * 9
     table = table_from(["a", "class"], rows)
     federation = Federation(by_rows(table, [np.arange(n, 40, 3) for n in range(3)]))
-    for leaf in federation.train(TrainingOptions(pruning="none")).root.children[3:]:
+    for leaf in federation.train(TrainingOptions(pruning="none")).trees[0][4:]:
         assert leaf.counts[1] * 2**32 % 9 == 0  # nine equal parts, whoever holds them
 
 
@@ -139,8 +139,10 @@ def test_categories_coded_in_two_ways_stop_the_run(codings, advice, leniency, ca
         Federation(coded(*codings), leniency=Leniency()).train()
     assert "sex" in caplog.text
     assert "sex" not in str(caught.value)
-    assert len(Federation(coded(*codings), leniency=leniency).train().root.children) == 4
+    assert Federation(coded(*codings), leniency=leniency).train().trees[0][0].branches == 4
 
 
 def test_categories_that_overlap_in_a_chain_are_one_coding():
-    assert len(Federation(coded("ab", "cd", "cb"), leniency=Leniency()).train().root.children) == 4
+    assert (
+        Federation(coded("ab", "cd", "cb"), leniency=Leniency()).train().trees[0][0].branches == 4
+    )

@@ -14,6 +14,7 @@ from ppdt_core.exports.render import as_json
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.plain_boosting import boost
+from ppdt_core.model.prediction import probabilities
 from ppdt_miner.validation import validate_in_the_clear
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.randomness import Stream
@@ -62,8 +63,8 @@ def test_random_tables_and_options(seed, partition):
 @pytest.mark.parametrize(("partition", "parties"), [("horizontal", 2), ("vertical", 3)])
 def test_boosting_is_the_plain_trainers(partition, parties):
     found = alone(table := mixed(), partition, parties, seed=1).train(BOOSTED)
-    expected = boost(table, BOOSTED, 1).probabilities(table)
-    assert np.abs(found.probabilities(table) - expected).max() < 1e-12
+    expected = probabilities(boost(table, BOOSTED, 1), table)
+    assert np.abs(probabilities(found, table) - expected).max() < 1e-12
 
 
 @pytest.mark.parametrize(

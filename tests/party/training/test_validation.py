@@ -36,7 +36,7 @@ def out_of_fold(table, options, folds):
     for fold in np.unique(folds).tolist():
         hidden = replace(label, codes=np.where(folds == fold, MISSING, label.codes))
         model = train_in_the_clear(replace(table, label=hidden), options, SEED, fold=fold)
-        every = model.probabilities(table) if options.boost else probabilities(model, table)
+        every = probabilities(model, table)
         found[folds == fold] = every[folds == fold]
     labelled = label.codes != MISSING
     return label.codes[labelled], found[labelled]

@@ -148,8 +148,8 @@ def test_a_piece_has_only_its_own_tests():
     federation = vertical(by_columns(WEATHER, 3))
     federation.train()
     piece = federation.piece("p2")
-    assert "|   humidity <= 75: [p3's leaf]" in piece_as_text(piece)
-    assert constraint_sets(piece)[-1] == ("humidity > 75",)
+    assert "|   humidity <= 75: [p3's leaf]" in piece_as_text(piece.forest)
+    assert constraint_sets(piece.forest)["7"] == ("humidity > 75",)
     stored = piece.model_dump_json()
     assert not [word for word in ("outlook", "sunny", "windy", "yes", "play") if word in stored]
 

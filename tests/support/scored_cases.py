@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -11,14 +10,14 @@ import pandas as pd
 import pytest
 
 from ppdt_core.learning import plain
+from ppdt_core.learning.nodes import Node, Split, finished_tree
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.limits import MAX_BOOST, MAX_BOOSTED_DEPTH, MAX_DEPTH
 from ppdt_core.model import prediction
 from ppdt_core.model.frames import table_of
 from ppdt_core.model.schema import NominalFeature, NumericFeature, Schema
-from ppdt_core.model.tree import Node, Split, Tree
-from tests.core.exports.boosted_models import LOANS, ROWS, fork, hostile_model, leaf, model_of
+from tests.support.boosted_models import LOANS, ROWS, fork, hostile_model, leaf, model_of
 from tests.support.tables import EMPTY_BRANCH, WEATHER, random_case, reference_table, table_from
 from tests.support.trees import HOSTILE, cells_of, dated_tree, hostile_tree, train, two_way_tree
 
@@ -29,25 +28,12 @@ def params(named, *marks):
     return [pytest.param(case, id=name, marks=marks) for name, case in named.items()]
 
 
-def classes_of(model):
-    return model.schema.classes if isinstance(model, Tree) else model.classes
-
-
-def features_of(model):
-    if isinstance(model, Tree):
-        return prediction.tested_features(model)
-    return list(model.features().values())
-
-
 def assert_as_predict(model, cells, labels, probabilities):
     with warnings.catch_warnings(action="ignore"):  # of unseen categories
-        table = table_of(pd.DataFrame(cells, dtype=object), features_of(model))
-    if isinstance(model, Tree):
-        expected = prediction.probabilities(model, table)
-    else:
-        expected = model.probabilities(table)
+        table = table_of(pd.DataFrame(cells, dtype=object), list(model.features().values()))
+    expected = prediction.probabilities(model, table)
     np.testing.assert_allclose(probabilities, expected, rtol=0, atol=1e-12)
-    assert list(labels) == [classes_of(model)[k] for k in prediction.predicted(expected)]
+    assert list(labels) == [model.classes[k] for k in prediction.predicted(expected)]
 
 
 def with_gaps(table, rows=300):
@@ -105,7 +91,9 @@ def chain(depth, classes=2):
         ]
         for k in range(depth)
     }
-    return Tree(Schema(features, "class", tuple(f"k{k:03}" for k in range(classes))), node), cells
+    return finished_tree(
+        Schema(features, "class", tuple(f"k{k:03}" for k in range(classes))), node
+    ), cells
 
 
 def wide(categories):
@@ -118,17 +106,17 @@ def wide(categories):
     features = NominalFeature("code", values), NumericFeature("x", np.array([0.0, 1.0]))
     rows = [(code, x) for code in [*values, None, "unseen"] for x in (0.0, 1.0, None)]
     cells = dict(zip(["code", "x"], map(list, zip(*rows, strict=True)), strict=True))
-    return Tree(Schema(features, "class", ("no", "yes")), _fork(0, *children)), cells
+    return finished_tree(Schema(features, "class", ("no", "yes")), _fork(0, *children)), cells
 
 
 def _near_ties(classes):
     """The last class leads the first by nothing, by less than a near tie, and by more."""
     leaves = [_leaf(1, *[0.5] * (classes - 2), 1 + lead) for lead in (0, 1e-6, 5e-6)]
     schema = Schema((NominalFeature("x", ("a", "b", "c")),), "class", tuple("pqrst"[:classes]))
-    return Tree(schema, _fork(0, *leaves)), {"x": ["a", "b", "c", None]}
+    return finished_tree(schema, _fork(0, *leaves)), {"x": ["a", "b", "c", None]}
 
 
-def _scores(*rows):
+def _scores(*rows, **fields):
     """A boosted model that gives each row these scores."""
     values = tuple(f"v{k}" for k in range(len(rows)))
     trees = [
@@ -137,7 +125,7 @@ def _scores(*rows):
         for score in row
     ]
     classes, starts = tuple("pqr"[: max(2, len(rows[0]))]), (0.0,) * len(rows[0])
-    model = model_of(*trees, classes=classes, baselines=starts, categories={"x": values})
+    model = model_of(*trees, classes=classes, baselines=starts, categories={"x": values}, **fields)
     return model, {"x": [*values, None]}
 
 
@@ -188,8 +176,7 @@ def colliding(**options):
 
 
 def _one_class():
-    tree = train(WEATHER, max_depth=0)
-    return Tree(replace(tree.schema, classes=("only",)), _leaf(3)), {"x": [1.0]}
+    return finished_tree(Schema((), "play", ("only",)), _leaf(3)), {"x": [1.0]}
 
 
 CASES = {
@@ -210,6 +197,15 @@ CASES = {
         [11, 20, 0],
         [-900, 900, 2],
         [-40, -39, -41],
+    ),
+    "softmax": partial(
+        _scores,
+        [0, 0, 2e-6],
+        [0, 0, 4e-6],
+        [14, 20, 0],
+        [-900, 900, 2],
+        [-40, -39, -41],
+        link="softmax",
     ),
     "boosted deepest": partial(_deepest_boosted, 5),
     "colliding": partial(colliding, algorithm="id3"),

@@ -4,16 +4,13 @@ import json
 from enum import StrEnum
 
 from ppdt_core.errors import ConfigError
-from ppdt_core.exports.boosted import render as boosted
-from ppdt_core.exports.boosted import sql as boosted_sql
 from ppdt_core.exports.dot import as_dot
 from ppdt_core.exports.pmml.document import as_pmml
 from ppdt_core.exports.render import as_json, as_text
 from ppdt_core.exports.rules import as_rules
-from ppdt_core.exports.sql import as_sql
-from ppdt_core.exports.sql_dialects import engine_named
-from ppdt_core.model.ensemble import Ensemble
-from ppdt_core.model.tree import Tree
+from ppdt_core.exports.sql.dialects import dialect_named
+from ppdt_core.exports.sql.writer import as_select_list, as_sql
+from ppdt_core.model.forest import Forest
 from ppdt_core.reports.report import Facts, report
 
 
@@ -51,7 +48,7 @@ def require_form(
             if scores and form == TreeFormat.PMML
             else "Use --format sql, or leave the option out.",
         )
-    engine_named(dialect)
+    dialect_named(dialect)
 
 
 def require_boosted_form(form: TreeFormat) -> None:
@@ -59,44 +56,25 @@ def require_boosted_form(form: TreeFormat) -> None:
 
 
 def formatted(
-    model: Tree | Ensemble, form: TreeFormat, *, scores: bool = False, dialect: str | None = None
+    forest: Forest, form: TreeFormat, *, scores: bool = False, dialect: str | None = None
 ) -> str:
     """Naming a dialect asks for the scores too."""
-    require_form(form, boosted=isinstance(model, Ensemble), scores=scores, dialect=dialect)
-    if scores or dialect is not None:
-        # SQLGlot would add a tenth of a second to the start of every command.
-        from ppdt_core.exports.scored_sql.select_list import as_select_list
-
-        return as_select_list(model, engine_named(dialect))
-    return _tree_as(model, form) if isinstance(model, Tree) else _boosted_as(model, form)
-
-
-def _boosted_as(model: Ensemble, form: TreeFormat) -> str:
-    match form:
-        case TreeFormat.JSON:
-            return json.dumps(boosted.as_json(model), indent=1)
-        case TreeFormat.SQL:
-            return boosted_sql.as_sql(model)
-        case TreeFormat.PMML:
-            return as_pmml(model)
-        case TreeFormat.HTML:
-            return report(model, Facts("Boosted trees"))
-    return boosted.as_text(model)
-
-
-def _tree_as(tree: Tree, form: TreeFormat) -> str:
+    require_form(form, boosted=forest.is_boosted, scores=scores, dialect=dialect)
+    forest.require_whole()
     match form:
         case TreeFormat.TEXT:
-            return as_text(tree)
+            return as_text(forest)
         case TreeFormat.JSON:
-            return json.dumps(as_json(tree), indent=1)
+            return json.dumps(as_json(forest), indent=1)
         case TreeFormat.RULES:
-            return as_rules(tree)
+            return as_rules(forest)
         case TreeFormat.DOT:
-            return as_dot(tree)
+            return as_dot(forest)
         case TreeFormat.SQL:
-            return as_sql(tree)
+            if scores or dialect is not None:
+                return as_select_list(forest, dialect_named(dialect))
+            return as_sql(forest)
         case TreeFormat.PMML:
-            return as_pmml(tree)
+            return as_pmml(forest)
         case TreeFormat.HTML:
-            return report(tree, Facts())
+            return report(forest, Facts("Boosted trees") if forest.is_boosted else Facts())

@@ -1,11 +1,12 @@
-"""A tree's nodes, each with the conditions that lead to it."""
+"""One tree's nodes, each with the conditions that lead to it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ppdt_core.learning.rules import majority
+from ppdt_core.model.counts import majority
+from ppdt_core.model.forest import Forest, TreeNode, children_in
 from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature
-from ppdt_core.model.tree import Node, Tree
+from ppdt_core.text import ordered_text
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,11 @@ class Category:
 class Bound:
     feature: NumericFeature
     operator: str  # "<=" or ">"
-    cut: int
+    threshold: float
 
     @property
     def value(self) -> str:
-        return self.feature.text(self.cut)
+        return ordered_text(self.threshold, dates=self.feature.dates)
 
 
 Condition = Category | Bound
@@ -35,7 +36,7 @@ Condition = Category | Bound
 @dataclass(frozen=True, eq=False)
 class Place:
     number: int  # level by level, from 0
-    node: Node
+    node: TreeNode
     predicted: int  # position in the classes
     path: tuple[Condition, ...]  # from the root
     children: list["Place"] = field(default_factory=list)
@@ -43,21 +44,25 @@ class Place:
     @property
     def confidence(self) -> float | None:
         """The predicted class's share of the training rows here. None if there are none."""
-        if self.node.is_empty:
+        if self.node.is_empty or self.node.counts is None:
             return None
-        return float(self.node.counts[self.predicted]) / self.node.weight
+        return self.node.counts[self.predicted] / self.node.weight
 
 
-def places(tree: Tree) -> list[Place]:
-    """Every node, level by level."""
-    found = [Place(0, tree.root, majority(tree.root.counts), ())]
-    for parent in found:
-        if (split := parent.node.split) is None:
+def places(forest: Forest) -> list[Place]:
+    """Every node of a forest of one tree, level by level."""
+    (tree,) = forest.trees
+    features = forest.features()
+    found = [Place(0, tree[0], majority(tree[0].counts or ()), ())]
+    # The list grows as it is read: each node's children are appended in their turn.
+    for parent, children in zip(found, children_in(tree), strict=True):
+        if parent.node.column is None:
             continue
-        conditions = conditions_of(tree.schema.features[split.column], split.cut)
-        for condition, node in zip(conditions, parent.node.children, strict=True):
-            predicted = parent.predicted if node.is_empty else majority(node.counts)
-            child = Place(len(found), node, predicted, (*parent.path, condition))
+        conditions = conditions_of(parent.node, features[parent.node.column])
+        for condition, number in zip(conditions, children, strict=True):
+            node = tree[number]
+            predicted = parent.predicted if node.is_empty else majority(node.counts or ())
+            child = Place(number, node, predicted, (*parent.path, condition))
             parent.children.append(child)
             found.append(child)
     return found
@@ -73,7 +78,9 @@ def tightest(path: Iterable[Condition]) -> list[Condition]:
         elif isinstance(earlier := kept.setdefault(condition.operator, condition), Bound):
             # Raising a subtree can leave a looser test under a tighter one.
             tighter = min if condition.operator == "<=" else max
-            kept[condition.operator] = tighter(earlier, condition, key=lambda bound: bound.cut)
+            kept[condition.operator] = tighter(
+                earlier, condition, key=lambda bound: bound.threshold
+            )
     return [
         condition
         for kept in columns.values()
@@ -86,8 +93,9 @@ def condition_text(condition: Condition, *, at_most: str = "<=") -> str:
     return f"{condition.feature.name} {operator} {condition.value}"
 
 
-def conditions_of(feature: Feature, cut: int | None) -> list[Condition]:
-    """One for each branch of a test."""
+def conditions_of(test: TreeNode, feature: Feature) -> list[Condition]:
+    """One for each branch of a test in one tree."""
     if isinstance(feature, NominalFeature):
         return [Category(feature, value) for value in feature.values]
-    return [Bound(feature, operator, cut or 0) for operator in ("<=", ">")]
+    assert test.threshold is not None  # one tree's test of a number always has one
+    return [Bound(feature, operator, test.threshold) for operator in ("<=", ">")]

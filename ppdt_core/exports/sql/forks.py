@@ -6,16 +6,17 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.exports.scoring import leaf_probabilities, shares
+from ppdt_core.model.forest import Forest, children_in, missing_parts
 from ppdt_core.model.schema import Feature, NominalFeature
-from ppdt_core.model.tree import Node, Tree
 
 # SQL lists the other categories at each branch that has a subtree.
 _MOST_SUBTREES = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Branch:
+class Prong:
+    """One branch of a fork, or several that lead to the same place."""
+
     keys: tuple[str, ...]  # its categories, or one of "<=" and ">"
     share: float  # of a row with a missing value
     below: "Fork | float"
@@ -24,8 +25,8 @@ class Branch:
 @dataclass(eq=False)
 class Fork:
     feature: Feature
-    cut: int | None
-    branches: Sequence[Branch]
+    threshold: float | None
+    branches: Sequence[Prong]
     height: int = field(init=False)  # 0 if only leaves are below
 
     def __post_init__(self) -> None:
@@ -33,27 +34,28 @@ class Fork:
         self.height = max((each.height + 1 for each in below if isinstance(each, Fork)), default=0)
 
 
-Step = tuple[Fork, Branch]
+Step = tuple[Fork, Prong]
 Part = tuple[tuple[Step, ...], Fork]  # the way to a fork, and the fork
 
 
-def forks_of(tree: Tree, class_weights: NDArray[np.float64]) -> Fork | float:
+def forks_of(forest: Forest, class_weights: NDArray[np.float64]) -> Fork | float:
     """A leaf's number is its probabilities times `class_weights`. A subtree of zeros is 0."""
-    made: dict[Node, Fork | float] = {}
-
-    def below(node: Node, parent: Node) -> Fork | float:
-        return made[node] if node.split else float(leaf_probabilities(node, parent) @ class_weights)
-
-    for node in reversed(list(tree.root.walk())):
-        if node.split:
-            feature = tree.schema.features[node.split.column]
-            keys = feature.values if isinstance(feature, NominalFeature) else ("<=", ">")
-            branches = [
-                Branch((key,), share, below(child, node))
-                for key, share, child in zip(keys, shares(node), node.children, strict=True)
-            ]
-            made[node] = _narrowed(Fork(feature, node.split.cut, branches))
-    return below(tree.root, tree.root)
+    (tree,) = forest.trees
+    features = forest.features()
+    made: dict[int, Fork | float] = {
+        leaf: float(value @ class_weights) for leaf, value in forest.leaf_values(tree).items()
+    }
+    for number, children in reversed(list(enumerate(children_in(tree)))):
+        if not children:
+            continue
+        feature = features[tree[number].column or ""]
+        keys = feature.values if isinstance(feature, NominalFeature) else ("<=", ">")
+        branches = [
+            Prong((key,), share, made[child])
+            for key, share, child in zip(keys, missing_parts(tree, children), children, strict=True)
+        ]
+        made[number] = _narrowed(Fork(feature, tree[number].threshold, branches))
+    return made[0]
 
 
 def cut_up(root: Fork, height: int) -> tuple[Fork | float, list[Part]]:
@@ -87,7 +89,7 @@ def _narrowed(fork: Fork) -> Fork | float:
         share = sum(branch.share for branch in group)
         within = [replace(branch, share=branch.share / (share or 1)) for branch in group]
         below = _narrowed(replace(fork, branches=within)) if group[1:] else group[0].below
-        branches.append(Branch(tuple(key for each in group for key in each.keys), share, below))
+        branches.append(Prong(tuple(key for each in group for key in each.keys), share, below))
     return replace(fork, branches=branches)
 
 

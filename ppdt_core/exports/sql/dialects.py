@@ -6,7 +6,7 @@ from ppdt_core.errors import ConfigError
 
 
 @dataclass(frozen=True)
-class Engine:
+class Dialect:
     name: str  # also SQLGlot's
     nesting: int = 24  # how many CASEs may enclose each other
     exponent_is_double: bool = True  # whether 1e0 is a double, rather than a decimal
@@ -18,26 +18,26 @@ class Engine:
     least: str = "LEAST"
 
 
-_ENGINES = (
-    Engine("duckdb", nan_is_greatest=True, long_in_is_slow=True),
+_DIALECTS = (
+    Dialect("duckdb", nan_is_greatest=True, long_in_is_slow=True),
     # Its parser's stack has 100 places, and the user's query needs some.
-    Engine("sqlite", nesting=8, greatest="MAX", least="MIN"),
-    Engine("postgres", exponent_is_double=False, nan_is_greatest=True),
-    Engine("spark", nan_is_greatest=True, backslash_escapes=True, substitutes=True),
-    Engine("databricks", nan_is_greatest=True, backslash_escapes=True, substitutes=True),
-    Engine("snowflake", exponent_is_double=False, nan_is_greatest=True, backslash_escapes=True),
-    Engine("bigquery", backslash_escapes=True),
-    Engine("trino"),
+    Dialect("sqlite", nesting=8, greatest="MAX", least="MIN"),
+    Dialect("postgres", exponent_is_double=False, nan_is_greatest=True),
+    Dialect("spark", nan_is_greatest=True, backslash_escapes=True, substitutes=True),
+    Dialect("databricks", nan_is_greatest=True, backslash_escapes=True, substitutes=True),
+    Dialect("snowflake", exponent_is_double=False, nan_is_greatest=True, backslash_escapes=True),
+    Dialect("bigquery", backslash_escapes=True),
+    Dialect("trino"),
 )
-DIALECTS = {engine.name: engine for engine in _ENGINES}
+DIALECTS = {each.name: each for each in _DIALECTS}
 DEFAULT_DIALECT = "duckdb"
 _OTHER_NAMES = {"postgresql": "postgres", "sqlite3": "sqlite"}
 
 
-def engine_named(dialect: str | None) -> Engine:
+def dialect_named(dialect: str | None) -> Dialect:
     name = DEFAULT_DIALECT if dialect is None else dialect.lower()
-    if engine := DIALECTS.get(_OTHER_NAMES.get(name, name)):
-        return engine
+    if found := DIALECTS.get(_OTHER_NAMES.get(name, name)):
+        return found
     raise ConfigError(
         f"There is no SQL dialect named {dialect!r}.", fix=f"Use one of {', '.join(DIALECTS)}."
     )

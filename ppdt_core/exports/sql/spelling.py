@@ -24,7 +24,7 @@ class Spelling:
 
     def number(self, value: float) -> str:
         """For arithmetic."""
-        return double(value)
+        return double(float(value))
 
     def compared(self, name: str, operator: str, threshold: float, *, dates: bool) -> str:
         return f"{self.column(name)} {operator} {ordered(threshold, dates=dates)}"
@@ -42,6 +42,17 @@ class Spelling:
         whens = " ".join(f"WHEN {self.text(each)} THEN 1" for each in values)
         return f"CASE {self.column(name)} {whens} END = 1"
 
+    def bounded(self, term: str, limit: float) -> str:
+        """The term, held between minus the limit and the limit."""
+        low, high = self.number(-limit), self.number(limit)
+        return (
+            f"CASE WHEN {term} < {low} THEN {low} WHEN {term} > {high} THEN {high} ELSE {term} END"
+        )
+
+    def renamings(self, columns: Iterable[str]) -> list[str]:
+        """A comment for each column that `column` cannot name as it is."""
+        return [renaming(identifier(name)) for name in columns if safe_name(name) != name]
+
     def _listed(self, name: str, values: Sequence[str]) -> str:
         return f"{self.column(name)} IN ({', '.join(map(self.text, values)) or 'NULL'})"
 
@@ -52,11 +63,6 @@ def chained(terms: Sequence[str], operator: str = "\n+ ") -> str:
         starts = range(0, len(terms), _LONGEST_CHAIN)
         terms = [chained(terms[k : k + _LONGEST_CHAIN], operator) for k in starts]
     return f"({operator.join(terms)})"
-
-
-def renamings(columns: Iterable[str]) -> list[str]:
-    """A comment for each column that `identifier` cannot name as it is."""
-    return [renaming(identifier(name)) for name in columns if safe_name(name) != name]
 
 
 def renaming(spelled: str, cause: str = "a control character") -> str:

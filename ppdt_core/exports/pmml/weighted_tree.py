@@ -5,21 +5,22 @@ A TreeModel can say that a missing value takes every branch, but common evaluato
 
 from xml.etree.ElementTree import Element
 
-from ppdt_core.exports.paths import Category, Condition, places
 from ppdt_core.exports.pmml.elements import apply, ref, tag
 from ppdt_core.exports.pmml.fields import Fields
-from ppdt_core.exports.scoring import leaf_probabilities, shares
-from ppdt_core.learning.rules import majority
-from ppdt_core.model.tree import Tree
+from ppdt_core.model.counts import majority
+from ppdt_core.model.forest import Forest, TreeNode, children_in, missing_parts
+from ppdt_core.model.paths import Category, Condition, places
 
 
-def tree_model(tree: Tree, fields: Fields) -> Element:
-    if tree.root.split is None or len(fields.classes) == 1:
-        return _one_leaf(tree, fields)
+def tree_model(forest: Forest, fields: Fields) -> Element:
+    (tree,) = forest.trees
+    if len(tree) == 1 or len(fields.classes) == 1:
+        return _one_leaf(tree[0], fields)
+    values = forest.leaf_values(tree)
     tables = [tag("RegressionTable", intercept=0, targetCategory=name) for name in fields.classes]
     derived, names = fields.times(), dict[int, str]()
-    for parent in places(tree):
-        for child, share in zip(parent.children, shares(parent.node), strict=True):
+    for parent, children in zip(places(forest), children_in(tree), strict=True):
+        for child, share in zip(parent.children, missing_parts(tree, children), strict=True):
             part = _part(child.path[-1], share, fields)
             if parent.path:
                 part = apply("*", ref(names[parent.number]), part)
@@ -28,7 +29,7 @@ def tree_model(tree: Tree, fields: Fields) -> Element:
                 tag("DerivedField", part, name=name, optype="continuous", dataType="double")
             )
             if not child.children:
-                found = leaf_probabilities(child.node, parent.node)
+                found = values[child.number]
                 for k in found.nonzero()[0]:
                     tables[k].append(tag("NumericPredictor", name=name, coefficient=found[k]))
     return tag(
@@ -48,16 +49,16 @@ def _part(condition: Condition, share: float, fields: Fields) -> Element:
     if isinstance(condition, Category):
         return tag("NormDiscrete", field=column, value=condition.value, mapMissingTo=share)
     field = fields.tested(column)
-    threshold, notes = fields.threshold(column, float(condition.feature.edges[condition.cut]))
+    threshold, notes = fields.threshold(column, condition.threshold)
     operator = "lessOrEqual" if condition.operator == "<=" else "greaterThan"
     test = apply(operator, *notes, ref(field), threshold)
     return apply("if", apply("isMissing", ref(field)), share, apply("if", test, 1, 0))
 
 
-def _one_leaf(tree: Tree, fields: Fields) -> Element:
+def _one_leaf(root: TreeNode, fields: Fields) -> Element:
     counts = (
         tag("ScoreDistribution", value=name, recordCount=count)
-        for name, count in zip(fields.classes, tree.root.counts.tolist(), strict=True)
+        for name, count in zip(fields.classes, root.counts or (), strict=True)
     )
-    leaf = tag("Node", tag("True"), *counts, score=fields.classes[majority(tree.root.counts)])
+    leaf = tag("Node", tag("True"), *counts, score=fields.classes[majority(root.counts or ())])
     return tag("TreeModel", fields.schema(), fields.output(), leaf, functionName="classification")

@@ -7,8 +7,8 @@ otherwise its number, times its share if the value is missing.
 
 from collections.abc import Sequence
 
-from ppdt_core.exports.scored_sql.forks import Fork, Step, cut_up
-from ppdt_core.exports.sql_text import Spelling, chained
+from ppdt_core.exports.sql.forks import Fork, Step, cut_up
+from ppdt_core.exports.sql.spelling import Spelling, chained
 from ppdt_core.model.schema import NominalFeature
 
 _LONGEST_BARE_SUM = 8
@@ -16,7 +16,7 @@ _LONGEST_BARE_SUM = 8
 _PARTS = 3
 
 
-class TreeFormula:
+class WeightedFormula:
     def __init__(self, spelling: Spelling, nesting: int) -> None:
         self._spelling, self._nesting = spelling, nesting
         self._zero, self._one = spelling.number(0), spelling.number(1)
@@ -65,13 +65,12 @@ class TreeFormula:
         # Brackets take room in SQLite's parser.
         total = "\n+ ".join(terms) if len(terms) <= _LONGEST_BARE_SUM else chained(terms)
         gated = f"CASE {' '.join(exits)} ELSE\n{total}\nEND" if exits else f"({total})"
-        return f"{gated} * {chained(factors, ' * ') if factors[1:] else factors[0]}"
+        return f"{gated} * {chained(factors, ' * ') if len(factors) > 1 else factors[0]}"
 
     def _test(self, fork: Fork, keys: Sequence[str]) -> str:
         feature = fork.feature
         if isinstance(feature, NominalFeature):
             return self._spelling.among(feature.name, keys)
-        if keys[1:]:
+        if len(keys) > 1 or fork.threshold is None:
             return self._spelling.is_known(feature.name, dates=feature.dates)
-        threshold = float(feature.edges[fork.cut])
-        return self._spelling.compared(feature.name, keys[0], threshold, dates=feature.dates)
+        return self._spelling.compared(feature.name, keys[0], fork.threshold, dates=feature.dates)

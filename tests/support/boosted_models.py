@@ -2,25 +2,28 @@
 
 import pandas as pd
 
-from ppdt_core.model.ensemble import Ensemble, EnsembleNode
+from ppdt_core.model.forest import Forest, TreeNode
+from ppdt_core.model.links import log_odds_link
 
 LEAP_DAY = 18_321.0  # 2020-02-29
 COLOURS = ("blue", "green", "grey", "pink", "red", "white")
 
 
 def leaf(score, others=1, own=1):
-    return EnsembleNode(score=score, counts=(others, own))
+    return TreeNode(value=(score,), counts=(others, own))
 
 
 def fork(column, *, missing_left=False, counts=(2, 2), **condition):
-    return EnsembleNode(
-        branches=2, column=column, missing_left=missing_left, counts=counts, **condition
+    missing = "left" if missing_left else "right"
+    return TreeNode(branches=2, column=column, missing=missing, counts=counts, **condition)
+
+
+def model_of(*trees, classes=("no", "yes"), baselines=(0.0,), **fields):
+    fields = {"link": log_odds_link(len(classes))} | fields
+    adds_to = [number % len(baselines) for number in range(len(trees))]
+    return Forest(
+        label="class", classes=classes, baselines=baselines, trees=trees, adds_to=adds_to, **fields
     )
-
-
-def model_of(*trees, classes=("no", "yes"), baselines=(0.0,), **columns):
-    columns = {"categories": {}} | columns
-    return Ensemble(label="class", classes=classes, baselines=baselines, trees=trees, **columns)
 
 
 LOANS = model_of(

@@ -1,1 +1,0 @@
-"""A select list with the class and the probabilities that `predict` gives."""
