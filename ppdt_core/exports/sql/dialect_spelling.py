@@ -62,9 +62,7 @@ class DialectSpelling(spelling.Spelling):
         return f"{self.column(name)} <> {self._cast(self.text('NaN'), 'double')}"
 
     def among(self, name: str, values: Sequence[str]) -> str:
-        if len(values) == 1:
-            return self.equals(name, values[0])
-        if self._dialect.long_in_is_slow:
+        if len(values) == 1 or self._dialect.long_in_is_slow:
             return super().among(name, values)
         return self._listed(name, values)
 

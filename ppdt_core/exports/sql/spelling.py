@@ -36,6 +36,8 @@ class Spelling:
         return f"{self.column(name)} = {self.text(value)}"
 
     def among(self, name: str, values: Sequence[str]) -> str:
+        if len(values) == 1:
+            return self.equals(name, values[0])
         if len(values) <= _LONGEST_IN:
             return self._listed(name, values)
         # DuckDB makes a join of each long IN, and takes far longer to plan those.

@@ -73,7 +73,19 @@ def test_every_row_gets_the_products_class_and_a_complete_one_wekas(db, name, va
 
 def test_weather_by_hand():
     # The sum is the probability of yes less that of no. Each ELSE is for a missing value.
-    assert as_sql(train(WEATHER)).splitlines() == WEATHER_SQL
+    assert as_sql(train(WEATHER)).splitlines() == [
+        """CASE WHEN (CASE WHEN "outlook" = 'overcast' THEN 1 """
+        f"""WHEN "outlook" IN ('rainy', 'sunny') THEN 0 ELSE {4 / 14}e0 END""",
+        """+ CASE WHEN "outlook" IN ('overcast', 'sunny') THEN 0 ELSE""",
+        """CASE WHEN "windy" = 'FALSE' THEN 1 WHEN "windy" = 'TRUE' THEN -1 """
+        f"ELSE {3 / 5 - 2 / 5}e0 END",
+        f"""END * CASE WHEN "outlook" = 'rainy' THEN 1 ELSE {5 / 14}e0 END""",
+        """+ CASE WHEN "outlook" IN ('overcast', 'rainy') THEN 0 ELSE""",
+        """CASE WHEN "humidity" <= 75 THEN 1 WHEN "humidity" > 75 THEN -1 """
+        f"ELSE {2 / 5 - 3 / 5}e0 END",
+        f"""END * CASE WHEN "outlook" = 'sunny' THEN 1 ELSE {5 / 14}e0 END) > 1e-06""",
+        "THEN 'yes' ELSE 'no' END",
+    ]
 
 
 def test_null_or_unseen_category_takes_every_branch(db):
