@@ -88,7 +88,7 @@ def predict(sites, ids, options, **asked):
     sites.open("predict", model="m", model_run=trained.run, training=options, **asked)
     sites.step(Rpc.PREDICT, ids=ids)
     told, sites.names = [reply.prediction for reply in sites.replies[-len(sites.names) :]], everyone
-    found = np.full((len(ids), len(sites.piece(list(sites.tables)[-1]).classes)), np.nan)
+    found = np.full((len(ids), len(sites.piece(list(sites.tables)[-1]).forest.classes)), np.nan)
     for each in told:
         found[each.answered] = np.reshape(each.probabilities, (-1, found.shape[1]))
     return found, told
