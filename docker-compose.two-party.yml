@@ -6,16 +6,14 @@
 services:
   party1:
     extends: {file: docker-compose.yml, service: party1}
-    environment: {AWAIT: party1 party2 miner}
+    environment: {AWAIT: party1 party2 miner, EXAMPLE: two-party}
     volumes:
-      - ./docker/two-party/party1.yaml:/config/party.yaml:ro
       - ${PARTY1_TABLE:-./configs/two-party/party1/data.csv}:/data.csv:ro
 
   party2:
     extends: {file: docker-compose.yml, service: party2}
-    environment: {AWAIT: party1 party2 miner}
+    environment: {AWAIT: party1 party2 miner, EXAMPLE: two-party}
     volumes:
-      - ./docker/two-party/party2.yaml:/config/party.yaml:ro
       - ${PARTY2_TABLE:-./configs/two-party/party2/data.csv}:/data.csv:ro
 
   miner-key:
@@ -23,8 +21,7 @@ services:
 
   miner:
     extends: {file: docker-compose.yml, service: miner}
-    volumes:
-      - ./docker/two-party/topology.yaml:/config/topology.yaml:ro
+    environment: {EXAMPLE: two-party}
     depends_on: !override
       miner-key: {condition: service_completed_successfully}
       party1: {condition: service_healthy}

@@ -14,6 +14,7 @@ x-party: &party
   environment:
     AWAIT: party1 party2 party3 miner
     CONFIG: /config/party.yaml
+    EXAMPLE: ${PARTITION:-horizontal}
   healthcheck:
     test: [CMD, ppdt-party, health, party.yaml]
     interval: 5s
@@ -27,7 +28,7 @@ services:
     volumes:
       - party1:/private
       - certificates:/certificates
-      - ./docker/${PARTITION:-horizontal}/party1.yaml:/config/party.yaml:ro
+      - ./configs/party.yaml:/opt/ppdt/configs/party.yaml:ro
       - ${PARTY1_TABLE:-./configs/${PARTITION:-horizontal}/party1/data.csv}:/data.csv:ro
 
   party2:
@@ -36,7 +37,7 @@ services:
     volumes:
       - party2:/private
       - certificates:/certificates
-      - ./docker/${PARTITION:-horizontal}/party2.yaml:/config/party.yaml:ro
+      - ./configs/party.yaml:/opt/ppdt/configs/party.yaml:ro
       - ${PARTY2_TABLE:-./configs/${PARTITION:-horizontal}/party2/data.csv}:/data.csv:ro
 
   party3:
@@ -45,7 +46,7 @@ services:
     volumes:
       - party3:/private
       - certificates:/certificates
-      - ./docker/${PARTITION:-horizontal}/party3.yaml:/config/party.yaml:ro
+      - ./configs/party.yaml:/opt/ppdt/configs/party.yaml:ro
       - ${PARTY3_TABLE:-./configs/${PARTITION:-horizontal}/party3/data.csv}:/data.csv:ro
 
   # The miner's first start: the parties need its certificate before they can serve.
@@ -73,10 +74,11 @@ services:
         && ppdt-miner export topology.yaml --model demo
     environment:
       CONFIG: /config/topology.yaml
+      EXAMPLE: ${PARTITION:-horizontal}
     volumes:
       - miner:/private
       - certificates:/certificates
-      - ./docker/${PARTITION:-horizontal}/topology.yaml:/config/topology.yaml:ro
+      - ./configs/topology.yaml:/opt/ppdt/configs/topology.yaml:ro
     depends_on:
       miner-key: {condition: service_completed_successfully}
       party1: {condition: service_healthy}

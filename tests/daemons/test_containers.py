@@ -95,8 +95,7 @@ def test_two_parties_train_and_boost_with_nobody_else(compose):  # whose images 
 
 
 def test_up_with_build_rebuilds_the_miners_image(tmp_path):
-    for folder in ("configs", "docker"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
+    shutil.copytree(ROOT / "configs", tmp_path / "configs")
     shutil.copy(ROOT / "docker-compose.yml", tmp_path)
     # A stand-in that builds at once: what is tested is which images Compose builds.
     (tmp_path / "Dockerfile").write_text("FROM python:3.11-slim\nCOPY start /opt/ppdt/docker/\n")

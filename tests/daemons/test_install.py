@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 
 from tests.support.commands import ROOT, WEATHER_CSV, WEATHER_TREE, run_script
 
@@ -24,7 +25,7 @@ def test_demo_and_simulate_run_from_a_wheel_and_from_a_git_url(tmp_path):
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     pip, command = tmp_path / "venv/bin/pip", tmp_path / "venv/bin/ppdt-miner"
     outside = {"cwd": tmp_path, "env": {"PATH": os.defpath}}
-    run(pip, "install", f"git+{ROOT.as_uri()}")
+    run(pip, "install", "--no-compile", f"git+{ROOT.as_uri()}")
     assert WEATHER_TREE in run(command, "demo", **outside)
     boosting = [WEATHER_CSV, "--label", "Play", "--boost", "3", "--seed", "1"]
     two_alone = ["--partition", "vertical", "--parties", "2", "--no-dealer", "--out", "out"]
@@ -64,5 +65,18 @@ def test_a_clone_with_autocrlf_has_the_same_bytes(tmp_path):
 @pytest.mark.xdist_group("examples")  # they all listen on the same ports
 @pytest.mark.parametrize("example", ["horizontal", "vertical", "two-party"])
 def test_the_examples_work(example, tmp_path):
-    shutil.copytree(ROOT / "configs" / example, tmp_path / example)
-    assert run_script(ROOT / "configs/README.md", tmp_path / example).endswith(WEATHER_TREE)
+    configs = shutil.copytree(ROOT / "configs", tmp_path / "configs")
+    assert run_script(configs / "README.md", configs / example).endswith(WEATHER_TREE)
+
+
+def test_the_committed_examples_are_what_is_generated_for_the_first_party(tmp_path):
+    configs = shutil.copytree(ROOT / "configs", tmp_path / "configs")
+    run(sys.executable, configs / "generate.py", "horizontal")
+
+    def read(path):
+        return yaml.safe_load((configs / path).read_text())
+
+    assert read("horizontal/topology.yaml") == read("topology.yaml")
+    assert read("horizontal/party1/party.yaml") == read("party.yaml") | {
+        "address": "127.0.0.1:7001"
+    }
