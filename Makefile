@@ -4,13 +4,20 @@ BIN := $(abspath $(VENV))/bin
 STUBS ?= .
 PIP_INSTALL := install --quiet --disable-pip-version-check
 
+# The tests start hundreds of processes. Without bytecode, each would compile all of ppdt again.
+unexport PYTHONDONTWRITEBYTECODE
+
 # Stubs refuse a runtime older than their generator, so it is an old one. It would hold protobuf
 # back in $(VENV), hence its own environment. Exact, because check-stubs compares the output.
 GENERATORS := grpcio-tools==1.76.0 mypy-protobuf==5.1.0
 STUBS_VENV := $(abspath $(VENV))-stubs
 FLOORS_VENV := $(abspath $(VENV))-floors
 
-.PHONY: demo test test-floors test-slow test-long test-docker bench lint stubs check-stubs
+.PHONY: install-dev install-floors demo test test-floors test-slow test-long test-docker bench lint stubs check-stubs
+
+install-dev: $(VENV)/.installed-dev
+
+install-floors: $(FLOORS_VENV)/.installed
 
 demo: $(VENV)/.installed-test
 	@$(BIN)/ppdt-miner demo
@@ -48,10 +55,11 @@ check-stubs:
 	fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT && $(MAKE) stubs STUBS="$$fresh" && \
 		diff -r -x __init__.py -x __pycache__ "$$fresh/ppdt_core/wire" ppdt_core/wire
 
+# The extras `dev` and `test-slow` include `test`, which then needs no installation of its own.
 $(VENV)/.installed-%: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip $(PIP_INSTALL) --editable '.[$*]'
-	touch $@
+	touch $@ $(if $(filter dev test-slow,$*),$(VENV)/.installed-test)
 
 $(STUBS_VENV)/.installed: Makefile
 	$(PYTHON) -m venv --clear $(@D)
@@ -64,5 +72,5 @@ $(FLOORS_VENV)/.installed: pyproject.toml .ci/floors
 	$(@D)/bin/python .ci/floors >$(@D)/floors.txt
 	$(@D)/bin/pip $(PIP_INSTALL) --constraint $(@D)/floors.txt setuptools
 	$(@D)/bin/pip $(PIP_INSTALL) --constraint $(@D)/floors.txt --only-binary :all: \
-		--no-build-isolation --editable '.[test,bench]'
+		--no-build-isolation --no-compile --editable '.[test,bench]'
 	touch $@

@@ -1,11 +1,15 @@
 """Weka's trees on public tables, kept outside the project, and a way to compare with them."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
 
 REFERENCE = Path(__file__).resolve().parents[3] / "shared" / "reference"
+# Without the folder many tests skip, and others get no cases at all. CI must not pass that way.
+if "CI" in os.environ and not REFERENCE.is_dir():
+    raise FileNotFoundError(f"CI needs Weka's reference trees, but {REFERENCE} is absent.")
 INDEX = json.loads((REFERENCE / "index.json").read_text()) if REFERENCE.is_dir() else {}
 CASES = [(name, variant) for name, entry in INDEX.items() for variant in entry["variants"]]
 FLAGS = {
