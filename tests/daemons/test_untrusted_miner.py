@@ -218,7 +218,7 @@ def test_a_second_miner_cannot_take_the_name_of_an_unfinished_training(vertical)
 @slow
 def test_a_model_that_the_release_stored_belongs_to_the_miner_that_trained_it(vertical, release):
     sites = vertical(programs=dict.fromkeys(NAMES, (*release.interpreter, "-m", "ppdt_party")))
-    sites.train()
+    sites.train(protocol_version=1)
     assert "miner" not in json.loads((sites.folder / "party2/models/m.json").read_text())
     sites.serve()
     with pytest.raises(RefusedError, match="belongs to another miner"):
@@ -231,10 +231,11 @@ def test_daemons_of_different_releases_say_who_must_upgrade(vertical, release):
     sites = vertical(programs={"party2": (*release.interpreter, "-m", "ppdt_party")})
     with pytest.raises(RefusedError, match=r"party2 runs an older release.*must upgrade"):
         sites.miner.train("m")
-    with sites.opened(sites.job(model="m")) as run:  # as a miner of the release would
-        told = run.outcomes("Agree")
-    for name in ("party1", "party3"):
-        assert "party2's steward must upgrade" in str(told[name])
+    # A miner that skips its own check is refused by whichever daemons it differs from.
+    with pytest.raises(RefusedError, match="party2 speaks protocol 1"):
+        sites.train()
+    with pytest.raises(RefusedError, match=r"The miner runs an older release.*must upgrade"):
+        sites.train(protocol_version=1)
     assert sites.used("runs") == [0, 0, 0]
 
 
