@@ -28,12 +28,14 @@ def horizontal(tmp_path_factory):
     yield from shared(tmp_path_factory, "horizontal")
 
 
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
+@pytest.fixture(scope="module", params=["f63da1c", "745a494"])
+def release(request, tmp_path_factory):
     try:
-        return Release(tmp_path_factory.mktemp("release"))
+        unpacked = Release(tmp_path_factory.mktemp("release"), request.param)
     except NoHistoryError as error:
         (pytest.fail if "CI" in os.environ else pytest.skip)(str(error))
+    with unpacked:
+        yield unpacked
 
 
 def refused(rule, by="party2"):
@@ -219,7 +221,8 @@ def test_a_second_miner_cannot_take_the_name_of_an_unfinished_training(vertical)
 def test_a_model_that_the_release_stored_belongs_to_the_miner_that_trained_it(vertical, release):
     sites = vertical(programs=dict.fromkeys(NAMES, (*release.interpreter, "-m", "ppdt_party")))
     sites.train(protocol_version=1)
-    assert "miner" not in json.loads((sites.folder / "party2/models/m.json").read_text())
+    piece = json.loads((sites.folder / "party2/models/m.json").read_text())
+    assert ("miner" in piece) == (piece["version"] > 1)  # otherwise only the ledger names it
     sites.serve()
     with pytest.raises(RefusedError, match="belongs to another miner"):
         sites.rival.train("m", overwrite=True)
@@ -236,6 +239,14 @@ def test_daemons_of_different_releases_say_who_must_upgrade(vertical, release):
         sites.train()
     with pytest.raises(RefusedError, match=r"The miner runs an older release.*must upgrade"):
         sites.train(protocol_version=1)
+    assert sites.used("runs") == [0, 0, 0]
+
+
+@slow
+def test_a_miner_of_an_earlier_release_is_told_that_the_releases_differ(vertical, release):
+    sites = vertical()
+    done = release.miner("train", sites.topology, "--model", "m", status=3)
+    assert "Install the same release everywhere" in " ".join(done.stderr.split())
     assert sites.used("runs") == [0, 0, 0]
 
 
