@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from ppdt_core.disclosure.catalogue import Audience, entries
+from ppdt_core.disclosure.catalogue import rows_for
 from ppdt_core.disclosure.plan import collusion, learned
+from ppdt_core.disclosure.row import Audience
 from ppdt_core.jobs.job import Purpose
 from ppdt_core.jobs.stored import Shape
 from ppdt_core.metrics.evaluation import Evaluation
@@ -33,7 +34,7 @@ def facts(
     disclosed = [
         entry
         for purpose in filter(happened.get, happened)
-        for entry in entries(
+        for entry in rows_for(
             job.model_copy(update={"purpose": purpose, "scores": bool(shape.scores)})
         )
     ]

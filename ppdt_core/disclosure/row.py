@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from types import ModuleType
-from typing import ClassVar
 
 from ppdt_core.jobs.job import Job, Purpose
 from ppdt_core.learning.options import Partition, Protocol, under_floor
@@ -156,51 +155,6 @@ class Disclosure:
     # row's messages, or that follows from them or from the traffic.
     implied: bool = False
 
-    # TRANSITION
-    JOB: ClassVar["Disclosure"]
-    STATUS: ClassVar["Disclosure"]
-    COLUMNS: ClassVar["Disclosure"]
-    TABLE_SIZE: ClassVar["Disclosure"]
-    UNION_SIZES: ClassVar["Disclosure"]
-    UNION_OVERLAPS: ClassVar["Disclosure"]
-    VALUES: ClassVar["Disclosure"]
-    QUANTILES: ClassVar["Disclosure"]
-    WORK_SIZES: ClassVar["Disclosure"]
-    WINNERS: ClassVar["Disclosure"]
-    NODE_COUNTS: ClassVar["Disclosure"]
-    SHAPE: ClassVar["Disclosure"]
-    ID_SETS: ClassVar["Disclosure"]
-    COMMON_IDS: ClassVar["Disclosure"]
-    CLASS_AGREEMENT: ClassVar["Disclosure"]
-    COLUMN_SIZES: ClassVar["Disclosure"]
-    ROUTING: ClassVar["Disclosure"]
-    SAMPLES: ClassVar["Disclosure"]
-    OWN_NODES: ClassVar["Disclosure"]
-    COLUMN_COUNTS: ClassVar["Disclosure"]
-    COMPARISONS: ClassVar["Disclosure"]
-    UNION_RESULT: ClassVar["Disclosure"]
-    OVERLAP_RESULT: ClassVar["Disclosure"]
-    RECORD_PATHS: ClassVar["Disclosure"]
-    SCORES: ClassVar["Disclosure"]
-    PREDICTIONS: ClassVar["Disclosure"]
-    EVALUATION: ClassVar["Disclosure"]
-    EXPORT: ClassVar["Disclosure"]
-    FIGURES: ClassVar["Disclosure"]
-    SCORE_COUNTS: ClassVar["Disclosure"]
-    SITE_FIGURES: ClassVar["Disclosure"]
-    HELD_OUT: ClassVar["Disclosure"]
-    REASONS: ClassVar["Disclosure"]
-
-    @property
-    def what(self) -> "Disclosure":  # TRANSITION
-        return getattr(Disclosure, self.topic.name)  # type: ignore[no-any-return]
-
-    def __eq__(self, other: object) -> bool:  # TRANSITION
-        return self is other or (not self.number and other == self.topic.value)
-
-    def __hash__(self) -> int:  # TRANSITION
-        return self.number or hash(self.topic.value)
-
     def applies_to(self, job: Job) -> bool:
         return self.when.covers(job) or (self.or_when is not None and self.or_when.covers(job))
 
@@ -209,19 +163,6 @@ class Disclosure:
 
     def __repr__(self) -> str:
         return f"row {self.number} ({self.topic})"
-
-
-for _topic in Topic:  # TRANSITION
-    _label = Disclosure(
-        number=0,
-        topic=_topic,
-        audience=Audience.MINER,
-        meaning="",
-        plain="",
-        gravity=Gravity.TECHNICAL,
-        when=When(),
-    )
-    setattr(Disclosure, _topic.name, _label)
 
 
 def rows_in(module: ModuleType) -> dict[str, Disclosure]:

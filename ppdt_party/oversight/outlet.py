@@ -62,9 +62,6 @@ class Outlet:
     def _allows(self, step: Step, receiver: str) -> bool:
         if isinstance(step, Hidden):
             return receiver in self._job.parties
-        if not step.number:  # TRANSITION
-            audiences = (row.audience for row in self.rows if row.topic is step.topic)
-            return any(receiver in self.members.get(audience, ()) for audience in audiences)
         if step.implied or step not in self.rows:
             return False
         return receiver in self.members.get(step.audience, ())

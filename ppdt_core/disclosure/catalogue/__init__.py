@@ -25,9 +25,7 @@ from ppdt_core.disclosure.catalogue import (
     prediction,
     vertical,
 )
-from ppdt_core.disclosure.row import Audience as Audience  # TRANSITION
-from ppdt_core.disclosure.row import Disclosure as Disclosure
-from ppdt_core.disclosure.row import rows_in
+from ppdt_core.disclosure.row import Disclosure, rows_in
 from ppdt_core.jobs.job import Job
 
 EDITION = 2
@@ -45,7 +43,3 @@ ROWS = tuple(sorted(NAMES, key=lambda row: row.number))
 
 def rows_for(job: Job) -> list[Disclosure]:
     return [row for row in ROWS if row.applies_to(job)]
-
-
-TABLE, entries = ROWS, rows_for  # TRANSITION
-Entry = Disclosure  # TRANSITION

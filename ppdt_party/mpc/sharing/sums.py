@@ -17,7 +17,6 @@ from numpy.typing import ArrayLike
 from ppdt_core.disclosure.row import Disclosure
 from ppdt_party.mpc.link import Hidden, Link
 from ppdt_party.mpc.randomness import accept_stream, offer_stream
-from ppdt_party.mpc.sharing.shares import Shares
 from ppdt_party.mpc.sharing.words import Words, words
 
 
@@ -96,10 +95,3 @@ def _masked_term(link: Link, parties: Sequence[str], own: Words) -> Words:
     for earlier in parties[:position]:
         term -= accept_stream(link, earlier).draw(own.shape, np.uint64)
     return term
-
-
-hidden_term = _masked_term  # TRANSITION
-
-
-def addend(shares: Shares) -> Words:  # TRANSITION
-    return shares.local

@@ -12,15 +12,16 @@ from ppdt_core.disclosure import catalogue
 from ppdt_core.disclosure.row import Disclosure
 from ppdt_core.errors import DataError
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.stored import Piece
+from ppdt_core.learning.nodes import Node, Split, tree_with_tests
 from ppdt_core.learning.options import Algorithm
 from ppdt_core.learning.plain_scoring import Choice, Histogram, id3_gain, score_column
 from ppdt_core.learning.pruning import Branch
 from ppdt_core.learning.rules import is_many_valued, weighting
 from ppdt_core.limits import MAX_COMMUTATIVE_ROWS
+from ppdt_core.model.forest import TreeNode
 from ppdt_core.model.schema import NominalFeature, NumericFeature
 from ppdt_core.model.shape import Sizes
-from ppdt_core.model.stored import Model, StoredNode
-from ppdt_core.model.tree import Node, Split
 from ppdt_party.matching.vertical_schema import OwnColumns
 from ppdt_party.mpc.cipher.counting import Kept
 from ppdt_party.mpc.cipher.curve import seconds_per_operation
@@ -44,8 +45,10 @@ class Constraints:
 
     kept: Kept  # the rows that pass its own tests on the path
     spent: frozenset[int] = frozenset()  # its nominal columns among those tests
+    # Whether a search has just counted these rows, and if so its (bins, classes) table for each of
+    # this party's columns.
     searched: bool = False
-    tables: dict[int, NDArray[np.float64]] = field(default_factory=dict)  # from the search
+    tables: dict[int, NDArray[np.float64]] = field(default_factory=dict)
 
 
 def needs_shares(problem: str) -> DataError:
@@ -125,9 +128,15 @@ class ConstrainedRows:
     def __init__(
         self, aligned: AlignedColumns, kept: Kept, class_sizes: list[int], averaged: list[bool]
     ) -> None:
-        self._link, self._job, self._own = aligned.link, aligned.job, aligned.own
-        self._owners, self._class_owner = aligned.roster.owners, aligned.roster.class_owner
-        self._kept, self._class_sizes, self._averaged = kept, class_sizes, averaged
+        """`kept` marks the rows with a class, and `averaged` the columns in the average gain."""
+        self._link = aligned.link
+        self._job = aligned.job
+        self._own = aligned.own
+        self._owners = aligned.roster.owners
+        self._class_owner = aligned.roster.class_owner
+        self._kept = kept
+        self._class_sizes = class_sizes
+        self._averaged = averaged
         # Rows are counted and told unweighted, and each party weighs them itself.
         self._by_class, self._floor = weighting(np.array(class_sizes, float), self._job.training)
         self._passes = Passes(self._link, aligned.roster, self._own, class_sizes, aligned.progress)
@@ -145,17 +154,22 @@ class ConstrainedRows:
     def party_of(self, node: Node) -> str:
         return _owner(node.split) if node.split else self._class_owner
 
-    def hand_out(self, root: Node) -> Model:
-        nodes, tests = [], {}
+    def hand_out(self, root: Node) -> Piece:
+        """This party's piece: the shape, its own tests and, if it has the class, the counts."""
+        nodes = []
+        own_tests = {}
         for number, node in enumerate(root.walk()):
-            party, weights = self.party_of(node), None
+            party = self.party_of(node)
+            weights = None
             if node.split and party == self._link.me:
-                tests[number], weights = node.split, tuple(c.weight for c in node.children)
+                own_tests[number] = node.split
+                weights = tuple(child.weight for child in node.children)
             counts = None if self._own.classes is None else tuple(node.counts.tolist())
             nodes.append(
-                StoredNode(branches=len(node.children), party=party, weights=weights, counts=counts)
+                TreeNode(branches=len(node.children), party=party, weights=weights, counts=counts)
             )
-        return Model.of_nodes(self._job, self._owners, self._own.schema, nodes, tests)
+        tree = tree_with_tests(self._own.schema, nodes, own_tests)
+        return Piece.of(self._job, self._owners, tree)
 
     def search(self, nodes: Sequence[Branch[Constraints]]) -> list[Split | None]:
         """Find each node's best test.

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning import boosting
+from ppdt_core.learning.boosted_nodes import grown_forest
 from ppdt_core.learning.boosting import GrownNode, GrownTree, TwoWay
 from ppdt_core.learning.pruning import Branch
 from ppdt_core.learning.sampling import Sampler
-from ppdt_core.model.ensemble import Ensemble
 from ppdt_core.model.schema import Schema
-from ppdt_core.model.stored import BoostedModel
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import XorShares
@@ -67,11 +67,9 @@ class RowBooster:
     def party_of(self, node: GrownNode) -> str:
         return ""
 
-    def hand_out(self) -> BoostedModel:
-        whole = Ensemble.grown(self.schema, self.baselines, self.trees)
-        return require_same(
-            self.engine, BoostedModel.of_ensemble(self.job, self.engine.owners, whole)
-        )
+    def hand_out(self) -> Piece:
+        whole = grown_forest(self.schema, self.baselines, self.trees)
+        return require_same(self.engine, Piece.of(self.job, self.engine.owners, whole))
 
     def _open_nodes(self, nodes: Sequence[Any]) -> list[Branch[Any]]:
         """Gives: each owner, its class counts at new nodes. Learns: each owner, the sums."""

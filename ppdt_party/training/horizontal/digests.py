@@ -1,17 +1,14 @@
 """The check that horizontal parties, who each build the whole model, have built the same."""
 
 import hashlib
-from typing import TypeVar
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.model.stored import Kept
+from ppdt_core.jobs.stored import Piece
 from ppdt_party.mpc.link import out_of_step
 from ppdt_party.mpc.sharing.engine import Engine
 
-AnyModel = TypeVar("AnyModel", bound=Kept)
 
-
-def require_same(engine: Engine, model: AnyModel) -> AnyModel:
+def require_same(engine: Engine, model: Piece) -> Piece:
     """Gives: each owner, a digest of its model. Learns: each owner, whether they are all equal."""
     digest = hashlib.sha256(model.model_dump_json().encode()).hexdigest()
     row = engine.link.applicable(

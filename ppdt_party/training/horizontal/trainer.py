@@ -17,7 +17,9 @@ from ppdt_core.disclosure import catalogue
 from ppdt_core.disclosure.row import Disclosure
 from ppdt_core.errors import DataError
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.boosting import baselines, most_nodes
+from ppdt_core.learning.nodes import Node, Split, finished_tree
 from ppdt_core.learning.options import Algorithm
 from ppdt_core.learning.pruning import Branch
 from ppdt_core.learning.rules import Weighting, threshold_bin, weighting
@@ -25,8 +27,6 @@ from ppdt_core.limits import MAX_POOLED_ROWS
 from ppdt_core.metrics.folds import require_training_rows
 from ppdt_core.model.schema import NominalFeature, NumericFeature, Schema
 from ppdt_core.model.shape import Sizes
-from ppdt_core.model.stored import Model
-from ppdt_core.model.tree import Node, Split, Tree
 from ppdt_core.tables.table import Kind
 from ppdt_party.matching.horizontal_schema import agree_on_columns, agree_on_schema
 from ppdt_party.mpc.sharing.engine import Engine
@@ -36,7 +36,7 @@ from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.mpc.sharing.votes import anyone_objects, sums_are_positive
 from ppdt_party.mpc.sharing.words import fixed, words
 from ppdt_party.site.bins import id3_refusal, unfit_for_id3
-from ppdt_party.site.dataset import Counter, Dataset, Weights
+from ppdt_party.site.dataset import Counter, Dataset, WeightArray
 from ppdt_party.site.site import Leniency
 from ppdt_party.splitting import few_values
 from ppdt_party.splitting.batches import Batch, Batches
@@ -224,14 +224,9 @@ class CountedRows:
         row = catalogue.horizontal.RAISED_COUNTS if raising else catalogue.horizontal.NODE_COUNTS
         parents = [rows for rows, _ in requests]
         own_requests = [(rows.own, split) for rows, split in requests]
-        lacking: list[bool] = []
-
-        def parts_of_missing(known: Sequence[Weights]) -> list[Weights]:
-            found, parts = self._parts_of_missing(row, parents, known)
-            lacking.extend(found)
-            return parts
-
-        divided = self._counter.divide(own_requests, parts_of_missing)
+        known = self._counter.known_weights(own_requests)
+        lacking, parts = self._parts_of_missing(row, parents, known)
+        divided = self._counter.divide(own_requests, parts)
 
         children = [
             NodeRows(own, 0, parent.whole and not lacks, (*parent.path, split.column))
@@ -249,8 +244,8 @@ class CountedRows:
     def party_of(self, node: Node) -> str:
         return ""
 
-    def hand_out(self, root: Node) -> Model:
-        model = Model.of_tree(self._job, self._engine.owners, Tree(self._schema, root))
+    def hand_out(self, root: Node) -> Piece:
+        model = Piece.of(self._job, self._engine.owners, finished_tree(self._schema, root))
         return require_same(self._engine, model)
 
     def _root(self, row: Disclosure) -> Branch[NodeRows]:
@@ -258,7 +253,7 @@ class CountedRows:
         require_training_rows(root.counts.sum())
         return root
 
-    def _weigh(self, class_rows: Weights) -> Branch[NodeRows]:
+    def _weigh(self, class_rows: WeightArray) -> Branch[NodeRows]:
         """The root under class weights, which each owner works out from the open counts."""
         self._weighting = weighting(class_rows, self._job.training)
         exact = self._weighting.by_class
@@ -273,8 +268,8 @@ class CountedRows:
         return Split(winner.column, threshold_bin(feature.edges, winner.below, winner.above))
 
     def _parts_of_missing(
-        self, row: Disclosure, nodes: Sequence[NodeRows], known: Sequence[Weights]
-    ) -> tuple[list[bool], list[Weights]]:
+        self, row: Disclosure, nodes: Sequence[NodeRows], known: Sequence[WeightArray]
+    ) -> tuple[list[bool], list[WeightArray]]:
         """For each node, whether any row lacks the tested value, and its part in each branch.
 
         `known` is the weight, in each branch, of this party's rows that have the value.
@@ -290,7 +285,7 @@ class CountedRows:
         return lacking, parts
 
     def _any_missing(
-        self, row: Disclosure, nodes: Sequence[NodeRows], known: Sequence[Weights]
+        self, row: Disclosure, nodes: Sequence[NodeRows], known: Sequence[WeightArray]
     ) -> list[bool]:
         """Gives: each owner, whether a row of its own at each node lacks the tested value.
 
@@ -305,7 +300,7 @@ class CountedRows:
 
     def _proportions(
         self, row: Disclosure, nodes: Sequence[NodeRows], known: Sequence[Shares]
-    ) -> list[Weights]:
+    ) -> list[WeightArray]:
         """Gives: the holders, shares of the weight of known values in each branch.
 
         Learns: each owner, each branch's part of the pooled known weight, which is also its
@@ -333,5 +328,5 @@ class CountedRows:
             for rows, counts in zip(nodes, pooled, strict=True)
         ]
 
-    def _pool(self, weights: Weights) -> Shares:
+    def _pool(self, weights: WeightArray) -> Shares:
         return self._engine.pool(fixed(weights, self._layout.fraction_bits))

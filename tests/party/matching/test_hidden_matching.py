@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
+from ppdt_core.disclosure.row import Topic
 from ppdt_core.errors import ConfigError, DataError, RefusedError
 from ppdt_core.exports.render import as_json
 from ppdt_core.jobs.policy import Policy
@@ -116,7 +117,7 @@ def traceable(monkeypatch):
         found = anonymous(self, sizes and sizes | {"p1": [*sizes["p1"], 1 << 15]})
         if found:
             (local[self],) = reveal(
-                self._engine, Disclosure.ID_SETS, ("p1", "p2"), found["p1"].pop()
+                self._engine, catalogue.matching.ID_COUNTS, ("p1", "p2"), found["p1"].pop()
             )
         return found
 
@@ -193,9 +194,9 @@ def test_which_ids_are_common_changes_no_length_and_shows_in_no_file(dealer, cap
         streams = defaultdict(list)
         for party, received in sites.network.received.items():
             for sender, kind, data in received:
-                if kind == Disclosure.NODE_COUNTS:  # the finished tree's, as text
+                if kind == Topic.NODE_COUNTS:  # the finished tree's, as text
                     break
-                assert kind != Disclosure.COMMON_IDS
+                assert kind != Topic.COMMON_IDS
                 streams[sender, party].append((kind, len(data)))
         return streams, sites
 

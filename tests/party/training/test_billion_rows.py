@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import DataError
 from ppdt_core.learning.boosting import TwoWay
 from ppdt_core.learning.options import TrainingOptions
@@ -213,7 +213,9 @@ def pooled_figures(scores, rows_by_party):
     def part(name):
         rows = np.pad(rows_by_party[name], [(0, 0), (0, 1)]).astype(np.uint64)
         (tally := Tally(2)).add_part(np.stack([1 - scores, scores], axis=1), rows)
-        return pooled_part(network.link(name), network.names, Disclosure.SCORE_COUNTS, [tally])
+        return pooled_part(
+            network.link(name), network.names, catalogue.evaluation.SCORE_COUNTS, [tally]
+        )
 
     return Sums(*map(sum, zip(*network.run(part).values(), strict=True))).scores()
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ppdt_core.disclosure.catalogue import Audience, Disclosure, entries
+from ppdt_core.disclosure import catalogue
+from ppdt_core.disclosure.row import Audience, Topic
 from ppdt_core.errors import ConfigError, DataError, RefusedError
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.learning.options import TrainingOptions
@@ -136,9 +137,9 @@ def test_nothing_is_opened_about_a_row_outside_the_sample():
         for tree in model.trees
     )
     assert sum(map(len, opened(together, "routing"))) == expected
-    listed = {e.what for e in entries(together.job) if e.audience is not Audience.MINER}
+    listed = {e.topic for e in catalogue.rows_for(together.job) if e.audience is not Audience.MINER}
     assert {kind for _, kind, _ in together.network.received["p1"]} <= listed | set(Hidden)
-    assert Disclosure.RECORD_PATHS not in listed
+    assert Topic.RECORD_PATHS not in listed
 
 
 def test_each_tree_has_fresh_permutations_and_masks(monkeypatch):

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.exports.render import as_json
 from ppdt_core.jobs.policy import Policy
@@ -108,7 +108,9 @@ def test_a_pass_equals_one_ring_for_each_count_and_no_tag_recurs():
         sets = {n: [b"%d" % k for k in np.flatnonzero(kept[n] & narrowed[n])] for n in names}
         other = Network(names)
         return other.run(
-            lambda n: Intersection(other.link(n), names, sets[n], Disclosure.ID_SETS).size
+            lambda n: (
+                Intersection(other.link(n), names, sets[n], catalogue.matching.ID_SETS_ON_RING).size
+            )
         )["a"]
 
     expected = [[one_ring(value, label) for label in range(2)] for value in range(3)]

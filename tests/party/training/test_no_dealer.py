@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ppdt_core.disclosure.catalogue import Audience, Disclosure, entries
+from ppdt_core.disclosure import catalogue
 from ppdt_core.disclosure.plan import plan
+from ppdt_core.disclosure.row import Audience, Topic
 from ppdt_core.errors import ConfigError, RefusedError
 from ppdt_core.exports.render import as_json
 from ppdt_core.learning import plain
@@ -96,9 +97,9 @@ def test_other_secrets_give_messages_of_the_same_kinds_and_lengths(partition):
     *first, sites = view(1)
     assert first == [*view(2)[:2]]
     heard = {party: {kind for _, kind, _ in got} for party, got in sites.network.received.items()}
-    listed = {e.what for e in entries(sites.job) if e.audience is not Audience.DEALER}
+    listed = {e.topic for e in catalogue.rows_for(sites.job) if e.audience is not Audience.DEALER}
     assert set.union(*heard.values()) <= listed | set(Hidden) - {Hidden.DEALT}
-    assert Disclosure.WORK_SIZES not in listed
+    assert Topic.WORK_SIZES not in listed
     assert Hidden.TRANSFER in heard["p1"] & heard["p2"] - heard["p3"]
     for holder in ("p1", "p2"):
         long = [data for data in sites.received(holder, Hidden.TRANSFER) if len(data) > 256]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure import catalogue
 from ppdt_party.mpc.sharing.reveal import reveal
 from tests.support.memory import run_engines
 
@@ -12,7 +12,7 @@ OWNERS = [("a", "b"), ("a", "b", "c"), ("a", "b", "d"), ("a", "b", "c", "d")]
 
 
 def _opened(engine, shares):
-    return reveal(engine, Disclosure.WINNERS, engine.holders, shares)[0].tolist()
+    return reveal(engine, catalogue.vertical.WINNERS, engine.holders, shares)[0].tolist()
 
 
 def _signs(engine):

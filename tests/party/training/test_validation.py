@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ppdt_core.disclosure.catalogue import Disclosure
+from ppdt_core.disclosure.row import Topic
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.sampling import Dice
@@ -135,8 +135,8 @@ def test_the_holders_open_a_fold_only_after_a_fresh_shuffle():
     def opened():
         sites = federation(table, "vertical", seed=SEED)
         sites.validate(TrainingOptions(max_depth=0), folds=2)
-        assert not sites.received("p3", Disclosure.HELD_OUT)
-        shares = (sites.received(holder, Disclosure.HELD_OUT)[0] for holder in ("p1", "p2"))
+        assert not sites.received("p3", Topic.HELD_OUT)
+        shares = (sites.received(holder, Topic.HELD_OUT)[0] for holder in ("p1", "p2"))
         return sum(np.frombuffer(each, np.uint8) for each in shares) % 2
 
     first, second = opened(), opened()
