@@ -181,4 +181,3 @@ def column_names(dataset: Dataset) -> list[str]:
 
 
 HeldOut = FoldChoice  # TRANSITION
-Weights = WeightArray  # TRANSITION

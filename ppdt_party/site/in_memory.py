@@ -170,8 +170,6 @@ class TableCounter:
     def divide(
         self, requests: Sequence[tuple[WeightedRows, Split]], proportions: Sequence[WeightArray]
     ) -> list[list[WeightedRows]]:
-        if callable(proportions):  # TRANSITION
-            proportions = proportions(self.known_weights(requests))
         return [
             self._children(rows, self._route(rows, split)[0], parts)
             for (rows, split), parts in zip(requests, proportions, strict=True)

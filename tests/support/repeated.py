@@ -59,8 +59,6 @@ class _Counter:
         ]
 
     def divide(self, requests, proportions):
-        if callable(proportions):  # TRANSITION
-            proportions = proportions(self.known_weights(requests))
         routes = [_routes(self._bins, self._sizes, split) for _, split in requests]
         return list(map(self._children, (node for node, _ in requests), routes, proportions))
 

@@ -81,8 +81,6 @@ class InPlaceCounter:
         self, requests: Sequence[tuple[Node, Split]], proportions: Sequence[WeightArray]
     ) -> list[list[Node]]:
         """It takes no query of its own after `known_weights` of the same requests."""
-        if callable(proportions):  # TRANSITION
-            proportions = proportions(self.known_weights(requests))
         survey, divided, missing_end = self._survey(requests), [], -1
         for fork, by_end, shares in zip(survey.forks, survey.weights, proportions, strict=True):
             missing_end += fork.branches + 1
