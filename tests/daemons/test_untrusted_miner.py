@@ -245,7 +245,7 @@ def test_daemons_of_different_releases_say_who_must_upgrade(vertical, release):
 @slow
 def test_a_miner_of_an_earlier_release_is_told_that_the_releases_differ(vertical, release):
     sites = vertical()
-    done = release.miner("train", sites.topology, "--model", "m", status=3)
+    done = release.run(sites.folder, f"ppdt-miner train {sites.topology.name} --model m", status=3)
     assert "Install the same release everywhere" in " ".join(done.stderr.split())
     assert sites.used("runs") == [0, 0, 0]
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.plain_boosting import boost
@@ -15,7 +16,6 @@ from ppdt_core.model.reasons import NO_REASON, reasons
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.table import MISSING, NumericColumn
 from ppdt_miner.predicting import reasons_from
-from ppdt_party.runs.participant import Rpc
 from tests.support.commands import WEATHER_CSV
 from tests.support.federation import federation, mixed, with_ids
 from tests.support.tables import table_from

@@ -12,6 +12,7 @@ from ppdt_core.disclosure.row import Topic
 from ppdt_core.errors import ConfigError, DataError, RefusedError
 from ppdt_core.exports.render import as_json
 from ppdt_core.jobs.policy import Policy
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import Match, TrainingOptions, with_changes
 from ppdt_core.learning.plain_boosting import boost
@@ -27,7 +28,6 @@ from ppdt_party.matching.slots import Slots
 from ppdt_party.matching.vertical_schema import OwnColumns
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.oversight.quotas import Quotas
-from ppdt_party.runs.participant import Rpc
 from tests.support.federation import Federation, by_columns, mixed, with_ids
 from tests.support.metrics import assert_figures
 from tests.support.reference import assert_same_tree

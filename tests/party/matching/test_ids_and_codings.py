@@ -9,12 +9,12 @@ import pytest
 from ppdt_core.errors import ConfigError, DataError, RefusedError
 from ppdt_core.exports.render import as_text
 from ppdt_core.jobs.policy import Policy
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.tables.row_ids import in_one_spelling, row_ids
 from ppdt_core.tables.table import IdFormat
 from ppdt_party.oversight.quotas import Quotas
-from ppdt_party.runs.participant import Rpc
 from ppdt_party.site.site import Leniency
 from ppdt_party.site.warnings import warnings_for
 from tests.support.federation import Federation, by_columns, with_ids

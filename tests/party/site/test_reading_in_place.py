@@ -11,11 +11,11 @@ from pydantic import ValidationError
 from ppdt_core.errors import DataError, PartyLostError, RefusedError
 from ppdt_core.exports.render import as_json
 from ppdt_core.jobs.policy import Policy
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.row_ids import row_ids
-from ppdt_party.runs.participant import Rpc
 from ppdt_party.site.files import open_for, open_table
 from ppdt_party.site.in_place import cells, columns, fetching
 from ppdt_party.site.in_place import table as in_place

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from ppdt_core.exports.render import as_json
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning import plain, plain_boosting
 from ppdt_core.learning.boosting import DRAW_BITS
 from ppdt_core.learning.options import TrainingOptions
@@ -18,7 +19,6 @@ from ppdt_core.model.prediction import probabilities
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.table import NumericColumn
 from ppdt_miner.predicting import added_up
-from ppdt_party.runs.participant import Rpc
 from ppdt_party.site.files import open_table
 from ppdt_party.site.in_place import table as in_place
 from tests.support.engines import ENGINES, POSTGRES

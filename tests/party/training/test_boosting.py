@@ -9,6 +9,7 @@ from ppdt_core.disclosure import catalogue
 from ppdt_core.disclosure.row import Audience, Topic
 from ppdt_core.errors import ConfigError, DataError, RefusedError
 from ppdt_core.jobs.policy import Policy
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.model.prediction import probabilities
@@ -16,7 +17,6 @@ from ppdt_miner.run import Run
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.randomness import Stream
 from ppdt_party.oversight.quotas import Quotas
-from ppdt_party.runs.participant import Rpc
 from tests.support.federation import federation, mixed, with_ids
 from tests.support.tables import random_case, table_from
 

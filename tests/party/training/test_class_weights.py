@@ -3,9 +3,9 @@
 import pytest
 
 from ppdt_core.exports.render import as_json
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions, with_changes
-from ppdt_party.runs.participant import Rpc
 from tests.support.federation import Federation, by_columns, by_rows
 from tests.support.imbalanced import imbalanced_case
 from tests.support.reference import assert_same_tree

@@ -6,9 +6,9 @@ import pytest
 from ppdt_core.errors import DataError, RefusedError
 from ppdt_core.exports.render import as_json, as_text
 from ppdt_core.jobs.job import Declared
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions
-from ppdt_party.runs.participant import Rpc
 from ppdt_party.site.site import Leniency
 from tests.support.federation import Federation, by_rows
 from tests.support.reference import assert_same_tree

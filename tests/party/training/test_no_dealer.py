@@ -12,6 +12,7 @@ from ppdt_core.disclosure.plan import plan
 from ppdt_core.disclosure.row import Audience, Topic
 from ppdt_core.errors import ConfigError, RefusedError
 from ppdt_core.exports.render import as_json
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.plain_boosting import boost
@@ -21,7 +22,6 @@ from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.randomness import Stream
 from ppdt_party.mpc.transfer.pads import Hash
 from ppdt_party.oversight.signoff import SignOff
-from ppdt_party.runs.participant import Rpc
 from tests.party.oversight import test_disclosure
 from tests.support.federation import Federation, by_columns, by_rows, federation, mixed
 from tests.support.reference import assert_same_tree

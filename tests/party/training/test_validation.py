@@ -7,6 +7,7 @@ import pytest
 
 from ppdt_core.disclosure.row import Topic
 from ppdt_core.errors import ConfigError, DataError
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.sampling import Dice
 from ppdt_core.metrics.folds import fold_keys, train_in_the_clear
@@ -16,7 +17,6 @@ from ppdt_core.tables.table import MISSING
 from ppdt_miner.validation import validate_in_the_clear
 from ppdt_party.inference import own_figures
 from ppdt_party.oversight.quotas import Quotas
-from ppdt_party.runs.participant import Rpc
 from tests.support.federation import federation, mixed, with_ids
 from tests.support.metrics import assert_figures, auc_of
 from tests.support.tables import random_case, table_from

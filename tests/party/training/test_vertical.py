@@ -7,12 +7,12 @@ import pytest
 from ppdt_core.errors import ConfigError, DataError, RefusedError
 from ppdt_core.exports.pieces import constraint_sets, piece_as_text
 from ppdt_core.exports.render import as_json
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Table
 from ppdt_party.mpc.link import Hidden
-from ppdt_party.runs.participant import Rpc
 from ppdt_party.splitting.layout import Layout
 from ppdt_party.training.vertical.memory import holder_bytes, require_memory
 from tests.support.federation import Federation, by_columns, with_ids
