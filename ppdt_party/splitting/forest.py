@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.learning.boosting import SCORE_BITS, TwoWay
-from ppdt_core.model.ensemble import EnsembleNode
+from ppdt_core.model.forest import Nodes
 from ppdt_core.model.shape import children_of
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.shares import Octets, Shares, XorShares
@@ -19,7 +19,7 @@ _LEAVES_AT_ONCE = 1 << 20  # trees times rows
 
 def forest_scores(
     engine: Engine,
-    trees: Sequence[Sequence[EnsembleNode]],
+    trees: Sequence[Nodes],
     rounds: int,
     rows: int,
     in_steps: Callable[[int], Iterator[tuple[slice, XorShares]]],
@@ -42,13 +42,13 @@ def forest_scores(
     return total
 
 
-def shapes_of(trees: Sequence[Sequence[EnsembleNode]]) -> tuple[tuple[int, ...], ...]:
+def shapes_of(trees: Sequence[Nodes]) -> tuple[tuple[int, ...], ...]:
     return tuple(tuple(node.branches for node in tree) for tree in trees)
 
 
 def shared_outcomes(
     engine: Engine,
-    trees: Sequence[Sequence[EnsembleNode]],
+    trees: Sequence[Nodes],
     rows: int,
     goes_left: Callable[[slice], Sequence[NDArray[np.bool_]]],
     step: int,

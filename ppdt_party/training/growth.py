@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Generic, Protocol
 
+from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.nodes import Node, Split
 from ppdt_core.learning.options import Pruning, TrainingOptions
 from ppdt_core.learning.pruning import Branch, Rows, attach, prune
 from ppdt_core.learning.rules import may_split
 from ppdt_core.model.shape import ShapeNode
-from ppdt_core.model.stored import Model
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Grown
 
@@ -114,7 +114,7 @@ class Splitter(Protocol[Rows]):
     def party_of(self, node: Node) -> str:
         """The party that is responsible for the node, or "" if every party is."""
 
-    def hand_out(self, root: Node) -> Model | None:
+    def hand_out(self, root: Node) -> Piece | None:
         """This party's piece of the finished tree, once every owner has its own."""
 
 

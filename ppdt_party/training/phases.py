@@ -11,16 +11,16 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.sampling import Dice
 from ppdt_core.metrics.tally import Tally
 from ppdt_core.model.shape import ShapeNode, Sizes
-from ppdt_core.model.stored import Piece
-from ppdt_party.site.dataset import HeldOut
+from ppdt_party.site.dataset import FoldChoice
 from ppdt_party.training.journal import Journal
 
 
 @dataclass(frozen=True)
-class Fold(HeldOut):
+class Fold(FoldChoice):
     """One fold of a validation, with the tallies that its held-out rows are scored into."""
 
     tallies: Sequence[Tally]  # this party's part of the sums over all folds

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.boosting import GrownNode, GrownTree
 from ppdt_core.model.shape import ShapeNode
-from ppdt_core.model.stored import BoostedModel
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Grown
 
@@ -23,7 +23,7 @@ class Booster(Protocol):
     def party_of(self, node: GrownNode) -> str:
         """Who is responsible for it; empty if every party is."""
 
-    def hand_out(self) -> BoostedModel | None:
+    def hand_out(self) -> Piece | None:
         """This party's piece of all that was added."""
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple, Self, TypeVar, cast
 import numpy as np
 
 from ppdt_core.disclosure import catalogue
+from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning import boosting
 from ppdt_core.learning.boosting import GrownNode, TwoWay
 from ppdt_core.learning.options import TrainingOptions
@@ -20,7 +21,6 @@ from ppdt_core.learning.pruning import Branch
 from ppdt_core.learning.sampling import Dice
 from ppdt_core.metrics.folds import require_training_rows
 from ppdt_core.metrics.tally import rounds_shown
-from ppdt_core.model.stored import BoostedModel
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.selection import keep_numbers
@@ -242,7 +242,7 @@ class ColumnBooster:
     def party_of(self, node: GrownNode) -> str:
         return self._columns[node.test.column].party if node.test else self._class_owner
 
-    def hand_out(self) -> BoostedModel | None:
+    def hand_out(self) -> Piece | None:
         if self._held_out is None:
             return self._trees.piece()
         self._as_holder(lambda: self._tally_after(self._options.boost or 0))

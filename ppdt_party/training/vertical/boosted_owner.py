@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.jobs.job import Job, Purpose
+from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning import boosting
+from ppdt_core.learning.boosted_nodes import forest_of, named
 from ppdt_core.learning.boosting import TwoWay
-from ppdt_core.model.ensemble import Ensemble, EnsembleNode, named
+from ppdt_core.model.forest import TreeNode
 from ppdt_core.model.shape import ShapeNode
-from ppdt_core.model.stored import BoostedModel
 from ppdt_party.matching.vertical_schema import OwnColumns
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.shares import Shares
@@ -43,8 +44,8 @@ class OwnTrees:
     ) -> None:
         self._engine, self._job, self._own, self._class_owner = engine, job, own, class_holders[0]
         # They need the common records' baselines for their pieces, and cannot count them.
-        self._told = class_holders if own.hidden and job.purpose is Purpose.TRAIN else ()
-        self._trees: list[list[EnsembleNode]] = []
+        self._told = class_holders if own.hidden and job.kind.stores_model else ()
+        self._trees: list[list[TreeNode]] = []
         self._baselines: list[int] = []
         if own.classes is not None:
             counts = np.bincount(own.classes, minlength=len(own.schema.classes) + 1)[:-1]
@@ -69,7 +70,7 @@ class OwnTrees:
             )
         self._baselines = counted if link.me in self._told else self._baselines
 
-    def record(self, rounds: SeenRounds) -> list[list[EnsembleNode]]:
+    def record(self, rounds: SeenRounds) -> list[list[TreeNode]]:
         trees = [list(map(self._named, tree)) for each in rounds for tree in each]
         self._trees += trees
         return trees
@@ -87,11 +88,12 @@ class OwnTrees:
         outcomes = partial(shared_outcomes, self._engine, trees, own.rows, goes_left)
         return forest_scores(self._engine, trees, len(rounds), own.rows, outcomes)
 
-    def piece(self) -> BoostedModel:
-        engine, known = self._engine, Ensemble.of(self._own.schema, self._baselines, self._trees)
-        return BoostedModel.of_ensemble(self._job, engine.owners, known, engine.holders)
+    def piece(self) -> Piece:
+        rounds = self._job.training.boost or 0
+        forest = forest_of(self._own.schema, self._baselines, self._trees, rounds)
+        return Piece.of(self._job, self._engine.owners, forest, self._engine.holders)
 
-    def _named(self, node: SeenNode) -> EnsembleNode:
+    def _named(self, node: SeenNode) -> TreeNode:
         known = named(self._own.schema, node.counts, node.test, node.score)
         return known.model_copy(update={"branches": node.branches, "party": node.party})
 

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.learning import boosting
-from ppdt_core.learning.nodes import Node, Split
+from ppdt_core.learning.nodes import Node, Split, descend
 from ppdt_core.metrics.tally import Tally
-from ppdt_core.model.ensemble import probabilities_of
-from ppdt_core.model.prediction import descend
+from ppdt_core.model.links import log_odds_link
 from ppdt_core.tables.table import MISSING
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal, reveal_to_miner
@@ -125,7 +124,7 @@ def tally_scores(
         (coarse,) = reveal(engine, row, engine.holders, steps)
         opened = (2 * coarse.view(np.int16).astype(np.int32) + 1) << _DROPPED_BITS - 1
     is_class = keep_numbers(engine, engine.one_hots([classes[rows]]).parity(), engine.constant(1))
-    probabilities = probabilities_of(opened.T / 2**boosting.SCORE_BITS, tally.classes)
+    probabilities = log_odds_link(tally.classes).apply(opened.T / 2**boosting.SCORE_BITS)
     figures = engine.link.applicable(
         catalogue.evaluation.FOLDS_CONFUSION, catalogue.evaluation.CONFUSION
     )

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.learning.nodes import Node, Split
-from ppdt_core.model.stored import Model, StoredNode
+from ppdt_core.jobs.stored import Piece
+from ppdt_core.learning.nodes import Node, Split, tree_with_tests
+from ppdt_core.model.forest import TreeNode
 from ppdt_party.training.vertical.owner import Owner
 from ppdt_party.training.vertical.sizes import PooledSizes
 
@@ -26,7 +27,7 @@ class PieceNode(NamedTuple):
     test: OwnTest | None  # only if the test is this owner's
 
 
-def hand_out_pieces(owner: Owner, sizes: PooledSizes, root: Node | None) -> Model:
+def hand_out_pieces(owner: Owner, sizes: PooledSizes, root: Node | None) -> Piece:
     """Every owner calls this, and gets its own piece. Only the holders have the `root`.
 
     Gives: the holders, the pruned tree, whose tests are serial numbers of columns and bins.
@@ -81,9 +82,9 @@ def _seen_by(party: str, owner: Owner, sizes: PooledSizes, root: Node) -> list[P
     return nodes
 
 
-def _named(owner: Owner, nodes: Sequence[PieceNode], counts: ClassCounts | None) -> Model:
+def _named(owner: Owner, nodes: Sequence[PieceNode], counts: ClassCounts | None) -> Piece:
     stored = [
-        StoredNode(
+        TreeNode(
             branches=node.branches,
             party=node.party,
             weights=node.test.weights if node.test else None,
@@ -96,4 +97,6 @@ def _named(owner: Owner, nodes: Sequence[PieceNode], counts: ClassCounts | None)
         for number, node in enumerate(nodes)
         if node.test
     }
-    return Model.of_nodes(owner.job, owner.engine.owners, owner.own.schema, stored, tests)
+    return Piece.of(
+        owner.job, owner.engine.owners, tree_with_tests(owner.own.schema, stored, tests)
+    )
