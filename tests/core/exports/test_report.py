@@ -1,8 +1,6 @@
 import re
 import subprocess
 import sys
-from html.parser import HTMLParser
-from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
@@ -18,6 +16,7 @@ from ppdt_core.reports.effect_charts import effect_figure
 from ppdt_core.reports.effects import Effect
 from ppdt_core.reports.rendering import View, document
 from ppdt_core.reports.report import Facts, report
+from tests.support.pages import Page
 from tests.support.reference import INDEX, needs_reference
 from tests.support.tables import WEATHER
 from tests.support.trees import HOSTILE, hostile_tree, reference_tree, train
@@ -35,30 +34,6 @@ BANDS = [
     Band(low=0.2, high=0.7, rows=30, members=12, predicted=0.5),
     Band(low=0.7, high=1, rows=10, members=9, predicted=0.8),
 ]
-
-
-class Tag(NamedTuple):
-    name: str
-    attributes: dict
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.texts = [], []
-        self.feed(html)
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.append(Tag(tag, dict(attrs)))
-
-    def handle_data(self, data):
-        self.texts.append(data)
-
-    def values(self, attribute):
-        return [tag.attributes[attribute] for tag in self.tags if attribute in tag.attributes]
-
-    def reads(self, *texts):
-        return "\0".join(texts) in "\0".join(self.texts)
 
 
 def facts_of(text, shape=()):

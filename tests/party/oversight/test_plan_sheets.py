@@ -15,9 +15,9 @@ from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner import Miner, preflight
 from ppdt_miner.parties import Parties
 from ppdt_party.cli.oversight import app
-from tests.core.exports.test_report import Page
 from tests.support.commands import party
 from tests.support.consortium import NAMES, Consortium
+from tests.support.pages import Page
 
 PARTIES = ("bank", "telecom", "broker")
 
