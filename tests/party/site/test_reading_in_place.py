@@ -149,7 +149,7 @@ def finish(sites):
     sites._grow()
     sites.step(Rpc.SAVE)
     sites.step(Rpc.FINISH)
-    return as_json(sites.piece("p1").tree())
+    return as_json(sites.piece("p1").forest)
 
 
 def path_of(source):

@@ -108,7 +108,7 @@ def test_the_leaves_stay_with_the_holders():
     stored = {
         name: together.piece(name).model_dump_json(exclude_none=True) for name in together.names
     }
-    assert ['"score"' in each and '"counts"' in each for each in stored.values()] == [
+    assert ['"value"' in each and '"counts"' in each for each in stored.values()] == [
         True,
         True,
         False,
