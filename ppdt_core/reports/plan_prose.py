@@ -15,7 +15,7 @@ NAMED_COLUMNS = 20  # The sheet names this many. If there are more, the annex li
 
 
 def title(job: Job) -> str:
-    if job.purpose is Purpose.VALIDATE:
+    if job.kind.has_folds:
         return "Testing how good a joint model would be"
     return f"Building the joint model “{job.model}”" if job.model else "Building a joint model"
 
@@ -39,7 +39,7 @@ def request(sheet: Sheet) -> list[str]:
     if job.training.boost:
         kind = f"a model of small decision trees ({counted(job.training.boost, 'round')} of them)"
     asks = f"The analyst, “{sheet.miner}”, asks {listed(job.parties)} to build {kind}"
-    if job.purpose is not Purpose.VALIDATE:
+    if not job.kind.has_folds:
         asks += "."
     elif job.by_site:
         asks += " once without each organisation's people, and to test it on them."
@@ -106,7 +106,7 @@ def inferences(sheet: Sheet) -> list[str]:
             f"No question makes a group of fewer than {floor:,} people, but all in a group may "
             "have one outcome, or all but one be known to an organisation."
         )
-    if job.purpose is Purpose.VALIDATE:
+    if job.kind.has_folds:
         return [*found, "All this is learned for each model built, and comparing them shows more."]
     return [*found, "Two jobs that differ by one person can expose that person."]
 
@@ -138,7 +138,7 @@ def collusion(sheet: Sheet) -> list[str]:
 
 def kept(sheet: Sheet) -> list[str]:
     job = sheet.job
-    if job.purpose is Purpose.VALIDATE:
+    if job.kind.has_folds:
         model = f"No model is kept. {sheet.miner} gets the test's results."
     else:
         piece = "the whole model"
@@ -160,7 +160,7 @@ def withdrawal(sheet: Sheet) -> list[str]:
     """How to withdraw. The last sentence leads up to `withdrawal_command`, if there is one."""
     job = sheet.job
     me = sheet.party
-    if job.purpose is Purpose.VALIDATE:
+    if job.kind.has_folds:
         return [
             f"At any time, {me}'s data steward can take {sheet.miner} off the rule “validate” in "
             "party.yaml and restart the software. That stops the test, and any later one.",
@@ -180,7 +180,7 @@ def withdrawal(sheet: Sheet) -> list[str]:
 
 
 def withdrawal_command(job: Job) -> str | None:
-    if job.purpose is Purpose.VALIDATE:  # It keeps no model to withdraw from.
+    if not job.kind.stores_model:  # There is no model to withdraw from.
         return None
     return f"ppdt-party withdraw party.yaml {job.model or 'MODEL'} --delete"
 
