@@ -26,8 +26,8 @@ from ppdt_party.mpc.sharing.shares import Octets, Residues
 from ppdt_party.mpc.sharing.words import fixed
 from ppdt_party.splitting.forest import forest_scores, outcomes_of_bins
 from ppdt_party.splitting.layout import Layout
-from ppdt_party.training.vertical.anonymous_rows import AnonymousRows
-from ppdt_party.training.vertical.held_out import has_class, tally_scores
+from ppdt_party.training.vertical.held_out import has_class, route_held_rows, tally_scores
+from ppdt_party.training.vertical.shuffling import AnonymousRows, open_classes
 
 
 class Outline(NamedTuple):
@@ -55,35 +55,39 @@ def own_columns(me: str, piece: Piece, table: Table) -> list[NDArray[np.uint16]]
 
 
 def tally_matched(engine: Engine, piece: Piece, slots: Slots) -> Tally | None:
-    """Gives: each owner, its `Outline` and the columns that it matched. Only a holder gets a tally.
+    """Every owner calls this. Only a holder gets a tally.
 
+    Gives: each owner, its `Outline` and the columns that it matched.
     Learns: the holders, the outlines, and of each anonymous row what a fold's held-out row shows.
+
+    1. Each owner tells the holders the outline of its piece.
+    2. `Slots.anonymous` gives the holders [bins] and [classes] of the common records.
+    3. The holders take those rows through the model, as they do a fold's held-out rows.
     """
     link, forest = engine.link, piece.forest
     row = link.applicable(catalogue.evaluation.HIDDEN_BRANCHES, catalogue.boosting.HIDDEN_SCORES)
     own = _outline(link.me, forest)
     link.tell(engine.holders, row, own)
-    if not engine.is_holder:
-        slots.anonymous({})
-        engine.stand_by()
-        return None
-    told = {
-        party: own if party == link.me else link.learn(party, row, Outline)
-        for party in engine.owners
-    }
+    told: dict[str, Outline] = {}  # stays empty at any party but a holder
+    if engine.is_holder:
+        for party in engine.owners:
+            told[party] = own if party == link.me else link.learn(party, row, Outline)
+
     class_owner = forest.class_owner or ""
     sizes = {party: [bins + 1 for bins in each.bins] for party, each in told.items()}
-    sizes[class_owner].append(told[class_owner].classes + 2)
+    if engine.is_holder:
+        sizes[class_owner].append(told[class_owner].classes + 2)
     shared = slots.anonymous(sizes)
-    classes, bins = (
-        shared[class_owner].pop(),
-        [column for each in shared.values() for column in each],
-    )
-    widths = tuple(width for each in told.values() for width in each.bins)
-    layout = Layout(slots.size, 1, widths, (False,) * len(widths))
-    with engine.without(engine.other_owners):
+
+    def tally() -> Tally:
+        classes = shared[class_owner].pop()
+        bins = [column for each in shared.values() for column in each]
+        widths = tuple(width for each in told.values() for width in each.bins)
+        layout = Layout(slots.size, 1, widths, (False,) * len(widths))
         one_hots = engine.one_hots(bins) if bins else Octets(np.zeros((slots.size, 0), np.uint8))
         return _Holder(engine, told, class_owner, layout, one_hots, classes).tally(forest, bins)
+
+    return engine.among_holders(tally)
 
 
 class _Holder(NamedTuple):
@@ -98,11 +102,12 @@ class _Holder(NamedTuple):
         engine, leaves = self.engine, self.told[self.class_owner]
         tally = Tally(leaves.classes)
         if not piece.is_boosted:
-            rows = AnonymousRows(engine, self.layout, bins, self.one_hots, self.classes, 0)
-            held = rows.with_class_below(leaves.classes + 1)
-            probabilities = rows.probabilities(self._tree(piece), held)
+            rows = AnonymousRows(engine, self.layout, bins, self.one_hots)
+            classes = open_classes(engine, self.classes)
+            with_class = np.flatnonzero(classes <= leaves.classes)  # an unseen class counts too
+            probabilities = route_held_rows(rows, self._tree(piece), with_class)
             if engine.is_first:  # both know them, and their tallies are added up
-                tally.add(probabilities, held.classes)
+                tally.add(probabilities, classes[with_class])
             return tally
         own = {party: iter(each.two_ways) for party, each in self.told.items()}
         parties = [node.party or "" for tree in piece.trees for node in tree if node.branches]

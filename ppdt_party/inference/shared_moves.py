@@ -1,6 +1,7 @@
 """The reasons for a vertical boosted score. Only each record's largest moves are ever opened."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,12 +41,16 @@ def largest_moves(
     order, columns = np.argsort(column_of, kind="stable"), len(set(column_of.tolist()))
     keys = Shares.zeros(min(columns, moves.MOVES_SHOWN), rows)
     step = max(1, _NUMBERS_AT_ONCE // len(changes))
-    for block, outcomes in shared_outcomes(engine, piece.trees, rows, goes_left, step):
+
+    def find_keys(block: slice, outcomes: XorShares) -> None:
         reached = reached_nodes(engine, shapes_of(piece.trees), outcomes)
         below_roots = reached[np.arange(len(changes)) + tree_of + 1]
         counts = engine.all_of([below_roots, chosen[np.take(piece.adds_to, tree_of), block]])
         moved = keep_numbers(engine, counts, engine.constant(changes)[:, None])[0]
         keys[:, block] = _largest(engine, moved[order].group_sums(np.bincount(column_of)))
+
+    for block, outcomes in shared_outcomes(engine, piece.trees, rows, goes_left, step):
+        engine.among_holders(partial(find_keys, block, outcomes))
     if not engine.is_holder:
         return np.zeros(0, np.uint64)
     return reveal_to_miner(engine, catalogue.boosting.REASONS, keys.transpose())

@@ -1,6 +1,7 @@
 """What boosted trees add to each row's scores, on shares: nobody learns a path or a leaf."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,19 +27,28 @@ def forest_scores(
 ) -> Shares:
     """(scored classes, rows) shares of the sums of the leaves that the rows reach.
 
-    Gives: the holders, the leaves' scores and the tests' outcomes, `in_steps` of so many rows.
+    Gives: the holders, the leaves' scores, and [outcomes] of the tests. `in_steps` yields those
+    for a given number of rows at a time. Every party that takes part in `in_steps` calls this.
     Learns: nobody anything. A party that computes may learn the shapes.
+
+    1. From [outcomes], `reached_nodes` finds which leaf of each tree a row reaches.
+    2. The [number] of that leaf looks its score up.
+    3. The trees' scores are added up for each class.
     """
     shapes = shapes_of(trees)
-    leaves = np.zeros((len(trees), 1 << (max(each.count(0) for each in shapes) - 1).bit_length()))
+    most_leaves = max(shape.count(0) for shape in shapes)
+    leaves = np.zeros((len(trees), 1 << (most_leaves - 1).bit_length()))
     for values, tree in zip(leaves, trees, strict=True):
         scores = [node.score or 0.0 for node in tree if not node.branches]
         values[: len(scores)] = scores
     total = Shares.zeros(len(trees) // rounds, rows)
     step = max(1, min(_BITS_AT_ONCE // sum(map(len, shapes)), _LEAVES_AT_ONCE // len(trees)))
     for block, outcomes in in_steps(step):
-        added = _leaf_scores(engine, shapes, outcomes, fixed(leaves, SCORE_BITS))
-        total[:, block] = added.reshape(rounds, -1, outcomes.shape[1]).sum(axis=0)
+        added = engine.among_holders(
+            partial(_leaf_scores, engine, shapes, outcomes, fixed(leaves, SCORE_BITS))
+        )
+        if added is not None:
+            total[:, block] = added.reshape(rounds, -1, outcomes.shape[1]).sum(axis=0)
     return total
 
 
@@ -53,25 +63,22 @@ def shared_outcomes(
     goes_left: Callable[[slice], Sequence[NDArray[np.bool_]]],
     step: int,
 ) -> Iterator[tuple[slice, XorShares]]:
-    """At the holders, for `step` rows at a time, (tests, rows) shares of which way they go.
+    """Every owner calls this. For `step` rows at a time, it yields (tests, rows) [outcomes].
 
-    Gives: each owner, which way some rows go at each of its own tests, in order. One that is not
-    a holder gets nothing, and stands by while the holders work on each step.
+    Gives: each owner, whether each of those rows `goes_left` at each of its own tests, in order.
+    Learns: nobody anything.
     """
     parties = np.array([node.party for tree in trees for node in tree if node.branches], object)
     for first in range(0, rows, step):
-        block, count = slice(first, first + step), min(step, rows - first)
+        block = slice(first, first + step)
+        count = min(step, rows - first)
         outcomes = XorShares.zeros(len(parties), count, word=np.uint8)
         for party in engine.owners:
-            tests, mine = np.flatnonzero(parties == party), party == engine.link.me
-            if len(tests) and (mine or engine.is_holder):
-                own = np.array(goes_left(block)) if mine else None
+            tests = np.flatnonzero(parties == party)
+            if len(tests):
+                own = np.array(goes_left(block)) if party == engine.link.me else None
                 outcomes[tests] = engine.share_bits(party, (len(tests), count), own)
-        if not engine.is_holder:
-            engine.stand_by()
-            continue
-        with engine.without(engine.other_owners):
-            yield block, outcomes
+        yield block, outcomes
 
 
 def outcomes_of_bins(
@@ -98,9 +105,15 @@ def left_of(
 def reached_nodes(
     engine: Engine, shapes: tuple[tuple[int, ...], ...], outcomes: XorShares
 ) -> XorShares:
-    """(nodes, rows). Bits are multiplied down the paths, which leaves one leaf's set in a tree."""
+    """(nodes, rows) bits: whether each row reaches each node, of all the trees in turn.
+
+    A row reaches a left child if it reaches the parent AND goes left there. It reaches the right
+    child if it reaches the parent but not the left child. Each depth takes one round.
+    """
     sizes = np.array(list(map(len, shapes)))
-    roots, levels, tests = sizes.cumsum() - sizes, dict[int, list[tuple[int, int, int]]](), 0
+    roots = sizes.cumsum() - sizes
+    levels: dict[int, list[tuple[int, int, int]]] = {}  # by depth: (node, its test, its left child)
+    tests = 0
     for root, shape in zip(roots.tolist(), shapes, strict=True):
         depths = [0]
         for node, children in enumerate(children_of(shape)):
@@ -112,9 +125,10 @@ def reached_nodes(
     reached[roots] = engine.constant_xor(np.ones(1, np.uint8))
     for depth in sorted(levels):
         parent, test, left = np.array(levels[depth]).T
-        reached[left] = (
-            engine.all_of([reached[parent], outcomes[test]]) if depth else outcomes[test]
-        )
+        if depth == 0:
+            reached[left] = outcomes[test]
+        else:
+            reached[left] = engine.all_of([reached[parent], outcomes[test]])
         reached[left + 1] = reached[parent] ^ reached[left]
     return reached
 
@@ -123,8 +137,12 @@ def reached_nodes(
 def _leaf_scores(
     engine: Engine, shapes: tuple[tuple[int, ...], ...], outcomes: XorShares, leaves: Words
 ) -> Shares:
-    """(trees, rows)."""
-    reached, sizes = reached_nodes(engine, shapes, outcomes), np.array(list(map(len, shapes)))
+    """(trees, rows) shares of the score of the leaf that each row reaches."""
+    reached = reached_nodes(engine, shapes, outcomes)
+    sizes = np.array(list(map(len, shapes)))
+    # Each leaf has its number within its tree, and any other node has 0. A row reaches one leaf
+    # of a tree, so the XOR over the nodes that it reaches is that leaf's number.
     is_leaf = [np.array(shape) == 0 for shape in shapes]
-    numbers = np.concatenate([(each.cumsum() - 1) * each for each in is_leaf]).astype(np.uint8)
-    return engine.look_up(leaves, reached.choose(numbers[:, None]).group_xors(sizes))
+    numbers = np.concatenate([np.where(each, each.cumsum() - 1, 0) for each in is_leaf])
+    number = reached.choose(numbers.astype(np.uint8)[:, None]).group_xors(sizes)
+    return engine.look_up(leaves, number)

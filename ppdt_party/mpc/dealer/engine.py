@@ -77,21 +77,6 @@ class DealerEngine(Engine):
                 return
             serve(self, request)
 
-    @contextmanager
-    def without(self, idle: Collection[str]) -> Iterator[None]:  # TRANSITION
-        if self._dealer not in idle or self._dealer_is_serving:
-            yield
-            return
-        self._dealer_is_serving = True
-        yield
-        self._dealer_is_serving = False
-        if self.is_first:
-            self._request(DONE)
-
-    def stand_by(self) -> None:  # TRANSITION
-        if self.link.me == self._dealer:
-            self._serve_until_done()
-
     @property
     def _must_request(self) -> bool:
         """One request covers a whole computation, with all that it calls."""

@@ -268,13 +268,6 @@ class Engine(ABC):
         """The memory that a holder needs for this engine, beyond its shares."""
         return 0
 
-    def without(self, idle: Collection[str]) -> AbstractContextManager[None]:
-        # TRANSITION: call `among_holders` or `among_owners`.
-        return nullcontext()
-
-    def stand_by(self) -> None:  # noqa: B027
-        """TRANSITION: call `among_holders` or `among_owners`."""
-
     def computing(
         self, function: Callable[..., object], *arguments: object, **keywords: object
     ) -> AbstractContextManager[None]:
