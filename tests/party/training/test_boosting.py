@@ -87,7 +87,8 @@ def test_vertical_prediction_opens_only_the_scores(parties, class_at):
         kinds = {kind for _, kind, _ in received} - set(Hidden) - {"job", "work-sizes"}
         assert kinds == ({"scores"} if party == f"p{class_at[0] + 1}" else set())
 
-    together.open("evaluate", model="m", model_run=model.run, training=model.training)
+    piece = together.piece("p1")
+    together.open("evaluate", model="m", model_run=piece.run, training=piece.training)
     together.step(Rpc.EVALUATE)
     (confusion,) = [r.confusion for r in together.replies[-len(together.names) :] if r.confusion]
     right = probabilities(model, table).argmax(axis=1) == table.label.codes
