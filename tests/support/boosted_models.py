@@ -66,3 +66,32 @@ def hostile_model(text):
         baselines=(0.0,) * 3,
         categories={text: tuple(sorted([text, "plain"]))},
     )
+
+
+def _covered(value=None, cover=4.0, **test):
+    value = None if value is None else (value,)
+    return TreeNode(branches=2 if test else 0, value=value, cover=cover, **test)
+
+
+# A regression, whose nodes have covers and gains in place of a sample's counts.
+PRICES = Forest(
+    link="identity",
+    label="price",
+    categories={"a": ("p", "q")},
+    baselines=(100.0,),
+    adds_to=(0, 0),
+    trees=(
+        (
+            _covered(cover=8.0, column="x", threshold=2.0, missing="left", gain=20.0),
+            _covered(-4.0, 3.0),
+            _covered(3.0, 5.0, column="a", category="p", missing="right", gain=10.0),
+            _covered(8.0, 1.0),
+            _covered(1.0, 4.0),
+        ),
+        (
+            _covered(cover=8.0, column="x", missing="left", gain=10.0),
+            _covered(-0.25),
+            _covered(0.5),
+        ),
+    ),
+)
