@@ -114,12 +114,20 @@ class Formulas:
         """
         strength = self._strength("score")
         margin = f"{strength} - MAX({strength}) OVER () + {self._epsilon} * SUM({strength}) OVER ()"
+        places = range(len(self._scores))
+        columns = ", ".join(f"s{place}" for place in places)
+        rows = ", ".join(f"({place})" for place in places)
+        own_score = " ".join(f"WHEN {place} THEN s{place}" for place in places)
         classes = map(self._spelling.text, self._forest.classes)
+        # The names made here are not visible inside the formulas, so they hide no column.
         lines = [
-            "CASE (WITH scores (place, score) AS (VALUES",
-            ",\n".join(f"({place}, {score})" for place, score in enumerate(self._scores)),
-            f") SELECT MIN(place) FROM (SELECT place, {margin} AS margin FROM scores) AS margins",
-            "WHERE margin >= 0)",
+            f"CASE (WITH totals ({columns}) AS (SELECT",
+            ",\n".join(self._scores),
+            f"), places (place) AS (VALUES {rows}),",
+            f"scores AS (SELECT place, CASE place {own_score} END AS score",
+            "FROM totals CROSS JOIN places),",  # in this order, SQLite works the totals out once
+            f"margins AS (SELECT place, {margin} AS margin FROM scores)",
+            "SELECT MIN(place) FROM margins WHERE margin >= 0)",
             *(f"  WHEN {place} THEN {name}" for place, name in enumerate(classes)),
             "END",
         ]

@@ -16,8 +16,8 @@ from ppdt_core.model.shape import ShapeNode
 from ppdt_core.output import TreeFormat, formatted
 from ppdt_core.reports.effects import effect_of
 from ppdt_core.reports.report import Facts, report
-from tests.core.exports.test_report import Page
 from tests.support.boosted_models import LOANS, ROWS, fork, hostile_model, leaf, model_of
+from tests.support.pages import Page
 from tests.support.tables import WEATHER
 from tests.support.trees import HOSTILE, train
 
@@ -53,6 +53,9 @@ def test_sql_gives_a_tie_to_the_first_class(classes_in_sql):
     trees.append((fork("place", threshold=0.0), leaf(0.0), leaf(30.0)))
     model = model_of(*trees, classes=("a", "b", "c"), baselines=(0.0,) * 3)
     assert classes_in_sql(model, {"score": [0, 1, 0, 1], "place": [0, 0, 1, 1]}) == list("abcb")
+    trees[2] = (fork("s0", threshold=0.0), leaf(0.0), leaf(30.0))
+    model = model_of(*trees, classes=("a", "b", "c"), baselines=(0.0,) * 3)
+    assert classes_in_sql(model, {"score": [0, 0], "s0": [0, 1]}) == list("ac")
 
 
 @pytest.mark.parametrize("rounds", [40, pytest.param(MAX_BOOST, marks=slow)])

@@ -129,6 +129,9 @@ def test_dates(db, threshold, kind, last_no, first_yes):
     assert db.execute(f"SELECT {sql} FROM t ORDER BY x").fetchall() == [("no",), ("yes",)]
 
 
+@pytest.mark.parametrize(
+    "db", ["sqlite", pytest.param("duckdb", marks=pytest.mark.slow)], indirect=True
+)
 def test_deepest_tree(db):
     stops = [0, 8, 9, 10, MAX_DEPTH - 1, MAX_DEPTH]
     cells = {f"c{k}": [float(k != stop) for stop in stops] for k in range(MAX_DEPTH)}

@@ -11,7 +11,7 @@ import pytest
 
 from ppdt_core.output import TreeFormat, formatted
 from tests.support import scored_cases as cases
-from tests.support.boosted_models import LOANS
+from tests.support.boosted_models import LOANS, PRICES
 from tests.support.reference import needs_reference
 from tests.support.tables import WEATHER
 from tests.support.trees import dated_tree, hostile_tree, train, two_way_tree
@@ -60,6 +60,12 @@ def test_answers_are_those_of_predict(evaluate, case):
     assert sorted(found.columns[1:]) == sorted(names)
     answers = found[names[0]], found[names[1:]].to_numpy()
     cases.assert_as_predict(model, cells, *answers)
+
+
+@pytest.mark.slow
+def test_a_regression_gives_its_number(evaluate):
+    found = evaluate(PRICES, {"x": [1.0, 3.0, 3.0, None], "a": ["p", "p", "unseen", None]})
+    assert list(found["predicted"]) == [96.5, 108.5, 101.5, 95.75]
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from ppdt_core.exports.sql.dialects import DIALECTS
 from ppdt_core.output import TreeFormat, formatted, require_form
 from ppdt_miner import load_model
 from tests.support import scored_cases as cases
-from tests.support.boosted_models import LOANS, hostile_model
+from tests.support.boosted_models import LOANS, PRICES, hostile_model
 from tests.support.engines import needs_postgres, on_server
 from tests.support.reference import needs_reference
 from tests.support.tables import WEATHER
@@ -90,6 +90,30 @@ def test_answers_are_those_of_predict(db, case):
 
     assert names == ["predicted", *(f"p_{name}" for name in model.classes)]
     cases.assert_as_predict(model, cells, *answers)
+
+
+# Without a dialect, the SQL takes neither NaN for missing nor a time to the whole second.
+_ALONE = {name: case for name, case in cases.CASES.items() if not name.startswith(("last", "date"))}
+
+
+@pytest.mark.parametrize("db", ["duckdb", "sqlite"], indirect=True)
+@pytest.mark.parametrize("case", cases.params(_ALONE))
+def test_the_class_alone_is_the_first_column(db, case):
+    model, cells = case()
+    db.load(cells)
+    alone = formatted(model, TreeFormat.SQL)
+
+    rows = db.connection.execute(f"SELECT * FROM (SELECT {alone} FROM scored ORDER BY place)")
+
+    assert [label for (label,) in rows.fetchall()] == db.scored(model)[1]
+
+
+def test_a_regression_gives_its_number(db):
+    db.load({"x": [1.0, 3.0, 3.0, None], "a": ["p", "p", "unseen", None]})
+    for dialect in (None, db.dialect):
+        select = formatted(PRICES, TreeFormat.SQL, dialect=dialect)
+        rows = db.connection.execute(f"SELECT {select} FROM scored ORDER BY place").fetchall()
+        assert rows == [(96.5,), (108.5,), (101.5,), (95.75,)]
 
 
 @pytest.mark.parametrize("case", cases.params(cases.HOSTILE_CASES))

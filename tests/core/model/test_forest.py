@@ -64,7 +64,7 @@ def test_a_regression_predicts_its_number():
 
 def test_importance_and_reasons_use_gains_covers_and_inner_values():
     assert importance(PRICES) == {"x": 0.75, "a": 0.25}
-    # The test of a has its own value, 3. The first root has the mean by cover, (-4 * 3 + 3 * 5) / 8.
+    # The test of a has its own value, 3. Its root has the mean by cover, (-4 * 3 + 3 * 5) / 8.
     assert reasons(PRICES, TABLE)[1] == "a +5.000; x +3.000"
 
 

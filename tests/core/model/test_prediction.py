@@ -64,12 +64,12 @@ def test_empty_leaf_answers_as_its_parent(algorithm):
 
 
 def test_only_tested_columns_are_needed_in_any_order_and_case():
-    tested = prediction.tested_features(plain.train(WEATHER, TrainingOptions()))
+    tested = plain.train(WEATHER, TrainingOptions()).features().values()
     header = ["WINDY", " Outlook ", "Humidity"]
 
     found = predict(WEATHER, header, [("TRUE", "rainy", 80)], numeric=["Humidity"])
 
-    assert [feature.name for feature in tested] == WEATHER_HEADER
+    assert sorted(feature.name for feature in tested) == sorted(WEATHER_HEADER)
     assert found.tolist() == [[1, 0]]
 
 

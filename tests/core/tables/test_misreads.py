@@ -14,8 +14,7 @@ from ppdt_core.settings import load_settings
 from ppdt_core.tables.reading import TableSettings, read_table, reader
 from ppdt_core.tables.table import has_two_spellings
 from ppdt_core.tables.warnings import warnings_of
-from tests.core.tables.test_reading import content, read
-from tests.core.tables.test_reading_values import from_flags
+from tests.support.reading import content, from_flags, read
 
 ROWS = range(40)
 LEVELS = [f"{5 + n * 7 % 23}.5" for n in ROWS]

@@ -10,26 +10,11 @@ from pydantic import ValidationError
 
 from ppdt_core.errors import DataError
 from ppdt_core.tables.reading import TableSettings, read_table, write_table
-from ppdt_core.tables.table import MISSING, Column, NominalColumn, NumericColumn, Table
+from ppdt_core.tables.table import MISSING, Column, NominalColumn, NumericColumn
+from tests.support.reading import cells, content, read
 
 CLEAN = "sky,heat,play\nsun,1.5,no\nrain,?,yes\nnone,-20,\n"
 EXPECTED = {"sky": ["sun", "rain", "none"], "heat": [1.5, None, -20], "play": ["no", "yes", None]}
-
-
-def read(folder: Path, text: str | bytes, only: list[str] | None = None, **settings: Any) -> Table:
-    path = folder / "t.csv"
-    path.write_bytes(text.encode() if isinstance(text, str) else text)
-    return read_table(TableSettings(path=path, **settings), only=only)
-
-
-def cells(column: Column) -> list[Any]:
-    if isinstance(column, NumericColumn):
-        return [None if np.isnan(x) else x for x in column.numbers.tolist()]
-    return [None if code == MISSING else column.values[code] for code in column.codes]
-
-
-def content(table: Table) -> dict[str, list[Any]]:
-    return {c.name: cells(c) for c in (*table.ids, *table.features, table.label) if c}
 
 
 SAME_TABLE = {

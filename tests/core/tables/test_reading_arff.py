@@ -6,7 +6,7 @@ import pytest
 
 from ppdt_core.errors import DataError
 from ppdt_core.tables.reading import TableSettings, read_table
-from tests.core.tables.test_reading import content, read
+from tests.support.reading import content, read
 
 ARFF = r"""% Visits, made up
 @relation 'ward visits'

@@ -21,8 +21,8 @@ from ppdt_core.output import TreeFormat, formatted
 from ppdt_core.settings import validated
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_party.site.files import _FreshTable
-from tests.core.tables.test_reading import content, read
 from tests.support.engines import SERVER, needs_postgres, on_server
+from tests.support.reading import content, read
 
 CLEAN = """\
 id,code,grade,size,day,seen,note,y

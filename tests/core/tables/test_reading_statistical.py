@@ -12,7 +12,7 @@ import pytest
 
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.tables.reading import TableSettings, read_table
-from tests.core.tables.test_reading import content, read
+from tests.support.reading import content, read
 
 CLEAN = "ID,DOSE,DAY,Y\n1,0.25,2020-12-31,yes\n2,,1950-02-01,no\n30,-4,,\n"
 COLUMNS = {

@@ -4,17 +4,13 @@ from datetime import datetime
 
 import numpy as np
 import pytest
-import typer
 from pydantic import ValidationError
-from typer.testing import CliRunner
 
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.tables.reading import TableSettings, read_table, write_table
 from ppdt_core.tables.table import Kind, NumericColumn, kind_of
-from ppdt_miner.cli import flags
-from ppdt_miner.cli.groups import with_flag_groups
 from ppdt_party.site.describe import describe_table
-from tests.core.tables.test_reading import cells, content, read
+from tests.support.reading import cells, content, from_flags, read
 
 
 def days(*parts):
@@ -154,18 +150,6 @@ def test_check_shows_dates_and_warns(tmp_path):
     expected = ["of: 'n/a'.", "'name' looks like an ID", "'row' looks like an ID", "5 rows: b."]
     expected += ["'dose' has the value 'n/a'"]
     assert all(part in line for part, line in zip(expected, lines[8:], strict=True))
-
-
-def from_flags(*arguments):
-    app, found = typer.Typer(), []
-
-    @app.command()
-    @with_flag_groups
-    def command(table: flags.TableFlags):
-        found.append(table.settings())
-
-    CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    return found[0]
 
 
 def test_flags_override_the_settings_file(tmp_path):

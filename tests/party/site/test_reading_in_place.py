@@ -20,7 +20,6 @@ from ppdt_party.site.files import open_for, open_table
 from ppdt_party.site.in_place import cells, columns, fetching
 from ppdt_party.site.in_place import table as in_place
 from ppdt_party.site.repeats import repeats
-from tests.party.site.test_training_in_place import evaluate
 from tests.support.engines import (
     ENGINES,
     POSTGRES,
@@ -31,6 +30,7 @@ from tests.support.engines import (
     on_server,
     use_settings,
 )
+from tests.support.evaluating import evaluate
 from tests.support.federation import Federation, federation, mixed, with_ids
 from tests.support.reference import assert_same_tree
 from tests.support.tables import table_from

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from ppdt_core.exports.render import as_json
-from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning import plain, plain_boosting
 from ppdt_core.learning.boosting import DRAW_BITS
 from ppdt_core.learning.options import TrainingOptions
@@ -18,10 +17,10 @@ from ppdt_core.metrics.tally import Sums, Tally
 from ppdt_core.model.prediction import probabilities
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.table import NumericColumn
-from ppdt_miner.predicting import added_up
 from ppdt_party.site.files import open_table
 from ppdt_party.site.in_place import table as in_place
 from tests.support.engines import ENGINES, POSTGRES
+from tests.support.evaluating import evaluate
 from tests.support.federation import Federation, by_rows, federation, mixed, with_ids
 from tests.support.reference import assert_same_tree, needs_reference, weka_tree
 from tests.support.tables import RULE_TABLES, random_case, reference_table, table_from
@@ -144,13 +143,6 @@ def test_validation_by_site(engines):
     options = TrainingOptions(max_depth=2)
     found = engines.place(placed, "parquet").validate(options, by_site=True)
     assert str(found) == str(memory.validate(options, by_site=True))
-
-
-def evaluate(sites):
-    run, options = sites.piece("p1").run, sites.job.training
-    sites.open("evaluate", model="m", model_run=run, training=options, scores=True)
-    sites.step(Rpc.EVALUATE)
-    return Evaluation.of(*added_up(sites.replies[-len(sites.names) :]))
 
 
 @pytest.mark.parametrize("engine", ENGINES)
