@@ -157,9 +157,3 @@ def branch_by_bin(test: TreeNode, feature: Feature) -> Branches:
     else:
         branches[-1] = MISSING
     return branches
-
-
-def descend(root: Any, count: int, route: Any) -> NDArray[np.float64]:  # TRANSITION
-    from ppdt_core.learning import nodes
-
-    return nodes.descend(root, count, route)
