@@ -22,7 +22,7 @@ class NoHistoryError(Exception):
 class Release(Console):
     """The commands of the release with this commit, whose code is put in `source`."""
 
-    def __init__(self, source, commit="f63da1c"):  # TRANSITION: the default
+    def __init__(self, source, commit):
         _unpack(commit, source)
         self.interpreter = ["env", f"PYTHONPATH={source}", sys.executable, "-P"]
         super().__init__(self.interpreter)

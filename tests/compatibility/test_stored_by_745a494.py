@@ -61,7 +61,10 @@ def assert_sql_answers_as_it_did(sql, federation, file):
     expected, expected_names = answers(printed(federation, file))
     if file.endswith(".scores.sql"):
         assert names == expected_names
-    # One tree's class alone was NULL where a tested value was missing. That was never promised.
+    else:
+        with_scores, _ = answers(printed(federation, file.replace(".sql", ".scores.sql")))
+        assert found == [row[:2] for row in with_scores], file
+    # For one tree, the class alone used to be NULL where a tested value was missing.
     pairs = [(new, old) for new, old in zip(found, expected, strict=True) if old[1] is not None]
     assert len(pairs) > 80
     for new, old in pairs:
