@@ -13,7 +13,7 @@ from ppdt_core.learning.options import Algorithm, TrainingOptions, under_floor
 from ppdt_core.learning.plain_scoring import Histogram, best_split, information_gain
 from ppdt_core.learning.pruning import Branch, attach, prune
 from ppdt_core.limits import MAX_CATEGORIES
-from ppdt_core.model.counts import entropy
+from ppdt_core.model.counts import EPSILON, entropy
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Schema, bin_numbers, feature_of
 from ppdt_core.tables.table import MISSING, Column, NominalColumn, NumericColumn, Table
@@ -84,7 +84,7 @@ class _Trainer:
 
         branches = []
         for number, share in enumerate(shares):
-            goes = np.where(missing, share > rules.EPSILON, taken == number)
+            goes = np.where(missing, share > EPSILON, taken == number)
             weights = rows.weights[goes] * np.where(missing[goes], share, 1.0)
             branches.append(self.branch(_Rows(rows.positions[goes], weights)))
         return branches

@@ -11,14 +11,12 @@ from ppdt_core.learning.nodes import Split
 from ppdt_core.learning.options import Algorithm, TrainingOptions
 from ppdt_core.learning.rules import (
     AVERAGE_GAIN_SLACK,
-    EPSILON,
     MAX_SIDE_MINIMUM,
     MIN_GAP,
     many_valued,
-    scan,
     threshold_bin,
 )
-from ppdt_core.model.counts import information
+from ppdt_core.model.counts import EPSILON, information, scan
 from ppdt_core.model.schema import Feature, NominalFeature, Schema
 
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from ppdt_core.learning.nodes import Node, Split
 from ppdt_core.learning.options import Algorithm, Pruning, TrainingOptions
-from ppdt_core.learning.rules import EPSILON, errors
 from ppdt_core.limits import MAX_ROWS
+from ppdt_core.model.counts import EPSILON, errors
 
 Rows = TypeVar("Rows")  # a trainer's own handle on the weighted rows at a node
 

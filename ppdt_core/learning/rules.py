@@ -9,10 +9,7 @@ from numpy.typing import NDArray
 from ppdt_core.errors import DataError
 from ppdt_core.learning.options import Algorithm, TrainingOptions
 from ppdt_core.limits import MAX_DEPTH
-from ppdt_core.model.counts import EPSILON as EPSILON
-from ppdt_core.model.counts import errors as errors
-from ppdt_core.model.counts import majority as majority
-from ppdt_core.model.counts import scan as scan
+from ppdt_core.model.counts import EPSILON, errors
 
 MIN_GAP = 1e-5  # numeric neighbours closer than this have no cut between them
 AVERAGE_GAIN_SLACK = 1e-3

@@ -178,6 +178,3 @@ class Dataset(ABC):
 
 def column_names(dataset: Dataset) -> list[str]:
     return [heading.name for heading in (*dataset.features, dataset.label) if heading]
-
-
-HeldOut = FoldChoice  # TRANSITION

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from ppdt_core.learning.nodes import Split
 from ppdt_core.learning.options import Partition, TrainingOptions
-from ppdt_core.learning.rules import EPSILON
 from ppdt_core.learning.sampling import Dice, Keys, ScoredRows
 from ppdt_core.metrics.folds import cross_validate, tally_rows
 from ppdt_core.metrics.tally import Tally
+from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import NominalFeature, Schema, bin_numbers
 from ppdt_core.tables.row_ids import row_ids

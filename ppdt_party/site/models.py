@@ -56,14 +56,14 @@ def _may_have(table: Dataset | None, forms: Set[IdFormat], ids: Sequence[str]) -
 class Models:
     """A piece is first pending, under its run's ID, beside the one that is in use."""
 
-    def __init__(self, folder: Path, state: Path, keeper: str) -> None:
-        self._folder, self._ids_folder, self._keeper = folder, state / "training-ids", keeper
-        self.in_use = Store[Piece](Piece, folder, keeper)
+    def __init__(self, folder: Path, state: Path, party: str) -> None:
+        self._folder, self._ids_folder, self._party = folder, state / "training-ids", party
+        self.in_use = Store[Piece](Piece, folder, party)
 
     def load(self, name: str) -> Piece:
         if self.pending(name) and not self.in_use.has(name):
             raise ConfigError(
-                f"The training of {name} was not finished at {self._keeper}.",
+                f"The training of {name} was not finished at {self._party}.",
                 fix="The analyst can finish it by using the model, or with `train --resume`.",
                 shareable=True,
             )
@@ -100,7 +100,7 @@ class Models:
                 if self.in_use.load(name).identity == piece.identity:
                     return
                 raise ConfigError(
-                    f"At {self._keeper}, a later training has replaced this one of {name}.",
+                    f"At {self._party}, a later training has replaced this one of {name}.",
                     fix="Use that model, or train again.",
                     shareable=True,
                 )
@@ -137,7 +137,7 @@ class Models:
             self.trained_ids(name, piece)
 
     def _pending(self, name: str) -> Store[Piece]:
-        return Store(Piece, self._pending_folder(name), self._keeper)
+        return Store(Piece, self._pending_folder(name), self._party)
 
     def _pending_folder(self, name: str) -> Path:
         return self.in_use.path(name).with_suffix(".pending")
@@ -155,4 +155,4 @@ class Models:
             store.delete(identity)
 
     def _ids_store(self, folder: Path) -> Store[TrainingIds]:
-        return Store(TrainingIds, folder, self._keeper, "list of training IDs")
+        return Store(TrainingIds, folder, self._party, "list of training IDs")

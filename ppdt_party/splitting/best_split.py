@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.learning.options import Algorithm, TrainingOptions
-from ppdt_core.learning.rules import AVERAGE_GAIN_SLACK, EPSILON, many_valued
+from ppdt_core.learning.rules import AVERAGE_GAIN_SLACK, many_valued
+from ppdt_core.model.counts import EPSILON
 from ppdt_party.mpc.sharing.engine import RESULT_BITS, Engine, computation
 from ppdt_party.mpc.sharing.functions import scaled_log
 from ppdt_party.mpc.sharing.selection import keep_numbers, tournament

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ppdt_core.learning.rules import EPSILON, MAX_SIDE_MINIMUM, MIN_GAP
+from ppdt_core.learning.rules import MAX_SIDE_MINIMUM, MIN_GAP
+from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.schema import Feature, NumericFeature
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.selection import keep_numbers, next_set

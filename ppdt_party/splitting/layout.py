@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
-from ppdt_core.learning.rules import EPSILON
 from ppdt_core.limits import MAX_COUNTS_PER_NODE, MAX_ROWS, MAX_ROWS_TIMES_CLASSES
+from ppdt_core.model.counts import EPSILON
 from ppdt_party.mpc.sharing.engine import UNIT_BITS
 from ppdt_party.mpc.sharing.words import Words
 

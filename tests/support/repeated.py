@@ -8,6 +8,7 @@ from ppdt_core.jobs.job import Declared, Job
 from ppdt_core.learning import plain_scoring, rules
 from ppdt_core.learning.nodes import Node, Split, finished_tree
 from ppdt_core.learning.pruning import Branch, attach, prune
+from ppdt_core.model.counts import EPSILON, scan
 from ppdt_core.model.schema import NominalFeature, bin_numbers
 from ppdt_party.site.in_memory import LoadedTable
 from ppdt_party.site.site import Leniency
@@ -64,7 +65,7 @@ class _Counter:
 
     def _children(self, node, takes, shares):
         parts = np.maximum(np.rint(np.outer(shares, node) / self._unit), 1) * self._unit
-        spread = np.outer(shares > rules.EPSILON, ~takes.any(axis=0) & (node > 0))
+        spread = np.outer(shares > EPSILON, ~takes.any(axis=0) & (node > 0))
         return list(takes * node + spread * parts)
 
 
@@ -136,7 +137,7 @@ def plain_tree(table, copies, binned):
     def choose(weights):
         histograms = [histogram(weights, column) for column in range(len(features))]
         if options.algorithm == "id3":
-            best = rules.scan(plain_scoring.id3_gain(each.counts, floor) for each in histograms)
+            best = scan(plain_scoring.id3_gain(each.counts, floor) for each in histograms)
             return None if best is None else Split(best)
         choices = [
             plain_scoring.score_column(k, features[k], each, weights.sum(), options.min_leaf, floor)
@@ -148,7 +149,7 @@ def plain_tree(table, copies, binned):
     def divide(weights, split):
         takes = _routes(bins, sizes, split)
         shares = takes @ weights / (takes @ weights).sum()
-        parts = takes + np.outer(shares * (shares > rules.EPSILON), ~takes.any(axis=0))
+        parts = takes + np.outer(shares * (shares > EPSILON), ~takes.any(axis=0))
         return [Branch(each, each @ is_class) for each in parts * weights]
 
     def expand(node, depth):

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from ppdt_core.learning.boosted_nodes import named
 from ppdt_core.learning.boosting import DRAW_BITS, SCORE_BITS, GrownTree, TwoWay, scored_classes
 from ppdt_core.learning.nodes import Split
-from ppdt_core.learning.rules import EPSILON
 from ppdt_core.learning.sampling import Keys
+from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.forest import Missing, Nodes, TreeNode, children_in
 from ppdt_core.model.schema import NominalFeature, Schema
 from ppdt_party.site.dataset import FoldChoice, WeightArray

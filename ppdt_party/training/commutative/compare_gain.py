@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.learning.rules import AVERAGE_GAIN_SLACK, EPSILON
+from ppdt_core.learning.rules import AVERAGE_GAIN_SLACK
+from ppdt_core.model.counts import EPSILON
 from ppdt_party.mpc.cipher.comparison import be_compared, which_exceed
 from ppdt_party.mpc.link import Link
 from ppdt_party.mpc.sharing.sums import add_along_chain, open_sum

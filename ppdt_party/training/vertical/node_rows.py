@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.learning.pruning import Branch
-from ppdt_core.learning.rules import EPSILON
+from ppdt_core.model.counts import EPSILON
 from ppdt_party.mpc.sharing.shares import Shares
 from ppdt_party.mpc.sharing.words import Unsigned
 from ppdt_party.splitting.layout import Layout

@@ -130,7 +130,9 @@ def test_validation_jointly_and_alone(engines, engine, options):
     memory, placed = (federation(table, "horizontal", seed=1) for _ in range(2))
     expected = Sums.of(cross_validate(table, options, 2, fold_keys(1), 1))
     found = engines.place(placed, engine).validate(options, folds=2)
-    assert str(found) == str(Validation.of_folds(table.label.values, expected, options.boost))
+    assert str(found) == str(
+        Validation.of_folds(table.label.values, expected, options.boost, folds=2)
+    )
     alone = [
         each.sites["p1"].tables.training().cross_validate(options, 2, fold_keys(1), 1, lambda: None)
         for each in (memory, placed)
