@@ -78,13 +78,13 @@ def as_asked(training: Job, folds: int | None, *, by_site: bool) -> Job:
 
 
 def action(job: Job) -> str:
-    if job.purpose is not Purpose.VALIDATE:
+    if not job.kind.has_folds:
         return f"train {job.model or 'a model'}"
     return "cross-validate " + ("site by site" if job.by_site else f"in {job.folds} folds")
 
 
 def uses_seed(job: Job) -> bool:
-    return bool(job.training.boost) or (job.purpose is Purpose.VALIDATE and not job.by_site)
+    return bool(job.training.boost) or (job.kind.has_folds and not job.by_site)
 
 
 def seed_warning(party: str) -> str:
@@ -121,7 +121,7 @@ def who_learns_what(job: Job, members: Members) -> str:
 
 
 def later_uses(job: Job) -> list[LaterUse]:
-    if job.purpose is Purpose.VALIDATE:
+    if job.kind.has_folds:  # A validation keeps no model.
         return []
     uses = []
     for purpose, flags in _USES.items():
@@ -148,7 +148,7 @@ def terms(job: Job) -> list[str]:
     declared, asked = job.declared, action(job)
     return [
         f"{asked[0].upper()}{asked[1:]} on the {job.partition} data of {', '.join(job.parties)}.",
-        *(_validation_terms(job) if job.purpose is Purpose.VALIDATE else []),
+        *(_validation_terms(job) if job.kind.has_folds else []),
         f"Options: {', '.join(options)}.",
         *([f"Declared classes: {', '.join(declared.classes)}."] if declared.classes else []),
         *(f"Declared for {name}: {list(values)}." for name, values in declared.categories.items()),
@@ -163,7 +163,7 @@ def plan(job: Job, members: Members) -> str:
     words = list(_WORDS)
     if job.training.protocol is Protocol.SHARES:
         words.append(_HOLDERS.format(how))
-    if job.purpose is Purpose.VALIDATE:
+    if job.kind.has_folds:
         words.append(_FOLDS)
     parts = [
         _sections({"THE JOB": terms(job)}),
@@ -206,7 +206,7 @@ def _inferences(job: Job) -> list[str]:
             "Many trees show more counts than one, though only of secret samples. Together they "
             "show how each party's own columns bear on the class."
         )
-    if job.purpose is Purpose.VALIDATE:
+    if job.kind.has_folds:
         found.append(
             "The folds' trainings share most of their rows, so the differences between their "
             "counts describe smaller groups than any one of them does, whatever the floor."
