@@ -85,7 +85,7 @@ def _roles(described: Mapping[str, wire.Description]) -> dict[Audience, list[str
     return {
         Audience.DATA_PARTIES: owners,
         Audience.FIRST_PARTY: sorted(owners)[:1],
-        Audience.CLASS_HOLDERS: [name for name, each in described.items() if each.has_class],
+        Audience.CLASS_PARTIES: [name for name, each in described.items() if each.has_class],
         Audience.HOLDERS: list(first.holders),
         Audience.DEALER: [first.dealer] if first.dealer else [],
     }

@@ -55,7 +55,7 @@ class Audience(StrEnum):
     EVERYONE = "the miner and every party"
     DATA_PARTIES = "every party with a table"
     FIRST_PARTY = "the first party with a table"  # by name: the job's order is the miner's choice
-    CLASS_HOLDERS = "every party with the class"
+    CLASS_PARTIES = "every party with the class"
     HOLDERS = "the two holders"
     DEALER = "the dealer"
 

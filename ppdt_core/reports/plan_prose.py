@@ -72,7 +72,7 @@ def gives(sheet: Sheet) -> list[str]:
     use = "The use of its table"
     if me not in sheet.among(Audience.DATA_PARTIES):
         use += ", if it has one"
-    if me in sheet.among(Audience.CLASS_HOLDERS):
+    if me in sheet.among(Audience.CLASS_PARTIES):
         use += ", with the outcome column"
     return [f"{use}.", scrambled]
 

@@ -13,7 +13,7 @@ from ppdt_core.jobs.policy import Policy
 _CONDITIONS = {
     Audience.DATA_PARTIES: "has a table",
     Audience.FIRST_PARTY: "comes first by name among those with a table",
-    Audience.CLASS_HOLDERS: "has the outcome column",
+    Audience.CLASS_PARTIES: "has the outcome column",
     Audience.HOLDERS: "is one of the two that compute",
     Audience.DEALER: "supplies the random numbers",
 }

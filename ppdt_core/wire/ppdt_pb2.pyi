@@ -745,7 +745,7 @@ class Frame(_message.Message):
     DATA_FIELD_NUMBER: _builtins.int
     MORE_FIELD_NUMBER: _builtins.int
     step: _builtins.str
-    """a kind of hidden message, or a name in the disclosure table"""
+    """a kind of hidden message, or a topic of the catalogue"""
     round: _builtins.int
     data: _builtins.bytes
     more: _builtins.bool

@@ -55,10 +55,10 @@ def plan_sheet(config: PartyConfig, site: Site, filed: FiledJob, code: str) -> S
         Audience.FIRST_PARTY: [name for name in unknown if [name] < first],
     }
     if job.partition is Partition.HORIZONTAL:
-        members[Audience.CLASS_HOLDERS], perhaps[Audience.CLASS_HOLDERS] = owners, unknown
+        members[Audience.CLASS_PARTIES], perhaps[Audience.CLASS_PARTIES] = owners, unknown
     else:
-        members[Audience.CLASS_HOLDERS] = [me] if table and table.label else []
-        perhaps[Audience.CLASS_HOLDERS] = [name for name in job.parties if name != me]
+        members[Audience.CLASS_PARTIES] = [me] if table and table.label else []
+        perhaps[Audience.CLASS_PARTIES] = [name for name in job.parties if name != me]
 
     warnings, holding = _warnings(site, filed), None
     if not site.policy.approve_jobs:

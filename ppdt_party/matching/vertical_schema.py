@@ -87,7 +87,7 @@ def pooled_names(
 
 def require_distinct_names(link: Link, roster: Roster, dataset: Dataset) -> None:
     """Gives: each owner, its column names. Learns: each owner, all the names, but not whose."""
-    if not roster.class_holders:
+    if not roster.class_parties:
         raise ConfigError(
             "No party has a class column.",
             fix="Set table.label in the party.yaml of the party that has it.",
@@ -171,9 +171,9 @@ def _binned(
 
     cells = label.codes.tobytes() if by_record else b""
     digest = hashlib.sha256(json.dumps(label.values).encode() + cells).digest()
-    if not all_equal(link, roster.class_holders, digest, catalogue.vertical.CLASS_AGREEMENT):
+    if not all_equal(link, roster.class_parties, digest, catalogue.vertical.CLASS_AGREEMENT):
         what = "on some record" if by_record else "on the classes that their whole tables have"
-        raise _disagreement(roster.class_holders, what)
+        raise _disagreement(roster.class_parties, what)
     if not label.values:
         raise DataError(
             "None of the common records has a class.",

@@ -67,7 +67,7 @@ def agree(
     return Roster(
         identity=hashlib.sha256(nonces.encode()).hexdigest()[:48],
         owners=tuple(party for party, each in told.items() if each.has_table),
-        class_holders=tuple(party for party, each in told.items() if each.has_class),
+        class_parties=tuple(party for party, each in told.items() if each.has_class),
         floor=max(each.min_branch for each in told.values()),
         min_bin_size=max(each.min_bin_size for each in told.values()),
         least_overlap=max((each.min_overlap, party) for party, each in told.items()),

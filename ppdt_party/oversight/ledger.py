@@ -27,7 +27,7 @@ from ppdt_core.net.trust import load_certificates
 
 Entry = dict[str, Any]
 
-_HEAD_VERSION = 1  # an entry's version is the edition of the disclosure table that explains it
+_HEAD_VERSION = 1  # an entry's version is the edition of the catalogue that explains it
 _HEAD_BYTES = 2048  # rewritten in place, and long enough for any key's signature
 _NO_LINE = hashlib.sha256().hexdigest()
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Roster:
     identity: str  # of the run, from every party's nonce
     owners: tuple[str, ...]  # the parties with a table, in the job's order
-    class_holders: tuple[str, ...]  # the owners whose table has the class column
+    class_parties: tuple[str, ...]  # the owners whose table has the class column
     # Each of the rest is the strictest value in any party's policy.
     floor: int = 1
     min_bin_size: int = 1
@@ -16,4 +16,4 @@ class Roster:
     @property
     def class_owner(self) -> str:
         """The first party with the class. It supplies the class, and answers at the leaves."""
-        return self.class_holders[0]
+        return self.class_parties[0]

@@ -67,7 +67,7 @@ def _align(
         own = align_and_bin(matcher, table, job.training, roster.min_bin_size, require_few_rows)
         return agree_on_sizes(me.link, job, roster, own, me.report)
     own = align_and_bin(matcher, table, job.training)
-    owner = Owner(engine, job, own, roster.class_holders, me.report)
+    owner = Owner(engine, job, own, roster.class_parties, me.report)
     return begin(owner, me.site.memory_limit)
 
 

@@ -109,7 +109,7 @@ class Participant:
         self.outlet.members |= {
             Audience.DATA_PARTIES: roster.owners,
             Audience.FIRST_PARTY: in_ring_order(roster.owners)[:1],
-            Audience.CLASS_HOLDERS: roster.class_holders,
+            Audience.CLASS_PARTIES: roster.class_parties,
             Audience.HOLDERS: site.holders or (),
             Audience.DEALER: (site.dealer,) if site.dealer else (),
         }

@@ -49,7 +49,7 @@ def validate(me: Participant) -> Script[None]:
     vertical = job.partition is Partition.VERTICAL
     adders = engine.holders if vertical else roster.owners
     tallied = Tallied(tallies, binned.classes, adders)
-    reply, joint = conclude(me, tallied, shown_to=roster.class_holders)
+    reply, joint = conclude(me, tallied, shown_to=roster.class_parties)
     if dataset and joint:
         _keep_for_steward(me, job, dataset, keys, tallied, joint)
     if dataset and job.by_site:

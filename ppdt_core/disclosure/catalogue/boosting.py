@@ -17,10 +17,10 @@ CLASS_COUNTS_FOR_HOLDERS = Disclosure(
     since=2,
 )
 
-CLASS_COUNTS_FOR_CLASS_HOLDERS = Disclosure(
+CLASS_COUNTS_FOR_CLASS_PARTIES = Disclosure(
     number=30,
     topic=Topic.NODE_COUNTS,
-    audience=Audience.CLASS_HOLDERS,
+    audience=Audience.CLASS_PARTIES,
     meaning="the class counts of the common records",
     plain=CLASS_COUNTS_FOR_HOLDERS.plain,
     gravity=Gravity.GROUPS,
@@ -190,7 +190,7 @@ SCORING_WORK_SIZES = Disclosure(
 SCORES = Disclosure(
     number=69,
     topic=Topic.SCORES,
-    audience=Audience.CLASS_HOLDERS,
+    audience=Audience.CLASS_PARTIES,
     meaning=(
         "(only the first of them) which records another party lacks, and each other record's "
         "scores but no path; one that knows the leaves' scores can work paths back from them"
@@ -327,7 +327,7 @@ REASONS_WORK_SIZES = Disclosure(
 PARTIAL_SCORES = Disclosure(
     number=90,
     topic=Topic.SCORES,
-    audience=Audience.CLASS_HOLDERS,
+    audience=Audience.CLASS_PARTIES,
     meaning=(
         "(only the first of them) a record's scores, even if it or another party lacks that record"
     ),

@@ -36,7 +36,7 @@ HIDDEN_CLASSES = Disclosure(
 HIDDEN_FIGURES = Disclosure(
     number=34,
     topic=Topic.FIGURES,
-    audience=Audience.CLASS_HOLDERS,
+    audience=Audience.CLASS_PARTIES,
     meaning="(only the first of them) every figure of the evaluation",
     plain="how good the predictions are, overall and for groups of ten or more with like scores",
     gravity=Gravity.GROUPS,
@@ -116,7 +116,7 @@ FOLDS_CONFUSION = Disclosure(
 FOLDS_FIGURES = Disclosure(
     number=76,
     topic=Topic.FIGURES,
-    audience=Audience.CLASS_HOLDERS,
+    audience=Audience.CLASS_PARTIES,
     meaning=(
         "the pooled class counts, accuracy, AUC and log loss over all folds; if the other "
         "horizontal parties have only a few dozen rows, their classes can be solved for"

@@ -27,7 +27,7 @@ COLUMN_NAMES = Disclosure(
 CLASS_AGREEMENT = Disclosure(
     number=36,
     topic=Topic.CLASS_AGREEMENT,
-    audience=Audience.CLASS_HOLDERS,
+    audience=Audience.CLASS_PARTIES,
     meaning=(
         "whether their class columns agree, but not where they differ; the first of them also "
         "learns whose agree"
@@ -114,7 +114,7 @@ OWN_NODES = Disclosure(
 FINAL_COUNTS = Disclosure(
     number=43,
     topic=Topic.NODE_COUNTS,
-    audience=Audience.CLASS_HOLDERS,
+    audience=Audience.CLASS_PARTIES,
     meaning="each final node's class counts",
     plain="how many people in each group have each outcome",
     gravity=Gravity.GROUPS,

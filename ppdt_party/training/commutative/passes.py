@@ -70,7 +70,7 @@ class Passes:
         """
         roster, classes = self._roster, self._own.classes
         others = [party for party in roster.owners if party != question.owner]
-        knows_class = question.owner in roster.class_holders
+        knows_class = question.owner in roster.class_parties
         if not knows_class:
             others.sort(key=lambda party: party == roster.class_owner)
         sizes = [self._own.rows] if knows_class else self._class_sizes

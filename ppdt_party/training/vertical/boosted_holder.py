@@ -56,7 +56,7 @@ def new_ensemble(
     """Every owner calls this, to start boosting in its own role."""
     engine, own = owner.engine, owner.own
     if not engine.is_holder:
-        trees = OwnTrees(engine, owner.job, own, owner.class_holders)
+        trees = OwnTrees(engine, owner.job, own, owner.class_parties)
         return UnseenRounds(engine, trees, is_fold=bool(fold), is_hidden=bool(own.hidden))
     key = journal.keys[engine.holders.index(owner.me)]
     dice = Dice([key], own.rows, own.ids() if journal.is_seeded else ())
@@ -134,7 +134,7 @@ class ColumnBooster:
         self._options: TrainingOptions = owner.job.training
         self._class_owner, self._columns, self._bins = owner.class_owner, columns, bins
         self._layout, self._dice = two_classes(layout), dice
-        self._trees = OwnTrees(engine, owner.job, owner.own, owner.class_holders)
+        self._trees = OwnTrees(engine, owner.job, owner.own, owner.class_parties)
         self._scored = boosting.scored_classes(layout.classes)
         self._classes, self._held_out, hidden = classes, held_out, owner.own.hidden
         baselines = self._trees.share_baselines(len(self._scored))

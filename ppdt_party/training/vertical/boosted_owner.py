@@ -40,11 +40,11 @@ class OwnTrees:
     """The trees so far at any party with a table, a holder too."""
 
     def __init__(
-        self, engine: Engine, job: Job, own: OwnColumns, class_holders: Sequence[str]
+        self, engine: Engine, job: Job, own: OwnColumns, class_parties: Sequence[str]
     ) -> None:
-        self._engine, self._job, self._own, self._class_owner = engine, job, own, class_holders[0]
+        self._engine, self._job, self._own, self._class_owner = engine, job, own, class_parties[0]
         # They need the common records' baselines for their pieces, and cannot count them.
-        self._told = class_holders if own.hidden and job.kind.stores_model else ()
+        self._told = class_parties if own.hidden and job.kind.stores_model else ()
         self._trees: list[list[TreeNode]] = []
         self._baselines: list[int] = []
         if own.classes is not None:
@@ -63,10 +63,10 @@ class OwnTrees:
         engine, link = self._engine, self._engine.link
         if engine.is_first:
             others = [party for party in self._told if party not in engine.holders]
-            link.tell(others, catalogue.boosting.CLASS_COUNTS_FOR_CLASS_HOLDERS, counted)
+            link.tell(others, catalogue.boosting.CLASS_COUNTS_FOR_CLASS_PARTIES, counted)
         if link.me in self._told and not engine.is_holder:
             counted = link.learn(
-                engine.holders[0], catalogue.boosting.CLASS_COUNTS_FOR_CLASS_HOLDERS, list[int]
+                engine.holders[0], catalogue.boosting.CLASS_COUNTS_FOR_CLASS_PARTIES, list[int]
             )
         self._baselines = counted if link.me in self._told else self._baselines
 

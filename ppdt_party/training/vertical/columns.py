@@ -50,10 +50,10 @@ def _from_slots(owner: Owner, sizes: PooledSizes, slots: Slots) -> SharedColumns
     bounds: dict[str, list[int]] = {party: [] for party in owner.engine.owners}
     for column in sizes.columns:
         bounds[column.party].append(column.bins + 1)
-    for party in owner.class_holders:
+    for party in owner.class_parties:
         bounds[party].append(sizes.classes + 1)
     shared = slots.anonymous(bounds)
-    classes = {party: shared[party][-1] for party in owner.class_holders}
+    classes = {party: shared[party][-1] for party in owner.class_parties}
     require_same_classes(owner.engine, classes)
     bins = [shared[column.party][column.position] for column in sizes.columns]
     return SharedColumns(bins, classes[owner.class_owner])

@@ -15,7 +15,7 @@ class Owner:
     engine: Engine
     job: Job
     own: OwnColumns
-    class_holders: Sequence[str]  # the parties whose tables have the class
+    class_parties: Sequence[str]  # the parties whose tables have the class
     report: Callable[[int], None]  # tells the miner the progress of a long level, in percent
 
     @property
@@ -25,4 +25,4 @@ class Owner:
     @property
     def class_owner(self) -> str:
         """The first party that has the class. It supplies the class, and owns the leaves."""
-        return self.class_holders[0]
+        return self.class_parties[0]

@@ -39,7 +39,7 @@ def hand_out_pieces(owner: Owner, sizes: PooledSizes, root: Node | None) -> Piec
     3. Each owner puts its own names and values in place of the numbers.
     """
     engine, link = owner.engine, owner.engine.link
-    has_class = owner.me in owner.class_holders
+    has_class = owner.me in owner.class_parties
     counts: ClassCounts = []
     if root is None:
         nodes = link.learn(engine.holders[0], catalogue.vertical.OWN_NODES, list[PieceNode])
@@ -53,7 +53,7 @@ def hand_out_pieces(owner: Owner, sizes: PooledSizes, root: Node | None) -> Piec
                 link.tell(
                     [party], catalogue.vertical.OWN_NODES, _seen_by(party, owner, sizes, root)
                 )
-                if party in owner.class_holders:
+                if party in owner.class_parties:
                     link.tell([party], catalogue.vertical.FINAL_COUNTS, counts)
     return _named(owner, nodes, counts if has_class else None)
 
@@ -66,7 +66,7 @@ def party_of(owner: Owner, sizes: PooledSizes, node: Node) -> str:
 def _seen_by(party: str, owner: Owner, sizes: PooledSizes, root: Node) -> list[PieceNode]:
     # Under class weights, a branch's weight would give its class counts away. Prediction only
     # asks which branches are empty, so a party that does not know the counts is told just that.
-    knows_counts = party in (*owner.engine.holders, *owner.class_holders)
+    knows_counts = party in (*owner.engine.holders, *owner.class_parties)
     hides_weights = owner.job.training.class_weight and not knows_counts
     nodes = []
     for node in root.walk():

@@ -1,4 +1,4 @@
-"""Everything that each role receives, against the disclosure table."""
+"""Everything that each role receives, against the catalogue."""
 
 from collections import defaultdict
 
@@ -67,7 +67,7 @@ def trained(partition, seed=0, options=RAISING):
 )
 def test_every_message_is_masked_or_in_the_table(partition, protocol):
     federation = trained(partition, options=TrainingOptions(pruning="raise", protocol=protocol))
-    members = MEMBERS | {Audience.CLASS_HOLDERS: EVERYONE if partition == "horizontal" else {"p4"}}
+    members = MEMBERS | {Audience.CLASS_PARTIES: EVERYONE if partition == "horizontal" else {"p4"}}
     listed = catalogue.rows_for(federation.job)
     for party in EVERYONE:
         allowed = {entry.topic for entry in listed if party in members[entry.audience]}
