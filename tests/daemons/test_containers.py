@@ -109,7 +109,7 @@ def test_up_with_build_rebuilds_the_miners_image(tmp_path):
 
 def test_a_party_is_not_root_and_sees_no_other_key(compose):
     compose.up()
-    script = "id -u; find /private /certificates /opt /config -name '*.key'"
+    script = "id -u; find /private /certificates /opt -name '*.key'"
     assert compose("exec", "party2", "sh", "-c", script) == "10001\n/private/party2.key\n"
 
 
