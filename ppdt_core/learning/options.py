@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from ppdt_core.limits import MAX_BINS, MAX_BOOST, MAX_BOOSTED_DEPTH, MAX_DEPTH, MAX_POOLED_ROWS
+from ppdt_core.limits import MAX_BINS, MAX_BOOST, MAX_BOOSTED_DEPTH, MAX_COLUMNS, MAX_DEPTH, MAX_POOLED_ROWS
 from ppdt_core.settings import Settings, validated
 
 
@@ -35,6 +35,18 @@ class ClassWeight(StrEnum):
     BALANCED = "balanced"
 
 
+class Objective(StrEnum):
+    CLASSIFICATION = "classification"
+    REGRESSION = "regression"
+
+
+class Direction(StrEnum):
+    """How the score may change as a monotone column grows."""
+
+    RISES = "+"
+    FALLS = "-"
+
+
 class Match(StrEnum):
     """Whether vertical parties learn which IDs they have in common."""
 
@@ -54,6 +66,17 @@ class TrainingOptions(Settings):
     boost: int | None = Field(default=None, ge=0, le=MAX_BOOST)  # rounds
     class_weight: ClassWeight | None = None
     match: Match | None = None  # None is open
+    # The rest are for boosting. docs/boosting.md has the defaults of those that are None.
+    objective: Objective | None = None
+    learning_rate: float | None = Field(default=None, ge=0.001, le=1)
+    reg_lambda: float | None = Field(default=None, ge=0, le=1e9)
+    min_child_weight: float | None = Field(default=None, ge=0, le=1e9)
+    subsample: float | None = Field(default=None, ge=0.01, le=1)
+    monotone: dict[str, Direction] | None = Field(default=None, max_length=MAX_COLUMNS)
+
+    @property
+    def is_regression(self) -> bool:
+        return self.objective is Objective.REGRESSION
 
     @field_validator("boost")
     @classmethod
@@ -73,8 +96,6 @@ class TrainingOptions(Settings):
             raise ValueError("match hidden needs the protocol shares")
         if not self.boost:
             return self
-        if self.class_weight:
-            raise ValueError("boost balances the classes itself, so leave class_weight out")
         if self.algorithm is Algorithm.ID3 or self.protocol is Protocol.COMMUTATIVE:
             raise ValueError("boost needs the algorithm c45 and the protocol shares")
         if self.boosted_depth > MAX_BOOSTED_DEPTH:

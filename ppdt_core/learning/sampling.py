@@ -36,7 +36,7 @@ class Dice:
         digests = b"".join(hashlib.blake2b(each.encode(), digest_size=8).digest() for each in ids)
         self._blocks[:, 0] = np.frombuffer(digests, "<u8") if ids else np.arange(rows)
 
-    def throw(self, number: int, scored_class: int) -> NDArray[np.uint16]:
+    def throw(self, number: int, scored_class: int = 0) -> NDArray[np.uint16]:
         """(rows,) positions in `logistic_draws`: the XOR of each key's hash."""
         thrown = reduce(np.bitwise_xor, self._hashes(number, scored_class))
         return (thrown & np.uint32((1 << DRAW_BITS) - 1)).astype(np.uint16)

@@ -78,6 +78,8 @@ class Table:
     # These two are what only the reader could see. `warnings_of` finds the rest.
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # worth knowing, though nothing seems wrong
+    outcome: NumericColumn | None = None  # the label as numbers, if all its values are numbers
+    weights: NumericColumn | None = None  # each row's weight, which is known and not negative
 
     @cached_property
     def digest(self) -> str:
@@ -95,7 +97,13 @@ class Table:
     def at(self, rows: NDArray[np.intp]) -> "Table":
         """The features and classes as they would be read from only these rows."""
         features = tuple(column.at(rows) for column in self.features)
-        return Table(len(rows), features, self.label.at(rows) if self.label else None)
+        return Table(
+            len(rows),
+            features,
+            self.label.at(rows) if self.label else None,
+            outcome=self.outcome.at(rows) if self.outcome else None,
+            weights=self.weights.at(rows) if self.weights else None,
+        )
 
 
 def kind_of(column: Column) -> Kind:

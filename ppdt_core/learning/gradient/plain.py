@@ -1,0 +1,118 @@
+"""Boosting on one table in the clear: what a secure run is checked against."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ppdt_core.learning.gradient import formulas, targets
+from ppdt_core.learning.gradient.arithmetic import (
+    Arithmetic,
+    outcome_exponent_for,
+    weight_exponent_for,
+)
+from ppdt_core.learning.gradient.bins import spread_feature
+from ppdt_core.learning.gradient.candidates import TwoWay, candidates_for
+from ppdt_core.learning.gradient.formulas import Numbers
+from ppdt_core.learning.gradient.growth import Tests, grow_trees
+from ppdt_core.learning.gradient.rows import RowsInMemory, ScoredRows
+from ppdt_core.learning.gradient.setup import (
+    arithmetic_for,
+    directions_of,
+    require_monotone_columns,
+)
+from ppdt_core.learning.gradient.trees import named_test, scales_of
+from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.learning.plain import require_trainable
+from ppdt_core.learning.sampling import Dice, sampling_keys
+from ppdt_core.model.forest import Forest, TreeNode
+from ppdt_core.model.schema import NumericFeature, Schema, bin_numbers
+from ppdt_core.tables.row_ids import row_ids
+from ppdt_core.tables.table import Table
+
+_CELLS_AT_ONCE = 1 << 21  # candidates times nodes
+
+
+def boost(
+    table: Table,
+    options: TrainingOptions,
+    seed: int | None = None,
+    ids: Sequence[str] = (),
+    fold: int | None = None,
+) -> Forest:
+    """The last three matter only under --subsample.
+
+    With a seed, whether a row is sampled goes by its ID: one of `ids`, or else the table's own.
+    """
+    label = require_trainable(table, options)
+    features = tuple(spread_feature(column, options.max_bins) for column in table.features)
+    schema = Schema(features, label.name, () if options.is_regression else label.values)
+    heaviest = targets.largest_weight(table)
+    weight_exponent = None if heaviest is None else weight_exponent_for(heaviest)
+    arithmetic = arithmetic_for(options, table.rows, len(schema.classes), weight_exponent)
+    exponent = outcome_exponent_for(targets.largest_outcome(table)) if options.is_regression else 0
+
+    pairs = zip(table.features, features, strict=True)
+    bins = [bin_numbers(column, feature).astype(np.uint16) for column, feature in pairs]
+    by_id = seed is not None and arithmetic.is_sampled
+    dice = Dice(sampling_keys(seed, fold), table.rows, (ids or row_ids(table)) if by_id else ())
+    wanted = targets.targets_of(table, arithmetic, schema.classes, exponent)
+    rows = RowsInMemory(arithmetic, [feature.bins for feature in features], bins, wanted, dice)
+    return boost_rows(schema, rows, arithmetic, options, exponent)
+
+
+def boost_rows(
+    schema: Schema,
+    rows: ScoredRows[Any],
+    arithmetic: Arithmetic,
+    options: TrainingOptions,
+    outcome_exponent: int,
+) -> Forest:
+    require_monotone_columns(options, [feature.name for feature in schema.features])
+    directions = directions_of(options, schema.features)
+    candidates = candidates_for(
+        tuple(feature.bins for feature in schema.features),
+        tuple(isinstance(feature, NumericFeature) for feature in schema.features),
+    )
+    scales = scales_of(arithmetic, outcome_exponent)
+
+    def search(nodes: Sequence[Any]) -> Tests:
+        tests: list[TwoWay | None] = []
+        step = max(1, _CELLS_AT_ONCE // len(candidates))
+        for first in range(0, len(nodes), step):
+            histograms = rows.histograms(nodes[first : first + step])
+            tests += formulas.best_tests(arithmetic, candidates, histograms, directions)
+        return tests
+
+    def divide(requests: Sequence[tuple[Any, TwoWay]]) -> list[tuple[Any, Any]]:
+        return [rows.divide(node, test) for node, test in requests]
+
+    def named(tests: Tests, sums: Numbers, values: Numbers) -> list[TreeNode]:
+        covers = sums[1] >> arithmetic.dropped_bits
+        gains = formulas.node_gains(arithmetic, tests, covers, values)
+        return [
+            named_test(schema, test).model_copy(
+                update={
+                    "value": (int(value) / scales.value,),
+                    "cover": int(cover) / scales.cover,
+                    "gain": int(gain) / scales.gain if test else None,
+                }
+            )
+            for test, value, cover, gain in zip(tests, values, covers, gains, strict=True)
+        ]
+
+    if options.class_weight:
+        rows.weigh_classes(formulas.class_weights(arithmetic, rows.target_totals()))
+    baselines = formulas.baselines(arithmetic, rows.target_totals())
+    rows.start(baselines)
+    trees = []
+    for number in range(arithmetic.rounds):
+        grown = grow_trees(rows.roots(number), options.boosted_depth, search, divide)
+        values = []
+        for tree in grown:
+            sums = rows.totals(tree.nodes)
+            values.append(formulas.node_values(arithmetic, tree.tests, sums, directions))
+            trees.append(named(tree.tests, sums, values[-1]))
+        rows.add([tree.tests for tree in grown], values)
+    starts = (baselines / scales.value).tolist()
+    return Forest.boosted(schema, arithmetic.link, trees, scores=len(starts), baselines=starts)
