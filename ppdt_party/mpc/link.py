@@ -37,6 +37,7 @@ class Hidden(StrEnum):
     RESIDUES = "residues"  # any of the last three, modulo a column's number of bins
     TRANSFER = "transfer"  # a message of oblivious transfer, under pads that the receiver lacks
     CIPHERTEXT = "ciphertext"  # curve points under a key that the receiver does not have
+    CORRECTION = "correction"  # of a point function, under a hash of the sender's secret seed
 
 
 Step = Hidden | Disclosure

@@ -8,7 +8,7 @@ also a whole number. The widths below are chosen so that no sum or product can w
 import math
 from dataclasses import dataclass
 
-from ppdt_core.model.floats import FloatFormat
+from ppdt_core.floats import FloatFormat
 from ppdt_core.model.links import LinkFunction
 
 UNIT_BITS = 15

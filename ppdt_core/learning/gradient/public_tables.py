@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.learning.gradient.arithmetic import CLASS_TOTAL_BITS, CLASS_WEIGHT_BITS, FACTOR_BITS, ONE, UNIT_BITS, Arithmetic
-from ppdt_core.model.floats import FloatFormat
+from ppdt_core.floats import FloatFormat
 
 Entries = NDArray[np.int64]
 

@@ -13,6 +13,8 @@ from ppdt_core.model.links import LinkFunction
 from ppdt_core.model.schema import Feature, NominalFeature
 from ppdt_core.tables.table import column_key
 
+_SMALL_TABLE = 2_000  # rows
+
 
 def arithmetic_for(
     options: TrainingOptions, rows: int, classes: int, weight_exponent: int | None
@@ -103,7 +105,16 @@ def require_monotone_columns(options: TrainingOptions, names: Sequence[str]) -> 
 
 def _defaults(link: LinkFunction, rows: int, rounds: int) -> tuple[float, float, float]:
     """The learning rate, lambda and the least sum of Hessians in a leaf."""
-    return 0.3, 1, 1
+    # More rounds take smaller steps, so that they refine the model and do not overfit it.
+    rate = max(min(0.3, 9 / rounds), 0.03)
+    if link is LinkFunction.SOFTMAX:
+        return rate, 1, 1
+    # A row of a rare class has a small Hessian, so XGBoost's least sum of 1 would bar most tests
+    # in a small table. A larger lambda holds those leaves back instead.
+    min_child_weight = 0.3 if link is LinkFunction.LOGISTIC else 1
+    if rows < _SMALL_TABLE:
+        return rate * 0.8, 4, min_child_weight
+    return rate, 1, min_child_weight
 
 
 def _stated_or(stated: float | None, default: float) -> float:

@@ -12,7 +12,7 @@ from itertools import chain, combinations
 import numpy as np
 
 from ppdt_party.mpc.dealer.dealing import Dealing
-from ppdt_party.mpc.sharing.words import Lanes, Unsigned, pack, unpack
+from ppdt_party.mpc.sharing.words import Lanes, Unsigned, pack, prefix_stages, unpack
 
 Term = tuple[int, ...]  # positions of the wires to AND together
 FAN_IN = 4
@@ -127,7 +127,3 @@ def first_set(dealing: Dealing, wires: Sequence[Lanes]) -> list[Lanes]:
     return [*(a ^ b for a, b in zip(before, clear, strict=True)), clear[-1]]
 
 
-def prefix_stages(size: int) -> Iterator[list[tuple[int, int]]]:
-    """Sklansky's prefix network: at each stage, which position absorbs which earlier one."""
-    for stage in range((size - 1).bit_length()):
-        yield [(high, (high >> stage << stage) - 1) for high in range(size) if high >> stage & 1]

@@ -82,9 +82,17 @@ def decompose(dealing: Dealing, opened: Words, mask: Words, digits: int) -> list
 
 def bits_of(dealing: Dealing, x: Words, low: int, count: int) -> NDArray[np.uint16]:
     """`Engine.bits_of`. Five rounds for 32 bits."""
+    return numbers_of(_lanes_of(dealing, x, low, count), x.size).reshape(x.shape)
+
+
+def wires_of(dealing: Dealing, x: Words, low: int, count: int) -> Unsigned:
+    """`Engine.wires_of`."""
+    return np.stack([unpack(lanes, x.shape) for lanes in _lanes_of(dealing, x, low, count)])
+
+
+def _lanes_of(dealing: Dealing, x: Words, low: int, count: int) -> list[Lanes]:
     digits = -(-(low + count) // 4)
-    wires = decompose(dealing, *open_masked(dealing, x, 0, 4 * digits), digits)
-    return numbers_of(wires[low : low + count], x.size).reshape(x.shape)
+    return decompose(dealing, *open_masked(dealing, x, 0, 4 * digits), digits)[low : low + count]
 
 
 def label_exceeds(dealing: Dealing, a: Unsigned, b: Unsigned, bits: int) -> Unsigned:

@@ -132,6 +132,10 @@ class DealerEngine(Engine):
         return XorShares(comparison.bits_of(self._dealing, x.local, low, count))
 
     @computation
+    def wires_of(self, x: Shares, low: int, count: int) -> XorShares:
+        return XorShares(comparison.wires_of(self._dealing, x.local, low, count))
+
+    @computation
     def look_up(self, tables: Words, index: XorShares) -> Shares:
         return Shares(lookup.entries_at(self._dealing, tables, index.local))
 

@@ -101,6 +101,9 @@ class Engine(ABC):
         value = words(public)
         return Shares(value if self.is_first else np.zeros_like(value))
 
+    def negated(self, bits: XorShares) -> XorShares:
+        return bits ^ self.constant_xor(np.ones(1, np.uint8))
+
     def constant_xor(self, public: Unsigned) -> XorShares:
         return XorShares(public if self.is_first else np.zeros_like(public))
 
@@ -201,6 +204,10 @@ class Engine(ABC):
     def multiply(self, a: Shares, b: Shares, drop: int = 0) -> Shares:
         """a * b modulo 2**64, with broadcasting, once each has been truncated by `drop` bits."""
 
+    def multiply_narrow(self, a: Shares, bits: int, b: Shares) -> Shares:
+        """As `multiply`, for |a| < 2**bits. An engine may do less work for a narrower factor."""
+        return self.multiply(a, b)
+
     @abstractmethod
     def truncate(self, x: Shares, drop: int) -> Shares:
         """x / 2**drop, rounded up or down, for |x| <= 2**62 - 2**drop."""
@@ -230,6 +237,13 @@ class Engine(ABC):
     @abstractmethod
     def bits_of(self, x: Shares, low: int, count: int) -> XorShares:
         """Labels of exactly `count` bits of x, at most 16, from bit `low` on."""
+
+    @abstractmethod
+    def wires_of(self, x: Shares, low: int, count: int) -> XorShares:
+        """The same bits as `bits_of`, any number of them, along a new first axis, lowest first.
+
+        It is for many bits at once, and may send more than `bits_of` so as to take fewer rounds.
+        """
 
     @abstractmethod
     def look_up(self, tables: Words, index: XorShares) -> Shares:

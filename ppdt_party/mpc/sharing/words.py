@@ -1,6 +1,6 @@
 """Bare arrays of words and bits, and how they are laid out on the wire (little-endian)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -69,3 +69,9 @@ def numbers_of(wires: Iterable[Lanes], count: int) -> NDArray[np.uint16]:
     for place, wire in enumerate(wires):
         numbers |= np.unpackbits(wire, count=count) * np.uint16(1 << place)
     return numbers
+
+
+def prefix_stages(size: int) -> Iterator[list[tuple[int, int]]]:
+    """Sklansky's prefix network: at each stage, which position absorbs which earlier one."""
+    for stage in range((size - 1).bit_length()):
+        yield [(high, (high >> stage << stage) - 1) for high in range(size) if high >> stage & 1]

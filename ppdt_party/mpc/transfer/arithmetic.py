@@ -9,17 +9,39 @@ import numpy as np
 from ppdt_party.mpc.sharing.words import Unsigned, Words, shifted_down
 from ppdt_party.mpc.transfer.products import Pair
 
-_PRODUCTS_AT_ONCE = 1 << 13
+_TRANSFERS_AT_ONCE = 1 << 19
 
 
-def multiply(pair: Pair, a: Words, b: Words) -> Words:
-    """Of flat arrays. Each bit of a share of a picks a multiple of the other share of b."""
-    product, places = a * b, np.arange(64, dtype=np.uint64)[:, None]
-    for part in (slice(k, k + _PRODUCTS_AT_ONCE) for k in range(0, len(a), _PRODUCTS_AT_ONCE)):
-        bits = (a[part] >> places).astype(np.uint8) & np.uint8(1)
-        terms = pair.times(bits.reshape(-1), (b[part] << places).reshape(-1, 1))
-        product[part] += np.add(*terms).reshape(64, -1).sum(axis=0)
+def multiply(pair: Pair, a: Words, b: Words, bits: int = 64) -> Words:
+    """Of flat arrays. Each of the `bits` of a share of a picks a multiple of the other share of b."""
+    product, places = a * b, np.arange(bits, dtype=np.uint64)[:, None]
+    step = _TRANSFERS_AT_ONCE // bits
+    for part in (slice(first, first + step) for first in range(0, len(a), step)):
+        choices = (a[part] >> places).astype(np.uint8) & np.uint8(1)
+        terms = pair.times(choices.reshape(-1), (b[part] << places).reshape(-1, 1))
+        product[part] += np.add(*terms).reshape(bits, -1).sum(axis=0)
     return product
+
+
+def multiply_narrow(pair: Pair, a: Words, bits: int, b: Words) -> Words:
+    """`Engine.multiply_narrow`, for flat arrays.
+
+    An offset makes a positive, and its shares are cut to a width that leaves its top bit clear.
+    As in `widen`, they then add up to a, plus 2**width if either share's top bit is set.
+    """
+    width = bits + 2
+    if width >= 64:
+        return multiply(pair, a, b)
+    own = a + np.uint64(pair.is_first << bits) & np.uint64((1 << width) - 1)
+
+    def wrapped_part() -> Words:
+        top = (own >> np.uint64(width - 1)).astype(np.uint8)
+        both_tops = np.bitwise_xor(*pair.times(top, top.view(np.bool_)[:, None] & pair.is_first, xor=True))
+        either_top = top ^ both_tops[:, 0].view(np.uint8)
+        return np.asarray(pair.keep(either_top, (b << np.uint64(width))[:, None])[:, 0])
+
+    product, excess = pair.link.side_by_side(lambda: multiply(pair, own, b, width), wrapped_part)
+    return np.asarray(product - excess - (b << np.uint64(bits)))
 
 
 def truncate(pair: Pair, x: Words, drop: int) -> Words:

@@ -8,8 +8,9 @@ Circuit Building Blocks" (CANS 2009).
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ppdt_party.mpc.sharing.words import Unsigned, Words, shifted_down
+from ppdt_party.mpc.sharing.words import Unsigned, Words, prefix_stages, shifted_down
 from ppdt_party.mpc.transfer.products import DIGIT_BITS, Bits, Pair
 
 # For a digit, the other digits with which it makes a carry, and the one that passes a carry on.
@@ -30,6 +31,30 @@ def bits_of(pair: Pair, x: Unsigned, low: int, count: int) -> list[Bits]:
     a, b = (own, none) if pair.is_first else (none, own)
     carries = _ripple(pair, a[:-1], b[:-1], _carry_into(pair, x, low))
     return list(map(np.bitwise_xor, own, carries))
+
+
+def wires_of(pair: Pair, x: Words, low: int, count: int) -> Bits:
+    """`Engine.wires_of`, for a flat array.
+
+    A prefix network finds the carry into every digit, and then all digits ripple at once.
+    """
+    digits, lowest = -(-(low + count) // DIGIT_BITS), low // DIGIT_BITS
+    shifts = DIGIT_BITS * np.arange(digits, dtype=np.uint64)[:, None]
+    own = (x >> shifts).astype(np.uint8) & np.uint8(15)
+    carries = np.zeros((digits, len(x)), np.uint8)
+    if digits > 1:
+        spans = pair.entries(_CARRIES, own[:-1].reshape(-1)).reshape(digits - 1, -1, 2)
+        for pairs in prefix_stages(digits - 1):
+            upper, lower = np.array(pairs).T
+            spans[upper] = _joined(pair, spans[lower], spans[upper])
+        carries[1:] = spans[..., 0]
+
+    own_bits = [_bit(own[lowest:], place) for place in range(DIGIT_BITS)]
+    none = [np.zeros_like(own[lowest:])] * DIGIT_BITS
+    a, b = (own_bits, none) if pair.is_first else (none, own_bits)
+    sums = np.bitwise_xor(own_bits, _ripple(pair, a[:-1], b[:-1], carries[lowest:]))
+    first = low % DIGIT_BITS
+    return np.asarray(sums.swapaxes(0, 1).reshape(-1, len(x))[first : first + count])
 
 
 def label_exceeds(pair: Pair, a: Unsigned, b: Unsigned, bits: int) -> Bits:
@@ -65,13 +90,18 @@ def _carry_into(pair: Pair, x: Unsigned, place: int) -> Bits:
         # (digits, values, 2): whether each makes a carry, and whether it passes one on.
         spans = pair.entries(_CARRIES, own.reshape(-1)).reshape(digits, -1, 2)
         while paired := len(spans) // 2 * 2:
-            lower, upper = spans[:paired:2], spans[1:paired:2]
-            passes = upper[..., 1].reshape(-1).view(np.uint8)
-            joined = pair.keep_xor(passes, lower.reshape(-1, 2)).reshape(lower.shape)
-            joined[..., 0] ^= upper[..., 0]
+            joined = _joined(pair, spans[:paired:2], spans[1:paired:2])
             spans = np.concatenate([joined, spans[paired:]])
         carries[part] = spans[0, :, 0]
     return carries
+
+
+def _joined(pair: Pair, lower: NDArray[np.bool_], upper: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Two neighbouring spans of digits as one. The last axis is: makes a carry, passes one on."""
+    passes = upper[..., 1].reshape(-1).view(np.uint8)
+    joined = pair.keep_xor(passes, lower.reshape(-1, 2)).reshape(lower.shape)
+    joined[..., 0] ^= upper[..., 0]
+    return joined
 
 
 def _bit(x: Unsigned, place: int) -> Bits:

@@ -43,6 +43,11 @@ class TransferEngine(Engine):
         product = arithmetic.multiply(self._pair, left.reshape(-1), right.reshape(-1))
         return Shares(product.reshape(left.shape))
 
+    def multiply_narrow(self, a: Shares, bits: int, b: Shares) -> Shares:
+        left, right = np.broadcast_arrays(a.local, b.local)
+        product = arithmetic.multiply_narrow(self._pair, left.reshape(-1), bits, right.reshape(-1))
+        return Shares(product.reshape(left.shape))
+
     def truncate(self, x: Shares, drop: int) -> Shares:
         return Shares(arithmetic.truncate(self._pair, x.local.reshape(-1), drop).reshape(x.shape))
 
@@ -69,6 +74,10 @@ class TransferEngine(Engine):
         for place, wire in enumerate(wires):
             labels |= wire * np.uint16(1 << place)
         return XorShares(labels.reshape(x.shape))
+
+    def wires_of(self, x: Shares, low: int, count: int) -> XorShares:
+        wires = comparison.wires_of(self._pair, x.local.reshape(-1), low, count)
+        return XorShares(wires.reshape(count, *x.shape))
 
     def look_up(self, tables: Words, index: XorShares) -> Shares:
         places = range((tables.shape[1] - 1).bit_length())

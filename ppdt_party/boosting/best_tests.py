@@ -1,0 +1,151 @@
+"""Each boosted node's best test, from shares of its histogram. See `formulas.best_tests`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ppdt_core.learning.gradient import public_tables
+from ppdt_core.learning.gradient.arithmetic import FACTOR_BITS, NODE_BITS, Arithmetic
+from ppdt_core.learning.gradient.candidates import Candidates, candidates_for
+from ppdt_party.mpc.sharing.engine import Engine, computation
+from ppdt_party.mpc.sharing.exact import all_set, entries_at, float_codes, rounded_down
+from ppdt_party.mpc.sharing.selection import keep_numbers, tournament
+from ppdt_party.mpc.sharing.shares import Shares, XorShares
+
+
+@computation
+def best_tests(
+    engine: Engine,
+    arithmetic: Arithmetic,
+    bins: tuple[int, ...],
+    numeric: tuple[bool, ...],
+    histograms: Shares,
+    directions: XorShares | None,
+) -> XorShares:
+    """Labels of each node's winning candidate, by its number.
+
+    1. [terms] are sums of runs of slots, from which every candidate's left side is made.
+    2. One table gives each node's [reciprocal], and comparisons give each candidate's smaller side.
+    3. The [factors] come from that side's share of the node, and the [distances] from how far the
+       sides' gradients are from their due. A candidate that is not allowed gets the factor 0.
+    4. Their products meet in a tournament, in which the earlier of two equals stays.
+
+    Gives: the holders, shares of the (statistics, slots, nodes) histograms, and under --monotone of
+    (2, columns) bits: whether the score may only rise with a column, and whether it may only fall.
+    Learns: nobody anything, until the caller reveals a label.
+    """
+    race = _Race.of(engine, arithmetic, candidates_for(bins, numeric), histograms)
+    reciprocal, (smaller, is_allowed) = engine.side_by_side(race.reciprocal, race.smaller_sides)
+    factors, distances = engine.side_by_side(
+        lambda: race.factors(smaller, reciprocal),
+        lambda: race.distances(reciprocal, is_allowed, directions),
+    )
+    ranks = engine.multiply_narrow(factors, FACTOR_BITS, distances)
+
+    def is_higher(later: Shares, earlier: Shares) -> XorShares:
+        return engine.is_negative(earlier[0] - later[0], arithmetic.gradient_bits + FACTOR_BITS + 2)
+
+    numbers = np.arange(len(ranks), dtype=np.min_scalar_type(len(ranks)))
+    labels = engine.constant_xor(numbers[:, None]).broadcast_to(ranks.shape)
+    _, winners = tournament(engine, ranks[None], labels[None], [len(ranks)], is_higher)
+    return winners.reshape(-1)
+
+
+@dataclass(frozen=True)
+class _Race:
+    """The candidates of one batch of nodes. Arrays are (candidates, nodes)."""
+
+    engine: Engine
+    arithmetic: Arithmetic
+    candidates: Candidates
+    terms: Shares  # (statistics, terms, nodes)
+    whole: Shares  # (statistics, nodes)
+
+    @classmethod
+    def of(
+        cls, engine: Engine, arithmetic: Arithmetic, candidates: Candidates, histograms: Shares
+    ) -> "_Race":
+        running = Shares.stack([Shares.concatenate([h.blank(1), h.cumsum()]) for h in histograms])
+        terms = running[:, candidates.term_stops] - running[:, candidates.term_starts]
+        sums = Shares.concatenate([terms, running[:, [candidates.first_column_slots]]], axis=1)
+        sums[:2] = rounded_down(engine, sums[:2], arithmetic.dropped_bits)
+        return cls(engine, arithmetic, candidates, sums[:, :-1], sums[:, -1])
+
+    def on_the_left(self, by_term: Shares) -> Shares:
+        """Each candidate's sum of anything that is linear in the rows."""
+        return by_term[self.candidates.value_terms] + by_term[self.candidates.missing_terms]
+
+    @property
+    def total(self) -> Shares:
+        return self.whole[1] + self.engine.constant(2 * self.arithmetic.regulariser)
+
+    def reciprocal(self) -> Shares:
+        codes = float_codes(self.engine, self.total, self.arithmetic.node_format)
+        return entries_at(self.engine, public_tables.node_reciprocals(self.arithmetic), codes)
+
+    def smaller_sides(self) -> tuple[Shares, list[XorShares]]:
+        """The Hessians on each candidate's smaller side, and the bits that must all allow it."""
+        engine, arithmetic = self.engine, self.arithmetic
+
+        def lesser(statistic: int, bits: int) -> Shares:
+            left = self.on_the_left(self.terms[statistic])
+            right = self.whole[statistic] - left
+            left_is_less = engine.is_negative(left - right, bits)
+            return right + keep_numbers(engine, left_is_less, left - right)[0]
+
+        def by_hessians() -> tuple[Shares, XorShares]:
+            smaller = lesser(1, arithmetic.hessian_bits)
+            shortfall = engine.constant(arithmetic.least_hessian - 1) - smaller
+            return smaller, engine.is_negative(shortfall, arithmetic.hessian_bits + 1)
+
+        def by_rows() -> list[XorShares]:
+            if not arithmetic.counts_rows:
+                return []
+            least = min(arithmetic.least_rows, arithmetic.rows)
+            shortfall = engine.constant(least - 1) - lesser(2, arithmetic.row_bits)
+            return [engine.is_negative(shortfall, arithmetic.row_bits)]
+
+        (smaller, is_heavy), has_rows = engine.side_by_side(by_hessians, by_rows)
+        return smaller, [is_heavy, *has_rows]
+
+    def factors(self, smaller: Shares, reciprocal: Shares) -> Shares:
+        engine, form = self.engine, self.arithmetic.share_format
+        side = smaller + engine.constant(self.arithmetic.regulariser)
+        shares = engine.multiply_narrow(reciprocal, self._reciprocal_bits, side)
+        table = public_tables.balance_factors(form)
+        return entries_at(engine, table, float_codes(engine, shares, form))
+
+    def distances(
+        self, reciprocal: Shares, is_allowed: list[XorShares], directions: XorShares | None
+    ) -> Shares:
+        engine, arithmetic = self.engine, self.arithmetic
+        scaled = engine.multiply(Shares.stack([self.whole[0], self.total]), reciprocal)
+        mean, one = rounded_down(engine, scaled, arithmetic.share_bits - NODE_BITS)
+        sums = Shares.concatenate([self.terms[:2], self.whole[:2, None]], axis=1)
+        by_gradients, by_hessians = engine.side_by_side(
+            lambda: engine.multiply_narrow(one, NODE_BITS + 1, sums[0]),
+            # No row's gradient is more than 2**15 times its Hessian.
+            lambda: engine.multiply_narrow(mean, 2 * NODE_BITS + 2, sums[1]),
+        )
+        by_term = by_gradients - by_hessians
+        excess = self.on_the_left(by_term) * 2 - by_term[-1]
+
+        falls = engine.is_negative(excess, arithmetic.gradient_bits + NODE_BITS + 2)
+        if directions is not None:
+            is_allowed = [*is_allowed, self._keeps_direction(falls, directions)]
+        allowed = all_set(engine, XorShares.stack(is_allowed))
+        allowed[0] = engine.negated(allowed.blank(1))[0]  # a node may always stay a leaf
+        size = excess - keep_numbers(engine, falls, excess * 2)[0]
+        return keep_numbers(engine, allowed, rounded_down(engine, size, NODE_BITS))[0]
+
+    def _keeps_direction(self, falls: XorShares, directions: XorShares) -> XorShares:
+        engine, candidates = self.engine, self.candidates
+        binding = directions[:, candidates.columns].choose(candidates.has_operand.astype(np.uint8))
+        opposite = XorShares.stack([falls, engine.negated(falls)])
+        broken = engine.all_of([binding[..., None].broadcast_to(opposite.shape), opposite])
+        return engine.negated(broken[0] ^ broken[1])
+
+    @property
+    def _reciprocal_bits(self) -> int:
+        """A node's total is at least twice the regulariser."""
+        return self.arithmetic.share_bits + 1 - self.arithmetic.regulariser.bit_length()
