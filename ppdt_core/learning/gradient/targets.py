@@ -28,7 +28,7 @@ def targets_of(
         assert table.outcome is not None
         has_label = ~np.isnan(table.outcome.numbers)
         scaled = np.ldexp(table.outcome.numbers, -outcome_exponent) * arithmetic.outcome_range
-        values = np.floor(scaled + 0.5)
+        values = np.floor(scaled)
     else:
         assert table.label is not None
         values = bin_numbers(table.label, NominalFeature("", classes))
