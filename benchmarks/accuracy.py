@@ -13,8 +13,8 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.tables import REFERENCE
 from ppdt_core.learning import plain
+from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import TrainingOptions
-from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.model.prediction import probabilities
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.table import MISSING, Column, NumericColumn, Table

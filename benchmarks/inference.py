@@ -18,9 +18,9 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.accuracy import INDEX, Rows, indexed, splits
 from ppdt_core.learning import plain
+from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.nodes import Node
 from ppdt_core.learning.options import TrainingOptions
-from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.model.forest import TreeNode
 from ppdt_core.model.lookup import known_bins
 from ppdt_core.model.prediction import probabilities

@@ -17,8 +17,8 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks.relay import wide_area
 from ppdt_core.exports.render import as_json
 from ppdt_core.learning import plain
+from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import Partition, TrainingOptions
-from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.tables.table import NominalColumn, Table
 from ppdt_miner import Miner
 from ppdt_miner.rehearsal.daemons import Daemons

@@ -18,8 +18,8 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.measure import measure, scikit_learn_seconds
 from benchmarks.tables import reference, synthetic
+from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import Partition, TrainingOptions
-from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.model.prediction import probabilities
 from ppdt_core.tables.table import NominalColumn, Table
 

@@ -30,9 +30,10 @@ class Settings(BaseModel):
         unset = {
             name
             for name, field in type(self).model_fields.items()
-            if getattr(self, name) == field.get_default(call_default_factory=True)
+            if name not in always
+            and getattr(self, name) == field.get_default(call_default_factory=True)
         }
-        return self.model_dump(mode="json", exclude=unset - set(always))
+        return self.model_dump(mode="json", exclude=unset)
 
 
 def readable_up_to(latest: int) -> AfterValidator:

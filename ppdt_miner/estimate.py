@@ -7,8 +7,8 @@ from typing import NamedTuple
 from rich import filesize
 
 from ppdt_core.jobs.job import Job
-from ppdt_core.learning.boosting import scored_classes
 from ppdt_core.learning.options import Algorithm, Partition
+from ppdt_core.model.links import scored_classes
 from ppdt_core.model.shape import Sizes
 
 _ROWS_PER_NODE = 100, 5  # most tables search a node for every so many rows

@@ -7,7 +7,7 @@ will do, since rows are found by their type and ordered by their numbers.
 import sys
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.disclosure.row import Audience, Disclosure, Gravity, Topic, When, rows_in
+from ppdt_core.disclosure.row import Audience, Condition, Disclosure, Gravity, Topic, When, rows_in
 from ppdt_core.jobs.job import Job, Purpose
 from ppdt_core.learning.options import Partition
 
@@ -82,6 +82,143 @@ OVERLAP_SIZES_1 = Disclosure(
     gravity=Gravity.GROUPS,
     when=When(Purpose.OVERLAP),
     until=1,
+)
+
+BOOSTED_CLASS_COUNTS_FOR_HOLDERS_2 = Disclosure(
+    number=29,
+    topic=Topic.NODE_COUNTS,
+    audience=Audience.HOLDERS,
+    meaning="the class counts of the common records",
+    plain="how many of the shared people have each outcome",
+    gravity=Gravity.GROUPS,
+    when=When(
+        Purpose.TRAIN, partition=Partition.VERTICAL, boosted=True, only_if=Condition.HIDES_IDS
+    ),
+    since=2,
+    until=2,
+)
+
+BOOSTED_CLASS_COUNTS_FOR_CLASS_PARTIES_2 = Disclosure(
+    number=30,
+    topic=Topic.NODE_COUNTS,
+    audience=Audience.CLASS_PARTIES,
+    meaning="the class counts of the common records",
+    plain=BOOSTED_CLASS_COUNTS_FOR_HOLDERS_2.plain,
+    gravity=Gravity.GROUPS,
+    when=When(
+        Purpose.TRAIN, partition=Partition.VERTICAL, boosted=True, only_if=Condition.HIDES_IDS
+    ),
+    since=2,
+    until=2,
+)
+
+BOOSTED_HORIZONTAL_WINNERS_2 = Disclosure(
+    number=60,
+    topic=Topic.WINNERS,
+    audience=Audience.DATA_PARTIES,
+    meaning=(
+        "each node's test, and which side missing values take; a cut lies just above a bin that "
+        "has a sampled row at that node"
+    ),
+    plain="every question in the model",
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.TRAIN, partition=Partition.HORIZONTAL, boosted=True),
+    since=2,
+    until=2,
+)
+
+BOOSTED_HORIZONTAL_NODE_COUNTS_2 = Disclosure(
+    number=61,
+    topic=Topic.NODE_COUNTS,
+    audience=Audience.DATA_PARTIES,
+    meaning=(
+        "the pooled class counts and, for each tree, each node's counts of the rows in that "
+        "tree's sample, which are those that the earlier trees are likely to get wrong"
+    ),
+    plain="how many people have each outcome, overall and in each group of each tree's sample",
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.TRAIN, partition=Partition.HORIZONTAL, boosted=True),
+    since=2,
+    until=2,
+)
+
+BOOSTED_SAMPLE_SIZES_2 = Disclosure(
+    number=62,
+    topic=Topic.SAMPLES,
+    audience=Audience.HOLDERS,
+    meaning="the size of each tree's sample, but not its list of rows",
+    plain=(
+        "the outcomes and answers of a secret sample of people for each tree, in a shuffled list "
+        "without identifiers; an unusual person may still be recognised"
+    ),
+    gravity=Gravity.RECORDS,
+    when=When(Purpose.TRAIN, partition=Partition.VERTICAL, boosted=True),
+    since=2,
+    until=2,
+)
+
+BOOSTED_TRAFFIC_2 = Disclosure(
+    number=63,
+    topic=Topic.STATUS,
+    audience=Audience.MINER,
+    meaning="from the traffic, roughly how large the samples were, and so how rare a class is",
+    plain="roughly how rare an outcome is",
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.TRAIN, partition=Partition.VERTICAL, boosted=True),
+    since=2,
+    until=2,
+    implied=True,  # It follows from the figures of general.STATUS.
+)
+
+BOOSTED_ROUTES_2 = Disclosure(
+    number=64,
+    topic=Topic.ROUTING,
+    audience=Audience.HOLDERS,
+    meaning=(
+        "for each tree, under a shuffle of its own, whether each anonymous row of the sample has "
+        "the tree's class, and its branches; so each node's counts and each leaf's score, but "
+        "nothing of a row outside the sample"
+    ),
+    plain=BOOSTED_SAMPLE_SIZES_2.plain,
+    gravity=Gravity.RECORDS,
+    when=When(Purpose.TRAIN, partition=Partition.VERTICAL, boosted=True),
+    since=2,
+    until=2,
+)
+
+BOOSTED_OWN_NODES_2 = Disclosure(
+    number=66,
+    topic=Topic.OWN_NODES,
+    audience=Audience.DATA_PARTIES,
+    meaning=(
+        "each tree's shape, each node's party, and its own tests; a cut lies just above a bin "
+        "that has a sampled row at that node, so a bin of one record shows that record was "
+        "sampled, and to a holder most likely its class"
+    ),
+    plain=(
+        "each tree's layout and its own questions. If one of those singles out a person, it knows "
+        "that they were sampled and, if it does the computing, most likely their outcome"
+    ),
+    gravity=Gravity.PEOPLE,
+    when=When(Purpose.TRAIN, partition=Partition.VERTICAL, boosted=True),
+    since=2,
+    until=2,
+)
+
+BOOSTED_WORK_SIZES_2 = Disclosure(
+    number=67,
+    topic=Topic.WORK_SIZES,
+    audience=Audience.DEALER,
+    meaning=(
+        "the size of each computation: each column's number of bins, the number of nodes in each "
+        "level and, in vertical training, each tree's shape, the size of its sample and, to "
+        "within a factor of two, its groups of rows of one node and class"
+    ),
+    plain="the size of each calculation, which outlines the data and the model",
+    gravity=Gravity.TECHNICAL,
+    when=When(Purpose.TRAIN, boosted=True),
+    since=2,
+    until=2,
 )
 
 RETIRED = tuple(rows_in(sys.modules[__name__]).values())

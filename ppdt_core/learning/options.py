@@ -2,12 +2,30 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from ppdt_core.limits import MAX_BINS, MAX_BOOST, MAX_BOOSTED_DEPTH, MAX_COLUMNS, MAX_DEPTH, MAX_POOLED_ROWS
+from ppdt_core.limits import (
+    MAX_BINS,
+    MAX_BOOST,
+    MAX_BOOSTED_DEPTH,
+    MAX_COLUMNS,
+    MAX_DEPTH,
+    MAX_POOLED_ROWS,
+)
 from ppdt_core.settings import Settings, validated
+
+ONE_TREE_BINS = 255
+BOOSTING_BINS = 64  # Many trees make up for coarse bins, and the work grows with their number.
+_ONLY_FOR_BOOSTING = (
+    "objective",
+    "learning_rate",
+    "reg_lambda",
+    "min_child_weight",
+    "subsample",
+    "monotone",
+)
 
 
 class Algorithm(StrEnum):
@@ -54,6 +72,10 @@ class Match(StrEnum):
     HIDDEN = "hidden"
 
 
+def _default_bins(earlier_fields: dict[str, Any]) -> int:
+    return BOOSTING_BINS if earlier_fields.get("boost") else ONE_TREE_BINS
+
+
 class TrainingOptions(Settings):
     algorithm: Algorithm = Algorithm.C45
     protocol: Protocol = Protocol.SHARES
@@ -62,8 +84,8 @@ class TrainingOptions(Settings):
     min_leaf: int = Field(default=2, ge=1, le=MAX_POOLED_ROWS)
     min_branch: int = Field(default=1, ge=1, le=MAX_POOLED_ROWS)  # the floor; 1 is none
     max_depth: int | None = Field(default=None, ge=0, le=MAX_DEPTH)
-    max_bins: int = Field(default=255, ge=2, le=MAX_BINS)
     boost: int | None = Field(default=None, ge=0, le=MAX_BOOST)  # rounds
+    max_bins: int = Field(default_factory=_default_bins, ge=2, le=MAX_BINS)
     class_weight: ClassWeight | None = None
     match: Match | None = None  # None is open
     # The rest are for boosting. docs/boosting.md has the defaults of those that are None.
@@ -88,6 +110,18 @@ class TrainingOptions(Settings):
     def _open_is_the_default(cls, match: Match | None) -> Match | None:
         return None if match is Match.OPEN else match
 
+    @field_validator("objective")
+    @classmethod
+    def _classification_is_the_default(cls, objective: Objective | None) -> Objective | None:
+        return None if objective is Objective.CLASSIFICATION else objective
+
+    @field_validator("monotone")
+    @classmethod
+    def _no_column_is_no_constraint(
+        cls, monotone: dict[str, Direction] | None
+    ) -> dict[str, Direction] | None:
+        return monotone or None
+
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
         if self.class_weight and self.algorithm is Algorithm.ID3:
@@ -95,7 +129,12 @@ class TrainingOptions(Settings):
         if self.match and self.protocol is Protocol.COMMUTATIVE:
             raise ValueError("match hidden needs the protocol shares")
         if not self.boost:
+            for name in _ONLY_FOR_BOOSTING:
+                if getattr(self, name) is not None:
+                    raise ValueError(f"{name} needs boost, such as --boost 30")
             return self
+        if self.class_weight and self.is_regression:
+            raise ValueError("class_weight needs classes, and a regression has none")
         if self.algorithm is Algorithm.ID3 or self.protocol is Protocol.COMMUTATIVE:
             raise ValueError("boost needs the algorithm c45 and the protocol shares")
         if self.boosted_depth > MAX_BOOSTED_DEPTH:
@@ -113,7 +152,9 @@ class TrainingOptions(Settings):
 
 
 def with_changes(options: TrainingOptions, changes: Mapping[str, object]) -> TrainingOptions:
-    return validated(TrainingOptions, {**options.model_dump(), **changes}, "The training options")
+    """What was never stated stays unstated, since its default can depend on the changes."""
+    stated = options.model_dump(exclude_unset=True)
+    return validated(TrainingOptions, {**stated, **changes}, "The training options")
 
 
 def under_floor(options: TrainingOptions, floor: int = 1) -> TrainingOptions:

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
 from ppdt_core.learning import plain
+from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import TrainingOptions
-from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.learning.sampling import Dice, Keys, sampling_keys
 from ppdt_core.metrics.tally import Tally, new_tallies, rounds_shown
 from ppdt_core.model.forest import Forest

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.learning.boosting import scored_classes
 from ppdt_core.metrics.quality import Band, Scores, Totals
+from ppdt_core.model.links import scored_classes
 from ppdt_core.model.prediction import predicted
 
 Words = NDArray[np.uint64]  # numbers modulo 2**64

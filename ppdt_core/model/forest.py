@@ -4,6 +4,7 @@ A row goes down each tree to a leaf. The leaves' vectors and the baselines add u
 scores, and the link function turns those into its prediction.
 """
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from typing import Annotated, Self
@@ -45,6 +46,11 @@ class Scales(Settings):
     value: float = Field(gt=0)  # also of the baselines
     cover: float = Field(default=1, gt=0)
     gain: float = Field(default=1, gt=0)
+
+    def for_outcome(self, exponent: int) -> "Scales":
+        """The scales in the outcome's own unit. See `Forest.outcome_exponent`."""
+        value, gain = math.ldexp(self.value, -exponent), math.ldexp(self.gain, -2 * exponent)
+        return Scales(value=value, cover=self.cover, gain=gain)
 
 
 class TreeNode(Settings):
@@ -137,6 +143,9 @@ class Forest(Settings):
     baselines: tuple[float, ...] = ()  # where each score of boosted trees starts
     baseline_shares: tuple[Share, ...] = ()  # at a holder, in place of the baselines
     scales: Scales | None = None  # set exactly if the piece has shares
+    # In a vertical regression the holders' shares are of the outcome divided by 2 to this power.
+    # Only a party with the outcome knows it.
+    outcome_exponent: int | None = None
 
     @classmethod
     def one_tree(cls, schema: Schema, nodes: Iterable[TreeNode]) -> Self:
@@ -235,8 +244,13 @@ class Forest(Settings):
         sources = [parents[leaf] if weights[leaf] < EPSILON else leaf for leaf in leaves]
         return dict(zip(leaves, counts[sources] / weights[sources, None], strict=True))
 
+    @property
+    def has_shared_leaves(self) -> bool:
+        """A holder of a horizontal model has shares too, but knows the leaves in the clear."""
+        return bool(self.baseline_shares)
+
     def require_no_shares(self) -> None:
-        if self.scales is not None:
+        if self.has_shared_leaves:
             raise DataError(
                 "This piece of the model has only one holder's shares of the leaves, which mean "
                 "nothing alone.",

@@ -38,7 +38,10 @@ def _scales_of(pieces: Sequence[Forest]) -> Scales | None:
     found = [piece.scales for piece in pieces if piece.scales]
     if found and (len(found) != 2 or found[0] != found[1]):
         raise _misfit("shares need exactly two holders' pieces, with the same scales")
-    return found[0] if found else None
+    if not found:
+        return None
+    exponent = next((piece.outcome_exponent for piece in pieces if piece.outcome_exponent), 0)
+    return found[0].for_outcome(exponent)
 
 
 def _joined_node(versions: Sequence[TreeNode], scales: Scales | None) -> TreeNode:

@@ -42,6 +42,11 @@ class LinkFunction(StrEnum):
                 return _softmax(scores)
 
 
+def scored_classes(classes: int) -> range:
+    """Of two classes, only the second needs a score. Of more, each has its own."""
+    return range(1, 2) if classes == 2 else range(classes)
+
+
 def log_odds_link(classes: int) -> LinkFunction:
     """The link of boosted trees whose every score is one class's log odds."""
     return LinkFunction.LOGISTIC if classes == 2 else LinkFunction.ONE_AGAINST_REST

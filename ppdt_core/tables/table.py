@@ -85,7 +85,7 @@ class Table:
     def digest(self) -> str:
         """Changes with any name or cell. It never leaves the party."""
         digest = hashlib.sha256(json.dumps([len(self.features), len(self.ids)]).encode())
-        for column in (*self.features, *self.ids, *([self.label] if self.label else [])):
+        for column in (*self.features, *self.ids, *filter(None, [self.label, self.weights])):
             values = column.values if isinstance(column, NominalColumn) else column.dates
             digest.update(json.dumps([column.name, values]).encode())
             cells = column.codes if isinstance(column, NominalColumn) else column.numbers

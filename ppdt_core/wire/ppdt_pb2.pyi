@@ -254,6 +254,26 @@ class TrainingOptions(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class MonotoneEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ALGORITHM_FIELD_NUMBER: _builtins.int
     PROTOCOL_FIELD_NUMBER: _builtins.int
     PRUNING_FIELD_NUMBER: _builtins.int
@@ -265,6 +285,12 @@ class TrainingOptions(_message.Message):
     BOOST_FIELD_NUMBER: _builtins.int
     CLASS_WEIGHT_FIELD_NUMBER: _builtins.int
     MATCH_FIELD_NUMBER: _builtins.int
+    OBJECTIVE_FIELD_NUMBER: _builtins.int
+    LEARNING_RATE_FIELD_NUMBER: _builtins.int
+    REG_LAMBDA_FIELD_NUMBER: _builtins.int
+    MIN_CHILD_WEIGHT_FIELD_NUMBER: _builtins.int
+    SUBSAMPLE_FIELD_NUMBER: _builtins.int
+    MONOTONE_FIELD_NUMBER: _builtins.int
     algorithm: _builtins.str
     protocol: _builtins.str
     pruning: _builtins.str
@@ -276,6 +302,13 @@ class TrainingOptions(_message.Message):
     boost: _builtins.int
     class_weight: _builtins.str
     match: _builtins.str
+    objective: _builtins.str
+    learning_rate: _builtins.float
+    reg_lambda: _builtins.float
+    min_child_weight: _builtins.float
+    subsample: _builtins.float
+    @_builtins.property
+    def monotone(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     def __init__(
         self,
         *,
@@ -290,31 +323,57 @@ class TrainingOptions(_message.Message):
         boost: _builtins.int | None = ...,
         class_weight: _builtins.str | None = ...,
         match: _builtins.str | None = ...,
+        objective: _builtins.str | None = ...,
+        learning_rate: _builtins.float | None = ...,
+        reg_lambda: _builtins.float | None = ...,
+        min_child_weight: _builtins.float | None = ...,
+        subsample: _builtins.float | None = ...,
+        monotone: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_boost", b"_boost", "_class_weight", b"_class_weight", "_match", b"_match", "_max_depth", b"_max_depth", "_min_branch", b"_min_branch", "boost", b"boost", "class_weight", b"class_weight", "match", b"match", "max_depth", b"max_depth", "min_branch", b"min_branch"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_boost", b"_boost", "_class_weight", b"_class_weight", "_learning_rate", b"_learning_rate", "_match", b"_match", "_max_depth", b"_max_depth", "_min_branch", b"_min_branch", "_min_child_weight", b"_min_child_weight", "_objective", b"_objective", "_reg_lambda", b"_reg_lambda", "_subsample", b"_subsample", "boost", b"boost", "class_weight", b"class_weight", "learning_rate", b"learning_rate", "match", b"match", "max_depth", b"max_depth", "min_branch", b"min_branch", "min_child_weight", b"min_child_weight", "objective", b"objective", "reg_lambda", b"reg_lambda", "subsample", b"subsample"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_boost", b"_boost", "_class_weight", b"_class_weight", "_match", b"_match", "_max_depth", b"_max_depth", "_min_branch", b"_min_branch", "algorithm", b"algorithm", "boost", b"boost", "class_weight", b"class_weight", "confidence", b"confidence", "match", b"match", "max_bins", b"max_bins", "max_depth", b"max_depth", "min_branch", b"min_branch", "min_leaf", b"min_leaf", "protocol", b"protocol", "pruning", b"pruning"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_boost", b"_boost", "_class_weight", b"_class_weight", "_learning_rate", b"_learning_rate", "_match", b"_match", "_max_depth", b"_max_depth", "_min_branch", b"_min_branch", "_min_child_weight", b"_min_child_weight", "_objective", b"_objective", "_reg_lambda", b"_reg_lambda", "_subsample", b"_subsample", "algorithm", b"algorithm", "boost", b"boost", "class_weight", b"class_weight", "confidence", b"confidence", "learning_rate", b"learning_rate", "match", b"match", "max_bins", b"max_bins", "max_depth", b"max_depth", "min_branch", b"min_branch", "min_child_weight", b"min_child_weight", "min_leaf", b"min_leaf", "monotone", b"monotone", "objective", b"objective", "protocol", b"protocol", "pruning", b"pruning", "reg_lambda", b"reg_lambda", "subsample", b"subsample"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__boost: _TypeAlias = _typing.Literal["boost"]  # noqa: Y015
     _WhichOneofArgType__boost: _TypeAlias = _typing.Literal["_boost", b"_boost"]  # noqa: Y015
     _WhichOneofReturnType__class_weight: _TypeAlias = _typing.Literal["class_weight"]  # noqa: Y015
     _WhichOneofArgType__class_weight: _TypeAlias = _typing.Literal["_class_weight", b"_class_weight"]  # noqa: Y015
+    _WhichOneofReturnType__learning_rate: _TypeAlias = _typing.Literal["learning_rate"]  # noqa: Y015
+    _WhichOneofArgType__learning_rate: _TypeAlias = _typing.Literal["_learning_rate", b"_learning_rate"]  # noqa: Y015
     _WhichOneofReturnType__match: _TypeAlias = _typing.Literal["match"]  # noqa: Y015
     _WhichOneofArgType__match: _TypeAlias = _typing.Literal["_match", b"_match"]  # noqa: Y015
     _WhichOneofReturnType__max_depth: _TypeAlias = _typing.Literal["max_depth"]  # noqa: Y015
     _WhichOneofArgType__max_depth: _TypeAlias = _typing.Literal["_max_depth", b"_max_depth"]  # noqa: Y015
     _WhichOneofReturnType__min_branch: _TypeAlias = _typing.Literal["min_branch"]  # noqa: Y015
     _WhichOneofArgType__min_branch: _TypeAlias = _typing.Literal["_min_branch", b"_min_branch"]  # noqa: Y015
+    _WhichOneofReturnType__min_child_weight: _TypeAlias = _typing.Literal["min_child_weight"]  # noqa: Y015
+    _WhichOneofArgType__min_child_weight: _TypeAlias = _typing.Literal["_min_child_weight", b"_min_child_weight"]  # noqa: Y015
+    _WhichOneofReturnType__objective: _TypeAlias = _typing.Literal["objective"]  # noqa: Y015
+    _WhichOneofArgType__objective: _TypeAlias = _typing.Literal["_objective", b"_objective"]  # noqa: Y015
+    _WhichOneofReturnType__reg_lambda: _TypeAlias = _typing.Literal["reg_lambda"]  # noqa: Y015
+    _WhichOneofArgType__reg_lambda: _TypeAlias = _typing.Literal["_reg_lambda", b"_reg_lambda"]  # noqa: Y015
+    _WhichOneofReturnType__subsample: _TypeAlias = _typing.Literal["subsample"]  # noqa: Y015
+    _WhichOneofArgType__subsample: _TypeAlias = _typing.Literal["_subsample", b"_subsample"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__boost) -> _WhichOneofReturnType__boost | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__class_weight) -> _WhichOneofReturnType__class_weight | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__learning_rate) -> _WhichOneofReturnType__learning_rate | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__match) -> _WhichOneofReturnType__match | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_depth) -> _WhichOneofReturnType__max_depth | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_branch) -> _WhichOneofReturnType__min_branch | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_child_weight) -> _WhichOneofReturnType__min_child_weight | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__objective) -> _WhichOneofReturnType__objective | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__reg_lambda) -> _WhichOneofReturnType__reg_lambda | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__subsample) -> _WhichOneofReturnType__subsample | None: ...
 
 Global___TrainingOptions: _TypeAlias = TrainingOptions  # noqa: Y015
 

@@ -1,7 +1,7 @@
 """What boosting works out once, from the totals of the rows' classes or outcomes."""
 
-from ppdt_core.learning.gradient import public_tables
-from ppdt_core.learning.gradient.arithmetic import MEAN_STEPS, UNIT_BITS, Arithmetic
+from ppdt_core.learning.boosting import public_tables
+from ppdt_core.learning.boosting.arithmetic import MEAN_STEPS, UNIT_BITS, Arithmetic
 from ppdt_core.model.links import LinkFunction
 from ppdt_party.boosting.division import divided, reciprocals_of
 from ppdt_party.mpc.sharing.engine import Engine, computation

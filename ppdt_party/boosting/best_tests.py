@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ppdt_core.learning.gradient import public_tables
-from ppdt_core.learning.gradient.arithmetic import FACTOR_BITS, NODE_BITS, Arithmetic
-from ppdt_core.learning.gradient.candidates import Candidates, candidates_for
+from ppdt_core.learning.boosting import public_tables
+from ppdt_core.learning.boosting.arithmetic import FACTOR_BITS, NODE_BITS, Arithmetic
+from ppdt_core.learning.boosting.candidates import Candidates, candidates_for
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.exact import all_set, entries_at, float_codes, rounded_down
 from ppdt_party.mpc.sharing.selection import keep_numbers, tournament
@@ -35,7 +35,8 @@ def best_tests(
     Learns: nobody anything, until the caller reveals a label.
     """
     race = _Race.of(engine, arithmetic, candidates_for(bins, numeric), histograms)
-    reciprocal, (smaller, is_allowed) = engine.side_by_side(race.reciprocal, race.smaller_sides)
+    reciprocal, sides = engine.side_by_side(race.reciprocal, race.smaller_sides)
+    smaller, is_allowed = sides
     factors, distances = engine.side_by_side(
         lambda: race.factors(smaller, reciprocal),
         lambda: race.distances(reciprocal, is_allowed, directions),
@@ -105,7 +106,8 @@ class _Race:
             shortfall = engine.constant(least - 1) - lesser(2, arithmetic.row_bits)
             return [engine.is_negative(shortfall, arithmetic.row_bits)]
 
-        (smaller, is_heavy), has_rows = engine.side_by_side(by_hessians, by_rows)
+        of_hessians, has_rows = engine.side_by_side(by_hessians, by_rows)
+        smaller, is_heavy = of_hessians
         return smaller, [is_heavy, *has_rows]
 
     def factors(self, smaller: Shares, reciprocal: Shares) -> Shares:

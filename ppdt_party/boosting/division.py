@@ -1,6 +1,6 @@
 """Division by a shared number, through a public table of reciprocals."""
 
-from ppdt_core.learning.gradient.public_tables import Divisor
+from ppdt_core.learning.boosting.public_tables import Divisor
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.exact import entries_at, float_codes, rounded_off
 from ppdt_party.mpc.sharing.shares import Shares

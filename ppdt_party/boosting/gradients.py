@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ppdt_core.learning.gradient import public_tables
-from ppdt_core.learning.gradient.arithmetic import ONE, UNIT_BITS, Arithmetic
-from ppdt_core.learning.gradient.public_tables import STEP_BITS, STEP_FACTOR, STEP_SHIFT
+from ppdt_core.learning.boosting import public_tables
+from ppdt_core.learning.boosting.arithmetic import ONE, UNIT_BITS, Arithmetic
+from ppdt_core.learning.boosting.public_tables import STEP_BITS, STEP_FACTOR, STEP_SHIFT
 from ppdt_core.model.links import LinkFunction
 from ppdt_party.boosting.division import reciprocals_of
 from ppdt_party.mpc.sharing.engine import Engine, computation
@@ -76,10 +76,14 @@ def steps_of(engine: Engine, arithmetic: Arithmetic, scores: Shares) -> tuple[Xo
     is_within = all_set(engine, clear[STEP_BITS:])
     # Beyond the last step, every bit of the step is set.
     low = clear[:STEP_BITS]
-    return is_negative, label_of(engine.negated(engine.all_of([low, is_within.broadcast_to(low.shape)])))
+    return is_negative, label_of(
+        engine.negated(engine.all_of([low, is_within.broadcast_to(low.shape)]))
+    )
 
 
-def _logistic(engine: Engine, arithmetic: Arithmetic, scores: Shares, is_second: XorShares) -> Shares:
+def _logistic(
+    engine: Engine, arithmetic: Arithmetic, scores: Shares, is_second: XorShares
+) -> Shares:
     is_negative, steps = steps_of(engine, arithmetic, scores)
     both = engine.look_up(words(public_tables.logistic()), XorShares.concatenate([steps, steps]))
     smaller, hessians, one = both[:1], both[1:], engine.constant(np.full(scores.shape, ONE))
@@ -91,9 +95,9 @@ def _logistic(engine: Engine, arithmetic: Arithmetic, scores: Shares, is_second:
 def _softmax(engine: Engine, arithmetic: Arithmetic, scores: Shares, is_class: XorShares) -> Shares:
     own = probabilities(engine, arithmetic, scores)
     whole = own.sum(axis=0)
-    products, (target,) = engine.side_by_side(
+    products, target = engine.side_by_side(
         lambda: engine.multiply_narrow(own, UNIT_BITS + 1, whole - own),
-        lambda: keep_numbers(engine, is_class, whole),
+        lambda: keep_numbers(engine, is_class, whole)[0],
     )
     hessians = rounded_down(engine, products, UNIT_BITS - 1) + engine.constant(1)
     return Shares.stack([own - target, hessians])

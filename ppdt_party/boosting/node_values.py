@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.learning.gradient import public_tables
-from ppdt_core.learning.gradient.arithmetic import Arithmetic
+from ppdt_core.learning.boosting import public_tables
+from ppdt_core.learning.boosting.arithmetic import Arithmetic
 from ppdt_core.model.shape import children_of
 from ppdt_party.boosting.division import divided
 from ppdt_party.mpc.sharing.engine import Engine, computation
@@ -43,7 +43,11 @@ def levels_of(shapes: Sequence[Sequence[int]]) -> list[Level]:
 
 @computation
 def values_and_covers(
-    engine: Engine, arithmetic: Arithmetic, shapes: Shapes, sums: Shares, directions: XorShares | None
+    engine: Engine,
+    arithmetic: Arithmetic,
+    shapes: Shapes,
+    sums: Shares,
+    directions: XorShares | None,
 ) -> tuple[Shares, Shares]:
     """What each node would add as a leaf, and its sum of Hessians.
 

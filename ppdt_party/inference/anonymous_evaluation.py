@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.stored import Piece
-from ppdt_core.learning.boosting import SCORE_BITS, TwoWay
+from ppdt_core.learning.boosting.arithmetic import UNIT_BITS as SCORE_BITS  # TRANSITION
+from ppdt_core.learning.boosting.candidates import TwoWay
 from ppdt_core.learning.nodes import Node, Split
 from ppdt_core.metrics.folds import known_classes
 from ppdt_core.metrics.tally import Tally

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job
-from ppdt_core.learning.boosting import SCORE_BITS
+from ppdt_core.learning.boosting.arithmetic import UNIT_BITS as SCORE_BITS  # TRANSITION
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.prediction import Router, from_totals, predicted
 from ppdt_core.tables.table import MISSING, Table

@@ -11,6 +11,7 @@ import numpy as np
 from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.jobs.job import Declared
+from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.limits import MAX_CATEGORIES, MAX_CLASSES
 from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature, Schema
 from ppdt_core.tables.table import Kind, column_key
@@ -113,21 +114,23 @@ def agree_on_schema(
     features: Sequence[Heading],
     label: Heading,
     declared: Declared,
-    max_bins: int,
+    options: TrainingOptions,
     leniency: Leniency,
     pooled_rows: int,
 ) -> Schema:
     """Agree on the classes, and on each column's bins.
 
     Declared values are taken as they are. Otherwise a column's bins are the union of the parties'
-    values or, for a numeric column with more than `max_bins` values, their joint quantiles.
+    values or, for a numeric column with more than `max_bins` values, their joint quantiles. In a
+    regression there are no classes, and the label's values stay with their parties.
 
     Gives: each owner, the values in its columns.
     Learns: each owner, those unions and quantiles, but not who has which value.
     """
     found = _declared_features(engine, dataset, features, label, declared)
-    limits = {c: MAX_CATEGORIES if c.kind is Kind.NOMINAL else max_bins for c in features}
-    limits[label] = MAX_CLASSES
+    limits = {c: MAX_CATEGORIES if c.kind is Kind.NOMINAL else options.max_bins for c in features}
+    if not options.is_regression:
+        limits[label] = MAX_CLASSES
     limits = {column: limit for column, limit in limits.items() if column.name not in found}
     crowded = []  # numeric columns with more values than bins
     nominal = {}
@@ -143,10 +146,10 @@ def agree_on_schema(
     if nominal:
         require_one_coding(engine, dataset, nominal, leniency)
     names = [column.name for column in crowded]
-    edges = quantile_edges(engine, dataset, names, max_bins, pooled_rows)
+    edges = quantile_edges(engine, dataset, names, options, pooled_rows)
     for column, each in zip(crowded, edges, strict=True):
         found[column.name] = NumericFeature(column.name, each, True, column.kind is Kind.DATE)
-    classes = found[label.name]
+    classes = None if options.is_regression else found[label.name]
     values = classes.values if isinstance(classes, NominalFeature) else ()
     return Schema(tuple(found[column.name] for column in features), label.name, values)
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
+from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.limits import MAX_BINS, MAX_PARTIES
 from ppdt_party.mpc.cipher.items import points_needed
 from ppdt_party.mpc.cipher.ring import in_ring_order
@@ -75,19 +76,23 @@ def _padded_shapes(engine: Engine, sets: Sequence[Collection[bytes]]) -> NDArray
 
 
 def quantile_edges(
-    engine: Engine, dataset: Dataset, columns: Sequence[str], bins: int, pooled_rows: int
+    engine: Engine,
+    dataset: Dataset,
+    columns: Sequence[str],
+    options: TrainingOptions,
+    pooled_rows: int,
 ) -> list[NDArray[np.float64]]:
-    """For each column of n pooled values, the distinct ones at ranks ceil(i * n / bins).
+    """The `quantiles` of all the owners' rows together.
 
     Gives: each owner, its numbers. Learns: each owner, the value at each rank. It is found two
     bits at a time, and every comparison opened on the way follows from the result.
     """
     if not columns:
         return []
-    bits = (bins * pooled_rows).bit_length()
+    bits = (options.max_bins * pooled_rows).bit_length()
     return quantiles(
         dataset,
         columns,
-        bins,
+        options,
         lambda own: sums_are_positive(engine, catalogue.horizontal.QUANTILES, own, bits),
     )

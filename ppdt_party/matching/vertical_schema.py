@@ -13,14 +13,16 @@ from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import ConfigError, DataError
+from ppdt_core.learning.boosting.bins import spread_feature
 from ppdt_core.learning.options import Match, TrainingOptions
 from ppdt_core.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_ROWS
-from ppdt_core.model.schema import NominalFeature, Schema, bin_numbers
+from ppdt_core.model.schema import Schema, bin_numbers
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Kind, Table, column_key
 from ppdt_core.text import ordered_text
 from ppdt_party.matching.alignment import Matcher, require_some
 from ppdt_party.matching.slots import Slots
+from ppdt_party.matching.target_columns import TargetColumns, target_columns
 from ppdt_party.mpc.cipher.intersection import all_equal
 from ppdt_party.mpc.cipher.union import union_of
 from ppdt_party.mpc.link import Link
@@ -49,8 +51,12 @@ class OwnColumns:
     aligned: NDArray[np.intp]  # the place in `table` of each row of `bins`
     schema: Schema  # it has no classes if this party lacks the class
     bins: list[NDArray[np.uint16]]
-    classes: NDArray[np.uint16] | None
+    targets: TargetColumns | None  # None if this party lacks the class
     hidden: Slots | None = None
+
+    @property
+    def classes(self) -> NDArray[np.uint16] | None:
+        return self.targets.classes if self.targets else None
 
     @property
     def rows(self) -> int:
@@ -131,7 +137,7 @@ def align_and_bin(
     link, roster = matcher.link, matcher.roster
     if options.match is Match.HIDDEN and not matcher.sets_are_equal(whole):
         own = _binned(link, roster, whole, np.arange(whole.rows), options, min_bin_size)
-        columns = own.bins if own.classes is None else [*own.bins, own.classes]
+        columns = own.bins if own.targets is None else [*own.bins, *own.targets.columns]
         return replace(own, hidden=matcher.hide(whole, columns))
     common = matcher.count(whole)
     require_some(common.size)
@@ -155,7 +161,10 @@ def _binned(
     they compare only their lists of classes here, and `require_same_classes` does the rest later.
     """
     table = whole.at(aligned)
-    features = tuple(coarse_feature(c, options.max_bins, min_bin_size) for c in table.features)
+    if options.boost:
+        features = tuple(spread_feature(c, options.max_bins) for c in table.features)
+    else:
+        features = tuple(coarse_feature(c, options.max_bins, min_bin_size) for c in table.features)
     if crowded := [each.name for each in features if each.bins > MAX_CATEGORIES]:
         log.error("Too many categories in %r.", crowded)
         raise DataError(
@@ -169,25 +178,31 @@ def _binned(
     if label is None:
         return OwnColumns(whole, aligned, Schema(features, "", ()), bins, None)
 
-    cells = label.codes.tobytes() if by_record else b""
-    digest = hashlib.sha256(json.dumps(label.values).encode() + cells).digest()
-    if not all_equal(link, roster.class_parties, digest, catalogue.vertical.CLASS_AGREEMENT):
-        what = "on some record" if by_record else "on the classes that their whole tables have"
-        raise _disagreement(roster.class_parties, what)
-    if not label.values:
+    names = () if options.is_regression else label.values
+    if not (names or table.outcome):
         raise DataError(
             "None of the common records has a class.",
             fix=f"Check table.label and table.missing in {link.me}'s party.yaml.",
             shareable=True,
         )
-    classes = bin_numbers(label, NominalFeature(label.name, label.values)).astype(np.uint16)
-    return OwnColumns(whole, aligned, Schema(features, label.name, label.values), bins, classes)
+    targets = target_columns(table, options)
+    digest = hashlib.sha256(
+        json.dumps([names, targets.weight_exponent, targets.outcome_exponent]).encode()
+    )
+    if by_record:
+        digest.update(np.stack(targets.columns).tobytes())
+    if not all_equal(
+        link, roster.class_parties, digest.digest(), catalogue.vertical.CLASS_AGREEMENT
+    ):
+        what = "on some record" if by_record else "on the classes that their whole tables have"
+        raise _disagreement(roster.class_parties, what)
+    return OwnColumns(whole, aligned, Schema(features, label.name, names), bins, targets)
 
 
-def require_same_classes(engine: Engine, columns: Mapping[str, Residues]) -> None:
+def require_same_classes(engine: Engine, columns: Mapping[str, Sequence[Residues]]) -> None:
     """Every owner calls this under hidden matching, where no party can compare rows by itself.
 
-    Gives: the holders, [classes] of each party that has the class.
+    Gives: the holders, the [target columns] of each party that has the class.
     Learns: the holders, whether all agree.
     """
     row = catalogue.vertical.CLASS_AGREEMENT_ON_SHARES

@@ -8,6 +8,7 @@ from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Use
 from ppdt_core.jobs.stored import Piece
+from ppdt_core.learning.options import BOOSTING_BINS, ONE_TREE_BINS, with_changes
 from ppdt_core.settings import Settings, readable_up_to
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.site.dataset import Dataset
@@ -20,7 +21,7 @@ _MOST_PENDING = 50
 class FiledJob(Settings):
     """A job that needs approval. It is stored under the digest of all that it depends on."""
 
-    version: Annotated[int, readable_up_to(1)] = 1
+    version: Annotated[int, readable_up_to(2)] = 2
     job: Job
     miner: str
     approved: bool = False
@@ -75,14 +76,13 @@ class SignOff:
         return filed
 
     def is_approved(self, job: Job, miner: str, dataset: Dataset | None) -> bool:
-        filed = self._filed_jobs.find_intact(self._digest(job, miner, dataset))
-        return bool(filed and filed.approved)
+        return self._approval(job, miner, dataset) is not None
 
     def use_up(self, job: Job, miner: str, dataset: Dataset | None) -> bool:
         """Whether the job was approved. An approval is good for one run."""
-        if approved := self.is_approved(job, miner, dataset):
-            self._filed_jobs.delete(self._digest(job, miner, dataset))
-        return approved
+        if approval := self._approval(job, miner, dataset):
+            self._filed_jobs.delete(approval)
+        return approval is not None
 
     def is_withdrawn(self, model: str) -> bool:
         return bool((stored := self._statuses.find(model)) and stored.withdrawn)
@@ -119,6 +119,20 @@ class SignOff:
             raise ConfigError(f"This party has not withdrawn from {model}.", fix="Check the name.")
         ledger.append("rejoined", model=model, detail="the withdrawal is undone")
         self._statuses.delete(model)
+
+    def _approval(self, job: Job, miner: str, dataset: Dataset | None) -> str | None:
+        """The name of the record that approves the job, if there is one."""
+        digest = self._digest(job, miner, dataset)
+        if (filed := self._filed_jobs.find_intact(digest)) and filed.approved:
+            return digest
+        if job.training.boost and job.training.max_bins == BOOSTING_BINS:
+            # Approvals that were stored when boosting's default was finer cover the same command.
+            finer = with_changes(job.training, {"max_bins": ONE_TREE_BINS})
+            digest = self._digest(job.model_copy(update={"training": finer}), miner, dataset)
+            filed = self._filed_jobs.find_intact(digest)
+            if filed and filed.approved and filed.version == 1:
+                return digest
+        return None
 
     def _all(self) -> dict[str, FiledJob]:
         found = {name: self._filed_jobs.find_intact(name) for name in self._filed_jobs.names()}

@@ -83,7 +83,7 @@ def grow(
 
     def start() -> tuple[Growing, Sequence[ShapeNode]]:
         loaded = load().without(fold) if fold else load()
-        model = loaded.new_ensemble(journal) if boosts else loaded.new_tree(journal)
+        model = loaded.new_model(journal)
         return model, model.replay()
 
     yield Rpc.LOAD_ROWS

@@ -12,6 +12,11 @@ from ppdt_party.site.models import TrainingIds
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Binned
 
+_STARTS_AGAIN = (
+    "The unfinished training used the boosting method of an earlier release, so it started again "
+    "from the first round, free of charge."
+)
+
 
 def train(me: Participant) -> Script[None]:
     yield Rpc.AGREE
@@ -19,11 +24,14 @@ def train(me: Participant) -> Script[None]:
     job = in_force(me.job, roster)
     journal = Journal(me.site, job, me.miner, dataset, roster.identity)
     engine = me.new_engine(roster) if job.training.protocol is Protocol.SHARES else None
-    # With vertical data on shares, only the holders follow the tree as it grows.
-    owners_follow_tree = job.partition is Partition.HORIZONTAL or engine is None
-    follows_tree = bool(dataset) and (owners_follow_tree or bool(engine and engine.is_holder))
+    if engine and job.partition is Partition.VERTICAL:
+        follows_tree = engine.is_holder
+    else:
+        follows_tree = dataset is not None
     resumed = journal.agree(me.link, follows_tree=follows_tree)
     _charge(me, dataset, resumed=resumed)
+    if resumed and journal.starts_again:
+        me.notes.append(_STARTS_AGAIN)
     journal.save()
 
     # SecureUnion and, for vertical data, IntersectionSize.
@@ -48,7 +56,7 @@ def train(me: Participant) -> Script[None]:
 def _charge(me: Participant, dataset: Dataset | None, *, resumed: bool) -> None:
     """A resumed training is usually free: the same job on the same tables discloses nothing new."""
     if resumed:
-        if me.job.hides_ids and me.job.training.boost:
+        if me.job.hides_ids and me.job.training.subsample:
             # Hidden matching gives the rows new places, so boosting draws new samples.
             me.charge_together(1)
         return

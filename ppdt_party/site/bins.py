@@ -7,11 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
+from ppdt_core.learning.boosting.bins import spread_edges
+from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.model.schema import Feature, NumericFeature, bin_numbers, feature_of
 from ppdt_core.tables.table import MISSING, Column, Kind, NumericColumn
 from ppdt_party.site.dataset import Dataset, Heading
 
 log = logging.getLogger(__name__)
+
+Values = NDArray[np.float64]
+Ranks = Callable[[Values], NDArray[np.intp]]  # how many known values are below each number
+Vote = Callable[[NDArray[np.int64]], NDArray[np.bool_]]
 
 _SIGN = np.uint64(1 << 63)
 
@@ -40,34 +46,56 @@ def coarse_feature(column: Column, max_bins: int, min_bin_size: int) -> Feature:
     return NumericFeature(feature.name, feature.edges[kept], binned, feature.dates)
 
 
-def own_bins(dataset: Dataset, column: Heading, max_bins: int) -> NumericFeature:
-    """As `feature_of`, without the rows."""
-    edges = dataset.distinct_numbers(column.name, max_bins + 1)
-    if binned := len(edges) > max_bins:
-        (edges,) = quantiles(dataset, [column.name], max_bins, lambda excess: excess > 0)
+def own_bins(dataset: Dataset, column: Heading, options: TrainingOptions) -> NumericFeature:
+    """The bins that the plain trainer would give a column, found without its rows."""
+    edges = dataset.distinct_numbers(column.name, options.max_bins + 1)
+    if binned := len(edges) > options.max_bins:
+        (edges,) = quantiles(dataset, [column.name], options, lambda excess: excess > 0)
     return NumericFeature(column.name, edges, binned, column.kind is Kind.DATE)
 
 
 def quantiles(
-    dataset: Dataset,
-    columns: Sequence[str],
-    bins: int,
-    are_positive: Callable[[NDArray[np.int64]], NDArray[np.bool_]],
-) -> list[NDArray[np.float64]]:
-    """For each column of n values, the distinct ones at ranks ceil(i * n / bins).
+    dataset: Dataset, columns: Sequence[str], options: TrainingOptions, are_positive: Vote
+) -> list[Values]:
+    """For each column of n values, the distinct ones at ranks ceil(i * n / max_bins).
 
-    They are found two bits at a time. `are_positive` may first add other parties' terms.
+    Boosting then places the cuts that are left over: see `spread_edges`. `are_positive` may add
+    other parties' terms before it answers.
     """
     ranks = list(map(dataset.ranks, columns))
-    known = [rank(np.array([np.inf])) for rank in ranks]
-    own_ranks = np.outer(known, np.arange(1, bins + 1))[..., None]
-    found = np.zeros((len(ranks), bins), np.uint64)
+    edges = _search(ranks, [options.max_bins] * len(ranks), are_positive)
+    if not options.boost:
+        return edges
+
+    def among_the_rest(taken: list[Values], counts: list[int]) -> list[Values]:
+        return _search(list(map(_ranks_without, ranks, taken)), counts, are_positive)
+
+    return spread_edges(edges, options.max_bins, among_the_rest)
+
+
+def _search(ranks: Sequence[Ranks], counts: Sequence[int], are_positive: Vote) -> list[Values]:
+    """So many quantiles of each column. They are found two bits at a time."""
+    ends = np.cumsum(counts)[:-1]
+    known = [int(rank(np.array([np.inf]))[0]) for rank in ranks]
+    parts = np.repeat(counts, counts)[:, None]
+    positions = np.concatenate([np.arange(1, count + 1) for count in counts])
+    wanted = (np.repeat(known, counts) * positions)[:, None]
+    found = np.zeros(sum(counts), np.uint64)
     for shift in map(np.uint64, range(62, -1, -2)):
-        probes = found[..., None] + (np.arange(1, 4, dtype=np.uint64) << shift)
-        below = np.stack([rank(each) for rank, each in zip(ranks, _doubles(probes), strict=True)])
-        # The value is at or above a probe if fewer than i * n / bins values are below that.
-        found += are_positive(own_ranks - bins * below).sum(axis=-1).astype(np.uint64) << shift
-    return list(map(np.unique, _doubles(found)))
+        probes = _doubles(found[:, None] + (np.arange(1, 4, dtype=np.uint64) << shift))
+        by_column = zip(ranks, np.split(probes, ends), strict=True)
+        below = np.concatenate([rank(each) for rank, each in by_column if len(each)])
+        # The value is at or above a probe if fewer than i * n / count values are below that.
+        found += are_positive(wanted - parts * below).sum(axis=-1).astype(np.uint64) << shift
+    # The search ends at an infinity if a column has no value.
+    return [np.unique(each[np.isfinite(each)]) for each in np.split(_doubles(found), ends)]
+
+
+def _ranks_without(rank: Ranks, taken: Values) -> Ranks:
+    """The ranks among the rows whose values are not `taken`."""
+    rows_at = rank(np.nextafter(taken, np.inf)) - rank(taken)
+    taken_below = np.append(0, rows_at.cumsum())
+    return lambda probes: rank(probes) - taken_below[np.searchsorted(taken, probes)]
 
 
 def _doubles(keys: NDArray[np.uint64]) -> NDArray[np.float64]:

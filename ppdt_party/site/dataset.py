@@ -8,9 +8,11 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.learning.boosting.arithmetic import Arithmetic
+from ppdt_core.learning.boosting.rows import ScoredRows
 from ppdt_core.learning.nodes import Split
 from ppdt_core.learning.options import Partition, TrainingOptions
-from ppdt_core.learning.sampling import Keys, Sampler
+from ppdt_core.learning.sampling import Keys
 from ppdt_core.metrics.tally import Tally
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Schema
@@ -70,9 +72,6 @@ class Counter(Protocol[Rows]):
 
     def without(self, fold: FoldChoice) -> "Counter[Rows]":
         """The same rows, as if those that are held out had no class."""
-
-    def sampler(self, keys: Keys, baselines: Sequence[int], *, by_id: bool) -> Sampler[Any]:
-        """`by_id`: a row's draws must follow from its ID, so as to agree with another run's."""
 
 
 class Dataset(ABC):
@@ -138,7 +137,32 @@ class Dataset(ABC):
     def ranks(self, column: str) -> Callable[[NDArray[np.float64]], NDArray[np.intp]]:
         """For any numbers, how many of the column's known values are below each."""
 
+    @abstractmethod
+    def largest_weight(self) -> float | None:
+        """None if the table has no column of weights."""
+
+    @abstractmethod
+    def largest_outcome(self) -> float:
+        """In a regression, the size of the label that is furthest from 0."""
+
     # Sums over the rows, for training and evaluation.
+
+    @abstractmethod
+    def scored_rows(
+        self,
+        schema: Schema,
+        arithmetic: Arithmetic,
+        outcome_exponent: int,
+        keys: Keys,
+        fold: FoldChoice | None,
+        *,
+        by_id: bool,
+    ) -> ScoredRows[Any]:
+        """The rows for boosting, but for those of the `fold`.
+
+        `keys` draw the samples of --subsample. With `by_id` a row's draws must follow from its ID,
+        so as to agree with another run's.
+        """
 
     @abstractmethod
     def counter(self, schema: Schema, fraction_bits: int) -> Counter[Any]:

@@ -6,9 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.learning.boosting import targets
+from ppdt_core.learning.boosting.arithmetic import Arithmetic
+from ppdt_core.learning.boosting.rows import RowsInMemory
 from ppdt_core.learning.nodes import Split
 from ppdt_core.learning.options import Partition, TrainingOptions
-from ppdt_core.learning.sampling import Dice, Keys, ScoredRows
+from ppdt_core.learning.sampling import Dice, Keys
 from ppdt_core.metrics.folds import cross_validate, tally_rows
 from ppdt_core.metrics.tally import Tally
 from ppdt_core.model.counts import EPSILON
@@ -59,6 +62,29 @@ class LoadedTable(Dataset):
         numbers = self._numeric(column).numbers
         known = np.sort(numbers[~np.isnan(numbers)])
         return lambda probes: np.searchsorted(known, probes)
+
+    def largest_weight(self) -> float | None:
+        return targets.largest_weight(self.outline)
+
+    def largest_outcome(self) -> float:
+        return targets.largest_outcome(self.outline)
+
+    def scored_rows(
+        self,
+        schema: Schema,
+        arithmetic: Arithmetic,
+        outcome_exponent: int,
+        keys: Keys,
+        fold: FoldChoice | None,
+        *,
+        by_id: bool,
+    ) -> RowsInMemory:
+        bins = [bin_numbers(self._column(f.name), f).astype(np.uint16) for f in schema.features]
+        wanted = targets.targets_of(self.outline, arithmetic, schema.classes, outcome_exponent)
+        if fold:
+            wanted = wanted.without(_held_rows(fold, self.rows, self._ids))
+        dice = Dice(keys, self.rows, self._ids() if by_id and arithmetic.is_sampled else ())
+        return RowsInMemory(arithmetic, [f.bins for f in schema.features], bins, wanted, dice)
 
     def counter(self, schema: Schema, fraction_bits: int) -> "TableCounter":
         features = (*schema.features, NominalFeature(schema.label, schema.classes))
@@ -179,10 +205,6 @@ class TableCounter:
         held = _held_rows(fold, len(self._classes), self._ids)
         classes = np.where(held, np.uint16(self._class_count), self._classes)
         return TableCounter(self._schema, self._bins, classes, self._least_weight, self._ids)
-
-    def sampler(self, keys: Keys, baselines: Sequence[int], *, by_id: bool) -> ScoredRows:
-        dice = Dice(keys, len(self._classes), self._ids() if by_id else ())
-        return ScoredRows(self._schema, self._bins, self._classes, dice, baselines)
 
     def _route(self, rows: WeightedRows, split: Split) -> tuple[NDArray[np.uint16], int]:
         """Each row's branch, and the number of branches. That number stands for a missing value."""

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
+from pydantic import model_validator
+
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.store import Record, Store
-from ppdt_core.learning.boosting import GrownNode
+from ppdt_core.learning.boosting.candidates import TwoWay
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.trust import Trust
 from ppdt_core.settings import Settings, readable_up_to
@@ -18,16 +20,28 @@ from ppdt_party.site.models import Models
 class Checkpoint(Settings):
     """What a party needs to resume a training. It has no mask or share."""
 
-    version: Annotated[int, readable_up_to(2)] = 2
+    version: Annotated[int, readable_up_to(3)] = 3
     identity: str | None = None  # from version 2: of the run that was charged
     runs: tuple[str, ...]  # the first, and each that resumed it
     terms: dict[str, Any]
     table: str  # a digest
     # For each node of each finished level: its column, cut and owner, or None for a leaf.
     levels: tuple[tuple[tuple[int, int | None, str] | None, ...], ...] = ()
-    # From version 2, in boosting: this party's keys for sampling, and each round's trees.
+    # In boosting: this party's keys for sampling, and the tests of each round's trees.
     keys: tuple[str, ...] | None = None
-    rounds: tuple[tuple[tuple[GrownNode, ...], ...], ...] = ()
+    rounds: tuple[tuple[tuple[TwoWay | None, ...], ...], ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_sampled_rounds(cls, content: object) -> object:
+        if isinstance(content, dict) and content.get("version") == 2:
+            return {**content, "rounds": ()}
+        return content
+
+    @property
+    def is_of_sampled_boosting(self) -> bool:
+        """Version 2 boosted by another method, whose trees today's cannot continue."""
+        return self.version == 2 and self.keys is not None
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.learning.boosting import SCORE_BITS, TwoWay
+from ppdt_core.learning.boosting.arithmetic import UNIT_BITS as SCORE_BITS  # TRANSITION
+from ppdt_core.learning.boosting.candidates import TwoWay
 from ppdt_core.model.forest import Nodes
 from ppdt_core.model.shape import children_of
 from ppdt_party.mpc.sharing.engine import Engine, computation

@@ -6,17 +6,20 @@ from functools import partial
 from typing import Generic, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ppdt_core.disclosure.row import Disclosure
-from ppdt_core.learning.gradient.arithmetic import Arithmetic
-from ppdt_core.learning.gradient.candidates import TwoWay, candidates_for
-from ppdt_core.learning.gradient.formulas import shape_of
-from ppdt_core.learning.gradient.growth import GrownTree, Rows, Tests, grow_trees, repeating
+from ppdt_core.learning.boosting.arithmetic import Arithmetic
+from ppdt_core.learning.boosting.candidates import TwoWay, candidates_for
+from ppdt_core.learning.boosting.formulas import shape_of
+from ppdt_core.learning.boosting.growth import GrownTree, Rows, Tests, grow_trees, repeating
+from ppdt_core.model.forest import Forest, NodeShares, Scales, TreeNode
 from ppdt_party.boosting import node_values
 from ppdt_party.boosting.best_tests import best_tests
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
+from ppdt_party.mpc.sharing.storage import for_storage
 
 CANDIDATES_AT_ONCE = 150_000  # of all nodes in a batch; it bounds a holder's memory
 
@@ -106,7 +109,9 @@ class Booster(Generic[Rows]):
             self._directions_at(tests),
         )
         values, covers = self._engine.among_holders(work) or (sums[0], sums[1])
-        self._rows.add([GrownTree([n.rows for n in tree.nodes], tree.tests) for tree in grown], values)
+        self._rows.add(
+            [GrownTree([n.rows for n in tree.nodes], tree.tests) for tree in grown], values
+        )
         self.trees += tests
         self._values.append(values)
         self._covers.append(covers)
@@ -187,6 +192,34 @@ class Booster(Generic[Rows]):
         tests = [test for tree in trees for test in tree]
         has_cut = np.array([bool(test and test.stop) for test in tests], np.uint8)
         return self._directions[:, [test.column if test else 0 for test in tests]].choose(has_cut)
+
+
+def direction_bits(directions: NDArray[np.int64]) -> NDArray[np.uint8]:
+    """(2, columns): whether the score may only rise with a column, and whether it may only fall."""
+    return np.stack([directions > 0, directions < 0]).astype(np.uint8)
+
+
+def with_shares(
+    engine: Engine,
+    forest: Forest,
+    numbers: NodeNumbers,
+    scales: Scales,
+    baselines: Shares | None = None,
+) -> Forest:
+    """A holder's piece: the forest, with this holder's shares of every node's numbers."""
+    by_node = zip(*(for_storage(engine, each) for each in numbers), strict=True)
+
+    def with_own(node: TreeNode) -> TreeNode:
+        value, cover, gain = next(by_node)
+        shares = NodeShares(value=(value,), cover=cover, gain=gain if node.branches else None)
+        return node.model_copy(update={"shares": shares})
+
+    changes = {
+        "trees": tuple(tuple(map(with_own, tree)) for tree in forest.trees),
+        "baseline_shares": () if baselines is None else tuple(for_storage(engine, baselines)),
+        "scales": scales,
+    }
+    return forest.model_copy(update=changes)
 
 
 def _shapes_of(trees: Sequence[Tests]) -> node_values.Shapes:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import DataError, RefusedError
 from ppdt_core.jobs.job import Job
-from ppdt_core.learning.boosting import GrownTree
+from ppdt_core.learning.boosting.growth import Tests
 from ppdt_core.learning.nodes import Split
+from ppdt_core.learning.options import BOOSTING_BINS, ONE_TREE_BINS
 from ppdt_core.learning.sampling import Keys, sampling_keys
 from ppdt_party.mpc.link import Link
 from ppdt_party.site.dataset import Dataset
@@ -114,8 +115,14 @@ class Journal:
         common = min(each.levels for each in told if each.levels is not None)
         finished = {"levels": earlier.levels[:common], "rounds": earlier.rounds[:common]}
         runs = (*earlier.runs, self._job.run)
-        self._checkpoint = earlier.model_copy(update={**finished, "runs": runs})
+        today = {"version": self._checkpoint.version, "terms": self._checkpoint.terms}
+        self._checkpoint = earlier.model_copy(update={**finished, **today, "runs": runs})
         return True
+
+    @property
+    def starts_again(self) -> bool:
+        """Whether the earlier attempt boosted by a method that this release no longer has."""
+        return bool(self._earlier and self._earlier.is_of_sampled_boosting)
 
     @property
     def keys(self) -> Keys:
@@ -127,14 +134,14 @@ class Journal:
         return first, second
 
     @property
-    def rounds(self) -> Sequence[Sequence[GrownTree]]:
+    def rounds(self) -> Sequence[Sequence[Tests]]:
         return self._checkpoint.rounds
 
     @property
     def steps_done(self) -> int:
         return len(self._checkpoint.levels) + len(self.rounds)
 
-    def record_round(self, trees: Sequence[GrownTree]) -> None:
+    def record_round(self, trees: Sequence[Tests]) -> None:
         rounds = (*self._checkpoint.rounds, tuple(map(tuple, trees)))
         self._checkpoint = self._checkpoint.model_copy(update={"rounds": rounds})
         self.save()
@@ -163,6 +170,9 @@ def _changes(earlier: Checkpoint, now: Checkpoint) -> list[str]:
     """The names of whatever differs in what the two trainings depend on."""
     names = dict.fromkeys([*now.terms, *earlier.terms])
     changed = [name for name in names if earlier.terms.get(name) != now.terms.get(name)]
+    bins = (earlier.terms.get("max_bins"), now.terms.get("max_bins"))
+    if earlier.is_of_sampled_boosting and bins == (ONE_TREE_BINS, BOOSTING_BINS):
+        changed.remove("max_bins")  # The same command now has another default.
     if earlier.table != now.table:
         changed.append("its table")
     return changed

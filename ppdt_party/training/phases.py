@@ -61,11 +61,8 @@ class Growing(Protocol):
 class Loaded(Protocol):
     """The rows are ready for counting."""
 
-    def new_tree(self, journal: Journal) -> Growing:
-        """Start one tree at its root. No mask or shuffle is used for two trees."""
-
-    def new_ensemble(self, journal: Journal) -> Growing:
-        """Start boosting."""
+    def new_model(self, journal: Journal) -> Growing:
+        """Start one tree, or boosting. No mask or shuffle is used for two models."""
 
     def without(self, fold: Fold) -> "Loaded":
         """The same rows, but training ignores those that are in the fold.
@@ -105,10 +102,8 @@ class NoTable:
     def load(self) -> Self:
         return self
 
-    def new_tree(self, journal: Journal) -> Self:
+    def new_model(self, journal: Journal) -> Self:
         return self
-
-    new_ensemble = new_tree
 
     def without(self, fold: Fold) -> Self:
         return self

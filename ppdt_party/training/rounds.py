@@ -1,53 +1,50 @@
-"""The round-by-round loop of boosting at a party that follows the trees."""
+"""The round-by-round loop of boosting, and its checkpoints. It is the phase `Growing`."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from ppdt_core.jobs.stored import Piece
-from ppdt_core.learning.boosting import GrownNode, GrownTree
+from ppdt_core.learning.boosting.candidates import TwoWay
+from ppdt_core.learning.boosting.growth import Tests
 from ppdt_core.model.shape import ShapeNode
+from ppdt_party.training.booster import Booster
 from ppdt_party.training.journal import Journal
-from ppdt_party.training.phases import Grown
-
-Round = Sequence[GrownTree]
-
-
-class Booster(Protocol):
-    """What differs between partitionings."""
-
-    def grow(self, number: int) -> Round: ...
-
-    def add(self, rounds: Sequence[Round]) -> None:
-        """Bring every row's scores up to date."""
-
-    def party_of(self, node: GrownNode) -> str:
-        """Who is responsible for it; empty if every party is."""
-
-    def hand_out(self) -> Piece | None:
-        """This party's piece of all that was added."""
 
 
 class Rounds:
-    def __init__(self, booster: Booster, rounds: int, journal: Journal) -> None:
-        self._booster, self._rounds, self._journal = booster, rounds, journal
+    """At a party that follows the trees."""
+
+    def __init__(
+        self,
+        booster: Booster[Any],
+        rounds: int,
+        journal: Journal,
+        party_of: Callable[[TwoWay | None], str],
+    ) -> None:
+        """`party_of` says who is responsible for a test or a leaf. It is empty if all are."""
+        self.booster, self._rounds, self._journal = booster, rounds, journal
+        self._party_of = party_of
+
+    @property
+    def done(self) -> int:
+        return len(self._journal.rounds)
 
     @property
     def remaining(self) -> int:
-        return self._rounds - len(self._journal.rounds)
+        return self._rounds - self.done
 
-    def replay(self) -> list[ShapeNode]:
-        self._booster.add(self._journal.rounds)
-        return []
+    def replay(self) -> None:
+        """A checkpoint has only the tests. The values and scores are worked out again, afresh."""
+        for tests in self._journal.rounds:
+            self.booster.add_round(tests)
 
     def advance(self) -> list[ShapeNode]:
-        trees = self._booster.grow(len(self._journal.rounds))
-        self._booster.add([trees])
-        self._journal.record_round(trees)
-        return self._shape([trees])
+        tests = self.booster.add_round()
+        self._journal.record_round(tests)
+        return self._shape_of(tests)
 
-    def finish(self) -> Grown:
-        return Grown(self._shape(self._journal.rounds), self._booster.hand_out())
+    def shape(self) -> list[ShapeNode]:
+        return self._shape_of(self.booster.trees)
 
-    def _shape(self, rounds: Sequence[Round]) -> list[ShapeNode]:
-        nodes = (node for trees in rounds for tree in trees for node in tree)
-        return [ShapeNode(2 if node.test else 0, self._booster.party_of(node)) for node in nodes]
+    def _shape_of(self, trees: Sequence[Tests]) -> list[ShapeNode]:
+        tests = (test for tree in trees for test in tree)
+        return [ShapeNode(2 if test else 0, self._party_of(test)) for test in tests]

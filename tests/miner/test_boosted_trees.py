@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import TrainingOptions
-from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.model.prediction import probabilities
 from ppdt_miner import BoostedTrees, DataError, DecisionTree, load_model
 from tests.support.boosted_models import LOANS, ROWS

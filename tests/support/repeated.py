@@ -108,7 +108,7 @@ def on_bins(step, table, copies_by_party, options, *, dealer=True):
 
 
 def new_tree(binned):
-    return binned.load().new_tree(SimpleNamespace(record=lambda splits: None))
+    return binned.load().new_model(SimpleNamespace(record=lambda splits: None))
 
 
 def grow(binned):

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 from ppdt_core.learning import plain
+from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.nodes import Node, Split, finished_tree
 from ppdt_core.learning.options import TrainingOptions
-from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.limits import MAX_BOOST, MAX_BOOSTED_DEPTH, MAX_DEPTH
 from ppdt_core.model import prediction
 from ppdt_core.model.frames import table_of

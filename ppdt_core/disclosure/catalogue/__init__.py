@@ -28,7 +28,7 @@ from ppdt_core.disclosure.catalogue import (
 from ppdt_core.disclosure.row import Disclosure, rows_in
 from ppdt_core.jobs.job import Job
 
-EDITION = 2
+EDITION = 3
 
 _SUBJECTS = (general, matching, horizontal, vertical, commutative, prediction, evaluation, boosting)
 

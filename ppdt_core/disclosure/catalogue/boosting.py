@@ -4,32 +4,6 @@ from ppdt_core.disclosure.row import Audience, Condition, Disclosure, Gravity, T
 from ppdt_core.jobs.job import Purpose
 from ppdt_core.learning.options import Partition
 
-CLASS_COUNTS_FOR_HOLDERS = Disclosure(
-    number=29,
-    topic=Topic.NODE_COUNTS,
-    audience=Audience.HOLDERS,
-    meaning="the class counts of the common records",
-    plain="how many of the shared people have each outcome",
-    gravity=Gravity.GROUPS,
-    when=When(
-        Purpose.TRAIN, partition=Partition.VERTICAL, boosted=True, only_if=Condition.HIDES_IDS
-    ),
-    since=2,
-)
-
-CLASS_COUNTS_FOR_CLASS_PARTIES = Disclosure(
-    number=30,
-    topic=Topic.NODE_COUNTS,
-    audience=Audience.CLASS_PARTIES,
-    meaning="the class counts of the common records",
-    plain=CLASS_COUNTS_FOR_HOLDERS.plain,
-    gravity=Gravity.GROUPS,
-    when=When(
-        Purpose.TRAIN, partition=Partition.VERTICAL, boosted=True, only_if=Condition.HIDES_IDS
-    ),
-    since=2,
-)
-
 HIDDEN_SCORES = Disclosure(
     number=33,
     topic=Topic.HELD_OUT,
@@ -60,75 +34,6 @@ TREE_SHAPES = Disclosure(
     since=2,
 )
 
-HORIZONTAL_WINNERS = Disclosure(
-    number=60,
-    topic=Topic.WINNERS,
-    audience=Audience.DATA_PARTIES,
-    meaning=(
-        "each node's test, and which side missing values take; a cut lies just above a bin that "
-        "has a sampled row at that node"
-    ),
-    plain="every question in the model",
-    gravity=Gravity.GROUPS,
-    when=When(Purpose.TRAIN, partition=Partition.HORIZONTAL, boosted=True),
-    since=2,
-)
-
-HORIZONTAL_NODE_COUNTS = Disclosure(
-    number=61,
-    topic=Topic.NODE_COUNTS,
-    audience=Audience.DATA_PARTIES,
-    meaning=(
-        "the pooled class counts and, for each tree, each node's counts of the rows in that "
-        "tree's sample, which are those that the earlier trees are likely to get wrong"
-    ),
-    plain="how many people have each outcome, overall and in each group of each tree's sample",
-    gravity=Gravity.GROUPS,
-    when=When(Purpose.TRAIN, partition=Partition.HORIZONTAL, boosted=True),
-    since=2,
-)
-
-SAMPLE_SIZES = Disclosure(
-    number=62,
-    topic=Topic.SAMPLES,
-    audience=Audience.HOLDERS,
-    meaning="the size of each tree's sample, but not its list of rows",
-    plain=(
-        "the outcomes and answers of a secret sample of people for each tree, in a shuffled list "
-        "without identifiers; an unusual person may still be recognised"
-    ),
-    gravity=Gravity.RECORDS,
-    when=When(Purpose.TRAIN, partition=Partition.VERTICAL, boosted=True),
-    since=2,
-)
-
-TRAFFIC = Disclosure(
-    number=63,
-    topic=Topic.STATUS,
-    audience=Audience.MINER,
-    meaning="from the traffic, roughly how large the samples were, and so how rare a class is",
-    plain="roughly how rare an outcome is",
-    gravity=Gravity.GROUPS,
-    when=When(Purpose.TRAIN, partition=Partition.VERTICAL, boosted=True),
-    since=2,
-    implied=True,  # It follows from the figures of general.STATUS.
-)
-
-ROUTES = Disclosure(
-    number=64,
-    topic=Topic.ROUTING,
-    audience=Audience.HOLDERS,
-    meaning=(
-        "for each tree, under a shuffle of its own, whether each anonymous row of the sample has "
-        "the tree's class, and its branches; so each node's counts and each leaf's score, but "
-        "nothing of a row outside the sample"
-    ),
-    plain=SAMPLE_SIZES.plain,
-    gravity=Gravity.RECORDS,
-    when=When(Purpose.TRAIN, partition=Partition.VERTICAL, boosted=True),
-    since=2,
-)
-
 VERTICAL_WINNERS = Disclosure(
     number=65,
     topic=Topic.WINNERS,
@@ -143,37 +48,80 @@ VERTICAL_WINNERS = Disclosure(
     since=2,
 )
 
-OWN_NODES = Disclosure(
-    number=66,
-    topic=Topic.OWN_NODES,
+SCALE = Disclosure(
+    number=100,
+    topic=Topic.TABLE_SIZE,
     audience=Audience.DATA_PARTIES,
     meaning=(
-        "each tree's shape, each node's party, and its own tests; a cut lies just above a bin "
-        "that has a sampled row at that node, so a bin of one record shows that record was "
-        "sampled, and to a holder most likely its class"
+        "whether the rows have weights, and the least powers of 4 above the largest weight and, in "
+        "regression, the largest outcome, but not whose those are"
     ),
-    plain=(
-        "each tree's layout and its own questions. If one of those singles out a person, it knows "
-        "that they were sampled and, if it does the computing, most likely their outcome"
+    plain="roughly how large the weights and any numeric outcome can be",
+    gravity=Gravity.TECHNICAL,
+    when=When(Purpose.TRAIN, partition=Partition.HORIZONTAL, boosted=True),
+    since=3,
+)
+
+HORIZONTAL_WINNERS = Disclosure(
+    number=101,
+    topic=Topic.WINNERS,
+    audience=Audience.DATA_PARTIES,
+    meaning="each node's test, and which side missing values take",
+    plain="every question in the model",
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.TRAIN, partition=Partition.HORIZONTAL, boosted=True),
+    since=3,
+)
+
+HORIZONTAL_LEAVES = Disclosure(
+    number=102,
+    topic=Topic.NODE_COUNTS,
+    audience=Audience.DATA_PARTIES,
+    meaning=(
+        "where each score starts, any weights of the classes, and each leaf's value; no count is "
+        "opened, but an early leaf can imply its counts"
     ),
-    gravity=Gravity.PEOPLE,
+    plain="the score of each group in the model, which reflects the outcomes in that group",
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.TRAIN, partition=Partition.HORIZONTAL, boosted=True),
+    since=3,
+)
+
+OWN_NODES = Disclosure(
+    number=103,
+    topic=Topic.OWN_NODES,
+    audience=Audience.DATA_PARTIES,
+    meaning="each tree's shape, each node's party, and its own tests, but no count, score or leaf",
+    plain="each tree's layout and its own questions, but no outcome and no score",
+    gravity=Gravity.GROUPS,
     when=When(Purpose.TRAIN, partition=Partition.VERTICAL, boosted=True),
-    since=2,
+    since=3,
+)
+
+WEIGHT_BOUND = Disclosure(
+    number=104,
+    topic=Topic.COLUMN_SIZES,
+    audience=Audience.HOLDERS,
+    meaning="whether the rows have weights, and the least power of 4 above the largest",
+    plain="roughly how large any weights can be",
+    gravity=Gravity.TECHNICAL,
+    when=When(Purpose.TRAIN, partition=Partition.VERTICAL, boosted=True),
+    since=3,
+    implied=True,  # It is part of the messages of vertical.COLUMN_SIZES.
 )
 
 WORK_SIZES = Disclosure(
-    number=67,
+    number=105,
     topic=Topic.WORK_SIZES,
     audience=Audience.DEALER,
     meaning=(
-        "the size of each computation: each column's number of bins, the number of nodes in each "
-        "level and, in vertical training, each tree's shape, the size of its sample and, to "
-        "within a factor of two, its groups of rows of one node and class"
+        "the size of each computation: the numbers of rows and classes, each column's number of "
+        "bins, the bound on the weights, and each tree's shape"
     ),
     plain="the size of each calculation, which outlines the data and the model",
     gravity=Gravity.TECHNICAL,
     when=When(Purpose.TRAIN, boosted=True),
-    since=2,
+    since=3,
 )
 
 SCORING_WORK_SIZES = Disclosure(

@@ -5,7 +5,7 @@ Security 2021), here with fresh masks in each layer. The prefix network is from 
 "Conditional-Sum Addition Logic" (IRE Transactions on Electronic Computers, 1960).
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from itertools import chain, combinations
 
@@ -125,5 +125,3 @@ def first_set(dealing: Dealing, wires: Sequence[Lanes]) -> list[Lanes]:
             clear[high] = gate
     before = [negate(dealing, np.zeros_like(clear[0])), *clear[:-1]]
     return [*(a ^ b for a, b in zip(before, clear, strict=True)), clear[-1]]
-
-

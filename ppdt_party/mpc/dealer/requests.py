@@ -57,7 +57,9 @@ def serve(engine: Engine, request: WorkRequest) -> None:
     types = get_type_hints(function)
     arguments: dict[str, object] = {}
     for name, (hidden, public) in request.arguments.items():
-        if hidden is None:
+        if hidden is None and public is None:
+            arguments[name] = None  # It may stand for optional shares, which have no validator.
+        elif hidden is None:
             arguments[name] = adapter(types[name]).validate_python(public)
         elif isinstance(hidden, list):
             arguments[name] = [_stand_in(each) for each in hidden]

@@ -17,7 +17,11 @@ from ppdt_party.mpc.sharing.words import Words
 _LEAVES_IN_GROUP, _MOST_ROWS_IN_GROUP = 1 << 15, 1 << 12
 _LEAVES_MADE_AT_ONCE = 1 << 22
 _WORDS_IN_MESSAGE = 1 << 21
-WORKING_BYTES = 80 * _LEAVES_MADE_AT_ONCE  # while trees are made
+
+
+def working_bytes(rows: int, sizes: Sequence[int]) -> int:
+    """The memory that is needed while trees are made, and while sums are."""
+    return 80 * min(2 * rows * sum(sizes), _LEAVES_MADE_AT_ONCE)
 
 
 def key_bytes(rows: int, sizes: Sequence[int]) -> int:

@@ -108,7 +108,7 @@ class Trees:
         return self.leaves_from(nodes, self.unit_words(nodes))
 
     def payloads(self, leaves: Leaves, key: bytes) -> tuple[Words, Words]:
-        """Shares of two random numbers r for each row, (rows, 2), and of their histogram, (bins, 2).
+        """Shares of (rows, 2) random numbers r, and of their (bins, 2) histogram.
 
         The holders' hashes of their leaves cancel in every bin but x, and there they leave r.
         `key` must be fresh: two openings under one r would give away the values' difference.

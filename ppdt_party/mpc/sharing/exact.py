@@ -69,7 +69,7 @@ def float_codes(engine: Engine, x: Shares, form: FloatFormat) -> XorShares:
         mantissas ^= wires[first_bits + place] << place
     _, (chosen,) = engine.keep(is_octave, Shares.zeros(0, *is_octave.shape), mantissas[None])
     octaves = np.arange(form.octaves, dtype=np.uint16).reshape(-1, *[1] * len(x.shape))
-    codes = chosen.astype(np.uint16) ^ is_octave.choose(octaves << form.mantissa)
+    codes = chosen.astype(np.uint16) ^ is_octave.choose(octaves << np.uint16(form.mantissa))
     return codes.group_xors(np.array([form.octaves]))[0]
 
 

@@ -59,24 +59,27 @@ def reveal_to_miner(engine: Engine, row: Disclosure, secret: Shares) -> Words:
     return _redrawn(engine, secret).local
 
 
-def reveal_whether_equal(engine: Engine, row: Disclosure, columns: Sequence[Residues]) -> bool:
-    """Whether several shared columns are all equal. Only the holders call this.
+def reveal_whether_equal(
+    engine: Engine, row: Disclosure, tables: Sequence[Sequence[Residues]]
+) -> bool:
+    """Whether several tables of shared columns are all equal. Only the holders call this.
 
-    Gives: the holders, their shares of the columns.
-    Learns: the holders, that one bit, and not where the columns differ.
+    Gives: the holders, their shares of the tables.
+    Learns: the holders, that one bit, and not where the tables differ.
 
     Two columns are equal just if the first holder's share of their difference is minus the second
     holder's. So the second negates its shares, and they compare digests under the cipher.
     """
-    reference, *others = columns
+    first, *others = tables
     if not others:
         return True
     digest = hashlib.sha256()
-    for column in others:
-        difference = reference.local.astype(np.int64) - column.local.astype(np.int64)
-        if not engine.is_first:
-            difference = -difference
-        digest.update((difference % reference.modulus).tobytes())
+    for table in others:
+        for reference, column in zip(first, table, strict=True):
+            difference = reference.local.astype(np.int64) - column.local.astype(np.int64)
+            if not engine.is_first:
+                difference = -difference
+            digest.update((difference % reference.modulus).tobytes())
     return all_equal(engine.link, engine.holders, digest.digest(), row)
 
 

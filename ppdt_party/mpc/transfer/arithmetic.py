@@ -13,7 +13,7 @@ _TRANSFERS_AT_ONCE = 1 << 19
 
 
 def multiply(pair: Pair, a: Words, b: Words, bits: int = 64) -> Words:
-    """Of flat arrays. Each of the `bits` of a share of a picks a multiple of the other share of b."""
+    """For flat arrays. Each bit of a share of a picks a multiple of the other share of b."""
     product, places = a * b, np.arange(bits, dtype=np.uint64)[:, None]
     step = _TRANSFERS_AT_ONCE // bits
     for part in (slice(first, first + step) for first in range(0, len(a), step)):
@@ -36,7 +36,9 @@ def multiply_narrow(pair: Pair, a: Words, bits: int, b: Words) -> Words:
 
     def wrapped_part() -> Words:
         top = (own >> np.uint64(width - 1)).astype(np.uint8)
-        both_tops = np.bitwise_xor(*pair.times(top, top.view(np.bool_)[:, None] & pair.is_first, xor=True))
+        both_tops = np.bitwise_xor(
+            *pair.times(top, top.view(np.bool_)[:, None] & pair.is_first, xor=True)
+        )
         either_top = top ^ both_tops[:, 0].view(np.uint8)
         return np.asarray(pair.keep(either_top, (b << np.uint64(width))[:, None])[:, 0])
 

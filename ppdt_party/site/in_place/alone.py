@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 
 from ppdt_core.learning import rules
-from ppdt_core.learning.boosting import baselines
 from ppdt_core.learning.nodes import Node, Split, finished_tree
 from ppdt_core.learning.options import TrainingOptions, under_floor
-from ppdt_core.learning.plain_boosting import boost_sampled
 from ppdt_core.learning.plain_scoring import Histogram, best_split
 from ppdt_core.learning.pruning import Branch, attach, prune
-from ppdt_core.learning.sampling import Keys, sampling_keys
+from ppdt_core.learning.sampling import Keys
 from ppdt_core.limits import MAX_COUNTS_PER_NODE
 from ppdt_core.metrics.folds import require_training_rows
 from ppdt_core.metrics.tally import Tally, new_tallies
@@ -34,7 +32,7 @@ def cross_validate_counts(
     """As `cross_validate`, but only the whole model is tallied."""
     assert dataset.label is not None
     features: list[Feature] = [
-        own_bins(dataset, column, options.max_bins)
+        own_bins(dataset, column, options)
         if column.kind in (Kind.NUMERIC, Kind.DATE)
         else NominalFeature(column.name, tuple(dataset.categories(column.name)))
         for column in dataset.features
@@ -50,11 +48,8 @@ def cross_validate_counts(
         (class_rows,) = counter.class_weights([counter.root()])
         require_training_rows(class_rows.sum())
         if options.boost:
-            starts = baselines(class_rows.astype(int).tolist())
-            sampler = counter.sampler(sampling_keys(seed, number), starts, by_id=fold.by_id)
-            model = boost_sampled(schema, sampler, starts, dataset.rows, options)
-        else:
-            model = _tree(counter, schema, dataset.rows, class_rows, under_floor(options))
+            raise NotImplementedError  # TRANSITION
+        model = _tree(counter, schema, dataset.rows, class_rows, under_floor(options))
         dataset.tally(tallies, model, fold)
     return tallies
 

@@ -2,22 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.learning.boosted_nodes import named
-from ppdt_core.learning.boosting import DRAW_BITS, SCORE_BITS, GrownTree, TwoWay, scored_classes
+from ppdt_core.learning.boosting.arithmetic import UNIT_BITS as SCORE_BITS  # TRANSITION
 from ppdt_core.learning.nodes import Split
-from ppdt_core.learning.sampling import Keys
 from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.forest import Missing, Nodes, TreeNode, children_in
 from ppdt_core.model.schema import NominalFeature, Schema
 from ppdt_party.site.dataset import FoldChoice, WeightArray
 from ppdt_party.site.in_place import routing
-from ppdt_party.site.in_place.draws import Draws
 from ppdt_party.site.in_place.routing import Fork, Multiway, Node, Start
 from ppdt_party.site.in_place.sql import choice, double, search, total
 from ppdt_party.site.in_place.view import View
@@ -116,71 +112,9 @@ class InPlaceCounter:
     def without(self, fold: FoldChoice) -> "InPlaceCounter":
         return InPlaceCounter(self.view.of_fold(fold, held=False), self.schema, self.unit)
 
-    def sampler(self, keys: Keys, baselines: Sequence[int], *, by_id: bool) -> "InPlaceSampler":
-        return InPlaceSampler(self.view, self.schema, self.view.draws(by_id), keys, baselines)
-
     def _fork(self, node: Node, split: Split) -> Fork:
         test = Multiway.of(self.view, split, has_gaps=self.view.columns[split.column].missing > 0)
         return Fork(node, test, len(test.bounds) + 1)
-
-
-class InPlaceSampler:
-    """Nothing can be written to the engine, so each query works out the rows' scores anew."""
-
-    def __init__(
-        self, view: View, schema: Schema, draws: Draws, keys: Keys, baselines: Sequence[int]
-    ) -> None:
-        self._view, self._schema, self._baselines = view, schema, baselines
-        self._draws, self._keys = draws, keys
-        self._trees: list[list[Nodes]] = [[] for _ in baselines]
-        self._counts: dict[Node, NDArray[np.int64]] = {}  # of this round's nodes
-
-    def draw(self, number: int) -> list[Node]:
-        self._counts.clear()
-        # That entry of `logistic_draws`. It mentions the throw once, since that is a costly hash.
-        draw = self._view.db.sql(
-            "ROUND(-_scale * LN(CAST(_sides AS DOUBLE) / (thrown + 0.5) - 1))",
-            scale=1 << SCORE_BITS,
-            sides=1 << DRAW_BITS,
-        )
-        roots = []
-        for place, scored in enumerate(scored_classes(len(self._schema.classes))):
-            trees, thrown = self._trees[place], self._draws.throw(self._keys, number, scored)
-            guess = f"{self._baselines[place]} + {score_of(self._view, trees)} >= {draw}"
-            start = Start(
-                self._view.with_drawn(self._draws, thrown=thrown),
-                classes=2,
-                needs=tested(self._view, trees),
-                label=choice(f"y = {scored}", 1, 0),
-                condition=f"({guess}) <> (y = {scored})",
-            )
-            roots.append(_weighed(Node(start)))
-        return roots
-
-    def class_counts(self, nodes: Sequence[Node]) -> NDArray[np.int64]:
-        return np.array([node.weights for node in nodes], np.int64)
-
-    def count(self, nodes: Sequence[Node]) -> NDArray[np.int64]:
-        by_tree = [routing.count([*each])[0] for _, each in groupby(nodes, lambda n: n.start)]
-        counts = np.concatenate(by_tree, axis=2).astype(np.int64)
-        self._counts.update(zip(nodes, counts.transpose(2, 0, 1), strict=True))
-        return counts
-
-    def divide(self, node: Node, test: TwoWay) -> list[Node]:
-        """It has been counted, so that takes no query."""
-        *before, bins = (each.bins for each in self._schema.features[: test.column + 1])
-        slots = np.arange(bins + 1, dtype=np.uint16)
-        counts = self._counts.pop(node)[sum(before) + len(before) :][: bins + 1].astype(np.float64)
-        left = test.goes_left(slots, bins)
-        condition = goes_left(self._view, named(self._schema, None, test, None))
-        fork = Fork(node, _Twoway(test.column, condition), 2)
-        return [
-            Node(node.start, fork, n, counts[s].sum(axis=0)) for n, s in enumerate([left, ~left])
-        ]
-
-    def add(self, trees: Sequence[GrownTree]) -> None:
-        for own, tree in zip(self._trees, trees, strict=True):
-            own.append([named(self._schema, *node) for node in tree])
 
 
 def score_of(view: View, trees: Sequence[Nodes]) -> str:

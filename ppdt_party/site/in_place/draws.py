@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.learning.boosting import DRAW_BITS
+from ppdt_core.learning.boosting.arithmetic import DRAW_BITS
 from ppdt_core.learning.sampling import Dice, Keys
 from ppdt_party.site.in_place.database import Database
 from ppdt_party.site.in_place.terms import Term
@@ -21,7 +21,7 @@ class Draws(Protocol):
     def source(self) -> str:
         """The relation that the terms need."""
 
-    def throw(self, keys: Keys, number: int, scored_class: int) -> Term: ...
+    def throw(self, keys: Keys, number: int) -> Term: ...
 
     def folds(self, keys: Keys, count: int) -> Term: ...
 
@@ -47,8 +47,8 @@ class HashedDraws:
         )
         return cls(db, f"{db.text_of.format('h')} || ' ' || {db.text_of.format('twin')}", source)
 
-    def throw(self, keys: Keys, number: int, scored_class: int) -> Term:
-        return self._below(1 << DRAW_BITS, keys, f"{number} {scored_class}")
+    def throw(self, keys: Keys, number: int) -> Term:
+        return self._below(1 << DRAW_BITS, keys, str(number))
 
     def folds(self, keys: Keys, count: int) -> Term:
         return self._below(count, keys, "folds")
@@ -69,8 +69,8 @@ class ReproducedDraws:
     names: Sequence[str]  # as the engine spells them
     ids: Sequence[str]  # as the reader does
 
-    def throw(self, keys: Keys, number: int, scored_class: int) -> Term:
-        return self._sent(Dice(keys, len(self.ids), self.ids).throw(number, scored_class), "throws")
+    def throw(self, keys: Keys, number: int) -> Term:
+        return self._sent(Dice(keys, len(self.ids), self.ids).throw(number), "throws")
 
     def folds(self, keys: Keys, count: int) -> Term:
         return self._sent(Dice(keys, len(self.ids), self.ids).folds(count), "folds")

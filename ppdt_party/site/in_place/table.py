@@ -4,12 +4,13 @@ import hashlib
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
-from ppdt_core.learning.boosting import most_nodes
+from ppdt_core.learning.boosting.setup import most_nodes
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.learning.plain import require_trainable
 from ppdt_core.learning.sampling import Keys
@@ -112,6 +113,15 @@ class InPlaceTable(Dataset):
     def ranks(self, column: str) -> Callable[[NDArray[np.float64]], NDArray[np.intp]]:
         return Ranks(self._column(column), self.rows)
 
+    def largest_weight(self) -> float | None:
+        return None  # TRANSITION
+
+    def largest_outcome(self) -> float:
+        raise NotImplementedError  # TRANSITION
+
+    def scored_rows(self, *_: Any, **__: Any) -> Any:
+        raise NotImplementedError  # TRANSITION
+
     def counter(self, schema: Schema, fraction_bits: int) -> InPlaceCounter:
         view = self._view(schema.features, schema.classes)
         return InPlaceCounter(view, schema, 2.0**-fraction_bits)
@@ -150,7 +160,9 @@ class InPlaceTable(Dataset):
             if isinstance(tested := self._tested.get(column_key(heading.name)), NumericFeature):
                 bins[column] = tested
             elif not column.is_listed:
-                bins[column] = own_bins(self, heading, max_bins or MAX_BINS)
+                bins[column] = own_bins(
+                    self, heading, TrainingOptions(max_bins=max_bins or MAX_BINS)
+                )
         table = fetching.fetch_table(self.db, self.reading, self.settings, columns, bins)
         self.require_unchanged()
         return table

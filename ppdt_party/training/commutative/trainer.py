@@ -141,12 +141,9 @@ class ConstrainedRows:
         self._by_class, self._floor = weighting(np.array(class_sizes, float), self._job.training)
         self._passes = Passes(self._link, aligned.roster, self._own, class_sizes, aligned.progress)
 
-    def new_tree(self, journal: Journal) -> Growth[Constraints]:
+    def new_model(self, journal: Journal) -> Growth[Constraints]:
         root = Branch(Constraints(self._kept), self._by_class * self._class_sizes)
         return Growth(self, root, self._job.training, journal)
-
-    def new_ensemble(self, journal: Journal) -> NoReturn:
-        raise needs_shares("boosted trees")
 
     def without(self, fold: Fold) -> NoReturn:
         raise needs_shares("folds that no party knows")

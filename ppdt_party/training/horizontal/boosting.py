@@ -1,84 +1,248 @@
-"""Every party has each tree, so it scores and samples its own rows."""
+"""Boosting on horizontal data, from top to bottom. Every owner runs this file.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+Every owner has the trees, so it works out its own rows' gradients in the clear. Only sums of those
+are shared, and none is opened.
+
+    Phase          Step                   What is opened, to every owner
+    load           agree_on_scale         powers of 4 above the largest weight and outcome
+    new_model      HorizontalBoosting     where each score starts, and any weights of classes
+    advance,       Booster._search        each node's test
+    once a round   _PooledRows.add        each leaf's value
+    finish         require_same           a digest of the model
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
+from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.stored import Piece
-from ppdt_core.learning import boosting
-from ppdt_core.learning.boosted_nodes import grown_forest
-from ppdt_core.learning.boosting import GrownNode, GrownTree, TwoWay
-from ppdt_core.learning.pruning import Branch
-from ppdt_core.learning.sampling import Sampler
-from ppdt_core.model.schema import Schema
+from ppdt_core.learning.boosting.arithmetic import (
+    Arithmetic,
+    outcome_exponent_for,
+    weight_exponent_for,
+)
+from ppdt_core.learning.boosting.candidates import TwoWay
+from ppdt_core.learning.boosting.formulas import Numbers
+from ppdt_core.learning.boosting.growth import GrownTree
+from ppdt_core.learning.boosting.rows import ScoredRows
+from ppdt_core.learning.boosting.setup import (
+    arithmetic_for,
+    directions_of,
+    require_monotone_columns,
+)
+from ppdt_core.learning.boosting.trees import named_test, scales_of
+from ppdt_core.limits import MAX_PARTIES
+from ppdt_core.metrics.folds import require_training_rows
+from ppdt_core.model.forest import Forest
+from ppdt_core.model.schema import NumericFeature, Schema
+from ppdt_core.model.shape import ShapeNode
+from ppdt_party.boosting import baselines
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal
-from ppdt_party.mpc.sharing.shares import XorShares
+from ppdt_party.mpc.sharing.shares import Shares
+from ppdt_party.mpc.sharing.votes import anyone_objects, sums_are_positive
 from ppdt_party.mpc.sharing.words import words
-from ppdt_party.splitting.layout import Layout
-from ppdt_party.splitting.two_way import best_two_way, read_label
+from ppdt_party.site.dataset import Dataset
+from ppdt_party.training.booster import Booster, direction_bits, with_shares
 from ppdt_party.training.horizontal.digests import require_same
-from ppdt_party.training.rounds import Round
+from ppdt_party.training.journal import Journal
+from ppdt_party.training.phases import Fold, Grown
+from ppdt_party.training.rounds import Rounds
+
+_EXPONENTS = np.arange(-200, 201, 2)  # the readers refuse a weight or an outcome beyond these
 
 
-@dataclass
-class RowBooster:
+class Scale(NamedTuple):
+    """What all owners must agree on, to turn their rows into the same whole numbers."""
+
+    arithmetic: Arithmetic
+    outcome_exponent: int
+
+
+def agree_on_scale(engine: Engine, job: Job, dataset: Dataset, schema: Schema, rows: int) -> Scale:
+    """Gives: each owner, its largest weight, and in regression its largest outcome.
+
+    Learns: each owner, whether the tables have weights, and the least powers of 4 above the largest
+    of any party, but not whose those are.
+    """
+    options = job.training
+    require_monotone_columns(options, [feature.name for feature in schema.features])
+    heaviest = dataset.largest_weight()
+    weight_exponent = None
+    if _anyone(engine, np.array([heaviest is not None]))[0]:
+        if anyone_objects(engine, heaviest is None):
+            raise ConfigError(
+                "Some parties' rows have weights, and other parties' have none.",
+                fix="Set table.weight in every party.yaml, or in none.",
+                shareable=True,
+            )
+        weight_exponent = _largest(engine, weight_exponent_for(heaviest) if heaviest else None)
+    outcome_exponent = 0
+    if options.is_regression:
+        largest = dataset.largest_outcome()
+        outcome_exponent = _largest(engine, outcome_exponent_for(largest) if largest else None)
+    arithmetic = arithmetic_for(options, rows, len(schema.classes), weight_exponent)
+    return Scale(arithmetic, outcome_exponent)
+
+
+@dataclass(frozen=True)
+class BoostingRows:
+    """The phase `Loaded`."""
+
     engine: Engine
     job: Job
+    dataset: Dataset
     schema: Schema
-    layout: Layout  # of two classes
-    sampler: Sampler[Any]
-    baselines: Sequence[int]
-    trees: list[GrownTree] = field(default_factory=list)
+    scale: Scale
+    fold: Fold | None = None
 
-    def grow(self, number: int) -> Round:
-        return boosting.grow_round(self, number, self.layout.rows, self.job.training)
+    def without(self, fold: Fold) -> Self:
+        return replace(self, fold=fold)
 
-    def draw(self, number: int) -> list[Branch[Any]]:
-        return self._open_nodes(self.sampler.draw(number))
-
-    def search(self, nodes: Sequence[Branch[Any]]) -> list[TwoWay | None]:
-        """Gives: each owner, its counts at the nodes. Learns: each owner, only the winners."""
-        engine, least, tests = self.engine, boosting.least_side(self.job.training), []
-        for batch in self.layout.batches(nodes):
-            counts = engine.pool(words(self.sampler.count([node.rows for node in batch])))
-            labels = XorShares.zeros(len(batch), word=np.uint32)
-            if engine.computes:
-                sizes = words([node.counts for node in batch]).T
-                labels = best_two_way(engine, self.layout, least, counts, sizes)
-            (opened,) = reveal(engine, catalogue.boosting.HORIZONTAL_WINNERS, engine.owners, labels)
-            tests += [read_label(self.layout, label) for label in opened.tolist()]
-        return tests
-
-    def divide(self, requests: Sequence[tuple[Any, TwoWay]]) -> list[list[Branch[Any]]]:
-        sides = self._open_nodes([side for each in requests for side in self.sampler.divide(*each)])
-        return [sides[first : first + 2] for first in range(0, len(sides), 2)]
-
-    def add(self, rounds: Sequence[Round]) -> None:
-        for trees in rounds:
-            self.sampler.add(trees)
-            self.trees += trees
-
-    def party_of(self, node: GrownNode) -> str:
-        return ""
-
-    def hand_out(self) -> Piece:
-        whole = grown_forest(self.schema, self.baselines, self.trees)
-        return require_same(self.engine, Piece.of(self.job, self.engine.owners, whole))
-
-    def _open_nodes(self, nodes: Sequence[Any]) -> list[Branch[Any]]:
-        """Gives: each owner, its class counts at new nodes. Learns: each owner, the sums."""
-        engine, own = self.engine, self.sampler.class_counts(nodes)
-        (sums,) = reveal(
-            engine,
-            catalogue.boosting.HORIZONTAL_NODE_COUNTS,
-            engine.owners,
-            engine.pool(words(own)),
+    def new_model(self, journal: Journal) -> "HorizontalBoosting":
+        own = self.dataset.scored_rows(
+            self.schema, *self.scale, journal.keys, self.fold, by_id=journal.is_seeded
         )
-        counts: NDArray[np.float64] = sums.astype(np.float64)
-        return list(map(Branch, nodes, counts))
+        return HorizontalBoosting(self.engine, self.job, self.schema, self.scale, own, journal)
+
+
+class HorizontalBoosting:
+    """The phase `Growing`."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        job: Job,
+        schema: Schema,
+        scale: Scale,
+        own: ScoredRows[Any],
+        journal: Journal,
+    ) -> None:
+        """Gives: each owner, the weight of its rows of each class, or their weighted outcomes.
+
+        Learns: each owner, where each score starts. Under --class-weight, each class's weight too.
+        """
+        self._engine, self._job, self._schema, self._scale = engine, job, schema, scale
+        arithmetic, options = scale.arithmetic, job.training
+        self._rows = _PooledRows(engine, own)
+        totals = own.target_totals()
+        weight = totals[:1] if options.is_regression else totals
+        # The vote asks whether anyone has a row, and shows no more than that.
+        require_training_rows(anyone_objects(engine, bool(weight.any())))
+        if options.class_weight:
+            own.weigh_classes(self._open(baselines.class_weights, totals, arithmetic.classes))
+            totals = own.target_totals()
+        self._baselines = self._open(baselines.baselines, totals, arithmetic.scores)
+        own.start(self._baselines)
+
+        directions = None
+        if options.monotone:
+            directions = engine.constant_xor(
+                direction_bits(directions_of(options, schema.features))
+            )
+        booster = Booster(
+            engine,
+            arithmetic,
+            options.boosted_depth,
+            tuple(feature.bins for feature in schema.features),
+            tuple(isinstance(feature, NumericFeature) for feature in schema.features),
+            self._rows,
+            directions,
+            winners=catalogue.boosting.HORIZONTAL_WINNERS,
+            followers=engine.owners,
+        )
+        self._rounds = Rounds(booster, arithmetic.rounds, journal, party_of=lambda _: "")
+
+    @property
+    def remaining(self) -> int:
+        return self._rounds.remaining
+
+    def replay(self) -> Sequence[ShapeNode]:
+        self._rounds.replay()
+        return ()
+
+    def advance(self) -> Sequence[ShapeNode]:
+        return self._rounds.advance()
+
+    def finish(self) -> Grown:
+        """Every owner keeps the tests and the leaves. The holders add [covers] and [gains]."""
+        engine, booster = self._engine, self._rounds.booster
+        scales = scales_of(*self._scale)
+        trees = []
+        for tests, values in zip(booster.trees, self._rows.values, strict=True):
+            nodes = [named_test(self._schema, test) for test in tests]
+            for number in np.flatnonzero([test is None for test in tests]).tolist():
+                leaf = {"value": (int(values[number]) / scales.value,)}
+                nodes[number] = nodes[number].model_copy(update=leaf)
+            trees.append(nodes)
+        starts = (self._baselines / scales.value).tolist()
+        link = self._scale.arithmetic.link
+        forest = Forest.boosted(self._schema, link, trees, scores=len(starts), baselines=starts)
+        piece = require_same(engine, Piece.of(self._job, engine.owners, forest, engine.holders))
+        if numbers := booster.numbers():
+            piece = piece.model_copy(
+                update={"forest": with_shares(engine, forest, numbers, scales)}
+            )
+        return Grown(self._rounds.shape(), piece)
+
+    def _open(
+        self, formula: Callable[[Engine, Arithmetic, Shares], Shares], totals: Numbers, count: int
+    ) -> Numbers:
+        """The `count` numbers that a formula gives for the pooled totals, which stay shared."""
+        engine = self._engine
+        pooled = engine.pool(words(totals))
+        found = engine.among_holders(lambda: formula(engine, self._scale.arithmetic, pooled))
+        secret = Shares.zeros(count) if found is None else found
+        (opened,) = reveal(engine, catalogue.boosting.HORIZONTAL_LEAVES, engine.owners, secret)
+        return opened.view(np.int64)
+
+
+class _PooledRows:
+    """The `SharedRows` of a horizontal training: each owner's sums, added up on shares."""
+
+    def __init__(self, engine: Engine, own: ScoredRows[Any]) -> None:
+        self._engine, self._own = engine, own
+        self.values: list[Numbers] = []  # of each tree's nodes, with 0 at a test
+
+    def roots(self, number: int) -> list[Any]:
+        return self._own.roots(number)
+
+    def histograms(self, nodes: Sequence[Any]) -> Shares:
+        return self._engine.pool(words(self._own.histograms(nodes)))
+
+    def totals(self, nodes: Sequence[Any]) -> Shares:
+        return self._engine.pool(words(self._own.totals(nodes)))
+
+    def divide(self, requests: Sequence[tuple[Any, TwoWay]]) -> list[tuple[Any, Any]]:
+        return [self._own.divide(node, test) for node, test in requests]
+
+    def add(self, trees: Sequence[GrownTree[Any]], values: Shares) -> None:
+        """Gives: the holders, every node's [value]. Learns: each owner, those of the leaves."""
+        engine = self._engine
+        leaves = np.flatnonzero([test is None for tree in trees for test in tree.tests])
+        row = catalogue.boosting.HORIZONTAL_LEAVES
+        (opened,) = reveal(engine, row, engine.owners, values[leaves])
+        by_node = np.zeros(len(values), np.int64)
+        by_node[leaves] = opened.view(np.int64)
+        by_tree = np.split(by_node, np.cumsum([len(tree.tests) for tree in trees[:-1]], dtype=int))
+        self._own.add([tree.tests for tree in trees], by_tree)
+        self.values += by_tree
+
+
+def _anyone(engine: Engine, flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    votes = flags.astype(np.int64)
+    return sums_are_positive(engine, catalogue.boosting.SCALE, votes, MAX_PARTIES.bit_length())
+
+
+def _largest(engine: Engine, exponent: int | None) -> int:
+    """The largest of the owners' exponents. An owner that has only zeros gives None."""
+    reached = _anyone(
+        engine, np.zeros(len(_EXPONENTS), np.bool_) if exponent is None else exponent >= _EXPONENTS
+    )
+    return int(_EXPONENTS[reached][-1]) if reached.any() else 0

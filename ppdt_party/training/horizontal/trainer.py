@@ -18,7 +18,7 @@ from ppdt_core.disclosure.row import Disclosure
 from ppdt_core.errors import DataError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.stored import Piece
-from ppdt_core.learning.boosting import baselines, most_nodes
+from ppdt_core.learning.boosting.setup import most_nodes
 from ppdt_core.learning.nodes import Node, Split, finished_tree
 from ppdt_core.learning.options import Algorithm
 from ppdt_core.learning.pruning import Branch
@@ -43,13 +43,11 @@ from ppdt_party.splitting.batches import Batch, Batches
 from ppdt_party.splitting.best_split import Winner, best_splits
 from ppdt_party.splitting.candidates import reach_of_bins
 from ppdt_party.splitting.layout import Layout
-from ppdt_party.splitting.two_way import two_classes
 from ppdt_party.training.growth import Growth
-from ppdt_party.training.horizontal.boosting import RowBooster
+from ppdt_party.training.horizontal.boosting import BoostingRows, agree_on_scale
 from ppdt_party.training.horizontal.digests import require_same
 from ppdt_party.training.journal import Journal
-from ppdt_party.training.phases import Fold
-from ppdt_party.training.rounds import Rounds
+from ppdt_party.training.phases import Fold, Loaded
 
 
 def agree_on_bins(
@@ -77,9 +75,9 @@ def agree_on_bins(
             shareable=True,
         )
     schema = agree_on_schema(
-        engine, dataset, features, label, job.declared, options.max_bins, leniency, rows.item()
+        engine, dataset, features, label, job.declared, options, leniency, rows.item()
     )
-    if not schema.classes:
+    if not (schema.classes or options.is_regression):
         raise DataError(
             "No row at any party has a class.",
             fix="Check table.label and table.missing in each party.yaml.",
@@ -116,7 +114,12 @@ class BinnedRows:
     def trained_ids(self) -> list[str]:
         return list(chain.from_iterable(self.dataset.id_batches()))
 
-    def load(self) -> "CountedRows":
+    def load(self) -> Loaded:
+        if self.job.training.boost:
+            scale = agree_on_scale(
+                self.engine, self.job, self.dataset, self.schema, self.layout.rows
+            )
+            return BoostingRows(self.engine, self.job, self.dataset, self.schema, scale)
         return CountedRows(self, self.dataset.counter(self.schema, self.layout.fraction_bits))
 
 
@@ -148,19 +151,11 @@ class CountedRows:
         self._batches = Batches(binned.engine, binned.layout, binned.engine.owners, binned.report)
         self._weighting: Weighting | None = None  # under class weights, once the root is open
 
-    def new_tree(self, journal: Journal) -> Growth[NodeRows]:
-        root = self._root(catalogue.horizontal.NODE_COUNTS)
+    def new_model(self, journal: Journal) -> Growth[NodeRows]:
+        root = self._root()
         if self._job.training.class_weight:
             root = self._weigh(root.counts)
         return Growth(self, root, self._job.training, journal)
-
-    def new_ensemble(self, journal: Journal) -> Rounds:
-        root = self._root(catalogue.boosting.HORIZONTAL_NODE_COUNTS)
-        starts = baselines(root.counts.astype(int).tolist())
-        sampler = self._counter.sampler(journal.keys, starts, by_id=journal.is_seeded)
-        layout = two_classes(self._layout)
-        booster = RowBooster(self._engine, self._job, self._schema, layout, sampler, starts)
-        return Rounds(booster, self._job.training.boost or 0, journal)
 
     def without(self, fold: Fold) -> "CountedRows":
         return CountedRows(self._binned, self._counter.without(fold))
@@ -248,8 +243,9 @@ class CountedRows:
         model = Piece.of(self._job, self._engine.owners, finished_tree(self._schema, root))
         return require_same(self._engine, model)
 
-    def _root(self, row: Disclosure) -> Branch[NodeRows]:
-        (root,) = self._open_nodes(row, [NodeRows(self._counter.root(), 0, whole=True)])
+    def _root(self) -> Branch[NodeRows]:
+        rows = NodeRows(self._counter.root(), 0, whole=True)
+        (root,) = self._open_nodes(catalogue.horizontal.NODE_COUNTS, [rows])
         require_training_rows(root.counts.sum())
         return root
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ppdt_party.matching.slots import Slots
+from ppdt_party.matching.target_columns import DIGIT_BITS, digit_count
 from ppdt_party.matching.vertical_schema import require_same_classes
 from ppdt_party.mpc.sharing.shares import Residues
 from ppdt_party.training.vertical.owner import Owner
@@ -14,16 +15,18 @@ class SharedColumns(NamedTuple):
 
     bins: list[Residues]  # one for each of `PooledSizes.columns`; the last value means missing
     classes: Residues  # the last value means that the row has no class
+    digits: list[Residues]  # in boosting, as `TargetColumns.digits`
 
 
 def share_columns(owner: Owner, sizes: PooledSizes) -> SharedColumns:
     """Every owner calls this.
 
-    Gives: each owner, the bin of each of its cells. The class owner, each row's class.
+    Gives: each owner, the bin of each of its cells. The class owner, each row's class or
+    outcome, and its weight.
     Learns: nobody anything. The holders get [bins] and [classes].
 
     1. Each owner shares its columns in turn, with the rows in the order of their IDs.
-    2. The class owner shares the classes.
+    2. The class owner shares its `TargetColumns`.
 
     Under hidden matching no owner knows which of its rows are common, so see `_from_slots`.
     """
@@ -34,8 +37,19 @@ def share_columns(owner: Owner, sizes: PooledSizes) -> SharedColumns:
     for column in sizes.columns:
         cells = own.bins[column.position] if column.party == owner.me else None
         bins.append(engine.share_column(column.party, column.bins + 1, sizes.rows, cells))
-    classes = engine.share_column(owner.class_owner, sizes.classes + 1, sizes.rows, own.classes)
-    return SharedColumns(bins, classes)
+    targets = []
+    for place, bound in enumerate(_target_bounds(owner, sizes)):
+        cells = own.targets.columns[place] if own.targets else None
+        targets.append(engine.share_column(owner.class_owner, bound, sizes.rows, cells))
+    return SharedColumns(bins, targets[0], targets[1:])
+
+
+def _target_bounds(owner: Owner, sizes: PooledSizes) -> list[int]:
+    """A bound for the numbers in each of the `TargetColumns`."""
+    options = owner.job.training
+    classes = 1 if options.is_regression else sizes.classes
+    digits = digit_count(options, has_weights=sizes.weight_exponent is not None)
+    return [classes + 1, *[1 << DIGIT_BITS] * digits]
 
 
 def _from_slots(owner: Owner, sizes: PooledSizes, slots: Slots) -> SharedColumns:
@@ -44,16 +58,18 @@ def _from_slots(owner: Owner, sizes: PooledSizes, slots: Slots) -> SharedColumns
     Learns: the holders, whether all the parties that have the class agree on it.
 
     1. `Slots.anonymous` gives the holders [columns] of the common rows, in an unknown order.
-       Each party that has the class matched it as its last column.
+       Each party that has the class matched its `TargetColumns` last.
     2. The holders compare those parties' [classes].
     """
     bounds: dict[str, list[int]] = {party: [] for party in owner.engine.owners}
     for column in sizes.columns:
         bounds[column.party].append(column.bins + 1)
+    target_bounds = _target_bounds(owner, sizes)
     for party in owner.class_parties:
-        bounds[party].append(sizes.classes + 1)
+        bounds[party] += target_bounds
     shared = slots.anonymous(bounds)
-    classes = {party: shared[party][-1] for party in owner.class_parties}
-    require_same_classes(owner.engine, classes)
+    targets = {party: shared[party][-len(target_bounds) :] for party in owner.class_parties}
+    require_same_classes(owner.engine, targets)
     bins = [shared[column.party][column.position] for column in sizes.columns]
-    return SharedColumns(bins, classes[owner.class_owner])
+    classes, *digits = targets[owner.class_owner]
+    return SharedColumns(bins, classes, digits)

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.learning import boosting
 from ppdt_core.learning.nodes import Node, Split, descend
 from ppdt_core.metrics.tally import Tally
 from ppdt_core.model.links import log_odds_link
@@ -124,7 +123,7 @@ def tally_scores(
         (coarse,) = reveal(engine, row, engine.holders, steps)
         opened = (2 * coarse.view(np.int16).astype(np.int32) + 1) << _DROPPED_BITS - 1
     is_class = keep_numbers(engine, engine.one_hots([classes[rows]]).parity(), engine.constant(1))
-    probabilities = log_odds_link(tally.classes).apply(opened.T / 2**boosting.SCORE_BITS)
+    probabilities = log_odds_link(tally.classes).apply(opened.T / 2**15)
     figures = engine.link.applicable(
         catalogue.evaluation.FOLDS_CONFUSION, catalogue.evaluation.CONFUSION
     )

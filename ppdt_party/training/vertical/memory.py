@@ -1,53 +1,71 @@
 """Whether a holder has the memory for a vertical training, before any row is shared."""
 
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from rich.filesize import decimal
 
 from ppdt_core.errors import RefusedError
-from ppdt_core.learning.boosting import most_nodes
+from ppdt_core.learning.boosting.setup import link_for, most_nodes
+from ppdt_core.learning.options import TrainingOptions
+from ppdt_party.mpc.points import histograms
 from ppdt_party.splitting.layout import COUNTS_PER_BATCH, Layout
+from ppdt_party.training.booster import CANDIDATES_AT_ONCE
 from ppdt_party.training.vertical.owner import Owner
+from ppdt_party.training.vertical.shared_bins import BLOCK_ROWS
+from ppdt_party.training.vertical.sizes import PooledSizes
 
 _FIXED_BYTES = 200_000_000  # the interpreter and queues
 _BYTES_PER_COUNT = 1_300  # of the batch that is being scored
 _BYTES_PER_ROW = 250  # IDs, permutations and the nodes' lists of rows
-_BYTES_PER_SCORE = 32  # in boosting: a row's score for one class, its draw and its bits
-_BYTES_PER_NODE = 1_500  # of a boosted model: as grown, as named and as JSON
 _BYTES_PER_CELL = 16  # the own table, bin numbers and their shares
+# In boosting:
+_BYTES_PER_SCORE = 48  # a row's score for one class, and its statistics
+_BYTES_PER_CANDIDATE = 1_300  # of the batch that is being scored
+_BYTES_PER_SUM = 72  # a slot's statistics at a node, at its parent and on their way
+_BYTES_PER_NODE = 2_500  # of the model: as grown, as named and as JSON
+_MOST_SPARE_BYTES = 1 << 30
 
 
-def require_memory_for(owner: Owner, layout: Layout, limit: int) -> None:
-    """At a holder: refuse the owner's job if it would need more than `limit` bytes."""
-    options = owner.job.training
-    require_memory(
-        owner.me,
-        layout,
-        options.boosted_depth if options.boost else options.max_depth,
-        limit,
-        boosted_nodes=most_nodes(options, layout.classes),
-        engine_bytes=owner.engine.working_bytes(layout.rows, len(layout.bins)),
-    )
+def require_memory_for(owner: Owner, pooled: PooledSizes, limit: int) -> int:
+    """At a holder: refuse a job that needs more than `limit` bytes, or say how many are spare."""
+    options, layout = owner.job.training, pooled.layout
+    needs = partial(holder_bytes, max_depth=options.max_depth)
+    if options.boost:
+        needs = partial(boosting_bytes, options=options)
+    engine_bytes = owner.engine.working_bytes(layout.rows, len(layout.bins))
+    spare = require_memory(owner.me, layout, lambda each: engine_bytes + needs(each), limit)
+    return min(spare, _MOST_SPARE_BYTES)
 
 
-def holder_bytes(layout: Layout, max_depth: int | None, *, boosted_nodes: int = 0) -> int:
+def holder_bytes(layout: Layout, max_depth: int | None) -> int:
+    """For one tree."""
     one_hots = layout.slots * 17 // 16  # a byte a slot, and the count tables that are kept
     per_row = one_hots + _BYTES_PER_ROW + _BYTES_PER_CELL * len(layout.bins)
-    if boosted_nodes:
-        per_row += _BYTES_PER_SCORE * layout.classes
-        # A round's samples have at most half the rows with two classes, and twice them with more.
-        if layout.classes > 2:
-            per_row += one_hots
-        layout = replace(layout, numeric=(True,) * len(layout.bins))  # every test is two-way
     per_node = layout.slots * layout.classes
     # `Layout.batches` rounds this down to whole nodes. We do not, because the search for a
     # --max-bins that would fit needs an estimate that never falls as the bins grow.
     batch = min(per_node * _widest_level(layout, max_depth), max(per_node, COUNTS_PER_BATCH))
+    return _FIXED_BYTES + _BYTES_PER_COUNT * batch + layout.rows * per_row
+
+
+def boosting_bytes(layout: Layout, options: TrainingOptions) -> int:
+    scores = link_for(options, layout.classes).score_count(layout.classes)
+    nodes = 2 << options.boosted_depth  # of one tree; each has a byte for every row
+    per_row = _BYTES_PER_ROW + _BYTES_PER_CELL * len(layout.bins)
+    per_row += scores * (_BYTES_PER_SCORE + nodes)
+    sums = layout.slots * scores * max(nodes // 4, 1)  # of the widest level that is searched
+    candidates = min(2 * sums, max(2 * layout.slots, CANDIDATES_AT_ONCE))
+    sizes = [bins + 1 for bins in layout.bins]
     return (
         _FIXED_BYTES
-        + _BYTES_PER_NODE * boosted_nodes
-        + _BYTES_PER_COUNT * batch
+        + _BYTES_PER_NODE * most_nodes(options, layout.classes)
+        + _BYTES_PER_SUM * sums
+        + _BYTES_PER_CANDIDATE * candidates
+        + histograms.working_bytes(min(layout.rows, BLOCK_ROWS), sizes)
+        + histograms.key_bytes(layout.rows, sizes)
         + layout.rows * per_row
     )
 
@@ -61,25 +79,18 @@ def _widest_level(layout: Layout, max_depth: int | None) -> int:
     return min(layout.rows, int(branches ** max(max_depth - 1, 0)))
 
 
-def require_memory(
-    me: str,
-    layout: Layout,
-    max_depth: int | None,
-    limit: int,
-    *,
-    boosted_nodes: int = 0,
-    engine_bytes: int = 0,
-) -> None:
-    needed = engine_bytes + holder_bytes(layout, max_depth, boosted_nodes=boosted_nodes)
+def require_memory(me: str, layout: Layout, needs: Callable[[Layout], int], limit: int) -> int:
+    """Returns what is left of the limit. A refusal says how many bins would fit."""
+    needed = needs(layout)
     if needed <= limit:
-        return
+        return limit - needed
 
     def capped(max_bins: int) -> int:
         pairs = zip(layout.bins, layout.numeric, strict=True)
         bins = tuple(min(each, max_bins) if numeric else each for each, numeric in pairs)
-        return holder_bytes(replace(layout, bins=bins), max_depth, boosted_nodes=boosted_nodes)
+        return needs(replace(layout, bins=bins))
 
-    fitting = bisect_right(range(max(layout.bins)), limit - engine_bytes, key=capped) - 1
+    fitting = bisect_right(range(max(layout.bins)), limit, key=capped) - 1
     advice = f"--max-bins {fitting} would fit." if fitting >= 2 else "No --max-bins would fit."
     raise RefusedError(
         f"{me} would need about {decimal(needed)} of memory, and its limit is {decimal(limit)}.",

@@ -8,7 +8,7 @@ binned, by `matching/vertical_schema.py`. The miner starts each phase through `r
     begin          sizes.pool_sizes              the columns' sizes, to the holders
     load           choosing.share_reach          nothing
                    columns.share_columns         nothing
-    new_tree       shuffling.shuffle_rows        each anonymous row's class, to the holders
+    new_model      shuffling.shuffle_rows        each anonymous row's class, to the holders
     advance,       choosing.choose_tests         each node's best column, to the holders
     once a level   thresholds.place_thresholds   the bins around a cut, to the column's owner;
                                                  the threshold's bin, to the holders
@@ -17,6 +17,7 @@ binned, by `matching/vertical_schema.py`. The miner starts each phase through `r
                    pieces.hand_out_pieces        its own piece, to each owner
 
 A validation adds `held_out.draw_fold` before the shuffle, and ends with `held_out.tally_tree`.
+Boosting takes the step `begin` too, and goes on in `boosting.py`.
 """
 
 from collections.abc import Sequence
@@ -30,8 +31,8 @@ from ppdt_core.model.shape import ShapeNode, Sizes
 from ppdt_party.mpc.sharing.shares import XorShares
 from ppdt_party.training.growth import GrowingTree
 from ppdt_party.training.journal import Journal
-from ppdt_party.training.phases import Fold, Growing, Grown
-from ppdt_party.training.vertical.boosted_holder import new_ensemble
+from ppdt_party.training.phases import Fold, Grown, Loaded
+from ppdt_party.training.vertical.boosting import load_for_boosting
 from ppdt_party.training.vertical.choosing import Chooser, Winners, share_reach
 from ppdt_party.training.vertical.columns import SharedColumns, share_columns
 from ppdt_party.training.vertical.dividing import divide_rows
@@ -47,9 +48,8 @@ from ppdt_party.training.vertical.thresholds import place_thresholds
 
 def begin(owner: Owner, memory_limit: int) -> "BinnedColumns":
     pooled = pool_sizes(owner)
-    if owner.engine.is_holder:
-        require_memory_for(owner, pooled.layout, memory_limit)
-    return BinnedColumns(owner, pooled)
+    spare_bytes = require_memory_for(owner, pooled, memory_limit) if owner.engine.is_holder else 0
+    return BinnedColumns(owner, pooled, spare_bytes)
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,7 @@ class BinnedColumns:
 
     owner: Owner
     pooled: PooledSizes
+    spare_bytes: int  # what a holder may use beyond its needs, to save time
 
     @property
     def sizes(self) -> Sizes | None:
@@ -70,7 +71,10 @@ class BinnedColumns:
     def trained_ids(self) -> list[str]:
         return self.owner.own.trained_ids()
 
-    def load(self) -> "LoadedColumns":
+    def load(self) -> Loaded:
+        if self.owner.job.training.boost:
+            columns = share_columns(self.owner, self.pooled)
+            return load_for_boosting(self.owner, self.pooled, columns, self.spare_bytes)
         reach = share_reach(self.owner, self.pooled)
         columns = share_columns(self.owner, self.pooled)
         return LoadedColumns(self.owner, self.pooled, columns, reach)
@@ -89,7 +93,7 @@ class LoadedColumns:
     def without(self, fold: Fold) -> Self:
         return replace(self, fold=draw_fold(self.owner, fold, self.columns.classes))
 
-    def new_tree(self, journal: Journal) -> "VerticalTree":
+    def new_model(self, journal: Journal) -> "VerticalTree":
         engine = self.owner.engine
         held = self.fold.held if self.fold else None
         table = engine.among_holders(
@@ -97,9 +101,6 @@ class LoadedColumns:
         )
         holding = self._open_root(table, journal) if table else None
         return VerticalTree(self.owner, self.pooled, self.fold, holding)
-
-    def new_ensemble(self, journal: Journal) -> Growing:
-        return new_ensemble(self.owner, self.pooled, self.columns, self.fold, journal)
 
     def _open_root(self, table: ShuffledTable, journal: Journal) -> "Holding":
         """Each holder does this alone, since it now knows every anonymous row's class."""

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ppdt_core.learning.gradient.arithmetic import Arithmetic
-from ppdt_core.learning.gradient.candidates import TwoWay
-from ppdt_core.learning.gradient.growth import GrownTree
+from ppdt_core.learning.boosting.arithmetic import Arithmetic
+from ppdt_core.learning.boosting.candidates import TwoWay
+from ppdt_core.learning.boosting.growth import GrownTree
 from ppdt_party.boosting.gradients import gradients
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.exact import rounded_off
@@ -84,7 +84,9 @@ class SharedScoredRows:
                 sums[:, batch] += self._unpacked(words.sum(axis=2))
         return sums
 
-    def divide(self, requests: Sequence[tuple[NodeRows, TwoWay]]) -> list[tuple[NodeRows, NodeRows]]:
+    def divide(
+        self, requests: Sequence[tuple[NodeRows, TwoWay]]
+    ) -> list[tuple[NodeRows, NodeRows]]:
         """A row reaches the left child if it reaches the node and passes its test."""
         engine = self._engine
         left = XorShares.stack([self._bins.goes_left(test) for _, test in requests])

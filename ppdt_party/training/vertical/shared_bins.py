@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ppdt_core.learning.gradient.candidates import TwoWay
+from ppdt_core.learning.boosting.candidates import TwoWay
 from ppdt_party.mpc.points.histograms import PointFunctions
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.exact import numbers_of_columns
@@ -32,7 +32,9 @@ class SharedBins:
         for block in blocks_of(self.rows):
             parts = [column[block] for column in columns]
             labels = [_labels(engine, parts[k : k + step]) for k in range(0, len(parts), step)]
-            functions = PointFunctions(engine, XorShares.concatenate(labels), self._sizes, spare_bytes)
+            functions = PointFunctions(
+                engine, XorShares.concatenate(labels), self._sizes, spare_bytes
+            )
             spare_bytes -= functions.kept_bytes
             self.blocks.append((block, functions))
 

@@ -58,9 +58,7 @@ def open_classes(engine: Engine, classes: Residues) -> NDArray[np.uint16]:
 
     Learns: the holders, each anonymous row's class.
     """
-    row = engine.link.applicable(
-        catalogue.vertical.ROUTES, catalogue.boosting.ROUTES, catalogue.evaluation.HIDDEN_CLASSES
-    )
+    row = engine.link.applicable(catalogue.vertical.ROUTES, catalogue.evaluation.HIDDEN_CLASSES)
     (opened,) = reveal(engine, row, engine.holders, classes)
     return opened.astype(np.uint16)
 

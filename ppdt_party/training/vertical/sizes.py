@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.model.schema import NumericFeature, Schema
+from ppdt_core.model.schema import NumericFeature
 from ppdt_core.model.shape import Sizes
+from ppdt_party.matching.vertical_schema import OwnColumns
 from ppdt_party.splitting.layout import Layout
 from ppdt_party.training.vertical.owner import Owner
 
@@ -17,7 +18,8 @@ class ColumnSizes(NamedTuple):
     bins: list[int]  # of each column
     numeric: list[bool]  # of each column
     binned: int  # how many numeric columns had more values than bins
-    classes: int  # 0 if this owner lacks the class
+    classes: int  # 0 if this owner lacks the class, and in regression
+    weight_exponent: int | None  # no row weighs more than 2 to this power; None without weights
 
 
 class PooledColumn(NamedTuple):
@@ -40,6 +42,7 @@ class PooledSizes:
     unmatched: int  # under hidden matching, the owners' other rows
     classes: int
     binned: int
+    weight_exponent: int | None = None
 
     @cached_property
     def layout(self) -> Layout:
@@ -63,7 +66,7 @@ def pool_sizes(owner: Owner) -> PooledSizes:
     2. The holders number all the columns, owner by owner in the job's order.
     """
     engine = owner.engine
-    own = _sizes_of(owner.own.schema)
+    own = _sizes_of(owner.own)
     engine.link.tell(engine.holders, catalogue.vertical.COLUMN_SIZES, own)
     known: dict[str, ColumnSizes] = {}
     for party in engine.owners:
@@ -84,14 +87,16 @@ def pool_sizes(owner: Owner) -> PooledSizes:
         unmatched=hidden.rows_in_all - hidden.size if hidden else 0,
         classes=known.get(owner.class_owner, own).classes,
         binned=sum(sizes.binned for sizes in known.values()),
+        weight_exponent=known.get(owner.class_owner, own).weight_exponent,
     )
 
 
-def _sizes_of(schema: Schema) -> ColumnSizes:
-    features = schema.features
+def _sizes_of(own: OwnColumns) -> ColumnSizes:
+    features = own.schema.features
     return ColumnSizes(
         bins=[each.bins for each in features],
         numeric=[isinstance(each, NumericFeature) for each in features],
         binned=sum(isinstance(each, NumericFeature) and each.binned for each in features),
-        classes=len(schema.classes),
+        classes=len(own.schema.classes),
+        weight_exponent=own.targets.weight_exponent if own.targets else None,
     )

@@ -8,8 +8,8 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.learning import boosting
+from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import TrainingOptions, with_changes
-from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.learning.sampling import Dice, ScoredRows, sampling_keys
 from ppdt_core.limits import MAX_BOOST, MAX_BOOSTED_DEPTH
 from ppdt_core.model.prediction import probabilities

@@ -7,8 +7,8 @@ import pytest
 
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning import plain
+from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import TrainingOptions
-from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.model import moves
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.prediction import probabilities

@@ -14,8 +14,8 @@ from ppdt_core.exports.render import as_json
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning import plain
+from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import Match, TrainingOptions, with_changes
-from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.folds import known_classes
 from ppdt_core.model.prediction import probabilities

@@ -13,7 +13,9 @@ pytestmark = pytest.mark.parametrize("dealer", [True, False], ids=["dealer", "tr
 def numbers(bits, seed=0, *, signed=True):
     """Of every width up to `bits`, with the numbers beside each power of two."""
     rng = np.random.default_rng(seed)
-    beside = [(1 << k) + step for k in range(bits) for step in (-1, 0, 1) if (1 << k) + step < 2**bits]
+    beside = [
+        (1 << k) + step for k in range(bits) for step in (-1, 0, 1) if (1 << k) + step < 2**bits
+    ]
     spread = rng.integers(0, 2**bits, 300) >> rng.integers(0, bits, 300)
     found = np.concatenate([beside, spread, [2**bits - 1]])
     return np.concatenate([found, -found]) if signed else found

@@ -62,7 +62,9 @@ def test_the_flags_say_which_rows_are_in_some_bins(dealer):
 def opened(network, kind, word, combine):
     """What the holders' last messages of a kind give together."""
     sent = [[p for _, step, p in network.received[name] if step == kind] for name in "ab"]
-    return [combine(np.frombuffer(a, word), np.frombuffer(b, word)) for a, b in zip(*sent, strict=True)]
+    return [
+        combine(np.frombuffer(a, word), np.frombuffer(b, word)) for a, b in zip(*sent, strict=True)
+    ]
 
 
 def test_no_payload_masks_two_values():

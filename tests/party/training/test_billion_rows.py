@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from ppdt_party.splitting.two_way import best_two_way, read_label
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import DataError
@@ -16,7 +17,6 @@ from ppdt_core.metrics.tally import Sums, Tally
 from ppdt_party.inference.evaluation import pooled_part
 from ppdt_party.mpc.sharing.words import words
 from ppdt_party.splitting.layout import Layout
-from ppdt_party.splitting.two_way import best_two_way, read_label
 from tests.support.memory import Network, on_shares, xored
 from tests.support.repeated import grow, new_tree, on_bins, plain_tree
 from tests.support.tables import table_from

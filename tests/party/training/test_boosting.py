@@ -10,8 +10,8 @@ from ppdt_core.disclosure.row import Audience, Topic
 from ppdt_core.errors import ConfigError, DataError, RefusedError
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import TrainingOptions
-from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.model.prediction import probabilities
 from ppdt_miner.run import Run
 from ppdt_party.mpc.link import Hidden

@@ -14,8 +14,8 @@ from ppdt_core.errors import ConfigError, RefusedError
 from ppdt_core.exports.render import as_json
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning import plain
+from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import TrainingOptions
-from ppdt_core.learning.plain_boosting import boost
 from ppdt_core.model.prediction import probabilities
 from ppdt_miner.validation import validate_in_the_clear
 from ppdt_party.mpc.link import Hidden

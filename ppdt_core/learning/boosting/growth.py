@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from ppdt_core.learning.gradient.candidates import TwoWay
+from ppdt_core.learning.boosting.candidates import TwoWay
 
 Rows = TypeVar("Rows")  # a trainer's own handle on the rows at a node
 Tests = Sequence[TwoWay | None]  # of one tree, level by level; None is a leaf

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.learning.gradient.arithmetic import Arithmetic
+from ppdt_core.learning.boosting.arithmetic import Arithmetic
 from ppdt_core.model.schema import NominalFeature, bin_numbers
 from ppdt_core.tables.table import Table
 

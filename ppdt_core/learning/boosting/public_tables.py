@@ -13,8 +13,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.learning.gradient.arithmetic import CLASS_TOTAL_BITS, CLASS_WEIGHT_BITS, FACTOR_BITS, ONE, UNIT_BITS, Arithmetic
 from ppdt_core.floats import FloatFormat
+from ppdt_core.learning.boosting.arithmetic import (
+    CLASS_TOTAL_BITS,
+    CLASS_WEIGHT_BITS,
+    FACTOR_BITS,
+    ONE,
+    UNIT_BITS,
+    Arithmetic,
+)
 
 Entries = NDArray[np.int64]
 

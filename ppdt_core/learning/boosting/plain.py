@@ -4,24 +4,25 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ppdt_core.learning.gradient import formulas, targets
-from ppdt_core.learning.gradient.arithmetic import (
+from ppdt_core.learning.boosting import formulas, targets
+from ppdt_core.learning.boosting.arithmetic import (
     Arithmetic,
     outcome_exponent_for,
     weight_exponent_for,
 )
-from ppdt_core.learning.gradient.bins import spread_feature
-from ppdt_core.learning.gradient.candidates import TwoWay, candidates_for
-from ppdt_core.learning.gradient.formulas import Numbers
-from ppdt_core.learning.gradient.growth import Tests, grow_trees
-from ppdt_core.learning.gradient.rows import RowsInMemory, ScoredRows
-from ppdt_core.learning.gradient.setup import (
+from ppdt_core.learning.boosting.bins import spread_feature
+from ppdt_core.learning.boosting.candidates import TwoWay, candidates_for
+from ppdt_core.learning.boosting.formulas import Numbers
+from ppdt_core.learning.boosting.growth import Tests, grow_trees
+from ppdt_core.learning.boosting.rows import RowsInMemory, ScoredRows
+from ppdt_core.learning.boosting.setup import (
     arithmetic_for,
     directions_of,
     require_monotone_columns,
 )
-from ppdt_core.learning.gradient.trees import named_test, scales_of
+from ppdt_core.learning.boosting.trees import named_test, scales_of
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.plain import require_trainable
 from ppdt_core.learning.sampling import Dice, sampling_keys
@@ -39,18 +40,24 @@ def boost(
     seed: int | None = None,
     ids: Sequence[str] = (),
     fold: int | None = None,
+    common_rows: NDArray[np.intp] | None = None,
 ) -> Forest:
-    """The last three matter only under --subsample.
+    """`seed`, `ids` and `fold` matter only under --subsample.
 
     With a seed, whether a row is sampled goes by its ID: one of `ids`, or else the table's own.
+
+    With `common_rows`, only those are trained on, and the bins and scales are still the whole
+    table's. That is what hidden matching does.
     """
     label = require_trainable(table, options)
     features = tuple(spread_feature(column, options.max_bins) for column in table.features)
     schema = Schema(features, label.name, () if options.is_regression else label.values)
     heaviest = targets.largest_weight(table)
     weight_exponent = None if heaviest is None else weight_exponent_for(heaviest)
-    arithmetic = arithmetic_for(options, table.rows, len(schema.classes), weight_exponent)
     exponent = outcome_exponent_for(targets.largest_outcome(table)) if options.is_regression else 0
+    if common_rows is not None:
+        table = table.at(common_rows)
+    arithmetic = arithmetic_for(options, table.rows, len(schema.classes), weight_exponent)
 
     pairs = zip(table.features, features, strict=True)
     bins = [bin_numbers(column, feature).astype(np.uint16) for column, feature in pairs]

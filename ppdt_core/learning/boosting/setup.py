@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import ConfigError, DataError
-from ppdt_core.learning.gradient.arithmetic import Arithmetic
+from ppdt_core.learning.boosting.arithmetic import Arithmetic
 from ppdt_core.learning.options import Direction, TrainingOptions
 from ppdt_core.limits import MAX_BOOSTED_NODES
 from ppdt_core.model.links import LinkFunction
@@ -23,7 +23,7 @@ def arithmetic_for(
     link = link_for(options, classes)
     if options.monotone and link is LinkFunction.SOFTMAX:
         raise ConfigError(
-            f"--monotone needs two classes or a number to predict, and there are {classes:,} classes.",
+            f"--monotone needs two classes or a regression, and there are {classes:,} classes.",
             fix="Leave --monotone out, or map the classes to two under table.values.",
             shareable=True,
         )

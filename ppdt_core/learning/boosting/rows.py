@@ -6,12 +6,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.learning.gradient import formulas
-from ppdt_core.learning.gradient.arithmetic import CLASS_WEIGHT_BITS, Arithmetic
-from ppdt_core.learning.gradient.candidates import TwoWay
-from ppdt_core.learning.gradient.formulas import Numbers
-from ppdt_core.learning.gradient.growth import Rows, Tests
-from ppdt_core.learning.gradient.targets import Targets
+from ppdt_core.learning.boosting import formulas
+from ppdt_core.learning.boosting.arithmetic import CLASS_WEIGHT_BITS, Arithmetic
+from ppdt_core.learning.boosting.candidates import TwoWay
+from ppdt_core.learning.boosting.formulas import Numbers
+from ppdt_core.learning.boosting.growth import Rows, Tests
+from ppdt_core.learning.boosting.targets import Targets
 from ppdt_core.learning.sampling import Dice
 
 
@@ -105,7 +105,9 @@ class RowsInMemory:
     def divide(self, node: NodeRows, test: TwoWay) -> tuple[NodeRows, NodeRows]:
         bins = self._bins[test.column].take(node.positions)
         left = test.goes_left(bins, self._sizes[test.column])
-        return NodeRows(node.score, node.positions[left]), NodeRows(node.score, node.positions[~left])
+        return NodeRows(node.score, node.positions[left]), NodeRows(
+            node.score, node.positions[~left]
+        )
 
     def add(self, trees: Sequence[Tests], values: Sequence[Numbers]) -> None:
         for score, (tests, by_node) in enumerate(zip(trees, values, strict=True)):

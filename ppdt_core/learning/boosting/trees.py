@@ -2,8 +2,8 @@
 
 import math
 
-from ppdt_core.learning.gradient.arithmetic import ONE, Arithmetic
-from ppdt_core.learning.gradient.candidates import TwoWay
+from ppdt_core.learning.boosting.arithmetic import ONE, Arithmetic
+from ppdt_core.learning.boosting.candidates import TwoWay
 from ppdt_core.model.forest import Missing, Scales, TreeNode
 from ppdt_core.model.schema import NominalFeature, Schema
 
@@ -26,11 +26,9 @@ def named_test(schema: Schema, test: TwoWay | None) -> TreeNode:
 
 def scales_of(arithmetic: Arithmetic, outcome_exponent: int = 0) -> Scales:
     """What a node's value, cover and gain are multiplied by, as whole numbers."""
-    value = float(ONE)
-    if arithmetic.is_regression:
-        value = math.ldexp(arithmetic.outcome_range, -outcome_exponent)
+    value = arithmetic.outcome_range if arithmetic.is_regression else ONE
     # The values include the learning rate, and XGBoost's gain does not.
     gain = arithmetic.hessian_unit * (value * arithmetic.learning_rate) ** 2
-    return Scales(
-        value=value, cover=arithmetic.hessian_unit, gain=math.ldexp(gain, -arithmetic.gain_shift)
-    )
+    gain = math.ldexp(gain, -arithmetic.gain_shift)
+    scales = Scales(value=value, cover=arithmetic.hessian_unit, gain=gain)
+    return scales.for_outcome(outcome_exponent)

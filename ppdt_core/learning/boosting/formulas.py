@@ -8,16 +8,16 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.learning.gradient import public_tables
-from ppdt_core.learning.gradient.arithmetic import (
+from ppdt_core.learning.boosting import public_tables
+from ppdt_core.learning.boosting.arithmetic import (
     MEAN_STEPS,
     NODE_BITS,
     ONE,
     UNIT_BITS,
     Arithmetic,
 )
-from ppdt_core.learning.gradient.candidates import Candidates, TwoWay
-from ppdt_core.learning.gradient.public_tables import Divisor
+from ppdt_core.learning.boosting.candidates import Candidates, TwoWay
+from ppdt_core.learning.boosting.public_tables import Divisor
 from ppdt_core.model.links import LinkFunction
 from ppdt_core.model.shape import children_of
 
@@ -117,7 +117,9 @@ def best_tests(
         is_allowed &= np.minimum(left[2], right[2]) >= arithmetic.least_rows
     # More than its due of the gradients gives the left side the lower value.
     rises = np.where(excess < 0, -1, 1)
-    is_allowed &= (directions[candidates.columns, None] != -rises) | ~candidates.has_operand[:, None]
+    is_allowed &= (directions[candidates.columns, None] != -rises) | ~candidates.has_operand[
+        :, None
+    ]
     is_allowed[0] = True
     ranks = np.where(is_allowed, (np.abs(excess) >> NODE_BITS) * factors, 0)
     return [candidates.tests[winner] for winner in ranks.argmax(axis=0).tolist()]

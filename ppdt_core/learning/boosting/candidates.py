@@ -79,9 +79,9 @@ def _tests_of(column: int, bins: int, numeric: bool) -> Iterator[TwoWay]:
             yield TwoWay(column, 0, cut, True)
             yield TwoWay(column, 0, cut, False)
     else:
-        # Of two categories, the second would only give the first one's tests with the sides swapped.
+        # Of two categories, the second would only repeat the first one's tests, sides swapped.
         for category in range(bins if bins > 2 else bins - 1):
-            # If nothing speaks for either side, an unseen category belongs with the other ones.
+            # In a tie, an unseen category belongs with the other categories.
             yield TwoWay(column, category, category + 1, False)
             yield TwoWay(column, category, category + 1, True)
     yield TwoWay(column, 0, 0, True)
