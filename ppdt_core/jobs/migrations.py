@@ -98,4 +98,5 @@ def upgraded_piece(content: Any) -> Any:
     else:
         rounds = TrainingOptions.model_validate(content.get("training")).boost
         forest = _OldBoostedTrees.model_validate(model).upgraded(rounds)
+        facts["by_sampling"] = True
     return facts | {"version": 3, "forest": forest}

@@ -43,7 +43,9 @@ class Piece(Stored):
     # A piece that was first stored as version 1 has neither of these two.
     identity: str | None = None  # of its training, which no miner can choose
     miner: str | None = None  # who may replace it
-    holders: tuple[str, str] | None = None  # who have the leaves of vertical boosted trees
+    holders: tuple[str, str] | None = None  # who have the shares of boosted trees' numbers
+    # Boosted by the method of 745a494, which left no shares: the holders know the leaves.
+    by_sampling: bool = False
     forest: Forest
 
     @model_validator(mode="before")

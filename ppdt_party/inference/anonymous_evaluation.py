@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.stored import Piece
-from ppdt_core.learning.boosting.arithmetic import UNIT_BITS as SCORE_BITS  # TRANSITION
 from ppdt_core.learning.boosting.candidates import TwoWay
 from ppdt_core.learning.nodes import Node, Split
 from ppdt_core.metrics.folds import known_classes
@@ -24,8 +23,7 @@ from ppdt_core.tables.table import MISSING, Table
 from ppdt_party.matching.slots import Slots
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.shares import Octets, Residues
-from ppdt_party.mpc.sharing.words import fixed
-from ppdt_party.splitting.forest import forest_scores, outcomes_of_bins
+from ppdt_party.splitting.forest import SharedForest, outcomes_of_bins
 from ppdt_party.splitting.layout import Layout
 from ppdt_party.training.vertical.held_out import has_class, route_held_rows, tally_scores
 from ppdt_party.training.vertical.shuffling import AnonymousRows, open_classes
@@ -67,6 +65,7 @@ def tally_matched(engine: Engine, piece: Piece, slots: Slots) -> Tally | None:
     """
     link, forest = engine.link, piece.forest
     row = link.applicable(catalogue.evaluation.HIDDEN_BRANCHES, catalogue.boosting.HIDDEN_SCORES)
+    model = SharedForest.of(engine, piece) if forest.is_boosted else None
     own = _outline(link.me, forest)
     link.tell(engine.holders, row, own)
     told: dict[str, Outline] = {}  # stays empty at any party but a holder
@@ -86,7 +85,9 @@ def tally_matched(engine: Engine, piece: Piece, slots: Slots) -> Tally | None:
         widths = tuple(width for each in told.values() for width in each.bins)
         layout = Layout(slots.size, 1, widths, (False,) * len(widths))
         one_hots = engine.one_hots(bins) if bins else Octets(np.zeros((slots.size, 0), np.uint8))
-        return _Holder(engine, told, class_owner, layout, one_hots, classes).tally(forest, bins)
+        return _Holder(engine, told, class_owner, layout, one_hots, classes).tally(
+            forest, model, bins
+        )
 
     return engine.among_holders(tally)
 
@@ -99,10 +100,10 @@ class _Holder(NamedTuple):
     one_hots: Octets
     classes: Residues
 
-    def tally(self, piece: Forest, bins: list[Residues]) -> Tally:
+    def tally(self, piece: Forest, model: SharedForest | None, bins: list[Residues]) -> Tally:
         engine, leaves = self.engine, self.told[self.class_owner]
         tally = Tally(leaves.classes)
-        if not piece.is_boosted:
+        if model is None:
             rows = AnonymousRows(engine, self.layout, bins, self.one_hots)
             classes = open_classes(engine, self.classes)
             with_class = np.flatnonzero(classes <= leaves.classes)  # an unseen class counts too
@@ -115,8 +116,7 @@ class _Holder(NamedTuple):
         pairs = ((party, next(own[party])) for party in parties)
         tests = [test._replace(column=self._column(party, test.column)) for party, test in pairs]
         outcomes = partial(outcomes_of_bins, self.layout, self.one_hots, tests)
-        scores = forest_scores(engine, piece.trees, piece.rounds, self.layout.rows, outcomes)
-        scores += engine.constant(fixed(leaves.baselines, SCORE_BITS))[:, None]
+        scores = model.scores(self.layout.rows, outcomes)
         labelled = has_class(engine, engine.one_hots([self.classes]).parity().transpose())
         tally_scores(engine, tally, scores, self.classes, labelled, exact=True)
         return tally

@@ -25,7 +25,7 @@ def across_parties(
     if not piece.forest.is_boosted:
         return Handover(link, piece.forest, table, job)
     assert engine is not None  # see `Job.predicts_on_shares`
-    return SharedScores(engine, piece.forest, table, job)
+    return SharedScores(engine, piece, table, job)
 
 
 class Predictor:

@@ -1,60 +1,88 @@
-"""What boosted trees add to each row's scores, on shares: nobody learns a path or a leaf."""
+"""A stored boosted model on shares, and its scores: nobody learns a path or a leaf."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.learning.boosting.arithmetic import UNIT_BITS as SCORE_BITS  # TRANSITION
+from ppdt_core.jobs.stored import Piece
+from ppdt_core.learning.boosting.arithmetic import ONE, UNIT_BITS
 from ppdt_core.learning.boosting.candidates import TwoWay
 from ppdt_core.model.forest import Nodes
-from ppdt_core.model.shape import children_of
+from ppdt_party.boosting.node_values import Shapes, levels_of
 from ppdt_party.mpc.sharing.engine import Engine, computation
+from ppdt_party.mpc.sharing.selection import keep_numbers
 from ppdt_party.mpc.sharing.shares import Octets, Shares, XorShares
-from ppdt_party.mpc.sharing.words import Words, fixed
+from ppdt_party.mpc.sharing.storage import from_storage
+from ppdt_party.mpc.sharing.words import fixed
 from ppdt_party.splitting.layout import Layout
 
-_BITS_AT_ONCE = 1 << 24  # nodes times rows
-_LEAVES_AT_ONCE = 1 << 20  # trees times rows
+_NUMBERS_AT_ONCE = 1 << 21  # nodes times rows
+
+# Yields (tests, rows) [outcomes], which are 1 where a row goes left, for so many rows at a time.
+InSteps = Callable[[int], Iterator[tuple[slice, XorShares]]]
 
 
-def forest_scores(
-    engine: Engine,
-    trees: Sequence[Nodes],
-    rounds: int,
-    rows: int,
-    in_steps: Callable[[int], Iterator[tuple[slice, XorShares]]],
-) -> Shares:
-    """(scored classes, rows) shares of the sums of the leaves that the rows reach.
+@dataclass(frozen=True)
+class SharedForest:
+    """The numbers of boosted trees. They are shares at the holders, and zeros elsewhere."""
 
-    Gives: the holders, the leaves' scores, and [outcomes] of the tests. `in_steps` yields those
-    for a given number of rows at a time. Every party that takes part in `in_steps` calls this.
-    Learns: nobody anything. A party that computes may learn the shapes.
+    engine: Engine
+    shapes: Shapes
+    values: Shares  # of every node, tree after tree
+    baselines: Shares  # of each score. They are 0 for a horizontal model, whose owners know them.
+    unit: float  # the whole number that stands for 1; in regression only the holders know it
 
-    1. From [outcomes], `reached_nodes` finds which leaf of each tree a row reaches.
-    2. The [number] of that leaf looks its score up.
-    3. The trees' scores are added up for each class.
-    """
-    shapes = shapes_of(trees)
-    most_leaves = max(shape.count(0) for shape in shapes)
-    leaves = np.zeros((len(trees), 1 << (most_leaves - 1).bit_length()))
-    for values, tree in zip(leaves, trees, strict=True):
-        scores = [node.score or 0.0 for node in tree if not node.branches]
-        values[: len(scores)] = scores
-    total = Shares.zeros(len(trees) // rounds, rows)
-    step = max(1, min(_BITS_AT_ONCE // sum(map(len, shapes)), _LEAVES_AT_ONCE // len(trees)))
-    for block, outcomes in in_steps(step):
-        added = engine.among_holders(
-            partial(_leaf_scores, engine, shapes, outcomes, fixed(leaves, SCORE_BITS))
-        )
-        if added is not None:
-            total[:, block] = added.reshape(rounds, -1, outcomes.shape[1]).sum(axis=0)
-    return total
+    @classmethod
+    def of(cls, engine: Engine, piece: Piece) -> Self:
+        """Every owner calls this.
 
+        Gives: the holders, their stored shares. Of a model that was boosted by sampling, they give
+        the leaves, and the class owner gives the baselines. Learns: nobody anything.
+        """
+        forest = piece.forest
+        shapes = tuple(tuple(node.branches for node in tree) for tree in forest.trees)
+        values, baselines = Shares.zeros(sum(map(len, shapes))), Shares.zeros(forest.score_count)
+        if piece.by_sampling:
+            giver = forest.class_owner or ""
+            own = forest.baselines if engine.link.me == giver else [0] * forest.score_count
+            baselines = engine.pool(fixed(own, UNIT_BITS), [giver])
+            if engine.is_holder:
+                known = [node.score or 0 for tree in forest.trees for node in tree]
+                values = engine.constant(fixed(known, UNIT_BITS))
+        elif engine.is_holder:
+            stored = (node.shares for tree in forest.trees for node in tree)
+            values = from_storage([each.value[0] for each in stored if each and each.value])
+            if forest.baseline_shares:
+                baselines = from_storage(forest.baseline_shares)
+        return cls(engine, shapes, values, baselines, forest.scales.value if forest.scales else ONE)
 
-def shapes_of(trees: Sequence[Nodes]) -> tuple[tuple[int, ...], ...]:
-    return tuple(tuple(node.branches for node in tree) for tree in trees)
+    @property
+    def rows_at_once(self) -> int:
+        return max(1, _NUMBERS_AT_ONCE // len(self.values))
+
+    def scores(self, rows: int, in_steps: InSteps) -> Shares:
+        """(scores, rows) shares of the baselines plus the leaves that the rows reach.
+
+        Every party that takes part in `in_steps` calls this.
+        Gives: the holders, [outcomes] of the tests.
+        Learns: nobody anything. A party that computes may learn the shapes.
+        """
+        total = Shares.zeros(len(self.baselines), rows)
+        for block, outcomes in in_steps(self.rows_at_once):
+            found = self.engine.among_holders(partial(self.scores_for, outcomes))
+            if found is not None:
+                total[:, block] = found
+        return total
+
+    def scores_for(self, outcomes: XorShares) -> Shares:
+        """One step of `scores`. Only the holders call it."""
+        leaves = _reached_leaves(self.engine, self.shapes, outcomes, self.values)
+        by_round = leaves.reshape(-1, len(self.baselines), outcomes.shape[1])
+        return by_round.sum(axis=0) + self.baselines[:, None]
 
 
 def shared_outcomes(
@@ -103,47 +131,16 @@ def left_of(
 
 
 @computation
-def reached_nodes(
-    engine: Engine, shapes: tuple[tuple[int, ...], ...], outcomes: XorShares
-) -> XorShares:
-    """(nodes, rows) bits: whether each row reaches each node, of all the trees in turn.
+def _reached_leaves(engine: Engine, shapes: Shapes, outcomes: XorShares, values: Shares) -> Shares:
+    """(trees, rows) shares of the value of the leaf that each row reaches.
 
-    A row reaches a left child if it reaches the parent AND goes left there. It reaches the right
-    child if it reaches the parent but not the left child. Each depth takes one round.
+    From the deepest tests upwards, each takes for each row the value of the child that its
+    [outcome] chooses. Each depth takes one round.
     """
+    found = values[:, None].broadcast_to((len(values), outcomes.shape[1])).copy()
+    test_of = np.cumsum(np.concatenate(shapes) > 0) - 1
+    for parents, children in reversed(levels_of(shapes)):
+        left, right = found[children]
+        found[parents] = right + keep_numbers(engine, outcomes[test_of[parents]], left - right)[0]
     sizes = np.array(list(map(len, shapes)))
-    roots = sizes.cumsum() - sizes
-    levels: dict[int, list[tuple[int, int, int]]] = {}  # by depth: (node, its test, its left child)
-    tests = 0
-    for root, shape in zip(roots.tolist(), shapes, strict=True):
-        depths = [0]
-        for node, children in enumerate(children_of(shape)):
-            depths += [depths[node] + 1] * len(children)
-            if children:
-                levels.setdefault(depths[node], []).append((root + node, tests, root + children[0]))
-                tests += 1
-    reached = XorShares.zeros(sizes.sum(), outcomes.shape[1], word=np.uint8)
-    reached[roots] = engine.constant_xor(np.ones(1, np.uint8))
-    for depth in sorted(levels):
-        parent, test, left = np.array(levels[depth]).T
-        if depth == 0:
-            reached[left] = outcomes[test]
-        else:
-            reached[left] = engine.all_of([reached[parent], outcomes[test]])
-        reached[left + 1] = reached[parent] ^ reached[left]
-    return reached
-
-
-@computation
-def _leaf_scores(
-    engine: Engine, shapes: tuple[tuple[int, ...], ...], outcomes: XorShares, leaves: Words
-) -> Shares:
-    """(trees, rows) shares of the score of the leaf that each row reaches."""
-    reached = reached_nodes(engine, shapes, outcomes)
-    sizes = np.array(list(map(len, shapes)))
-    # Each leaf has its number within its tree, and any other node has 0. A row reaches one leaf
-    # of a tree, so the XOR over the nodes that it reaches is that leaf's number.
-    is_leaf = [np.array(shape) == 0 for shape in shapes]
-    numbers = np.concatenate([np.where(each, each.cumsum() - 1, 0) for each in is_leaf])
-    number = reached.choose(numbers.astype(np.uint8)[:, None]).group_xors(sizes)
-    return engine.look_up(leaves, number)
+    return found[sizes.cumsum() - sizes]
