@@ -91,8 +91,11 @@ def pooled_names(
     return features, [name[1:] for name in names if name[:1] == _CLASS]
 
 
-def require_distinct_names(link: Link, roster: Roster, dataset: Dataset) -> None:
-    """Gives: each owner, its column names. Learns: each owner, all the names, but not whose."""
+def pool_column_names(link: Link, roster: Roster, dataset: Dataset) -> None:
+    """Show the owners all their column names, and stop the run unless those fit together.
+
+    Gives: each owner, its column names. Learns: each owner, all the names, but not whose.
+    """
     if not roster.class_parties:
         raise ConfigError(
             "No party has a class column.",

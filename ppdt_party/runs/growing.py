@@ -10,7 +10,7 @@ from ppdt_core.learning.options import Partition, under_floor
 from ppdt_core.model.shape import ShapeNode
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.matching.coding import partial_codings
-from ppdt_party.matching.vertical_schema import align_and_bin, require_distinct_names
+from ppdt_party.matching.vertical_schema import align_and_bin, pool_column_names
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.runs.participant import Participant, Script
@@ -38,7 +38,7 @@ def agree_on_table(
         binned = engine.among_owners(lambda: _pool_bins(me, job, engine, dataset))
     else:
         if dataset:
-            require_distinct_names(me.link, roster, dataset)
+            pool_column_names(me.link, roster, dataset)
         yield Rpc.INTERSECTION_SIZE
         binned = me.among_owners(engine, lambda: _align(me, job, roster, engine, dataset))
     if binned is None:
