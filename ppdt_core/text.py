@@ -26,6 +26,12 @@ def number_text(number: float) -> str:
     return repr(float(number)).removesuffix(".0")
 
 
+def signed_text(number: float, digits: int) -> str:
+    """An amount in any unit, with its sign and so many significant digits, or all whole ones."""
+    is_long = 10 ** (digits - 1) <= abs(number) < 1e15
+    return f"{number:+.0f}" if is_long else f"{number:+.{digits}g}"
+
+
 def ordered_text(number: float, *, dates: bool) -> str:
     """A value of an ordered column. A date is in ISO form, with its time unless that is 00:00."""
     if not dates:

@@ -1,6 +1,7 @@
 """The coordinator. The names below and the `ppdt-miner` command are public; see docs/python.md."""
 
 from ppdt_core.errors import ConfigError, DataError, PartyLostError, PpdtError, RefusedError
+from ppdt_core.exports.importance import Importance
 from ppdt_core.exports.predictions import Predictions
 from ppdt_core.metrics.evaluation import Evaluation, Validation
 from ppdt_miner.boosted_trees import BoostedTrees
@@ -17,6 +18,7 @@ __all__ = [
     "DataError",
     "DecisionTree",
     "Evaluation",
+    "Importance",
     "Miner",
     "PartyLostError",
     "PpdtError",

@@ -237,7 +237,7 @@ class _SampleLeaf(_Form, extra="forbid"):
 
 class _CoverLeaf(_Form, extra="forbid"):
     score: _Number
-    cover: _Number
+    cover: _Number | None = None
 
 
 class _TwoWay(_Form, extra="forbid"):
@@ -257,7 +257,7 @@ class _TwoWay(_Form, extra="forbid"):
 
 class _CoverTwoWay(_TwoWay):
     score: _Number | None = None
-    cover: _Number
+    cover: _Number | None = None
     gain: _Number | None = None
 
 
@@ -290,6 +290,9 @@ def _boosted_trees(content: dict[str, Any]) -> Forest:
         ),
         adds_to=tuple(range(len(names))) * root.rounds,
     )
+    # A party's own copy of a horizontal model has no covers at all.
+    if len({node.cover is None for tree in forest.trees for node in tree}) > 1:
+        raise _MalformedError("some of its nodes lack a cover")
     spellings: dict[str, str] = {}
     for name in forest.features():
         if spellings.setdefault(column_key(name), name) != name:
@@ -311,14 +314,12 @@ def _link_of(root: _Boosted) -> LinkFunction:
 
 
 def _boosted_tree(root: _Boosted, content: object, title: str) -> tuple[TreeNode, ...]:
-    has_covers = (
-        isinstance(root, _LinkedBoosted) and isinstance(content, dict) and "cover" in content
-    )
+    is_linked = isinstance(root, _LinkedBoosted)
 
     def read(entry: object, where: str) -> _Form:
         if not (isinstance(entry, dict) and entry.keys() & {"column", "left", "right"}):
-            return _checked(_CoverLeaf if has_covers else _SampleLeaf, entry, where)
-        test = _checked(_CoverTwoWay if has_covers else _TwoWay, entry, where)
+            return _checked(_CoverLeaf if is_linked else _SampleLeaf, entry, where)
+        test = _checked(_CoverTwoWay if is_linked else _TwoWay, entry, where)
         if problem := _misfit(root, test):
             raise _MalformedError(f"at {where}, {problem}")
         return test

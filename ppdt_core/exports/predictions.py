@@ -1,7 +1,9 @@
 """Predictions, as Python has them and as the commands print them."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +24,30 @@ class Predictions:
     steps: Sequence[Mapping[str, int]] = ()
     notes: Sequence[str] = ()
     reasons: Sequence[str] | None = None  # if asked for; empty where there is no prediction
+    # Only a regression has these, and it has no classes. NaN where there is no prediction.
+    numbers: NDArray[np.float64] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        ids: Sequence[str],
+        statuses: Sequence[str],
+        classes: Sequence[str],
+        outputs: NDArray[np.float64],
+        steps: Sequence[Mapping[str, int]] = (),
+        notes: Sequence[str] = (),
+        reasons: Sequence[str] | None = None,
+    ) -> Self:
+        """`outputs` has a column for each class, or with no classes one for the number."""
+        numbers = None if classes else outputs.ravel()
+        probabilities = outputs[:, : len(classes)]
+        return cls(ids, statuses, classes, probabilities, steps, notes, reasons, numbers)
 
     @property
-    def predicted(self) -> list[str | None]:
+    def predicted(self) -> list[str | float | None]:
+        """Each record's class, or in regression its number. None where there is no prediction."""
+        if self.numbers is not None:
+            return [None if math.isnan(number) else number for number in self.numbers.tolist()]
         lacking = np.isnan(self.probabilities.sum(axis=1)).tolist()
         best = zip(predicted(self.probabilities).tolist(), lacking, strict=True)
         return [None if unknown else self.classes[k] for k, unknown in best]
@@ -33,7 +56,7 @@ class Predictions:
         blank = [""] * len(self.classes)
         columns = (self.ids, self.predicted, self.statuses, self.probabilities.tolist())
         rows: Iterable[list[str | float]] = (
-            [record, best or "", status, *(each if best else blank)]
+            [record, "", status, *blank] if best is None else [record, best, status, *each]
             for record, best, status, each in zip(*columns, strict=True)
         )
         header = ["id", "predicted", "status", *(f"p_{c}" for c in self.classes)]

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ppdt_core.exports.wording import counted, percent
+from ppdt_core.exports.importance import share_lines
+from ppdt_core.exports.wording import counted
 from ppdt_core.model.counts import EPSILON, errors, majority
 from ppdt_core.model.forest import Forest, Missing, Nodes, TreeNode, children_in
 from ppdt_core.model.importance import importance
 from ppdt_core.model.links import LinkFunction, log_odds_link
-from ppdt_core.text import ordered_text, printable
+from ppdt_core.text import ordered_text, printable, signed_text
 
 JSON_VERSION = 1
 BOOSTED_KIND = "boosted"
@@ -37,14 +38,9 @@ def as_json(forest: Forest) -> dict[str, Any]:
 
 
 def _version_and_link(forest: Forest) -> dict[str, Any]:
-    if _has_samples(forest) and forest.link is log_odds_link(len(forest.classes)):
+    if forest.has_samples and forest.link is log_odds_link(len(forest.classes)):
         return {"version": JSON_VERSION}
     return {"version": LINKED_JSON_VERSION, "link": forest.link.value}
-
-
-def _has_samples(forest: Forest) -> bool:
-    """Whether boosted trees weigh their nodes by a sample's counts, and not by covers."""
-    return forest.trees[0][0].cover is None
 
 
 def _nested_tree(forest: Forest) -> dict[str, Any]:
@@ -83,7 +79,7 @@ def _nested_boosted_tree(forest: Forest, tree: Nodes) -> dict[str, Any]:
         if node.score is not None:
             figures = {"score": node.score, **figures}
         if node.column is None:
-            if node.cover is None:
+            if forest.has_samples:
                 figures["counts"] = [int(count) for count in node.counts or (0, 0)]
             return figures
         side = "left" if node.missing is Missing.LEFT else "right"
@@ -116,21 +112,27 @@ def as_text(forest: Forest) -> str:
         f"{counted(len(forest.trees), 'tree')}.",
         f"A score is{unit} its start, plus the leaf that a row reaches in each of its trees.",
     ]
-    if _has_samples(forest):
+    if forest.link is LinkFunction.SOFTMAX:
+        lines.append("The softmax of the classes' scores gives their probabilities.")
+    if forest.has_samples:
         lines.append(
             "A leaf's (3 of 8) says that 8 rows of its tree's sample reached it, 3 with the class."
         )
     lines += baseline_lines(forest)
     if shares := importance(forest):
-        lines += ["", "Column importance"]
-        lines += [f"{percent(share):>7}  {name}" for name, share in shares.items()]
+        lines += ["", "Column importance", *share_lines(shares)]
     return "\n".join(map(printable, [*lines, *forest_lines(forest)]))
 
 
 def baseline_lines(forest: Forest) -> Iterator[str]:
     # A party's piece may know the names without the baselines, or the other way round.
     for name, start in zip(forest.score_names, forest.baselines, strict=False):
-        yield f"The score of {name} starts at {start:+.3f}."
+        yield f"The score of {name} starts at {_score_text(forest, start)}."
+
+
+def _score_text(forest: Forest, score: float) -> str:
+    """A regression's scores are in the outcome's unit, which may be of any size."""
+    return signed_text(score, digits=6) if forest.is_regression else f"{score:+.3f}"
 
 
 def forest_lines(forest: Forest) -> Iterator[str]:
@@ -191,7 +193,7 @@ def _leaf_text(forest: Forest, leaf: TreeNode, parent: TreeNode) -> str:
         if leaf.score is None:
             return ": [a leaf]"
         sample = f" ({leaf.counts[1]:.0f} of {sum(leaf.counts):.0f})" if leaf.counts else ""
-        return f": {leaf.score:+.3f}{sample}"
+        return f": {_score_text(forest, leaf.score)}{sample}"
     if not leaf.counts:
         return f": [{leaf.party}'s leaf]"
     weights, wrong = f"{round(leaf.weight, 2)}", errors(leaf.counts)

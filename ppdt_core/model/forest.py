@@ -193,6 +193,21 @@ class Forest(Settings):
         return self.link is not LinkFunction.PROPORTIONS
 
     @property
+    def is_regression(self) -> bool:
+        return self.link is LinkFunction.IDENTITY
+
+    @property
+    def has_samples(self) -> bool:
+        """Whether the trees were boosted by the earlier method, which counted a sample's rows."""
+        return self.is_boosted and self.trees[0][-1].counts is not None
+
+    @property
+    def has_statistics(self) -> bool:
+        """Whether the nodes' weights and gains are known. Only an export opens boosted trees'."""
+        last_leaf = self.trees[0][-1]
+        return last_leaf.counts is not None or last_leaf.cover is not None
+
+    @property
     def score_count(self) -> int:
         return max(self.adds_to) + 1 if self.is_boosted else len(self.classes)
 

@@ -5,6 +5,8 @@ children's. On a record's way down, each change of that score is put to the colu
 the moves add up to the record's score, less the score of a record of which nothing is known.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,16 +16,28 @@ from ppdt_core.model.prediction import Router, arrivals
 from ppdt_core.tables.table import Table
 
 MOVES_SHOWN = 4
-MOVE_BITS = 12  # the fraction bits of a move, which is a whole number so that it can be shared
+# A move is a whole number, so that it can be shared. In trees that were boosted on samples, it has
+# this many fraction bits.
+MOVE_BITS = 12
+SAMPLED_UNIT = 2.0**-MOVE_BITS
+_VALUE_BITS = 32  # more than any value of a node has in training
 # A move is kept as one number that sorts by its size: that, then its column, then its sign.
 SIZE_SHIFT = MAX_COLUMNS.bit_length() + 1
 KEY_BITS = 40
 
 
-def changes(tree: Nodes) -> list[int]:
+def unit_of(forest: Forest) -> float:
+    """What 1 in a move is worth. It is a power of two that holds every trained value exactly."""
+    if forest.has_samples:
+        return SAMPLED_UNIT
+    largest_value = max(abs(node.score or 0.0) for tree in forest.trees for node in tree)
+    return max(math.ldexp(1, math.frexp(largest_value)[1] - _VALUE_BITS), math.ulp(0))
+
+
+def changes(tree: Nodes, unit: float = SAMPLED_UNIT) -> list[int]:
     """Each node's score less its parent's, in a move's whole units. The root is left out."""
     children = children_in(tree)
-    scores = [(node.score or 0.0) * 2**MOVE_BITS for node in tree]
+    scores = [(node.score or 0.0) / unit for node in tree]
     for number, below in reversed(list(enumerate(children))):
         if below and tree[number].value is None:
             weights = [tree[child].weight or 1 for child in below]
@@ -40,14 +54,14 @@ def column_keys(columns: int) -> NDArray[np.int64]:
 
 def moves(forest: Forest, table: Table, winners: NDArray[np.intp]) -> NDArray[np.int64]:
     """(tested columns, rows). Of several scores, only that of a row's class in `winners` counts."""
-    router = Router(forest, table)
+    router, unit = Router(forest, table), unit_of(forest)
     columns = {name: position for position, name in enumerate(router.features)}
     found = np.zeros((len(columns), table.rows), np.int64)
     for tree, score in zip(forest.trees, forest.adds_to, strict=True):
         counts = winners == score if forest.score_count > 1 else np.ones(table.rows, np.bool_)
         # These two lists leave out the root, so a node's entry is at its number less 1.
         tested_above = [node.column or "" for node in tree for _ in range(node.branches)]
-        changed = changes(tree)
+        changed = changes(tree, unit)
         for number, rows, _ in arrivals(tree, table.rows, router.route(tree)):
             if number > 0:
                 found[columns[tested_above[number - 1]], rows[counts[rows]]] += changed[number - 1]
@@ -60,7 +74,7 @@ def largest(moved: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.sort(keys, axis=0)[::-1][:MOVES_SHOWN].T
 
 
-def read_key(key: int) -> tuple[int, float]:
-    """The column's number, and its move in log odds."""
-    size = (key >> SIZE_SHIFT) / 2**MOVE_BITS
+def read_key(key: int, unit: float = SAMPLED_UNIT) -> tuple[int, float]:
+    """The column's number, and how far it moved the score."""
+    size = (key >> SIZE_SHIFT) * unit
     return key % (1 << SIZE_SHIFT) >> 1, -size if key & 1 else size

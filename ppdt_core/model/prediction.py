@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from ppdt_core.errors import ConfigError
 from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.forest import Forest, Missing, Nodes, TreeNode, children_in, missing_parts
-from ppdt_core.model.links import LinkFunction
 from ppdt_core.model.lookup import known_bins
 from ppdt_core.model.schema import Feature, NominalFeature
 from ppdt_core.tables.table import MISSING, Table
@@ -23,18 +22,23 @@ Route = Callable[[Sequence[tuple[int, Rows]]], Sequence[Branches]]
 
 def predictions(forest: Forest, table: Table) -> NDArray[Any]:
     """(rows,) each row's likeliest class as text, or in regression its number."""
-    if forest.link is LinkFunction.IDENTITY:
-        return next(stages(forest, table, [forest.rounds]))[:, 0]
+    if forest.is_regression:
+        return outputs(forest, table)[:, 0]
     return np.array(forest.classes, object)[predicted(probabilities(forest, table))]
 
 
 def probabilities(forest: Forest, table: Table) -> NDArray[np.float64]:
     """(rows, classes). A category that training did not see counts as a missing value."""
-    if forest.link is LinkFunction.IDENTITY:
+    if forest.is_regression:
         raise ConfigError(
             "The model predicts a number, so it has no classes and no probabilities.",
             fix="Ask for its predictions instead.",
         )
+    return outputs(forest, table)
+
+
+def outputs(forest: Forest, table: Table) -> NDArray[np.float64]:
+    """(rows, classes) probabilities, or in regression (rows, 1) numbers."""
     return next(stages(forest, table, [forest.rounds]))
 
 

@@ -1,4 +1,4 @@
-"""Why a record got its class: the rule that applied, or the columns that moved its score."""
+"""Why a record got its prediction: the rule that applied, or the columns that moved its score."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from ppdt_core.model import moves
 from ppdt_core.model.forest import Forest, TreeNode
 from ppdt_core.model.paths import Condition, condition_text, conditions_of, tightest
-from ppdt_core.model.prediction import Branches, Router, Rows, arrivals, predicted, stages
+from ppdt_core.model.prediction import Branches, Router, Rows, arrivals, outputs, predicted
 from ppdt_core.model.schema import Feature
 from ppdt_core.tables.table import MISSING, Table
+from ppdt_core.text import signed_text
 
 NO_REASON = "no column bears on this record"
 
@@ -33,9 +34,10 @@ def reasons(forest: Forest, table: Table) -> list[str]:
 
 
 def _moves(forest: Forest, table: Table) -> list[str]:
-    winners = predicted(next(stages(forest, table, [forest.rounds])))
+    winners = predicted(outputs(forest, table))
     keys = moves.largest(moves.moves(forest, table, winners))
-    return moves_text(keys, list(forest.features()), winners, len(forest.classes))
+    columns = list(forest.features())
+    return moves_text(keys, columns, winners, len(forest.classes), moves.unit_of(forest))
 
 
 def _rules(forest: Forest, table: Table) -> list[str]:
@@ -78,14 +80,23 @@ def rule_text(parts: Mapping[int, str]) -> str:
 
 
 def moves_text(
-    keys: NDArray[np.int64], columns: Sequence[str], winners: NDArray[np.intp], classes: int
+    keys: NDArray[np.int64],
+    columns: Sequence[str],
+    winners: NDArray[np.intp],
+    classes: int,
+    unit: float = moves.SAMPLED_UNIT,
 ) -> list[str]:
-    """A plus is towards the predicted class. Two classes have only the second's score."""
+    """A plus is towards the predicted class, or with no classes towards a larger number."""
+
+    def line(own: list[int], sign: float) -> str:
+        parts = []
+        for key in own:
+            column, move = moves.read_key(key, unit)
+            if move:
+                amount = f"{sign * move:+.3f}" if classes else signed_text(move, digits=4)
+                parts.append(f"{columns[column]} {amount}")
+        return "; ".join(parts) or NO_REASON
+
+    # Two classes have only the second's score.
     signs = 2 * winners - 1 if classes == 2 else np.ones(len(winners))
-    return [
-        "; ".join(
-            f"{columns[k]} {sign * move:+.3f}" for k, move in map(moves.read_key, own) if move
-        )
-        or NO_REASON
-        for own, sign in zip(keys.tolist(), signs.tolist(), strict=True)
-    ]
+    return [line(own, sign) for own, sign in zip(keys.tolist(), signs.tolist(), strict=True)]

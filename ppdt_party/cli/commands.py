@@ -176,9 +176,9 @@ def predict(
     table = open_for(settings.model_copy(update={"in_place": False}), piece).table()
     for warning in table.warnings:
         say(f"Warning: {warning}")
-    probabilities = prediction.probabilities(piece.forest, table)
+    outputs = prediction.outputs(piece.forest, table)
     statuses, why = [PREDICTED] * table.rows, reasons(piece.forest, table) if explain else None
-    found = Predictions(row_ids(table), statuses, piece.forest.classes, probabilities, reasons=why)
+    found = Predictions.of(row_ids(table), statuses, piece.forest.classes, outputs, reasons=why)
     sys.stdout.write(found.csv())
 
 

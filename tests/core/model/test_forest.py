@@ -65,7 +65,7 @@ def test_a_regression_predicts_its_number():
 def test_importance_and_reasons_use_gains_covers_and_inner_values():
     assert importance(PRICES) == {"x": 0.75, "a": 0.25}
     # The test of a has its own value, 3. Its root has the mean by cover, (-4 * 3 + 3 * 5) / 8.
-    assert reasons(PRICES, TABLE)[1] == "a +5.000; x +3.000"
+    assert reasons(PRICES, TABLE)[1] == "a +5; x +3"
 
 
 def test_a_regression_survives_a_file(tmp_path):
@@ -75,7 +75,7 @@ def test_a_regression_survives_a_file(tmp_path):
     assert (as_json(PRICES)["version"], as_json(PRICES)["link"]) == (2, "identity")
     assert loaded.predict(pd.DataFrame({"x": [1, 3], "a": ["p", "q"]})).tolist() == [96.5, 101.5]
     assert loaded.importance == importance(PRICES)
-    assert "The score of price starts at +100.000." in as_text(PRICES)
+    assert "The score of price starts at +100." in as_text(PRICES)
     assert "log odds" not in as_text(PRICES)
 
 
