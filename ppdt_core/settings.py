@@ -85,7 +85,9 @@ def validated(kind: type[Loaded], content: object, source: str) -> Loaded:
     try:
         return kind.model_validate(content)
     except ValidationError as error:
-        problems = "; ".join(map(_describe, error.errors()[:5]))
+        # A default that depends on a faulty field is no fault of its own.
+        faults = [each for each in error.errors() if each["type"] != "default_factory_not_called"]
+        problems = "; ".join(map(_describe, faults[:5]))
         raise ConfigError(
             f"{source}: {problems}.", fix="docs/configuration.md lists the settings."
         ) from None
@@ -105,7 +107,8 @@ def _anchored(value: Any, folder: Path) -> Any:
     if isinstance(value, Path):
         return folder / value.expanduser()
     if isinstance(value, BaseModel):
-        fields = {name: _anchored(each, folder) for name, each in value}
+        # An update counts as stated, so fields without a path must stay out of it.
+        fields = {name: new for name, old in value if (new := _anchored(old, folder)) != old}
         return value.model_copy(update=fields)
     if isinstance(value, tuple):
         return tuple(_anchored(each, folder) for each in value)

@@ -15,17 +15,12 @@ from ppdt_core.limits import (
     MAX_POOLED_ROWS,
 )
 from ppdt_core.settings import Settings, validated
+from ppdt_core.tables.table import column_key
 
 ONE_TREE_BINS = 255
 BOOSTING_BINS = 64  # Many trees make up for coarse bins, and the work grows with their number.
-_ONLY_FOR_BOOSTING = (
-    "objective",
-    "learning_rate",
-    "reg_lambda",
-    "min_child_weight",
-    "subsample",
-    "monotone",
-)
+_TUNING = ("learning_rate", "reg_lambda", "min_child_weight", "subsample")
+ONLY_FOR_BOOSTING = ("objective", *_TUNING, "monotone")
 
 
 class Algorithm(StrEnum):
@@ -72,11 +67,19 @@ class Match(StrEnum):
     HIDDEN = "hidden"
 
 
+_SIGNS = {
+    **dict.fromkeys(["+", "1", "+1"], Direction.RISES),
+    **dict.fromkeys(["-", "-1"], Direction.FALLS),
+}
+
+
 def _default_bins(earlier_fields: dict[str, Any]) -> int:
     return BOOSTING_BINS if earlier_fields.get("boost") else ONE_TREE_BINS
 
 
-class TrainingOptions(Settings):
+class PartialTrainingOptions(Settings):
+    """Options that need not fit together yet, since flags may still be added to them."""
+
     algorithm: Algorithm = Algorithm.C45
     protocol: Protocol = Protocol.SHARES
     pruning: Pruning = Pruning.REPLACE
@@ -115,6 +118,26 @@ class TrainingOptions(Settings):
     def _classification_is_the_default(cls, objective: Objective | None) -> Objective | None:
         return None if objective is Objective.CLASSIFICATION else objective
 
+    @field_validator("monotone", mode="before")
+    @classmethod
+    def _named_directions(cls, stated: object) -> object:
+        """Also takes the flag's text, income:-,age:+, and XGBoost's 1 and -1 for the signs."""
+        if isinstance(stated, str):
+            pairs = [each.rpartition(":")[::2] for each in stated.split(",") if each.strip()]
+        elif isinstance(stated, Mapping):
+            pairs = list(stated.items())
+        else:
+            return stated
+        directions = {}
+        for name, sign in pairs:
+            name, direction = str(name).strip(), _SIGNS.get(str(sign).strip())
+            if not name or direction is None:
+                raise ValueError("give each column with + or -, as in income:-,age:+")
+            directions[name] = direction
+        if len(set(map(column_key, directions))) < len(pairs):
+            raise ValueError("a column is named twice")
+        return dict(sorted(directions.items()))
+
     @field_validator("monotone")
     @classmethod
     def _no_column_is_no_constraint(
@@ -122,6 +145,8 @@ class TrainingOptions(Settings):
     ) -> dict[str, Direction] | None:
         return monotone or None
 
+
+class TrainingOptions(PartialTrainingOptions):
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
         if self.class_weight and self.algorithm is Algorithm.ID3:
@@ -129,7 +154,7 @@ class TrainingOptions(Settings):
         if self.match and self.protocol is Protocol.COMMUTATIVE:
             raise ValueError("match hidden needs the protocol shares")
         if not self.boost:
-            for name in _ONLY_FOR_BOOSTING:
+            for name in ONLY_FOR_BOOSTING:
                 if getattr(self, name) is not None:
                     raise ValueError(f"{name} needs boost, such as --boost 30")
             return self
@@ -151,9 +176,14 @@ class TrainingOptions(Settings):
         return self.pruning is Pruning.RAISE and self.algorithm is Algorithm.C45 and not self.boost
 
 
-def with_changes(options: TrainingOptions, changes: Mapping[str, object]) -> TrainingOptions:
-    """What was never stated stays unstated, since its default can depend on the changes."""
-    stated = options.model_dump(exclude_unset=True)
+def with_changes(options: PartialTrainingOptions, changes: Mapping[str, object]) -> TrainingOptions:
+    """What was never stated stays unstated, since its default can depend on the changes.
+
+    A change to one tree drops the booster's tuning. It keeps `objective` and `monotone`, and so
+    fails on them, because without them the model would answer another question.
+    """
+    to_one_tree = "boost" in changes and not changes["boost"]
+    stated = options.model_dump(exclude_unset=True, exclude=set(_TUNING) if to_one_tree else None)
     return validated(TrainingOptions, {**stated, **changes}, "The training options")
 
 

@@ -9,7 +9,12 @@ from pydantic import AfterValidator, ByteSize, Field, model_validator
 
 from ppdt_core.jobs.job import Declared, Job, Name, Purpose
 from ppdt_core.jobs.policy import MINER_RULES, Policy
-from ppdt_core.learning.options import Partition, TrainingOptions
+from ppdt_core.learning.options import (
+    ONLY_FOR_BOOSTING,
+    PartialTrainingOptions,
+    Partition,
+    with_changes,
+)
 from ppdt_core.limits import MAX_PARTIES
 from ppdt_core.settings import Settings, readable_up_to, validated
 from ppdt_core.tables.reading import TableSettings, overridden
@@ -103,7 +108,7 @@ class Topology(Settings):
     partition: Partition
     miner: Credentials
     parties: tuple[Peer, ...] = Field(min_length=2, max_length=MAX_PARTIES)
-    training: TrainingOptions = TrainingOptions()
+    training: PartialTrainingOptions = PartialTrainingOptions()
     declared: Declared = Declared()
 
     @model_validator(mode="after")
@@ -115,14 +120,18 @@ class Topology(Settings):
 
     def job(self, **changes: object) -> Job:
         """A new run of the training that this file describes, or of something else."""
-        fields = {
+        fields: dict[str, object] = {
             "run": secrets.token_hex(16),
             "purpose": Purpose.TRAIN,
             "partition": self.partition,
             "parties": [party.name for party in self.parties],
-            "training": self.training,
             "declared": self.declared,
         }
+        if "training" not in changes:
+            # Options that wait for --boost must not stop a job that trains nothing.
+            waiting = "purpose" in changes and not self.training.boost
+            unset = dict.fromkeys(ONLY_FOR_BOOSTING if waiting else ())
+            fields["training"] = with_changes(self.training, unset)
         return validated(Job, fields | changes, "The job")
 
 

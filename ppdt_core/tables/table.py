@@ -13,7 +13,11 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.limits import MAX_NUMBERED_CLASSES
+
 MISSING = -1
+# The only value of a label whose numbers are too many to be classes. No cell is read as this.
+ANY_NUMBER = ""
 
 # Characters without width, and the typeset forms of the apostrophe and the hyphen.
 _UNSEEN = re.compile("[\u00ad\u061c\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
@@ -78,14 +82,36 @@ class Table:
     # These two are what only the reader could see. `warnings_of` finds the rest.
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # worth knowing, though nothing seems wrong
-    outcome: NumericColumn | None = None  # the label as numbers, if all its values are numbers
+    # The label as numbers, if all its values are numbers and it is not stated to be nominal.
+    outcome: NumericColumn | None = None
     weights: NumericColumn | None = None  # each row's weight, which is known and not negative
+
+    @property
+    def can_have_classes(self) -> bool:
+        """False if only `outcome` has the label's values, and `label` only says which are known."""
+        return self.label is not None and self.label.values != (ANY_NUMBER,)
+
+    @cached_property
+    def label_is_quantity(self) -> bool:
+        """Whether its numbers are unlike the codes of classes, such as 0 and 1, or 1 to 7."""
+        if self.outcome is None:
+            return False
+        if not self.can_have_classes:
+            return True
+        numbers = distinct_numbers(self.outcome)
+        has_fractions = bool((numbers % 1).any())
+        return len(numbers) > (2 if has_fractions else MAX_NUMBERED_CLASSES)
+
+    @property
+    def exact_label(self) -> Column | None:
+        """The column that has the label's values."""
+        return self.label if self.can_have_classes else self.outcome
 
     @cached_property
     def digest(self) -> str:
         """Changes with any name or cell. It never leaves the party."""
         digest = hashlib.sha256(json.dumps([len(self.features), len(self.ids)]).encode())
-        for column in (*self.features, *self.ids, *filter(None, [self.label, self.weights])):
+        for column in (*self.features, *self.ids, *filter(None, [self.exact_label, self.weights])):
             values = column.values if isinstance(column, NominalColumn) else column.dates
             digest.update(json.dumps([column.name, values]).encode())
             cells = column.codes if isinstance(column, NominalColumn) else column.numbers

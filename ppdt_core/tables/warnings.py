@@ -7,13 +7,13 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.tables.reading import looks_like_number, read_date
+from ppdt_core.limits import MAX_NUMBERED_CLASSES
+from ppdt_core.tables.reading import read_date
 from ppdt_core.tables.table import MISSING, Column, NominalColumn, NumericColumn, Table
 
 _EXAMPLES = 5
 RARE = 5  # a category with fewer rows says something about particular people
 _ENOUGH = 20  # known cells; with fewer, every value is rare and any column may be unique
-_CLASSES = 10  # numbered classes, as for digits or grades; more are likelier a quantity
 _ID_NAME = re.compile(r"(?i:(\b|_)(id|key|mrn))$|[a-z]I[Dd]$")
 # What databases, spreadsheets and statistics programs write for "unknown".
 _NULLS = frozenset(
@@ -35,11 +35,11 @@ _NULLS = frozenset(
 )
 
 
-def warnings_of(table: Table) -> list[str]:
+def warnings_of(table: Table, *, classifies: bool = True) -> list[str]:
     """They name columns and values, so they stay with whoever has the table."""
     found = [_id_like(c) or _null(c) or _rare(c) for c in table.features]
-    if label := table.label:
-        found.append(_quantity(label) or _null(label) or _rare(label))
+    if classifies and (label := table.label) and not table.label_is_quantity:
+        found.append(_dates(label) or _null(label) or _rare(label))
     return [*table.warnings, *filter(None, found)]
 
 
@@ -90,16 +90,13 @@ def _null(column: Column) -> str | None:
     )
 
 
-def _quantity(label: NominalColumn) -> str | None:
-    ordered = [v for v in label.values if looks_like_number(v) or read_date(v, None)]
-    fractions = sum(re.search(r"[.,]\d*[1-9]", value) is not None for value in ordered)
-    if 2 * len(ordered) <= len(label.values) or (
-        len(ordered) <= _CLASSES and 2 * fractions < _CLASSES
-    ):
+def _dates(label: NominalColumn) -> str | None:
+    dates = sum(read_date(value, None) is not None for value in label.values)
+    if 2 * dates <= len(label.values) or dates <= MAX_NUMBERED_CLASSES:
         return None
     return (
-        f"The class column {label.name!r} looks like a quantity: it has {len(ordered):,} different "
-        "numbers or dates, and each is a class of its own, in no order. Group them under `values`, "
+        f"The class column {label.name!r} looks like a quantity: it has {dates:,} different "
+        "dates, and each is a class of its own, in no order. Group them under `values`, "
         "or set `label` to a column of categories."
     )
 

@@ -10,9 +10,12 @@ import typer
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.learning.options import (
+    BOOSTING_BINS,
+    ONE_TREE_BINS,
     Algorithm,
     ClassWeight,
     Match,
+    Objective,
     Partition,
     Protocol,
     Pruning,
@@ -38,7 +41,7 @@ Seed = Annotated[
     int | None,
     typer.Option(
         min=0,
-        help="Fixes samples and folds, so that plain and rehearsals agree.",
+        help="Fixes the folds and the rows of --subsample, so that plain and rehearsals agree.",
         show_default="a fresh secret",
     ),
 ]
@@ -47,6 +50,10 @@ JobName = Annotated[str, typer.Option(help="Its name, for parties that approve j
 
 def _training(text: str, default: object) -> Any:
     return typer.Option(help=text, show_default=str(default), rich_help_panel="Training")
+
+
+def _boosting(text: str, default: str) -> Any:
+    return typer.Option(help=text, show_default=default, rich_help_panel="Boosting")
 
 
 def _table(text: str, *names: str) -> Any:
@@ -71,14 +78,38 @@ class TrainingFlags:
     min_branch: Annotated[
         int | None, _training("The fewest rows in a non-empty branch.", "no floor")
     ] = None
-    max_depth: Annotated[int | None, _training("Tests on the longest path.", "no limit")] = None
-    max_bins: Annotated[int | None, _training("For each numeric column.", _DEFAULT.max_bins)] = None
-    boost: Annotated[int | None, _training("Rounds of boosting, such as 30.", "one tree")] = None
+    max_depth: Annotated[
+        int | None, _training("Tests on the longest path.", "no limit; 4 with --boost")
+    ] = None
+    max_bins: Annotated[
+        int | None,
+        _training("For each numeric column.", f"{ONE_TREE_BINS}; {BOOSTING_BINS} with --boost"),
+    ] = None
     class_weight: Annotated[
-        ClassWeight | None, _training("For one tree: give the classes equal weight.", "none")
+        ClassWeight | None, _training("Give the classes equal weight.", "none")
     ] = None
     match: Annotated[
         Match | None, _training("Whether vertical parties learn which IDs are common.", Match.OPEN)
+    ] = None
+    boost: Annotated[int | None, _boosting("Rounds of boosting, such as 30.", "one tree")] = None
+    objective: Annotated[
+        Objective | None, _boosting("With regression, the label is a number.", "classification")
+    ] = None
+    learning_rate: Annotated[
+        float | None, _boosting("How much of each tree is added.", "0.3 or less, by rounds")
+    ] = None
+    reg_lambda: Annotated[
+        float | None, _boosting("Holds back the leaves of few rows.", "1 or 4, by rows")
+    ] = None
+    min_child_weight: Annotated[
+        float | None, _boosting("The least sum of Hessians in a leaf.", "0.3 or 1, by classes")
+    ] = None
+    subsample: Annotated[
+        float | None, _boosting("The fraction of the rows that each round draws.", "all")
+    ] = None
+    monotone: Annotated[
+        str | None,
+        _boosting("Columns with which the score only falls or rises: income:-,age:+", "none"),
     ] = None
 
     def changes(self) -> dict[str, Any]:
@@ -94,7 +125,8 @@ class TableFlags:
     """A flag named as in `TableSettings` sets that setting, unless `_changes` says otherwise."""
 
     table_file: Annotated[Path | None, typer.Argument(metavar="TABLE", show_default=False)] = None
-    label: Annotated[str | None, _table("The class column.")] = None
+    label: Annotated[str | None, _table("The column to predict.")] = None
+    weight: Annotated[str | None, _table("The column of the rows' weights. Needs --boost.")] = None
     id_columns: Id = None
     id_format: Annotated[
         IdFormat | None, _table("Which spellings are one ID; by default exact.")

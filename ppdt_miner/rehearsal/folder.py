@@ -79,7 +79,7 @@ def lay_out(
         "partition": partition.value,
         "miner": {"name": MINER, "key": f"{own}.key", "certificate": f"{own}.crt"},
         "parties": [peer(name, "") for name in names],
-        "training": options.model_dump(mode="json", exclude_none=True),
+        "training": options.model_dump(mode="json", exclude_none=True, exclude_unset=True),
     }
     _write_yaml(folder / "topology.yaml", topology)
     return folder / "topology.yaml"

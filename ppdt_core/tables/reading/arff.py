@@ -154,8 +154,8 @@ def _row(line: _Line, attributes: list[_Attribute], decimal: str) -> list[str]:
     if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
         if not re.fullmatch(r"1(\.0*)?", tokens[-2]):
             raise line.error(
-                "gives its row a weight, but every row counts once",
-                "Remove the weights in braces. Repeat a row to make it count more.",
+                "gives its row a weight in braces, which is not read",
+                "Move the weights to a numeric attribute, and name it with `weight` (--weight).",
             )
         tokens = tokens[:-3]
     if tokens[0] == "{":

@@ -64,12 +64,16 @@ def require_one_header(cells: Cells) -> None:
         )
 
 
-def require_no_totals(cells: Cells, rows: int, label: int) -> None:
-    """A spreadsheet's line of sums would pass for a row without a class."""
+def require_no_totals(cells: Cells, rows: int, label: int | None) -> None:
+    """A spreadsheet's line of sums would pass for a row without a class.
+
+    `label` is None if it is a quantity, which that line may well add up too.
+    """
     first = next(n for n, header in enumerate(cells.headers) if header)
     cell = cells.texts[first]
+    class_cell = "NULL" if label is None else cells.texts[label]
     found = cells.db.execute(f"""
-        SELECT {cell} FROM cells WHERE rowid = {rows - 1} AND {cells.texts[label]} IS NULL
+        SELECT {cell} FROM cells WHERE rowid = {rows - 1} AND {class_cell} IS NULL
         AND lower({cell}) IN ('total', 'totals', 'grand total', 'sum')
     """).fetchone()
     if found:

@@ -71,7 +71,15 @@ def dates(cells: Cells, column: int, settings: TableSettings) -> Column:
     return found
 
 
-def numeric(cells: Cells, column: int, settings: TableSettings, decimal: str) -> NumericColumn:
+def numeric(
+    cells: Cells,
+    column: int,
+    settings: TableSettings,
+    decimal: str,
+    reason: str = "the column is stated to be numeric",
+    fix_for_words: str | None = None,
+) -> NumericColumn:
+    """`reason` says why every cell should be a number."""
     numbers = _parse(cells, column, settings, decimal)
     if (wrong := np.isinf(numbers)).any():
         row = int(wrong.argmax())
@@ -79,12 +87,22 @@ def numeric(cells: Cells, column: int, settings: TableSettings, decimal: str) ->
         raise cells.error(
             row,
             column,
-            "is not a number, but the column is stated to be numeric",
+            f"is not a number, but {reason}",
             fix=_marks_fix(text)
             if looks_like_number(text)
-            else stray_fix(cells.headers[column], [text], settings.missing),
+            else fix_for_words or stray_fix(cells.headers[column], [text], settings.missing),
         )
     return NumericColumn(cells.headers[column], numbers)
+
+
+def only_numbers(
+    cells: Cells, column: int, settings: TableSettings, decimal: str
+) -> NumericColumn | None:
+    """None if any cell is neither a number nor missing."""
+    if column not in cells.numbers and _has_many_words(cells, column, settings.missing):
+        return None
+    numbers = _parse(cells, column, settings, decimal)
+    return None if np.isinf(numbers).any() else NumericColumn(cells.headers[column], numbers)
 
 
 def inferred(cells: Cells, column: int, settings: TableSettings, decimal: str) -> Column:

@@ -1,12 +1,12 @@
 """Reads a table: gives each column of a source its role, and checks the whole."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from ppdt_core.errors import DataError, NoRowsError
-from ppdt_core.limits import MAX_CLASSES, MAX_ROWS
-from ppdt_core.tables.reading import checks, columns, misreads
+from ppdt_core.errors import ConfigError, DataError, NoRowsError
+from ppdt_core.limits import MAX_ROWS
+from ppdt_core.tables.reading import checks, columns, labels, misreads
 from ppdt_core.tables.reading.cells import Cells, literal
 from ppdt_core.tables.reading.row_names import with_row_names
 from ppdt_core.tables.reading.settings import DEFAULT_ID, ColumnType, TableSettings
@@ -20,7 +20,7 @@ def read_table(settings: TableSettings, *, only: Collection[str] | None = None) 
     """Read the table, or raise a DataError that names the place, the cause and the fix.
 
     With `only`, the features are just those columns, and the label and the other columns named
-    in `columns`, `rename` and `values` may be absent.
+    in `columns`, `rename` and `values` may be absent. Weights are for training, and are not read.
     """
     with open_cells(settings, named_keys(settings, only)) as cells:
         table, _ = read_cells(cells, settings, only)
@@ -43,7 +43,8 @@ def read_cells(
 
 def named_keys(settings: TableSettings, only: Collection[str] | None) -> set[str]:
     ids = (DEFAULT_ID,) if settings.id is None else settings.id
-    named = [settings.label, *ids, *settings.columns, *settings.rename, *(only or ())]
+    roles = [settings.label, settings.weight, *ids]
+    named = [*roles, *settings.columns, *settings.rename, *(only or ())]
     return {column_key(name) for name in named if name}
 
 
@@ -100,8 +101,16 @@ def _table(
     label = None
     if settings.label is not None and (only is None or column_key(settings.label) in positions):
         label = find(settings.label, "class column", "Set `label` (--label) to one of them.")
+    weight = None
+    if settings.weight is not None and only is None:
+        if label is None:
+            raise ConfigError(
+                f"{cells.source} has a `weight` but no `label`.",
+                fix="Only a party with the label gives weights. Here, ignore that column instead.",
+            )
+        weight = find(settings.weight, "weight column", "Set `weight` (--weight) to one of them.")
     ids = [find(name, "ID column", "Set `id` (--id) to one of them.") for name in settings.id or ()]
-    if settings.id is None and positions.get(DEFAULT_ID, label) != label:
+    if settings.id is None and positions.get(DEFAULT_ID, label) not in (label, weight, None):
         ids = [positions[DEFAULT_ID]]
     stated: dict[int, ColumnType] = {**cells.kinds}
     stated |= {
@@ -113,16 +122,26 @@ def _table(
         wanted = {n for n in positions.values() if stated.get(n) != "ignore"}
     else:
         wanted = {find(name, "column", "Add it to the file.") for name in only}
-    features = sorted(wanted - {label, *ids})
+    features = sorted(wanted - {label, weight, *ids})
 
     rows = _count_rows(cells)
     if cells.header_fix:
         checks.require_one_header(cells)
         if label is not None:
             checks.require_no_totals(cells, rows, label)
-    decimal = settings.decimal or columns.decimal_mark(
-        cells, [n for n in features if stated.get(n) not in ("nominal", "date")], settings.thousands
-    )
+
+    def mark_of(among: Sequence[int]) -> str:
+        numeric = [n for n in among if stated.get(n) not in ("nominal", "date")]
+        return settings.decimal or columns.decimal_mark(cells, numeric, settings.thousands)
+
+    # The label may hold codes such as 1.1, so it has no say in the features' mark.
+    decimal = mark_of(features)
+    classes = outcome = weights = None
+    if label is not None:
+        mark = None if stated.get(label) == "nominal" else mark_of([label, *features])
+        classes, outcome = labels.read_label(cells, label, settings, mark, strict=only is None)
+    if weight is not None:
+        weights = labels.read_weights(cells, weight, settings, mark_of([weight, *features]))
 
     def feature(n: int) -> Column:
         with cells.for_thread() as own:
@@ -135,11 +154,13 @@ def _table(
                     return columns.dates(own, n, settings)
             return columns.inferred(own, n, settings, decimal)
 
-    classes = None if label is None else _classes(cells, label, settings)
     with ThreadPoolExecutor(2) as pool:  # DuckDB works on one column while NumPy has another
         read = dict(zip(features, pool.map(feature, features), strict=True))
     inferred = {n: read[n] for n in read if n not in stated}
+    table = Table(rows, tuple(read.values()), classes, outcome=outcome, weights=weights)
     if cells.header_fix:
+        if table.label_is_quantity:
+            checks.require_no_totals(cells, rows, None)
         checks.require_no_units(cells, inferred, classes)
         if classes and settings.header is None and settings.skip is None:
             checks.require_header(cells, [*read.values()], classes)
@@ -149,10 +170,12 @@ def _table(
         if isinstance(column, NominalColumn)
     ]
     if not settings.case_sensitive:
-        checks.require_one_spelling(cells, [classes, *read.values()])
+        # In a quantity, 2 and 2.0 are simply one number.
+        spelled = None if table.label_is_quantity else classes
+        checks.require_one_spelling(cells, [spelled, *read.values()])
     identifiers = tuple(columns.nominal(cells, n, missing=()) for n in ids)
     warnings = (*filter(None, doubts), *misreads.future_dates(read.values(), settings))
-    return Table(rows, tuple(read.values()), classes, identifiers, settings.id_format, warnings)
+    return replace(table, ids=identifiers, id_format=settings.id_format, warnings=warnings)
 
 
 def _positions(cells: Cells) -> dict[str, int]:
@@ -186,14 +209,3 @@ def _count_rows(cells: Cells) -> int:
             fix="Set `path` to a sample of the rows or, in party.yaml, set `in_place: true`.",
         )
     return int(rows)
-
-
-def _classes(cells: Cells, column: int, settings: TableSettings) -> NominalColumn:
-    label = columns.nominal(cells, column, settings.missing)
-    if len(label.values) > MAX_CLASSES:
-        raise DataError(
-            f"{cells.source}: the class column {label.name!r} has {len(label.values):,} different "
-            f"values, and the limit is {MAX_CLASSES:,}.",
-            fix="Set `label` (--label) to a column of categories, or group its values.",
-        )
-    return label

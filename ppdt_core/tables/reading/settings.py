@@ -76,6 +76,7 @@ class PartialTableSettings(Settings):
     query: str | None = Field(default=None, min_length=1)
     in_place: bool = False
     label: str | None = None
+    weight: str | None = None  # the column that says how much each row counts
     id: tuple[str, ...] | None = None  # None: the column named id, if there is one
     id_format: IdFormat | None = None
     columns: dict[str, ColumnType] = Field(default_factory=dict)
@@ -149,6 +150,7 @@ class PartialTableSettings(Settings):
         roles = [*(self.id or ()), *([] if self.label is None else [self.label])]
         named = {
             "`id` and `label`": roles,
+            "`id`, `label` and `weight`": [*roles, *filter(None, [self.weight])],
             "`columns`": [*self.columns],
             "`values`": [*self.values],
         }

@@ -124,6 +124,8 @@ def _labelled(
     stated = {column_key(name): kind for name, kind in settings.columns.items()}.get(key)
     is_class = key == column_key(settings.label or "")
     ids = (DEFAULT_ID,) if settings.id is None else settings.id
+    if settings.weight is not None and key == column_key(settings.weight):
+        stated = "numeric"
     if not declared or (key in map(column_key, ids) and not is_class):
         return codes, False
 
@@ -140,7 +142,7 @@ def _labelled(
     named = {v: text for texts in (labels, codes) for v, text in texts.items() if text in words}
     rest = codes.keys() - named.keys()
     with_label = rest & labels.keys()
-    if not with_label or (stated in ("numeric", "date") and not is_class):
+    if not with_label or stated == "numeric" or (stated == "date" and not is_class):
         return {**codes, **named}, False
     numbers = not isinstance(first := min(with_label), str)
     if numbers and with_label != rest and stated is None and not is_class:
@@ -151,4 +153,5 @@ def _labelled(
             fix="Add labels that mean unknown to `missing` (--missing). Otherwise state the column "
             "under `columns`: as numeric for its numbers, or nominal (--nominal) for its labels.",
         )
-    return {**codes, **labels, **named}, True
+    # Labels on only some of a label's numbers do not show that it has classes.
+    return {**codes, **labels, **named}, not numbers or with_label == rest

@@ -118,7 +118,7 @@ def test_clean_tables_are_quiet(tmp_path, x, settings):
         (text_of([7**n % 9973 for n in ROWS]).replace('"x"', "caseId"), "looks like an ID"),
         (text_of(y=among(CLASSES, "NULL")), "'y' has the value 'NULL'"),
         (text_of(among(CLASSES, "\\N")), "'x' has the value"),
-        (text_of(y=LEVELS), "looks like a quantity"),
+        (text_of(y=[f"{day:%Y-%m-%d}" for day in DAYS]), "looks like a quantity"),
     ],
     ids=lambda text: text[:20],
 )

@@ -95,7 +95,7 @@ def test_dates(tmp_path, pattern, cell, days):
         ("36.5", "36,5", "line 10 has 6 values.*point"),
         ("36.5", "hot", "row 1.*'hot' is not a number"),
         ("01/02/2020", "31/02/2020", "row 1.*not a date"),
-        ("1970,well", "1970,well,{2}", "line 12.*weight.*Remove"),
+        ("1970,well", "1970,well,{2}", "line 12.*weight.*--weight"),
         ("?,10,?,01/01/1970,well", "{0 ?, 5 10}", "line 12.*sparse.*0 to 4"),
         ("?,10,?,01/01/1970,well", "{0 ?, 1 10", "line 12.*sparse"),
         (ARFF, "", "no @data"),

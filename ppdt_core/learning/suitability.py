@@ -1,0 +1,107 @@
+"""Whether a table's label and weights suit the training options.
+
+The messages may be shared, so they name no value and no column.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ppdt_core.errors import ConfigError, DataError
+from ppdt_core.learning.boosting.arithmetic import Arithmetic
+from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.limits import MAX_CLASSES, MAX_NUMBERED_CLASSES
+from ppdt_core.tables.table import MISSING, Table
+
+WEIGHT_TOLERANCE = 0.02  # how much rounding may add to the rows' total weight
+
+
+class WeightTotals(NamedTuple):
+    """Of the rows that have a label, in units of the least weight that boosting can hold."""
+
+    exact: float
+    rounded_up: float  # row by row
+
+    @property
+    def excess(self) -> float:
+        """Positive if rounding adds more than is tolerated. The parties' excesses add up."""
+        return self.rounded_up - (1 + WEIGHT_TOLERANCE) * self.exact
+
+
+def weight_totals(table: Table, unit: float) -> WeightTotals:
+    assert table.label is not None
+    assert table.weights is not None
+    units = table.weights.numbers[table.label.codes != MISSING] / unit
+    return WeightTotals(float(units.sum()), float(np.ceil(units).sum()))
+
+
+def weight_unit(arithmetic: Arithmetic) -> float:
+    """Boosting rounds each weight up to a multiple of this."""
+    return 2.0 ** ((arithmetic.weight_exponent or 0) - arithmetic.weight_bits)
+
+
+def require_even_weights(
+    arithmetic: Arithmetic, totals: Callable[[float], WeightTotals], owner: str = "the table"
+) -> None:
+    """`totals` is `weight_totals` of the table."""
+    if totals(weight_unit(arithmetic)).excess > 0:
+        raise uneven_weights(owner)
+
+
+def uneven_weights(owner: str) -> DataError:
+    return DataError(
+        f"The weights in {owner} are too unequal. Each is rounded up to a step that the heaviest "
+        f"row sets, and that would add more than {WEIGHT_TOLERANCE:.0%} to their total.",
+        fix="Cap the few heaviest weights, for example at 100 times the mean.",
+        shareable=True,
+    )
+
+
+def require_suitable_label(
+    table: Table, options: TrainingOptions, owner: str = "the table", *, declared: bool = False
+) -> None:
+    """`declared` says that the job lists the classes, and so states that the label is nominal."""
+    if table.label is None:
+        return
+    if table.weights is not None and not options.boost:
+        raise ConfigError(
+            f"The rows of {owner} have weights, which one tree cannot use.",
+            fix="Add --boost 30. Or remove the setting `weight` (--weight), and ignore its column.",
+            shareable=True,
+        )
+    if options.is_regression:
+        require_outcome(table, owner)
+    elif not table.can_have_classes:
+        raise DataError(
+            f"The label in {owner} looks like a quantity: it has more than {MAX_CLASSES:,} "
+            "different numbers, the limit for classes.",
+            fix=f"{_regress(options)} To predict classes, group the numbers in the table.",
+            shareable=True,
+        )
+    elif table.label_is_quantity and not declared:
+        raise DataError(
+            f"The label in {owner} looks like a quantity: it has fractions, or more than "
+            f"{MAX_NUMBERED_CLASSES} different numbers.",
+            fix=f"{_regress(options)} If the numbers are codes of classes, state the label as "
+            "nominal under table.columns (--nominal).",
+            shareable=True,
+        )
+
+
+def require_outcome(table: Table, owner: str = "the table") -> None:
+    """A label without a known value passes, since other parties may have the labelled rows."""
+    if table.outcome is None:
+        raise DataError(
+            f"A regression needs numbers, but the label in {owner} has other values, or is stated "
+            "to be nominal.",
+            fix="Leave --objective out, to predict classes. Or make it numeric: list its words for "
+            "unknown under table.missing (--missing), or map words under table.values (--map). "
+            "If its file calls it nominal, state it as numeric under table.columns.",
+            shareable=True,
+        )
+
+
+def _regress(options: TrainingOptions) -> str:
+    flags = "--objective regression" + ("" if options.boost else " --boost 30")
+    return f"To predict the number, add {flags}."
