@@ -168,6 +168,8 @@ def by_columns(table, parties, class_at=(-1,), seed=0):
     for party, block in enumerate(np.array_split(np.arange(len(table.features)), parties)):
         label = table.label if {party, party - parties} & set(class_at) else None
         part = Table(table.rows, tuple(table.features[k] for k in block), label)
+        if label:
+            part = replace(part, outcome=table.outcome, weights=table.weights)
         order = rng.permutation(table.rows)
         tables.append(with_ids(part.at(order), list(map(str, order))))
     return tables

@@ -9,6 +9,11 @@ and Extensions" (CCS 2016). Making it jointly, a level at a time, is from Doerne
 "Scaling ORAM for Secure Computation" (CCS 2017). Correcting a random payload afterwards is from
 Vadapalli, Henry and Goldberg, "Duoram" (USENIX Security 2023).
 
+Duoram spends a point function on one payload. Taking many payloads from one is our extension, so
+Duoram's proof does not cover it. The argument is that the other holder's leaf at x has 127 bits
+that this holder cannot know, and that each fresh key gives an independent hash of that leaf. The
+hash is Matyas, Meyer and Oseas's, with addition in place of XOR.
+
 Assumes: parties follow the protocol, the holders do not collude with each other or with a dealer,
 and AES behaves as an ideal cipher.
 """

@@ -15,6 +15,9 @@ from ppdt_party.mpc.sharing.words import Words, pack, unpack
 def generate(engine: Engine, groups: Sequence[Trees], points: Sequence[XorShares]) -> list[Leaves]:
     """Give every group of trees its corrections, so that its leaves differ just at its `points`.
 
+    Every x must be below its group's number of bins. Otherwise the row's payloads would be 0, and
+    its values would be opened without a mask.
+
     Gives: the holders, [x] for each row of each group.
     Learns: the holders, the corrections. Each of those is covered by the hash of a seed that only
     the other holder has, and so looks random. A dealer learns how many there are at each level.
@@ -69,6 +72,8 @@ def _level_corrections(
 def _unit_corrections(engine: Engine, leaves: Sequence[Words], words: Sequence[Words]) -> Words:
     """What the holder whose flag is set at x must add there, for the words to differ by 1.
 
+    This is the final correction word of Boyle, Gilboa and Ishai.
+
     1. The first holder's sum of words less the second's is [difference], which arises at x alone.
     2. Their numbers of set flags differ by 1 or -1. That gives the bit [second_has_flag].
     3. The holders open 1 - [difference], negated if [second_has_flag].
@@ -77,7 +82,8 @@ def _unit_corrections(engine: Engine, leaves: Sequence[Words], words: Sequence[W
     counts = np.concatenate([flags_of(each).sum(axis=0) for each in leaves])
     if not engine.is_first:
         totals, counts = -totals, -counts
-    # One of the two counts is even, so bit 1 of their sum has no carry into it.
+    # In binary, 1 ends in 01 and -1 in 11. One of the two counts is even, so nothing is carried
+    # into bit 1 of their sum.
     second_has_flag = XorShares((counts >> ONE & ONE).astype(np.uint8))
     shortfall = engine.constant(1) - Shares(totals)
     own = (shortfall - keep_numbers(engine, second_has_flag, shortfall * 2)[0]).local

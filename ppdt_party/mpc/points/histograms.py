@@ -13,7 +13,8 @@ from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.mpc.sharing.words import Words
 
 # The leaves of one group of trees stay in the processor's cache. One guess at a secret seed tests
-# all the trees under one key, so a group also has few rows.
+# all the trees under one key, so a group also has few rows. Finding a seed of 127 bits then
+# takes about 2**115 guesses.
 _LEAVES_IN_GROUP, _MOST_ROWS_IN_GROUP = 1 << 15, 1 << 12
 _LEAVES_MADE_AT_ONCE = 1 << 22
 _WORDS_IN_MESSAGE = 1 << 21
@@ -54,6 +55,8 @@ class PointFunctions:
         self, engine: Engine, bins: XorShares, sizes: Sequence[int], spare_bytes: int = 0
     ) -> None:
         """Gives: the holders, (columns, rows) labels of the bins. Learns: as `generate`.
+
+        Every bin must be below its column's size: see `generate`.
 
         Up to `spare_bytes` of leaves are kept. The others are worked out again for every use.
         """

@@ -55,7 +55,7 @@ class Trees:
     bins: int
     rows: int
     is_first: bool
-    hash_keys: NDArray[np.uint8]  # (levels + 1, 2, 16): public, and fresh for these few rows
+    hash_keys: NDArray[np.uint8]  # (levels + 1, 2, 16): both holders', and fresh for these rows
     root_seed: bytes = field(default_factory=fresh_seed)
     # For each level, (rows, 2) corrections of the seeds, and (2, rows) of each side's flag.
     corrections: list[tuple[Words, NDArray[np.uint8]]] = field(default_factory=list)
@@ -114,6 +114,7 @@ class Trees:
         `key` must be fresh: two openings under one r would give away the values' difference.
         """
         by_row, by_bin = self._signed_sums(encrypted(leaves.blocks, key))
+        # As in `hashed`, the blocks are added to their ciphertexts. Their sums were worked out once.
         return by_row + leaves.row_sums, by_bin + leaves.bin_sums
 
     def _signed_sums(self, blocks: Words) -> tuple[Words, Words]:

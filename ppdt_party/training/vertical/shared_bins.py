@@ -20,7 +20,7 @@ def blocks_of(rows: int) -> list[slice]:
 
 class SharedBins:
     def __init__(self, engine: Engine, columns: Sequence[Residues], spare_bytes: int) -> None:
-        """Gives: the holders, shares of each column's bins. Learns: nobody anything.
+        """Gives: the holders, shares of each column's bins. Learns: a dealer, their sizes.
 
         A column's last bin is for missing values. The more `spare_bytes` this holder has, the less
         it has to work out again at every level.

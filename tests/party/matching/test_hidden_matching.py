@@ -30,6 +30,7 @@ from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.oversight.quotas import Quotas
 from tests.support.federation import Federation, by_columns, mixed, with_ids
 from tests.support.metrics import assert_figures
+from tests.support.noisy import assert_same_model, noisy, weighted
 from tests.support.reference import assert_same_tree
 from tests.support.tables import random_case
 
@@ -129,11 +130,22 @@ def traceable(monkeypatch):
 @pytest.mark.parametrize(
     ("parties", "class_at", "dealer"), [(3, (2,), True), pytest.param(2, (0,), False, marks=slow)]
 )
-def test_boosting_is_the_plain_trainers_on_the_same_draws(parties, class_at, dealer, traceable):
+def test_boosting_is_the_plain_trainers_on_the_common_rows(parties, class_at, dealer):
     whole = defined_table(tables := parts_of(mixed(), parties, class_at))
-    found = Federation(tables, "vertical", dealer=dealer, seed=1).train(BOOSTED)
-    expected = probabilities(boost(whole, BOOSTED, 1), whole)
-    assert np.abs(probabilities(found, whole) - expected).max() < 1e-12
+    found = Federation(tables, "vertical", dealer=dealer).train(BOOSTED)
+    common = np.flatnonzero(["!" not in each for each in row_ids(whole)])
+    assert_same_model(found, boost(whole, BOOSTED, common_rows=common))
+
+
+@pytest.mark.parametrize("class_at", [(1,), pytest.param((0, 1), marks=slow)])
+def test_outcomes_and_weights_go_through_the_matching(class_at):
+    table, options = weighted(noisy(0, 120, 0)), with_changes(BOOSTED, {"objective": "regression"})
+    tables = parts_of(table, 2, class_at)
+    common = sorted(
+        int(each.split("-")[1]) for each in {*row_ids(tables[0])} & {*row_ids(tables[1])}
+    )
+    found = Federation(tables, "vertical").train(options)
+    assert_same_model(found, boost(table, options, common_rows=np.array(common)))
 
 
 @slow
@@ -244,16 +256,18 @@ def test_an_older_policy_lets_the_holders_see_no_held_out_row():
 
 
 @slow
-def test_a_resumed_boosting_draws_new_samples_and_so_is_charged_again():
+@pytest.mark.parametrize(("subsample", "charges"), [(None, 1), (0.8, 2)])
+def test_a_resumed_boosting_is_charged_again_only_if_it_draws_new_samples(subsample, charges):
     sites = Federation(parts_of(mixed(), 2), "vertical")
-    sites.open("train", model="m", training=BOOSTED)
+    options = with_changes(BOOSTED, {"subsample": subsample})
+    sites.open("train", model="m", training=options)
     for rpc in (Rpc.SECURE_UNION, Rpc.INTERSECTION_SIZE, Rpc.LOAD_ROWS):
         sites.step(rpc)
     sites.step(Rpc.BOOST_ROUND, rounds_left=2)
     first = sites.sites["p1"].checkpoints.load("m").rounds[0][0]
-    found = sites.train(BOOSTED, resume=True)
-    assert [node.counts for node in found.trees[0]] == [node.counts for node in first]
-    assert (found.rounds, Quotas(sites.sites["p1"]).usage().runs) == (2, 2)
+    found = sites.train(options, resume=True)
+    assert [node.branches for node in found.trees[0]] == [2 * bool(test) for test in first]
+    assert (found.rounds, Quotas(sites.sites["p1"]).usage().runs) == (2, charges)
 
 
 def test_what_hidden_matching_cannot_do_is_named():

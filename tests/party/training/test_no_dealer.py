@@ -16,7 +16,6 @@ from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning import plain
 from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import TrainingOptions
-from ppdt_core.model.prediction import probabilities
 from ppdt_miner.validation import validate_in_the_clear
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.randomness import Stream
@@ -24,6 +23,7 @@ from ppdt_party.mpc.transfer.pads import Hash
 from ppdt_party.oversight.signoff import SignOff
 from tests.party.oversight import test_disclosure
 from tests.support.federation import Federation, by_columns, by_rows, federation, mixed
+from tests.support.noisy import assert_same_model
 from tests.support.reference import assert_same_tree
 from tests.support.tables import random_case
 
@@ -63,9 +63,8 @@ def test_random_tables_and_options(seed, partition):
 
 @pytest.mark.parametrize(("partition", "parties"), [("horizontal", 2), ("vertical", 3)])
 def test_boosting_is_the_plain_trainers(partition, parties):
-    found = alone(table := mixed(), partition, parties, seed=1).train(BOOSTED)
-    expected = probabilities(boost(table, BOOSTED, 1), table)
-    assert np.abs(probabilities(found, table) - expected).max() < 1e-12
+    found = alone(table := mixed(), partition, parties).train(BOOSTED)
+    assert_same_model(found, boost(table, BOOSTED))
 
 
 @pytest.mark.parametrize(
