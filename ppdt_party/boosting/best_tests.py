@@ -1,6 +1,7 @@
 """Each boosted node's best test, from shares of its histogram. See `formulas.best_tests`."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +27,8 @@ def best_tests(
 
     1. [terms] are sums of runs of slots, from which every candidate's left side is made.
     2. One table gives each node's [reciprocal], and comparisons give each candidate's smaller side.
-    3. The [factors] come from that side's share of the node, and the [distances] from how far the
-       sides' gradients are from their due. A candidate that is not allowed gets the factor 0.
+    3. The [factors] come from that side's share of the node, and the [distances] from how far
+       its gradients are from their due. A candidate that is not allowed gets the factor 0.
     4. Their products meet in a tournament, in which the earlier of two equals stays.
 
     Gives: the holders, shares of the (statistics, slots, nodes) histograms, and under --monotone of
@@ -36,10 +37,9 @@ def best_tests(
     """
     race = _Race.of(engine, arithmetic, candidates_for(bins, numeric), histograms)
     reciprocal, sides = engine.side_by_side(race.reciprocal, race.smaller_sides)
-    smaller, is_allowed = sides
     factors, distances = engine.side_by_side(
-        lambda: race.factors(smaller, reciprocal),
-        lambda: race.distances(reciprocal, is_allowed, directions),
+        lambda: race.factors(sides.smaller, reciprocal),
+        lambda: race.distances(reciprocal, sides, directions),
     )
     ranks = engine.multiply_narrow(factors, FACTOR_BITS, distances)
 
@@ -50,6 +50,12 @@ def best_tests(
     labels = engine.constant_xor(numbers[:, None]).broadcast_to(ranks.shape)
     _, winners = tournament(engine, ranks[None], labels[None], [len(ranks)], is_higher)
     return winners.reshape(-1)
+
+
+class _Sides(NamedTuple):
+    smaller: Shares  # the Hessians on each candidate's smaller side
+    left_is_smaller: XorShares
+    is_allowed: list[XorShares]  # a candidate needs all of these bits
 
 
 @dataclass(frozen=True)
@@ -84,31 +90,30 @@ class _Race:
         codes = float_codes(self.engine, self.total, self.arithmetic.node_format)
         return entries_at(self.engine, public_tables.node_reciprocals(self.arithmetic), codes)
 
-    def smaller_sides(self) -> tuple[Shares, list[XorShares]]:
-        """The Hessians on each candidate's smaller side, and the bits that must all allow it."""
+    def smaller_sides(self) -> _Sides:
         engine, arithmetic = self.engine, self.arithmetic
 
-        def lesser(statistic: int, bits: int) -> Shares:
+        def lesser(statistic: int, bits: int) -> tuple[Shares, XorShares]:
             left = self.on_the_left(self.terms[statistic])
             right = self.whole[statistic] - left
             left_is_less = engine.is_negative(left - right, bits)
-            return right + keep_numbers(engine, left_is_less, left - right)[0]
+            return right + keep_numbers(engine, left_is_less, left - right)[0], left_is_less
 
-        def by_hessians() -> tuple[Shares, XorShares]:
-            smaller = lesser(1, arithmetic.hessian_bits)
+        def by_hessians() -> _Sides:
+            smaller, left_is_smaller = lesser(1, arithmetic.hessian_bits)
             shortfall = engine.constant(arithmetic.least_hessian - 1) - smaller
-            return smaller, engine.is_negative(shortfall, arithmetic.hessian_bits + 1)
+            is_heavy = engine.is_negative(shortfall, arithmetic.hessian_bits + 1)
+            return _Sides(smaller, left_is_smaller, [is_heavy])
 
         def by_rows() -> list[XorShares]:
             if not arithmetic.counts_rows:
                 return []
             least = min(arithmetic.least_rows, arithmetic.rows)
-            shortfall = engine.constant(least - 1) - lesser(2, arithmetic.row_bits)
+            shortfall = engine.constant(least - 1) - lesser(2, arithmetic.row_bits)[0]
             return [engine.is_negative(shortfall, arithmetic.row_bits)]
 
-        of_hessians, has_rows = engine.side_by_side(by_hessians, by_rows)
-        smaller, is_heavy = of_hessians
-        return smaller, [is_heavy, *has_rows]
+        sides, has_rows = engine.side_by_side(by_hessians, by_rows)
+        return sides._replace(is_allowed=[*sides.is_allowed, *has_rows])
 
     def factors(self, smaller: Shares, reciprocal: Shares) -> Shares:
         engine, form = self.engine, self.arithmetic.share_format
@@ -117,22 +122,26 @@ class _Race:
         table = public_tables.balance_factors(form)
         return entries_at(engine, table, float_codes(engine, shares, form))
 
-    def distances(
-        self, reciprocal: Shares, is_allowed: list[XorShares], directions: XorShares | None
-    ) -> Shares:
+    def distances(self, reciprocal: Shares, sides: _Sides, directions: XorShares | None) -> Shares:
         engine, arithmetic = self.engine, self.arithmetic
         scaled = engine.multiply(Shares.stack([self.whole[0], self.total]), reciprocal)
         mean, one = rounded_down(engine, scaled, arithmetic.share_bits - NODE_BITS)
-        sums = Shares.concatenate([self.terms[:2], self.whole[:2, None]], axis=1)
+        # The last two entries stand for the regulariser alone, and for the node with both of them.
+        regulariser = engine.constant([[0], [arithmetic.regulariser]]).broadcast_to((2, len(one)))
+        ends = Shares.stack([regulariser, self.whole[:2] + regulariser * 2], axis=1)
+        sums = Shares.concatenate([self.terms[:2], ends], axis=1)
         by_gradients, by_hessians = engine.side_by_side(
             lambda: engine.multiply_narrow(one, NODE_BITS + 1, sums[0]),
             # No row's gradient is more than 2**15 times its Hessian.
             lambda: engine.multiply_narrow(mean, 2 * NODE_BITS + 2, sums[1]),
         )
         by_term = by_gradients - by_hessians
-        excess = self.on_the_left(by_term) * 2 - by_term[-1]
+        # The two sides' excesses add up to the node's, which is only the rounding error of `mean`.
+        minus_right = self.on_the_left(by_term) + by_term[-2] - by_term[-1]
+        excess = minus_right + keep_numbers(engine, sides.left_is_smaller, by_term[-1])[0]
 
         falls = engine.is_negative(excess, arithmetic.gradient_bits + NODE_BITS + 2)
+        is_allowed = sides.is_allowed
         if directions is not None:
             is_allowed = [*is_allowed, self._keeps_direction(falls, directions)]
         allowed = all_set(engine, XorShares.stack(is_allowed))

@@ -86,13 +86,15 @@ def best_tests(
     `directions` has 1 for a column with which the score may only rise, -1 for one with which it
     may only fall, and otherwise 0.
 
-    Let a side have the gradients G and, with the regulariser, the Hessians A. Let T be the sum of
-    both sides' A, and q the smaller side's share of it. Apart from a term that all of a node's
-    candidates have in common, the gain is the square of
+    Let the smaller side have the gradients G and, with the regulariser, the Hessians A. Let T be
+    the sum of both sides' A, and q = A / T. Apart from a term that all of a node's candidates have
+    in common, the gain is the square of
 
-        |(G_left - G_right) - (A_left - A_right) * (G_left + G_right) / T| / sqrt(q * (1 - q))
+        |G - A * (G_left + G_right) / T| / sqrt(q * (1 - q))
 
-    divided by 4T. So that number ranks the candidates, and it takes one division for each node.
+    divided by T. So that number ranks the candidates, and it takes one division for each node. The
+    larger side would give the same number, but with far more of that division's rounding error.
+    Candidate 0 gets the rank of a gain of 0, so a node stays a leaf unless some test gains.
     """
     running = np.pad(histograms.cumsum(axis=1), ((0, 0), (1, 0), (0, 0)))
     terms = running[:, candidates.term_stops] - running[:, candidates.term_starts]
@@ -105,7 +107,10 @@ def best_tests(
     total = whole[1] + 2 * arithmetic.regulariser
     reciprocal = public_tables.node_reciprocals(arithmetic)[arithmetic.node_format.codes(total)]
     mean, one = np.stack([whole[0], total]) * reciprocal >> arithmetic.share_bits - NODE_BITS
-    excess = (left[0] - right[0]) * one - (left[1] - right[1]) * mean
+    left_excess, right_excess = (
+        side[0] * one - (side[1] + arithmetic.regulariser) * mean for side in (left, right)
+    )
+    excess = np.where(left[1] < right[1], left_excess, -right_excess)
 
     smaller = np.minimum(left[1], right[1])
     share = (smaller + arithmetic.regulariser) * reciprocal
@@ -117,9 +122,8 @@ def best_tests(
         is_allowed &= np.minimum(left[2], right[2]) >= arithmetic.least_rows
     # More than its due of the gradients gives the left side the lower value.
     rises = np.where(excess < 0, -1, 1)
-    is_allowed &= (directions[candidates.columns, None] != -rises) | ~candidates.has_operand[
-        :, None
-    ]
+    binding = directions[candidates.columns] * candidates.has_operand
+    is_allowed &= binding[:, None] != -rises
     is_allowed[0] = True
     ranks = np.where(is_allowed, (np.abs(excess) >> NODE_BITS) * factors, 0)
     return [candidates.tests[winner] for winner in ranks.argmax(axis=0).tolist()]

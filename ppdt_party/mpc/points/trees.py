@@ -114,7 +114,7 @@ class Trees:
         `key` must be fresh: two openings under one r would give away the values' difference.
         """
         by_row, by_bin = self._signed_sums(encrypted(leaves.blocks, key))
-        # As in `hashed`, the blocks are added to their ciphertexts. Their sums were worked out once.
+        # As in `hashed`, the blocks are added to their ciphertexts. Their sums are kept.
         return by_row + leaves.row_sums, by_bin + leaves.bin_sums
 
     def _signed_sums(self, blocks: Words) -> tuple[Words, Words]:

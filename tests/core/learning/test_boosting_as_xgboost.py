@@ -62,9 +62,13 @@ def count_equal_tests(table, classes):
         g, h = (each[score] * weights for each in statistics(classes, scores, labels))
         reaching, first_child, partners = rows_by_node(table, tree), 1, [json.loads(dump)]
         for node, rows, partner in zip(tree, reaching, partners, strict=True):
-            gains = gains_of_all_tests(table, rows, g, h, 2, lambda side, h=h: h[side].sum() >= 5)
+            gains = gains_of_all_tests(table, rows, g, h, 2, lambda side, h=h: h[side].sum() > 4.95)
+            surely = gains_of_all_tests(
+                table, rows, g, h, 2, lambda side, h=h: h[side].sum() > 5.05
+            )
             best, second, *_ = sorted([*gains.values(), 0, 0], reverse=True)
-            if partner.get("depth", 3) < 3 and best - second < NEAR * best:
+            is_near = best - second < NEAR * best or best > max([0, *surely.values()])
+            if partner.get("depth", 3) < 3 and is_near:
                 return same
             assert bool(node.branches) == ("split" in partner)
             if not node.branches:
@@ -91,5 +95,4 @@ def test_the_tests_are_xgboosts_until_there_is_a_near_tie(classes, has_weights):
         if has_weights:
             is_used &= table.weights.numbers > 0
         same += count_equal_tests(table.at(np.flatnonzero(is_used)), classes)
-    print(same)
     assert same >= 60

@@ -10,6 +10,7 @@ from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import TrainingOptions, with_changes
+from ppdt_core.model.schema import feature_of
 from ppdt_core.tables.table import MISSING, NumericColumn
 from ppdt_miner.run import Run
 from ppdt_party.oversight.quotas import Quotas
@@ -107,7 +108,7 @@ def test_a_heavy_value_takes_one_bin_across_the_parties():
     x = table.features[0].numbers
     table = replace(table, features=(NumericColumn("x", x * (x > 150)),))
     found = assert_boosts_as_plain(table, with_changes(OPTIONS, {"max_bins": 8}), "horizontal")
-    assert len(found.features()["x"].edges) > 3  # plain quantiles would give only two cuts
+    assert set(found.features()["x"].edges) - set(feature_of(table.features[0], 8).edges)
 
 
 def test_a_sample_may_be_empty():
