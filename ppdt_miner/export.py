@@ -44,7 +44,7 @@ def facts(
         Audience.FIRST_PARTY: sorted(shape.parties)[:1],
         Audience.HOLDERS: list(shape.lone_holders or ()),
     }
-    options = {"partition": shape.partition, **shape.training.model_dump(exclude_none=True)}
+    options: dict[str, object] = {"partition": shape.partition, **shape.training.as_texts()}
     if shape.training.boost:  # such trees are never pruned, and always have a greatest depth
         options["max_depth"] = shape.training.boosted_depth
         del options["algorithm"], options["pruning"], options["confidence"]

@@ -9,7 +9,7 @@ from ppdt_core.disclosure.row import Audience, Disclosure
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.job import Job, Purpose
 from ppdt_core.jobs.policy import rules_for
-from ppdt_core.learning.options import Partition, Protocol
+from ppdt_core.learning.options import Direction, Partition, Protocol, TrainingOptions
 from ppdt_core.settings import validated
 from ppdt_core.text import printable
 
@@ -84,13 +84,14 @@ def action(job: Job) -> str:
 
 
 def uses_seed(job: Job) -> bool:
-    return bool(job.training.boost) or (job.kind.has_folds and not job.by_site)
+    samples = (job.training.subsample or 1) < 1
+    return samples or (job.kind.has_folds and not job.by_site)
 
 
 def seed_warning(party: str) -> str:
     return (
-        f"{party}'s party.yaml has a seed, so whoever knows it can work out which rows each tree "
-        "is grown on, and the folds of a validation. That is for rehearsals only."
+        f"{party}'s party.yaml has a seed, so whoever knows it can work out which rows "
+        "--subsample draws, and the folds of a validation. That is for rehearsals only."
     )
 
 
@@ -144,16 +145,46 @@ def later_disclosures(job: Job, members: Members) -> dict[str, list[str]]:
 
 
 def terms(job: Job) -> list[str]:
-    options = [f"{k} {v}" for k, v in job.training.model_dump().items() if v is not None]
+    options = [f"{k} {v}" for k, v in job.training.as_texts().items()]
     declared, asked = job.declared, action(job)
     return [
         f"{asked[0].upper()}{asked[1:]} on the {job.partition} data of {', '.join(job.parties)}.",
         *(_validation_terms(job) if job.kind.has_folds else []),
         f"Options: {', '.join(options)}.",
+        *options_in_words(job.training),
         *([f"Declared classes: {', '.join(declared.classes)}."] if declared.classes else []),
         *(f"Declared for {name}: {list(values)}." for name, values in declared.categories.items()),
         *(f"Declared cuts of {name}: {list(cuts)}." for name, cuts in declared.cuts.items()),
     ]
+
+
+def options_in_words(options: TrainingOptions) -> list[str]:
+    """What the stated options of boosting mean, for a reader who does not know their names."""
+    words = []
+    if options.is_regression:
+        words.append("The model predicts a number, not a class.")
+    score = "predicted number" if options.is_regression else "score of the second class by name"
+    for direction, barred in ((Direction.RISES, "falls"), (Direction.FALLS, "rises")):
+        if names := [f"“{k}”" for k, v in (options.monotone or {}).items() if v is direction]:
+            words.append(
+                f"All else equal, the {score} never {barred} as {' or '.join(names)} grows."
+            )
+    if options.subsample is not None and options.subsample < 1:
+        words.append(f"Each round uses a random {100 * options.subsample:g}% of the records.")
+    if options.learning_rate is not None:
+        words.append(
+            f"Each round makes {100 * options.learning_rate:g}% of the correction it finds."
+        )
+    if options.reg_lambda is not None:
+        words.append(
+            f"Small groups' corrections are held back, with strength {options.reg_lambda:g}."
+        )
+    if options.min_child_weight is not None:
+        words.append(
+            f"A group needs evidence of weight {options.min_child_weight:g} to be split off, "
+            "which is not a number of people."
+        )
+    return words
 
 
 def plan(job: Job, members: Members) -> str:
@@ -203,8 +234,8 @@ def _inferences(job: Job) -> list[str]:
     found = [_INFERENCES[k] for k in (job.partition, job.training.protocol) if k in _INFERENCES]
     if job.training.boost:
         found.append(
-            "Many trees show more counts than one, though only of secret samples. Together they "
-            "show how each party's own columns bear on the class."
+            "Many trees show more tests than one. Together they show which of a party's own "
+            "columns bear on the label, and at which values."
         )
     if job.kind.has_folds:
         found.append(

@@ -166,6 +166,13 @@ class TrainingOptions(PartialTrainingOptions):
             raise ValueError(f"with boost, max_depth is at most {MAX_BOOSTED_DEPTH}")
         return self
 
+    def as_texts(self) -> dict[str, str]:
+        """The options that are set, each written as its flag takes it."""
+        texts = {name: str(value) for name, value in self if value is not None}
+        if self.monotone:
+            texts["monotone"] = ",".join(f"{name}:{sign}" for name, sign in self.monotone.items())
+        return texts
+
     @property
     def boosted_depth(self) -> int:
         return 4 if self.max_depth is None else self.max_depth

@@ -1,6 +1,7 @@
 """ID3 and C4.5 on one table in the clear: what a secure run is checked against."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,11 @@ from ppdt_core.learning.nodes import Node, Split, finished_tree
 from ppdt_core.learning.options import Algorithm, TrainingOptions, under_floor
 from ppdt_core.learning.plain_scoring import Histogram, best_split, information_gain
 from ppdt_core.learning.pruning import Branch, attach, prune
+from ppdt_core.learning.suitability import (
+    require_even_weights,
+    require_suitable_label,
+    weight_totals,
+)
 from ppdt_core.limits import MAX_CATEGORIES
 from ppdt_core.model.counts import EPSILON, entropy
 from ppdt_core.model.forest import Forest
@@ -109,9 +115,13 @@ def require_trainable(table: Table, options: TrainingOptions) -> NominalColumn:
     """Returns the class column."""
     if table.label is None or (table.label.codes == MISSING).all():
         raise DataError(
-            "No row of the table has a class, so there is nothing to learn.",
-            fix="Name a class column that has values.",
+            "No row of the table has a class or an outcome, so there is nothing to learn.",
+            fix="Name a label that has values.",
         )
+    require_suitable_label(table, options)
+    if table.weights is not None:
+        heaviest = float(table.weights.numbers.max())
+        require_even_weights(options, table.rows, heaviest, partial(weight_totals, table))
     _require_features(table.features, options.algorithm)
     return table.label
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ppdt_core.errors import ConfigError, DataError
-from ppdt_core.learning.boosting.arithmetic import Arithmetic
+from ppdt_core.learning.boosting.arithmetic import Arithmetic, weight_exponent_for
+from ppdt_core.learning.boosting.setup import arithmetic_for
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.limits import MAX_CLASSES, MAX_NUMBERED_CLASSES
 from ppdt_core.tables.table import MISSING, Table
@@ -42,9 +43,15 @@ def weight_unit(arithmetic: Arithmetic) -> float:
 
 
 def require_even_weights(
-    arithmetic: Arithmetic, totals: Callable[[float], WeightTotals], owner: str = "the table"
+    options: TrainingOptions,
+    rows: int,
+    largest: float,
+    totals: Callable[[float], WeightTotals],
+    owner: str = "the table",
 ) -> None:
     """`totals` is `weight_totals` of the table."""
+    # The classes have no bearing on the unit, so any number of them will do.
+    arithmetic = arithmetic_for(options, rows, 2, weight_exponent_for(largest))
     if totals(weight_unit(arithmetic)).excess > 0:
         raise uneven_weights(owner)
 
@@ -59,9 +66,9 @@ def uneven_weights(owner: str) -> DataError:
 
 
 def require_suitable_label(
-    table: Table, options: TrainingOptions, owner: str = "the table", *, declared: bool = False
+    table: Table, options: TrainingOptions, owner: str = "the table"
 ) -> None:
-    """`declared` says that the job lists the classes, and so states that the label is nominal."""
+    """Whether it is possible to train on the label and the weights at all."""
     if table.label is None:
         return
     if table.weights is not None and not options.boost:
@@ -79,7 +86,11 @@ def require_suitable_label(
             fix=f"{_regress(options)} To predict classes, group the numbers in the table.",
             shareable=True,
         )
-    elif table.label_is_quantity and not declared:
+
+
+def require_no_quantity(table: Table, options: TrainingOptions, owner: str = "the table") -> None:
+    """Stop a classification that would make a class of each amount, which is seldom meant."""
+    if table.label_is_quantity and not options.is_regression:
         raise DataError(
             f"The label in {owner} looks like a quantity: it has fractions, or more than "
             f"{MAX_NUMBERED_CLASSES} different numbers.",

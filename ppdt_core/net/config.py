@@ -65,7 +65,7 @@ class PartyConfig(Credentials):
     holdout_table: TableSettings | None = None
     models: Path = Path("models")
     state: Path = Path("state")
-    seed: int | None = None  # for rehearsals: whoever knows it knows every boosted tree's sample
+    seed: int | None = None  # for rehearsals: whoever knows it knows the folds and the samples
     memory_limit: ByteSize | None = None
     peers: tuple[Peer, ...] = Field(min_length=1, max_length=MAX_PARTIES - 1)
     miners: tuple[Contact, ...] = Field(min_length=1)

@@ -3,7 +3,7 @@
 A function that returns a list gives the sentences of one paragraph.
 """
 
-from ppdt_core.disclosure.plan import lacks_dealer, later_uses
+from ppdt_core.disclosure.plan import lacks_dealer, later_uses, options_in_words
 from ppdt_core.disclosure.row import Audience
 from ppdt_core.exports.wording import counted, shortened
 from ppdt_core.jobs.job import Job, Purpose
@@ -52,6 +52,7 @@ def request(sheet: Sheet) -> list[str]:
     return [
         asks,
         "A tree is a chain of questions that sorts people into groups, to predict an outcome.",
+        *options_in_words(job.training),
         tables,
         *_computing(sheet),
     ]
@@ -217,6 +218,8 @@ def _contents(holding: Holding) -> list[str]:
     columns = f", with the columns {listed(names)}" if names else ""
     if holding.label:
         outcome = f"The outcome column is “{holding.label}”."
+        if holding.weight:
+            outcome += f" The column “{holding.weight}” says how much each record counts."
     else:
         outcome = "It does not have the outcome column."
     return [f"The use of {counted(holding.rows, 'record')}{columns}.", outcome]

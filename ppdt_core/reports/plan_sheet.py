@@ -30,6 +30,7 @@ class Holding(NamedTuple):
     rows: int
     columns: Sequence[str]  # without the class
     label: str | None
+    weight: str | None = None
 
 
 class Subject(NamedTuple):

@@ -9,7 +9,10 @@ from typing import Annotated
 import typer
 
 from ppdt_core.errors import ConfigError
+from ppdt_core.flags.groups import with_flag_groups
+from ppdt_core.flags.training import TrainingFlags
 from ppdt_core.learning.options import Match, TrainingOptions, floor_notes, under_floor
+from ppdt_core.learning.suitability import require_no_quantity, require_suitable_label
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.folds import train_in_the_clear
 from ppdt_core.net.identity import create_identity, fingerprint_advice, renew_certificate
@@ -23,7 +26,6 @@ from ppdt_core.terminal import new_app, run_app, say
 from ppdt_core.text import printable
 from ppdt_miner.cli import flags
 from ppdt_miner.cli.demo import run_demo
-from ppdt_miner.cli.groups import with_flag_groups
 from ppdt_miner.cli.id_file import read_ids
 from ppdt_miner.cli.reporting import live_progress
 from ppdt_miner.client import Miner
@@ -47,13 +49,14 @@ def demo() -> None:
 @with_flag_groups
 def plain(
     table: flags.TableFlags,
-    training: flags.TrainingFlags,
+    training: TrainingFlags,
     output: flags.OutputFlags,
     seed: flags.Seed = None,
     folds: flags.Folds = None,
 ) -> None:
     """Train on one table in the clear, to compare. With --folds, cross-validate instead."""
-    options, whole, form = _options(training, output), _read(table), output.form
+    options, form = _options(training, output), output.form
+    whole = _read(table, options)
     if folds:
         figures = _data_format(form)
         _print_figures(validate_in_the_clear(whole, options, folds, seed), figures)
@@ -74,7 +77,7 @@ def plain(
 def simulate(
     setup: flags.RehearsalFlags,
     table: flags.TableFlags,
-    training: flags.TrainingFlags,
+    training: TrainingFlags,
     output: flags.OutputFlags,
 ) -> None:
     """Cut a table up and train over real daemons."""
@@ -99,7 +102,7 @@ def simulate(
 def split(
     setup: flags.RehearsalFlags,
     table: flags.TableFlags,
-    training: flags.TrainingFlags,
+    training: TrainingFlags,
     output: flags.OutputFlags,
 ) -> None:
     """Only lay out a rehearsal's folder."""
@@ -108,7 +111,7 @@ def split(
     say(f"Then: ppdt-miner train {topology_file} --model NAME")
 
 
-def _options(training: flags.TrainingFlags, output: flags.OutputFlags) -> TrainingOptions:
+def _options(training: TrainingFlags, output: flags.OutputFlags) -> TrainingOptions:
     output.require_fit(boosted=bool((options := training.options()).boost))
     return options
 
@@ -124,20 +127,23 @@ def _warn(warnings: Iterable[str]) -> None:
         say(f"Warning: {warning}")
 
 
-def _read(given: flags.TableFlags) -> Table:
+def _read(given: flags.TableFlags, options: TrainingOptions) -> Table:
     table = read_table(given.settings())
-    for line in remarks_on(table, warnings_of(table)):
+    for line in remarks_on(table, warnings_of(table, classifies=not options.is_regression)):
         say(line)
+    require_suitable_label(table, options)
+    require_no_quantity(table, options)
     return table
 
 
 def _rehearsal(
     setup: flags.RehearsalFlags,
     table: flags.TableFlags,
-    training: flags.TrainingFlags,
+    training: TrainingFlags,
     output: flags.OutputFlags,
 ) -> Rehearsal:
-    options, whole = _options(training, output), _read(table)
+    options = _options(training, output)
+    whole = _read(table, options)
     return Rehearsal(
         whole,
         setup.partition,
@@ -172,7 +178,7 @@ def renew(topology_file: flags.TopologyFile) -> None:
 @with_flag_groups
 def check(
     topology_file: flags.TopologyFile,
-    training: flags.TrainingFlags,
+    training: TrainingFlags,
     model: flags.JobName = "",
     folds: flags.Folds = None,
     by_site: flags.BySite = False,
@@ -189,7 +195,7 @@ def check(
 @with_flag_groups
 def plan(
     topology_file: flags.TopologyFile,
-    training: flags.TrainingFlags,
+    training: TrainingFlags,
     model: flags.JobName = "",
     folds: flags.Folds = None,
     by_site: flags.BySite = False,
@@ -222,7 +228,7 @@ def overlap(topology_file: flags.TopologyFile) -> None:
 @with_flag_groups
 def validate(
     topology_file: flags.TopologyFile,
-    training: flags.TrainingFlags,
+    training: TrainingFlags,
     folds: flags.Folds = None,
     by_site: flags.BySite = False,
     form: flags.Figures = DataFormat.TEXT,
@@ -243,7 +249,7 @@ def validate(
 def train(
     topology_file: flags.TopologyFile,
     model: flags.Model,
-    training: flags.TrainingFlags,
+    training: TrainingFlags,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the model.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Go on after a failure.")] = False,
 ) -> None:

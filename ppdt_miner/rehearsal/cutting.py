@@ -1,14 +1,14 @@
 """Cutting one pooled table into the parties' tables."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.learning.options import Partition
-from ppdt_core.tables.table import Column, IdFormat, NominalColumn, Table, column_key
+from ppdt_core.tables.table import Column, IdFormat, NominalColumn, NumericColumn, Table, column_key
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,9 @@ class Part:
     label: NominalColumn | None
     rows: NDArray[np.intp]
     id_format: IdFormat = IdFormat.EXACT  # stated, since one table has one spelling
+    # These two go wherever the label does.
+    outcome: NumericColumn | None = None
+    weights: NumericColumn | None = None
 
 
 def cut(
@@ -33,42 +36,42 @@ def cut(
             fix="Include at least one column besides the class and the IDs.",
         )
     ids = table.ids or (_row_numbers(table),)
+    id_format = table.id_format or IdFormat.EXACT
+    whole = Part(ids, table.features, table.label, rows, id_format, table.outcome, table.weights)
     if partition is Partition.VERTICAL:
-        return _by_columns(table, ids, parties, rows)
+        return _by_columns(whole, parties)
     if parties > len(rows):
         raise ConfigError(
             f"{len(rows):,} rows are too few for {parties} parties.", fix="Lower --parties."
         )
-    blocks = np.array_split(rows, parties)
-    return [
-        Part(ids, table.features, table.label, block, table.id_format or IdFormat.EXACT)
-        for block in blocks
-    ]
+    return [replace(whole, rows=block) for block in np.array_split(rows, parties)]
 
 
-def _by_columns(
-    table: Table, ids: tuple[NominalColumn, ...], parties: int, rows: NDArray[np.intp]
-) -> list[Part]:
-    if parties > len(table.features) + 1:
+def _by_columns(whole: Part, parties: int) -> list[Part]:
+    """The last party gets the label."""
+    if parties > len(whole.features) + 1:
         raise ConfigError(
-            f"{len(table.features):,} columns and the class are too few for {parties} parties.",
+            f"{len(whole.features):,} columns and the class are too few for {parties} parties.",
             fix="Lower --parties.",
         )
-    blocks = np.array_split(np.arange(len(table.features)), parties)
+    unlabelled = replace(whole, label=None, outcome=None, weights=None)
+    blocks = np.array_split(np.arange(len(whole.features)), parties)
     return [
-        Part(
-            ids,
-            tuple(table.features[k] for k in block),
-            table.label if block is blocks[-1] else None,
-            rows[np.argsort(np.frombuffer(os.urandom(8 * len(rows)), np.uint64))],
-            table.id_format or IdFormat.EXACT,
+        replace(
+            whole if block is blocks[-1] else unlabelled,
+            features=tuple(whole.features[k] for k in block),
+            rows=whole.rows[np.argsort(np.frombuffer(os.urandom(8 * len(whole.rows)), np.uint64))],
         )
         for block in blocks
     ]
 
 
 def _row_numbers(table: Table) -> NominalColumn:
-    taken = {column_key(column.name) for column in (*table.features, table.label) if column}
+    taken = {
+        column_key(column.name)
+        for column in (*table.features, table.label, table.weights)
+        if column
+    }
     name = "id"
     while name in taken:
         name = f"row_{name}"

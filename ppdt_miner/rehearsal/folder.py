@@ -35,7 +35,7 @@ def lay_out(
 ) -> Path:
     """Returns the topology's path. An earlier rehearsal in the folder is replaced."""
     tables = {f"party{number}": part for number, part in enumerate(parts, start=1)}
-    leniency = _leniency(parts, partition)
+    leniency = _leniency(parts, partition, options)
     held = dict(zip(tables, held_out, strict=False))
     names = [
         *tables,
@@ -69,9 +69,12 @@ def lay_out(
         if dealer and len(names) > 2:
             config["dealer"] = names[2]
         if name in tables:
-            config["table"] = _write_part(tables[name], folder / name / "data.csv") | leniency
+            config["table"] = (
+                _write_part(tables[name], folder / name / "data.csv", options) | leniency
+            )
         if name in held:
-            config["holdout_table"] = _write_part(held[name], folder / name / "holdout.csv")["path"]
+            _write_part(held[name], folder / name / "holdout.csv", options)
+            config["holdout_table"] = "holdout.csv"
         _write_yaml(folder / name / "party.yaml", config)
     own = f"{MINER}/{MINER}"
     topology = {
@@ -85,15 +88,18 @@ def lay_out(
     return folder / "topology.yaml"
 
 
-def _write_part(part: Part, path: Path) -> dict[str, Any]:
+def _write_part(part: Part, path: Path, options: TrainingOptions) -> dict[str, Any]:
     """Write a party's table, and give the settings that read it back exactly."""
-    labels = [part.label] if part.label else []
-    write_table(path, [*part.ids, *part.features, *labels], part.rows)
+    # Classes keep their spelling, such as 007, and outcomes lose their thousands marks.
+    label = part.outcome if options.is_regression else part.label
+    typed = [*part.features, *filter(None, [label])]
+    write_table(path, [*part.ids, *typed, *filter(None, [part.weights])], part.rows)
     return {
         "path": path.name,
         "id": [column.name for column in part.ids],
         **({"label": part.label.name} if part.label else {}),
-        "columns": {column.name: str(kind_of(column)) for column in part.features},
+        **({"weight": part.weights.name} if part.weights else {}),
+        "columns": {column.name: str(kind_of(column)) for column in typed},
         "id_format": part.id_format.value,
         "missing": [""],
         "delimiter": ",",
@@ -101,12 +107,16 @@ def _write_part(part: Part, path: Path) -> dict[str, Any]:
     }
 
 
-def _leniency(parts: Sequence[Part], partition: Partition) -> dict[str, Any]:
+def _leniency(
+    parts: Sequence[Part], partition: Partition, options: TrainingOptions
+) -> dict[str, Any]:
     """One table cannot be coded in two ways, however it may look once it is cut."""
     columns = [
         c for part in parts for c in (*part.features, part.label) if isinstance(c, NominalColumn)
     ]
     columns = list(dict.fromkeys(columns))
+    if options.is_regression:
+        columns = [column for column in columns if column is not parts[-1].label]
     settings: dict[str, Any] = {"case_sensitive": any(has_two_spellings(c.values) for c in columns)}
     if partition is Partition.HORIZONTAL:
         settings["local_values"] = [

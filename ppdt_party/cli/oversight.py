@@ -8,8 +8,11 @@ import typer
 
 from ppdt_core.disclosure import plan as plans
 from ppdt_core.errors import ConfigError
+from ppdt_core.flags.groups import with_flag_groups
+from ppdt_core.flags.training import TrainingFlags
 from ppdt_core.jobs.job import checked_name
 from ppdt_core.jobs.kinds import Use
+from ppdt_core.learning.options import with_changes
 from ppdt_core.net.config import PartyConfig, Topology
 from ppdt_core.reports.plan_page import plan_page
 from ppdt_core.reports.plan_sheet import PlanFormat
@@ -28,8 +31,10 @@ _PANEL = "Oversight"
 
 
 @app.command(rich_help_panel=_PANEL)
+@with_flag_groups
 def plan(
     config_file: ConfigFile,
+    training: TrainingFlags,
     topology_file: Annotated[
         Path | None,
         typer.Argument(metavar="[topology.yaml]", help="By default, the jobs that miners filed."),
@@ -52,13 +57,19 @@ def plan(
             "--folds and --by-site describe a topology's validation, which keeps no model.",
             fix="Give topology.yaml, and no --model.",
         )
+    if training.changes() and not topology_file:
+        raise ConfigError(
+            "Training options change a topology's job, and a filed job has its own.",
+            fix="Give topology.yaml, or leave the options out.",
+        )
     config = load_settings(PartyConfig, config_file)
     site = Site.of(config)
     signoff, table = SignOff(site), site.tables.training()
     if topology_file:
         topology = load_settings(Topology, topology_file)
-        training = topology.job(model=model and checked_name(model, "model"))
-        job, miner = plans.as_asked(training, folds, by_site=by_site), topology.miner.name
+        options = with_changes(topology.training, training.changes())
+        asked = topology.job(model=model and checked_name(model, "model"), training=options)
+        job, miner = plans.as_asked(asked, folds, by_site=by_site), topology.miner.name
         if job.can_be_approved:
             code, filed = signoff.file(job, miner, table)
         else:  # Without a model's name there is nothing to approve, and so no code.

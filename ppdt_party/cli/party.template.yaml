@@ -11,6 +11,7 @@ listen: 127.0.0.1:7001    # use 0.0.0.0:7001 to accept other machines
 table:
   path: data.csv
   label: class            # the column to predict; leave out if only others have it
+  # weight: exposure      # how much each row counts; only beside the label, and for boosting
   # in_place: true        # count in the file or database, for tables too large for memory
   # id: patient           # matches rows across parties; by default a column named id
   # id_format: caseless   # or exact, number, digits: which spellings are one ID; all must agree
@@ -51,7 +52,7 @@ policy:
   export: []              # see the whole tree
   union: []               # list a column's values
   overlap: []             # count the common IDs
-  columns: []             # the columns that may be used, the class included, or: all
+  columns: []             # the columns that may be used, label and weight included, or: all
   partition: horizontal   # the parties have different rows; `vertical`: different columns
   protocols: [shares]     # `commutative`, the papers' construction, discloses far more
   values: declared        # `union` shows horizontal parties the pooled values, which are real

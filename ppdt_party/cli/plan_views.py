@@ -1,5 +1,7 @@
 """A job as this party sees it: as text for its steward, and as a sheet for its privacy officer."""
 
+from collections.abc import Sequence
+
 from ppdt_core.disclosure import plan as plans
 from ppdt_core.disclosure.row import Audience
 from ppdt_core.errors import raised
@@ -11,7 +13,7 @@ from ppdt_core.reports.plan_sheet import Holding, Sheet
 from ppdt_core.text import printable
 from ppdt_party.oversight.policy_gate import Gate
 from ppdt_party.oversight.signoff import FiledJob
-from ppdt_party.site.dataset import column_names
+from ppdt_party.site.dataset import Dataset, column_names
 from ppdt_party.site.site import Site
 
 
@@ -37,7 +39,7 @@ def plan_text(site: Site, filed: FiledJob) -> str:
         f"Asked for: pruning {job.training.pruning}, min_branch {job.training.min_branch}.",
         *floor_notes(job.training, in_force.training),
         *_warnings(site, filed),
-        *(f"Warning: {each}" for each in (table.warnings(job.partition) if table else ())),
+        *(f"Warning: {each}" for each in (_doubts(table, job) if table else ())),
     ]
     members = _configured_members(site, filed)
     return "\n".join([*map(printable, lines), "", plans.plan(in_force, members), ""])
@@ -66,9 +68,10 @@ def plan_sheet(config: PartyConfig, site: Site, filed: FiledJob, code: str) -> S
     references = {"Approval code": code or "none, until --model names the model"}
     if table:
         label = table.label.name if table.label else None
-        holding = Holding(table.rows, [each.name for each in table.features], label)
+        weight = table.outline.weights.name if table.outline.weights else None
+        holding = Holding(table.rows, [each.name for each in table.features], label, weight)
         references["Table's digest"] = table.digest
-        if table.warnings(job.partition):
+        if _doubts(table, job):
             warnings.append("The table may have been misread: `ppdt-party check` says why.")
     contacts = [c for c in (*config.peers, *config.miners) if c.name in (*job.parties, filed.miner)]
     return Sheet(
@@ -82,6 +85,10 @@ def plan_sheet(config: PartyConfig, site: Site, filed: FiledJob, code: str) -> S
         policy=site.policy,
         references=references,
     )
+
+
+def _doubts(table: Dataset, job: Job) -> Sequence[str]:
+    return table.warnings(job.partition, classifies=not job.training.is_regression)
 
 
 def _in_force(site: Site, job: Job) -> Job:

@@ -93,7 +93,7 @@ def partial_codings(
     a third of them or more.
     """
     pooled = {f.name: f.values for f in schema.features if isinstance(f, NominalFeature)}
-    if not declared.classes:
+    if schema.classes and not declared.classes:
         pooled[schema.label] = schema.classes
     settled = set(map(column_key, [*leniency.local_values, *declared.categories]))
     most_values = min(_MOST_VALUES, dataset.rows // _ROWS_PER_VALUE)

@@ -11,6 +11,7 @@ import numpy as np
 from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.jobs.job import Declared
+from ppdt_core.learning.boosting.setup import monotone_among, no_order, require_monotone_columns
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.limits import MAX_CATEGORIES, MAX_CLASSES
 from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature, Schema
@@ -75,6 +76,14 @@ def agree_on_columns(
     *features, (label, _) = told[owners[0]]
     headings = [Heading(name, Kind(agreed[column_key(name)])) for name, _ in features]
     return headings, Heading(label, Kind.NOMINAL)
+
+
+def require_monotone_fit(options: TrainingOptions, features: Sequence[Heading]) -> None:
+    """Every owner knows the agreed `features`, so all stop together, before any value is pooled."""
+    require_monotone_columns(options, [column.name for column in features])
+    nominal = [column.name for column in features if column.kind is Kind.NOMINAL]
+    if named := monotone_among(options, nominal):
+        raise no_order(options, named[0])
 
 
 def _require_a_common_column(

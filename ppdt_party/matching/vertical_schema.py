@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.learning.boosting.bins import spread_feature
+from ppdt_core.learning.boosting.setup import monotone_among, no_order, require_monotone_columns
 from ppdt_core.learning.options import Match, TrainingOptions
 from ppdt_core.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_ROWS
 from ppdt_core.model.schema import Schema, bin_numbers
@@ -29,6 +30,7 @@ from ppdt_party.mpc.link import Link
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal_whether_equal
 from ppdt_party.mpc.sharing.shares import Residues
+from ppdt_party.mpc.sharing.votes import anyone_objects
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.site.bins import coarse_feature
 from ppdt_party.site.dataset import Dataset
@@ -91,7 +93,9 @@ def pooled_names(
     return features, [name[1:] for name in names if name[:1] == _CLASS]
 
 
-def pool_column_names(link: Link, roster: Roster, dataset: Dataset) -> None:
+def pool_column_names(
+    link: Link, roster: Roster, dataset: Dataset, options: TrainingOptions
+) -> None:
     """Show the owners all their column names, and stop the run unless those fit together.
 
     Gives: each owner, its column names. Learns: each owner, all the names, but not whose.
@@ -120,6 +124,20 @@ def pool_column_names(link: Link, roster: Roster, dataset: Dataset) -> None:
             "table.rename: {NAME: NEW}, or drop it with table.columns: {NAME: ignore}.",
             shareable=True,
         )
+    require_monotone_columns(options, [name.decode() for name in features])
+
+
+def require_ordered_columns(engine: Engine, dataset: Dataset, options: TrainingOptions) -> None:
+    """Stop the run if --monotone names a nominal column.
+
+    Gives: each owner, whether it has such a column.
+    Learns: each owner, whether any has. If the owner refused alone, that would show whose it is.
+    """
+    nominal = [name for name, kind in dataset.features if kind is Kind.NOMINAL]
+    if own := monotone_among(options, nominal):
+        log.error("--monotone names the nominal columns %r.", own)
+    if options.monotone and anyone_objects(engine, bool(own)):
+        raise no_order(options)
 
 
 def align_and_bin(
@@ -182,7 +200,7 @@ def _binned(
         return OwnColumns(whole, aligned, Schema(features, "", ()), bins, None)
 
     names = () if options.is_regression else label.values
-    if not (names or table.outcome):
+    if not label.values:
         raise DataError(
             "None of the common records has a class.",
             fix=f"Check table.label and table.missing in {link.me}'s party.yaml.",
@@ -217,7 +235,8 @@ def _disagreement(parties: Sequence[str], what: str) -> DataError:
     return DataError(
         f"The class columns of {', '.join(parties)} disagree {what}.",
         fix="Map the classes to one spelling under table.values, or keep the class at one "
-        "party: at the others, remove table.label and ignore the column.",
+        "party: at the others, remove table.label and ignore the column. Parties with the label "
+        "must also have the same weights, or none.",
         shareable=True,
     )
 

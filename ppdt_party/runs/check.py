@@ -2,7 +2,7 @@
 
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import Partition
-from ppdt_party.matching.horizontal_schema import agree_on_columns
+from ppdt_party.matching.horizontal_schema import agree_on_columns, require_monotone_fit
 from ppdt_party.matching.vertical_schema import pool_column_names
 from ppdt_party.runs.opening import open_table
 from ppdt_party.runs.participant import Participant, Script
@@ -16,6 +16,7 @@ def check(me: Participant) -> Script[None]:
     if dataset is None:
         return
     if me.job.partition is Partition.VERTICAL:
-        pool_column_names(me.link, roster, dataset)
+        pool_column_names(me.link, roster, dataset, me.job.training)
     else:
-        agree_on_columns(me.link, roster.owners, dataset, me.job.declared)
+        features, _ = agree_on_columns(me.link, roster.owners, dataset, me.job.declared)
+        require_monotone_fit(me.job.training, features)

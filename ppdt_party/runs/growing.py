@@ -10,7 +10,11 @@ from ppdt_core.learning.options import Partition, under_floor
 from ppdt_core.model.shape import ShapeNode
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.matching.coding import partial_codings
-from ppdt_party.matching.vertical_schema import align_and_bin, pool_column_names
+from ppdt_party.matching.vertical_schema import (
+    align_and_bin,
+    pool_column_names,
+    require_ordered_columns,
+)
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.runs.participant import Participant, Script
@@ -38,7 +42,7 @@ def agree_on_table(
         binned = engine.among_owners(lambda: _pool_bins(me, job, engine, dataset))
     else:
         if dataset:
-            pool_column_names(me.link, roster, dataset)
+            pool_column_names(me.link, roster, dataset, job.training)
         yield Rpc.INTERSECTION_SIZE
         binned = me.among_owners(engine, lambda: _align(me, job, roster, engine, dataset))
     if binned is None:
@@ -66,6 +70,7 @@ def _align(
     if engine is None:
         own = align_and_bin(matcher, table, job.training, roster.min_bin_size, require_few_rows)
         return agree_on_sizes(me.link, job, roster, own, me.report)
+    require_ordered_columns(engine, dataset, job.training)
     own = align_and_bin(matcher, table, job.training)
     owner = Owner(engine, job, own, roster.class_parties, me.report)
     return begin(owner, me.site.memory_limit)

@@ -6,7 +6,12 @@ from ppdt_core.disclosure.plan import seed_warning, uses_seed
 from ppdt_core.errors import ConfigError, PpdtError, RefusedError, raised
 from ppdt_core.jobs.job import Job
 from ppdt_core.learning.options import Algorithm, Partition, Protocol
-from ppdt_core.tables.table import Kind
+from ppdt_core.learning.suitability import (
+    require_even_weights,
+    require_no_quantity,
+    require_suitable_label,
+)
+from ppdt_core.tables.table import Kind, column_key
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.policy_gate import Gate
 from ppdt_party.site.bins import id3_refusal, unfit_for_id3
@@ -39,6 +44,9 @@ def obstacles(
         yield from raised(lambda: index_of(site.name, dataset.identified()))
     if job.grows_trees:
         yield from raised(_require_suitable, site.name, job, dataset)
+        yield from raised(_require_suitable_targets, site.name, job, dataset)
+    if job.column:
+        yield from raised(_require_no_outcomes, job.column, dataset)
 
 
 def findings(site: Site, ledger: Ledger, job: Job, miner: str) -> tuple[list[PpdtError], list[str]]:
@@ -46,7 +54,8 @@ def findings(site: Site, ledger: Ledger, job: Job, miner: str) -> tuple[list[Ppd
     problems, notes = list[PpdtError](), list[str]()
     try:
         if dataset := site.tables.training():
-            notes += count_for_miner(site.name, "table", dataset.warnings(job.partition))
+            warnings = dataset.warnings(job.partition, classifies=not job.training.is_regression)
+            notes += count_for_miner(site.name, "table", warnings)
         problems.extend(obstacles(site, ledger, job, miner, dataset))
     except PpdtError as error:
         problems.append(error)
@@ -123,6 +132,33 @@ def _require_suitable(me: str, job: Job, dataset: Dataset) -> None:
     commutative = vertical and options.protocol is Protocol.COMMUTATIVE
     if commutative and any(dataset.is_incomplete(name) for name, _ in dataset.features):
         raise needs_shares(f"missing values, which {me} has")
+
+
+def _require_suitable_targets(me: str, job: Job, dataset: Dataset) -> None:
+    """Check the label and the weights. The miner hears which check failed, but no value."""
+    options, owner = job.training, f"{me}'s table"
+    if options.is_regression and job.declared.classes:
+        raise ConfigError(
+            "The topology declares classes, and a regression has none.",
+            fix="Remove `classes` under `declared:`, or leave --objective out.",
+            shareable=True,
+        )
+    require_suitable_label(dataset.outline, options, owner)
+    if not job.declared.classes:  # To list the classes is to say that the label is nominal.
+        require_no_quantity(dataset.outline, options, owner)
+    if heaviest := dataset.largest_weight():
+        require_even_weights(options, dataset.rows, heaviest, dataset.weight_totals, owner)
+
+
+def _require_no_outcomes(column: str, dataset: Dataset) -> None:
+    """A union must not list a quantity's values, each of which may be one person's outcome."""
+    is_label = dataset.label and column_key(dataset.label.name) == column_key(column)
+    if is_label and dataset.outline.label_is_quantity:
+        raise refused(
+            "That column is a label which looks like a quantity, and outcomes are never listed",
+            "If its numbers are codes of classes, the stewards can state it as nominal under "
+            "table.columns.",
+        )
 
 
 def refused(cause: str, fix: str) -> RefusedError:

@@ -13,6 +13,7 @@ from ppdt_core.learning.boosting.rows import ScoredRows
 from ppdt_core.learning.nodes import Split
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.learning.sampling import Keys
+from ppdt_core.learning.suitability import WeightTotals, weight_totals
 from ppdt_core.metrics.tally import Tally
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Schema
@@ -102,9 +103,9 @@ class Dataset(ABC):
         found = self._outlines[column_key(column)]
         return found.values if isinstance(found, NominalColumn) else ()
 
-    def warnings(self, partition: Partition | None) -> Sequence[str]:
+    def warnings(self, partition: Partition | None, *, classifies: bool = True) -> Sequence[str]:
         """Signs that the table was misread. They name columns and values."""
-        return warnings_for(self.outline, partition)
+        return warnings_for(self.outline, partition, classifies=classifies)
 
     # Questions about the whole table.
 
@@ -146,6 +147,10 @@ class Dataset(ABC):
         """In a regression, the size of the label that is furthest from 0."""
 
     # Sums over the rows, for training and evaluation.
+
+    def weight_totals(self, unit: float) -> WeightTotals:
+        """Of the outline's rows. A kind of storage whose outline is a sample must override it."""
+        return weight_totals(self.outline, unit)
 
     @abstractmethod
     def scored_rows(
@@ -201,4 +206,5 @@ class Dataset(ABC):
 
 
 def column_names(dataset: Dataset) -> list[str]:
-    return [heading.name for heading in (*dataset.features, dataset.label) if heading]
+    columns = (*dataset.features, dataset.label, dataset.outline.weights)
+    return [column.name for column in columns if column]

@@ -52,8 +52,18 @@ def describe_table(
 ) -> str:
     roles: list[tuple[Column, str]] = [(column, "ID") for column in table.ids]
     roles += [(column, kind_of(column)) for column in table.features]
-    roles += [(table.label, "class")] if table.label else []
+    if table.outcome and table.label_is_quantity:
+        roles.append((table.outcome, "outcome"))
+    elif table.label:
+        roles.append((table.label, "class"))
+    if table.weights:
+        roles.append((table.weights, "weight"))
     width = max(len(column.name) for column, _ in roles)
     lines = [f"{column.name:<{width}}  {role:<7}  {content(column)}" for column, role in roles]
     remarks = remarks_on(table, warnings_for(table, partition))
+    if table.label_is_quantity:
+        remarks.append(
+            "The label looks like a quantity, so a job needs --objective regression. If its "
+            "numbers are codes of classes, state it as nominal under `columns`."
+        )
     return "\n".join(map(printable, [size or f"{table.rows:,} rows", *lines, *remarks]))

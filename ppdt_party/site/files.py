@@ -71,7 +71,11 @@ def open_for(settings: TableSettings, piece: Piece, owner: str = "the table") ->
         piece.forest.dates, Kind.DATE
     )
     kinds = {name: stated.get(name, Kind.NUMERIC) for name in piece.forest.features()}
-    found = open_table(settings.model_copy(update={"columns": kinds}), kinds, owner)
+    label_key = column_key(settings.label or "")
+    of_label = {n: kind for n, kind in settings.columns.items() if column_key(n) == label_key}
+    if settings.label and piece.forest.classes:
+        of_label = {settings.label: "nominal"}
+    found = open_table(settings.model_copy(update={"columns": kinds | of_label}), kinds, owner)
     seen = {column_key(name): values for name, values in piece.forest.categories.items()}
     table = found.outline
     warnings = _unseen(found, seen, settings.case_sensitive)

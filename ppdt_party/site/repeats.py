@@ -1,5 +1,7 @@
 """Whether a horizontal party's held-out table repeats its training table."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ppdt_core.tables.row_ids import in_one_spelling, row_ids
@@ -28,8 +30,16 @@ def _same_records(held: Table, training: Table) -> bool:
     found = np.array([own_rows.get(each, -1) for each in theirs])
     columns = {column_key(column.name): column for column in training.features}
     features = tuple(columns.get(column_key(c.name), c) for c in held.features)
-    own = Table(training.rows, features, training.label).at(found[found >= 0])
-    return own.digest == held.at(np.flatnonzero(found >= 0)).digest
+    own = replace(training, features=features).at(found[found >= 0])
+    common = held.at(np.flatnonzero(found >= 0))
+    if own.outcome and common.outcome:  # Only one of the two may have kept the numbers' texts.
+        return _with_outcome(own).digest == _with_outcome(common).digest
+    return replace(own, weights=None).digest == replace(common, weights=None).digest
+
+
+def _with_outcome(table: Table) -> Table:
+    assert table.outcome is not None
+    return Table(table.rows, (*table.features, table.outcome), None)
 
 
 def _look_alike(held: Dataset, training: Dataset, name: str, kind: Kind | None) -> bool:

@@ -30,17 +30,18 @@ _RISKS: list[tuple[set[IdFormat | None], str, str]] = [
         f"{_MATCHING} in other letter case, unless the format is `caseless`. {_SETTLE}",
     ),
 ]
-_found: WeakKeyDictionary[Table, dict[bool, list[str]]] = WeakKeyDictionary()
+_found: WeakKeyDictionary[Table, dict[tuple[bool, bool], list[str]]] = WeakKeyDictionary()
 
 
-def warnings_for(table: Table, partition: Partition | None) -> list[str]:
+def warnings_for(
+    table: Table, partition: Partition | None, *, classifies: bool = True
+) -> list[str]:
     """IDs matter only if they may be matched."""
     matched, known = partition is not Partition.HORIZONTAL, _found.setdefault(table, {})
-    if False not in known:
-        known[False] = warnings_of(table)
-    if matched and True not in known:
-        known[True] = [*known[False], *_about_ids(table)]
-    return known[matched]
+    if (matched, classifies) not in known:
+        about_ids = _about_ids(table) if matched else ()
+        known[matched, classifies] = [*warnings_of(table, classifies=classifies), *about_ids]
+    return known[matched, classifies]
 
 
 def count_for_miner(me: str, key: str, warnings: Sequence[str]) -> list[str]:

@@ -7,10 +7,10 @@ import numpy as np
 import typer
 from typer.testing import CliRunner
 
+from ppdt_core.flags.groups import with_flag_groups
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.table import MISSING, Column, NumericColumn, Table
 from ppdt_miner.cli import flags
-from ppdt_miner.cli.groups import with_flag_groups
 
 
 def read(folder: Path, text: str | bytes, only: list[str] | None = None, **settings: Any) -> Table:

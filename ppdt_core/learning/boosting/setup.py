@@ -1,6 +1,6 @@
 """Settling a boosted training's defaults from its public sizes, and checking its options."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,13 +82,26 @@ def directions_of(options: TrainingOptions, features: Sequence[Feature]) -> NDAr
         if (direction := stated.get(column_key(feature.name))) is None:
             continue
         if isinstance(feature, NominalFeature) and feature.bins:
-            raise ConfigError(
-                f"--monotone names {feature.name!r}, whose categories have no order.",
-                fix="Name only numeric and date columns.",
-                shareable=True,
-            )
+            raise no_order(options, feature.name)
         directions[column] = 1 if direction is Direction.RISES else -1
     return directions
+
+
+def monotone_among(options: TrainingOptions, names: Iterable[str]) -> list[str]:
+    """Those of the names that --monotone lists, as it spells them."""
+    keys = set(map(column_key, names))
+    return [name for name in options.monotone or {} if column_key(name) in keys]
+
+
+def no_order(options: TrainingOptions, name: str | None = None) -> ConfigError:
+    """For a nominal column under --monotone. Without a `name`, it does not say which."""
+    column = "a column" if name is None else repr(monotone_among(options, [name])[0])
+    return ConfigError(
+        f"--monotone names {column} whose categories have no order.",
+        fix="Name only numeric and date columns, or map the categories to numbers under "
+        "table.values (--map).",
+        shareable=True,
+    )
 
 
 def require_monotone_columns(options: TrainingOptions, names: Sequence[str]) -> None:
@@ -98,7 +111,7 @@ def require_monotone_columns(options: TrainingOptions, names: Sequence[str]) -> 
         if column_key(name) not in known:
             raise ConfigError(
                 f"--monotone names {name!r}, which is not a column that the model could use.",
-                fix="Check its spelling.",
+                fix="Check its spelling, and that it is a feature and is not ignored.",
                 shareable=True,
             )
 

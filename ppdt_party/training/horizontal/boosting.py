@@ -34,9 +34,9 @@ from ppdt_core.learning.boosting.rows import ScoredRows
 from ppdt_core.learning.boosting.setup import (
     arithmetic_for,
     directions_of,
-    require_monotone_columns,
 )
 from ppdt_core.learning.boosting.trees import named_test, scales_of
+from ppdt_core.learning.suitability import uneven_weights, weight_unit
 from ppdt_core.limits import MAX_PARTIES
 from ppdt_core.metrics.folds import require_training_rows
 from ppdt_core.model.forest import Forest
@@ -56,6 +56,7 @@ from ppdt_party.training.phases import Fold, Grown
 from ppdt_party.training.rounds import Rounds
 
 _EXPONENTS = np.arange(-200, 201, 2)  # the readers refuse a weight or an outcome beyond these
+_EXCESS_BITS = 48  # holds the weights of a billion rows, of 16 bits each
 
 
 class Scale(NamedTuple):
@@ -69,10 +70,10 @@ def agree_on_scale(engine: Engine, job: Job, dataset: Dataset, schema: Schema, r
     """Gives: each owner, its largest weight, and in regression its largest outcome.
 
     Learns: each owner, whether the tables have weights, and the least powers of 4 above the largest
-    of any party, but not whose those are.
+    of any party, but not whose those are. It also learns whether the pooled weights are too
+    unequal to be rounded, which stops the run.
     """
     options = job.training
-    require_monotone_columns(options, [feature.name for feature in schema.features])
     heaviest = dataset.largest_weight()
     weight_exponent = None
     if _anyone(engine, np.array([heaviest is not None]))[0]:
@@ -88,6 +89,11 @@ def agree_on_scale(engine: Engine, job: Job, dataset: Dataset, schema: Schema, r
         largest = dataset.largest_outcome()
         outcome_exponent = _largest(engine, outcome_exponent_for(largest) if largest else None)
     arithmetic = arithmetic_for(options, rows, len(schema.classes), weight_exponent)
+    if heaviest is not None:
+        # One party's heavy rows set the unit for all, so its own check cannot settle this.
+        excess = np.array([round(dataset.weight_totals(weight_unit(arithmetic)).excess)])
+        if sums_are_positive(engine, catalogue.general.STATUS, excess, _EXCESS_BITS)[0]:
+            raise uneven_weights("the parties' tables")
     return Scale(arithmetic, outcome_exponent)
 
 

@@ -28,7 +28,11 @@ from ppdt_core.metrics.folds import require_training_rows
 from ppdt_core.model.schema import NominalFeature, NumericFeature, Schema
 from ppdt_core.model.shape import Sizes
 from ppdt_core.tables.table import Kind
-from ppdt_party.matching.horizontal_schema import agree_on_columns, agree_on_schema
+from ppdt_party.matching.horizontal_schema import (
+    agree_on_columns,
+    agree_on_schema,
+    require_monotone_fit,
+)
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.functions import QUOTIENT_BITS, proportions
 from ppdt_party.mpc.sharing.reveal import reveal
@@ -61,6 +65,7 @@ def agree_on_bins(
     """
     options = job.training
     features, label = agree_on_columns(engine.link, engine.owners, dataset, job.declared)
+    require_monotone_fit(options, features)
     if options.algorithm is Algorithm.ID3:
         unfit = {n: kind != Kind.NOMINAL or dataset.is_incomplete(n) for n, kind in features}
         if anyone_objects(engine, unfit_for_id3(unfit)):

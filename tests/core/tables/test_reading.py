@@ -148,7 +148,7 @@ ERRORS: list[tuple[str | bytes, dict[str, Any], str]] = [
     ("a\n" + "1\n" * 19 + "n/a\n", {}, "row 20, column 'a'.*`missing`.*`columns`.*--nominal"),
     ("a\n1\n1e999\n", {"columns": {"a": "numeric"}}, "row 2, column 'a'.*not a number"),
     ("a," * 1000 + "a\n", {}, "1,001 columns"),
-    ("y\n" + "\n".join(map(str, range(1001))), {"label": "y"}, "1,001 different.*`label`"),
+    ("y\n" + "\n".join(f"k{n}" for n in range(1001)), {"label": "y"}, "1,001 different.*`label`"),
 ]
 
 

@@ -233,3 +233,17 @@ def test_a_check_files_a_validation_and_passes_once_that_is_approved(tmp_path):
             other = preflight.check(parties, "", TrainingOptions(), folds=4)
 
     assert (before.ok, after.ok, other.ok) == (False, True, False)
+
+
+def test_the_options_of_boosting_are_in_plain_words(office):
+    flags = ["--boost", 9, "--objective", "regression", "--monotone", "income:-"]
+    flags += ["--subsample", 0.5, "--learning-rate", 0.1, "--reg-lambda", 3]
+    office.lay_out()
+    text = " ".join(office.run("plan", office.topology, *flags).stdout.split())
+
+    assert "monotone income:-" in text
+    for shown in (text, sheets(office.html(*flags))[0]):
+        assert "the predicted number never rises as “income” grows" in shown
+        assert "a random 50% of the records" in shown
+        assert "10% of the correction" in shown
+        assert "with strength 3" in shown

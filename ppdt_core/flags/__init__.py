@@ -1,0 +1,1 @@
+"""The flags that both programs take."""
