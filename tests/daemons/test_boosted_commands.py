@@ -26,7 +26,8 @@ def table(tmp_path):
 
 
 def test_a_horizontal_rehearsal_prints_and_predicts_what_plain_does(table, tmp_path):
-    flags, out = [table, "--label", "class", "--boost", 3, "--seed", 7], tmp_path / "out"
+    flags, out = [table, "--label", "class", "--boost", 3], tmp_path / "out"
+    flags += ["--subsample", 0.8, "--seed", 7, "--learning-rate", 0.5]
     expected = miner("plain", *flags).stdout
     assert miner("simulate", *flags, "--partition", "horizontal", "--out", out).stdout == expected
     assert party("show", out / "party2/party.yaml", "rehearsal").stdout == expected
@@ -36,7 +37,7 @@ def test_a_horizontal_rehearsal_prints_and_predicts_what_plain_does(table, tmp_p
 
 
 def test_a_vertical_rehearsal_equals_the_pooled_model_and_shows_pieces(table, tmp_path):
-    flags = [table, "--label", "class", "--boost", 3, "--seed", 7, "--holdout", 0.3]
+    flags = [table, "--label", "class", "--boost", 3, "--holdout", 0.3]
     shown = miner("simulate", *flags, "--partition", "vertical", "--out", tmp_path / "out").stdout
     assert "The joint model equals the pooled one." in shown
     piece = ["show", tmp_path / "out/party1/party.yaml", "rehearsal"]
@@ -48,8 +49,21 @@ def test_a_vertical_rehearsal_equals_the_pooled_model_and_shows_pieces(table, tm
     assert "tree 9, node 0: " in party(*piece, "--constraints").stdout
 
 
-def test_without_a_seed_equality_is_not_claimed(table, tmp_path):
+def test_a_weighted_regression_is_suggested_and_rehearsed(table, tmp_path):
+    frame = pd.read_csv(table)
+    frame.assign(cost=frame.y**2 / 3, w=1 + frame.index % 3).to_csv(table, index=False)
+    flags = [table, "--label", "cost", "--weight", "w", "--boost", 2, "--monotone", "y:+"]
+    assert "--objective regression" in miner("plain", *flags, status=2).stderr
+    flags += ["--objective", "regression", "--format", "json"]
+    expected = miner("plain", *flags).stdout
+    assert '"column": "y"' in expected
+    layout = ["--partition", "vertical", "--match", "hidden", "--out", tmp_path / "out"]
+    assert miner("simulate", *flags, *layout).stdout == expected
+
+
+def test_unseeded_samples_are_not_claimed_to_be_equal(table, tmp_path):
     flags = [table, "--label", "class", "--boost", 1, "--holdout", 0.3, "--out", tmp_path / "out"]
+    flags += ["--subsample", 0.5]
     assert "--seed N" in miner("simulate", *flags, "--partition", "horizontal").stdout
 
 

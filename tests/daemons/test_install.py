@@ -27,7 +27,7 @@ def test_demo_and_simulate_run_from_a_wheel_and_from_a_git_url(tmp_path):
     outside = {"cwd": tmp_path, "env": {"PATH": os.defpath}}
     run(pip, "install", "--no-compile", f"git+{ROOT.as_uri()}")
     assert WEATHER_TREE in run(command, "demo", **outside)
-    boosting = [WEATHER_CSV, "--label", "Play", "--boost", "3", "--seed", "1"]
+    boosting = [WEATHER_CSV, "--label", "Play", "--boost", "3"]
     two_alone = ["--partition", "vertical", "--parties", "2", "--no-dealer", "--out", "out"]
     boosted = run(command, "plain", *boosting, **outside)
     assert run(command, "simulate", *boosting, *two_alone, **outside) == boosted

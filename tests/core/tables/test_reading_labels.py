@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import closing
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,7 +42,7 @@ def as_spss(path):
     [
         ("csv", lambda path: FRAME.to_csv(path, index=False)),
         ("txt", lambda path: FRAME.to_csv(path, index=False, sep=";", decimal=",")),
-        ("parquet", FRAME.to_parquet),
+        ("parquet", lambda path: duckdb.from_df(FRAME).write_parquet(str(path))),
         ("xlsx", lambda path: FRAME.to_excel(path, index=False)),
         ("db", as_sqlite),
         ("arff", as_arff),
