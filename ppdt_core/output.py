@@ -10,6 +10,7 @@ from ppdt_core.exports.render import as_json, as_text
 from ppdt_core.exports.rules import as_rules
 from ppdt_core.exports.sql.dialects import dialect_named
 from ppdt_core.exports.sql.writer import as_select_list, as_sql
+from ppdt_core.exports.xgboost.document import as_xgboost
 from ppdt_core.model.forest import Forest
 from ppdt_core.reports.report import Facts, report
 
@@ -21,6 +22,7 @@ class TreeFormat(StrEnum):
     DOT = "dot"
     SQL = "sql"
     PMML = "pmml"
+    XGBOOST = "xgboost"
     HTML = "html"
 
 
@@ -32,27 +34,29 @@ class DataFormat(StrEnum):
 
 
 def require_form(
-    form: TreeFormat, *, boosted: bool, scores: bool = False, dialect: str | None = None
+    form: TreeFormat, *, boosted: bool | None, scores: bool = False, dialect: str | None = None
 ) -> None:
-    """Refuses what `formatted` would, without needing the model."""
+    """Refuses what `formatted` would, without needing the model. None: of either kind."""
     if boosted and form in (TreeFormat.RULES, TreeFormat.DOT):
         raise ConfigError(
-            f"Boosted trees have no {form} form, since no one leaf decides a row's class.",
-            fix="Use text, json, sql, pmml or html.",
+            f"Boosted trees have no {form} form, since no one leaf decides a row's prediction.",
+            fix="Use text, json, sql, pmml, xgboost or html.",
+        )
+    if boosted is False and form == TreeFormat.XGBOOST:
+        raise ConfigError(
+            "One tree has no xgboost form, since XGBoost cannot send a missing value down every "
+            "branch.",
+            fix="Use sql or pmml, or train with --boost 30.",
         )
     if form != TreeFormat.SQL and (scores or dialect is not None):
         option = "scores" if scores else "dialect"
         raise ConfigError(
             f"The option --{option} is for SQL, but the format is {form}.",
             fix=f"Leave it out: {form} always has the probabilities."
-            if scores and form == TreeFormat.PMML
+            if scores and form in (TreeFormat.PMML, TreeFormat.XGBOOST)
             else "Use --format sql, or leave the option out.",
         )
     dialect_named(dialect)
-
-
-def require_boosted_form(form: TreeFormat) -> None:
-    require_form(form, boosted=True)
 
 
 def formatted(
@@ -76,5 +80,7 @@ def formatted(
             return as_sql(forest)
         case TreeFormat.PMML:
             return as_pmml(forest)
+        case TreeFormat.XGBOOST:
+            return as_xgboost(forest)
         case TreeFormat.HTML:
             return report(forest, Facts("Boosted trees") if forest.is_boosted else Facts())

@@ -1,5 +1,10 @@
 """Whole boosted trees, for use from Python."""
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ppdt_core.exports.xgboost.encoding import Encoding
+from ppdt_core.model.frames import Frame, table_of
 from ppdt_miner.exported_model import ExportedModel
 
 
@@ -9,6 +14,19 @@ class BoostedTrees(ExportedModel):
     model = load_model("model.json")
     frame["risk"] = model.predict_proba(frame)[:, 1]
     """
+
+    @property
+    def encoded_names(self) -> list[str]:
+        """What each column of `encode` means, such as "age" or "colour = red"."""
+        return list(Encoding(self._model).names)
+
+    def encode(self, frame: Frame) -> NDArray[np.float32]:
+        """(rows, encoded_names) input for the model that `export("xgboost")` gives.
+
+        The frame is read as `predict_proba` reads it. Each number becomes the nearest float32 that
+        is on the same side of every threshold, so that XGBoost takes the branches of `predict`.
+        """
+        return Encoding(self._model).matrix(table_of(frame, self._features))
 
     def __repr__(self) -> str:
         return f"<BoostedTrees label={self._model.label!r} trees={len(self._model.trees)}>"

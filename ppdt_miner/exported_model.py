@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import ConfigError
+from ppdt_core.exports.importance import Importance
 from ppdt_core.exports.one_score import tree_warnings
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.frames import Frame, table_of
@@ -22,13 +23,18 @@ class ExportedModel:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        """The classes as text, in the order of the columns of `predict_proba`."""
+        """The classes as text, in the order of `predict_proba`. A regression has none."""
         return self._model.classes
 
     @property
     def importance(self) -> dict[str, float]:
-        """Each tested column's share of the entropy that the tests remove, largest first."""
+        """Each tested column's share of all the tests' gains, largest first."""
         return importance(self._model)
+
+    @property
+    def gains(self) -> Importance:
+        """Each tested column's gain, share and party, and each party's share."""
+        return Importance.of(self._model)
 
     @property
     def warnings(self) -> list[str]:
@@ -36,7 +42,10 @@ class ExportedModel:
         return tree_warnings(self._model)
 
     def predict(self, frame: Frame) -> NDArray[Any]:
-        """(rows,) each row's likeliest class, as text. See `predict_proba` for the frame."""
+        """(rows,) each row's likeliest class as text, or in regression its number.
+
+        See `predict_proba` for the frame.
+        """
         return predictions(self._model, table_of(frame, self._features))
 
     def predict_proba(self, frame: Frame) -> NDArray[np.float64]:
@@ -56,8 +65,9 @@ class ExportedModel:
     def export(
         self, format: str = "text", *, scores: bool = False, dialect: str | None = None
     ) -> str:
-        """The model as text, json, sql, pmml or html. One tree also has rules and dot.
+        """The model as text, json, sql, pmml or html.
 
+        One tree also has rules and dot, and boosted trees have xgboost.
         With `scores` or a `dialect`, sql is a select list of the class and its probabilities.
         """
         if format not in list(TreeFormat):

@@ -229,6 +229,13 @@ class Forest(Settings):
         """The boosted trees that add to one score, in the order of their rounds."""
         return [tree for tree, own in zip(self.trees, self.adds_to, strict=True) if own == score]
 
+    def score_bounds(self) -> list[float]:
+        """For each score of boosted trees, a distance from 0 that no row's exceeds."""
+        bounds = [abs(baseline) for baseline in self.baselines]
+        for tree, score in zip(self.trees, self.adds_to, strict=True):
+            bounds[score] += max(abs(node.score or 0.0) for node in tree if not node.branches)
+        return bounds
+
     def first_rounds(self, rounds: int) -> Self:
         """The model as it was after so many rounds."""
         kept = rounds * len(self.trees) // self.rounds

@@ -60,6 +60,12 @@ def known_bins(table: Table, feature: Feature) -> NDArray[np.int32]:
     return np.where(missing, MISSING, bins)
 
 
+def numbers_in(table: Table, name: str) -> NDArray[np.float64]:
+    """The values of a numeric feature that `known_bins` accepts. An empty column may be nominal."""
+    column = _find_column(table, name)
+    return column.numbers if isinstance(column, NumericColumn) else np.full(table.rows, np.nan)
+
+
 def _find_column(table: Table, name: str) -> Column:
     for column in table.features:
         if column_key(column.name) == column_key(name):

@@ -12,7 +12,7 @@ from ppdt_core.exports.wording import shortened
 from ppdt_core.model.schema import NominalFeature, NumericFeature
 from ppdt_core.reports.effects import Effect
 from ppdt_core.reports.rendering import View
-from ppdt_core.text import printable
+from ppdt_core.text import printable, signed_text
 
 _MOST_SERIES, _MOST_BARS = 4, 10
 _MISSING_SLOT = -1
@@ -38,6 +38,10 @@ class _Series(NamedTuple):
     name: str
     colour: str
     scores: NDArray[np.float64]
+    is_amount: bool  # in the unit of a regression's outcome, which may be of any size
+
+    def text(self, score: float) -> str:
+        return signed_text(score, digits=3) if self.is_amount else f"{score:+.2f}"
 
 
 class _Mark(NamedTuple):
@@ -60,9 +64,9 @@ class _Scale(NamedTuple):
 
     def marks(self) -> list[_Mark]:
         return [
-            _Mark(self.start, f"-{self.limit:g}", is_zero=False),
+            _Mark(self.start, f"-{_limit_text(self.limit)}", is_zero=False),
             _Mark(self.pixel(0), "0", is_zero=True),
-            _Mark(self.end, f"+{self.limit:g}", is_zero=False),
+            _Mark(self.end, f"+{_limit_text(self.limit)}", is_zero=False),
         ]
 
 
@@ -95,18 +99,21 @@ class _Row(NamedTuple):
     bars: list[_Bar]
 
 
-def effect_figure(effect: Effect, colours: Mapping[str, str]) -> EffectFigure:
+def effect_figure(
+    effect: Effect, colours: Mapping[str, str], *, is_amount: bool = False
+) -> EffectFigure:
     """`colours` gives the name and the colour of each of the model's scores, in their order."""
-    limit = max(math.ceil(2 * np.abs(effect.scores).max()) / 2, 0.5)  # a multiple of one half
+    limit = _limit(float(np.abs(effect.scores).max()), is_amount=is_amount)
     names = list(colours)
     moved_most = np.argsort(-np.ptp(effect.scores, axis=1), kind="stable")[:_MOST_SERIES]
     series = [
-        _Series(names[k], colours[names[k]], effect.scores[k]) for k in sorted(moved_most.tolist())
+        _Series(names[k], colours[names[k]], effect.scores[k], is_amount)
+        for k in sorted(moved_most.tolist())
     ]
 
     feature = effect.feature
     if isinstance(feature, NominalFeature):
-        chart = _bar_chart(_categories_to_draw(feature, series), series, limit)
+        chart = _bar_chart(_categories_to_draw(feature, series, limit), series, limit)
     elif feature.bins:
         chart = _step_chart(feature, series, limit)
     else:  # The trees only ask whether the value is missing.
@@ -115,20 +122,37 @@ def effect_figure(effect: Effect, colours: Mapping[str, str]) -> EffectFigure:
     return EffectFigure(feature.name, legend, chart)
 
 
+def _limit(largest: float, *, is_amount: bool) -> float:
+    """The end of the axis: log odds rounded up to a half, or an amount rounded up to one digit."""
+    step = 10.0 ** math.floor(math.log10(largest)) if is_amount and largest > 1e-300 else 0.5
+    return max(math.ceil(largest / step), 1) * step
+
+
+def _limit_text(limit: float) -> str:
+    """Short enough for the margin beside the axis."""
+    for size, suffix in ((1e3, "k"), (1e6, "M")):
+        if size <= limit < 1000 * size:
+            return f"{limit / size:g}{suffix}"
+    if 0.01 <= limit < 1000:
+        return f"{limit:g}"
+    digit, exponent = f"{limit:.0e}".split("e")
+    return f"{digit}e{int(exponent)}"
+
+
 def _step_chart(feature: NumericFeature, series: Sequence[_Series], limit: float) -> View:
     scale = _Scale(limit, start=_STEPS_BOTTOM, end=_STEPS_TOP)
     positions = _threshold_positions(feature)
     staircases = []
-    for name, colour, scores in series:
-        *known, missing = scores.tolist()
+    for each in series:
+        *known, missing = each.scores.tolist()
         staircases.append(
             _Staircase(
-                colour=colour,
+                colour=each.colour,
                 first_y=scale.pixel(known[0]),
                 steps=list(zip(positions, map(scale.pixel, known[1:]), strict=True)),
-                tooltip=f"{name}: from {min(known):+.2f} to {max(known):+.2f}",
+                tooltip=f"{each.name}: from {each.text(min(known))} to {each.text(max(known))}",
                 missing_y=scale.pixel(missing),
-                missing_tooltip=f"{name}, if missing: {missing:+.2f}",
+                missing_tooltip=f"{each.name}, if missing: {each.text(missing)}",
             )
         )
     return View(
@@ -178,7 +202,7 @@ def _threshold_text(feature: NumericFeature, edge: int) -> str:
 
 
 def _categories_to_draw(
-    feature: NominalFeature, series: Sequence[_Series]
+    feature: NominalFeature, series: Sequence[_Series], limit: float
 ) -> list[tuple[str, int]]:
     """A label and a slot for the categories that move a score most, and then for a missing value.
 
@@ -190,7 +214,8 @@ def _categories_to_draw(
         slots = np.arange(feature.bins)
         sizes = np.ones(feature.bins, np.intp)
     else:
-        _, slots, sizes = np.unique(known.round(9), axis=1, return_index=True, return_counts=True)
+        rounded = (known / limit).round(9)
+        _, slots, sizes = np.unique(rounded, axis=1, return_index=True, return_counts=True)
     kept = np.argsort(-np.abs(known[:, slots]).max(axis=0), kind="stable")[:_MOST_BARS]
     kept = kept[np.argsort(-known[0, slots[kept]], kind="stable")]
     rows = [
@@ -210,15 +235,15 @@ def _bar_chart(
     for number, (label, slot) in enumerate(labelled_slots):
         top = number * row_height
         bars = []
-        for position, (name, colour, scores) in enumerate(series):
-            score = float(scores[slot])
+        for position, each in enumerate(series):
+            score = float(each.scores[slot])
             bars.append(
                 _Bar(
                     x=scale.pixel(min(score, 0)),
                     y=top + 3.5 + position * thickness,
                     width=max(abs(scale.pixel(score) - scale.pixel(0)), 1),
-                    colour=colour,
-                    tooltip=f"{label}: {score:+.2f} for {name}",
+                    colour=each.colour,
+                    tooltip=f"{label}: {each.text(score)} for {each.name}",
                 )
             )
         rows.append(_Row(shortened(printable(label), 22), top + row_height / 2, bars))

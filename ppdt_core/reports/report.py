@@ -70,13 +70,12 @@ def _describe_tree(tree: Forest, shape: Sequence[ShapeNode]) -> _Description:
 
 
 def _describe_boosted(forest: Forest) -> _Description:
-    figures = {
-        "Classes": len(forest.classes),
-        "Rounds": forest.rounds,
-        "Trees": len(forest.trees),
-    }
+    figures = {"Rounds": forest.rounds, "Trees": len(forest.trees)}
+    if not forest.is_regression:
+        figures = {"Classes": len(forest.classes), **figures}
+    subject = "number" if forest.is_regression else "column"
     return _Description(
-        summary=f"Boosted trees that together predict the column “{forest.label}”.",
+        summary=f"Boosted trees that together predict the {subject} “{forest.label}”.",
         figures=figures | _sizes(forest.trees),
         sections=boosted_sections(forest),
     )

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ppdt_core.exports.importance import Importance
 from ppdt_core.exports.rules import rules_of
 from ppdt_core.exports.wording import percent, weight_text
 from ppdt_core.model.forest import Forest
-from ppdt_core.model.importance import importance
 from ppdt_core.model.paths import condition_text
 from ppdt_core.model.shape import ShapeNode
 from ppdt_core.reports.cards import class_colours, tree_cards
@@ -36,8 +36,8 @@ def tree_sections(tree: Forest, shape: Sequence[ShapeNode]) -> list[Section]:
         Section("Tree", paged.view("sections/tree.html", colours)),
         Section("Rules", View("sections/rules.html", rules=_rule_rows(tree, paged, colours))),
     ]
-    if shares := importance(tree):
-        sections.append(importance_section(shares, _IMPORTANCE))
+    if (importance := Importance.of(tree)).columns:
+        sections.append(importance_section(importance, _IMPORTANCE))
     return sections
 
 

@@ -317,7 +317,7 @@ def export(
 ) -> None:
     """Print the whole model, if every party allows it. If not, html shows the shape."""
     miner = Miner(topology_file)
-    output.require_fit(boosted=False)
+    output.require_fit(boosted=None)
     if output.form is TreeFormat.HTML:
         print(miner.report(model))
     else:

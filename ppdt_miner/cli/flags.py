@@ -155,7 +155,7 @@ class OutputFlags:
         str | None, typer.Option(help="Of --scores: duckdb, sqlite, postgres, spark or others.")
     ] = None
 
-    def require_fit(self, *, boosted: bool) -> None:
+    def require_fit(self, *, boosted: bool | None) -> None:
         require_form(self.form, boosted=boosted, scores=self.scores, dialect=self.dialect)
 
     def of(self, model: ExportedModel) -> str:

@@ -95,3 +95,13 @@ PRICES = Forest(
         ),
     ),
 )
+
+
+def as_a_party_has_it(model):
+    """A horizontal party knows the tests and the leaves' values, and no other number."""
+
+    def known(node):
+        unknown = {"cover": None, "gain": None} | ({"value": None} if node.branches else {})
+        return node.model_copy(update=unknown)
+
+    return model.model_copy(update={"trees": tuple(tuple(map(known, t)) for t in model.trees)})

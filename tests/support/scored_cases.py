@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -15,9 +16,11 @@ from ppdt_core.learning.nodes import Node, Split, finished_tree
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.limits import MAX_BOOST, MAX_BOOSTED_DEPTH, MAX_DEPTH
 from ppdt_core.model import prediction
+from ppdt_core.model.forest import Forest, TreeNode
 from ppdt_core.model.frames import table_of
 from ppdt_core.model.schema import NominalFeature, NumericFeature, Schema
-from tests.support.boosted_models import LOANS, ROWS, fork, hostile_model, leaf, model_of
+from ppdt_core.tables.table import NumericColumn
+from tests.support.boosted_models import LOANS, PRICES, ROWS, fork, hostile_model, leaf, model_of
 from tests.support.tables import EMPTY_BRANCH, WEATHER, random_case, reference_table, table_from
 from tests.support.trees import HOSTILE, cells_of, dated_tree, hostile_tree, train, two_way_tree
 
@@ -31,6 +34,9 @@ def params(named, *marks):
 def assert_as_predict(model, cells, labels, probabilities):
     with warnings.catch_warnings(action="ignore"):  # of unseen categories
         table = table_of(pd.DataFrame(cells, dtype=object), list(model.features().values()))
+    if model.is_regression:
+        np.testing.assert_allclose(labels, prediction.predictions(model, table), rtol=1e-12)
+        return
     expected = prediction.probabilities(model, table)
     np.testing.assert_allclose(probabilities, expected, rtol=0, atol=1e-12)
     assert list(labels) == [model.classes[k] for k in prediction.predicted(expected)]
@@ -66,6 +72,34 @@ def _random_tree(seed):
 
 def _random_boosted(seed):
     return trained(random_case(seed)[0], boost=3)
+
+
+def regression_table(unit=1.0, rows=120):
+    """The outcome follows a number, a category and whether each of them is missing."""
+    rng = np.random.default_rng(0)
+    sizes = rng.choice([None, 0, 0.1, 0.2, 1, 3, 7], rows)
+    zones = rng.choice([None, "north", "south", "west"], rows)
+    by_zone = {None: 9, "north": -3, "south": 0, "west": 5}
+    means = [
+        (-6 if size is None else size) + by_zone[zone]
+        for size, zone in zip(sizes, zones, strict=True)
+    ]
+    outcome = (50 + np.array(means) + rng.normal(size=rows)) * unit
+    cells = list(zip(sizes, zones, map(str, outcome), strict=True))
+    table = table_from(["size", "zone", "price"], cells, numeric=["size"])
+    return replace(table, outcome=NumericColumn("price", outcome))
+
+
+def regression(unit=1.0):
+    return trained(regression_table(unit), 60, boost=3, objective="regression")
+
+
+def _whole_leaves():
+    """The leaves fit a 4-byte integer, and their sums do not."""
+    nodes = [TreeNode(value=(value,), cover=1) for value in (2e9, -2e9)]
+    tree = [TreeNode(branches=2, column="x", threshold=0, missing="left", cover=2, gain=1), *nodes]
+    model = Forest(link="identity", label="y", baselines=[2e9], trees=[tree] * 2, adds_to=[0, 0])
+    return model, {"x": [0.0, 1.0, None]}
 
 
 def _fork(column, *children, cut=None):
@@ -207,6 +241,9 @@ CASES = {
         [-40, -39, -41],
         link="softmax",
     ),
+    "prices": lambda: (PRICES, {"x": [1.0, 3.0, 3.0, None], "a": ["p", "p", "unseen", None]}),
+    "whole leaves": _whole_leaves,
+    **{f"regression in {unit:g}": partial(regression, unit) for unit in (1e-9, 1e12)},
     "boosted deepest": partial(_deepest_boosted, 5),
     "colliding": partial(colliding, algorithm="id3"),
     "colliding boosted": partial(colliding, boost=2),

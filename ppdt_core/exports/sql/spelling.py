@@ -59,6 +59,14 @@ class Spelling:
         return f"{self.column(name)} IN ({', '.join(map(self.text, values)) or 'NULL'})"
 
 
+class InDoubles(Spelling):
+    """For a regression. Its leaves can be large whole numbers, whose sum overflows an INTEGER."""
+
+    def number(self, value: float) -> str:
+        text = super().number(value)
+        return text if "e" in text else f"{text}e0"
+
+
 def chained(terms: Sequence[str], operator: str = "\n+ ") -> str:
     """In brackets, and grouped if there are many."""
     while len(terms) > _LONGEST_CHAIN:

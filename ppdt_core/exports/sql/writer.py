@@ -13,7 +13,7 @@ from ppdt_core.exports.scoring import LARGEST_SCORE, PREDICTED, knockout, probab
 from ppdt_core.exports.sql.dialects import DIALECTS, Dialect
 from ppdt_core.exports.sql.forks import forks_of
 from ppdt_core.exports.sql.sided_trees import sided_formula
-from ppdt_core.exports.sql.spelling import Spelling, chained
+from ppdt_core.exports.sql.spelling import InDoubles, Spelling, chained
 from ppdt_core.exports.sql.weighted_trees import WeightedFormula
 from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.forest import Forest
@@ -29,7 +29,8 @@ Greatest = Callable[[Sequence[str]], str]
 
 def as_sql(forest: Forest) -> str:
     """`predicted` alone, as one expression that DuckDB and SQLite both run."""
-    spelling, room = Spelling(), DIALECTS["sqlite"].nesting
+    spelling = InDoubles() if forest.is_regression else Spelling()
+    room = DIALECTS["sqlite"].nesting
     if len(forest.classes) > 2:
         predicted = Formulas(forest, spelling, room - _SUBQUERY_NESTING).predicted_by_subquery()
     else:
@@ -73,7 +74,7 @@ class Formulas:
         self._one, self._epsilon = spelling.number(1), spelling.number(EPSILON)
         # Softmax divides one power by another, so each may use only half of the range.
         self._limit = LARGEST_SCORE / 2 if forest.link is LinkFunction.SOFTMAX else LARGEST_SCORE
-        self._may_overflow = forest.is_boosted and _largest_score(forest) > self._limit
+        self._may_overflow = forest.is_boosted and max(forest.score_bounds()) > self._limit
 
     def probabilities(self) -> list[str]:
         one = self._one
@@ -97,7 +98,7 @@ class Formulas:
     def predicted(self, greatest: Greatest) -> str:
         """The likeliest class, or in regression the number."""
         classes = self._forest.classes
-        if self._forest.link is LinkFunction.IDENTITY:
+        if self._forest.is_regression:
             return self._scores[0]
 
         def match(earlier: range, later: range, first: str, second: str) -> str:
@@ -160,11 +161,3 @@ class Formulas:
 
     def _bounded(self, score: str) -> str:
         return self._spelling.bounded(score, self._limit) if self._may_overflow else score
-
-
-def _largest_score(forest: Forest) -> float:
-    """No row's score is further from 0 than this."""
-    largest = [abs(baseline) for baseline in forest.baselines]
-    for tree, score in zip(forest.trees, forest.adds_to, strict=True):
-        largest[score] += max(abs(node.score or 0.0) for node in tree if not node.branches)
-    return max(largest)

@@ -1,4 +1,5 @@
 import math
+import re
 import sqlite3
 from contextlib import closing
 
@@ -8,6 +9,7 @@ import pytest
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.exports import pieces
+from ppdt_core.exports.importance import Importance
 from ppdt_core.exports.one_score import one_score_warnings
 from ppdt_core.limits import MAX_BOOST, MAX_BOOSTED_DEPTH
 from ppdt_core.model.forest import Forest, TreeNode
@@ -16,8 +18,18 @@ from ppdt_core.model.shape import ShapeNode
 from ppdt_core.output import TreeFormat, formatted
 from ppdt_core.reports.effects import effect_of
 from ppdt_core.reports.report import Facts, report
-from tests.support.boosted_models import LOANS, ROWS, fork, hostile_model, leaf, model_of
+from tests.support.boosted_models import (
+    LOANS,
+    PRICES,
+    ROWS,
+    as_a_party_has_it,
+    fork,
+    hostile_model,
+    leaf,
+    model_of,
+)
 from tests.support.pages import Page
+from tests.support.scored_cases import regression
 from tests.support.tables import WEATHER
 from tests.support.trees import HOSTILE, train
 
@@ -133,6 +145,57 @@ def test_report_leads_with_importance_and_effects():
     assert [tag.name for tag in page.tags].count("svg") == 3
     assert page.reads("2020-02-29")
     assert Page(report(model_of((leaf(0.0),)), Facts())).values("id") == ["first-trees"]
+
+
+def owned(model, parties):
+    """The model as an export from vertical parties gives it."""
+    trees = tuple(
+        tuple(node.model_copy(update={"party": parties.get(node.column, "bank")}) for node in tree)
+        for tree in model.trees
+    )
+    return model.model_copy(update={"trees": trees})
+
+
+def test_importance_names_each_columns_party():
+    model = owned(PRICES, {"x": "shop", "a": "bank"})
+    found = Importance.of(model)
+    assert found.as_json() == {
+        "columns": [
+            {"column": "x", "party": "shop", "gain": 30.0, "share": 0.75},
+            {"column": "a", "party": "bank", "gain": 10.0, "share": 0.25},
+        ],
+        "parties": {"shop": 0.75, "bank": 0.25},
+    }
+    assert str(found).splitlines()[:2] == ["Column importance", "    75%  x (shop)"]
+    assert str(Importance(parties={"a\x1b": 1.0})) == "Party importance\n   100%  a\\x1b"
+    assert Page(report(model, Facts())).reads("x", "shop", "75%", "a", "bank", "25%")
+    assert Importance.of(owned(PRICES, {"x": "bank"})).parties == {"bank": 1}
+    assert Importance.of(PRICES).parties == {}
+
+
+@pytest.mark.parametrize("form", [TreeFormat.TEXT, TreeFormat.JSON, TreeFormat.XGBOOST])
+def test_a_vertical_models_file_equals_the_pooled_ones(form):
+    assert formatted(owned(PRICES, {"x": "shop"}), form) == formatted(PRICES, form)
+
+
+@pytest.mark.parametrize("form", [TreeFormat.TEXT, TreeFormat.HTML])
+def test_only_an_old_model_speaks_of_samples(form):
+    assert "sample" in formatted(LOANS, form)
+    for model in (PRICES, as_a_party_has_it(PRICES)):
+        shown = formatted(model, form)
+        assert not any(words in shown for words in ("sample", "log odds", "Classes"))
+        assert ("Column importance" in shown) == (model is PRICES)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1.0, 1e12])
+def test_a_regression_is_legible_in_any_unit(unit):
+    model = regression(unit)[0]
+    start = re.search(r"starts at (\S+)\.\n", formatted(model, TreeFormat.TEXT))[1]
+    assert float(start) == pytest.approx(model.baselines[0], rel=1e-5)
+    page = formatted(model, TreeFormat.HTML)
+    effects = effect_of(model, model.features()["size"]).scores[0]
+    shown = re.search(r"price, if missing: ([^<]+)", page)[1]
+    assert float(shown) == pytest.approx(effects[-1], rel=0.01)
 
 
 def test_report_of_a_shape_counts_all_its_trees():

@@ -166,13 +166,16 @@ def test_rules_and_json_keep_hostile_text(text, shown):
     assert found["label"] == found["column"] == found["branches"][text]["leaf"] == text
 
 
-@pytest.mark.parametrize("form", TreeFormat)
+ONE_TREE_FORMS = [form for form in TreeFormat if form is not TreeFormat.XGBOOST]
+
+
+@pytest.mark.parametrize("form", ONE_TREE_FORMS)
 def test_no_format_holds_a_character_that_a_terminal_acts_on(form):
     for text in HOSTILE:
         assert formatted(hostile_tree(text), form).replace("\n", "").isprintable()
 
 
-@pytest.mark.parametrize("form", TreeFormat)
+@pytest.mark.parametrize("form", ONE_TREE_FORMS)
 def test_every_format_prints_dates_and_takes_extreme_trees(form):
     assert "2020-02-29" in formatted(dated_tree("2020-02-29"), form)
     assert "yes" in formatted(train(WEATHER, max_depth=0), form)

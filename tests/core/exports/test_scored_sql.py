@@ -57,7 +57,8 @@ class Database:
             self.connection.execute(f"SELECT * FROM (SELECT {select} FROM scored) LIMIT 0")
         cursor = self.connection.execute(f"SELECT {select} FROM scored ORDER BY place")
         rows = cursor.fetchall()
-        assert {type(cell) for row in rows for cell in row[1:]} == {float}
+        numbers = slice(0 if model.is_regression else 1, None)
+        assert {type(cell) for row in rows for cell in row[numbers]} == {float}
         names = [column[0] for column in cursor.description]
         return names, [row[0] for row in rows], np.array([row[1:] for row in rows])
 
@@ -169,6 +170,13 @@ def test_every_dialect_reads_back_with_its_values(dialect):
         [query] = sqlglot.parse(f"SELECT {select} FROM t", dialect)
         assert query.named_selects == ["predicted", *(f"p_{c}" for c in model.classes)]
         assert {column.name for column in query.find_all(sqlglot.exp.Column)} == {text}
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_every_dialect_names_a_regressions_number(dialect):
+    select = formatted(PRICES, TreeFormat.SQL, dialect=dialect)
+    [query] = sqlglot.parse(f"SELECT {select} FROM t", dialect)
+    assert query.named_selects == ["predicted"]
 
 
 def test_spark_finds_no_variable_to_substitute():
