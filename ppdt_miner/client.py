@@ -145,10 +145,11 @@ class Miner:
             found = predicting.evaluate(parties, model, asked, progress)
         if self._shapes.load(model).run == shape.run:
             latest: dict[str, object] = {
-                "version": 2,
+                "version": 3,
                 "classes": found.classes,
                 "confusion": found.confusion,
                 "scores": found.scores,
+                "errors": found.errors,
             }
             self._shapes.save(model, shape.model_copy(update=latest))
         return found

@@ -27,8 +27,10 @@ def facts(
     topology: Topology, name: str, shape: Shape, notes: Sequence[str], *, exported: bool
 ) -> Facts:
     evaluation = None
-    if shape.confusion:
-        evaluation = Evaluation(shape.classes, shape.confusion, scores=shape.scores)
+    if shape.confusion or shape.errors:
+        evaluation = Evaluation(
+            shape.classes, shape.confusion, scores=shape.scores, errors=shape.errors
+        )
     job = topology.job(partition=shape.partition, training=shape.training)
     happened = {Purpose.TRAIN: True, Purpose.EVALUATE: bool(evaluation), Purpose.EXPORT: exported}
     disclosed = [

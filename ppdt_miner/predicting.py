@@ -15,7 +15,7 @@ from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import Partition
 from ppdt_core.limits import MAX_ID_BYTES
 from ppdt_core.metrics.evaluation import Evaluation
-from ppdt_core.metrics.tally import Sums, totals_width
+from ppdt_core.metrics.tally import ERROR_WORDS, Sums, totals_width
 from ppdt_core.model.prediction import predicted
 from ppdt_core.model.reasons import moves_text, rule_text
 from ppdt_core.wire import ppdt_pb2 as wire
@@ -116,11 +116,14 @@ def evaluate(parties: Parties, model: str, shape: Shape, progress: Progress) -> 
         f"{parties.topology.miner.name} under policy.validate."
     )
     notes = (*run.warnings, *_left_out(parties, shape))
-    return Evaluation.of(classes, sums, notes=notes, withheld=withheld if withholding else "")
+    is_withheld = withholding and not shape.training.is_regression
+    return Evaluation.of(classes, sums, notes=notes, withheld=withheld if is_withheld else "")
 
 
 def added_up(replies: Collection[wire.StepReply]) -> tuple[Sequence[str], Sums]:
     """The classes, and the sums of the parties' masked terms."""
+    if errors := [reply.figures.errors for reply in replies if reply.figures.errors]:
+        return (), Sums(errors=_sum(errors).reshape(-1, ERROR_WORDS))
     classes = next(reply.values for reply in replies if reply.values)
     told = [reply for reply in replies if reply.confusion]
     totals = _sum([reply.figures.totals for reply in told])

@@ -10,7 +10,7 @@ from ppdt_core.learning.options import TrainingOptions, floor_notes, under_floor
 from ppdt_core.learning.plain import require_trainable
 from ppdt_core.metrics.evaluation import Validation
 from ppdt_core.metrics.folds import cross_validate, fold_keys
-from ppdt_core.metrics.tally import Sums, read_totals
+from ppdt_core.metrics.tally import Sums, read_errors, read_totals
 from ppdt_core.tables.table import Table
 from ppdt_miner.parties import Parties
 from ppdt_miner.predicting import added_up
@@ -37,13 +37,14 @@ def take_steps(run: Run, progress: Progress, started: float) -> Validation:
     replies = run.step(Rpc.EVALUATE)
     classes, sums = added_up(replies.values())
     sites = {name: replies[name].figures.own_totals for name in run.owners if by_site}
+    read = read_errors if options.is_regression else read_totals
     return Validation.of_folds(
         classes,
         sums,
         options.boost,
         notes=(*floor_notes(options, under_floor(options, run.floor)), *run.warnings),
         folds=count,
-        by_site={name: read_totals(np.array(own, np.uint64)) for name, own in sites.items()},
+        by_site={name: read(np.array(own, np.uint64)) for name, own in sites.items()},
         cost=cost_text(time.perf_counter() - started, *total_cost(replies.values())),
     )
 

@@ -221,6 +221,175 @@ BOOSTED_WORK_SIZES_2 = Disclosure(
     until=2,
 )
 
+HIDDEN_SCORES_2 = Disclosure(
+    number=33,
+    topic=Topic.HELD_OUT,
+    audience=Audience.HOLDERS,
+    meaning=(
+        "the model's tests as serial numbers and its baselines, as in training, and each "
+        "anonymous held-out row's scores but not its class"
+    ),
+    plain=(
+        "the scores of each person left out for testing, in shuffled lists, and how many have "
+        "each outcome; an unusual person may still be recognised"
+    ),
+    gravity=Gravity.RECORDS,
+    when=When(
+        Purpose.EVALUATE, partition=Partition.VERTICAL, boosted=True, only_if=Condition.HIDES_IDS
+    ),
+    since=2,
+    until=2,
+)
+
+FIGURES_BY_ROUND_2 = Disclosure(
+    number=74,
+    topic=Topic.FIGURES,
+    audience=Audience.MINER,
+    meaning="the accuracy, AUC and log loss after up to 30 of the rounds",
+    plain="how good the predictions are, overall and for groups of ten or more with like scores",
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.VALIDATE, boosted=True),
+    since=2,
+    until=2,
+    implied=True,  # It is part of the sums of evaluation.FIGURES.
+)
+
+SCORE_COUNTS_BY_ROUND_2 = Disclosure(
+    number=75,
+    topic=Topic.SCORE_COUNTS,
+    audience=Audience.DATA_PARTIES,
+    meaning=(
+        "how many of the pooled held-out rows have each score after up to 30 of the rounds, in "
+        "coarser steps"
+    ),
+    plain="how many of the people tested have each score, but not who they are",
+    gravity=Gravity.RECORDS,
+    when=When(Purpose.VALIDATE, partition=Partition.HORIZONTAL, boosted=True),
+    since=2,
+    until=2,
+    implied=True,  # It is part of the sums of evaluation.SCORE_COUNTS.
+)
+
+FOLD_SCORES_2 = Disclosure(
+    number=81,
+    topic=Topic.HELD_OUT,
+    audience=Audience.HOLDERS,
+    meaning=(
+        "each fold's class counts, and each anonymous held-out row's scores but not its class; "
+        "after up to 30 of the rounds the same in steps of 1/16, each time under a fresh shuffle; "
+        "a score of only a few trees gives the row's paths"
+    ),
+    plain=(
+        "the scores of each person left out for testing, in shuffled lists, and how many have "
+        "each outcome; an unusual person may still be recognised"
+    ),
+    gravity=Gravity.RECORDS,
+    when=When(Purpose.VALIDATE, partition=Partition.VERTICAL, boosted=True),
+    since=2,
+    until=2,
+)
+
+FOLD_WORK_SIZES_2 = Disclosure(
+    number=82,
+    topic=Topic.WORK_SIZES,
+    audience=Audience.DEALER,
+    meaning="the number of rows in each fold",
+    plain="the size of each calculation, which outlines the data and the model",
+    gravity=Gravity.TECHNICAL,
+    when=When(Purpose.VALIDATE, partition=Partition.VERTICAL, boosted=True),
+    since=2,
+    until=2,
+    implied=True,  # It follows from the requests of WORK_SIZES.
+)
+
+HIDDEN_FIGURES_2 = Disclosure(
+    number=34,
+    topic=Topic.FIGURES,
+    audience=Audience.CLASS_PARTIES,
+    meaning="(only the first of them) every figure of the evaluation",
+    plain="how good the predictions are, overall and for groups of ten or more with like scores",
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.EVALUATE, partition=Partition.VERTICAL, only_if=Condition.HIDES_IDS),
+    since=2,
+    until=2,
+)
+
+CONFUSION_2 = Disclosure(
+    number=57,
+    topic=Topic.EVALUATION,
+    audience=Audience.MINER,
+    meaning=(
+        "the classes, the pooled confusion matrix, and whose held-out rows include some that were "
+        "trained on"
+    ),
+    plain="the possible outcomes, and how often each was predicted rightly or wrongly",
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.EVALUATE),
+    since=2,
+    until=2,
+)
+
+SCORE_COUNTS_2 = Disclosure(
+    number=72,
+    topic=Topic.SCORE_COUNTS,
+    audience=Audience.DATA_PARTIES,
+    meaning=(
+        "how many of the pooled held-out rows have each score, in fine steps, but not whose they "
+        "are"
+    ),
+    plain="how many of the people tested have each score, but not who they are",
+    gravity=Gravity.RECORDS,
+    when=When(
+        Purpose.EVALUATE,
+        Purpose.VALIDATE,
+        partition=Partition.HORIZONTAL,
+        only_if=Condition.GIVES_SCORES,
+    ),
+    since=2,
+    until=2,
+)
+
+FOLDS_CONFUSION_2 = Disclosure(
+    number=73,
+    topic=Topic.EVALUATION,
+    audience=Audience.MINER,
+    meaning="the classes, and the confusion matrix over all folds",
+    plain="the possible outcomes, and how often each was predicted rightly or wrongly",
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.VALIDATE),
+    since=2,
+    until=2,
+)
+
+FOLDS_FIGURES_2 = Disclosure(
+    number=76,
+    topic=Topic.FIGURES,
+    audience=Audience.CLASS_PARTIES,
+    meaning=(
+        "the pooled class counts, accuracy, AUC and log loss over all folds; if the other "
+        "horizontal parties have only a few dozen rows, their classes can be solved for"
+    ),
+    plain="how many people have each outcome, and how good the predictions are overall",
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.VALIDATE),
+    since=2,
+    until=2,
+)
+
+SITE_FIGURES_2 = Disclosure(
+    number=78,
+    topic=Topic.SITE_FIGURES,
+    audience=Audience.MINER,
+    meaning="each site's own class counts, accuracy, AUC and log loss",
+    plain=(
+        "how many of each organisation's people have each outcome, and how well they are predicted"
+    ),
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.VALIDATE, partition=Partition.HORIZONTAL, only_if=Condition.BY_SITE),
+    since=2,
+    until=2,
+)
+
 RETIRED = tuple(rows_in(sys.modules[__name__]).values())
 
 

@@ -8,7 +8,7 @@ from pydantic import model_validator
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.migrations import upgraded_piece
 from ppdt_core.learning.options import Partition, TrainingOptions
-from ppdt_core.metrics.quality import Scores
+from ppdt_core.metrics.quality import Errors, Scores
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.shape import ShapeNode, Sizes
 from ppdt_core.settings import Settings, readable_up_to
@@ -27,12 +27,13 @@ class Stored(Settings):
 class Shape(Stored):
     """The miner's record of a model."""
 
-    version: Annotated[int, readable_up_to(2)] = 2
+    version: Annotated[int, readable_up_to(3)] = 3
     sizes: Sizes
     nodes: tuple[ShapeNode, ...]  # of boosted trees, one tree after another
-    classes: tuple[str, ...] = ()  # these three are from the latest evaluation, if any
+    classes: tuple[str, ...] = ()  # these four are from the latest evaluation, if any
     confusion: tuple[tuple[int, ...], ...] = ()
     scores: Scores | None = None
+    errors: Errors | None = None  # of a regression
     lone_holders: tuple[str, ...] | None = None  # if they trained it without a dealer
 
 

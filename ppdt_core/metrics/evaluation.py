@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from ppdt_core.metrics.quality import Band, Scores, Totals, cutoffs
-from ppdt_core.metrics.tally import Sums, read_totals, rounds_shown
+from ppdt_core.metrics.quality import Band, Errors, Scores, Totals, cutoffs
+from ppdt_core.metrics.tally import Sums, read_errors, rounds_shown
 from ppdt_core.text import printable
 
 UNSEEN = "(unseen class)"
@@ -13,26 +13,44 @@ UNSEEN = "(unseen class)"
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A regression has only `errors`. A figure that a model does not have is None."""
+
     classes: tuple[str, ...]
     # A row for each true class and one for those unseen in training; a column for each predicted.
     confusion: tuple[tuple[int, ...], ...]
     notes: tuple[str, ...] = ()  # why the figures may mislead
     scores: Scores | None = None
     withheld: str = ""  # why there are no `scores`
+    errors: Errors | None = None
 
     @classmethod
     def of(cls, classes: Sequence[str], sums: Sums, **more: Any) -> Self:
+        if sums.errors.size:
+            return cls((), (), errors=read_errors(sums.errors[-1]), **more)
         confusion = tuple(map(tuple, sums.confusion.reshape(-1, len(classes)).tolist()))
         scores = sums.scores() if sums.totals.size else None
         return cls(tuple(classes), confusion, scores=scores, **more)
 
     @property
     def rows(self) -> int:
-        return sum(map(sum, self.confusion))
+        return self.errors.rows if self.errors else sum(map(sum, self.confusion))
+
+    @property
+    def rmse(self) -> float | None:
+        return self.errors.rmse if self.errors else None
+
+    @property
+    def mae(self) -> float | None:
+        return self.errors.mae if self.errors else None
+
+    @property
+    def r2(self) -> float | None:
+        return self.errors.r2 if self.errors else None
 
     @property
     def accuracy(self) -> float | None:
-        return _ratio(sum(self.confusion[k][k] for k in range(len(self.classes))), self.rows)
+        correct = sum(self.confusion[k][k] for k in range(len(self.classes)))
+        return None if self.errors else _ratio(correct, self.rows)
 
     @property
     def precision(self) -> dict[str, float | None]:
@@ -87,12 +105,16 @@ class Evaluation:
         return found if self.scores else None
 
     def as_json(self) -> dict[str, Any]:
+        if self.errors:
+            return self.errors.as_json() | {"notes": self.notes}
         fields = ("rows", "accuracy", "auc", "auc_interval", "log_loss", "classes", "confusion")
         by_class = ("precision", "recall", "class_auc", "calibration", "thresholds")
         return {name: getattr(self, name) for name in (*fields, *by_class, "notes")}
 
     def grid(self) -> list[list[str]]:
         """The confusion matrix with its headings, and each class's precision and recall."""
+        if self.errors:
+            return [["rows", *Errors.HEADINGS.values()], _cells(self.errors)]
         precision, recall = self.precision, self.recall
         grid = [["true \\ predicted", *self.classes, "precision", "recall"]]
         for name, row in zip(self.classes, self.confusion, strict=False):
@@ -102,12 +124,17 @@ class Evaluation:
         return grid
 
     def headline(self) -> str:
+        if self.errors:
+            rows, rmse, mae, r2 = _cells(self.errors)
+            return f"RMSE {rmse} on {rows} rows, MAE {mae}, R2 {r2}"
         text = f"Accuracy {shown(self.accuracy)} on {self.rows:,} rows"
         if interval := self.auc_interval:
             text += f", AUC {shown(self.auc)} (95%: {' to '.join(map(shown, interval))})"
         return text if self.log_loss is None else f"{text}, log loss {shown(self.log_loss)}"
 
     def sections(self) -> list[str]:
+        if self.errors:
+            return [self.headline()]
         grid, curves = self.grid(), self.curves
         if len(curves) > 2:
             for row, auc in zip(
@@ -128,13 +155,13 @@ class Validation(Evaluation):
     """Each row was scored once, by the model of the fold that held it out."""
 
     folds: int = 0
-    by_round: Mapping[int, Totals] = field(default_factory=dict)  # of boosting
-    by_site: Mapping[str, Totals] = field(default_factory=dict)
+    by_round: Mapping[int, Totals | Errors] = field(default_factory=dict)  # of boosting
+    by_site: Mapping[str, Totals | Errors] = field(default_factory=dict)
     cost: str = ""
 
     @classmethod
     def of_folds(cls, classes: Sequence[str], sums: Sums, rounds: int | None, **more: Any) -> Self:
-        by_round = dict(zip(rounds_shown(rounds), map(read_totals, sums.totals), strict=False))
+        by_round = dict(zip(rounds_shown(rounds), sums.by_round(), strict=False))
         return cls.of(classes, sums, by_round=by_round, **more)
 
     def as_json(self) -> dict[str, Any]:
@@ -154,19 +181,27 @@ class Validation(Evaluation):
             advice = (
                 "More rounds may help." if best == max(self.by_round) else f"Try --boost {best}."
             )
+            loss = "RMSE" if self.errors else "log loss"
             found.append(
                 f"{compared('rounds', {str(k): each for k, each in self.by_round.items()})}\n"
-                f"The log loss is least after round {best}. {advice}"
+                f"The {loss} is least after round {best}. {advice}"
             )
         return found
 
 
-def compared(heading: str, results: Mapping[str, Totals]) -> str:
-    rows = (
-        [name, f"{each.rows:,}", *map(shown, (each.accuracy, each.auc, each.log_loss))]
-        for name, each in results.items()
-    )
-    return aligned([[heading, "rows", "accuracy", "AUC", "log loss"], *rows])
+def compared(heading: str, results: Mapping[str, Totals | Errors]) -> str:
+    """The results are all of one kind."""
+    headings = next(iter(results.values())).HEADINGS.values()
+    rows = ([name, *_cells(each)] for name, each in results.items())
+    return aligned([[heading, "rows", *headings], *rows])
+
+
+def _cells(result: Totals | Errors) -> list[str]:
+    if isinstance(result, Errors):
+        figures = [shown_amount(result.rmse), shown_amount(result.mae), shown(result.r2)]
+    else:
+        figures = list(map(shown, (result.accuracy, result.auc, result.log_loss)))
+    return [f"{result.rows:,}", *figures]
 
 
 def _bands_text(name: str, bands: Sequence[Band]) -> str:
@@ -191,6 +226,13 @@ def aligned(rows: Iterable[Sequence[str]]) -> str:
 
 def shown(ratio: float | None) -> str:
     return "-" if ratio is None else f"{ratio:.4f}"
+
+
+def shown_amount(amount: float | None) -> str:
+    """For a figure in the outcome's unit, which can be of any size."""
+    if amount is None:
+        return "-"
+    return f"{amount:,.0f}" if 1e4 <= amount < 1e15 else f"{amount:.5g}"
 
 
 def _ratio(part: int, whole: int) -> float | None:

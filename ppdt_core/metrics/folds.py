@@ -11,7 +11,7 @@ from ppdt_core.learning import plain
 from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.sampling import Dice, Keys, sampling_keys
-from ppdt_core.metrics.tally import Tally, new_tallies, rounds_shown
+from ppdt_core.metrics.tally import AnyTally, ErrorTally, new_tallies, rounds_shown
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.prediction import stages
 from ppdt_core.model.schema import NominalFeature, bin_numbers
@@ -40,18 +40,21 @@ def cross_validate(
     keys: Keys,
     seed: int | None,
     between: Callable[[], None] = lambda: None,
-) -> list[Tally]:
-    """A fold's rows stay in the table without their class, so all folds have the same bins."""
+) -> list[AnyTally]:
+    """A fold's rows stay in the table without their label, so all folds have the same bins."""
     label = plain.require_trainable(table, options)
     drawn = Dice(keys, table.rows, () if seed is None else row_ids(table)).folds(folds)
-    tallies = new_tallies(len(label.values), options.boost)
+    tallies = new_tallies(0 if options.is_regression else len(label.values), options.boost)
     for fold in range(folds):
         between()
-        codes = np.where(drawn == fold, MISSING, label.codes)
-        require_training_rows(int((codes != MISSING).sum()))
-        training = replace(table, label=replace(label, codes=codes))
-        model = train_in_the_clear(training, options, seed, fold=fold)
-        tally_rows(tallies, model, table.at(np.flatnonzero(drawn == fold)))
+        is_held_out = drawn == fold
+        require_training_rows(int((is_counted(table) & ~is_held_out).sum()))
+        if options.boost:
+            model = boost(table, options, seed, fold=fold, is_held_out=is_held_out)
+        else:
+            blanked = replace(label, codes=np.where(is_held_out, MISSING, label.codes))
+            model = plain.train(replace(table, label=blanked), options)
+        tally_rows(tallies, model, table.at(np.flatnonzero(is_held_out)))
     return tallies
 
 
@@ -70,18 +73,29 @@ def require_training_rows(rows: float, *, in_fold: bool = True) -> None:
         )
 
 
-def tally_rows(tallies: Sequence[Tally], model: Forest, table: Table) -> None:
+def tally_rows(tallies: Sequence[AnyTally], model: Forest, table: Table) -> None:
     """Score a table with a whole model. With several tallies, also after `rounds_shown`."""
     rounds = rounds_shown(model.rounds)[-len(tallies) :]
-    labelled, actual = known_classes(table, model.classes, np.arange(table.rows))
+    counted = is_counted(table)
     for tally, stage in zip(tallies, stages(model, table, rounds), strict=True):
-        tally.add(stage[labelled], actual)
+        if isinstance(tally, ErrorTally):
+            assert table.outcome is not None
+            tally.add(stage[counted, 0], table.outcome.numbers[counted])
+        else:
+            tally.add(stage[counted], known_classes(table, model.classes, np.arange(table.rows))[1])
+
+
+def is_counted(table: Table) -> NDArray[np.bool_]:
+    """Whether each row has a label and some weight. Such a row counts once in every figure."""
+    assert table.label is not None
+    counted: NDArray[np.bool_] = table.label.codes != MISSING
+    return counted if table.weights is None else counted & (table.weights.numbers > 0)
 
 
 def known_classes(
     table: Table, classes: tuple[str, ...], rows: NDArray[np.intp]
 ) -> tuple[NDArray[np.bool_], NDArray[np.int32]]:
-    """Which of these rows have a class, and those rows' classes as `Tally.add` takes them."""
+    """Which of these rows are counted, and those rows' classes as `Tally.add` takes them."""
     assert table.label is not None
-    labelled = table.label.codes[rows] != MISSING
-    return labelled, bin_numbers(table.label, NominalFeature("", classes))[rows[labelled]]
+    counted = is_counted(table)[rows]
+    return counted, bin_numbers(table.label, NominalFeature("", classes))[rows[counted]]

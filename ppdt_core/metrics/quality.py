@@ -1,11 +1,11 @@
-"""How good a model's scores are, worked out from the sums of a `Tally`."""
+"""How good a model's predictions are, worked out from the sums of its tally."""
 
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate
 from statistics import NormalDist, fmean
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from ppdt_core.settings import Settings
 
@@ -15,6 +15,9 @@ _STEPS = 1 << 20  # in the search for an interval's ends
 
 class Totals(Settings):
     """Over some held-out rows. The last two have an entry for each of `scored_classes`."""
+
+    # The name of each figure in JSON and Python, and its heading in a table.
+    HEADINGS: ClassVar = {"accuracy": "accuracy", "auc": "AUC", "log_loss": "log loss"}
 
     rows: int
     correct: int
@@ -56,7 +59,43 @@ class Totals(Settings):
         return (fmean(low for low, _ in ends), fmean(high for _, high in ends)) if ends else None
 
     def as_json(self) -> dict[str, float | None]:
-        return {name: getattr(self, name) for name in ("rows", "accuracy", "auc", "log_loss")}
+        return {name: getattr(self, name) for name in ("rows", *self.HEADINGS)}
+
+
+class Errors(Settings):
+    """Of a regression, over some held-out rows. The figures are those of scikit-learn."""
+
+    HEADINGS: ClassVar = {"rmse": "RMSE", "mae": "MAE", "r2": "R2"}
+
+    rows: int
+    absolute: float  # the sum of the errors' sizes
+    squared: float  # the sum of their squares
+    # The outcomes' variance, times the square of `rows`. It is 0 if there is no error, because it
+    # would then not follow from the figures.
+    spread: float
+
+    @property
+    def loss(self) -> float:
+        return self.squared
+
+    @property
+    def rmse(self) -> float | None:
+        return math.sqrt(self.squared / self.rows) if self.rows else None
+
+    @property
+    def mae(self) -> float | None:
+        return self.absolute / self.rows if self.rows else None
+
+    @property
+    def r2(self) -> float | None:
+        if self.rows < 2:
+            return None
+        if not self.spread:
+            return 0.0 if self.squared else 1.0
+        return 1 - self.squared * self.rows / self.spread
+
+    def as_json(self) -> dict[str, float | None]:
+        return {name: getattr(self, name) for name in ("rows", *self.HEADINGS)}
 
 
 class Band(Settings):

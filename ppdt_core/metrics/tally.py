@@ -1,40 +1,50 @@
 """Sums over held-out rows, from which every figure of an evaluation follows.
 
-Each sum is linear in the rows' classes. So the tallies of several sites add up to the pooled one,
-and so do those of two holders who each have only a share of every class.
+The tallies of several sites add up to the pooled one. This file works in the clear, and
+ppdt_party/figures/ does the same on shares.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.metrics.quality import Band, Scores, Totals
+from ppdt_core.metrics.quality import Band, Errors, Scores, Totals
 from ppdt_core.model.links import scored_classes
 from ppdt_core.model.prediction import predicted
 
 Words = NDArray[np.uint64]  # numbers modulo 2**64
 
 LEAST_IN_BAND = 10
-_BOUNDS = (0, 0.01, 0.02, 0.05, *(k / 10 for k in range(1, 10)), 0.95, 0.98, 0.99)
-_MOST_ROUNDS_SHOWN = 30
-_LOG_ODDS = 16  # the steps by which rows are ranked are even, from minus this to this
-_UNIT = 2**20  # of losses and scores
-_LEAST_PROBABILITY = 2.0**-52  # as in scikit-learn, or one sure mistake would cost without limit
+BOUNDS = (0, 0.01, 0.02, 0.05, *(k / 10 for k in range(1, 10)), 0.95, 0.98, 0.99)
+FRACTION_BITS = 20  # of losses, probabilities and log odds
+# The steps by which rows are ranked are even. They span 2 to this power, with log odds of 0 in the
+# middle, and a row beyond them is in the nearest.
+SPAN_BITS = 5
+LEAST_PROBABILITY = 2.0**-52  # as in scikit-learn, or one sure mistake would cost without limit
+ERROR_WORDS = 4
+
+_MOST_ROUNDS_SHOWN = 10
+# Vertical holders work through every step for every row, so boosted trees have fewer.
+_TREE_STEPS, _BOOSTED_STEPS, _ROUND_STEPS = 1 << 14, 1 << 12, 1 << 9
+_UNIT = 2**FRACTION_BITS
 _CELLS_AT_ONCE = 1 << 22
 
 
 class Tally:
-    def __init__(self, classes: int, *, fine: bool = True) -> None:
+    """Of a model that predicts classes."""
+
+    def __init__(self, classes: int, most_steps: int = _TREE_STEPS) -> None:
         self.classes, self._scored = classes, scored_classes(classes)
-        steps = max(256, min(1 << 14, (1 << 17) // len(self._scored)) // (1 if fine else 16))
+        steps = max(256, min(most_steps, 1 << 17 - (len(self._scored) - 1).bit_length()))
         # A row for each true class and one for those unseen; a column for each predicted class.
         self.confusion = np.zeros((classes + 1, classes), np.uint64)
-        self._loss = np.zeros(1, np.uint64)
+        self.loss = np.zeros(1, np.uint64)
         # The rows, those that have the class and, in a band, the sum of their scores.
-        self._steps = np.zeros((2, len(self._scored), steps), np.uint64)
-        self._bands = np.zeros((3, len(self._scored), len(_BOUNDS)), np.uint64)
+        self.steps = np.zeros((2, len(self._scored), steps), np.uint64)
+        self.bands = np.zeros((3, len(self._scored), len(BOUNDS)), np.uint64)
 
     def add(self, probabilities: NDArray[np.float64], actual: NDArray[np.integer]) -> None:
         """`actual` has each row's class, or the number of classes for one that is unseen."""
@@ -43,65 +53,110 @@ class Tally:
             self.add_part(probabilities[block], (actual[block, None] == every).astype(np.uint64))
 
     def add_part(self, probabilities: NDArray[np.float64], is_class: Words) -> None:
-        """`is_class` is (rows, classes + 1): each row's class as a one-hot, or a share of that."""
+        """`is_class` is (groups, classes + 1): how many of each group's rows have each class."""
         np.add.at(self.confusion.T, predicted(probabilities), is_class)
         is_class = is_class[:, :-1]  # an unseen class has no score
-        ones, steps = is_class.sum(axis=1), self._steps.shape[2]
-        sure = probabilities.clip(_LEAST_PROBABILITY, 1 - 2.0**-53)
-        self._loss += (is_class * _fixed(-np.log(sure))).sum(keepdims=True)[0]
+        ones, steps = is_class.sum(axis=1), self.steps.shape[2]
+        sure = probabilities.clip(LEAST_PROBABILITY, 1 - 2.0**-53)
+        self.loss += (is_class * _fixed(-np.log(sure))).sum(keepdims=True)[0]
         for place, scored in enumerate(self._scored):
-            log_odds = np.log(sure[:, scored] / (1 - sure[:, scored]))
-            step = np.rint((log_odds / _LOG_ODDS + 1) * (steps / 2)).clip(0, steps - 1)
+            log_odds = np.rint(np.log(sure[:, scored] / (1 - sure[:, scored])) * _UNIT) / _UNIT
+            step = np.floor(log_odds * (steps >> SPAN_BITS) + (steps + 1) / 2).clip(0, steps - 1)
             # Rounded, so that the noise of summing weights does not move a row across a bound.
-            band = np.searchsorted(_BOUNDS, probabilities[:, scored].round(9), side="right") - 1
+            band = np.searchsorted(BOUNDS, probabilities[:, scored].round(9), side="right") - 1
             parts = ones, is_class[:, scored], ones * _fixed(probabilities[:, scored])
-            for sums, places in ((self._steps, step.astype(np.intp)), (self._bands, band)):
+            for sums, places in ((self.steps, step.astype(np.intp)), (self.bands, band)):
                 for total, part in zip(sums[:, place], parts, strict=False):
                     np.add.at(total, places, part)
 
-    def spread(self) -> Words:
-        """The number of rows at each step and in each band, which tells nothing of a class."""
-        return np.hstack([self._steps[0], self._bands[0]])
-
-    def totals(self, pooled_spread: Words) -> Words:
-        """This tally's part of the pooled `Totals`. The spread gives each step its rank."""
-        at_step = pooled_spread[:, : -len(_BOUNDS)]
+    def totals(self) -> Words:
+        """What `read_totals` reads."""
+        at_step, members = self.steps
         double_ranks = 2 * at_step.cumsum(axis=1) - at_step + np.uint64(1)
-        members = self._steps[1]
         counts = np.array([self.confusion[:-1].sum(), self.confusion.trace()], np.uint64)
         return np.concatenate(
-            [counts, self._loss, members.sum(axis=1), (members * double_ranks).sum(axis=1)]
+            [counts, self.loss, members.sum(axis=1), (members * double_ranks).sum(axis=1)]
         )
 
-    def bands(self, pooled_spread: Words) -> Words:
-        """This tally's part of the pooled bands. Each joins the next until it has enough rows."""
-        merged = np.zeros_like(self._bands)
-        for place, rows in enumerate(pooled_spread[:, -len(_BOUNDS) :].tolist()):
-            start = 0
-            for band in range(len(rows)):
-                if rows[band] and min(sum(rows[start:band]), sum(rows[band:])) >= LEAST_IN_BAND:
-                    start = band
-                merged[:, place, start] += self._bands[:, place, band]
-        return merged.ravel()
+    def merged_bands(self) -> Words:
+        """Each band joins the next until it has enough rows, and leaves zeros in its own place."""
+        merged = self.bands.copy()
+        for sums in merged.transpose(1, 0, 2):
+            for band in range(1, len(BOUNDS)):
+                rows = sums[0]
+                if not rows[band] or min(rows[band - 1], rows[band:].sum()) < LEAST_IN_BAND:
+                    sums[:, band] += sums[:, band - 1]
+                    sums[:, band - 1] = 0
+        return merged
+
+
+class ErrorTally:
+    """Of a regression. Its sums are fractions, since the variance is a difference of large ones."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self.absolute = self.squared = Fraction()  # of the errors
+        self.outcomes = self.squared_outcomes = Fraction()
+
+    def add(self, predictions: NDArray[np.float64], outcomes: NDArray[np.float64]) -> None:
+        if len(outcomes):
+            errors, offsets = np.abs(outcomes - predictions), outcomes - outcomes[0]
+            self.add_sums(
+                len(outcomes),
+                errors.sum(),
+                np.square(errors).sum(),
+                outcomes[0],
+                offsets.sum(),
+                np.square(offsets).sum(),
+            )
+
+    def add_sums(
+        self,
+        rows: int,
+        absolute: float,
+        squared: float,
+        centre: float,
+        offsets: float,
+        squared_offsets: float,
+    ) -> None:
+        """An offset is an outcome less the `centre`, which should be one of these outcomes."""
+        start, moved = Fraction(centre), Fraction(offsets)
+        self.rows += rows
+        self.absolute += Fraction(absolute)
+        self.squared += Fraction(squared)
+        self.outcomes += rows * start + moved
+        self.squared_outcomes += rows * start**2 + 2 * start * moved + Fraction(squared_offsets)
+
+    def totals(self) -> Words:
+        """What `read_errors` reads: the number of rows, and then three doubles."""
+        spread = self.rows * self.squared_outcomes - self.outcomes**2 if self.squared else 0
+        doubles = np.array([self.absolute, self.squared, max(spread, 0)], np.float64)
+        return np.concatenate([np.array([self.rows], np.uint64), doubles.view(np.uint64)])
+
+
+AnyTally = Tally | ErrorTally
+
+_NOTHING = np.zeros(0, np.uint64)
 
 
 class Sums(NamedTuple):
-    """All that is kept of a model's tallies. Like them, several parts add up."""
+    """All that may be opened of a model's tallies. A regression has only the last, and no other."""
 
-    confusion: Words
-    totals: Words  # of each tally in turn
-    bands: Words
+    confusion: Words = _NOTHING
+    totals: Words = _NOTHING  # of each tally in turn
+    bands: Words = _NOTHING
+    errors: Words = _NOTHING  # of each tally in turn
 
     @classmethod
-    def of(cls, tallies: Sequence[Tally], pool: Callable[[Words], Words] = np.copy) -> "Sums":
-        """`pool` adds up every part's spread, if there are other parts."""
-        own = [each.spread() for each in tallies]
-        spreads = np.hsplit(pool(np.hstack(own)), np.cumsum([each.shape[1] for each in own[:-1]]))
-        totals = np.stack(list(map(Tally.totals, tallies, spreads)))
-        return cls(tallies[-1].confusion, totals, tallies[-1].bands(spreads[-1]))
+    def of(cls, tallies: Sequence[AnyTally]) -> "Sums":
+        totals, whole = np.stack([each.totals() for each in tallies]), tallies[-1]
+        if isinstance(whole, ErrorTally):
+            return cls(errors=totals)
+        return cls(whole.confusion, totals, whole.merged_bands())
 
-    def without_scores(self) -> "Sums":
-        return Sums(self.confusion, np.zeros((0, 0), np.uint64), np.zeros(0, np.uint64))
+    def by_round(self) -> list[Totals | Errors]:
+        """The last is of the whole model."""
+        return [*map(read_totals, self.totals), *map(read_errors, self.errors)]
 
     def scores(self) -> Scores:
         totals = read_totals(self.totals[-1])
@@ -115,9 +170,14 @@ def rounds_shown(rounds: int | None) -> list[int]:
     return [*range(stride, rounds, stride), rounds] if rounds else []
 
 
-def new_tallies(classes: int, rounds: int | None) -> list[Tally]:
-    """One for each of `rounds_shown`. The last, or the only one, is for the whole model."""
-    return [*(Tally(classes, fine=False) for _ in rounds_shown(rounds)[:-1]), Tally(classes)]
+def new_tallies(classes: int, rounds: int | None) -> list[AnyTally]:
+    """One for each of `rounds_shown`. The last, or the only one, is for the whole model.
+
+    A regression has 0 classes.
+    """
+    earlier = len(rounds_shown(rounds)[:-1])
+    steps = [*[_ROUND_STEPS] * earlier, _BOOSTED_STEPS if rounds else _TREE_STEPS]
+    return [Tally(classes, each) if classes else ErrorTally() for each in steps]
 
 
 def totals_width(classes: int) -> int:
@@ -132,12 +192,17 @@ def read_totals(words: Words) -> Totals:
     )
 
 
+def read_errors(words: Words) -> Errors:
+    absolute, squared, spread = words[1:].view(np.float64).tolist()
+    return Errors(rows=int(words[0]), absolute=absolute, squared=squared, spread=spread)
+
+
 def _read_bands(sums: list[list[int]]) -> tuple[Band, ...]:
-    used = [(low, each) for low, each in zip(_BOUNDS, sums, strict=True) if each[0]]
-    highs = [*(low for low, _ in used[1:]), 1]
+    used = [(high, each) for high, each in zip((*BOUNDS[1:], 1), sums, strict=True) if each[0]]
+    lows = [0, *(high for high, _ in used)]
     return tuple(
         Band(low=low, high=high, rows=rows, members=members, predicted=scores / _UNIT / rows)
-        for (low, (rows, members, scores)), high in zip(used, highs, strict=False)
+        for low, (high, (rows, members, scores)) in zip(lows, used, strict=False)
     )
 
 

@@ -558,8 +558,8 @@ Global___StepReply: _TypeAlias = StepReply  # noqa: Y015
 
 @_typing.final
 class Figures(_message.Message):
-    """Sums over the held-out rows, as `Tally` in ppdt_core/metrics/tally.py lays them out. Like
-    `confusion`, the first two are terms that add up over all parties.
+    """Sums over the held-out rows, as `Sums` in ppdt_core/metrics/tally.py lays them out. Like
+    `confusion`, all but `own_totals` are terms that add up over all parties.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -567,6 +567,7 @@ class Figures(_message.Message):
     TOTALS_FIELD_NUMBER: _builtins.int
     BANDS_FIELD_NUMBER: _builtins.int
     OWN_TOTALS_FIELD_NUMBER: _builtins.int
+    ERRORS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def totals(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """for the whole model; in boosting, first for each earlier round shown"""
@@ -577,16 +578,21 @@ class Figures(_message.Message):
     def own_totals(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """with `by_site`: this site's, in the clear"""
 
+    @_builtins.property
+    def errors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """in regression, in place of `confusion`, `totals` and `bands`"""
+
     def __init__(
         self,
         *,
         totals: _abc.Iterable[_builtins.int] | None = ...,
         bands: _abc.Iterable[_builtins.int] | None = ...,
         own_totals: _abc.Iterable[_builtins.int] | None = ...,
+        errors: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bands", b"bands", "own_totals", b"own_totals", "totals", b"totals"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bands", b"bands", "errors", b"errors", "own_totals", b"own_totals", "totals", b"totals"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,9 @@ from ppdt_core.exports.render import as_json
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions, with_changes
 from ppdt_core.limits import MAX_BINS
-from ppdt_core.metrics.evaluation import Evaluation, shown
-from ppdt_core.metrics.folds import known_classes, train_in_the_clear
-from ppdt_core.metrics.tally import Sums, Tally
+from ppdt_core.metrics.evaluation import Evaluation, aligned, shown, shown_amount
+from ppdt_core.metrics.folds import known_classes, tally_rows, train_in_the_clear
+from ppdt_core.metrics.tally import Sums, Tally, new_tallies
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.prediction import probabilities
 from ppdt_core.model.schema import NumericFeature, feature_of
@@ -30,7 +30,10 @@ Rows = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Comparison:
-    """Each model's accuracy and AUC. The fields' names are keys in report.json."""
+    """Each model's figures. The fields' names are keys in report.json.
+
+    `joint`, `pooled` and `alone` are accuracies. A figure that a model does not have is None.
+    """
 
     rows: int  # held out, and with a class
     joint: float | None
@@ -39,15 +42,25 @@ class Comparison:
     equals_pooled: bool
     differs_by: list[str]
     auc: dict[str, Any]  # joint, pooled and alone, as above
+    rmse: dict[str, Any]  # likewise, and so are the next two
+    mae: dict[str, Any]
+    r2: dict[str, Any]
 
     def text(self, noun: str = "tree") -> str:
-        results = {
-            f"joint {noun}": (self.joint, self.auc["joint"]),
-            "pooled table, in the clear": (self.pooled, self.auc["pooled"]),
-            **{f"{p} alone": (each, self.auc["alone"][p]) for p, each in self.alone.items()},
-        }
-        lines = [f"Accuracy on {self.rows:,} held-out rows:"]
-        lines += [f"  {name:<28}{shown(a):<8}AUC {shown(b)}" for name, (a, b) in results.items()]
+        names = [f"joint {noun}", "pooled table, in the clear", *(f"{p} alone" for p in self.alone)]
+
+        def column(figure: dict[str, Any]) -> list[float | None]:
+            return [figure["joint"], figure["pooled"], *figure["alone"].values()]
+
+        if self.rmse["joint"] is None:
+            results = zip(names, column(vars(self)), column(self.auc), strict=True)
+            lines = [f"Accuracy on {self.rows:,} held-out rows:"]
+            lines += [f"  {name:<28}{shown(a):<8}AUC {shown(b)}" for name, a, b in results]
+        else:
+            errors = zip(names, *map(column, (self.rmse, self.mae, self.r2)), strict=True)
+            rows = [[name, shown_amount(a), shown_amount(b), shown(c)] for name, a, b, c in errors]
+            table = aligned([["", "RMSE", "MAE", "R2"], *rows]).splitlines()
+            lines = [f"Errors on {self.rows:,} held-out rows:", *(f"  {line}" for line in table)]
         verdict = f"differs from the pooled one because of {' and '.join(self.differs_by)}"
         lines.append(
             f"The joint {noun} {'equals the pooled one' if self.equals_pooled else verdict}."
@@ -85,9 +98,11 @@ def compare_trees(
     exact = with_changes(options, {} if options.boost else {"max_bins": MAX_BINS, "min_branch": 1})
     pooled, alone = train_in_the_clear(training, exact, seed, row_ids(table, rows)), {}
     for number, part in enumerate(parts, start=1):
-        own = Table(table.rows, part.features, table.label).at(part.rows)
+        own = replace(table, features=part.features).at(part.rows)
         found = Evaluation((), ())
-        if own.features and own.label and own.label.values:
+        # Boosting refuses a table in which all rows have the same class.
+        least_values = 2 if options.boost and not options.is_regression else 1
+        if own.features and own.label and len(own.label.values) >= least_values:
             ids = row_ids(table, part.rows)
             found = _evaluated(train_in_the_clear(own, exact, seed, ids), test, evaluation.classes)
         alone[f"party{number}"] = found
@@ -96,19 +111,25 @@ def compare_trees(
         equal = same_tree(joint, as_json(pooled))
         reasons = [] if equal else _differences(joint, pooled, training, options)
     else:
-        equal = seed is not None and joint == as_json(pooled)
-        cause = "fresh samples, which --seed N would fix" if seed is None else "an unknown cause"
+        is_repeatable = seed is not None or (options.subsample or 1) == 1
+        equal = is_repeatable and joint == as_json(pooled)
+        cause = "an unknown cause" if is_repeatable else "fresh samples, which --seed N would fix"
         reasons = [] if equal else [cause]
     in_the_clear = _evaluated(pooled, test, evaluation.classes)
-    aucs = {party: each.auc for party, each in alone.items()}
+
+    def of_each(figure: str) -> dict[str, Any]:
+        return {
+            "joint": getattr(evaluation, figure),
+            "pooled": getattr(in_the_clear, figure),
+            "alone": {party: getattr(each, figure) for party, each in alone.items()},
+        }
+
     return Comparison(
-        evaluation.rows,
-        evaluation.accuracy,
-        in_the_clear.accuracy,
-        {party: each.accuracy for party, each in alone.items()},
-        equal,
-        reasons,
-        {"joint": evaluation.auc, "pooled": in_the_clear.auc, "alone": aucs},
+        rows=evaluation.rows,
+        **of_each("accuracy"),
+        equals_pooled=equal,
+        differs_by=reasons,
+        **{figure: of_each(figure) for figure in ("auc", "rmse", "mae", "r2")},
     )
 
 
@@ -141,8 +162,12 @@ def same_tree(a: dict[str, Any], b: dict[str, Any]) -> bool:
 
 def _evaluated(model: Forest, test: Table, every: tuple[str, ...]) -> Evaluation:
     """Over `every` class, so that a party that has never seen one is not spared it."""
-    found = np.zeros((test.rows, len(every)))
-    found[:, list(map(every.index, model.classes))] = probabilities(model, test)
-    labelled, actual = known_classes(test, every, np.arange(test.rows))
-    (tally := Tally(len(every))).add(found[labelled], actual)
+    (tally,) = new_tallies(len(every), model.rounds if model.is_boosted else None)[-1:]
+    if isinstance(tally, Tally):
+        found = np.zeros((test.rows, len(every)))
+        found[:, list(map(every.index, model.classes))] = probabilities(model, test)
+        labelled, actual = known_classes(test, every, np.arange(test.rows))
+        tally.add(found[labelled], actual)
+    else:
+        tally_rows([tally], model, test)
     return Evaluation.of(every, Sums.of([tally]))

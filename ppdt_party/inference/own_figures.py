@@ -10,7 +10,7 @@ from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.store import Store
 from ppdt_core.learning.sampling import Keys
 from ppdt_core.metrics.evaluation import Evaluation, compared
-from ppdt_core.metrics.quality import Totals
+from ppdt_core.metrics.quality import Errors, Totals
 from ppdt_core.metrics.tally import Sums
 from ppdt_core.settings import Settings, readable_up_to
 from ppdt_party.site.dataset import Dataset
@@ -38,30 +38,35 @@ def keep_evaluation(site: Site, job: Job, classes: Sequence[str], sums: Sums) ->
 
 
 def keep_validation(
-    site: Site, job: Job, joint: Totals, own_rows: Evaluation | None, alone: Totals | str
+    site: Site,
+    job: Job,
+    joint: Totals | Errors,
+    own_rows: Evaluation | None,
+    alone: Totals | Errors | str,
 ) -> None:
     """`own_rows` is a horizontal party's share of the joint result."""
     results = {"joint model, all parties' rows" if own_rows else "joint model": joint}
-    if own_rows and own_rows.scores:
-        results[f"joint model, {site.name}'s rows"] = own_rows.scores.totals
-    if isinstance(alone, Totals):
+    if own_rows and (own := own_rows.scores.totals if own_rows.scores else own_rows.errors):
+        results[f"joint model, {site.name}'s rows"] = own
+    if not isinstance(alone, str):
         results[f"{site.name} alone"] = alone
     sections = [compared("", results), *([alone] if isinstance(alone, str) else [])]
-    sections += [f"The joint model on {site.name}'s rows:\n{own_rows}"] if own_rows else []
+    if own_rows and own_rows.scores:
+        sections.append(f"The joint model on {site.name}'s rows:\n{own_rows}")
     method = f"{job.training.boost} rounds of boosting" if job.training.boost else "one tree"
     _keep(site, job, f"Cross-validation of {method}", "\n\n".join(sections))
 
 
 def validate_alone(
     site: Site, job: Job, dataset: Dataset, keys: Keys, check_alive: Callable[[], None]
-) -> Totals | str:
+) -> Totals | Errors | str:
     """The same method on this party's own table, in the clear; or why there is none."""
     try:
         tallies = dataset.cross_validate(job.training, job.folds, keys, site.seed, check_alive)
     except PpdtError as error:
         check_alive()
         return f"{site.name} has no result of its own. {error.cause}"
-    return Sums.of(tallies[-1:]).scores().totals
+    return Sums.of(tallies[-1:]).by_round()[-1]
 
 
 def _keep(site: Site, job: Job, title: str, body: str) -> None:

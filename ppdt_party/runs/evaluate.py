@@ -1,18 +1,24 @@
 """The script of an evaluation: a stored model is scored on the parties' held-out tables."""
 
+from typing import NamedTuple
+
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition, Protocol
-from ppdt_core.metrics.tally import Sums, Tally
+from ppdt_core.metrics.tally import Sums
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Table
-from ppdt_party.inference import anonymous_evaluation, evaluation, own_figures
-from ppdt_party.inference.predictor import across_parties
+from ppdt_core.wire import ppdt_pb2 as wire
+from ppdt_party.figures.pooling import pooled_sums
+from ppdt_party.figures.shared_tally import SharedSums
+from ppdt_party.inference import anonymous_evaluation, boosted_evaluation, evaluation, own_figures
+from ppdt_party.inference.handover import Handover
+from ppdt_party.inference.shared_scores import SharedScores
 from ppdt_party.matching.alignment import Matcher, require_one_id_format, require_some
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.oversight.roster import Roster
-from ppdt_party.runs.figures import Tallied, conclude
+from ppdt_party.runs.figures import conclude, reply_with
 from ppdt_party.runs.opening import open_model
 from ppdt_party.runs.participant import Participant, Script
 from ppdt_party.site.dataset import Dataset
@@ -20,12 +26,19 @@ from ppdt_party.site.in_memory import LoadedTable
 from ppdt_party.site.warnings import count_for_miner
 
 
+class _Result(NamedTuple):
+    reply: wire.StepReply
+    for_steward: Sums | None  # at a party that has the class
+    trained_on: bool = False  # whether the matching found rows that the model was trained on
+
+
 def evaluate(me: Participant) -> Script[None]:
     yield Rpc.AGREE
     site, job = me.site, me.job
     roster, piece = open_model(me)
-    matches_on_shares = job.aligns_rows and job.training.protocol is Protocol.SHARES
-    engine = me.new_engine(roster) if job.predicts_on_shares or matches_on_shares else None
+    uses_shares = job.predicts_on_shares or job.partition is Partition.HORIZONTAL
+    uses_shares |= job.training.protocol is Protocol.SHARES
+    engine = me.new_engine(roster) if uses_shares else None
     held_out, trained_on = None, False
     if piece:
         held_out, trained_on = _read_held_out(me, roster, piece)
@@ -36,29 +49,22 @@ def evaluate(me: Participant) -> Script[None]:
         _deal(me, engine)
         return
     matcher = me.matcher(roster, engine)
-    shown_to = []
-    if job.partition is Partition.HORIZONTAL:
-        tallied = Tallied(
-            [evaluation.by_rows(piece, held_out)], piece.forest.classes, roster.owners
-        )
+    if engine and job.partition is Partition.HORIZONTAL:
+        result = _of_own_rows(me, engine, piece, held_out)
     elif engine and job.hides_ids:
-        tallied = _tally_hidden_matches(me, matcher, engine, piece, held_out.table())
-        shown_to = [piece.forest.class_owner or ""]
+        result = _of_hidden_matches(me, matcher, engine, piece, held_out.table())
     else:
-        tallied, trained_on = _tally_open_matches(me, matcher, piece, held_out.table())
-    reply, joint = conclude(me, tallied, shown_to)
+        result = _of_open_matches(me, matcher, piece, held_out.table())
 
-    if tallied.classes:
-        own_figures.keep_evaluation(
-            site, job, piece.forest.classes, joint or Sums.of(tallied.tallies)
-        )
+    if result.for_steward:
+        own_figures.keep_evaluation(site, job, piece.forest.classes, result.for_steward)
     me.notes += count_for_miner(site.name, "holdout_table", held_out.outline.warnings)
-    if trained_on:
+    if trained_on or result.trained_on:
         me.notes.append(
             f"Going by their IDs, the model was trained on some of {site.name}'s held-out rows. "
             "If so, these figures flatter it."
         )
-    me.answer(catalogue.evaluation.CONFUSION, reply)
+    me.answer(catalogue.evaluation.CONFUSION, result.reply)
 
 
 def _read_held_out(me: Participant, roster: Roster, piece: Piece) -> tuple[Dataset, bool]:
@@ -87,21 +93,26 @@ def _charge(me: Participant, roster: Roster) -> None:
 
 
 def _deal(me: Participant, engine: Engine | None) -> None:
-    """The part of a dealer without a table. It keeps in step with either `_tally` function."""
+    """The part of a dealer without a table. It keeps in step with either kind of matching."""
     me.among_owners(engine, lambda: None)  # The owners match their rows.
     me.charge_together(0, "predicted_rows")
     me.consent()
     me.among_owners(engine, lambda: None)  # The owners score the matched rows.
 
 
-def _tally_open_matches(
-    me: Participant, matcher: Matcher, piece: Piece, table: Table
-) -> tuple[Tallied, bool]:
-    """Predict the common records as a prediction would. Only the class owner gets a tally.
+def _of_own_rows(me: Participant, engine: Engine, piece: Piece, held_out: Dataset) -> _Result:
+    """Horizontal data. A steward sees only the figures of its own rows."""
+    tallies = evaluation.by_rows(piece, held_out)
+    sums = pooled_sums(engine, tallies, scores=me.job.gives_scores)
+    reply, _ = conclude(me, engine, sums, piece.forest.classes)
+    return _Result(reply, Sums.of(tallies))
 
-    Also returns whether the model was trained on any of those records.
-    """
-    common = me.among_owners(matcher.engine, lambda: matcher.count(table))
+
+def _of_open_matches(me: Participant, matcher: Matcher, piece: Piece, table: Table) -> _Result:
+    """The owners know their common records, and take those through the model."""
+    name, forest, engine = me.site.name, piece.forest, matcher.engine
+    labels = boosted_evaluation.label_columns(name, forest, table) if forest.is_boosted else []
+    common = me.among_owners(engine, lambda: matcher.count(table))
     assert common is not None
     require_some(common.size)
     me.charge_together(common.size, "predicted_rows")
@@ -109,33 +120,50 @@ def _tally_open_matches(
     trained_on = me.gate.record_check(table.id_format)(row_ids(table, rows))
     me.consent()
 
-    def score() -> Tally | None:
-        predictor = across_parties(me.link, matcher.engine, piece, table, me.job)
-        return evaluation.by_columns(me.site.name, predictor, piece, table, rows)
-
-    tally = me.among_owners(matcher.engine, score)
+    if engine and forest.is_boosted:
+        shared = engine.among_owners(
+            lambda: boosted_evaluation.of_aligned(
+                engine, piece, SharedScores(engine, piece, table, me.job), labels, rows
+            )
+        )
+        return _opened(me, engine, piece, shared)._replace(trained_on=trained_on)
+    # One tree is predicted by handing over, so its class owner has all the rows' probabilities.
+    tally = evaluation.by_columns(
+        name, Handover(me.link, forest, table, me.job), piece, table, rows
+    )
     if tally is None:
-        return Tallied([], classes=(), adders=()), trained_on
-    return Tallied([tally], piece.forest.classes, adders=[me.site.name]), trained_on
+        return _Result(wire.StepReply(), None, trained_on)
+    sums = Sums.of([tally])
+    for_miner = sums if me.job.gives_scores else Sums(sums.confusion)
+    return _Result(reply_with(for_miner, forest.classes), sums, trained_on)
 
 
-def _tally_hidden_matches(
+def _of_hidden_matches(
     me: Participant, matcher: Matcher, engine: Engine, piece: Piece, table: Table
-) -> Tallied:
-    """The holders take the anonymous common records through the model, and each gets a tally."""
-    columns = anonymous_evaluation.own_columns(me.site.name, piece, table)
+) -> _Result:
+    """The holders take the anonymous common records through the model."""
+    name, forest = me.site.name, piece.forest
+    if forest.is_boosted:
+        columns = boosted_evaluation.branch_columns(forest, table)
+        columns += boosted_evaluation.label_columns(name, forest, table)
+    else:
+        columns = anonymous_evaluation.own_columns(name, piece, table)
     slots = engine.among_owners(lambda: matcher.hide(table, columns))
     assert slots is not None
     me.charge_together(slots.size, "predicted_rows")
     me.consent()
-    tally = engine.among_owners(lambda: anonymous_evaluation.tally_matched(engine, piece, slots))
-    is_class_owner = me.site.name == piece.forest.class_owner
-    if tally is None and is_class_owner:
-        tally = Tally(
-            len(piece.forest.classes)
-        )  # It is empty, and only gives the sums their shape.
-    return Tallied(
-        tallies=[tally] if tally else [],
-        classes=piece.forest.classes if is_class_owner else (),
-        adders=engine.holders,
-    )
+
+    def score() -> SharedSums | None:
+        if forest.is_boosted:
+            return boosted_evaluation.of_anonymous(engine, piece, slots)
+        tally = anonymous_evaluation.tally_matched(engine, piece, slots)
+        return SharedSums.known(engine, Sums.of([tally])) if tally else None
+
+    return _opened(me, engine, piece, engine.among_owners(score))
+
+
+def _opened(me: Participant, engine: Engine, piece: Piece, sums: SharedSums | None) -> _Result:
+    """The class owner gets the same figures as the miner."""
+    owner = piece.forest.class_owner or ""
+    classes = piece.forest.classes if me.site.name == owner else ()
+    return _Result(*conclude(me, engine, sums, classes, shown_to=[owner]))

@@ -1,72 +1,54 @@
-"""How every evaluation and validation ends: the parties' tallies become the miner's figures."""
+"""How every evaluation and validation ends: the shared sums are opened, and nothing else is."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.disclosure.row import Disclosure
-from ppdt_core.metrics.tally import Sums, Tally
+from ppdt_core.metrics.tally import Sums, new_tallies
 from ppdt_core.wire import ppdt_pb2 as wire
-from ppdt_party.inference import evaluation
-from ppdt_party.mpc.link import Link
-from ppdt_party.mpc.sharing.sums import open_sum
+from ppdt_party.figures.shared_tally import SharedSums
+from ppdt_party.mpc.sharing.engine import Engine
+from ppdt_party.mpc.sharing.reveal import reveal, reveal_to_miner
 from ppdt_party.runs.participant import Participant
 
 
-class Tallied(NamedTuple):
-    """The held-out rows once they have been scored, as one party has them."""
-
-    tallies: Sequence[Tally]
-    """This party's part. It is empty at a party that neither adds to the figures nor sees them."""
-    classes: Sequence[str]
-    """The names of the classes, if this party is to give them to the miner."""
-    adders: Sequence[str]
-    """The parties whose tallies add up to the whole."""
-
-
 def conclude(
-    me: Participant, tallied: Tallied, shown_to: Sequence[str] = ()
+    me: Participant,
+    engine: Engine,
+    sums: SharedSums | None,
+    classes: Sequence[str],
+    shown_to: Sequence[str] = (),
 ) -> tuple[wire.StepReply, Sums | None]:
-    """Add up the tallies. Returns the miner's reply, and the joint sums if this party learns them.
+    """Returns the miner's reply, and the sums if this party is among those they are `shown_to`.
 
-    Gives: each adder, its tallies.
-    Learns: the adders, how many rows have each score, if any figure needs that. The miner, the
-    confusion matrix and, if the job gives scores, the other sums. Each party in `shown_to`, the
-    joint sums of an evaluation, or only the whole model's totals of a validation.
+    Only the holders have the `sums`. A party that passes `classes` gives the miner their names.
+
+    Gives: the holders, their shares.
+    Learns: the miner, the confusion matrix or a regression's errors and, if the job gives scores,
+    the other sums. Each party in `shown_to`, the same of an evaluation, and only the whole model's
+    totals of a validation.
     """
-    link, job, adders = me.link, me.job, tallied.adders
-    reply = wire.StepReply()
-    if not tallied.tallies:
-        return reply, None
+    link, job, rows = me.link, me.job, catalogue.evaluation
+    if sums is None:
+        if link.me not in shown_to:
+            return wire.StepReply(values=classes), None
+        sums = SharedSums.known(engine, Sums.of(new_tallies(len(classes), job.training.boost)[-1:]))
+    if not job.gives_scores:
+        sums = SharedSums(confusion=sums.confusion, errors=sums.errors)
 
-    if link.me in adders and (job.gives_scores or shown_to):
-        spread = _spread_row(link)
-        part = evaluation.pooled_part(link, adders, spread, tallied.tallies)
-    else:
-        part = Sums.of(tallied.tallies)
-    if link.me in adders:
-        for_miner = part if job.gives_scores else part.without_scores()
-        reply = evaluation.for_miner(link, adders, for_miner)
-    reply.values.extend(tallied.classes)
-
-    if not shown_to:
-        return reply, None
+    terms = Sums()
+    if engine.is_holder:
+        basic = link.applicable(rows.CONFUSION, rows.FOLDS_CONFUSION)
+        parts = zip((basic, rows.FIGURES, rows.FIGURES, basic), sums, strict=True)
+        terms = Sums(*(reveal_to_miner(engine, r, s) if len(s) else Sums().bands for r, s in parts))
     if job.kind.has_folds:
-        part = Sums(confusion=part.confusion[:0], totals=part.totals[-1:], bands=part.bands[:0])
-    row = link.applicable(catalogue.evaluation.FOLDS_FIGURES, catalogue.evaluation.HIDDEN_FIGURES)
-    joint = [open_sum(link, adders, row, sums, shown_to) if sums.size else sums for sums in part]
-    return reply, Sums(*joint) if link.me in shown_to else None
+        sums = SharedSums(totals=sums.totals[-1:], errors=sums.errors[-1:])
+    row = link.applicable(rows.FOLDS_FIGURES, rows.OWNERS_FIGURES)
+    joint = Sums(*reveal(engine, row, shown_to, *sums))
+    return reply_with(terms, classes), joint if link.me in shown_to else None
 
 
-def _spread_row(link: Link) -> Disclosure:
-    """The row under which the adders learn how many held-out rows have each score.
-
-    On vertical data the adders are the holders, who have already seen those scores.
-    """
-    return link.applicable(
-        catalogue.evaluation.SCORE_COUNTS,
-        catalogue.evaluation.FOLD_ROWS,
-        catalogue.boosting.FOLD_SCORES,
-        catalogue.evaluation.HIDDEN_BRANCHES,
-        catalogue.boosting.HIDDEN_SCORES,
-    )
+def reply_with(terms: Sums, classes: Sequence[str]) -> wire.StepReply:
+    """The miner adds up the `terms` of all the replies."""
+    confusion, totals, bands, errors = (each.ravel().tolist() for each in terms)
+    figures = wire.Figures(totals=totals, bands=bands, errors=errors)
+    return wire.StepReply(values=classes, confusion=confusion, figures=figures)

@@ -38,7 +38,7 @@ def open_model(me: Participant) -> tuple[Roster, Piece | None]:
 
     piece = _load_piece(me)
     roster = me.agree(
-        has_table=True, has_class=bool(piece.forest.classes), model=piece.training_identity
+        has_table=True, has_class=bool(piece.forest.score_names), model=piece.training_identity
     )
     if lapsed := [party for party in piece.parties if party not in roster.owners]:
         raise ConfigError(

@@ -1,5 +1,6 @@
 """The script of a validation: a training for each fold, and then the figures. No model is kept."""
 
+from collections.abc import Sequence
 from functools import cache
 
 from ppdt_core.disclosure import catalogue
@@ -9,15 +10,18 @@ from ppdt_core.learning.options import Partition
 from ppdt_core.learning.sampling import Keys
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.folds import fold_keys
-from ppdt_core.metrics.tally import Sums, new_tallies, read_totals
+from ppdt_core.metrics.tally import AnyTally, Sums, new_tallies
+from ppdt_party.figures.pooling import pooled_sums
+from ppdt_party.figures.shared_tally import SharedSums
 from ppdt_party.inference import own_figures
-from ppdt_party.runs.figures import Tallied, conclude
+from ppdt_party.runs.figures import conclude
 from ppdt_party.runs.growing import agree_on_table, grow, in_force
 from ppdt_party.runs.opening import open_table
 from ppdt_party.runs.participant import Participant, Script
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Fold
+from ppdt_party.training.vertical.boosting import BoostingColumns
 
 
 def validate(me: Participant) -> Script[None]:
@@ -34,36 +38,47 @@ def validate(me: Participant) -> Script[None]:
     load_once = cache(binned.load)
     keys = fold_keys(site.seed)
     classes = binned.sizes.classes if binned.sizes else len(binned.classes)
-    tallies = new_tallies(classes, job.training.boost) if classes else []
+    tallies = new_tallies(classes, job.training.boost)
     for number in range(folds):
         left_out = roster.owners[number] == site.name if job.by_site else None
         fold = Fold(number, folds, keys, site.seed is not None, left_out, tallies)
         journal = Journal(site, job, me.miner, dataset, roster.identity, number)
         grown = yield from grow(me, engine, load_once, journal, fold)
         # A horizontal owner gets the whole model, and scores its own held-out rows. On vertical
-        # data nobody gets a piece, and the holders have already added to the tallies.
+        # data nobody gets a piece, and the holders have scored those rows already.
         if grown.piece and dataset:
             dataset.tally(tallies, grown.piece.forest, fold)
 
+    def add_up() -> SharedSums | None:
+        if job.partition is Partition.HORIZONTAL:
+            return pooled_sums(engine, tallies, scores=True)
+        if isinstance(loaded := load_once(), BoostingColumns):
+            return loaded.held_out_sums()
+        return SharedSums.known(engine, Sums.of(tallies)) if engine.is_holder else None
+
     yield Rpc.EVALUATE
-    vertical = job.partition is Partition.VERTICAL
-    adders = engine.holders if vertical else roster.owners
-    tallied = Tallied(tallies, binned.classes, adders)
-    reply, joint = conclude(me, tallied, shown_to=roster.class_parties)
+    sums = engine.among_owners(add_up)
+    reply, joint = conclude(me, engine, sums, binned.classes, shown_to=roster.class_parties)
     if dataset and joint:
-        _keep_for_steward(me, job, dataset, keys, tallied, joint)
+        _keep_for_steward(me, job, dataset, keys, binned.classes, tallies, joint)
     if dataset and job.by_site:
-        reply.figures.own_totals.extend(Sums.of(tallies).totals[-1].tolist())
+        reply.figures.own_totals.extend(tallies[-1].totals().tolist())
     reply.MergeFrom(me.costs())
     me.answer(catalogue.evaluation.FOLDS_CONFUSION, reply)
 
 
 def _keep_for_steward(
-    me: Participant, job: Job, dataset: Dataset, keys: Keys, tallied: Tallied, joint: Sums
+    me: Participant,
+    job: Job,
+    dataset: Dataset,
+    keys: Keys,
+    classes: Sequence[str],
+    tallies: Sequence[AnyTally],
+    joint: Sums,
 ) -> None:
     """Store the joint result beside what this party would get alone. None of it is sent."""
     own_rows = None
     if job.partition is Partition.HORIZONTAL:
-        own_rows = Evaluation.of(tallied.classes, Sums.of(tallied.tallies))
+        own_rows = Evaluation.of(classes, Sums.of(tallies[-1:]))
     alone = own_figures.validate_alone(me.site, job, dataset, keys, me.link.check_alive)
-    own_figures.keep_validation(me.site, job, read_totals(joint.totals[-1]), own_rows, alone)
+    own_figures.keep_validation(me.site, job, joint.by_round()[-1], own_rows, alone)

@@ -14,7 +14,7 @@ from ppdt_core.learning.nodes import Split
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.learning.sampling import Keys
 from ppdt_core.learning.suitability import WeightTotals, weight_totals
-from ppdt_core.metrics.tally import Tally
+from ppdt_core.metrics.tally import AnyTally
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Schema
 from ppdt_core.tables.table import Column, Kind, NominalColumn, Table, column_key, kind_of
@@ -175,7 +175,7 @@ class Dataset(ABC):
 
     @abstractmethod
     def tally(
-        self, tallies: Sequence[Tally], model: Forest, fold: FoldChoice | None = None
+        self, tallies: Sequence[AnyTally], model: Forest, fold: FoldChoice | None = None
     ) -> None:
         """As `tally_rows`, of all rows or of a fold's."""
 
@@ -187,7 +187,7 @@ class Dataset(ABC):
         keys: Keys,
         seed: int | None,
         between: Callable[[], None],
-    ) -> list[Tally]:
+    ) -> list[AnyTally]:
         """In the clear, on these rows alone. The last tally is of the whole model."""
 
     # The rows themselves, for work by ID.

@@ -13,7 +13,7 @@ from ppdt_core.learning.nodes import Split
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.learning.sampling import Dice, Keys
 from ppdt_core.metrics.folds import cross_validate, tally_rows
-from ppdt_core.metrics.tally import Tally
+from ppdt_core.metrics.tally import AnyTally
 from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import NominalFeature, Schema, bin_numbers
@@ -92,7 +92,7 @@ class LoadedTable(Dataset):
         return TableCounter(schema, bins, classes, 2.0**-fraction_bits, self._ids)
 
     def tally(
-        self, tallies: Sequence[Tally], model: Forest, fold: FoldChoice | None = None
+        self, tallies: Sequence[AnyTally], model: Forest, fold: FoldChoice | None = None
     ) -> None:
         table = self.outline
         if fold:
@@ -106,7 +106,7 @@ class LoadedTable(Dataset):
         keys: Keys,
         seed: int | None,
         between: Callable[[], None],
-    ) -> list[Tally]:
+    ) -> list[AnyTally]:
         return cross_validate(self.outline, options, folds, keys, seed, between)
 
     def id_batches(self) -> Iterator[list[str]]:

@@ -10,15 +10,13 @@ from numpy.typing import NDArray
 
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.boosting.arithmetic import ONE, UNIT_BITS
-from ppdt_core.learning.boosting.candidates import TwoWay
 from ppdt_core.model.forest import Nodes
 from ppdt_party.boosting.node_values import Shapes, levels_of
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.selection import keep_numbers
-from ppdt_party.mpc.sharing.shares import Octets, Shares, XorShares
+from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.mpc.sharing.storage import from_storage
 from ppdt_party.mpc.sharing.words import fixed
-from ppdt_party.splitting.layout import Layout
 
 _NUMBERS_AT_ONCE = 1 << 21  # nodes times rows
 
@@ -108,26 +106,6 @@ def shared_outcomes(
                 own = np.array(goes_left(block)) if party == engine.link.me else None
                 outcomes[tests] = engine.share_bits(party, (len(tests), count), own)
         yield block, outcomes
-
-
-def outcomes_of_bins(
-    layout: Layout, one_hots: Octets, tests: Sequence[TwoWay], step: int
-) -> Iterator[tuple[slice, XorShares]]:
-    """As `shared_outcomes`, for rows that no owner could point to. Only the holders call it."""
-    for block in (slice(first, first + step) for first in range(0, len(one_hots), step)):
-        outcomes = XorShares.zeros(len(tests), len(one_hots[block]), word=np.uint8)
-        for number, test in enumerate(tests):
-            outcomes[number] = left_of(layout, one_hots, test, block).parity()
-        yield block, outcomes
-
-
-def left_of(
-    layout: Layout, one_hots: Octets, test: TwoWay, rows: NDArray[np.intp] | slice
-) -> Octets:
-    """Shares of 1 for each row that goes left, and 0 for the others."""
-    start, bins = layout.starts[test.column], layout.bins[test.column]
-    left = one_hots[rows, start + test.start : start + test.stop].row_sums()
-    return left + one_hots[rows, start + bins] if test.missing_left else left
 
 
 @computation

@@ -4,25 +4,6 @@ from ppdt_core.disclosure.row import Audience, Condition, Disclosure, Gravity, T
 from ppdt_core.jobs.job import Purpose
 from ppdt_core.learning.options import Partition
 
-HIDDEN_SCORES = Disclosure(
-    number=33,
-    topic=Topic.HELD_OUT,
-    audience=Audience.HOLDERS,
-    meaning=(
-        "the model's tests as serial numbers and its baselines, as in training, and each "
-        "anonymous held-out row's scores but not its class"
-    ),
-    plain=(
-        "the scores of each person left out for testing, in shuffled lists, and how many have "
-        "each outcome; an unusual person may still be recognised"
-    ),
-    gravity=Gravity.RECORDS,
-    when=When(
-        Purpose.EVALUATE, partition=Partition.VERTICAL, boosted=True, only_if=Condition.HIDES_IDS
-    ),
-    since=2,
-)
-
 TREE_SHAPES = Disclosure(
     number=59,
     topic=Topic.SHAPE,
@@ -164,60 +145,6 @@ EXPORT = Disclosure(
     gravity=Gravity.GROUPS,
     when=When(Purpose.EXPORT, boosted=True),
     since=2,
-)
-
-FIGURES_BY_ROUND = Disclosure(
-    number=74,
-    topic=Topic.FIGURES,
-    audience=Audience.MINER,
-    meaning="the accuracy, AUC and log loss after up to 30 of the rounds",
-    plain="how good the predictions are, overall and for groups of ten or more with like scores",
-    gravity=Gravity.GROUPS,
-    when=When(Purpose.VALIDATE, boosted=True),
-    since=2,
-    implied=True,  # It is part of the sums of evaluation.FIGURES.
-)
-
-SCORE_COUNTS_BY_ROUND = Disclosure(
-    number=75,
-    topic=Topic.SCORE_COUNTS,
-    audience=Audience.DATA_PARTIES,
-    meaning=(
-        "how many of the pooled held-out rows have each score after up to 30 of the rounds, in "
-        "coarser steps"
-    ),
-    plain="how many of the people tested have each score, but not who they are",
-    gravity=Gravity.RECORDS,
-    when=When(Purpose.VALIDATE, partition=Partition.HORIZONTAL, boosted=True),
-    since=2,
-    implied=True,  # It is part of the sums of evaluation.SCORE_COUNTS.
-)
-
-FOLD_SCORES = Disclosure(
-    number=81,
-    topic=Topic.HELD_OUT,
-    audience=Audience.HOLDERS,
-    meaning=(
-        "each fold's class counts, and each anonymous held-out row's scores but not its class; "
-        "after up to 30 of the rounds the same in steps of 1/16, each time under a fresh shuffle; "
-        "a score of only a few trees gives the row's paths"
-    ),
-    plain=HIDDEN_SCORES.plain,
-    gravity=Gravity.RECORDS,
-    when=When(Purpose.VALIDATE, partition=Partition.VERTICAL, boosted=True),
-    since=2,
-)
-
-FOLD_WORK_SIZES = Disclosure(
-    number=82,
-    topic=Topic.WORK_SIZES,
-    audience=Audience.DEALER,
-    meaning="the number of rows in each fold",
-    plain=WORK_SIZES.plain,
-    gravity=Gravity.TECHNICAL,
-    when=When(Purpose.VALIDATE, partition=Partition.VERTICAL, boosted=True),
-    since=2,
-    implied=True,  # It follows from the requests of WORK_SIZES.
 )
 
 REASONS = Disclosure(

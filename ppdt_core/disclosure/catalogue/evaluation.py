@@ -33,17 +33,6 @@ HIDDEN_CLASSES = Disclosure(
     since=2,
 )
 
-HIDDEN_FIGURES = Disclosure(
-    number=34,
-    topic=Topic.FIGURES,
-    audience=Audience.CLASS_PARTIES,
-    meaning="(only the first of them) every figure of the evaluation",
-    plain="how good the predictions are, overall and for groups of ten or more with like scores",
-    gravity=Gravity.GROUPS,
-    when=When(Purpose.EVALUATE, partition=Partition.VERTICAL, only_if=Condition.HIDES_IDS),
-    since=2,
-)
-
 HIDDEN_WORK_SIZES = Disclosure(
     number=35,
     topic=Topic.WORK_SIZES,
@@ -55,20 +44,6 @@ HIDDEN_WORK_SIZES = Disclosure(
     since=2,
 )
 
-CONFUSION = Disclosure(
-    number=57,
-    topic=Topic.EVALUATION,
-    audience=Audience.MINER,
-    meaning=(
-        "the classes, the pooled confusion matrix, and whose held-out rows include some that were "
-        "trained on"
-    ),
-    plain="the possible outcomes, and how often each was predicted rightly or wrongly",
-    gravity=Gravity.GROUPS,
-    when=When(Purpose.EVALUATE),
-    since=2,
-)
-
 FIGURES = Disclosure(
     number=71,
     topic=Topic.FIGURES,
@@ -77,53 +52,9 @@ FIGURES = Disclosure(
         "the pooled AUC and log loss and, for up to 16 bands of scores with at least 10 held-out "
         "rows each (or one band of all), their number, mean score and classes"
     ),
-    plain=HIDDEN_FIGURES.plain,
+    plain="how good the predictions are, overall and for groups of ten or more with like scores",
     gravity=Gravity.GROUPS,
     when=When(Purpose.EVALUATE, Purpose.VALIDATE, only_if=Condition.GIVES_SCORES),
-    since=2,
-)
-
-SCORE_COUNTS = Disclosure(
-    number=72,
-    topic=Topic.SCORE_COUNTS,
-    audience=Audience.DATA_PARTIES,
-    meaning=(
-        "how many of the pooled held-out rows have each score, in fine steps, but not whose they "
-        "are"
-    ),
-    plain="how many of the people tested have each score, but not who they are",
-    gravity=Gravity.RECORDS,
-    when=When(
-        Purpose.EVALUATE,
-        Purpose.VALIDATE,
-        partition=Partition.HORIZONTAL,
-        only_if=Condition.GIVES_SCORES,
-    ),
-    since=2,
-)
-
-FOLDS_CONFUSION = Disclosure(
-    number=73,
-    topic=Topic.EVALUATION,
-    audience=Audience.MINER,
-    meaning="the classes, and the confusion matrix over all folds",
-    plain=CONFUSION.plain,
-    gravity=Gravity.GROUPS,
-    when=When(Purpose.VALIDATE),
-    since=2,
-)
-
-FOLDS_FIGURES = Disclosure(
-    number=76,
-    topic=Topic.FIGURES,
-    audience=Audience.CLASS_PARTIES,
-    meaning=(
-        "the pooled class counts, accuracy, AUC and log loss over all folds; if the other "
-        "horizontal parties have only a few dozen rows, their classes can be solved for"
-    ),
-    plain="how many people have each outcome, and how good the predictions are overall",
-    gravity=Gravity.GROUPS,
-    when=When(Purpose.VALIDATE),
     since=2,
 )
 
@@ -137,19 +68,6 @@ FOLD_DIFFERENCES = Disclosure(
     when=When(Purpose.VALIDATE, partition=Partition.HORIZONTAL),
     since=2,
     implied=True,  # It follows from the node counts of the folds.
-)
-
-SITE_FIGURES = Disclosure(
-    number=78,
-    topic=Topic.SITE_FIGURES,
-    audience=Audience.MINER,
-    meaning="each site's own class counts, accuracy, AUC and log loss",
-    plain=(
-        "how many of each organisation's people have each outcome, and how well they are predicted"
-    ),
-    gravity=Gravity.GROUPS,
-    when=When(Purpose.VALIDATE, partition=Partition.HORIZONTAL, only_if=Condition.BY_SITE),
-    since=2,
 )
 
 COUNTS_WITHOUT_SITE = Disclosure(
@@ -182,4 +100,104 @@ FOLD_ROWS = Disclosure(
     gravity=Gravity.RECORDS,
     when=When(Purpose.VALIDATE, partition=Partition.VERTICAL, boosted=False),
     since=2,
+)
+
+CONFUSION = Disclosure(
+    number=130,
+    topic=Topic.EVALUATION,
+    audience=Audience.MINER,
+    meaning=(
+        "the classes and the pooled confusion matrix or, in regression, the number of rows, RMSE, "
+        "MAE and R2; and whose held-out rows include some that were trained on"
+    ),
+    plain=(
+        "the possible outcomes, and how often each was predicted rightly or wrongly; or how far "
+        "off a predicted number is on average"
+    ),
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.EVALUATE),
+    since=3,
+)
+
+OWNERS_FIGURES = Disclosure(
+    number=131,
+    topic=Topic.FIGURES,
+    audience=Audience.CLASS_PARTIES,
+    meaning="(only the first of them) the figures that the miner gets",
+    plain=FIGURES.plain,
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.EVALUATE, partition=Partition.VERTICAL, boosted=True),
+    or_when=When(Purpose.EVALUATE, partition=Partition.VERTICAL, only_if=Condition.HIDES_IDS),
+    since=3,
+)
+
+WORK_SIZES = Disclosure(
+    number=132,
+    topic=Topic.WORK_SIZES,
+    audience=Audience.DEALER,
+    meaning="(only if it has a table) the number of classes, which it knows from the model",
+    plain=HIDDEN_WORK_SIZES.plain,
+    gravity=Gravity.TECHNICAL,
+    when=When(Purpose.EVALUATE, partition=Partition.HORIZONTAL),
+    since=3,
+)
+
+FOLDS_CONFUSION = Disclosure(
+    number=133,
+    topic=Topic.EVALUATION,
+    audience=Audience.MINER,
+    meaning=(
+        "over all folds, the classes and the confusion matrix or, in regression, the number of "
+        "rows, RMSE, MAE and R2"
+    ),
+    plain=CONFUSION.plain,
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.VALIDATE),
+    since=3,
+)
+
+FIGURES_BY_ROUND = Disclosure(
+    number=134,
+    topic=Topic.FIGURES,
+    audience=Audience.MINER,
+    meaning=(
+        "the accuracy, each class's AUC and the log loss, or a regression's figures, after up to "
+        "10 of the rounds"
+    ),
+    plain=FIGURES.plain,
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.VALIDATE, boosted=True),
+    since=3,
+    implied=True,  # It is part of the sums of FIGURES or, in regression, of FOLDS_CONFUSION.
+)
+
+FOLDS_FIGURES = Disclosure(
+    number=135,
+    topic=Topic.FIGURES,
+    audience=Audience.CLASS_PARTIES,
+    meaning=(
+        "the pooled class counts, accuracy, AUC and log loss over all folds, or a regression's "
+        "figures; if the other horizontal parties have only a few dozen rows, their classes can "
+        "be solved for"
+    ),
+    plain="how many people have each outcome, and how good the predictions are overall",
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.VALIDATE),
+    since=3,
+)
+
+SITE_FIGURES = Disclosure(
+    number=136,
+    topic=Topic.SITE_FIGURES,
+    audience=Audience.MINER,
+    meaning=(
+        "each site's own class counts, accuracy, AUC and log loss or, in regression, its number "
+        "of rows, RMSE, MAE and R2"
+    ),
+    plain=(
+        "how many of each organisation's people have each outcome, and how well they are predicted"
+    ),
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.VALIDATE, partition=Partition.HORIZONTAL, only_if=Condition.BY_SITE),
+    since=3,
 )

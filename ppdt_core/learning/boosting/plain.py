@@ -41,13 +41,15 @@ def boost(
     ids: Sequence[str] = (),
     fold: int | None = None,
     common_rows: NDArray[np.intp] | None = None,
+    is_held_out: NDArray[np.bool_] | None = None,
 ) -> Forest:
     """`seed`, `ids` and `fold` matter only under --subsample.
 
     With a seed, whether a row is sampled goes by its ID: one of `ids`, or else the table's own.
 
     With `common_rows`, only those are trained on, and the bins and scales are still the whole
-    table's. That is what hidden matching does.
+    table's. That is what hidden matching does. A row that `is_held_out` by a validation also counts
+    towards the table's size, and weighs nothing.
     """
     label = require_trainable(table, options)
     features = tuple(spread_feature(column, options.max_bins) for column in table.features)
@@ -64,6 +66,8 @@ def boost(
     by_id = seed is not None and arithmetic.is_sampled
     dice = Dice(sampling_keys(seed, fold), table.rows, (ids or row_ids(table)) if by_id else ())
     wanted = targets.targets_of(table, arithmetic, schema.classes, exponent)
+    if is_held_out is not None:
+        wanted = wanted.without(is_held_out)
     rows = RowsInMemory(arithmetic, [feature.bins for feature in features], bins, wanted, dice)
     return boost_rows(schema, rows, arithmetic, options, exponent)
 

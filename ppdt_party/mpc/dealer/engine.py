@@ -51,6 +51,7 @@ class DealerEngine(Engine):
             catalogue.boosting.WORK_SIZES,
             catalogue.boosting.SCORING_WORK_SIZES,
             catalogue.evaluation.HIDDEN_WORK_SIZES,
+            catalogue.evaluation.WORK_SIZES,
             catalogue.matching.WORK_SIZES,
         )
         self.computers.add(dealer)

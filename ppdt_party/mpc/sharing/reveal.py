@@ -51,9 +51,6 @@ def reveal_to_miner(engine: Engine, row: Disclosure, secret: Shares) -> Words:
     Gives: the holders, their shares.
     Learns: the miner, the value, by adding the two replies' terms modulo 2**64. One term alone is
     uniformly random.
-
-    A holder may first add its terms up with public weights, as a tally does. The miner then learns
-    only those sums.
     """
     engine.link.clear_for_miner(row)
     return _redrawn(engine, secret).local

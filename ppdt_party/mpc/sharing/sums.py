@@ -51,17 +51,6 @@ def open_sum(
     return total
 
 
-def sum_for_miner(link: Link, parties: Sequence[str], row: Disclosure, own: Words) -> Words:
-    """This party's masked term of a sum, for its reply to the miner.
-
-    Gives: each of `parties`, its array.
-    Learns: the miner, the sum, by adding the terms in all the replies.
-    """
-    if own.size:
-        link.clear_for_miner(row)
-    return _masked_term(link, parties, own)
-
-
 def add_along_chain(
     link: Link, chain: Sequence[str], own: Sequence[int], mask_bits: int
 ) -> list[int]:

@@ -11,6 +11,8 @@ each row reaches, all sums and all leaves stay shared between the holders.
     advance,       Booster._search      each node's test, as serial numbers, to the holders
     once a round   SharedScoredRows     nothing
     finish         hand_out_trees       the shapes and its own tests, to each owner
+
+A validation adds `held_out.draw_fold` before each model and `OutOfFold`, which open nothing.
 """
 
 from collections.abc import Sequence
@@ -32,14 +34,17 @@ from ppdt_core.model.forest import Forest
 from ppdt_core.model.links import LinkFunction
 from ppdt_core.model.shape import ShapeNode
 from ppdt_party.boosting.baselines import baselines
+from ppdt_party.figures.shared_tally import SharedSums
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
+from ppdt_party.mpc.sharing.words import words
 from ppdt_party.training.booster import Booster, direction_bits, with_shares
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Fold, Grown
 from ppdt_party.training.rounds import Rounds
 from ppdt_party.training.vertical.columns import SharedColumns
 from ppdt_party.training.vertical.held_out import SharedFold, draw_fold
+from ppdt_party.training.vertical.out_of_fold import OutOfFold
 from ppdt_party.training.vertical.owner import Owner
 from ppdt_party.training.vertical.scored_rows import SharedScoredRows
 from ppdt_party.training.vertical.shared_bins import SharedBins
@@ -53,6 +58,7 @@ class SharedTable(NamedTuple):
     arithmetic: Arithmetic
     bins: SharedBins
     targets: SharedTargets
+    out_of_fold: OutOfFold | None  # in a validation
 
 
 class Holding(NamedTuple):
@@ -62,6 +68,7 @@ class Holding(NamedTuple):
     baselines: Shares
     rows: SharedScoredRows
     rounds: Rounds
+    out_of_fold: OutOfFold | None
 
 
 class PieceNode(NamedTuple):
@@ -82,7 +89,9 @@ def load_for_boosting(
         options = owner.job.training
         arithmetic = arithmetic_for(options, pooled.rows, pooled.classes, pooled.weight_exponent)
         bins = SharedBins(engine, columns.bins, spare_bytes)
-        return SharedTable(arithmetic, bins, SharedTargets.of(engine, arithmetic, columns))
+        targets = SharedTargets.of(engine, arithmetic, columns)
+        out_of_fold = OutOfFold(engine, arithmetic, targets) if owner.job.kind.has_folds else None
+        return SharedTable(arithmetic, bins, targets, out_of_fold)
 
     return BoostingColumns(owner, pooled, columns, directions, engine.among_holders(prepare))
 
@@ -121,6 +130,17 @@ class BoostingColumns:
         holding = self.owner.engine.among_holders(lambda: self._start(journal))
         return VerticalBoosting(self.owner, self.pooled, self.fold, holding)
 
+    def held_out_sums(self) -> SharedSums | None:
+        """Every owner calls this after the last fold, and the holders get the result.
+
+        Gives: the class owner, the scale of its outcomes. Learns: nobody anything.
+        """
+        owner, engine = self.owner, self.owner.engine
+        own = owner.own.targets if owner.me == owner.class_owner else None
+        exponent = engine.pool(words([own.outcome_exponent if own else 0]), [owner.class_owner])
+        kept = self.table.out_of_fold if self.table else None
+        return engine.among_holders(lambda: kept.sums(exponent) if kept else None)
+
     def _start(self, journal: Journal) -> Holding:
         """Learns: the holders, whether there is any row to train on.
 
@@ -129,7 +149,7 @@ class BoostingColumns:
         """
         assert self.table is not None  # only the holders get here
         owner, engine, options = self.owner, self.owner.engine, self.owner.job.training
-        arithmetic, bins, targets = self.table
+        arithmetic, bins, targets, out_of_fold = self.table
         if self.fold:
             targets = targets.without(self.fold.held)
         if options.class_weight:
@@ -169,7 +189,7 @@ class BoostingColumns:
         rounds = Rounds(
             booster, arithmetic.rounds, journal, lambda t: _party_of(owner, self.pooled, t)
         )
-        return Holding(arithmetic, starts, rows, rounds)
+        return Holding(arithmetic, starts, rows, rounds, out_of_fold)
 
 
 @dataclass(frozen=True)
@@ -190,7 +210,7 @@ class VerticalBoosting:
         return ()
 
     def advance(self) -> Sequence[ShapeNode]:
-        return self.owner.engine.among_holders(lambda: self._held.rounds.advance()) or ()
+        return self.owner.engine.among_holders(self._boost_once) or ()
 
     def finish(self) -> Grown:
         shape = self.holding.rounds.shape() if self.holding else ()
@@ -203,6 +223,13 @@ class VerticalBoosting:
             scales = scales_of(self._held.arithmetic)
             forest = with_shares(engine, forest, numbers, scales, self._held.baselines)
         return Grown(shape, Piece.of(owner.job, engine.owners, forest, engine.holders))
+
+    def _boost_once(self) -> Sequence[ShapeNode]:
+        held = self._held
+        shape = held.rounds.advance()
+        if self.fold and held.out_of_fold:
+            held.out_of_fold.keep(held.rounds.done, held.rows.scores, self.fold.held)
+        return shape
 
     @property
     def _held(self) -> Holding:

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from ppdt_core.disclosure import catalogue
-from ppdt_party.mpc.link import THE_MINER
 from ppdt_party.mpc.sharing.reveal import reveal, reveal_to_miner, reveal_whether_equal
 from ppdt_party.mpc.sharing.shares import Residues, Shares
-from ppdt_party.mpc.sharing.sums import open_sum, sum_for_miner
-from tests.support.memory import Network, run_engines
+from ppdt_party.mpc.sharing.sums import open_sum
+from tests.support.memory import run_engines
 
 VALUES = np.arange(50, dtype=np.uint64)
 ROW = catalogue.evaluation.CONFUSION
@@ -29,20 +28,6 @@ def test_the_miner_can_only_add_the_holders_terms():
         assert (first + second).tolist() == VALUES.tolist()
         assert not (first == VALUES).any()
     assert not (terms["a"][0] == terms["a"][1]).any()
-
-
-def test_terms_for_the_miner_are_masked_and_pass_the_outlet():
-    network, cleared = Network("abc"), []
-
-    def step(name):
-        link = network.link(name, lambda row, to, _: cleared.append((name, row, to)))
-        return sum_for_miner(link, network.names, ROW, VALUES)
-
-    terms = network.run(step)
-
-    assert sum(terms.values()).tolist() == (3 * VALUES).tolist()
-    assert not any((term == VALUES).any() for term in terms.values())
-    assert {name for name, *sent in cleared if sent == [ROW, THE_MINER]} == set("abc")
 
 
 @pytest.mark.parametrize("differs", [False, True])

@@ -1,0 +1,138 @@
+"""Vertical data: the holders tally rows whose boosted scores and classes are both shared.
+
+Gives: the holders, shares. Learns: nobody anything. Every row takes the same work, whether or not
+it is counted, so a dealer learns only the numbers of rows, classes and tallies.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ppdt_core.learning.boosting.arithmetic import UNIT_BITS
+from ppdt_core.metrics.tally import BOUNDS, FRACTION_BITS, SPAN_BITS, Tally, new_tallies
+from ppdt_core.model.links import LinkFunction, scored_classes
+from ppdt_party.figures.log_odds import LOG_ODDS_BITS, class_log_odds, losses, probabilities
+from ppdt_party.figures.shared_tally import SharedTally
+from ppdt_party.mpc.points.histograms import PointFunctions
+from ppdt_party.mpc.sharing.engine import Engine, computation
+from ppdt_party.mpc.sharing.exact import clipped
+from ppdt_party.mpc.sharing.selection import keep_numbers, tournament
+from ppdt_party.mpc.sharing.shares import Shares, XorShares
+from ppdt_party.mpc.sharing.words import fixed
+
+_NUMBERS_AT_ONCE = 1 << 16
+_LEAVES_AT_ONCE = 1 << 22
+_LEAF_BYTES = 24
+
+
+def tally_shared_rows(
+    engine: Engine, link: LinkFunction, scores: Shares, is_class: XorShares, rounds: int
+) -> list[SharedTally]:
+    """`scores` is (tallies, scores, rows), for the last so many of `rounds_shown`.
+
+    `is_class` is (classes + 1, rows), where the last is for a class that training did not see. A
+    row that has none of them is not counted.
+
+    1. The [scores] give each row's [predicted] class, and its [log odds] for each class.
+    2. Those give its [loss] and its [step]. For the last tally they give its [band] too.
+    3. Point functions at [predicted] and at [step] add up the rows of each [class].
+    """
+    classes = len(is_class) - 1
+    blank = new_tallies(classes, rounds)[-len(scores) :]
+    tallies = [SharedTally.like(each) for each in blank if isinstance(each, Tally)]
+    size = max(1, _NUMBERS_AT_ONCE // (scores.shape[1] * (len(scores) + len(BOUNDS) // 4)))
+    for block in (slice(first, first + size) for first in range(0, scores.shape[2], size)):
+        by_score = Shares.stack(list(scores[..., block]), axis=1) << FRACTION_BITS - UNIT_BITS
+        _add(engine, tallies, link, by_score, is_class[:, block])
+    return tallies
+
+
+def _add(
+    engine: Engine,
+    tallies: Sequence[SharedTally],
+    link: LinkFunction,
+    scores: Shares,
+    is_class: XorShares,
+) -> None:
+    """`scores` is (scores, tallies, rows)."""
+    classes, sizes = len(is_class) - 1, tuple(each.steps.shape[2] for each in tallies)
+    predicted, steps, loss, bands, ones = _measure(engine, link, scores, is_class, sizes)
+    tallies[-1].bands += bands
+    confusions = _histograms(engine, predicted, [classes] * len(tallies), ones)
+    for number, (tally, confusion) in enumerate(zip(tallies, confusions, strict=True)):
+        tally.confusion += confusion
+        tally.loss += loss[[number]]
+    seen = ones[:-1].sum(axis=0)
+    for place, scored in enumerate(scored_classes(classes)):
+        counts = _histograms(engine, steps[place], sizes, Shares.stack([seen, ones[scored]]))
+        for tally, found in zip(tallies, counts, strict=True):
+            tally.steps[:, place] += found
+
+
+@computation
+def _measure(
+    engine: Engine, link: LinkFunction, scores: Shares, is_class: XorShares, sizes: tuple[int, ...]
+) -> tuple[XorShares, XorShares, Shares, Shares, Shares]:
+    """Each row's [predicted] and [steps]; the sums of [loss] and [bands]; `is_class` as numbers."""
+    (ones,) = keep_numbers(engine, is_class, engine.constant(1))
+    is_seen = is_class[:-1].group_xors(np.array([len(is_class) - 1]))
+    log_odds = of_every_class = class_log_odds(engine, link, scores)
+    if link is LinkFunction.LOGISTIC:
+        scores = of_every_class = Shares.concatenate([-log_odds, log_odds])
+    is_own = is_class[:-1, None].broadcast_to(of_every_class.shape)
+    own = keep_numbers(engine, is_own, of_every_class)[0].sum(axis=0)
+    (loss,) = keep_numbers(engine, is_seen.broadcast_to(own.shape), losses(engine, own))
+    bands = _bands(engine, log_odds[:, -1], is_seen, ones)
+    steps = _steps(engine, log_odds, sizes)
+    return _predicted(engine, scores), steps, loss.sum(axis=1), bands, ones
+
+
+def _predicted(engine: Engine, scores: Shares) -> XorShares:
+    """The class with the highest score. A tie goes to the first."""
+    positions = np.arange(len(scores), dtype=np.uint16)[:, None, None]
+    _, winners = tournament(
+        engine,
+        scores[None],
+        engine.constant_xor(positions).broadcast_to(scores.shape)[None],
+        [len(scores)],
+        lambda later, earlier: engine.is_negative(earlier[0] - later[0], LOG_ODDS_BITS),
+    )
+    return winners[0, 0]
+
+
+def _steps(engine: Engine, log_odds: Shares, sizes: tuple[int, ...]) -> XorShares:
+    """A point function needs every step to be below its tally's size, so they are clipped."""
+    bits, finest = FRACTION_BITS + SPAN_BITS, max(sizes).bit_length() - 1
+    starts = engine.constant([[(1 << bits - 1) + (1 << bits - 1) // size] for size in sizes])
+    ends = engine.constant([0]), engine.constant([(1 << bits) - 1])
+    within = clipped(engine, log_odds + starts, *ends, LOG_ODDS_BITS)
+    steps = engine.bits_of(within, bits - finest, finest)
+    coarser = [steps[:, k] >> finest + 1 - size.bit_length() for k, size in enumerate(sizes)]
+    return XorShares.stack(coarser, axis=1)
+
+
+def _bands(engine: Engine, log_odds: Shares, is_seen: XorShares, ones: Shares) -> Shares:
+    """`Tally.bands`, as the differences between the sums from each bound up."""
+    (scores,) = keep_numbers(
+        engine, is_seen.broadcast_to(log_odds.shape), probabilities(engine, log_odds)
+    )
+    seen = ones[:-1].sum(axis=0).broadcast_to(scores.shape)
+    parts = Shares.stack([seen, ones[list(scored_classes(len(ones) - 1))], scores])
+    inner = np.array(BOUNDS[1:])[:, None, None]
+    bounds = engine.constant(fixed(np.log(inner / (1 - inner)), FRACTION_BITS))
+    reaches = engine.negated(engine.is_negative(log_odds[None] - bounds, LOG_ODDS_BITS))
+    above = keep_numbers(engine, reaches, *parts).sum(axis=3)
+    sums = Shares.concatenate([parts.sum(axis=2)[:, None], above], axis=1)
+    sums[:, :-1] -= above
+    return Shares.stack([each.transpose() for each in sums])
+
+
+def _histograms(
+    engine: Engine, points: XorShares, sizes: Sequence[int], vectors: Shares
+) -> list[Shares]:
+    """For each of (tallies, rows) `points`, the (vectors, its size) sums of the vectors."""
+    sums, size = Shares.zeros(len(vectors), sum(sizes)), max(1, _LEAVES_AT_ONCE // sum(sizes))
+    for block in (slice(first, first + size) for first in range(0, points.shape[1], size)):
+        functions = PointFunctions(engine, points[:, block], sizes, _LEAF_BYTES * _LEAVES_AT_ONCE)
+        sums += functions.histograms(vectors[:, block])
+    return [each.transpose() for each in sums.transpose().split(sizes)]

@@ -1,0 +1,75 @@
+"""Horizontal data: each owner tallies its own rows in the clear, and the holders add them up."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ppdt_core.disclosure import catalogue
+from ppdt_core.errors import DataError
+from ppdt_core.limits import MAX_PARTIES, MAX_POOLED_ROWS
+from ppdt_core.metrics.tally import AnyTally, ErrorTally, Tally
+from ppdt_party.figures.shared_errors import SharedErrors, sums_of_errors
+from ppdt_party.figures.shared_tally import SharedSums, SharedTally, sums_of
+from ppdt_party.mpc.sharing import wide
+from ppdt_party.mpc.sharing.engine import Engine
+from ppdt_party.mpc.sharing.votes import sums_are_positive
+from ppdt_party.mpc.sharing.words import Words, words
+
+# The limbs on either side of the point. They hold the sum of any outcomes that the readers accept,
+# so the owners need not agree on a scale, which would show how large their outcomes are.
+_LIMBS = 20
+_POINT = _LIMBS * wide.LIMB_BITS
+
+
+def pooled_sums(engine: Engine, tallies: Sequence[AnyTally], *, scores: bool) -> SharedSums | None:
+    """Every owner calls this, and the holders get the result.
+
+    Without `scores` it leaves out all that comes from the probabilities of classes.
+
+    Gives: each owner, its tallies. Learns: each owner, whether all together have too many rows.
+    """
+    whole = tallies[-1]
+    if isinstance(whole, ErrorTally):
+        _require_few_rows(engine, whole.rows)
+        errors = _pooled_errors(engine, [each for each in tallies if isinstance(each, ErrorTally)])
+        return engine.among_holders(lambda: sums_of_errors(engine, errors))
+    _require_few_rows(engine, int(whole.confusion.sum()))
+    if not scores:
+        confusion = engine.pool(whole.confusion)
+        return SharedSums(confusion) if engine.is_holder else None
+    pooled = [
+        SharedTally(*map(engine.pool, (each.confusion, each.loss, each.steps, each.bands)))
+        for each in tallies
+        if isinstance(each, Tally)
+    ]
+    return engine.among_holders(lambda: sums_of(engine, pooled))
+
+
+def _pooled_errors(engine: Engine, tallies: Sequence[ErrorTally]) -> SharedErrors:
+    """Squares are rounded up and sums towards 0, so that the variance cannot fall below 0."""
+    whole = tallies[-1]
+    sums = [*(each.absolute for each in tallies), whole.outcomes]
+    squares = [*(each.squared for each in tallies), whole.squared_outcomes]
+    return SharedErrors(
+        engine.pool(words([whole.rows])),
+        engine.pool(_limbs([math.trunc(each * 2**_POINT) for each in sums], 2 * _LIMBS)),
+        engine.pool(_limbs([math.ceil(each * 4**_POINT) for each in squares], 4 * _LIMBS)),
+        engine.constant([-_POINT]),
+    )
+
+
+def _limbs(numbers: Sequence[int], count: int) -> Words:
+    return np.stack([wide.limbs_of(each, count) for each in numbers], axis=1)
+
+
+def _require_few_rows(engine: Engine, own: int) -> None:
+    """A sum of ranks is about the square of the number of rows, and must fit in a word."""
+    excess = min(own, MAX_POOLED_ROWS + 1) - (MAX_POOLED_ROWS if engine.is_first else 0)
+    bits = (MAX_PARTIES * (MAX_POOLED_ROWS + 1)).bit_length()
+    if sums_are_positive(engine, catalogue.general.STATUS, np.array([excess]), bits)[0]:
+        raise DataError(
+            f"The parties hold out more than {MAX_POOLED_ROWS:,} rows together, the limit.",
+            fix="Evaluate on a sample.",
+            shareable=True,
+        )

@@ -1,0 +1,46 @@
+"""A validation of boosted trees, at the holders. No row's fold, score or class is opened.
+
+Each row is held out by one fold. So the holders keep for each row the scores that this fold gave
+it, and tally all the rows once, when every fold has been trained.
+"""
+
+from ppdt_core.learning.boosting.arithmetic import Arithmetic
+from ppdt_core.metrics.tally import rounds_shown
+from ppdt_party.figures.held_rows import tally_shared_rows
+from ppdt_party.figures.shared_errors import errors_of_rows, sums_of_errors
+from ppdt_party.figures.shared_tally import SharedSums, sums_of
+from ppdt_party.mpc.sharing.engine import Engine
+from ppdt_party.mpc.sharing.selection import keep_numbers
+from ppdt_party.mpc.sharing.shares import Shares, XorShares
+from ppdt_party.training.vertical.shared_bins import blocks_of
+from ppdt_party.training.vertical.shared_targets import SharedTargets
+
+
+class OutOfFold:
+    """In every method, gives: the holders, shares. Learns: nobody anything."""
+
+    def __init__(self, engine: Engine, arithmetic: Arithmetic, targets: SharedTargets) -> None:
+        self._engine, self._arithmetic, self._targets = engine, arithmetic, targets
+        self._rounds = rounds_shown(arithmetic.rounds)
+        self._scores = Shares.zeros(len(self._rounds), arithmetic.scores, len(targets.is_used))
+
+    def keep(self, rounds_done: int, scores: Shares, is_held: XorShares) -> None:
+        """After each round of each fold, with every row's (scores, rows) `scores`."""
+        if rounds_done not in self._rounds:
+            return
+        kept = self._scores[self._rounds.index(rounds_done)]
+        for block in blocks_of(len(is_held)):
+            kept[:, block] += keep_numbers(self._engine, is_held[block], *scores[:, block])
+
+    def sums(self, outcome_exponent: Shares) -> SharedSums:
+        engine, arithmetic, targets = self._engine, self._arithmetic, self._targets
+        if arithmetic.is_regression:
+            exponent = outcome_exponent - engine.constant(arithmetic.outcome_range.bit_length() - 1)
+            scores, outcomes = self._scores[:, 0], targets.outcomes
+            errors = errors_of_rows(engine, scores, outcomes, targets.is_used, exponent)
+            return sums_of_errors(engine, errors)
+        none_unseen = XorShares.concatenate([targets.is_class, targets.is_class.blank(1)])
+        tallies = tally_shared_rows(
+            engine, arithmetic.link, self._scores, none_unseen, arithmetic.rounds
+        )
+        return sums_of(engine, tallies)
