@@ -6,17 +6,18 @@ from pathlib import Path
 
 from ppdt_core.disclosure.plan import as_asked
 from ppdt_core.errors import ConfigError, RefusedError
+from ppdt_core.exports.importance import Importance
 from ppdt_core.exports.predictions import Predictions
 from ppdt_core.jobs.job import DEFAULT_FOLDS, Purpose, checked_name
 from ppdt_core.jobs.store import Store
 from ppdt_core.jobs.stored import Shape
-from ppdt_core.learning.options import with_changes
+from ppdt_core.learning.options import Partition, with_changes
 from ppdt_core.metrics.evaluation import Evaluation, Validation
 from ppdt_core.model.forest import Forest
 from ppdt_core.net.config import Topology
 from ppdt_core.reports.report import report
 from ppdt_core.settings import load_settings
-from ppdt_miner import export, predicting, preflight, sets, training, validation
+from ppdt_miner import export, importance, predicting, preflight, sets, training, validation
 from ppdt_miner.boosted_trees import BoostedTrees
 from ppdt_miner.check import Check, describe
 from ppdt_miner.decision_tree import DecisionTree
@@ -166,6 +167,20 @@ class Miner:
     def export(self, model: str) -> DecisionTree | BoostedTrees:
         """The whole model, if every party allows it."""
         return for_python(self._whole(model))
+
+    def importance(self, model: str) -> Importance:
+        """Each column's and each party's part of the gains, if every party allows the export.
+
+        If not, a vertical boosted model can still give each party's part, in whole percent.
+        """
+        shape = self._shapes.load(model)
+        try:
+            return Importance.of(self._whole(model))
+        except RefusedError:
+            if shape.partition is Partition.HORIZONTAL or not shape.training.boost:
+                raise
+        with Parties(self.topology, shape.parties) as parties:
+            return importance.by_party(parties, model, shape)
 
     def report(self, model: str) -> str:
         """A self-contained HTML page. If a party refuses the export, it shows only the shape."""

@@ -1,11 +1,12 @@
 """Asking the parties to predict and to evaluate. Records pass between them, not through here."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from enum import StrEnum
+from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
 from ppdt_core.exports.predictions import PREDICTED, Predictions
@@ -16,15 +17,14 @@ from ppdt_core.learning.options import Partition
 from ppdt_core.limits import MAX_ID_BYTES
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.tally import ERROR_WORDS, Sums, totals_width
-from ppdt_core.model.prediction import predicted
-from ppdt_core.model.reasons import moves_text, rule_text
 from ppdt_core.wire import ppdt_pb2 as wire
+from ppdt_miner.answers import Answers, read_answers, read_reasons, sum_of_terms
 from ppdt_miner.check import describe
 from ppdt_miner.parties import Parties
-from ppdt_miner.run import model_job, opened
+from ppdt_miner.run import Run, model_job, opened
 from ppdt_miner.training import Narrator, Progress
 
-_BATCH_BYTES = 2_000_000  # of the IDs asked for, or of the probabilities given
+_BATCH_BYTES = 2_000_000  # of the IDs asked for, or of the answers given
 _EXPLAINED_AT_ONCE = 2_000
 
 
@@ -50,57 +50,45 @@ def predict(
         raise DataError(
             f"An ID is longer than {MAX_ID_BYTES:,} bytes, the limit.", fix="Check the IDs' file."
         )
-    size = _BATCH_BYTES // max(longest + 3, 8 * shape.sizes.classes)
-    size = min(size, _EXPLAINED_AT_ONCE) if explain else size
-    probabilities = np.full((len(ids), shape.sizes.classes), np.nan)
-    answers = np.zeros(len(ids), np.intp)
-    lacking: dict[int, list[str]] = defaultdict(list)
-    steps: dict[int, Counter[str]] = defaultdict(Counter)
-    classes: Sequence[str] = ()
-    reasons: list[str] = []
     asked = {"explain": explain, "unknown_as_missing": unknown_as_missing}
     with opened(parties, model_job(parties, Purpose.PREDICT, model, shape, **asked)) as run:
-        for first in range(0, len(ids), size):
-            progress(f"Predicting records from {first + 1:,} of {len(ids):,}")
-            replies = run.step(Rpc.PREDICT, ids=ids[first : first + size])
-            for party, reply in replies.items():
-                found, classes = reply.prediction, tuple(reply.values) or classes
-                answered = first + np.array(found.answered, np.intp)
-                answers[answered] += 1
-                probabilities[answered] = np.reshape(found.probabilities, (-1, shape.sizes.classes))
-                for position in found.lacking:
-                    lacking[first + position].append(party)
-                for step, count in enumerate(found.handled):
-                    steps[step] += Counter({party: count})
-            if explain:
-                told = [reply.prediction for reply in replies.values()]
-                reasons += reasons_from(told, probabilities[first : first + size])
-    test_owners = {node.party for node in shape.nodes if node.branches}
-    for record, without in lacking.items():
-        if len(without) == len(shape.parties):  # No party has the record.
-            answers[record] = 0
-        without[:] = [party for party in without if party in test_owners or not answers[record]]
-    probabilities[answers != 1] = np.nan
-    reasons = [why if count == 1 else "" for why, count in zip(reasons, answers, strict=False)]
-    statuses = [_status(count, lacking.get(k)) for k, count in enumerate(answers.tolist())]
-    handled, unanswered = [step for step in steps.values() if step], not answers.all()
-    notes = [*run.warnings, *(_left_out(parties, shape) if unanswered else [])]
-    return Predictions(
-        ids, statuses, classes, probabilities, handled, notes, reasons if explain else None
+        found = take_steps(run, shape, ids, progress)
+    if all(each is not None for each in found.predicted):
+        return found
+    return replace(found, notes=[*found.notes, *_left_out(parties, shape)])
+
+
+def take_steps(run: Run, shape: Shape, ids: Sequence[str], progress: Progress) -> Predictions:
+    """Ask an open run about the IDs, a batch at a time."""
+    job, width = run.job, max(shape.sizes.classes, 1)
+    longest = max((len(each.encode()) for each in ids), default=0)
+    size = _BATCH_BYTES // max(longest + 3, 8 * max(width, 2))
+    size = min(size, _EXPLAINED_AT_ONCE) if job.explain else size
+    outputs = np.full((len(ids), width), np.nan)
+    steps: dict[int, Counter[str]] = defaultdict(Counter)
+    classes: Sequence[str] = ()
+    statuses: list[str] = []
+    reasons: list[str] = []
+    for first in range(0, len(ids), size):
+        progress(f"Predicting records from {first + 1:,} of {len(ids):,}")
+        batch = ids[first : first + size]
+        replies = run.step(Rpc.PREDICT, ids=batch)
+        classes = next((tuple(each.values) for each in replies.values() if each.values), ())
+        told = {party: replies[party].prediction for party in shape.parties}
+        answers = read_answers(job, told, len(batch), width)
+        has_one = answers.counts == 1
+        outputs[first : first + size][has_one] = answers.outputs[has_one]
+        statuses += _statuses(shape, answers)
+        for party, found in told.items():
+            for step, count in enumerate(found.handled):
+                steps[step] += Counter({party: count})
+        if job.explain:
+            lines = read_reasons(list(told.values()), answers.outputs, len(classes))
+            reasons += [why if one else "" for why, one in zip(lines, has_one, strict=True)]
+    handled = [step for step in steps.values() if step]
+    return Predictions.of(
+        ids, statuses, classes, outputs, handled, run.warnings, reasons if job.explain else None
     )
-
-
-def reasons_from(told: Sequence[wire.Prediction], probabilities: NDArray[np.float64]) -> list[str]:
-    records, classes = probabilities.shape
-    if terms := [each.moves for each in told if each.moves]:
-        keys = _sum(terms).view(np.int64).reshape(records, -1)
-        columns = [column for each in told for column in each.columns]
-        return moves_text(keys, columns, predicted(probabilities), classes)
-    parts: list[dict[int, str]] = [{} for _ in range(records)]
-    for each in told:
-        for found, own in zip(parts, each.reasons, strict=False):
-            found.update(own.by_place)
-    return list(map(rule_text, parts))
 
 
 def evaluate(parties: Parties, model: str, shape: Shape, progress: Progress) -> Evaluation:
@@ -123,19 +111,15 @@ def evaluate(parties: Parties, model: str, shape: Shape, progress: Progress) -> 
 def added_up(replies: Collection[wire.StepReply]) -> tuple[Sequence[str], Sums]:
     """The classes, and the sums of the parties' masked terms."""
     if errors := [reply.figures.errors for reply in replies if reply.figures.errors]:
-        return (), Sums(errors=_sum(errors).reshape(-1, ERROR_WORDS))
+        return (), Sums(errors=sum_of_terms(errors).reshape(-1, ERROR_WORDS))
     classes = next(reply.values for reply in replies if reply.values)
     told = [reply for reply in replies if reply.confusion]
-    totals = _sum([reply.figures.totals for reply in told])
+    totals = sum_of_terms([reply.figures.totals for reply in told])
     return classes, Sums(
-        _sum([reply.confusion for reply in told]),
+        sum_of_terms([reply.confusion for reply in told]),
         totals.reshape(-1, totals_width(len(classes))),
-        _sum([reply.figures.bands for reply in told]),
+        sum_of_terms([reply.figures.bands for reply in told]),
     )
-
-
-def _sum(terms: Sequence[Iterable[int]]) -> NDArray[np.uint64]:
-    return np.asarray(np.array(list(map(list, terms)), np.uint64).sum(axis=0))
 
 
 def _left_out(parties: Parties, shape: Shape) -> list[str]:
@@ -153,7 +137,18 @@ def _left_out(parties: Parties, shape: Shape) -> list[str]:
     ]
 
 
-def _status(answers: int, lacking: Sequence[str] | None) -> str:
+def _statuses(shape: Shape, answers: Answers) -> list[str]:
+    """A prediction is only said to be without the parties whose columns it would have used."""
+    test_owners = {node.party for node in shape.nodes if node.branches}
+    matters = np.array([party in test_owners for party in shape.parties])
+    named = answers.lacking & (matters | (answers.counts[:, None] == 0))
+    return [
+        _status(count, list(compress(shape.parties, lacks)))
+        for count, lacks in zip(answers.counts.tolist(), named.tolist(), strict=True)
+    ]
+
+
+def _status(answers: int, lacking: Sequence[str]) -> str:
     if answers and lacking:
         return f"scored without {' and '.join(lacking)}"
     if answers:

@@ -390,6 +390,105 @@ SITE_FIGURES_2 = Disclosure(
     until=2,
 )
 
+PREDICTIONS_2 = Disclosure(
+    number=56,
+    topic=Topic.PREDICTIONS,
+    audience=Audience.MINER,
+    meaning=(
+        "each record's class probabilities, which parties have its ID, and how many records each "
+        "party handled at each step; the parties see the IDs asked for"
+    ),
+    plain=(
+        "the prediction for each person it asks about, and which organisations know that person; "
+        "they in turn see who was asked about"
+    ),
+    gravity=Gravity.PEOPLE,
+    when=When(Purpose.PREDICT),
+    until=2,
+)
+
+PARTIAL_PREDICTIONS_2 = Disclosure(
+    number=88,
+    topic=Topic.PREDICTIONS,
+    audience=Audience.MINER,
+    meaning=(
+        "the class probabilities of a record that only some parties have, from those parties' "
+        "columns alone"
+    ),
+    plain="a prediction for a person whom only some organisations know, from their data alone",
+    gravity=Gravity.PEOPLE,
+    when=When(Purpose.PREDICT, partition=Partition.VERTICAL, only_if=Condition.UNKNOWN_AS_MISSING),
+    since=2,
+    until=2,
+)
+
+SCORES_2 = Disclosure(
+    number=69,
+    topic=Topic.SCORES,
+    audience=Audience.CLASS_PARTIES,
+    meaning=(
+        "(only the first of them) which records another party lacks, and each other record's "
+        "scores but no path; one that knows the leaves' scores can work paths back from them"
+    ),
+    plain=(
+        "each person's score, from which their answers may be worked out, and who is missing from "
+        "another's table"
+    ),
+    gravity=Gravity.PEOPLE,
+    when=When(Purpose.PREDICT, partition=Partition.VERTICAL, boosted=True),
+    or_when=When(
+        Purpose.EVALUATE, partition=Partition.VERTICAL, boosted=True, only_if=Condition.OPENS_IDS
+    ),
+    since=2,
+    until=2,
+)
+
+PARTIAL_SCORES_2 = Disclosure(
+    number=90,
+    topic=Topic.SCORES,
+    audience=Audience.CLASS_PARTIES,
+    meaning=(
+        "(only the first of them) a record's scores, even if it or another party lacks that record"
+    ),
+    plain="the score even of a person whom it or another does not know",
+    gravity=Gravity.PEOPLE,
+    when=When(
+        Purpose.PREDICT,
+        partition=Partition.VERTICAL,
+        boosted=True,
+        only_if=Condition.UNKNOWN_AS_MISSING,
+    ),
+    since=2,
+    until=2,
+)
+
+BOOSTED_EXPORT_2 = Disclosure(
+    number=70,
+    topic=Topic.EXPORT,
+    audience=Audience.MINER,
+    meaning="every tree, with its leaves' scores and its sample's counts",
+    plain="the whole model: every question, and the outcomes counted in each group",
+    gravity=Gravity.GROUPS,
+    when=When(Purpose.EXPORT, boosted=True),
+    since=2,
+    until=2,
+)
+
+TESTED_COLUMNS_2 = Disclosure(
+    number=85,
+    topic=Topic.REASONS,
+    audience=Audience.MINER,
+    meaning="the names of each party's tested columns",
+    plain="the names of the columns that the model uses",
+    gravity=Gravity.TECHNICAL,
+    when=When(
+        Purpose.PREDICT, partition=Partition.VERTICAL, boosted=True, only_if=Condition.EXPLAIN
+    ),
+    since=2,
+    implied=True,  # It is part of the reply of REASONS.
+    until=2,
+)
+
 RETIRED = tuple(rows_in(sys.modules[__name__]).values())
 
 

@@ -49,6 +49,7 @@ _FOLDS = "A fold is a part of the rows that is held out of one training, to test
 _USES = {
     Purpose.PREDICT: {"explain": "--explain", "unknown_as_missing": "--if-unknown missing"},
     Purpose.EVALUATE: {"scores": "with figures from scores"},
+    Purpose.IMPORTANCE: {},
     Purpose.EXPORT: {},
 }
 

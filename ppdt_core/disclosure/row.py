@@ -41,6 +41,7 @@ class Topic(StrEnum):
     COMPARISONS = "comparisons"
     EVALUATION = "evaluation"
     FIGURES = "figures"
+    IMPORTANCE = "importance"
     STATUS = "status"
     JOB = "job"
     CLASS_AGREEMENT = "class-agreement"

@@ -155,6 +155,15 @@ class Job(Settings):
             return False
         return bool(self.training.boost) or (self.aligns_rows and self.hides_ids)
 
+    @property
+    def uses_shares_of_model(self) -> bool:
+        """Whether the holders compute with a stored model.
+
+        Beyond `predicts_on_shares`, they do so without a dealer that has no table.
+        """
+        explains_boosted = self.explain and bool(self.training.boost)
+        return self.predicts_on_shares or explains_boosted or self.purpose is Purpose.IMPORTANCE
+
     def terms(self) -> dict[str, Any]:
         """What decides a training's result and disclosures, by the names that users know."""
         terms = self.model_dump(mode="json", include={"model", "partition", "parties"})

@@ -26,6 +26,7 @@ class Purpose(StrEnum):
     OVERLAP = "overlap"
     PREDICT = "predict"
     EVALUATE = "evaluate"
+    IMPORTANCE = "importance"
     EXPORT = "export"
     CHECK = "check"
 
@@ -154,6 +155,13 @@ KINDS: Mapping[Purpose, JobKind] = {
         miner_rules=("overlap",),
         quota="runs",
         counts_common_ids=True,
+    ),
+    # It is free, because asking again gives the same answer.
+    Purpose.IMPORTANCE: JobKind(
+        steps=(Rpc.IMPORTANCE,),
+        miner_rules=("importance",),
+        quota=None,
+        released_for="predict",
     ),
     Purpose.EXPORT: JobKind(
         steps=(Rpc.EXPORT,),

@@ -57,6 +57,7 @@ class Policy(Settings):
     # The rule is called `validate`, but Pydantic has a method of that name.
     validators: tuple[Name, ...] = Field(default=(), alias="validate")
     explain: tuple[Name, ...] = ()
+    importance: tuple[Name, ...] = ()
 
     columns: tuple[str, ...] | Literal["all"] = ()
     partition: Partition | None = None

@@ -18,4 +18,5 @@ class Rpc(StrEnum):
     FINISH = "Finish"
     PREDICT = "Predict"
     EVALUATE = "Evaluate"
+    IMPORTANCE = "Importance"
     EXPORT = "Export"

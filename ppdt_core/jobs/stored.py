@@ -76,5 +76,11 @@ class Piece(Stored):
         """What a release is bound to. An identity is longer than any run's ID."""
         return self.identity or self.run
 
+    @property
+    def has_shared_leaves(self) -> bool:
+        """Whether the model's leaves exist only as shares, even if this party is not a holder."""
+        vertical = self.partition is Partition.VERTICAL
+        return vertical and self.forest.is_boosted and not self.by_sampling
+
     def for_keeping(self, identity: str, miner: str) -> Self:
         return self.model_copy(update={"identity": identity, "miner": miner})

@@ -221,6 +221,11 @@ class Forest(Settings):
         return self.link.score_names(self.label, self.classes)
 
     @property
+    def has_label(self) -> bool:
+        """Whether this piece is of a party with the class, or in regression with the outcome."""
+        return bool(self.label or self.classes)
+
+    @property
     def class_owner(self) -> str | None:
         """The party that works out a record's prediction. None: whoever has the record."""
         return self.trees[0][-1].party

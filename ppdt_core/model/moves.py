@@ -23,7 +23,8 @@ SAMPLED_UNIT = 2.0**-MOVE_BITS
 _VALUE_BITS = 32  # more than any value of a node has in training
 # A move is kept as one number that sorts by its size: that, then its column, then its sign.
 SIZE_SHIFT = MAX_COLUMNS.bit_length() + 1
-KEY_BITS = 40
+# A move is below 2**40, even in a regression of the most rounds at the greatest depth.
+KEY_BITS = 42 + SIZE_SHIFT
 
 
 def unit_of(forest: Forest) -> float:

@@ -30,6 +30,8 @@ def use_name(job: Job) -> str:
         return "predict for named people"
     if job.purpose is Purpose.EVALUATE:
         return "test its scores" if job.scores else "test its accuracy"
+    if job.purpose is Purpose.IMPORTANCE:
+        return "see how much each organisation adds to it"
     return "copy it whole"
 
 

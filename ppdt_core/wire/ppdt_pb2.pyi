@@ -501,6 +501,7 @@ class StepReply(_message.Message):
     LEVELS_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     FIGURES_FIELD_NUMBER: _builtins.int
+    PERCENTS_FIELD_NUMBER: _builtins.int
     bytes_sent: _builtins.int
     """from Save, or a validation's end: to other parties in the whole run, rounded up"""
     rounds: _builtins.int
@@ -533,6 +534,10 @@ class StepReply(_message.Message):
 
     @_builtins.property
     def figures(self) -> Global___Figures: ...
+    @_builtins.property
+    def percents(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """From the holders: terms that add up to each owner's percentage of the model's gains."""
+
     def __init__(
         self,
         *,
@@ -547,10 +552,11 @@ class StepReply(_message.Message):
         levels: _builtins.int = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
         figures: Global___Figures | None = ...,
+        percents: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["figures", b"figures", "prediction", b"prediction", "sizes", b"sizes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes_sent", b"bytes_sent", "confusion", b"confusion", "figures", b"figures", "levels", b"levels", "min_branch", b"min_branch", "nodes", b"nodes", "notes", b"notes", "prediction", b"prediction", "rounds", b"rounds", "sizes", b"sizes", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes_sent", b"bytes_sent", "confusion", b"confusion", "figures", b"figures", "levels", b"levels", "min_branch", b"min_branch", "nodes", b"nodes", "notes", b"notes", "percents", b"percents", "prediction", b"prediction", "rounds", b"rounds", "sizes", b"sizes", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -606,20 +612,30 @@ class Prediction(_message.Message):
 
     LACKING_FIELD_NUMBER: _builtins.int
     ANSWERED_FIELD_NUMBER: _builtins.int
-    PROBABILITIES_FIELD_NUMBER: _builtins.int
+    OUTPUTS_FIELD_NUMBER: _builtins.int
     HANDLED_FIELD_NUMBER: _builtins.int
     REASONS_FIELD_NUMBER: _builtins.int
     COLUMNS_FIELD_NUMBER: _builtins.int
     MOVES_FIELD_NUMBER: _builtins.int
+    SCORES_FIELD_NUMBER: _builtins.int
+    ABSENCES_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    LINK_FIELD_NUMBER: _builtins.int
+    OUTCOME_EXPONENT_FIELD_NUMBER: _builtins.int
+    unit: _builtins.float
+    """from the first holder: the whole number that stands for 1 in a score or move"""
+    link: _builtins.str
+    """From the class owner: the link function, and the power of 2 that an outcome was divided by."""
+    outcome_exponent: _builtins.int
     @_builtins.property
     def lacking(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """vertical: those that this party needs and does not have"""
+        """one vertical tree: those that this party needs and does not have"""
 
     @_builtins.property
     def answered(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     @_builtins.property
-    def probabilities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """for each one answered, of each class"""
+    def outputs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """for each one answered, each class's probability, or its number"""
 
     @_builtins.property
     def handled(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
@@ -631,26 +647,39 @@ class Prediction(_message.Message):
 
     @_builtins.property
     def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Or, for vertical boosted trees, its tested columns, and from the holders terms that add up to
-        each record's largest moves. See ppdt_core/model/moves.py.
+        """Or, for boosted trees, the tested columns, and from the holders terms that add up to each
+        record's largest moves. See ppdt_core/model/moves.py.
         """
 
     @_builtins.property
     def moves(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def scores(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """For vertical boosted trees, the holders give terms in place of the first four fields. They add
+        up to each record's scores, and to a word with a bit for each owner that lacks the record.
+        """
+
+    @_builtins.property
+    def absences(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
     def __init__(
         self,
         *,
         lacking: _abc.Iterable[_builtins.int] | None = ...,
         answered: _abc.Iterable[_builtins.int] | None = ...,
-        probabilities: _abc.Iterable[_builtins.float] | None = ...,
+        outputs: _abc.Iterable[_builtins.float] | None = ...,
         handled: _abc.Iterable[_builtins.int] | None = ...,
         reasons: _abc.Iterable[Global___Reasons] | None = ...,
         columns: _abc.Iterable[_builtins.str] | None = ...,
         moves: _abc.Iterable[_builtins.int] | None = ...,
+        scores: _abc.Iterable[_builtins.int] | None = ...,
+        absences: _abc.Iterable[_builtins.int] | None = ...,
+        unit: _builtins.float = ...,
+        link: _builtins.str = ...,
+        outcome_exponent: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered", b"answered", "columns", b"columns", "handled", b"handled", "lacking", b"lacking", "moves", b"moves", "probabilities", b"probabilities", "reasons", b"reasons"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absences", b"absences", "answered", b"answered", "columns", b"columns", "handled", b"handled", "lacking", b"lacking", "link", b"link", "moves", b"moves", "outcome_exponent", b"outcome_exponent", "outputs", b"outputs", "reasons", b"reasons", "scores", b"scores", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

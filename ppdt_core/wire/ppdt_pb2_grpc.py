@@ -109,6 +109,11 @@ class PartyStub(object):
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
                 response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
                 _registered_method=True)
+        self.Importance = channel.unary_unary(
+                '/ppdt.v1.Party/Importance',
+                request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
+                response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
+                _registered_method=True)
         self.Export = channel.unary_stream(
                 '/ppdt.v1.Party/Export',
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
@@ -241,6 +246,13 @@ class PartyServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Importance(self, request, context):
+        """After `Agree`: replies with `percents`, for a vertical boosted model.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Export(self, request, context):
         """After `Agree`: this party's piece of the model.
         """
@@ -330,6 +342,11 @@ def add_PartyServicer_to_server(servicer, server):
             ),
             'Evaluate': grpc.unary_unary_rpc_method_handler(
                     servicer.Evaluate,
+                    request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
+                    response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.SerializeToString,
+            ),
+            'Importance': grpc.unary_unary_rpc_method_handler(
+                    servicer.Importance,
                     request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
                     response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.SerializeToString,
             ),
@@ -747,6 +764,33 @@ class Party(object):
             request,
             target,
             '/ppdt.v1.Party/Evaluate',
+            ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
+            ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Importance(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ppdt.v1.Party/Importance',
             ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
             ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
             options,

@@ -88,6 +88,8 @@ class PartyStub:
     """After `Agree`: scores the model on the held-out tables. A validation instead takes the steps
     from `LoadRows` to `Prune` or `EndBoosting` once for each fold, and then ends with this one.
     """
+    Importance: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
+    """After `Agree`: replies with `percents`, for a vertical boosted model."""
     Export: _grpc.UnaryStreamMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.Chunk]
     """After `Agree`: this party's piece of the model."""
     Relay: _grpc.StreamUnaryMultiCallable[_ppdt_pb2.Envelope, _ppdt_pb2.Nothing]
@@ -147,6 +149,8 @@ class PartyAsyncStub(PartyStub):
     """After `Agree`: scores the model on the held-out tables. A validation instead takes the steps
     from `LoadRows` to `Prune` or `EndBoosting` once for each fold, and then ends with this one.
     """
+    Importance: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
+    """After `Agree`: replies with `percents`, for a vertical boosted model."""
     Export: _aio.UnaryStreamMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.Chunk]  # type: ignore[assignment]
     """After `Agree`: this party's piece of the model."""
     Relay: _aio.StreamUnaryMultiCallable[_ppdt_pb2.Envelope, _ppdt_pb2.Nothing]  # type: ignore[assignment]
@@ -293,6 +297,14 @@ class PartyServicer(metaclass=_abc_1.ABCMeta):
         """After `Agree`: scores the model on the held-out tables. A validation instead takes the steps
         from `LoadRows` to `Prune` or `EndBoosting` once for each fold, and then ends with this one.
         """
+
+    @_abc_1.abstractmethod
+    def Importance(
+        self,
+        request: _ppdt_pb2.Step,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ppdt_pb2.StepReply, _abc.Awaitable[_ppdt_pb2.StepReply]]:
+        """After `Agree`: replies with `percents`, for a vertical boosted model."""
 
     @_abc_1.abstractmethod
     def Export(

@@ -278,7 +278,7 @@ def predict(
         typer.Option(help="For an ID that a vertical party lacks: its columns are missing."),
     ] = IfUnknown.SKIP,
 ) -> None:
-    """Print the class and the probabilities of each record, as CSV."""
+    """Print each record's class and probabilities, or its number, as CSV."""
     miner, wanted = Miner(topology_file), read_ids(ids, flags.listed(id_columns or ""))
     with live_progress() as progress:
         found = miner.predict(
@@ -308,6 +308,19 @@ def _print_figures(found: Evaluation, form: DataFormat) -> None:
     print(json.dumps(found.as_json(), indent=1) if form is DataFormat.JSON else found, flush=True)
     if found.withheld:
         say(found.withheld)
+
+
+@app.command(rich_help_panel=_REAL)
+def importance(
+    topology_file: flags.TopologyFile,
+    model: flags.Model,
+    form: Annotated[DataFormat, typer.Option("--format")] = DataFormat.TEXT,
+) -> None:
+    """Print how much each column adds to the model or, without an export, each party."""
+    found = Miner(topology_file).importance(model)
+    print(json.dumps(found.as_json(), indent=1) if form is DataFormat.JSON else found, flush=True)
+    if found.parties and not found.columns:
+        say("Each column's importance needs the export, which a party has refused.")
 
 
 @app.command(rich_help_panel=_REAL)

@@ -133,8 +133,11 @@ def withdraw(
         signoff.undo_withdrawal(record, model)
         say(f"{model} can be released or trained again.")
         return
+    has_shares = any(piece.forest.has_shared_leaves for piece in site.models.readable(model))
     signoff.withdraw(record, model, delete=delete)
     say(f"This party has withdrawn from {model}. What others already hold stays with them.")
+    if delete and has_shares:
+        say("The model is gone for good, since its leaves needed this party's shares.")
 
 
 @app.command(rich_help_panel=_PANEL)

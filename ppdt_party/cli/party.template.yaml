@@ -44,11 +44,12 @@ dealer: third-party
 
 # The daemon refuses whatever this does not allow. docs/policy.md explains each rule.
 policy:
-  train: [miner]          # the miners who may do each of these eight things
+  train: [miner]          # the miners who may do each of these nine things
   validate: []            # cross-validate, and get the AUC and calibration from `evaluate`
   predict: []
   explain: []             # see the reasons for each prediction, which describe that record
   evaluate: []
+  importance: []          # see each party's percentage of a vertical boosted model's gains
   export: []              # see the whole tree
   union: []               # list a column's values
   overlap: []             # count the common IDs
@@ -69,7 +70,7 @@ policy:
   max_predicted_rows: 1000
   if_unknown: skip        # `missing` also scores records that some vertical party lacks
   max_evaluations: 10
-  predict_training_ids: false   # true lets the holders link records to classes
+  predict_training_ids: false   # true scores records that were trained on, which hints at their class
   expires: $expires
   approve_jobs: true      # each training waits for `ppdt-party approve`
   release_models: true    # each model waits for `ppdt-party release`

@@ -26,7 +26,6 @@ class Outcome:
     probabilities: NDArray[np.float64]
     # If asked for, as `Prediction` in proto/ppdt.proto has them.
     reasons: Sequence[Mapping[int, str]] = ()
-    moves: Sequence[int] = ()
 
 
 class Handover:

@@ -6,11 +6,18 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.stored import Piece
+from ppdt_core.limits import MAX_PARTIES
+from ppdt_core.model.links import LinkFunction
 from ppdt_core.model.prediction import Router
-from ppdt_core.tables.table import Table
-from ppdt_party.mpc.sharing.engine import Engine
+from ppdt_core.tables.table import MISSING, Table
+from ppdt_core.wire import ppdt_pb2 as wire
+from ppdt_party.inference.shared_moves import SharedMoves, winning_scores
+from ppdt_party.mpc.sharing.engine import Engine, computation
+from ppdt_party.mpc.sharing.reveal import reveal_to_miner
+from ppdt_party.mpc.sharing.selection import keep_numbers
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.splitting.forest import SharedForest, shared_outcomes
 
@@ -22,6 +29,7 @@ class SharedScores:
         self._engine, self._piece, self._job = engine, piece.forest, job
         self._router = Router(piece.forest, table) if table else None
         self.model = SharedForest.of(engine, piece)
+        self._moves = SharedMoves(self.model, piece) if job.explain else None
 
     def scores(self, rows: NDArray[np.intp]) -> Shares:
         """(scores, records) shares.
@@ -30,9 +38,70 @@ class SharedScores:
         """
         return self.model.scores(len(rows), partial(self._outcomes, rows))
 
+    def for_miner(self, rows: NDArray[np.intp], *, refuses: bool) -> wire.Prediction:
+        """This owner's part of the answer to a prediction.
+
+        Gives: each owner, its row for each record or MISSING, and whether it refuses these records.
+        Learns: no party anything, not even that another has refused. Unless one has, the miner
+        learns which parties lack each record, and the scores of the records that get a prediction.
+
+        1. The owners pool their [refusals], and for each record who [lacks] it and how [many] do.
+        2. The holders work out which records are [answered], and their [scores] and any [moves].
+        3. They put 0 for all that the miner is not to have, and each sends the miner its terms.
+        """
+        engine, piece, found = self._engine, self._piece, wire.Prediction()
+        lacks = (rows == MISSING).astype(np.uint64)
+        own_bit = np.uint64(1 << engine.owners.index(engine.link.me))
+        pooled = engine.pool(np.stack([np.full_like(lacks, refuses), lacks * own_bit, lacks]))
+        for block, outcomes in self._outcomes(rows, self.model.rows_at_once):
+            if terms := engine.among_holders(partial(self._terms, outcomes, pooled[:, block])):
+                found.MergeFrom(terms)
+        if engine.is_first:
+            found.unit = self.model.unit
+        if engine.link.me == piece.class_owner:
+            found.link, found.outcome_exponent = piece.link, piece.outcome_exponent or 0
+        if self._moves:
+            found.columns.extend(piece.features())
+        return found
+
+    def _terms(self, outcomes: XorShares, pooled: Shares) -> wire.Prediction:
+        engine = self._engine
+        too_many = len(engine.owners) if self._job.unknown_as_missing else 1
+        answered, absences = _answered(engine, pooled, too_many)
+        scores = self.model.scores_for(outcomes)
+        if self._piece.link is LinkFunction.SOFTMAX:
+            scores = scores - scores[:1]  # The probabilities depend only on the differences.
+        each_score = answered.broadcast_to(scores.shape)
+        (kept,) = keep_numbers(engine, each_score, scores)
+        row = engine.link.applicable(
+            catalogue.prediction.PARTIAL_PREDICTIONS, catalogue.prediction.PREDICTIONS
+        )
+        found = wire.Prediction(
+            scores=reveal_to_miner(engine, row, kept.transpose()).ravel().tolist(),
+            absences=reveal_to_miner(engine, row, absences).tolist(),
+        )
+        if self._moves:
+            explained = each_score
+            if len(scores) > 1:
+                explained = engine.all_of([each_score, winning_scores(engine, scores)])
+            found.moves.extend(self._moves.for_miner(outcomes, explained))
+        return found
+
     def _outcomes(self, rows: NDArray[np.intp], step: int) -> Iterator[tuple[slice, XorShares]]:
         def goes_left(block: slice) -> list[NDArray[np.bool_]]:
             assert self._router is not None  # a party with a test has a table
             return [self._router.branches(node, rows[block]) == 0 for node in self._piece.tests()]
 
         return shared_outcomes(self._engine, self._piece.trees, len(rows), goes_left, step)
+
+
+@computation
+def _answered(engine: Engine, pooled: Shares, too_many: int) -> tuple[XorShares, Shares]:
+    """Whether each record gets a prediction, and a word with a bit for each owner that lacks it.
+
+    A record gets none if `too_many` owners lack it. After a refusal, both results are 0.
+    """
+    refusals, absences, lacking = pooled
+    excess = Shares.stack([refusals, lacking]) - engine.constant([[1], [too_many]])
+    is_allowed, is_known = engine.is_negative(excess, MAX_PARTIES.bit_length() + 1)
+    return engine.all_of([is_allowed, is_known]), keep_numbers(engine, is_allowed, absences)[0]

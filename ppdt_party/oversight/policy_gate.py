@@ -114,6 +114,10 @@ class Gate:
 
     # Records that the model was trained on.
 
+    @property
+    def allows_trained_ids(self) -> bool:
+        return rules.trained_ids_are_allowed(self._case)
+
     def load_trained_ids(self, piece: Piece) -> None:
         """Until this is called, the checks below find no record that was trained on."""
         self._trained_ids = self._site.models.trained_ids(self._job.model, piece)
@@ -156,6 +160,6 @@ class Gate:
         return self._trained_ids.finder(form, self._site.tables.training)
 
     def _require_trained_ids_allowed(self, fix: str) -> None:
-        if not self._site.policy.predict_training_ids:
+        if not self.allows_trained_ids:
             reason = "the model was trained on some of these records"
             raise self._case.refusal("predict_training_ids", reason, fix)

@@ -85,13 +85,35 @@ def policy_has_not_expired(case: Case) -> RefusedError | None:
 
 def party_has_not_withdrawn(case: Case) -> RefusedError | None:
     me, model = case.site.name, case.job.model
-    if model and SignOff(case.site).is_withdrawn(model):
-        return RefusedError(
-            f"{me} has withdrawn from the model {model}.",
-            fix=f"Only {me}'s steward can undo that.",
-            shareable=True,
+    if not (model and SignOff(case.site).is_withdrawn(model)):
+        return None
+    cause = f"{me} has withdrawn from the model {model}."
+    fix = f"Only {me}'s steward can undo that."
+    if loss := loss_of_model(case.site, case.job):
+        cause, fix = f"{cause} {loss}", "Train a new model under another name."
+    return RefusedError(cause, fix=fix, shareable=True)
+
+
+def loss_of_model(site: Site, job: Job) -> str | None:
+    """What to say if the job needs this holder's shares of the leaves, and it has none."""
+    is_shared = job.uses_model and job.training.boost and job.partition is Partition.VERTICAL
+    if is_shared and site.name in (site.holders or ()) and not site.models.has(job.model):
+        return (
+            f"{site.name} has no piece of {job.model}. It is one of the two holders, so the other "
+            "parties' pieces cannot predict or be exported: the model is gone."
         )
     return None
+
+
+def trained_ids_are_allowed(case: Case) -> bool:
+    """Where nobody knows a leaf, a score says little about a record but its class.
+
+    So only the parties with the class decide. Whoever knows the leaves can work a record's paths
+    back from its score, and so with any other model every party decides.
+    """
+    piece = case.piece
+    has_no_say = piece is not None and piece.has_shared_leaves and not piece.forest.has_label
+    return has_no_say or case.policy.predict_training_ids
 
 
 def model_is_released(case: Case) -> RefusedError | None:

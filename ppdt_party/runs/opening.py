@@ -5,6 +5,7 @@ from ppdt_core.jobs.stored import Piece
 from ppdt_party.matching.alignment import require_one_id_format
 from ppdt_party.oversight.agreement import another_run
 from ppdt_party.oversight.roster import Roster
+from ppdt_party.oversight.rules import loss_of_model
 from ppdt_party.runs.obstacles import obstacles
 from ppdt_party.runs.participant import Participant
 from ppdt_party.site.dataset import Dataset
@@ -38,7 +39,7 @@ def open_model(me: Participant) -> tuple[Roster, Piece | None]:
 
     piece = _load_piece(me)
     roster = me.agree(
-        has_table=True, has_class=bool(piece.forest.score_names), model=piece.training_identity
+        has_table=True, has_class=piece.forest.has_label, model=piece.training_identity
     )
     if lapsed := [party for party in piece.parties if party not in roster.owners]:
         raise ConfigError(
@@ -58,17 +59,18 @@ def open_model(me: Participant) -> tuple[Roster, Piece | None]:
 def _load_piece(me: Participant) -> Piece:
     """This party's piece, which must be of the training that the job describes."""
     site, job = me.site, me.job
+    if loss := loss_of_model(site, job):
+        raise ConfigError(loss, fix="Restore the piece, or train again.", shareable=True)
     piece = site.models.of_run(job.model, job.model_run)
     parties = piece.parties
-    if job.predicts_on_shares:
-        if piece.holders not in (None, site.holders):
-            raise ConfigError(
-                f"{job.model} was trained with other holders than {site.name} now names.",
-                fix="Put `holders` back as it was, since they keep the leaves. Or train again.",
-                shareable=True,
-            )
-        if site.dealer and site.dealer not in parties:
-            parties = (*parties, site.dealer)
+    if job.uses_shares_of_model and piece.holders not in (None, site.holders):
+        raise ConfigError(
+            f"{job.model} was trained with other holders than {site.name} now names.",
+            fix="Put `holders` back as it was, since they keep its shares. Or train again.",
+            shareable=True,
+        )
+    if job.predicts_on_shares and site.dealer and site.dealer not in parties:
+        parties = (*parties, site.dealer)
     stored = piece.run, parties, piece.partition, piece.training.boost
     asked = job.model_run, job.parties, job.partition, job.training.boost
     # The protocol decides how IDs are matched, and so what the matching discloses.

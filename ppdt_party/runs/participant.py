@@ -25,6 +25,10 @@ from ppdt_party.runs.obstacles import named_holders
 from ppdt_party.site.site import Site
 
 
+class DiscreetRefusalError(RefusedError):
+    """A refusal for the miner alone. This party has done its part, so no other party notices."""
+
+
 class Call(NamedTuple):
     """The miner's request for one step."""
 

@@ -6,6 +6,7 @@ from ppdt_core.jobs.kinds import Purpose
 from ppdt_party.runs.check import check
 from ppdt_party.runs.evaluate import evaluate
 from ppdt_party.runs.export import export
+from ppdt_party.runs.importance import importance
 from ppdt_party.runs.overlap import overlap
 from ppdt_party.runs.participant import Participant, Script
 from ppdt_party.runs.predict import predict
@@ -21,5 +22,6 @@ SCRIPTS: Mapping[Purpose, Callable[[Participant], Script[None]]] = {
     Purpose.EVALUATE: evaluate,
     Purpose.UNION: union,
     Purpose.OVERLAP: overlap,
+    Purpose.IMPORTANCE: importance,
     Purpose.EXPORT: export,
 }

@@ -12,7 +12,7 @@ from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.net.channels import Route, SecondhandError
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.oversight.ledger import Ledger
-from ppdt_party.runs.participant import Participant
+from ppdt_party.runs.participant import DiscreetRefusalError, Participant
 from ppdt_party.runs.steps import Steps
 from ppdt_party.server.transport import GrpcTransport
 from ppdt_party.site.site import Site
@@ -52,6 +52,8 @@ class Run:
         )
         try:
             return await asyncio.wrap_future(self._thread.submit(self._steps.take, rpc, step))
+        except DiscreetRefusalError:
+            raise  # No peer is waiting, and hanging up would show them the refusal.
         except BaseException:
             self.transport.hang_up()
             raise

@@ -117,34 +117,36 @@ SCORING_WORK_SIZES = Disclosure(
 )
 
 SCORES = Disclosure(
-    number=69,
-    topic=Topic.SCORES,
-    audience=Audience.CLASS_PARTIES,
+    number=112,
+    topic=Topic.PREDICTIONS,
+    audience=Audience.MINER,
     meaning=(
-        "(only the first of them) which records another party lacks, and each other record's "
-        "scores but no path; one that knows the leaves' scores can work paths back from them"
+        "each record's exact scores, which no party sees and from which a model like this one can "
+        "be learned in time; in regression, their unit, which shows the largest outcome to within "
+        "a factor of 4"
     ),
     plain=(
-        "each person's score, from which their answers may be worked out, and who is missing from "
-        "another's table"
+        "each person's exact score; scores are what the model is worth, and many of them can be "
+        "used to imitate it"
     ),
     gravity=Gravity.PEOPLE,
     when=When(Purpose.PREDICT, partition=Partition.VERTICAL, boosted=True),
-    or_when=When(
-        Purpose.EVALUATE, partition=Partition.VERTICAL, boosted=True, only_if=Condition.OPENS_IDS
-    ),
-    since=2,
+    since=3,
+    implied=True,  # It is part of the reply of prediction.PREDICTIONS.
 )
 
 EXPORT = Disclosure(
-    number=70,
+    number=113,
     topic=Topic.EXPORT,
     audience=Audience.MINER,
-    meaning="every tree, with its leaves' scores and its sample's counts",
-    plain="the whole model: every question, and the outcomes counted in each group",
+    meaning=(
+        "every tree, with each node's value, sum of Hessians and gain, from which its number of "
+        "rows can be worked out; of a model that was boosted by sampling, its samples' counts"
+    ),
+    plain="the whole model: every question, and each group's score and size",
     gravity=Gravity.GROUPS,
     when=When(Purpose.EXPORT, boosted=True),
-    since=2,
+    since=3,
 )
 
 REASONS = Disclosure(
@@ -159,16 +161,17 @@ REASONS = Disclosure(
 )
 
 TESTED_COLUMNS = Disclosure(
-    number=85,
+    number=114,
     topic=Topic.REASONS,
     audience=Audience.MINER,
-    meaning="the names of each party's tested columns",
+    meaning=(
+        "the names of the tested columns, with their parties on vertical data, and in regression "
+        "the unit of the moves, which shows the largest outcome to within a factor of 4"
+    ),
     plain="the names of the columns that the model uses",
     gravity=Gravity.TECHNICAL,
-    when=When(
-        Purpose.PREDICT, partition=Partition.VERTICAL, boosted=True, only_if=Condition.EXPLAIN
-    ),
-    since=2,
+    when=When(Purpose.PREDICT, boosted=True, only_if=Condition.EXPLAIN),
+    since=3,
     implied=True,  # It is part of the reply of REASONS.
 )
 
@@ -199,20 +202,30 @@ REASONS_WORK_SIZES = Disclosure(
     implied=True,  # It follows from the requests of SCORING_WORK_SIZES.
 )
 
-PARTIAL_SCORES = Disclosure(
-    number=90,
-    topic=Topic.SCORES,
-    audience=Audience.CLASS_PARTIES,
+IMPORTANCE = Disclosure(
+    number=115,
+    topic=Topic.IMPORTANCE,
+    audience=Audience.MINER,
+    meaning="each party's part of the gains of all tests, to the nearest percent",
+    plain="how much each organisation's columns add to the model, as a percentage",
+    gravity=Gravity.TECHNICAL,
+    when=When(Purpose.IMPORTANCE, partition=Partition.VERTICAL, boosted=True),
+    since=3,
+)
+
+STORED_WORK_SIZES = Disclosure(
+    number=116,
+    topic=Topic.WORK_SIZES,
+    audience=Audience.DEALER,
     meaning=(
-        "(only the first of them) a record's scores, even if it or another party lacks that record"
+        "(only if it has a table) the size of each computation, which follows from its piece of "
+        "the model and the number of any records"
     ),
-    plain="the score even of a person whom it or another does not know",
-    gravity=Gravity.PEOPLE,
-    when=When(
-        Purpose.PREDICT,
-        partition=Partition.VERTICAL,
-        boosted=True,
-        only_if=Condition.UNKNOWN_AS_MISSING,
+    plain=WORK_SIZES.plain,
+    gravity=Gravity.TECHNICAL,
+    when=When(Purpose.IMPORTANCE, partition=Partition.VERTICAL, boosted=True),
+    or_when=When(
+        Purpose.PREDICT, partition=Partition.HORIZONTAL, boosted=True, only_if=Condition.EXPLAIN
     ),
-    since=2,
+    since=3,
 )

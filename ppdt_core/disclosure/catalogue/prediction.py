@@ -24,12 +24,12 @@ RECORD_PATHS = Disclosure(
 )
 
 PREDICTIONS = Disclosure(
-    number=56,
+    number=110,
     topic=Topic.PREDICTIONS,
     audience=Audience.MINER,
     meaning=(
-        "each record's class probabilities, which parties have its ID, and how many records each "
-        "party handled at each step; the parties see the IDs asked for"
+        "each record's class probabilities or number, which parties have its ID, and how many "
+        "records each party handled at each step; the parties see the IDs asked for"
     ),
     plain=(
         "the prediction for each person it asks about, and which organisations know that person; "
@@ -37,6 +37,7 @@ PREDICTIONS = Disclosure(
     ),
     gravity=Gravity.PEOPLE,
     when=When(Purpose.PREDICT),
+    since=3,
 )
 
 REASONS = Disclosure(
@@ -54,17 +55,17 @@ REASONS = Disclosure(
 )
 
 PARTIAL_PREDICTIONS = Disclosure(
-    number=88,
+    number=111,
     topic=Topic.PREDICTIONS,
     audience=Audience.MINER,
     meaning=(
-        "the class probabilities of a record that only some parties have, from those parties' "
-        "columns alone"
+        "the class probabilities or number of a record that only some parties have, from those "
+        "parties' columns alone"
     ),
     plain="a prediction for a person whom only some organisations know, from their data alone",
     gravity=Gravity.PEOPLE,
     when=When(Purpose.PREDICT, partition=Partition.VERTICAL, only_if=Condition.UNKNOWN_AS_MISSING),
-    since=2,
+    since=3,
 )
 
 PARTIAL_RECORD_PATHS = Disclosure(

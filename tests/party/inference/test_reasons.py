@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning import plain
 from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import TrainingOptions
@@ -15,9 +14,10 @@ from ppdt_core.model.prediction import probabilities
 from ppdt_core.model.reasons import NO_REASON, reasons
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.table import MISSING, NumericColumn
-from ppdt_miner.predicting import reasons_from
+from ppdt_miner.answers import read_reasons, sum_of_terms
 from tests.support.commands import WEATHER_CSV
 from tests.support.federation import federation, mixed, with_ids
+from tests.support.predicting import predict
 from tests.support.tables import table_from
 
 BOOSTED = TrainingOptions(boost=3, max_depth=3)
@@ -67,7 +67,9 @@ def test_moves_worked_out_by_hand():
 
 def test_a_records_moves_add_up_to_its_score_less_a_constant():
     model = boost(table := mixed(classes=2), BOOSTED, 1)
-    moved = moves.moves(model, table, np.zeros(table.rows, np.intp)).sum(axis=0) / 4096
+    moved = moves.moves(model, table, np.zeros(table.rows, np.intp)).sum(axis=0) * moves.unit_of(
+        model
+    )
     scores = np.diff(np.log(probabilities(model, table)))[:, 0]
     assert np.ptp(scores - moved) < 1e-9 < np.ptp(scores)
 
@@ -80,25 +82,12 @@ def wide(classes):
     return replace(table, features=(*table.features, *more))
 
 
-def predict(sites, ids, options, **asked):
-    trained = sites.piece("p1")
-    everyone = sites.names
-    if not (options.boost and sites.partition == "vertical"):
-        sites.names, sites.sites = list(sites.tables), {n: sites.sites[n] for n in sites.tables}
-    sites.open("predict", model="m", model_run=trained.run, training=options, **asked)
-    sites.step(Rpc.PREDICT, ids=ids)
-    told, sites.names = [reply.prediction for reply in sites.replies[-len(sites.names) :]], everyone
-    found = np.full((len(ids), len(sites.piece(list(sites.tables)[-1]).forest.classes)), np.nan)
-    for each in told:
-        found[each.answered] = np.reshape(each.probabilities, (-1, found.shape[1]))
-    return found, told
-
-
 @pytest.mark.parametrize(
     ("options", "partition", "parties", "classes", "dealer"),
     [
         (TrainingOptions(), "horizontal", 3, 3, True),
         (BOOSTED, "horizontal", 3, 3, True),
+        (BOOSTED, "horizontal", 2, 2, True),
         (TrainingOptions(), "vertical", 3, 3, True),
         (BOOSTED, "vertical", 2, 2, True),
         (BOOSTED, "vertical", 2, 2, False),
@@ -108,13 +97,25 @@ def predict(sites, ids, options, **asked):
 def test_the_parties_give_the_whole_models_reasons(options, partition, parties, classes, dealer):
     table = wide(classes)
     model = (sites := federation(table, partition, parties, seed=1, dealer=dealer)).train(options)
-    found, told = predict(sites, list(map(str, range(table.rows))), options, explain=True)
-    pairs = zip(reasons_from(told, found), reasons(model, table), strict=True)
+    found = predict(sites, range(table.rows), explain=True)
+    pairs = zip(found.reasons, reasons(model, table), strict=True)
     # Equal moves may come in either order.
     assert all(sorted(ours.split("; ")) == sorted(whole.split("; ")) for ours, whole in pairs)
-    if options.boost and partition == "vertical":
-        assert min(min(each.moves) for each in told[:2]) > 2**32
-        assert len(told[0].moves) == 4 * table.rows < len(model.features()) * table.rows
+    if options.boost:
+        terms = [reply.prediction.moves for reply in sites.replies if reply.prediction.moves]
+        assert min(map(min, terms)) > 2**32
+        assert list(map(len, terms)) == [4 * table.rows] * 2
+        assert len(model.features()) > 4
+
+
+def test_horizontal_reasons_are_opened_only_for_a_record_that_one_party_has():
+    sites = federation(mixed(classes=2), "horizontal")
+    sites.train(TrainingOptions(boost=1, max_depth=2))
+    sites.tables["p2"] = sites.tables["p1"]
+    found = predict(sites, [0, 149, "nobody"], explain=True)
+    assert found.statuses == ["held by several parties", "ok", "unknown to every party"]
+    keys = sum_of_terms(filter(None, (reply.prediction.moves for reply in sites.replies)))
+    assert (keys.reshape(3, -1) >> moves.SIZE_SHIFT).any(axis=1).tolist() == [False, True, False]
 
 
 @pytest.mark.parametrize("options", [TrainingOptions(), BOOSTED])
@@ -130,14 +131,16 @@ def test_a_party_that_lacks_a_record_has_missing_values_if_asked(options, lackin
     )
     expected = probabilities(model, blanked)
 
-    found, told = predict(sites, ids, options, unknown_as_missing=True, explain=True)
-    assert np.abs(found - expected).max() < 1e-9
-    assert [len(each.lacking) for each in told] == [150 * (n == lacking) for n in sites.names]
-    assert reasons_from(told, found) == reasons(model, blanked)
+    found = predict(sites, ids, unknown_as_missing=True, explain=True)
+    assert np.abs(found.probabilities - expected).max() < 1e-9
+    assert set(found.statuses) == {f"scored without {lacking}"}
+    assert found.reasons == reasons(model, blanked)
 
-    found, told = predict(sites, ids, options, explain=True)
-    assert np.isnan(found).all()
-    assert set(reasons_from(told, found)) == {NO_REASON}
+    found = predict(sites, ids, explain=True)
+    assert np.isnan(found.probabilities).all()
+    assert set(found.statuses) == {f"unknown to {lacking}"}
+    told = [reply.prediction for reply in sites.replies[-len(sites.names) :]]
+    assert set(read_reasons(told, found.probabilities, 3)) == {NO_REASON}
 
 
 def blank(column):

@@ -115,7 +115,7 @@ def test_a_record_is_predicted_under_any_spelling():
     federation.open("predict", model="m", model_run=federation.piece("p1").run)
     federation.step(Rpc.PREDICT, ids=["1.0", "03", "99"])
     found = federation.replies[-1].prediction
-    assert (found.answered, found.probabilities) == ([0, 1], [1, 0, 0, 1])
+    assert (found.answered, found.outputs) == ([0, 1], [1, 0, 0, 1])
 
 
 def coded(flags, classes):

@@ -44,6 +44,9 @@ def train_and_use(sites, options):
     for scores in (False, True):
         sites.open("evaluate", **model, scores=scores)
         sites.step(Rpc.EVALUATE)
+    if options.boost and sites.partition == "vertical":
+        sites.open("importance", **model)
+        sites.step(Rpc.IMPORTANCE)
     sites.open("export", **model)
     sites.ask(lambda stub, _: stub.Export(wire.Step(run=sites.job.run, number=1)))
 

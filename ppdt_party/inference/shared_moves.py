@@ -1,0 +1,183 @@
+"""The reasons for a boosted score, on shares. Only each record's largest moves are ever opened."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ppdt_core.disclosure import catalogue
+from ppdt_core.jobs.stored import Piece
+from ppdt_core.learning.options import Partition
+from ppdt_core.limits import MAX_PARTIES
+from ppdt_core.model import moves
+from ppdt_core.model.forest import Forest
+from ppdt_core.model.prediction import Router
+from ppdt_core.tables.table import MISSING, Table
+from ppdt_core.wire import ppdt_pb2 as wire
+from ppdt_party.boosting.node_values import Shapes, levels_of
+from ppdt_party.mpc.sharing.engine import Engine, computation
+from ppdt_party.mpc.sharing.reveal import reveal_to_miner
+from ppdt_party.mpc.sharing.selection import keep_numbers, tournament
+from ppdt_party.mpc.sharing.shares import Shares, XorShares
+from ppdt_party.mpc.sharing.words import words
+from ppdt_party.splitting.forest import SharedForest
+
+
+class SharedMoves:
+    def __init__(self, model: SharedForest, piece: Piece) -> None:
+        """Every owner calls this. Learns: the holders, which tests are of one column."""
+        engine, forest = model.engine, piece.forest
+        self._engine, self._model, self._adds_to = engine, model, list(forest.adds_to)
+        self._columns = _own_columns(forest)
+        if piece.partition is Partition.VERTICAL:
+            self._columns = _all_columns(engine, forest, self._columns)
+        # Each test's two children's values, less its own.
+        if piece.by_sampling and engine.is_holder:
+            known = [change for tree in forest.trees for change in moves.changes(tree)]
+            self._changes = engine.constant(known) * round(model.unit * moves.SAMPLED_UNIT)
+        else:
+            tests = np.flatnonzero(np.concatenate(model.shapes))
+            self._changes = model.values[_below_roots(model.shapes)] - model.values[tests.repeat(2)]
+
+    def for_miner(self, outcomes: XorShares, explained: XorShares) -> list[int]:
+        """This holder's terms of each record's keys, which `moves.largest` describes.
+
+        Gives: the holders, (tests, records) [outcomes], and (scores, records) [bits] that say which
+        score of a record is explained, if any. Learns: the miner, the keys. A party that computes
+        may learn the number of tested columns.
+        """
+        engine, columns = self._engine, self._columns
+        if not len(columns):
+            return []
+        counted = explained[self._adds_to]
+        by_test = _moves_at_tests(engine, self._model.shapes, outcomes, counted, self._changes)
+        by_column = by_test[np.argsort(columns, kind="stable")].group_sums(np.bincount(columns))
+        keys = _largest(engine, by_column).transpose()
+        return list(map(int, reveal_to_miner(engine, catalogue.boosting.REASONS, keys).flat))
+
+
+class HorizontalReasons:
+    """Every owner knows the leaves, but the values above them would show the nodes' sizes.
+
+    So those stay shared, and the party that has a record gives its paths as shares.
+    """
+
+    def __init__(self, engine: Engine, piece: Piece, table: Table) -> None:
+        self._engine, self._forest = engine, piece.forest
+        self._router = Router(piece.forest, table)
+        self._model = SharedForest.of(engine, piece)
+        self._moves = SharedMoves(self._model, piece)
+
+    def for_miner(self, rows: NDArray[np.intp], winners: NDArray[np.intp]) -> wire.Prediction:
+        """Every owner calls this.
+
+        Gives: each owner, its row for each record or MISSING, and the class that it predicts.
+        Learns: the miner, the largest moves of each record that exactly one party has.
+
+        1. Each owner shares its records' [outcomes] and [winners], and zeros for other records.
+        2. The holders XOR all owners' bits, and drop the records that several parties have.
+        """
+        engine, forest, found = self._engine, self._forest, wire.Prediction()
+        tests, scores = list(forest.tests()), np.arange(forest.score_count)[:, None]
+        step = self._model.rows_at_once
+        for block in (slice(first, first + step) for first in range(0, len(rows), step)):
+            has = rows[block] != MISSING
+            wins = (winners[block] == scores) | (len(scores) == 1)
+            goes_left = [self._router.branches(test, rows[block]) == 0 for test in tests]
+            own = np.vstack([*goes_left, wins]) & has
+            bits = XorShares.zeros(*own.shape, word=np.uint8)
+            for party in engine.owners:
+                bits ^= engine.share_bits(party, own.shape, own)
+            outcomes, winning = bits.split([len(tests), len(scores)])
+            work = partial(self._terms, outcomes, winning, engine.pool(words(has)))
+            found.moves.extend(engine.among_holders(work) or ())
+        if engine.is_first:
+            found.columns.extend(forest.features())
+            found.unit = self._model.unit
+        return found
+
+    def _terms(self, outcomes: XorShares, wins: XorShares, parties: Shares) -> list[int]:
+        engine = self._engine
+        is_single = engine.is_negative(parties - engine.constant(2), MAX_PARTIES.bit_length())
+        explained = engine.all_of([wins, is_single.broadcast_to(wins.shape)])
+        return self._moves.for_miner(outcomes, explained)
+
+
+def _own_columns(piece: Forest) -> NDArray[np.intp]:
+    """The column of each test that this party knows, by its position among the tested ones."""
+    positions = {name: position for position, name in enumerate(piece.features())}
+    return np.array([positions[test.column or ""] for test in piece.tests()], np.intp)
+
+
+def _all_columns(engine: Engine, piece: Forest, own: NDArray[np.intp]) -> NDArray[np.intp]:
+    """At the holders, each test's column among all parties' tested ones, in the parties' order."""
+    link, row = engine.link, catalogue.boosting.TESTS_OF_ONE_COLUMN
+    link.tell(engine.holders, row, own.tolist())
+    parties = np.array([n.party for tree in piece.trees for n in tree if n.branches], object)
+    numbers, first = np.zeros(len(parties), np.intp), 0
+    if not engine.is_holder:
+        return numbers
+    for party in engine.owners:
+        told = own.tolist() if party == link.me else link.learn(party, row, list[int])
+        numbers[parties == party] = np.add(told, first)
+        first += len(set(told))
+    return numbers
+
+
+def _below_roots(shapes: Shapes) -> NDArray[np.bool_]:
+    """Which nodes are not roots. In order, they are the two children of each test in turn."""
+    return np.concatenate([np.arange(len(shape)) > 0 for shape in shapes])
+
+
+@computation
+def _moves_at_tests(
+    engine: Engine, shapes: Shapes, outcomes: XorShares, counted: XorShares, changes: Shares
+) -> Shares:
+    """(tests, records) shares of how far each test moves a record, in the trees that are counted.
+
+    A record reaches a left child if it reaches the parent AND goes left there. It reaches the right
+    child if it reaches the parent but not the left child. Each depth takes one round.
+    """
+    below_roots = _below_roots(shapes)
+    test_of = np.cumsum(np.concatenate(shapes) > 0) - 1
+    reached = counted.blank(len(below_roots))
+    reached[~below_roots] = counted
+    for parents, (left, right) in levels_of(shapes):
+        reached[left] = engine.all_of([reached[parents], outcomes[test_of[parents]]])
+        reached[right] = reached[parents] ^ reached[left]
+    (moved,) = keep_numbers(engine, reached[below_roots], changes[:, None])
+    return moved[0::2] + moved[1::2]
+
+
+@computation
+def _largest(engine: Engine, moved: Shares) -> Shares:
+    """As `moves.largest`, transposed. No two keys of a record are equal."""
+    negative = engine.is_negative(moved, moves.KEY_BITS)
+    below_zero, sign = keep_numbers(engine, negative, moved, engine.constant(1))
+    keys = ((moved - below_zero * 2) << moves.SIZE_SHIFT) + sign
+    keys += engine.constant(moves.column_keys(len(moved)))
+    found = []
+    for _ in range(min(len(moved), moves.MOVES_SHOWN)):
+        best, is_lower = _highest(engine, keys)
+        found.append(best)
+        keys = keep_numbers(engine, is_lower, keys)[0]
+    return Shares.stack(found)
+
+
+@computation
+def winning_scores(engine: Engine, scores: Shares) -> XorShares:
+    """(scores, records) bits that mark each record's highest score. A tie goes to the first."""
+    precedence = np.arange(len(scores))[::-1, None]
+    _, is_lower = _highest(engine, scores * len(scores) + engine.constant(precedence))
+    return engine.negated(is_lower)
+
+
+def _highest(engine: Engine, keys: Shares) -> tuple[Shares, XorShares]:
+    """The highest of the keys along the first axis, and whether each key is below it."""
+
+    def exceeds(a: Shares, b: Shares) -> XorShares:
+        return engine.is_negative(b[0] - a[0], moves.KEY_BITS)
+
+    no_labels = XorShares.zeros(0, *keys.shape, word=np.uint8)
+    best, _ = tournament(engine, keys[None], no_labels, [len(keys)], exceeds)
+    return best[0, 0], exceeds(best, keys[None])
