@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 import yaml
 
-from ppdt_miner import load_model
-from tests.support.commands import WEATHER_CSV, miner, party, split
+from ppdt_miner import Miner, RefusedError, load_model
+from tests.support.commands import WEATHER_CSV, edit_yaml, miner, party, split
 
 pytestmark = pytest.mark.slow
 
@@ -59,6 +59,44 @@ def test_a_weighted_regression_is_suggested_and_rehearsed(table, tmp_path):
     assert '"column": "y"' in expected
     layout = ["--partition", "vertical", "--match", "hidden", "--out", tmp_path / "out"]
     assert miner("simulate", *flags, *layout).stdout == expected
+
+
+def test_a_vertical_regression_is_used_without_an_export_until_a_holder_deletes_it(table, tmp_path):
+    frame = pd.read_csv(table)
+    frame = frame.assign(cost=40 * frame.y + 300 * (frame.kind == "p")).drop(columns="class")
+    frame[["y", "x", "kind", "cost"]].to_csv(table, index=False)
+    flags = ["--parties", 2, "--no-dealer", "--boost", 2, "--objective", "regression"]
+    daemons = split(
+        out := tmp_path / "out", *flags, table=table, label="cost", partition="vertical"
+    )
+    edit_yaml(out / "party1/party.yaml", lambda c: c["policy"].update(predict_training_ids=False))
+    (ids := tmp_path / "ids.txt").write_text("1\n2\nnobody\n")
+    analyst, model = Miner(out / "topology.yaml"), [out / "topology.yaml", "--model", "m"]
+    with daemons:
+        analyst.train("m")
+        whole, by_column = analyst.export("m"), analyst.importance("m")
+        assert [(each.column, each.party) for each in by_column.columns[:2]] == [
+            ("y", "party1"),
+            ("kind", "party2"),
+        ]
+        found = pd.read_csv(io.StringIO(miner("predict", *model, "--ids", ids).stdout))
+        assert list(found.predicted[:2]) == pytest.approx(list(whole.predict(frame[:2])))
+        assert list(found.status) == ["ok", "ok", "unknown to party1 and party2"]
+
+        strict = {"export": [], "predict_training_ids": False}
+        edit_yaml(out / "party2/party.yaml", lambda c: c["policy"].update(strict))
+        daemons.stop("party2")
+        daemons.start("party2")
+        assert json.loads(miner("importance", *model, "--format", "json").stdout) == {
+            "columns": [],
+            "parties": {name: round(share, 2) for name, share in by_column.parties.items()},
+        }
+        with pytest.raises(RefusedError, match=r"party2 refuses under policy\.predict_training"):
+            analyst.predict("m", [1])
+
+        assert "gone" in party("withdraw", out / "party1/party.yaml", "m", "--delete").stderr
+        with pytest.raises(RefusedError, match="the model is gone"):
+            analyst.predict("m", ["nobody"])
 
 
 def test_unseeded_samples_are_not_claimed_to_be_equal(table, tmp_path):
