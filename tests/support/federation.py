@@ -43,6 +43,9 @@ class _Stub:
     def __init__(self, steps):
         self._steps = steps
 
+    def Export(self, step):
+        return [wire.Chunk(data=self._steps.take(Rpc.EXPORT, step))]
+
     def __getattr__(self, name):
         return partial(self._steps.take, Rpc(name))
 

@@ -8,7 +8,6 @@ from ppdt_core.errors import DataError
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.tables.row_ids import row_ids
-from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.mpc.link import THE_MINER, Link
 from ppdt_party.oversight.outlet import Outlet
 from tests.support.federation import Federation, by_columns, federation, with_ids
@@ -48,7 +47,7 @@ def train_and_use(sites, options):
         sites.open("importance", **model)
         sites.step(Rpc.IMPORTANCE)
     sites.open("export", **model)
-    sites.ask(lambda stub, _: stub.Export(wire.Step(run=sites.job.run, number=1)))
+    sites.run.export()
 
 
 def run_every_kind_of_job():
