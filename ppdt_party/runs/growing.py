@@ -66,7 +66,7 @@ def _align(
 ) -> Binned:
     """Vertical data: the owners match their rows by ID, and each bins its own columns."""
     assert dataset, "only the owners get here"
-    matcher, table = me.matcher(roster, engine), dataset.table(job.training.max_bins)
+    matcher, table = me.matcher(roster, engine), dataset.table(job.training)
     if engine is None:
         own = align_and_bin(matcher, table, job.training, roster.min_bin_size, require_few_rows)
         return agree_on_sizes(me.link, job, roster, own, me.report)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.learning.boosting import targets
 from ppdt_core.learning.boosting.arithmetic import Arithmetic
 from ppdt_core.learning.boosting.rows import ScoredRows
 from ppdt_core.learning.nodes import Split
@@ -85,7 +86,10 @@ class Dataset(ABC):
     in_place: bool  # whether the rows stay in a database
 
     def __init__(self, outline: Table, rows: int) -> None:
-        """`outline` has the columns, categories and reader's remarks, but maybe not the rows."""
+        """`outline` has the columns, categories and reader's remarks, but maybe not the rows.
+
+        It does have the least and the greatest weight and outcome.
+        """
         self.outline, self.rows, self.id_format = outline, rows, outline.id_format
         self.features = tuple(map(Heading.of, outline.features))
         self.label = Heading.of(outline.label) if outline.label else None
@@ -102,6 +106,14 @@ class Dataset(ABC):
         """In code point order."""
         found = self._outlines[column_key(column)]
         return found.values if isinstance(found, NominalColumn) else ()
+
+    def largest_weight(self) -> float | None:
+        """None if the table has no column of weights."""
+        return targets.largest_weight(self.outline)
+
+    def largest_outcome(self) -> float:
+        """In a regression, the size of the label that is furthest from 0."""
+        return targets.largest_outcome(self.outline)
 
     def warnings(self, partition: Partition | None, *, classifies: bool = True) -> Sequence[str]:
         """Signs that the table was misread. They name columns and values."""
@@ -137,14 +149,6 @@ class Dataset(ABC):
     @abstractmethod
     def ranks(self, column: str) -> Callable[[NDArray[np.float64]], NDArray[np.intp]]:
         """For any numbers, how many of the column's known values are below each."""
-
-    @abstractmethod
-    def largest_weight(self) -> float | None:
-        """None if the table has no column of weights."""
-
-    @abstractmethod
-    def largest_outcome(self) -> float:
-        """In a regression, the size of the label that is furthest from 0."""
 
     # Sums over the rows, for training and evaluation.
 
@@ -201,8 +205,8 @@ class Dataset(ABC):
         """Every row, with at least its ID."""
 
     @abstractmethod
-    def table(self, max_bins: int | None = None) -> Table:
-        """Every row. A number may stand for its bin."""
+    def table(self, options: TrainingOptions | None = None) -> Table:
+        """Every row. A feature's number may stand for its bin, under those `options`."""
 
 
 def column_names(dataset: Dataset) -> list[str]:

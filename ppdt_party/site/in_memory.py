@@ -63,12 +63,6 @@ class LoadedTable(Dataset):
         known = np.sort(numbers[~np.isnan(numbers)])
         return lambda probes: np.searchsorted(known, probes)
 
-    def largest_weight(self) -> float | None:
-        return targets.largest_weight(self.outline)
-
-    def largest_outcome(self) -> float:
-        return targets.largest_outcome(self.outline)
-
     def scored_rows(
         self,
         schema: Schema,
@@ -116,7 +110,7 @@ class LoadedTable(Dataset):
     def identified(self) -> Table:
         return self.outline
 
-    def table(self, max_bins: int | None = None) -> Table:
+    def table(self, options: TrainingOptions | None = None) -> Table:
         return self.outline
 
     def rows_by_category(self, column: str) -> NDArray[np.int64]:

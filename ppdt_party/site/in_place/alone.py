@@ -1,4 +1,4 @@
-"""Cross-validation of one party's table in the clear, from nothing but counts."""
+"""Cross-validation of one party's table in the clear, from nothing but sums."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,19 +6,22 @@ from typing import Any
 import numpy as np
 
 from ppdt_core.learning import rules
+from ppdt_core.learning.boosting.arithmetic import outcome_exponent_for, weight_exponent_for
+from ppdt_core.learning.boosting.plain import boost_rows
+from ppdt_core.learning.boosting.setup import arithmetic_for
 from ppdt_core.learning.nodes import Node, Split, finished_tree
 from ppdt_core.learning.options import TrainingOptions, under_floor
 from ppdt_core.learning.plain_scoring import Histogram, best_split
 from ppdt_core.learning.pruning import Branch, attach, prune
-from ppdt_core.learning.sampling import Keys
+from ppdt_core.learning.sampling import Keys, sampling_keys
 from ppdt_core.limits import MAX_COUNTS_PER_NODE
 from ppdt_core.metrics.folds import require_training_rows
-from ppdt_core.metrics.tally import Tally, new_tallies
+from ppdt_core.metrics.tally import AnyTally, new_tallies
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Feature, NominalFeature, Schema
 from ppdt_core.tables.table import Kind
 from ppdt_party.site.bins import own_bins
-from ppdt_party.site.dataset import Counter, Dataset, FoldChoice, WeightArray
+from ppdt_party.site.dataset import Dataset, FoldChoice
 
 
 def cross_validate_counts(
@@ -28,7 +31,7 @@ def cross_validate_counts(
     keys: Keys,
     seed: int | None,
     between: Callable[[], None],
-) -> list[Tally]:
+) -> list[AnyTally]:
     """As `cross_validate`, but only the whole model is tallied."""
     assert dataset.label is not None
     features: list[Feature] = [
@@ -38,29 +41,37 @@ def cross_validate_counts(
         for column in dataset.features
     ]
     label = dataset.label.name
-    schema = Schema(tuple(features), label, tuple(dataset.categories(label)))
-    everything = dataset.counter(schema, min(32, 52 - dataset.rows.bit_length()))
-    tallies = new_tallies(len(schema.classes), None)
+    classes = () if options.is_regression else tuple(dataset.categories(label))
+    schema = Schema(tuple(features), label, classes)
+    tallies = new_tallies(len(classes), options.boost)[-1:]
     for number in range(folds):
         between()
         fold = FoldChoice(number, folds, keys, seed is not None, None)
-        counter = everything.without(fold)
-        (class_rows,) = counter.class_weights([counter.root()])
-        require_training_rows(class_rows.sum())
         if options.boost:
-            raise NotImplementedError  # TRANSITION
-        model = _tree(counter, schema, dataset.rows, class_rows, under_floor(options))
+            model = _boosted(dataset, schema, options, fold, sampling_keys(seed, number))
+        else:
+            model = _tree(dataset, schema, under_floor(options), fold)
         dataset.tally(tallies, model, fold)
     return tallies
 
 
-def _tree(
-    counter: Counter[Any],
-    schema: Schema,
-    size: int,
-    class_rows: WeightArray,
-    options: TrainingOptions,
+def _boosted(
+    dataset: Dataset, schema: Schema, options: TrainingOptions, fold: FoldChoice, keys: Keys
 ) -> Forest:
+    heaviest = dataset.largest_weight()
+    weight_exponent = None if heaviest is None else weight_exponent_for(heaviest)
+    exponent = outcome_exponent_for(dataset.largest_outcome()) if options.is_regression else 0
+    arithmetic = arithmetic_for(options, dataset.rows, len(schema.classes), weight_exponent)
+    rows = dataset.scored_rows(schema, arithmetic, exponent, keys, fold, by_id=fold.by_id)
+    require_training_rows(bool(rows.target_totals().any()))
+    return boost_rows(schema, rows, arithmetic, options, exponent)
+
+
+def _tree(dataset: Dataset, schema: Schema, options: TrainingOptions, fold: FoldChoice) -> Forest:
+    size = dataset.rows
+    counter = dataset.counter(schema, min(32, 52 - size.bit_length())).without(fold)
+    (class_rows,) = counter.class_weights([counter.root()])
+    require_training_rows(class_rows.sum())
     by_class, floor = rules.weighting(class_rows, options)
     ends = np.cumsum([feature.bins + 1 for feature in schema.features])
 

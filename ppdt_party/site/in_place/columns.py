@@ -22,6 +22,7 @@ from ppdt_core.errors import DataError, NoRowsError
 from ppdt_core.limits import MAX_POOLED_ROWS
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.reading.cells import connect
+from ppdt_core.tables.reading.labels import as_one_class, require_some_weight
 from ppdt_core.tables.reading.misreads import missing_notes
 from ppdt_core.tables.reading.reader import named_keys, read_cells
 from ppdt_core.tables.reading.row_names import may_be_row_names
@@ -32,7 +33,7 @@ from ppdt_core.tables.warnings import RARE
 from ppdt_party.site.in_place import cells as engine_cells
 from ppdt_party.site.in_place.cells import Cells, are_few, are_unique, checksum, count_cells
 from ppdt_party.site.in_place.database import Database, Family, Row
-from ppdt_party.site.in_place.sql import choice
+from ppdt_party.site.in_place.sql import choice, double
 
 OUTLINE_ROWS = 10_000  # a longer table's counts are scaled to this
 _MARKED = 1_000
@@ -51,6 +52,10 @@ class Summary:
     parsed: str | None
     is_listed: bool  # every cell is
     is_plain: bool  # `parsed` is right for every cell
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        return self.outline.values if isinstance(self.outline, NominalColumn) else ()
 
     def histogram(self) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """A listed column's different numbers, ascending, and their rows."""
@@ -71,7 +76,9 @@ class Summary:
 class Reading(NamedTuple):
     rows: int
     outline: Table
-    columns: dict[str, Summary]  # the features and the class, by key
+    columns: dict[str, Summary]  # by key: the features, and the outline's `exact_label`
+    outcome: Summary | None
+    weights: Summary | None
     ids: list[Cells]
     decimal: str
     used: list[Cells]
@@ -127,6 +134,8 @@ def read_in_place(db: Database, settings: TableSettings, only: Collection[str] |
         else:
             special = _special_numbers(settings, wanted[n], decimal)
             _list_the_odd(listings[n], rows, special, settings.decimal or db.decimal_marks)
+            if wanted[n] in _label_and_weight(settings, only):
+                _sample_the_ends(listings[n])
     if any(sum(listings[n].counts.values()) != rows for n in wanted if not listings[n].cast):
         raise db.changed()
     length = max(min(rows, OUTLINE_ROWS), *(each.length(rows) for each in listings))
@@ -148,16 +157,33 @@ def read_in_place(db: Database, settings: TableSettings, only: Collection[str] |
             loaded, header_fix=db.header_fix, decimal_marks=db.decimal_marks, in_order=False
         )
         outline, positions = read_cells(loaded, settings, only)
-    read = [*outline.features, *filter(None, [outline.label])]
-    listing = {
-        column.name: listings[positions[column_key(column.name)]]
-        for column in (*read, *outline.ids)
-    }
-    columns = {column_key(c.name): _summary(listing[c.name], c, rows) for c in read}
+
+    def listing(column: Column) -> _Listing:
+        return listings[positions[column_key(column.name)]]
+
+    def summary(column: Column) -> Summary:
+        return _summary(listing(column), column, rows)
+
+    if outline.outcome and listing(outline.outcome).cast:
+        # Its numbers are too many to be classes, however few of them the sample has.
+        outline = replace(outline, label=as_one_class(outline.outcome))
+    if outline.label_is_quantity:
+        db.require_no_totals()
+    if outline.weights:
+        require_some_weight(db.source, outline.weights.name, outline.weights.numbers.max())
+    read = [*outline.features, *filter(None, [outline.exact_label])]
+    columns = {column_key(column.name): summary(column) for column in read}
     notes = missing_notes(read, settings.missing, lambda c: columns[column_key(c.name)].missing)
     outline = replace(outline, notes=(*outline.notes, *notes))
-    ids = [listing[column.name].cells for column in outline.ids]
-    return Reading(rows, outline, columns, ids, decimal, used, first)
+    outcome, weights = (summary(c) if c else None for c in (outline.outcome, outline.weights))
+    ids = [listing(column).cells for column in outline.ids]
+    return Reading(rows, outline, columns, outcome, weights, ids, decimal, used, first)
+
+
+def _label_and_weight(settings: TableSettings, only: Collection[str] | None) -> set[str]:
+    """Their keys. Weights are read only for training."""
+    names = [settings.label, settings.weight if only is None else None]
+    return {column_key(name) for name in names if name is not None}
 
 
 def _roles(
@@ -165,20 +191,22 @@ def _roles(
 ) -> tuple[dict[int, str], list[int]]:
     """The keys of the columns to list, and the columns that may be IDs. The others stay unread."""
     renamed = {column_key(old): new for old, new in settings.rename.items()}
-    label, named = column_key(settings.label or "\0"), named_keys(settings, only)
-    ids = {*map(column_key, (DEFAULT_ID,) if settings.id is None else settings.id)} - {label}
+    needed, named = _label_and_weight(settings, only), named_keys(settings, only)
+    ids = {*map(column_key, (DEFAULT_ID,) if settings.id is None else settings.id)} - needed
     ignored = {column_key(name) for name, kind in settings.columns.items() if kind == "ignore"}
     wanted, identifying = {}, []
     for n, header in enumerate(headers):
         key = column_key(name := renamed.get(column_key(header), header))
         if key in ids or (may_be_row_names(n, name) and key not in named):
             identifying.append(n)
-        elif key == label or (key not in ignored if only is None else key in map(column_key, only)):
+        elif key in needed or (
+            key not in ignored if only is None else key in map(column_key, only)
+        ):
             wanted[n] = key
     return wanted, identifying
 
 
-def _aggregates(db: Database, terms: Sequence[str]) -> Sequence[int]:
+def _aggregates(db: Database, terms: Sequence[str]) -> Row:
     query = db.sql("SELECT _terms FROM _cells", terms=", ".join(terms), cells=db.relation)
     return db.rows(query)[0]
 
@@ -224,6 +252,16 @@ def _list_the_odd(listing: _Listing, rows: int, special: Sequence[float], marks:
     size = math.ceil(parsed_rows * min(1, OUTLINE_ROWS / rows))
     also = cells.some(_MARKED, f"{marked} AND {ordinary}", beside=cast) if is_text else []
     listing.sample = [*also, *cells.some(max(size - len(also), 0), ordinary, beside=cast)]
+
+
+def _sample_the_ends(listing: _Listing) -> None:
+    """The reader checks the range of weights and outcomes, and boosting scales them by it."""
+    cells, cast, ordinary = listing.cells, listing.cast or "NULL", listing.is_ordinary or "FALSE"
+    number = choice(ordinary, cast)
+    for end in _aggregates(cells.db, [f"MIN({number})", f"MAX({number})"]):
+        if end is not None:
+            found = cells.some(1, f"{number} = {double(end)}", beside=cast)
+            listing.sample = [*listing.sample, *found]
 
 
 def _summary(listing: _Listing, column: Column, rows: int) -> Summary:

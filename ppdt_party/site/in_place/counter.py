@@ -1,4 +1,4 @@
-"""The `Counter` and the `Sampler` of a table in place. A node is the way that leads to it."""
+"""The `Counter` of a table in place. A node is the way that leads to it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,24 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.learning.boosting.arithmetic import UNIT_BITS as SCORE_BITS  # TRANSITION
 from ppdt_core.learning.nodes import Split
 from ppdt_core.model.counts import EPSILON
-from ppdt_core.model.forest import Missing, Nodes, TreeNode, children_in
-from ppdt_core.model.schema import NominalFeature, Schema
+from ppdt_core.model.schema import Schema
 from ppdt_party.site.dataset import FoldChoice, WeightArray
 from ppdt_party.site.in_place import routing
 from ppdt_party.site.in_place.routing import Fork, Multiway, Node, Start
-from ppdt_party.site.in_place.sql import choice, double, search, total
+from ppdt_party.site.in_place.sql import double, search
 from ppdt_party.site.in_place.view import View
-
-
-class _Twoway(NamedTuple):
-    column: int
-    goes_left: str
-
-    def sql(self, branches: Sequence[object], missing: object) -> str:
-        return choice(self.goes_left, *branches)
 
 
 class _Survey(NamedTuple):
@@ -115,39 +105,6 @@ class InPlaceCounter:
     def _fork(self, node: Node, split: Split) -> Fork:
         test = Multiway.of(self.view, split, has_gaps=self.view.columns[split.column].missing > 0)
         return Fork(node, test, len(test.bounds) + 1)
-
-
-def score_of(view: View, trees: Sequence[Nodes]) -> str:
-    """What the trees' leaves add up to, as a whole number."""
-
-    def below(tree: Nodes, children: Sequence[range], n: int) -> str:
-        if not tree[n].branches:
-            return str(round((tree[n].score or 0) * 2**SCORE_BITS))
-        return choice(goes_left(view, tree[n]), *(below(tree, children, k) for k in children[n]))
-
-    return total([below(tree, children_in(tree), 0) for tree in trees])
-
-
-def tested(view: View, trees: Sequence[Nodes]) -> frozenset[int]:
-    return frozenset(_place(view, node) for tree in trees for node in tree if node.branches)
-
-
-def goes_left(view: View, node: TreeNode) -> str:
-    feature, subject = view.features[n := _place(view, node)], f"x{n}"
-    conditions = [f"{subject} IS NULL"] if node.missing is Missing.LEFT else []
-    if node.category is not None and isinstance(feature, NominalFeature):
-        conditions.append(f"{subject} = {feature.values.index(node.category)}")
-    elif node.threshold is not None:
-        conditions.append(_at_most(subject, node.threshold))
-    return " OR ".join(conditions) or "FALSE"
-
-
-def _place(view: View, node: TreeNode) -> int:
-    return [feature.name for feature in view.features].index(node.column or "")
-
-
-def _at_most(subject: str, edge: float) -> str:
-    return f"{subject} <= {double(edge)}" if np.isfinite(edge) else f"{subject} IS NOT NULL"
 
 
 def _weighed(root: Node) -> Node:

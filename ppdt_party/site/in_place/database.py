@@ -43,6 +43,9 @@ class Database(ABC):
     text_of: ClassVar[str]  # compared byte by byte
     hash_of: ClassVar[str]  # 64 bits, of a list of cells; no secret depends on it
     sha256_of: ClassVar[str]  # the first 32 bits, of a text
+    entry_of: ClassVar[str]  # of a list of whole numbers, at a place that counts from 1
+    # It ends a subquery, so that its terms are worked out once, however often they are used.
+    fence: ClassVar[str] = ""
     distinct_of: ClassVar[str] = "approx_count_distinct({})"  # in bounded memory
     position: ClassVar[str | None] = None  # a row's, if the engine has a lasting one
     has_snapshot: ClassVar[bool] = True  # or notices a change by itself
@@ -82,6 +85,9 @@ class Database(ABC):
             if key not in self._lookups:
                 self._lookups[key] = self._send(f"lookup{len(self._lookups)}", cells, floats)
             return self._lookups[key]
+
+    def require_no_totals(self) -> None:  # noqa: B027, since only a delimited file has a last line
+        """For a label that is a quantity, which a spreadsheet's line of sums adds up too."""
 
     def changed(self) -> DataError:
         return DataError(

@@ -11,7 +11,7 @@ import duckdb
 
 from ppdt_core.errors import DataError
 from ppdt_core.tables.reading import TableSettings, checks
-from ppdt_core.tables.reading.cells import column_names, connect, literal
+from ppdt_core.tables.reading.cells import Cells, column_names, connect, literal
 from ppdt_core.tables.reading.databases import one_line
 from ppdt_core.tables.reading.delimited import load_delimited
 from ppdt_core.tables.reading.parquet import columns_of, unreadable
@@ -28,12 +28,14 @@ class Duck(Database):
     text_of = "CAST({} AS VARCHAR)"
     hash_of = "hash({})"
     sha256_of = "CAST('0x' || left(sha256({}), 8) AS BIGINT)"
+    entry_of = "list_extract([{}], {})"
     position = "cells.rowid"
     relation = "cells"
 
     def __init__(self, owner: str, path: Path, settings: TableSettings, expected: Set[str]) -> None:
         super().__init__(owner)
         self.source, self._file, held = str(path), None, ExitStack()
+        self._delimited: Cells | None = None
         weakref.finalize(self, held.close)
         folder = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="ppdt-")))
         self._db = db = held.enter_context(connect())
@@ -67,6 +69,11 @@ class Duck(Database):
                 fix="Correct the file, or make room in the folder that TMPDIR names.",
             ) from None
         self._require_unchanged()
+
+    def require_no_totals(self) -> None:
+        if self._delimited:
+            [(rows,)] = self.rows("SELECT count(*) FROM cells")
+            checks.require_no_totals(self._delimited, rows, None)
 
     def _send(self, name: str, cells: list[str], numbers: list[float]) -> str:
         with self._db.cursor() as cursor:
@@ -105,7 +112,7 @@ class Duck(Database):
             ) from None
         self._db.execute("CREATE VIEW cells AS SELECT *, rowid FROM parsed.cells")
         self.headers, self.decimal_marks = cells.headers, cells.decimal_marks
-        self.header_fix = cells.header_fix
+        self.header_fix, self._delimited = cells.header_fix, cells
         checks.require_one_header(cells)
         [(rows,)] = self.rows("SELECT count(*) FROM cells")
         names = {column_key(old): column_key(new) for old, new in settings.rename.items()}

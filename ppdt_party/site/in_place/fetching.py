@@ -1,4 +1,4 @@
-"""What must come out of the engine row by row: IDs, and for vertical work bin numbers."""
+"""What must come out of the engine row by row: IDs, and for vertical work the cells or bins."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ppdt_core.model.schema import NumericFeature
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.reading.cells import connect
+from ppdt_core.tables.reading.labels import as_one_class
 from ppdt_core.tables.reading.reader import read_cells
 from ppdt_core.tables.reading.typed import load_rows
 from ppdt_core.tables.row_ids import row_ids
@@ -22,44 +23,57 @@ _IDS_A_BATCH = 500_000
 
 
 def fetch_table(
+    db: Database, reading: Reading, settings: TableSettings, bins: Mapping[Summary, NumericFeature]
+) -> Table:
+    """A column's numbers are its own, unless they stand for its `bins`."""
+    outline = reading.outline
+    features = [reading.columns[column_key(each.name)] for each in outline.features]
+    classes = None
+    if outline.label and outline.can_have_classes:
+        classes = reading.columns[column_key(outline.label.name)]
+    wanted = [*features, *filter(None, [classes, reading.outcome, reading.weights])]
+    ids, columns = fetch_columns(db, reading, settings, wanted, bins)
+    outcome, weights = columns.get(reading.outcome), columns.get(reading.weights)
+    assert not isinstance(outcome, NominalColumn)
+    assert not isinstance(weights, NominalColumn)
+    label = columns.get(classes) or (as_one_class(outcome) if outcome else None)
+    assert not isinstance(label, NumericColumn)
+    return replace(
+        outline,
+        rows=reading.rows,
+        features=tuple(columns[each] for each in features),
+        label=label,
+        ids=ids,
+        outcome=outcome,
+        weights=weights,
+    )
+
+
+def fetch_columns(
     db: Database,
     reading: Reading,
     settings: TableSettings,
     columns: Sequence[Summary],
     bins: Mapping[Summary, NumericFeature],
-) -> Table:
-    """A column has a bin for each of its values, unless `bins` gives it others."""
-    found = [_bins_of(column, bins.get(column)) for column in columns]
-    numbers = np.empty((len(columns), reading.rows), np.int32)
+) -> tuple[tuple[NominalColumn, ...], dict[Summary | None, Column]]:
+    """The IDs and those columns. One query gives them all, and so in one order."""
+    fetched = [np.empty(reading.rows) for _ in columns]
 
     def rows() -> Iterator[Row]:
-        done = 0
-        for batch in db.batches(_query(db, reading, [term for term, _ in found])):
+        done, terms = 0, [_term(column, bins.get(column)) for column in columns]
+        for batch in db.batches(_query(db, reading, terms)):
             if done + len(batch) > reading.rows:
                 raise db.changed()
-            own = np.array([row[: len(columns)] for row in batch], np.float64)
-            numbers[:, done : done + len(batch)] = np.nan_to_num(own.T, nan=MISSING)
+            found = np.array([row[: len(columns)] for row in batch], np.float64)
+            for numbers, part in zip(fetched, found.T, strict=True):
+                numbers[done : done + len(batch)] = part + 0.0  # which turns -0.0 into 0.0
             done += len(batch)
             yield from (row[len(columns) :] for row in batch)
         if done != reading.rows:
             raise db.changed()
 
-    table = _identified(reading, settings, rows())
-    read: list[Column] = [
-        NominalColumn(column.outline.name, column.outline.values, own.copy())
-        if isinstance(column.outline, NominalColumn)
-        else NumericColumn(
-            column.outline.name,
-            np.append(values, np.nan)[own],
-            column.outline.dates,
-            column in bins,
-        )
-        for column, (_, values), own in zip(columns, found, numbers, strict=True)
-    ]
-    outline = reading.outline
-    label = read.pop() if columns and columns[-1].outline is outline.label else None
-    assert not isinstance(label, NumericColumn)
-    return replace(outline, rows=reading.rows, features=tuple(read), label=label, ids=table.ids)
+    ids = _identified(reading, settings, rows()).ids
+    return ids, {c: _column(c.outline, fetched.pop(0), bins.get(c)) for c in columns}
 
 
 def fetch_ids(db: Database, reading: Reading, settings: TableSettings) -> Iterator[Table]:
@@ -89,18 +103,23 @@ def _query(db: Database, reading: Reading, terms: Sequence[Term]) -> str:
     return db.sql("SELECT * FROM _rows", rows=rows)
 
 
-def _bins_of(column: Summary, feature: NumericFeature | None) -> tuple[Term, NDArray[np.float64]]:
-    """SQL for each row's bin, and the number that stands for each bin."""
+def _term(column: Summary, bins: NumericFeature | None) -> Term:
+    """SQL for each row's category, bin or number."""
     if isinstance(column.outline, NominalColumn):
-        return Term.category(column, column.outline.values), np.zeros(0)
-    if feature:
-        above = np.nextafter(feature.edges[-1:], np.inf) if feature.bins else [0]
-        return Term.number(column).binned(feature), np.append(feature.edges, above)
-    values, _ = column.histogram()
-    places = {
-        t: float(np.searchsorted(values, x)) for t, x in column.meanings.items() if not np.isnan(x)
-    }
-    return Term.looked_up(column, places, None), values
+        return Term.category(column, column.categories)
+    return Term.number(column).binned(bins) if bins else Term.number(column)
+
+
+def _column(outline: Column, fetched: NDArray[np.float64], bins: NumericFeature | None) -> Column:
+    if isinstance(outline, NumericColumn) and not bins:
+        return replace(outline, numbers=fetched)
+    places = np.nan_to_num(fetched, nan=MISSING).astype(np.int32)
+    if isinstance(outline, NominalColumn):
+        return replace(outline, codes=places)
+    assert bins
+    above = np.nextafter(bins.edges[-1:], np.inf) if bins.bins else [0]
+    numbers = np.concatenate([bins.edges, above, [np.nan]])[places]
+    return replace(outline, numbers=numbers, binned=True)
 
 
 def _identified(reading: Reading, settings: TableSettings, rows: Iterable[Row]) -> Table:

@@ -31,6 +31,8 @@ class PostgresDatabase(Database):
     text_of = 'CAST({} AS TEXT) COLLATE "C"'
     hash_of = "hashtextextended(CAST(ROW({}) AS TEXT), 0)"
     sha256_of = "('x' || left(encode(sha256(convert_to({}, 'UTF8')), 'hex'), 8))::BIT(32)::BIGINT"
+    entry_of = "(CAST('{{{}}}' AS INT[]))[{}]"
+    fence = " OFFSET 0"
     distinct_of = "count(DISTINCT {})"  # it has no estimate, but sorts on disk
     relation = "cells"
 

@@ -4,31 +4,23 @@ A row's way is one nested CASE. Only at a test whose value some rows lack does t
 join a small table, which gives such a row a copy, with a part of its weight, for each branch.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from sys import float_info
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.learning.nodes import Split
-from ppdt_core.model.schema import NominalFeature, bin_numbers
-from ppdt_core.tables.table import NumericColumn
-from ppdt_party.site.in_place.database import COLUMNS_A_QUERY
-from ppdt_party.site.in_place.sql import bin_of, choice, double, search
+from ppdt_core.model.schema import NominalFeature
+from ppdt_party.site.in_place.histograms import sums_by_bin
+from ppdt_party.site.in_place.sql import choice, double, search
 from ppdt_party.site.in_place.view import View
 
 _TESTS_A_STAGE = 16  # engines limit the depth of an expression
 _ROUNDING = double(2.0**52)  # a double that large has no fraction, so adding it rounds to even
-
-
-class Test(Protocol):
-    @property
-    def column(self) -> int: ...
-
-    def sql(self, branches: Sequence[object], missing: object) -> str:
-        """Each of the `branches` is there once."""
 
 
 class Multiway(NamedTuple):
@@ -45,6 +37,7 @@ class Multiway(NamedTuple):
         return cls(split.column, [min(feature.edges[split.cut].item(), float_info.max)], has_gaps)
 
     def sql(self, branches: Sequence[object], missing: object) -> str:
+        """Each of the `branches` is there once."""
         known = search(f"x{self.column}", list(map(double, self.bounds)), branches)
         return choice(f"x{self.column} IS NULL", missing, known) if self.has_gaps else known
 
@@ -55,11 +48,8 @@ class Start:
 
     view: View
     classes: int
-    needs: frozenset[int] = frozenset()  # the features that the rest uses
-    label: str = "y"
-    weight: str = "1"  # in units
-    condition: str = "TRUE"
-    unit: float = 1.0  # every weight is a whole number of these
+    weight: str  # in units
+    unit: float  # every weight is a whole number of these
 
 
 @dataclass(eq=False)
@@ -73,7 +63,7 @@ class Node:
 @dataclass(frozen=True, eq=False)
 class Fork:
     node: Node
-    test: Test
+    test: Multiway
     branches: int
     parts: Mapping[int, float] = field(default_factory=dict)  # of a row without a value
 
@@ -85,15 +75,12 @@ def count(nodes: Sequence[Node]) -> tuple[NDArray[np.float64], NDArray[np.int64]
     firsts = sizes.cumsum() - sizes
     weights = np.zeros((sizes.sum(), start.classes, len(nodes)))
     known = np.zeros((len(sizes), len(nodes)), np.int64)
-    for first in range(0, len(sizes), COLUMNS_A_QUERY):
-        columns = range(first, min(first + COLUMNS_A_QUERY, len(sizes)))
-        for found in _counted(nodes, columns):
-            for n in columns:
-                _, key, cell, rows, weight = found[found[:, 0] == n].T
-                label, node = np.divmod(cell.astype(np.intp), len(nodes))
-                slot = _slots(view, n, key)
-                np.add.at(weights, (firsts[n] + slot, label, node), weight * start.unit)
-                np.add.at(known[n], node, rows.astype(np.int64) * (slot < sizes[n] - 1))
+    by_class_and_node, rows_with = f"y * {len(nodes)} + node", partial(_routed, nodes)
+    found = sums_by_bin(view, rows_with, by_class_and_node, ["COUNT(*)", "SUM(w)"], np.float64)
+    for n, bins, cells, (rows, weight) in found:
+        label, node = np.divmod(cells, len(nodes))
+        np.add.at(weights, (firsts[n] + bins, label, node), weight * start.unit)
+        np.add.at(known[n], node, rows.astype(np.int64) * (bins < sizes[n] - 1))
     expected = np.array([node.weights for node in nodes]).T
     if (np.add.reduceat(weights, firsts) != expected).any():
         raise view.db.changed()
@@ -112,59 +99,17 @@ def parts_of(weights: NDArray[np.float64], part: float) -> NDArray[np.float64]:
     return np.maximum(np.rint(weights * part), 1)
 
 
-def _counted(nodes: Sequence[Node], columns: range) -> Iterator[NDArray[np.float64]]:
-    """Lines of a column, its key, a class and node in one, the rows and their weight."""
-    view, keys = nodes[0].start.view, [f"k{n}" for n in columns]
-    # A key is never NULL, so the one that is not tells which column a line is of.
-    missing = view.db.sql("CAST('Infinity' AS DOUBLE)")
-    query = view.db.sql(
-        "SELECT _column, COALESCE(_keys), cell, COUNT(*), SUM(w) "
-        "FROM (SELECT y * _nodes + node AS cell, w, _keyed FROM _rows) AS t "
-        "WHERE cell IS NOT NULL GROUP BY GROUPING SETS (_sets)",
-        column=f"CASE {' '.join(f'WHEN k{n} IS NOT NULL THEN {n}' for n in columns)} END",
-        keys=", ".join(keys),
-        nodes=len(nodes),
-        keyed=", ".join(f"COALESCE({_key(view, n)}, {missing}) AS k{n}" for n in columns),
-        rows=_routed(nodes, columns),
-        sets=", ".join(f"(cell, {key})" for key in keys),
-    )
-    return (np.array(batch, np.float64) for batch in view.db.batches(query))
-
-
-def _is_binned_there(view: View, n: int) -> bool:
-    """Grouping by a few numbers is quicker than finding each row's bin."""
-    feature, column = view.features[n], view.columns[n]
-    few = column.is_listed and len(column.meanings) <= 4 * feature.bins
-    return not (isinstance(feature, NominalFeature) or few)
-
-
-def _key(view: View, n: int) -> str:
-    feature = view.features[n]
-    if isinstance(feature, NominalFeature) or not _is_binned_there(view, n):
-        return f"x{n}"
-    return choice(f"x{n} IS NOT NULL", bin_of(f"x{n}", feature.edges.tolist()))
-
-
-def _slots(view: View, n: int, keys: NDArray[np.float64]) -> NDArray[np.integer]:
-    feature = view.features[n]
-    if isinstance(feature, NominalFeature) or _is_binned_there(view, n):
-        return np.minimum(keys, feature.bins).astype(np.intp)
-    return bin_numbers(NumericColumn("", np.where(np.isinf(keys), np.nan, keys)), feature)
-
-
 def _routed(targets: Sequence[Node], features: Sequence[int]) -> str:
     """A relation of the features, `y`, the weight `w`, and `node`: a place among the targets."""
     start, db, way = targets[0].start, targets[0].start.view.db, _Way(targets)
     used = {*features, *(fork.test.column for fork, _ in way.below.values())}
-    kept = "".join(f"x{n}, " for n in sorted(used))
+    kept = ", ".join([*(f"x{n}" for n in sorted(used)), "y"])
     rows = db.sql(
-        "(SELECT _kept AS y, CAST(_node AS INT) AS node, CAST(_weight AS DOUBLE) AS w "
-        "FROM _rows WHERE _condition) AS t",
-        kept=kept + start.label,
+        "(SELECT _kept, CAST(_node AS INT) AS node, CAST(_weight AS DOUBLE) AS w FROM _rows) AS t",
+        kept=kept,
         node=way.from_node(way.root),
         weight=start.weight,
-        rows=start.view.select(used | start.needs),
-        condition=start.condition,
+        rows=start.view.select(used),
     )
     while way.stops:
         lines, entries = way.next_stage()
@@ -172,7 +117,7 @@ def _routed(targets: Sequence[Node], features: Sequence[int]) -> str:
             "(SELECT _kept, CASE WHEN next >= 0 THEN next ELSE _node END AS node, "
             "GREATEST(w * CAST(part AS DOUBLE) + _rounding - _rounding, 1) AS w "
             "FROM _rows JOIN (VALUES (_lines)) AS s(stop, next, part) ON node = stop) AS t",
-            kept=kept + "y",
+            kept=kept,
             node=search("-next", range(1, len(entries)), entries),
             rounding=_ROUNDING,
             rows=rows,

@@ -1,7 +1,6 @@
 """The tally of a model's scores, from rows that the database has scored and grouped."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -11,18 +10,22 @@ from ppdt_core.exports.sql.dialects import dialect_named
 from ppdt_core.exports.sql.spelling import Spelling, chained
 from ppdt_core.exports.sql.writer import score_formulas
 from ppdt_core.learning.nodes import Split
-from ppdt_core.metrics.tally import Tally, rounds_shown
+from ppdt_core.metrics.tally import AnyTally, ErrorTally, Tally, rounds_shown
 from ppdt_core.model.forest import Forest, children_in
 from ppdt_core.model.schema import NumericFeature
 from ppdt_party.site.in_place.routing import Multiway
 from ppdt_party.site.in_place.sql import double
+from ppdt_party.site.in_place.stages import Stages
 from ppdt_party.site.in_place.view import View
 
 
-def tally_in_place(view: View, tallies: Sequence[Tally], model: Forest) -> None:
+def tally_in_place(view: View, tallies: Sequence[AnyTally], model: Forest) -> None:
     """As `tally_rows`. The view's features are the model's."""
     model.require_whole()
+    if view.weight:
+        view = view.where("weight > 0")
     if not model.is_boosted:
+        assert isinstance(tallies[0], Tally)
         rest = _tally_whole_rows(view, tallies[0], model)
         if rest is None:
             return
@@ -31,8 +34,24 @@ def tally_in_place(view: View, tallies: Sequence[Tally], model: Forest) -> None:
     for tally, rounds in zip(tallies, rounds_shown(model.rounds)[-len(tallies) :], strict=True):
         stage = model.first_rounds(rounds)
         formulas = score_formulas(stage, _ViewSpelling(view, stage), nesting)
+        if isinstance(tally, ErrorTally):
+            _tally_errors(view, tally, formulas[0])
+            continue
         for scores, is_class in _grouped(view, formulas, tally.classes):
             tally.add_part(model.link.apply(scores), is_class)
+
+
+def _tally_errors(view: View, tally: ErrorTally, predicted: str) -> None:
+    """The engine adds them up, since nearly every row may have an outcome of its own."""
+    [(centre,)] = view.db.rows(f"SELECT MIN(y) FROM {view.select(())}")
+    if centre is None:
+        return
+    rows = Stages(view.db, view.select(range(len(view.features))), ()).then(
+        miss=f"y - ({predicted})", away=f"y - ({double(centre)})"
+    )
+    sums = "COUNT(*), SUM(ABS(miss)), SUM(miss * miss), SUM(away), SUM(away * away)"
+    [(count, absolute, squared, *spread)] = view.db.rows(f"SELECT {sums} FROM {rows.relation}")
+    tally.add_sums(count, absolute, squared, centre, *spread)
 
 
 def _tally_whole_rows(view: View, tally: Tally, model: Forest) -> View | None:
@@ -61,7 +80,7 @@ def _tally_whole_rows(view: View, tally: Tally, model: Forest) -> View | None:
         probabilities = np.array([values[number] for number in leaves[whole].tolist()])
         tally.add_part(probabilities.reshape(-1, tally.classes), is_class[whole])
         some_divide |= not whole.all()
-    return replace(view, condition=f"{view.condition} AND {leaf} < 0") if some_divide else None
+    return view.where(f"{leaf} < 0") if some_divide else None
 
 
 class _ViewSpelling(Spelling):

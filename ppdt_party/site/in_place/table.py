@@ -4,13 +4,12 @@ import hashlib
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
-from ppdt_core.learning.boosting.setup import most_nodes
+from ppdt_core.learning.boosting.arithmetic import Arithmetic
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.learning.plain import require_trainable
 from ppdt_core.learning.sampling import Keys
@@ -35,8 +34,10 @@ from ppdt_party.site.in_place.draws import MOST_REPRODUCED, Draws, HashedDraws, 
 from ppdt_party.site.in_place.duck import Duck
 from ppdt_party.site.in_place.postgres import PostgresDatabase
 from ppdt_party.site.in_place.ranks import Ranks
+from ppdt_party.site.in_place.scored_rows import RowsInPlace
 from ppdt_party.site.in_place.scores import tally_in_place
 from ppdt_party.site.in_place.spark import SparkDatabase
+from ppdt_party.site.in_place.sql import choice
 from ppdt_party.site.in_place.terms import Term, select
 from ppdt_party.site.in_place.view import View
 
@@ -76,8 +77,8 @@ class InPlaceTable(Dataset):
     def digest(self) -> str:
         """Of the cells, and of how they are read."""
         read = [
-            (c.outline.name, self.categories(key), sorted(c.meanings.items()), c.parsed)
-            for key, c in self.reading.columns.items()
+            (c.outline.name, c.categories, sorted(c.meanings.items()), c.parsed)
+            for c in filter(None, [*self.reading.columns.values(), self.reading.weights])
         ]
         roles = self.features, self.label, [each.name for each in self.outline.ids], self.id_format
         cells = self.reading.checksum or checksum(self.db, self.reading.used)
@@ -113,14 +114,19 @@ class InPlaceTable(Dataset):
     def ranks(self, column: str) -> Callable[[NDArray[np.float64]], NDArray[np.intp]]:
         return Ranks(self._column(column), self.rows)
 
-    def largest_weight(self) -> float | None:
-        return None  # TRANSITION
-
-    def largest_outcome(self) -> float:
-        raise NotImplementedError  # TRANSITION
-
-    def scored_rows(self, *_: Any, **__: Any) -> Any:
-        raise NotImplementedError  # TRANSITION
+    def scored_rows(
+        self,
+        schema: Schema,
+        arithmetic: Arithmetic,
+        outcome_exponent: int,
+        keys: Keys,
+        fold: FoldChoice | None,
+        *,
+        by_id: bool,
+    ) -> RowsInPlace:
+        view = self._view(schema.features, schema.classes)
+        view = view.of_fold(fold, held=False) if fold else view
+        return RowsInPlace(view, arithmetic, outcome_exponent, keys, by_id=by_id)
 
     def counter(self, schema: Schema, fraction_bits: int) -> InPlaceCounter:
         view = self._view(schema.features, schema.classes)
@@ -141,7 +147,7 @@ class InPlaceTable(Dataset):
         seed: int | None,
         between: Callable[[], None],
     ) -> list[Tally]:
-        most_nodes(options, len(require_trainable(self.outline, options).values))
+        require_trainable(self.outline, options)
         return cross_validate_counts(self, options, folds, keys, seed, between)
 
     def id_batches(self) -> Iterator[list[str]]:
@@ -150,30 +156,34 @@ class InPlaceTable(Dataset):
 
     def identified(self) -> Table:
         self._require_few_rows()
-        return fetching.fetch_table(self.db, self.reading, self.settings, [], {})
+        ids = fetching.fetch_columns(self.db, self.reading, self.settings, [], {})[0]
+        return Table(self.rows, (), None, ids, self.id_format)
 
-    def table(self, max_bins: int | None = None) -> Table:
+    def table(self, options: TrainingOptions | None = None) -> Table:
         self._require_few_rows()
-        columns, bins = list(self.reading.columns.values()), {}
-        for column in columns:
-            heading = Heading.of(column.outline)
+        bins = {}
+        for heading in self.features:
+            column = self._column(heading.name)
             if isinstance(tested := self._tested.get(column_key(heading.name)), NumericFeature):
                 bins[column] = tested
             elif not column.is_listed:
                 bins[column] = own_bins(
-                    self, heading, TrainingOptions(max_bins=max_bins or MAX_BINS)
+                    self, heading, options or TrainingOptions(max_bins=MAX_BINS)
                 )
-        table = fetching.fetch_table(self.db, self.reading, self.settings, columns, bins)
+        table = fetching.fetch_table(self.db, self.reading, self.settings, bins)
         self.require_unchanged()
         return table
 
     def rows_by_category(self, column: str) -> NDArray[np.int64]:
-        return self._column(column).histogram()[1]
+        found = self._column(column)
+        if isinstance(found.outline, NominalColumn):
+            return found.histogram()[1]
+        return np.array([self.labelled_rows])  # it is a label of `ANY_NUMBER`
 
     def respelled(self, outline: Table, tested: Mapping[str, Feature]) -> "InPlaceTable":
         """For a model that tests those columns. In `outline`, only categories have changed."""
         columns = dict(self.reading.columns)
-        for new in (*outline.features, outline.label):
+        for new in (*outline.features, outline.exact_label):
             if isinstance(new, NominalColumn):
                 columns[column_key(new.name)] = self._column(new.name).respelled(new)
         reading = self.reading._replace(outline=outline, columns=columns)
@@ -183,11 +193,21 @@ class InPlaceTable(Dataset):
         return self.reading.columns[column_key(name)]
 
     def _view(self, features: Sequence[Feature], classes: Sequence[str]) -> View:
-        assert self.label is not None
+        """Without `classes`, the label is a regression's outcome."""
         columns = [self._column(feature.name) for feature in features]
-        label = Term.category(self._column(self.label.name), classes, unseen=len(classes))
         terms = list(map(Term.of, columns, features))
-        return View(self.db, features, columns, terms, label, self._draws)
+        weight = Term.number(self.reading.weights) if self.reading.weights else None
+        return View(self.db, features, columns, terms, self._label(classes), weight, self._draws)
+
+    def _label(self, classes: Sequence[str]) -> Term:
+        assert self.label is not None
+        column = self._column(self.label.name)
+        if not classes:
+            return Term.number(self.reading.outcome or column)
+        if not self.outline.can_have_classes:  # so every label is one that the model never saw
+            number = Term.number(column)
+            return Term(choice(f"{number.sql} IS NOT NULL", len(classes)), number.join)
+        return Term.category(column, classes, unseen=len(classes))
 
     def _draws(self, by_id: bool) -> Draws:
         db, name = self.db, fetching.name_of(self.reading)
@@ -216,7 +236,9 @@ class InPlaceTable(Dataset):
             cells = self.reading.ids[self.outline.ids.index(outline)]
             blank = self.rows - int(self._aggregate(f"COUNT({cells.name})"))
             return Content.of(outline)._replace(different=None, missing=blank)
-        if (column := self._column(outline.name)).is_listed:
+        weights = self.reading.weights
+        column = weights if weights and outline is weights.outline else self._column(outline.name)
+        if column.is_listed:
             return Content.of(outline)._replace(missing=column.missing)
         numbers = select(self.db, {"x": Term.number(column)})
         ends = [self._aggregate(f"{end}(x)", numbers) for end in ("MIN", "MAX")]

@@ -25,7 +25,9 @@ class Term:
         if not known:
             return cls(rest or cells.db.sql("CAST(NULL AS DOUBLE)"))
         text = f"COALESCE({cells.text}, '')" if "" in known else cells.text
-        found = cls.joined(cells.db, text, known, f"l{cells.position}")
+        # The label can be looked up twice in one query: for its class, and for its number.
+        kind = "category" if isinstance(column.outline, NominalColumn) else "number"
+        found = cls.joined(cells.db, text, known, f"{kind}{cells.position}")
         return cls(f"COALESCE({found.sql}, {rest})", found.join) if rest else found
 
     @classmethod
@@ -43,7 +45,7 @@ class Term:
     @classmethod
     def category(cls, column: Summary, values: Sequence[str], unseen: float = math.nan) -> "Term":
         """The place among `values`."""
-        own = column.outline.values if isinstance(column.outline, NominalColumn) else ()
+        own = column.categories
         places = {value: place for place, value in enumerate(values)}
         known = ((t, code) for t, code in column.meanings.items() if not math.isnan(code))
         return cls.looked_up(column, {t: places.get(own[int(c)], unseen) for t, c in known}, None)

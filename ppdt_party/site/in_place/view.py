@@ -13,21 +13,24 @@ from ppdt_party.site.in_place.terms import Term, select
 
 @dataclass(frozen=True)
 class View:
-    """The rows that have a class, as `y`. Feature n is `xn`: a number, or a category's place."""
+    """The rows that have a label, as `y`. Feature n is `xn`: a number, or a category's place."""
 
     db: Database
     features: Sequence[Feature]
     columns: Sequence[Summary]  # of each feature
     terms: Sequence[Term]
     label: Term
+    weight: Term | None
     draws: Callable[[bool], Draws]  # by ID, or in any way
     source: str | None = None
     drawn: Mapping[str, Term] = field(default_factory=dict)
     condition: str = "TRUE"
 
     def select(self, features: Collection[int], **more: str) -> str:
-        """`more` may use the features, `y` and what is drawn."""
+        """`more` may use the features, `y`, `weight` and what is drawn."""
         terms = {f"x{n}": self.terms[n] for n in sorted(features)} | {"y": self.label, **self.drawn}
+        if self.weight:
+            terms["weight"] = self.weight
         return self.db.sql(
             "(SELECT _terms FROM _rows WHERE y IS NOT NULL AND _condition) AS t",
             terms=", ".join([*terms, *(f"{sql} AS {name}" for name, sql in more.items())]),
@@ -35,13 +38,16 @@ class View:
             condition=self.condition,
         )
 
+    def where(self, condition: str) -> "View":
+        return replace(self, condition=f"{self.condition} AND {condition}")
+
     def with_drawn(self, draws: Draws, **terms: Term) -> "View":
         return replace(self, source=draws.source, drawn={**self.drawn, **terms})
 
     def of_fold(self, fold: FoldChoice, *, held: bool) -> "View":
         """The rows that it holds out, or the others."""
         if fold.leaves_me_out is not None:
-            return replace(self, condition=str(fold.leaves_me_out == held).upper())
+            return self.where(str(fold.leaves_me_out == held).upper())
         draws = self.draws(fold.by_id)
         view = self.with_drawn(draws, fold=draws.folds(fold.keys, fold.count))
-        return replace(view, condition=f"fold {'=' if held else '<>'} {fold.number}")
+        return view.where(f"fold {'=' if held else '<>'} {fold.number}")

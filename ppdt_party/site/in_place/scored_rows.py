@@ -1,0 +1,168 @@
+"""The `ScoredRows` of a table in place.
+
+Nothing can be written to the engine, so each query works out the rows' scores anew, from all the
+trees so far. One query gives the histograms of a level, in all of a round's trees.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ppdt_core.learning.boosting.arithmetic import Arithmetic
+from ppdt_core.learning.boosting.candidates import TwoWay
+from ppdt_core.learning.boosting.formulas import Numbers, shape_of
+from ppdt_core.learning.boosting.growth import Tests
+from ppdt_core.learning.sampling import Keys
+from ppdt_core.model.schema import NominalFeature
+from ppdt_core.model.shape import children_of
+from ppdt_party.site.in_place import gradients
+from ppdt_party.site.in_place.gradients import whole
+from ppdt_party.site.in_place.histograms import sums_by_bin
+from ppdt_party.site.in_place.sql import choice, double, total
+from ppdt_party.site.in_place.stages import Stages
+from ppdt_party.site.in_place.view import View
+
+# With the casts, every engine gives the sums as integers, and none as decimals.
+_SUMS = (whole("SUM(g * w)"), whole("SUM(h * w)"), "COUNT(*)")
+
+
+@dataclass(eq=False)
+class Node:
+    sums: Numbers | None = None  # (statistics,), once they are known
+    histogram: Numbers | None = None  # (statistics, slots), from its search to its division
+    test: TwoWay | None = None
+    children: Sequence["Node"] = ()
+
+    def leaves(self) -> Iterator["Node"]:
+        if not self.children:
+            yield self
+        for child in self.children:
+            yield from child.leaves()
+
+
+class RowsInPlace:
+    def __init__(
+        self, view: View, arithmetic: Arithmetic, outcome_exponent: int, keys: Keys, *, by_id: bool
+    ) -> None:
+        """The view's `y` is the outcome in a regression."""
+        self._view, self._arithmetic, self._keys, self._by_id = view, arithmetic, keys, by_id
+        self._target = gradients.target(arithmetic, outcome_exponent)
+        self._class_weights: Numbers | None = None
+        self._sums = _SUMS[: arithmetic.statistics]
+        self._firsts = np.cumsum([0, *(feature.bins + 1 for feature in view.features)])
+        self._scores: list[list[str]] = []  # the terms of each: its baseline, and then its trees
+        self._tested: set[int] = set()  # the features that are tested so far
+        self._sample = view  # this round's
+        self._roots: list[Node] = []
+
+    def target_totals(self) -> Numbers:
+        db, rows = self._view.db, self._weighed(self._view, ()).relation
+        if self._arithmetic.is_regression:
+            sums = (whole(f"COALESCE(SUM({term}), 0)") for term in ("w", "w * target"))
+            return np.array(db.rows(f"SELECT {', '.join(sums)} FROM {rows}")[0], np.int64)
+        totals = np.zeros(self._arithmetic.classes, np.int64)
+        query = f"SELECT target, {whole('SUM(w)')} FROM {rows} GROUP BY target"
+        for target, weight in db.rows(query):
+            totals[target] = weight
+        return totals
+
+    def weigh_classes(self, class_weights: Numbers) -> None:
+        self._class_weights = class_weights
+
+    def start(self, baselines: Numbers) -> None:
+        self._scores = [[whole(baseline)] for baseline in baselines.tolist()]
+
+    def roots(self, number: int) -> list[Node]:
+        if self._arithmetic.is_sampled:
+            draws = self._view.draws(self._by_id)
+            drawn = self._view.with_drawn(draws, thrown=draws.throw(self._keys, number))
+            self._sample = drawn.where(f"thrown < {self._arithmetic.sample_bound}")
+        self._roots = [Node() for _ in self._scores]
+        return list(self._roots)
+
+    def totals(self, nodes: Sequence[Node]) -> Numbers:
+        """It takes a query only if a round is repeated without its searches."""
+        unknown = [node for node in nodes if node.sums is None]
+        if leaves := list(dict.fromkeys(leaf for node in unknown for leaf in node.leaves())):
+            found = np.zeros((len(leaves), len(self._sums)), np.int64)
+            query = (
+                f"SELECT node, {', '.join(self._sums)} FROM {self._routed(leaves, ())} "
+                "WHERE node IS NOT NULL GROUP BY node"
+            )
+            for place, *sums in self._view.db.rows(query):
+                found[place] = sums
+            by_leaf = dict(zip(leaves, found, strict=True))
+            for node in unknown:
+                node.sums = np.sum([by_leaf[leaf] for leaf in node.leaves()], axis=0)
+        return np.array([node.sums for node in nodes], np.int64).T
+
+    def histograms(self, nodes: Sequence[Node]) -> Numbers:
+        found = np.zeros((len(self._sums), self._firsts[-1], len(nodes)), np.int64)
+        rows_with = partial(self._routed, nodes)
+        for n, bins, places, sums in sums_by_bin(
+            self._view, rows_with, "node", self._sums, np.int64
+        ):
+            np.add.at(found, (slice(None), self._firsts[n] + bins, places), sums)
+        for place, node in enumerate(nodes):
+            node.histogram = found[..., place]
+            by_column = np.add.reduceat(node.histogram, self._firsts[:-1], axis=1).T
+            if node.sums is None:
+                node.sums = by_column[0]
+            if (by_column != node.sums).any():
+                raise self._view.db.changed()
+        return found.copy()
+
+    def divide(self, node: Node, test: TwoWay) -> tuple[Node, Node]:
+        left, right = Node(), Node()
+        if node.histogram is not None and node.sums is not None:
+            own = node.histogram[:, self._firsts[test.column] : self._firsts[test.column + 1]]
+            bins = np.arange(own.shape[1], dtype=np.uint16)
+            left.sums = own[:, test.goes_left(bins, len(bins) - 1)].sum(axis=1)
+            right.sums = node.sums - left.sums
+        node.histogram, node.test, node.children = None, test, (left, right)
+        self._tested.add(test.column)
+        return left, right
+
+    def add(self, trees: Sequence[Tests], values: Sequence[Numbers]) -> None:
+        for terms, tests, by_node in zip(self._scores, trees, values, strict=True):
+            # A node's children come after it, so the tree is written from its end.
+            below = list(map(str, by_node.tolist()))
+            for number, children in reversed(list(enumerate(children_of(shape_of(tests))))):
+                if test := tests[number]:
+                    self._tested.add(test.column)
+                    below[number] = choice(self._goes_left(test), *(below[k] for k in children))
+            terms.append(whole(below[0]))
+
+    def _weighed(self, view: View, features: Collection[int]) -> Stages:
+        """The rows that weigh anything, with the features, their `target` and their weight `w`."""
+        given = "1" if view.weight is None else "weight"
+        weight = gradients.weight(view.db, self._arithmetic, given, self._class_weights)
+        rows = view.where(f"{weight} > 0").select(features, target=self._target, w=weight)
+        return Stages(view.db, rows, [*(f"x{n}" for n in sorted(features)), "target", "w"])
+
+    def _routed(self, nodes: Sequence[Node], features: Collection[int]) -> str:
+        """A relation of the features, `g`, `h`, `w` and `node`: a place among the `nodes`."""
+        places = {node: place for place, node in enumerate(nodes)}
+        rows = self._weighed(self._sample, {*features, *self._tested})
+        rows = gradients.with_gradients(rows, self._arithmetic, list(map(total, self._scores)))
+        way = gradients.of_own_tree([self._way(root, places) for root in self._roots])
+        return rows.then("g", "h", node=f"CAST({way} AS INT)").relation
+
+    def _way(self, node: Node, places: dict[Node, int]) -> str:
+        if node in places or node.test is None:
+            return str(places.get(node, "NULL"))
+        left, right = (self._way(child, places) for child in node.children)
+        return (
+            "NULL" if left == right == "NULL" else choice(self._goes_left(node.test), left, right)
+        )
+
+    def _goes_left(self, test: TwoWay) -> str:
+        feature, subject = self._view.features[test.column], f"x{test.column}"
+        conditions = [f"{subject} IS NULL"] if test.missing_left else []
+        if test.stop and isinstance(feature, NominalFeature):
+            conditions.append(f"{subject} = {test.start}")
+        elif test.stop and not isinstance(feature, NominalFeature):
+            conditions.append(f"{subject} <= {double(feature.edges[test.stop - 1])}")
+        return " OR ".join(conditions)
