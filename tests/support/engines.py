@@ -19,7 +19,7 @@ import pytest
 from psycopg import sql
 
 from ppdt_core.tables.reading import TableSettings
-from ppdt_core.tables.table import NominalColumn, kind_of
+from ppdt_core.tables.table import NominalColumn, NumericColumn, kind_of
 from ppdt_party.site.files import FileTables
 from tests.support.commands import wait_until
 
@@ -94,7 +94,7 @@ class Engines:
         self._folder, self._spark = folder, spark
 
     def store(self, engine, table, **settings):
-        columns = [*table.ids, *table.features, *filter(None, [table.label])]
+        columns = [*table.ids, *table.features, *filter(None, [table.exact_label, table.weights])]
         typed = ", ".join(f"{_name(c.name)} {_TYPES[kind_of(c)]}" for c in columns)
         with duckdb.connect() as db:
             db.register("cells", pd.DataFrame({f"c{n}": _cells(c) for n, c in enumerate(columns)}))
@@ -102,6 +102,7 @@ class Engines:
             source = self._store(engine, db.table("t"))
         return source | {
             "label": table.label and table.label.name,
+            "weight": table.weights and table.weights.name,
             "id": [column.name for column in table.ids],
             "columns": {column.name: str(kind_of(column)) for column in table.features},
             **settings,
@@ -145,6 +146,18 @@ def use_settings(federation, name, table, holdout=None):
         holdout_table=TableSettings(**holdout or table),
     )
     federation.sites[name] = replace(federation.sites[name], tables=FileTables(config))
+
+
+def with_dates_and_fractions(table, seed=0):
+    """Two more columns, with gaps, in which nearly every value is different."""
+    rng, classes = np.random.default_rng(seed), table.label.codes
+    gaps = np.where(rng.random((2, table.rows)) < 0.1, np.nan, 0)
+    seconds = rng.integers(0, 4e7, table.rows) + 2e7 * (classes == 1) - 3e7
+    more = (
+        NumericColumn("seen", seconds / 86_400 + gaps[0], dates=True),
+        NumericColumn("dose", rng.normal(classes == 0, 1) + gaps[1]),
+    )
+    return replace(table, features=(*table.features, *more))
 
 
 def _name(text):

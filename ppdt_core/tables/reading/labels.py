@@ -33,7 +33,7 @@ def read_label(
     if outcome:
         require_in_range(cells.source, outcome.name, _largest(outcome))
     if outcome and len(distinct_numbers(outcome)) > MAX_CLASSES:
-        return _as_one_class(outcome), outcome
+        return as_one_class(outcome), outcome
 
     label = columns.nominal(cells, column, settings.missing)
     too_many = len(label.values) > MAX_CLASSES
@@ -48,7 +48,7 @@ def read_label(
     return label, outcome
 
 
-def _as_one_class(outcome: NumericColumn) -> NominalColumn:
+def as_one_class(outcome: NumericColumn) -> NominalColumn:
     """These numbers are too many to be classes, so their texts are never needed."""
     codes = np.where(np.isnan(outcome.numbers), MISSING, 0).astype(np.int32)
     return NominalColumn(outcome.name, (ANY_NUMBER,), codes)

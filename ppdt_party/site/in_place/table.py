@@ -22,7 +22,7 @@ from ppdt_core.tables.reading.reader import named_keys
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Column, NominalColumn, Table, column_key, distinct_numbers
 from ppdt_party.site.bins import own_bins
-from ppdt_party.site.dataset import Dataset, FoldChoice, Heading
+from ppdt_party.site.dataset import Dataset, FoldChoice
 from ppdt_party.site.describe import Content, describe_table, span
 from ppdt_party.site.in_place import fetching
 from ppdt_party.site.in_place.alone import cross_validate_counts
