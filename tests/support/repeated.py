@@ -8,6 +8,7 @@ from ppdt_core.jobs.job import Declared, Job
 from ppdt_core.learning import plain_scoring, rules
 from ppdt_core.learning.nodes import Node, Split, finished_tree
 from ppdt_core.learning.pruning import Branch, attach, prune
+from ppdt_core.learning.sampling import sampling_keys
 from ppdt_core.model.counts import EPSILON, scan
 from ppdt_core.model.schema import NominalFeature, bin_numbers
 from ppdt_party.site.in_memory import LoadedTable
@@ -29,6 +30,51 @@ class Repeated(LoadedTable):
 
     def counter(self, schema, fraction_bits):
         return _Counter(schema, self._rows, self._copies, 2.0**-fraction_bits)
+
+    def scored_rows(self, schema, *scale_and_keys, by_id):
+        each = (LoadedTable(self._rows.at(np.array([row]))) for row in range(self._rows.rows))
+        rows = [one.scored_rows(schema, *scale_and_keys, by_id=by_id) for one in each]
+        return _ScoredCopies(rows, self._copies)
+
+
+class _ScoredCopies:
+    """Each row is boosted alone. Their sums are Python's integers, which cannot wrap unnoticed."""
+
+    def __init__(self, rows, copies):
+        self._rows, self._copies = rows, copies.tolist()
+
+    def target_totals(self):
+        return self._added(row.target_totals() for row in self._rows)
+
+    def weigh_classes(self, class_weights):
+        for row in self._rows:
+            row.weigh_classes(class_weights)
+
+    def start(self, baselines):
+        for row in self._rows:
+            row.start(baselines)
+
+    def roots(self, number):
+        return list(zip(*(row.roots(number) for row in self._rows), strict=True))
+
+    def totals(self, nodes):
+        return self._added(row.totals(own) for row, *own in zip(self._rows, *nodes, strict=True))
+
+    def histograms(self, nodes):
+        pairs = zip(self._rows, *nodes, strict=True)
+        return self._added(row.histograms(own) for row, *own in pairs)
+
+    def divide(self, node, test):
+        pairs = zip(self._rows, node, strict=True)
+        return tuple(zip(*(row.divide(own, test) for row, own in pairs), strict=True))
+
+    def add(self, trees, values):
+        for row in self._rows:
+            row.add(trees, values)
+
+    def _added(self, sums):
+        pairs = zip(sums, self._copies, strict=True)
+        return sum(each.astype(object) * copies for each, copies in pairs).astype(np.int64)
 
 
 class _Counter:
@@ -83,7 +129,7 @@ def on_bins(step, table, copies_by_party, options, *, dealer=True):
     columns = {each.name: each for each in table.features}
     numbers = {n: np.unique(c.numbers) for n, c in columns.items() if hasattr(c, "numbers")}
     declared = Declared(
-        classes=table.label.values,
+        classes=() if options.is_regression else table.label.values,
         categories={n: c.values for n, c in columns.items() if n not in numbers},
         cuts={n: x[~np.isnan(x)].tolist() for n, x in numbers.items() if len(x) < options.max_bins},
     )
@@ -108,7 +154,8 @@ def on_bins(step, table, copies_by_party, options, *, dealer=True):
 
 
 def new_tree(binned):
-    return binned.load().new_model(SimpleNamespace(record=lambda splits: None))
+    journal = SimpleNamespace(record=lambda *_: None, keys=sampling_keys(1), is_seeded=False)
+    return binned.load().new_model(journal)
 
 
 def grow(binned):

@@ -1,23 +1,21 @@
 """The arithmetic at the limit on pooled rows, on made-up counts."""
 
 import math
-from fractions import Fraction
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
-from ppdt_party.splitting.two_way import best_two_way, read_label
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import DataError
-from ppdt_core.learning.boosting import TwoWay
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.limits import MAX_POOLED_ROWS, MAX_ROWS
 from ppdt_core.metrics.tally import Sums, Tally
+from ppdt_core.tables.table import NumericColumn
 from ppdt_party.inference.evaluation import pooled_part
-from ppdt_party.mpc.sharing.words import words
 from ppdt_party.splitting.layout import Layout
-from tests.support.memory import Network, on_shares, xored
+from tests.support.memory import Network
 from tests.support.repeated import grow, new_tree, on_bins, plain_tree
 from tests.support.tables import table_from
 
@@ -166,44 +164,53 @@ def test_fraction_bits(rows, classes, bits):
     assert Layout(rows, classes, (2,), (False,)).fraction_bits == bits
 
 
-def best_by_gini(tables):
-    """Of (bins, 2) counts of numeric columns: the first cut with the most gain, in fractions."""
+def newton_step(table, copies, options):
+    """In floats, by XGBoost's formulas: the baselines, and each score's leaves for the cut of x."""
+    weights, is_left = copies * table.weights.numbers, table.features[0].numbers <= 2
+    if options.is_regression:
+        starts = np.average(table.outcome.numbers, weights=weights, keepdims=True)
+        gradients, hessians = starts[:, None] - table.outcome.numbers, np.ones(1)
+    else:
+        is_class = np.arange(len(table.label.values))[:, None] == table.label.codes
+        if options.class_weight:
+            weights = weights * weights.sum() / len(is_class) / (is_class @ weights @ is_class)
+        shares = is_class @ weights / weights.sum()
+        starts, gradients = np.log(shares), shares[:, None] - is_class
+        hessians = 2 * shares * (1 - shares)
+        if len(shares) == 2:
+            starts, gradients, hessians = np.diff(starts), gradients[1:], hessians[1:] / 2
+    sides = np.array([is_left, ~is_left]) * weights
+    return starts, -0.3 * (gradients @ sides.T) / np.outer(hessians, sides.sum(axis=1))
 
-    def purity(side):
-        return Fraction(int(side[0]) ** 2 + int(side[1]) ** 2, int(side.sum()))
 
-    gains = {}
-    for column, table in enumerate(tables):
-        for cut, left in enumerate(table.cumsum(axis=0)):
-            if left.any() and (right := table.sum(axis=0) - left).any():
-                test = TwoWay(column, 0, cut + 1, bool(left.sum() >= right.sum()))
-                gains[test] = purity(left) + purity(right)
-    return max(gains, key=gains.get)
-
-
-@either_engine
-def test_boosting_finds_the_best_test_in_nodes_of_any_size(dealer):
-    rng, nodes = np.random.default_rng(4), []
-    for rows in (BILLION, BILLION, 2**28, 2**27 - 1, 2**26, 2**26 - 1, 5000, 40):
-        joint = rng.multinomial(rows, rng.dirichlet(np.full(32, 0.2))).reshape(4, 4, 2)
-        nodes.append([joint.sum(axis=1), joint.sum(axis=0)] * 2)  # the later two tie
-    half, even = BILLION // 2, np.full((4, 2), BILLION // 8)
-    nodes.append([even, np.array([[half, 0], [0, 0], [0, 0], [0, half]])] * 2)  # the top score
-    # An even cut, against one of a tenth that gains 2% more, and then 2% less.
-    for own in (19_700_000, 20_300_000):
-        lefts = [[300_000_000, 200_000_000], [100_000_000 - own, own]]
-        nodes.append([np.array([left, [0, 0], [0, 0], np.subtract(half, left)]) for left in lefts])
-        nodes[-1] *= 2
-    counts = np.pad(nodes, [(0, 0), (0, 0), (0, 1), (0, 0)]).reshape(len(nodes), -1, 2)
-    layout, sizes = Layout(BILLION, 2, (4,) * 4, (True,) * 4), counts[:, :5].sum(axis=1)
-    labels = on_shares(
-        lambda engine, shares: best_two_way(engine, layout, 1, shares, words(sizes).T),
-        counts.transpose(1, 2, 0),
-        dealer=dealer,
+@pytest.mark.parametrize(
+    ("classes", "changes", "dealer"),
+    [
+        (2, {"objective": "regression"}, True),
+        (2, {}, False),
+        (3, {"class_weight": "balanced"}, True),
+    ],
+    ids=["regression", "logistic", "softmax"],
+)
+def test_boostings_sums_do_not_wrap(classes, changes, dealer):
+    """Nearly every row has the largest weight and an extreme outcome, and x nearly decides it."""
+    cells = list(product("1234", "uv", [f"k{k}" for k in range(classes)]))
+    table = table_from(["x", "b", "class"], cells, ["x"])
+    x, codes = table.features[0].numbers, table.label.codes
+    odds = np.where((x > 2) == (codes == 1), 50, 1) * (1 + codes)
+    copies = np.random.default_rng(4).multinomial(BILLION, odds / odds.sum())
+    table = replace(
+        table,
+        outcome=NumericColumn("class", np.where(codes == 1, 819.0, -819.0)),
+        weights=NumericColumn("weight", np.where(odds == 1, 1.0, 4.0)),
     )
-    expected = list(map(best_by_gini, nodes))
-    assert [test.column for test in expected[-2:]] == [1, 0]
-    assert [read_label(layout, label) for label in xored(labels).tolist()] == expected
+    options = TrainingOptions(boost=1, max_depth=1, learning_rate=0.3, **changes)
+    model = on_bins(grow, table, among(3 if dealer else 2, copies), options, dealer=dealer)
+    starts, leaves = newton_step(table, copies, options)
+    assert [(tree[0].column, tree[0].threshold) for tree in model.trees] == [("x", 2)] * len(starts)
+    assert model.baselines == pytest.approx(starts, rel=1e-4, abs=0.01)
+    found = [[leaf.score for leaf in tree[1:]] for tree in model.trees]
+    assert found == pytest.approx(leaves, rel=0.02)
 
 
 def pooled_figures(scores, rows_by_party):
