@@ -21,7 +21,7 @@ from ppdt_core.metrics.tally import Sums
 from ppdt_core.model.schema import Schema
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.reading.labels import as_one_class
-from ppdt_core.tables.table import NumericColumn
+from ppdt_core.tables.table import ANY_NUMBER, NumericColumn
 from ppdt_party.site.bins import own_bins
 from ppdt_party.site.dataset import Heading
 from ppdt_party.site.files import open_table
@@ -226,8 +226,7 @@ def test_outcomes_and_weights_that_are_too_many_to_list(engines, engine, as_if_l
     )
     assert [heading.name for heading in own.features] == ["x"]
     assert (own.largest_outcome(), own.largest_weight()) == (99, 1 + 199 / 9)
-    assert not own.outline.can_have_classes
-    assert own.outline.rows < 50
+    assert own.categories("cost") == (ANY_NUMBER,)
     assert "-99 to 28.4" in own.describe(None)
 
 
