@@ -154,7 +154,14 @@ def on_bins(step, table, copies_by_party, options, *, dealer=True):
 
 
 def new_tree(binned):
-    journal = SimpleNamespace(record=lambda *_: None, keys=sampling_keys(1), is_seeded=False)
+    rounds = []
+    journal = SimpleNamespace(
+        record=lambda splits: None,
+        rounds=rounds,
+        record_round=rounds.append,
+        keys=sampling_keys(1),
+        is_seeded=False,
+    )
     return binned.load().new_model(journal)
 
 

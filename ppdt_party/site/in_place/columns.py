@@ -76,13 +76,16 @@ class Summary:
 class Reading(NamedTuple):
     rows: int
     outline: Table
-    columns: dict[str, Summary]  # by key: the features, and the outline's `exact_label`
+    columns: dict[str, Summary]  # by key: the features, the `exact_label` and the weights
     outcome: Summary | None
-    weights: Summary | None
     ids: list[Cells]
     decimal: str
     used: list[Cells]
     checksum: str | None  # from before the first query, if the engine has no snapshot
+
+    @property
+    def weights(self) -> Summary | None:
+        return self.columns[column_key(found.name)] if (found := self.outline.weights) else None
 
 
 @dataclass
@@ -172,12 +175,12 @@ def read_in_place(db: Database, settings: TableSettings, only: Collection[str] |
     if outline.weights:
         require_some_weight(db.source, outline.weights.name, outline.weights.numbers.max())
     read = [*outline.features, *filter(None, [outline.exact_label])]
-    columns = {column_key(column.name): summary(column) for column in read}
+    columns = {column_key(c.name): summary(c) for c in (*read, outline.weights) if c}
     notes = missing_notes(read, settings.missing, lambda c: columns[column_key(c.name)].missing)
     outline = replace(outline, notes=(*outline.notes, *notes))
-    outcome, weights = (summary(c) if c else None for c in (outline.outcome, outline.weights))
+    outcome = summary(outline.outcome) if outline.outcome else None
     ids = [listing(column).cells for column in outline.ids]
-    return Reading(rows, outline, columns, outcome, weights, ids, decimal, used, first)
+    return Reading(rows, outline, columns, outcome, ids, decimal, used, first)
 
 
 def _label_and_weight(settings: TableSettings, only: Collection[str] | None) -> set[str]:

@@ -13,6 +13,7 @@ from ppdt_core.learning.boosting.arithmetic import Arithmetic
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.learning.plain import require_trainable
 from ppdt_core.learning.sampling import Keys
+from ppdt_core.learning.suitability import WeightTotals
 from ppdt_core.limits import MAX_BINS, MAX_ROWS
 from ppdt_core.metrics.tally import Tally
 from ppdt_core.model.forest import Forest
@@ -37,7 +38,7 @@ from ppdt_party.site.in_place.ranks import Ranks
 from ppdt_party.site.in_place.scored_rows import RowsInPlace
 from ppdt_party.site.in_place.scores import tally_in_place
 from ppdt_party.site.in_place.spark import SparkDatabase
-from ppdt_party.site.in_place.sql import choice
+from ppdt_party.site.in_place.sql import choice, double
 from ppdt_party.site.in_place.terms import Term, select
 from ppdt_party.site.in_place.view import View
 
@@ -78,7 +79,7 @@ class InPlaceTable(Dataset):
         """Of the cells, and of how they are read."""
         read = [
             (c.outline.name, c.categories, sorted(c.meanings.items()), c.parsed)
-            for c in filter(None, [*self.reading.columns.values(), self.reading.weights])
+            for c in self.reading.columns.values()
         ]
         roles = self.features, self.label, [each.name for each in self.outline.ids], self.id_format
         cells = self.reading.checksum or checksum(self.db, self.reading.used)
@@ -113,6 +114,13 @@ class InPlaceTable(Dataset):
 
     def ranks(self, column: str) -> Callable[[NDArray[np.float64]], NDArray[np.intp]]:
         return Ranks(self._column(column), self.rows)
+
+    def weight_totals(self, unit: float) -> WeightTotals:
+        rows = self._view((), self.categories(self.label.name) if self.label else ()).select(())
+        units = f"weight / {double(unit)}"
+        sums = f"COALESCE(SUM({units}), 0), COALESCE(SUM(CEIL({units})), 0)"
+        [found] = self.db.rows(f"SELECT {sums} FROM {rows}")
+        return WeightTotals(*map(float, found))
 
     def scored_rows(
         self,
@@ -236,9 +244,7 @@ class InPlaceTable(Dataset):
             cells = self.reading.ids[self.outline.ids.index(outline)]
             blank = self.rows - int(self._aggregate(f"COUNT({cells.name})"))
             return Content.of(outline)._replace(different=None, missing=blank)
-        weights = self.reading.weights
-        column = weights if weights and outline is weights.outline else self._column(outline.name)
-        if column.is_listed:
+        if (column := self._column(outline.name)).is_listed:
             return Content.of(outline)._replace(missing=column.missing)
         numbers = select(self.db, {"x": Term.number(column)})
         ends = [self._aggregate(f"{end}(x)", numbers) for end in ("MIN", "MAX")]

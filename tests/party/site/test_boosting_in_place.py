@@ -83,7 +83,7 @@ def values_of(model):
 @pytest.mark.parametrize("case", CASES)
 def test_a_horizontal_run_gives_the_plain_model_and_its_figures(engines, engine, case, as_if_large):
     table, options = CASES[case]
-    sites = federation(table, "horizontal", 2, seed=1)
+    sites = federation(table, "horizontal", seed=1)
     in_memory = sites.sites["p1"]
     found = engines.place(sites, engine).train(options)
     assert values_of(found) == values_of(plain.boost(table, options, 1))
@@ -250,6 +250,14 @@ def test_a_line_of_totals_is_not_taken_for_an_outcome(engines):
     query = f"SELECT x::TEXT AS x, cost, exposure FROM ({claims()}) UNION ALL SELECT 'Total', 9, 9"
     with pytest.raises(DataError, match="Total"):
         read_claims(engines, "csv", query, columns={"x": "nominal"})
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_what_rounding_adds_to_the_weights_is_of_all_labelled_rows(engines, engine, as_if_large):
+    table = weighted(THREE)
+    units = table.weights.numbers[table.label.codes >= 0] / 4
+    found = placed(engines, engine, table).weight_totals(4.0)
+    assert found == pytest.approx((units.sum(), np.ceil(units).sum()), rel=1e-12)
 
 
 def test_the_digest_covers_weights(engines):
