@@ -17,7 +17,7 @@ from ppdt_core.learning.sampling import sampling_keys
 from ppdt_core.limits import MAX_POOLED_ROWS
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.folds import fold_keys
-from ppdt_core.metrics.tally import Sums
+from ppdt_core.metrics.tally import Sums, new_tallies
 from ppdt_core.model.schema import Schema
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.reading.labels import as_one_class
@@ -27,6 +27,7 @@ from ppdt_party.site.dataset import Heading
 from ppdt_party.site.files import open_table
 from ppdt_party.site.in_memory import LoadedTable
 from ppdt_party.site.in_place import table as in_place
+from tests.support.boosted_models import hostile_model
 from tests.support.engines import ENGINES, POSTGRES, with_dates_and_fractions
 from tests.support.evaluating import evaluate
 from tests.support.federation import federation, mixed, with_ids
@@ -174,6 +175,17 @@ def test_validation_alone(engines, engine, case):
     assert str(Evaluation.of(classes, Sums.of(found))) == str(
         Evaluation.of(classes, Sums.of(expected))
     )
+
+
+def test_a_model_of_the_sampling_booster_is_still_scored(engines):
+    """Each of its three scores is one class's log odds against the rest."""
+    model, rng = hostile_model("it's"), np.random.default_rng(4)
+    rows = zip(rng.choice(["it's", "plain", None], 60), rng.choice(model.classes, 60), strict=True)
+    table, found = table_from(["it's", "class"], list(rows)), []
+    for dataset in (placed(engines, "parquet", table), LoadedTable(table)):
+        dataset.tally(tallies := new_tallies(3, model.rounds), model)
+        found.append(Evaluation.of(model.classes, Sums.of(tallies)))
+    assert found[0] == found[1]
 
 
 @pytest.mark.parametrize("engine", ENGINES)

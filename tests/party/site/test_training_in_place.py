@@ -1,6 +1,5 @@
 """Work on tables in place gives what the plain trainer gives on the pooled table."""
 
-
 import pytest
 
 from ppdt_core.exports.render import as_json
