@@ -7,7 +7,7 @@ from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.metrics.evaluation import Evaluation, Validation
 from ppdt_core.metrics.folds import cross_validate, fold_keys, tally_rows
-from ppdt_core.metrics.tally import Sums, Tally
+from ppdt_core.metrics.tally import Sums, new_tallies
 from tests.support.engines import ENGINES, POSTGRES, with_dates_and_fractions
 from tests.support.evaluating import evaluate
 from tests.support.federation import Federation, by_rows, federation, mixed
@@ -84,8 +84,8 @@ def test_validation_by_site(engines):
 def test_evaluation(engines, engine, options):
     table = with_dates_and_fractions(mixed())
     (sites := federation(table, "horizontal")).train(options)
-    tally_rows([tally := Tally(3)], sites.piece("p1").forest, table)
-    expected = Evaluation.of(table.label.values, Sums.of([tally]))
+    tally_rows(tallies := new_tallies(3, options.boost)[-1:], sites.piece("p1").forest, table)
+    expected = Evaluation.of(table.label.values, Sums.of(tallies))
     assert str(evaluate(engines.place(sites, engine))) == str(expected)
 
 
@@ -94,5 +94,5 @@ def test_a_vertical_party_fetches_bins(engines, engine, as_if_large):
     table = with_dates_and_fractions(mixed())
     sites = engines.place(federation(table, "vertical"), engine, "parquet", engine)
     assert_as_plain(sites, table, TrainingOptions(max_bins=8, max_depth=3))
-    tally_rows([tally := Tally(3)], plain.train(table, sites.job.training), table)
-    assert str(evaluate(sites)) == str(Evaluation.of(table.label.values, Sums.of([tally])))
+    tally_rows(tallies := new_tallies(3, None), plain.train(table, sites.job.training), table)
+    assert str(evaluate(sites)) == str(Evaluation.of(table.label.values, Sums.of(tallies)))
