@@ -4,7 +4,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 from ppdt_core.errors import ConfigError
 
@@ -32,19 +32,9 @@ class Daemons:
     def start(self, *names: str) -> None:
         """Returns once they all listen."""
         for name in names:
+            arguments = ["serve", "--supervised", str(self.folder / name / "party.yaml")]
             with self.log(name).open("ab") as log:
-                self.processes[name] = subprocess.Popen(
-                    [
-                        *self.program(name),
-                        "serve",
-                        "--supervised",
-                        self.folder / name / "party.yaml",
-                    ],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=log,
-                    start_new_session=True,
-                )
+                self.processes[name] = self.launch(name, arguments, log)
         for name in names:
             output = self.processes[name].stdout
             if output and not output.readline():
@@ -62,6 +52,15 @@ class Daemons:
                     process.wait(_STOP_SECONDS)
                 except subprocess.TimeoutExpired:
                     process.kill()
+
+    def launch(self, name: str, arguments: list[str], log: BinaryIO) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            [*self.program(name), *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            start_new_session=True,
+        )
 
     def program(self, name: str) -> list[str]:
         # -P keeps a folder named like a module, in the working directory, off the path.

@@ -3,16 +3,16 @@ from functools import cache
 
 import pytest
 
-from ppdt_miner.rehearsal.daemons import Daemons
 from tests.compatibility.console import Console
 from tests.compatibility.restoring import copy_for_daemons
+from tests.support.commands import Daemons
+from tests.support.forks import fork_server
 
 
 @pytest.fixture(scope="module")
 def today():
     """Today's commands."""
-    with Console() as console:
-        yield console
+    return Console(fork_server(2))
 
 
 @pytest.fixture(scope="module")

@@ -1,37 +1,24 @@
-"""Runs ppdt's commands without paying for a new interpreter each time."""
+"""Runs the command lines of today's code or of a release's."""
 
 import json
 import re
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 from tests.support.commands import edit_yaml
 
-WORKER = Path(__file__).with_name("console_worker.py")
+PROGRAMS = Path(__file__).with_name("programs.py")
 
 
 class Console:
-    """Today's commands, unless `interpreter` is a release's. console_worker.py lists them."""
+    """The commands of whichever code the fork server has. programs.py lists them."""
 
-    def __init__(self, interpreter=(sys.executable, "-P")):
-        self._worker = subprocess.Popen(
-            [*interpreter, WORKER], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-        )
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        with self._worker:
-            self._worker.kill()
+    def __init__(self, server):
+        self.server = server
 
     def run(self, folder, command, status=0):
         """Run a command line in `folder`, and require this exit status."""
-        arguments = shlex.split(command)
-        print(json.dumps([str(folder), *arguments]), file=self._worker.stdin, flush=True)
-        done = subprocess.CompletedProcess(arguments, *json.loads(self._worker.stdout.readline()))
+        done = self.server.run([PROGRAMS, *shlex.split(command)], folder)
         assert done.returncode == status, f"{command}\n{done.stdout}{done.stderr}"
         assert "Traceback" not in done.stderr
         return done

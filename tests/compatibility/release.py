@@ -2,13 +2,12 @@
 
 import io
 import subprocess
-import sys
 import tarfile
 from pathlib import Path
 
-from ppdt_miner.rehearsal.daemons import Daemons
 from tests.compatibility.console import Console
-from tests.support.commands import ROOT
+from tests.support.commands import ROOT, Daemons
+from tests.support.forks import ForkServer
 
 RELEASES = ("f63da1c", "745a494")
 STORED = Path(__file__).parent / "stored"
@@ -24,11 +23,16 @@ class Release(Console):
 
     def __init__(self, source, commit):
         _unpack(commit, source)
-        self.interpreter = ["env", f"PYTHONPATH={source}", sys.executable, "-P"]
-        super().__init__(self.interpreter)
+        super().__init__(ForkServer(source))
         # If today's installed packages won, the tests would pass and prove nothing.
         files = map(Path, self.run(source, "sources").stdout.splitlines())
         assert {file.relative_to(source).parts[0] for file in files} == set(PACKAGES)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.server.close()
 
 
 class ReleasedDaemons(Daemons):
@@ -36,8 +40,8 @@ class ReleasedDaemons(Daemons):
         super().__init__(folder, names)
         self.release = release
 
-    def program(self, name):
-        return [*self.release.interpreter, "-m", "ppdt_party"]
+    def server(self, name):
+        return self.release.server
 
 
 def _unpack(commit, source):

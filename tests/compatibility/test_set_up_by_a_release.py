@@ -11,7 +11,6 @@ from contextlib import ExitStack
 import pytest
 import yaml
 
-from ppdt_miner.rehearsal.daemons import Daemons
 from tests.compatibility.customers import as_flags
 from tests.compatibility.release import RELEASES, NoHistoryError, Release
 from tests.compatibility.restoring import usage
@@ -24,7 +23,7 @@ from tests.compatibility.weather import (
     lay_out,
     set_policy,
 )
-from tests.support.commands import WEATHER_CSV, WEATHER_TREE
+from tests.support.commands import WEATHER_CSV, WEATHER_TREE, Daemons
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("set-up-by-a-release")]
 

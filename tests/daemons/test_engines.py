@@ -10,9 +10,8 @@ from ppdt_core.learning import plain
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.tables.table import NumericColumn
 from ppdt_miner import Miner
-from ppdt_miner.rehearsal.daemons import Daemons
 from ppdt_miner.rehearsal.simulation import Rehearsal
-from tests.support.commands import edit_yaml, party
+from tests.support.commands import Daemons, edit_yaml, party
 from tests.support.engines import ON_SPARK, needs_postgres
 from tests.support.federation import by_rows
 from tests.support.reference import assert_same_tree, needs_reference

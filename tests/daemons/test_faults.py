@@ -19,12 +19,12 @@ from ppdt_core.learning import plain
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_miner.client import Miner
 from ppdt_miner.rehearsal.cutting import cut
-from ppdt_miner.rehearsal.daemons import Daemons
 from ppdt_miner.rehearsal.folder import lay_out
-from tests.support.commands import miner, wait_until
+from tests.support.commands import ROOT, Daemons, miner, wait_until
 from tests.support.reference import assert_same_tree
 
 pytestmark = pytest.mark.xdist_group("faults")
+FAULTY = ROOT / "tests/support/faulty.py"
 TABLE = synthetic(120, columns=4, values=4)
 OPTIONS = TrainingOptions(pruning="raise", max_depth=3)
 PHASES = {
@@ -41,7 +41,7 @@ ROLES = {"first holder": "party1", "second holder": "party2", "dealer": "party3"
 class FaultyDaemons(Daemons):
     def program(self, name):
         kind = "miner" if name == "miner" else "party"
-        return [sys.executable, "-m", "tests.support.faulty", self.folder / f"{name}.fault", kind]
+        return [sys.executable, "-P", FAULTY, self.folder / f"{name}.fault", kind]
 
     def order(self, name, phase, fault):
         (self.folder / f"{name}.fault").write_text(f"{PHASES[phase]} {fault}")

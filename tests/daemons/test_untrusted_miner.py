@@ -219,7 +219,7 @@ def test_a_second_miner_cannot_take_the_name_of_an_unfinished_training(vertical)
 
 @slow
 def test_a_model_that_the_release_stored_belongs_to_the_miner_that_trained_it(vertical, release):
-    sites = vertical(programs=dict.fromkeys(NAMES, (*release.interpreter, "-m", "ppdt_party")))
+    sites = vertical(releases=dict.fromkeys(NAMES, release))
     sites.train(protocol_version=1)
     piece = json.loads((sites.folder / "party2/models/m.json").read_text())
     assert ("miner" in piece) == (piece["version"] > 1)  # otherwise only the ledger names it
@@ -231,7 +231,7 @@ def test_a_model_that_the_release_stored_belongs_to_the_miner_that_trained_it(ve
 
 @slow
 def test_daemons_of_different_releases_say_who_must_upgrade(vertical, release):
-    sites = vertical(programs={"party2": (*release.interpreter, "-m", "ppdt_party")})
+    sites = vertical(releases={"party2": release})
     with pytest.raises(RefusedError, match=r"party2 runs an older release.*must upgrade"):
         sites.miner.train("m")
     # A miner that skips its own check is refused by whichever daemons it differs from.

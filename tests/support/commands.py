@@ -12,7 +12,8 @@ from pathlib import Path
 import yaml
 
 from ppdt_miner.cli.demo import WEATHER as WEATHER_CSV
-from ppdt_miner.rehearsal.daemons import Daemons
+from ppdt_miner.rehearsal import daemons
+from tests.support.forks import fork_server
 
 ROOT = Path(__file__).resolve().parents[2]
 WEATHER_TREE = """\
@@ -26,9 +27,20 @@ Outlook = sunny
 """
 
 
+class Daemons(daemons.Daemons):
+    """A rehearsal's daemons, as forks. A subclass's `program` must be a Python command line."""
+
+    def launch(self, name, arguments, log):
+        python, *program = (each for each in self.program(name) if each != "-P")
+        assert python == sys.executable
+        return self.server(name).start_piped([*program, *arguments], log)
+
+    def server(self, name):
+        return fork_server(list(self.names).index(name) % 3)
+
+
 def _run(module, arguments, status):
-    command = [sys.executable, "-m", module, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=900, check=False)
+    done = fork_server(2).run(["-m", module, *arguments])
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done

@@ -14,9 +14,8 @@ from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner import Miner
 from ppdt_miner.parties import Parties
 from ppdt_miner.rehearsal.cutting import cut
-from ppdt_miner.rehearsal.daemons import Daemons
 from ppdt_miner.rehearsal.folder import lay_out
-from tests.support.commands import WEATHER_CSV, edit_yaml, wait_until
+from tests.support.commands import WEATHER_CSV, Daemons, edit_yaml, wait_until
 
 NAMES = ("party1", "party2", "party3")
 # Only the first release's rules, so that its daemons can read the same files.
@@ -60,13 +59,17 @@ class Consortium(Daemons):
             config["miners"].append({"name": "rival", "certificate": "../rival/rival.crt"})
             del config["table"]["id_format"]  # which the first release does not know
             config["holdout_table"] = "holdout.csv"
-        self._programs, self._running, self._marks = {}, {}, dict.fromkeys(NAMES, 0)
+        self._programs, self._releases, self._running = {}, {}, {}
+        self._marks = dict.fromkeys(NAMES, 0)
 
     def __enter__(self):
         return self  # `afresh` starts them
 
     def program(self, name):
         return self._programs.get(name) or super().program(name)
+
+    def server(self, name):
+        return self._releases[name].server if name in self._releases else super().server(name)
 
     def afresh(self, **arguments):
         """As `serve`, with the first tables, nothing stored and nothing charged."""
@@ -82,14 +85,14 @@ class Consortium(Daemons):
         self.mark()
         return self
 
-    def serve(self, programs=None, settings=None, **rules):
-        """All three go by party. Only a daemon for which something changes is restarted."""
-        self._programs, wanted = programs or {}, {}
+    def serve(self, programs=None, releases=None, settings=None, **rules):
+        """Every argument goes by party. Only a daemon for which something changes is restarted."""
+        self._programs, self._releases, wanted = programs or {}, releases or {}, {}
         for name in NAMES:
             config = self._configs[name] | {"policy": OPEN | rules.get(name, {})}
             config |= (settings or {}).get(name, {})
             self.config(name).write_text(yaml.safe_dump(config))
-            wanted[name] = config, self.program(name)
+            wanted[name] = config, self.program(name), self._releases.get(name)
         self.restart(*(name for name in NAMES if wanted[name] != self._running.get(name)))
         self._running = wanted
 

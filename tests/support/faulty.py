@@ -1,4 +1,4 @@
-"""Runs either command with a fault: `python -m tests.support.faulty FILE party|miner ARGUMENTS...`.
+"""Runs either command with a fault: `python faulty.py FILE party|miner ARGUMENTS...`.
 
 If FILE exists, it has "STEP OCCURRENCE FAULT". That fault then strikes once, within that step.
 """

@@ -1,20 +1,12 @@
-"""Runs each command in a fork of this process, so that ppdt is imported only once.
-
-Each line of standard input is a JSON list: the working directory, the program and its arguments.
-Each is answered by a line with the exit status, standard output and standard error.
+"""The programs that a `Console` can run: `python programs.py PROGRAM ARGUMENTS...`.
 
 This file runs under every release and under today's code, so it imports nothing from `tests`.
 """
 
-import io
 import json
-import os
 import sys
-import traceback
-from contextlib import redirect_stderr, redirect_stdout, suppress
+from contextlib import suppress
 from unittest import mock
-
-import pandas as pd
 
 import ppdt_miner
 import ppdt_miner.cli
@@ -23,6 +15,8 @@ import ppdt_party.cli
 
 def describe():
     """`describe MODEL.json TABLE.csv` prints what the Python API says of an exported model."""
+    import pandas as pd  # which is slow to import, and which no other program needs
+
     model, frame = ppdt_miner.load_model(sys.argv[1]), pd.read_csv(sys.argv[2])
     answers = {
         "classes": list(model.classes),
@@ -78,32 +72,6 @@ PROGRAMS = {
 }
 
 
-def run(folder, command):
-    os.chdir(folder)
-    sys.argv = command
-    status, output, errors = 0, io.StringIO(), io.StringIO()
-    with redirect_stdout(output), redirect_stderr(errors):
-        try:
-            PROGRAMS[command[0]]()
-        except SystemExit as stop:
-            status = stop.code or 0
-        except Exception:
-            traceback.print_exc()
-            status = 1
-    return status, output.getvalue(), errors.getvalue()
-
-
-def answer(request):
-    folder, *command = json.loads(request)
-    child = os.fork()
-    if child == 0:
-        print(json.dumps(run(folder, command)), flush=True)
-        os._exit(0)
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    if status != 0:
-        print(json.dumps([status, "", "The command crashed."]), flush=True)
-
-
 if __name__ == "__main__":
-    for line in sys.stdin:
-        answer(line)
+    del sys.argv[0]
+    PROGRAMS[sys.argv[0]]()
