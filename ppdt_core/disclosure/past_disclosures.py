@@ -489,6 +489,26 @@ TESTED_COLUMNS_2 = Disclosure(
     until=2,
 )
 
+RECORD_PATHS_2 = Disclosure(
+    number=55,
+    topic=Topic.RECORD_PATHS,
+    audience=Audience.DATA_PARTIES,
+    meaning=(
+        "which of its own nodes each record reaches (for the class holder, the leaf); the root's "
+        "owner and the class holder, also which records another party lacks"
+    ),
+    plain=(
+        "which of its questions each person reaches, and so some of their answers to the others' "
+        "questions; it may also learn their final group, and who is missing from another's table"
+    ),
+    gravity=Gravity.PEOPLE,
+    when=When(Purpose.PREDICT, partition=Partition.VERTICAL, boosted=False),
+    or_when=When(
+        Purpose.EVALUATE, partition=Partition.VERTICAL, boosted=False, only_if=Condition.OPENS_IDS
+    ),
+    until=2,
+)
+
 RETIRED = tuple(rows_in(sys.modules[__name__]).values())
 
 

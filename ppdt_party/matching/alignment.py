@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from rich.filesize import decimal
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.disclosure.row import Disclosure
 from ppdt_core.errors import ConfigError, DataError, RefusedError
 from ppdt_core.jobs.policy import refusal
 from ppdt_core.tables.table import IdFormat, Table
@@ -75,7 +74,10 @@ class Matcher:
             common = Slots(self.engine, self._seed, index.ids, [], self.progress)
         else:
             members = [each.encode() for each in index.ids]
-            common = Intersection(self.link, self.roster.owners, members, self._ring_row)
+            row = self.link.applicable(
+                catalogue.matching.ID_SETS_ON_RING, catalogue.matching.OVERLAP_SIZES
+            )
+            common = Intersection(self.link, self.roster.owners, members, row)
         size = common.size if common else table.rows
         self._require_min_overlap(size, table)
         return Common(size, index.rows, common)
@@ -103,13 +105,10 @@ class Matcher:
         digest = index_of(self.link.me, table).digest
         if self.engine:
             return all_same(self.engine, self._seed, digest)
-        return all_equal(self.link, self.roster.owners, digest, self._ring_row)
-
-    @property
-    def _ring_row(self) -> Disclosure:
-        return self.link.applicable(
+        row = self.link.applicable(
             catalogue.matching.ID_SETS_ON_RING, catalogue.matching.OVERLAP_SIZES
         )
+        return all_equal(self.link, self.roster.owners, digest, row)
 
     @property
     def _seed(self) -> bytes:
@@ -151,7 +150,7 @@ class Common(NamedTuple):
         """
         if self.counted is None:
             return self.own_rows
-        return self.own_rows[self.counted.members(catalogue.matching.COMMON_IDS)]
+        return self.own_rows[self.counted.members()]
 
 
 def require_some(size: int) -> None:

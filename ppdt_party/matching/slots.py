@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.disclosure.row import Disclosure
 from ppdt_party.mpc.membership.cuckoo import EMPTY, table_size
 from ppdt_party.mpc.membership.exchange import Leader, Part, answer
 from ppdt_party.mpc.membership.hashes import Hashes
@@ -47,7 +46,8 @@ def all_same(engine: Engine, seed: bytes, digest: bytes) -> bool:
     same = XorShares.zeros(1, word=np.uint8)
     if engine.computes:
         same = _all_clear(engine, XorShares.concatenate([first ^ each for each in others]))
-    (opened,) = reveal(engine, _id_counts(engine), engine.owners, same)
+    row = engine.link.applicable(catalogue.matching.ID_COUNTS, catalogue.matching.OVERLAP_SIZES)
+    (opened,) = reveal(engine, row, engine.owners, same)
     return bool(opened[0])
 
 
@@ -78,7 +78,8 @@ class Slots:
         self._engine = engine
         link = engine.link
         own = SetSize(len(ids), len(columns))
-        self._sets = link.tell_each_other(engine.owners, _id_counts(engine), own, SetSize)
+        row = link.applicable(catalogue.matching.ID_COUNTS, catalogue.matching.OVERLAP_SIZES)
+        self._sets = link.tell_each_other(engine.owners, row, own, SetSize)
         allow(self._sets)
         self._leader = min(self._sets, key=lambda party: (self._sets[party].ids, party))
         self._slots = table_size(self._sets[self._leader].ids)
@@ -94,7 +95,8 @@ class Slots:
             self._parts = {link.me: self._answer(hashes, payloads, progress)}
 
         self._matched, count = self._test(progress)
-        (opened,) = reveal(engine, _id_counts(engine), engine.owners, count)
+        row = link.applicable(catalogue.matching.ID_COUNTS, catalogue.matching.OVERLAP_SIZES)
+        (opened,) = reveal(engine, row, engine.owners, count)
         self.size: int = opened.item()
 
     @property
@@ -102,7 +104,7 @@ class Slots:
         """The common records, plus each party's other records as if no two parties shared any."""
         return self.size + sum(each.ids - self.size for each in self._sets.values())
 
-    def members(self, row: Disclosure) -> NDArray[np.bool_]:
+    def members(self) -> NDArray[np.bool_]:
         """Every owner calls this. It returns whether each of this party's IDs is common.
 
         Gives: the holders, [matched]. Learns: each owner, which of its IDs are common.
@@ -112,14 +114,17 @@ class Slots:
         """
         link = self._engine.link
         digests = self._items.view("S16")[:, 0]
-        (matched,) = reveal(self._engine, row, [self._leader], self._matched)
+        (matched,) = reveal(
+            self._engine, catalogue.matching.COMMON_IDS, [self._leader], self._matched
+        )
         if link.me != self._leader:
-            return np.isin(digests, link.receive(self._leader, row, np.uint8).view("S16"))
+            common = link.receive(self._leader, catalogue.matching.COMMON_IDS, np.uint8)
+            return np.isin(digests, common.view("S16"))
         is_common = np.zeros(len(digests), np.bool_)
         is_common[self._placed[matched == 1]] = True
         for party in self._engine.owners:
             if party != link.me:
-                link.send(party, row, np.sort(digests[is_common]))
+                link.send(party, catalogue.matching.COMMON_IDS, np.sort(digests[is_common]))
         return is_common
 
     def anonymous(self, sizes: Mapping[str, Sequence[int]]) -> dict[str, list[Residues]]:
@@ -152,7 +157,7 @@ class Slots:
             zeros = np.zeros(self.size, np.uint8)
             return {owner: [Residues(zeros, size) for size in sizes[owner]] for owner in sizes}
         *columns, matched = shuffled
-        (is_common,) = reveal(engine, _id_counts(engine), engine.holders, matched)
+        (is_common,) = reveal(engine, catalogue.matching.ID_COUNTS, engine.holders, matched)
         rows = np.flatnonzero(is_common)
         kept = (column[rows] for column in columns)
         return {owner: list(islice(kept, each.columns)) for owner, each in self._sets.items()}
@@ -211,10 +216,6 @@ class Slots:
                 matched[block], found = _zeros_among(engine, differences)
                 count += found
         return matched, count
-
-
-def _id_counts(engine: Engine) -> Disclosure:
-    return engine.link.applicable(catalogue.matching.ID_COUNTS, catalogue.matching.OVERLAP_SIZES)
 
 
 def _share_words(engine: Engine, owner: str, own: Words) -> XorShares:

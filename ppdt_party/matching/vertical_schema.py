@@ -1,4 +1,27 @@
-"""How parties with different columns check them against each other, and bin their own."""
+"""How parties with different columns check them, match their rows and bin their own columns.
+
+Every owner takes these steps in this order. `Matcher` and `Common` are in `alignment.py`.
+
+    Step                        What is disclosed, and to whom
+    require_one_id_format       each owner's id_format, to the owners (as the run opens)
+    pool_column_names           the rough sizes of the lists of names, then all the names but not
+                                whose, to the owners; how the lists overlap, to the first owner
+    Matcher.sets_are_equal      whether all have the same IDs, to the owners. If so, the rows need
+                                no matching, and only `_binned` follows.
+  With --match open:
+    Matcher.count               the numbers of IDs and of common IDs, to the owners
+    Common.rows                 which IDs are common, to the owners
+    _binned                     whether their class columns agree, to the parties with the class
+  With --match hidden:
+    _binned                     whether their lists of classes agree, to the parties with the class
+    Matcher.hide                the numbers of IDs, columns and common IDs, to the owners
+    Slots.anonymous             which shuffled slots are common, to the holders (as the rows load)
+    require_same_classes        whether the class columns agree, to the holders (likewise)
+
+Under the protocol `shares`, `slots.py` does the matching, and a dealer learns the smallest number
+of IDs. Under `commutative`, `mpc/cipher/intersection.py` does it, and the first owner also learns
+how many IDs each group of owners has in common.
+"""
 
 import hashlib
 import json

@@ -1,10 +1,14 @@
-"""The one check that everything passes before it leaves a party. It writes the ledger."""
+"""What leaves a party passes through here first, and is written in its ledger.
+
+Every message of a job passes `Outlet.check`. Two replies need not belong to any job, so they are
+only recorded, by `record_reply`: a party's description of itself, and the text of a failure.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
 
 from ppdt_core.disclosure.catalogue import rows_for
-from ppdt_core.disclosure.row import Audience
+from ppdt_core.disclosure.row import Audience, Disclosure
 from ppdt_core.jobs.job import Job
 from ppdt_party.mpc.link import THE_MINER, Hidden, Step, tag_of
 from ppdt_party.oversight.ledger import Ledger
@@ -16,6 +20,10 @@ class UnlistedDisclosureError(Exception):
 
 def record_request(ledger: Ledger, event: str, job: Job, miner: str) -> None:
     ledger.append(event, miner=miner, **job.model_dump(mode="json", exclude={"declared", "column"}))
+
+
+def record_reply(ledger: Ledger, row: Disclosure, event: str, **details: object) -> None:
+    ledger.append(event, kind=row.topic, **details)
 
 
 class Outlet:

@@ -17,7 +17,7 @@ from ppdt_party.matching.vertical_schema import (
 )
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.oversight.roster import Roster
-from ppdt_party.runs.participant import Participant, Script
+from ppdt_party.runs.participant import Call, Participant, Script
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.warnings import count_for_miner
 from ppdt_party.training.commutative.trainer import agree_on_sizes, require_few_rows
@@ -83,46 +83,59 @@ def grow(
     journal: Journal,
     fold: Fold | None = None,
 ) -> Script[Grown]:
-    """Grow one model, on all the rows or without a `fold`. The miner learns only its shape."""
-    boosts = bool(me.job.training.boost)
+    """Grow one model, on all the rows or without a `fold`. The miner learns only its shape.
+
+    The miner calls each step, and `training/phases.py` says what the model does in it:
+
+    1. `LoadRows` loads the rows and starts the model. A resumed run replays its journal.
+    2. `CompareGain` adds one level to a single tree, or `BoostRound` adds one round of trees.
+    3. `Prune` or `EndBoosting` finishes the model, and gives each party its piece.
+
+    `among_owners` returns None at a dealer without a table, which has no model and no nodes.
+    """
 
     def start() -> tuple[Growing, Sequence[ShapeNode]]:
-        loaded = load().without(fold) if fold else load()
+        loaded = load()
+        if fold:
+            loaded = loaded.without(fold)
         model = loaded.new_model(journal)
         return model, model.replay()
 
     yield Rpc.LOAD_ROWS
-    model, nodes = me.among_owners(engine, start) or (NoTable(), ())
-    _tell_shape(me, nodes, levels=journal.steps_done)
+    model, replayed_nodes = me.among_owners(engine, start) or (NoTable(), ())
+    _tell_shape(me, replayed_nodes, levels=journal.steps_done)
 
-    if boosts:
-        yield from _advance(me, engine, model, Rpc.BOOST_ROUND, until=Rpc.END_BOOSTING)
+    if me.job.training.boost:
+        growing_step, last_step = Rpc.BOOST_ROUND, Rpc.END_BOOSTING
     else:
-        yield from _advance(me, engine, model, Rpc.COMPARE_GAIN, until=Rpc.PRUNE)
+        growing_step, last_step = Rpc.COMPARE_GAIN, Rpc.PRUNE
+    while True:
+        call = yield _steps_due(model, growing_step, last_step)
+        if call.rpc is last_step:
+            break
+        _require_in_step(me, model, call)
+        new_nodes = me.among_owners(engine, model.advance) or ()
+        _tell_shape(me, new_nodes)
 
     grown = me.among_owners(engine, model.finish) or Grown((), None)
     _tell_shape(me, grown.shape)
     return grown
 
 
-def _advance(
-    me: Participant, engine: Engine | None, model: Growing, step: Rpc, *, until: Rpc
-) -> Script[None]:
-    """Take `step` for each level or round. Returns when the miner has called `until`."""
-    while True:
-        if model.remaining is None:
-            # This party does not follow the tree. Those that do will refuse the wrong step.
-            call = yield (step, until)
-        elif model.remaining:
-            call = yield step
-        else:
-            call = yield until
-        if call.rpc is until:
-            return
-        miners_count = call.step.rounds_left if step is Rpc.BOOST_ROUND else call.step.open_nodes
-        if model.remaining not in (None, miners_count):
-            raise me.out_of_order()
-        _tell_shape(me, me.among_owners(engine, model.advance) or ())
+def _steps_due(model: Growing, growing_step: Rpc, last_step: Rpc) -> tuple[Rpc, ...]:
+    """What the miner may call next."""
+    if model.remaining is None:
+        # This party does not follow the tree, so it cannot tell. It accepts either step, and the
+        # parties that do follow the tree refuse the wrong one.
+        return growing_step, last_step
+    return (growing_step,) if model.remaining > 0 else (last_step,)
+
+
+def _require_in_step(me: Participant, model: Growing, call: Call) -> None:
+    """The miner says how many nodes are open or rounds are left, and must be right."""
+    claimed = call.step.rounds_left if call.rpc is Rpc.BOOST_ROUND else call.step.open_nodes
+    if model.remaining is not None and model.remaining != claimed:
+        raise me.out_of_order()
 
 
 def _tell_shape(me: Participant, nodes: Sequence[ShapeNode], levels: int = 0) -> None:

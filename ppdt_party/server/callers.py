@@ -8,6 +8,7 @@ from typing import Any
 import grpc
 from cryptography import x509
 
+from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import ConfigError, PartyLostError, PpdtError, RefusedError
 from ppdt_core.net.channels import FAILURE_KEY, failure_to_wire
 from ppdt_core.net.config import PartyConfig
@@ -15,6 +16,7 @@ from ppdt_core.net.diagnosis import names_in
 from ppdt_core.net.trust import Trust, dns_names
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.oversight.ledger import Ledger
+from ppdt_party.oversight.outlet import record_reply
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +59,10 @@ class Callers:
             await context.abort(code, failure.cause, ((FAILURE_KEY, failure.SerializeToString()),))
 
     def tell_of(self, error: Exception, context: Context, run: str) -> wire.Failure:
-        """Log a failure in full. Record and return only what is safe to tell the caller."""
+        """Log a failure in full. Record and return only what is safe to tell the caller.
+
+        An error's own words leave only if it was raised as `shareable`. No code checks those words.
+        """
         me = self._me
         if isinstance(error, PpdtError):
             log.warning("%s", error)
@@ -75,7 +80,9 @@ class Callers:
             told = PartyLostError(f"{me} {problem}.", fix=f"{me}'s log has the details.")
         failure = failure_to_wire(told)
         try:
-            self._ledger.append(
+            record_reply(
+                self._ledger,
+                catalogue.general.STATUS,
                 "refusal" if isinstance(told, RefusedError) else "failure",
                 run=run[:32],
                 to=_name(context, [*self._miners, *self._parties]) or "an unknown caller",

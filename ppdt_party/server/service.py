@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 
+from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job, checked_name
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.version import PROTOCOL_VERSION
@@ -15,7 +16,7 @@ from ppdt_core.net.identity import Identity
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_core.wire.ppdt_pb2_grpc import PartyServicer
 from ppdt_party.oversight.ledger import Ledger
-from ppdt_party.oversight.outlet import record_request
+from ppdt_party.oversight.outlet import Outlet, record_reply, record_request
 from ppdt_party.oversight.policy_gate import Gate
 from ppdt_party.runs.obstacles import findings, refused
 from ppdt_party.server import admission
@@ -56,7 +57,10 @@ class PartyService(PartyServicer):
             miner = self.callers.miner(context)
             description = wire.Description(gives_scores=miner in self._site.policy.validators)
             description.MergeFrom(self._description)
-            self._ledger.append("description", to=miner, bytes=description.ByteSize())
+            size = description.ByteSize()
+            record_reply(
+                self._ledger, catalogue.general.STATUS, "description", to=miner, bytes=size
+            )
         return description
 
     async def Inspect(self, request: wire.Inspection, context: Context) -> wire.Findings:
@@ -69,6 +73,9 @@ class PartyService(PartyServicer):
             links = asyncio.gather(*(asyncio.to_thread(r.probe, self._me) for r in routes))
             own, notes = await asyncio.to_thread(findings, self._site, self._ledger, job, miner)
             problems = [each for each in (*own, *await links) if each]
+            if notes:
+                size = wire.Findings(notes=notes).ByteSize()
+                Outlet(job, miner, self._ledger).check(catalogue.general.STATUS, miner, size)
         failures = [self.callers.tell_of(each, context, job.run) for each in problems]
         return wire.Findings(problems=failures, notes=notes)
 

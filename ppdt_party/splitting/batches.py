@@ -22,10 +22,13 @@ class Batch(NamedTuple):
 class Batches:
     """Divides each level of one tree into batches.
 
-    A nominal column cannot split again below its own test, so a wide one is skipped there. That
-    shows in the size of the work. With a dealer that does not follow the tree, skipping a column
-    would reveal which column was tested. We then skip only the root's, and only when the number
-    of branches already identifies it.
+    Once a node has tested a nominal column, no node below it can gain by testing that column
+    again. If the column has many categories, we save time by leaving it out of those nodes' work.
+
+    Whoever computes sees the size of the work, and could tell from it which column was left out.
+    That is harmless if they all know the tree anyway. A dealer that does not know the tree must not
+    learn its tests. With such a dealer we leave out only the root's column, and only if the root
+    has more branches than any other column could give it, since the dealer then knows it already.
     """
 
     def __init__(

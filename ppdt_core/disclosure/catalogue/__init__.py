@@ -6,6 +6,9 @@ lets the message go only if that row applies to the job and the receiver is in i
 the officer's sheet, the ledger's explanations and the table in docs/security.md are made from the
 same rows.
 
+A party's description of itself and the text of a failure name their row too, but the outlet only
+records them, because there may be no job to check them against.
+
 A ledger is explained by the edition that it was written under, so a released row is never changed.
 To change the catalogue after a release:
 

@@ -132,3 +132,34 @@ EXPORT = Disclosure(
     gravity=Gravity.GROUPS,
     when=When(Purpose.EXPORT, boosted=False),
 )
+
+SETUP = Disclosure(
+    number=150,
+    topic=Topic.STATUS,
+    audience=Audience.MINER,
+    meaning=(
+        "before a run, each party's release, holders, dealer and least branch, when its "
+        "certificate expires, which peers it can reach, whether it sets `seed`, and whether it "
+        "lets this miner validate"
+    ),
+    plain="how each organisation has set ppdt up, but nothing from its table",
+    gravity=Gravity.TECHNICAL,
+    when=When(*Purpose),
+    since=3,
+    implied=True,  # It is part of the replies to Describe and Inspect, which leave under STATUS.
+)
+
+MEMORY_REFUSAL = Disclosure(
+    number=151,
+    topic=Topic.STATUS,
+    audience=Audience.EVERYONE,
+    meaning=(
+        "if a party refuses for lack of memory, its limit, its estimate and the `--max-bins` that "
+        "would fit, which depend on the numbers of rows and IDs and on each column's bins"
+    ),
+    plain=STATUS.plain,
+    gravity=Gravity.TECHNICAL,
+    when=When(Purpose.TRAIN, Purpose.EVALUATE),
+    since=3,
+    implied=True,  # It is part of the text of a failure, which leaves under STATUS.
+)

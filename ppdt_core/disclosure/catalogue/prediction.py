@@ -5,12 +5,12 @@ from ppdt_core.jobs.job import Purpose
 from ppdt_core.learning.options import Partition
 
 RECORD_PATHS = Disclosure(
-    number=55,
+    number=152,
     topic=Topic.RECORD_PATHS,
     audience=Audience.DATA_PARTIES,
     meaning=(
-        "which of its own nodes each record reaches (for the class holder, the leaf); the root's "
-        "owner and the class holder, also which records another party lacks"
+        "which of its own nodes each record reaches (for the party that has the leaves' classes, "
+        "the leaf); that party and the root's owner, also which records another party lacks"
     ),
     plain=(
         "which of its questions each person reaches, and so some of their answers to the others' "
@@ -21,6 +21,7 @@ RECORD_PATHS = Disclosure(
     or_when=When(
         Purpose.EVALUATE, partition=Partition.VERTICAL, boosted=False, only_if=Condition.OPENS_IDS
     ),
+    since=3,
 )
 
 PREDICTIONS = Disclosure(

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.disclosure import catalogue
 from ppdt_core.disclosure.row import Disclosure
 from ppdt_party.mpc.cipher.curve import POINT_BYTES, Key, Points, hashed_points
 from ppdt_party.mpc.cipher.ring import (
@@ -48,10 +49,11 @@ class Intersection:
             link.tell(parties, row, len(self._common))
         self.size: int = len(self._common) if gathered else link.learn(parties[0], row, int)
 
-    def members(self, row: Disclosure) -> NDArray[np.bool_]:
+    def members(self) -> NDArray[np.bool_]:
         """Which of its own items are common. Each party in turn takes its key off the tags."""
         link, parties, shapes = self._link, self._parties, [(self.size, 1)]
         position = parties.index(link.me)
+        row = catalogue.matching.COMMON_IDS  # Every list below has the common items alone.
         lists = (
             receive_lists(link, parties[position - 1], shapes, row) if position else [self._common]
         )

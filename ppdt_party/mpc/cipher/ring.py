@@ -58,6 +58,8 @@ def encrypt_round_the_ring(
     Learns: the first party, everyone's lists under all the keys, shuffled, so it can count
     equal items but not read or place them. The others get an empty result: each sees lists
     only under differing sets of keys, which it cannot compare.
+
+    Only the last hop, to the first party, discloses anything. It leaves under the caller's `row`.
     """
     position, count = parties.index(link.me), len(parties)
     shapes = shapes or [shapes_of(own)] * count

@@ -67,7 +67,8 @@ class EncryptedUnions:
 
         The first party refills each list to its old length, which hides the overlaps from
         the others, and changes its key, so that they recognise nothing from the way out.
-        Each party in turn then takes off its key and shuffles.
+        Each party in turn then takes off its key and shuffles. Those lists are still encrypted.
+        Last, the first party reads the items, and tells them to all under the caller's `row`.
         """
         link, parties = self._link, self._parties
         position = parties.index(link.me)
@@ -95,7 +96,12 @@ class EncryptedUnions:
 def union_of(
     link: Link, parties: Sequence[str], members: Collection[bytes], row: Disclosure
 ) -> list[bytes]:
-    """One union without a dealer. Each party also learns the others' sizes, rounded up."""
+    """One union without a dealer.
+
+    Gives: each party, its `members`.
+    Learns: each party, the others' sizes, rounded up; and the union, under the caller's `row`.
+    The first party, also the overlaps that `EncryptedUnions` shows it.
+    """
     own = (len(members), max(map(items.points_needed, members), default=1))
     rounded = [1 << max(size - 1, 0).bit_length() for size in own]
     sizes_row = link.applicable(

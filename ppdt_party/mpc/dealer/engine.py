@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 import numpy as np
 
 from ppdt_core.disclosure import catalogue
+from ppdt_core.disclosure.row import Disclosure
 from ppdt_party.mpc.dealer import (
     arithmetic,
     boolean,
@@ -29,11 +31,15 @@ _CELLS_AT_ONCE = 1 << 24
 
 
 class DealerEngine(Engine):
-    """The dealer must prepare randomness for every primitive, and finds out about it in two ways.
+    """The dealer must prepare randomness for every primitive that the holders call.
 
-    Where it runs the same code as the holders, it calls each primitive as they do, on stand-ins.
-    Where it is left out, by `among_holders` or `among_owners`, it serves: the first holder sends
-    it a `WorkRequest` for each outermost `computation`, and `DONE` at the end.
+    It knows what to prepare in one of two ways:
+
+    - Outside `among_holders` and `among_owners`, or if it is in that group, it runs the same code
+      as the holders. It has no shares, so it passes arrays of the right shapes that mean nothing.
+    - If the group leaves it out, it waits for requests. The first holder sends it a `WorkRequest`
+      before each `computation` that is not part of a larger one, and `DONE` when the group's work
+      has ended.
     """
 
     table_bits = (6, 7, 8, 9, 10)
@@ -46,15 +52,6 @@ class DealerEngine(Engine):
         self._dealer = dealer
         self._dealer_is_serving = False
         self._in_computation = False
-        self._work_sizes = link.applicable(
-            catalogue.general.WORK_SIZES,
-            catalogue.boosting.WORK_SIZES,
-            catalogue.boosting.SCORING_WORK_SIZES,
-            catalogue.boosting.STORED_WORK_SIZES,
-            catalogue.evaluation.HIDDEN_WORK_SIZES,
-            catalogue.evaluation.WORK_SIZES,
-            catalogue.matching.WORK_SIZES,
-        )
         self.computers.add(dealer)
         if self.computes:
             self._dealing = Dealing(link, holders, dealer)
@@ -179,7 +176,21 @@ class DealerEngine(Engine):
             pass
 
     def _request(self, request: WorkRequest) -> None:
+        """Gives: the first holder, a computation's name and sizes. Learns: the dealer, those."""
         self.link.tell([self._dealer], self._work_sizes, request)
+
+    @cached_property
+    def _work_sizes(self) -> Disclosure:
+        """The row under which `_request` sends in this job."""
+        return self.link.applicable(
+            catalogue.general.WORK_SIZES,
+            catalogue.boosting.WORK_SIZES,
+            catalogue.boosting.SCORING_WORK_SIZES,
+            catalogue.boosting.STORED_WORK_SIZES,
+            catalogue.evaluation.HIDDEN_WORK_SIZES,
+            catalogue.evaluation.WORK_SIZES,
+            catalogue.matching.WORK_SIZES,
+        )
 
 
 def _blocks(columns: list[Residues]) -> Iterator[tuple[Moduli, Unsigned]]:

@@ -1,7 +1,9 @@
 """The one place where a shared value is opened. Every function takes its row of the catalogue.
 
-Shares are drawn afresh before they leave a holder. A receiver may have supplied the masks that
-went into the old ones, and could learn more from those shares than their sum.
+A holder never sends the share that it has. One holder first adds a fresh mask, and the other takes
+it away, which leaves the value as it was. This matters if the receiver is the dealer or gave one of
+the inputs: it knows masks that went into the old shares, and from a single such share it could work
+out more than the value that is being opened.
 """
 
 import hashlib

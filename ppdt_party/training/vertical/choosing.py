@@ -29,11 +29,13 @@ class Winners(NamedTuple):
 
 
 def share_reach(owner: Owner, sizes: PooledSizes) -> XorShares:
-    """Every owner calls this, once for all trees. It returns [reach] for each slot.
+    """Every owner calls this, once for all trees. It returns [reach], for every column's bins.
 
-    C4.5 never cuts between two values that are very close, and the holders know no values.
+    C4.5 never cuts between two values that are very close. The holders choose the cuts, but know
+    no values. So each owner works out every bin's *reach*: the last bin whose value is too close to
+    that bin's own. A cut after a bin is allowed only if the next non-empty bin is beyond its reach.
 
-    Gives: each owner, for each of its bins, the last bin that is too close to it for a cut.
+    Gives: each owner, the reach of its bins.
     Learns: nobody anything.
     """
     shares = [XorShares.zeros(0, word=np.uint16)]  # an owner may have nothing but the class
@@ -78,13 +80,16 @@ class Chooser:
         for batch in self._batches([node.path for node in nodes], weights):
             order += batch.places
             found.append(self._best_in_batch(batch, nodes, weights))
+        # The batches take the nodes in an order of their own. This restores the level's.
         labels = XorShares.concatenate(found)[np.argsort(order)]
 
-        (opened,) = reveal(
-            engine, catalogue.vertical.WINNERS, engine.holders, labels >> COLUMN_SHIFT
-        )
-        columns = [number - 1 if number else None for number in opened.tolist()]
-        return Winners(columns, labels & ((1 << COLUMN_SHIFT) - 1))
+        # A label's high bits are its column's serial number plus one, or 0 if no test is good
+        # enough. Its low bits are the neighbours. XOR shares can be cut apart without a message.
+        column_bits = labels >> COLUMN_SHIFT
+        neighbour_bits = labels & ((1 << COLUMN_SHIFT) - 1)
+        (opened,) = reveal(engine, catalogue.vertical.WINNERS, engine.holders, column_bits)
+        columns = [None if number == 0 else number - 1 for number in opened.tolist()]
+        return Winners(columns, neighbour_bits)
 
     def _best_in_batch(
         self, batch: Batch, level: Sequence[NodeRows], weights: Sequence[RowWeights | None]

@@ -33,7 +33,8 @@ def count_nodes(
     Only the first nodes, one for each of `tabled`, have indexes. `few_values` explains those.
     """
     for node in nodes[: len(tabled)]:
-        # An index cannot be found by subtraction, because a parent's digits have other places.
+        # Each node encodes its indexes in its own way, which depends on its rows' weights. So a
+        # child's index is not its parent's less its siblings', and we count it from its rows.
         _forget_parent(node)
     direct = [node for node in nodes if node.parent_table is None]
     siblings = [sibling for node in nodes for sibling in node.siblings]

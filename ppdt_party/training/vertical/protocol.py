@@ -1,8 +1,8 @@
 """The training of one tree on vertical data, from top to bottom.
 
-Every owner runs this file, whatever its role. Each step is one function in a file of its own,
-whose docstring says who gives what and who learns what. The rows have already been matched and
-binned, by `matching/vertical_schema.py`. The miner starts each phase through `runs/`.
+Every owner runs this file, whatever its role. Each step is one function, whose docstring says who
+gives what and who learns what. The rows have already been matched and binned, by
+`matching/vertical_schema.py`. The miner starts each phase through `runs/growing.py`.
 
     Phase          Step                          What is opened, and to whom
     begin          sizes.pool_sizes              the columns' sizes, to the holders
@@ -10,11 +10,16 @@ binned, by `matching/vertical_schema.py`. The miner starts each phase through `r
                    columns.share_columns         nothing
     new_model      shuffling.shuffle_rows        each anonymous row's class, to the holders
     advance,       choosing.choose_tests         each node's best column, to the holders
-    once a level   thresholds.place_thresholds   the bins around a cut, to the column's owner;
+    once a level   thresholds.place_thresholds   which of its numeric columns won, and the bins
+                                                 around each cut, to the column's owner;
                                                  the threshold's bin, to the holders
                    dividing.divide_rows          each anonymous row's branch, to the holders
     finish         GrowingTree.prune             as `divide_rows`, for subtree raising
-                   pieces.hand_out_pieces        its own piece, to each owner
+                   pieces.hand_out_pieces        its own piece, to each owner; every final node's
+                                                 class counts, to the parties with the class
+
+The miner is told the table's sizes after `begin`, and the tree's shape as it grows and at the end.
+A dealer is told the size of each computation.
 
 A validation adds `held_out.draw_fold` before the shuffle, and ends with `held_out.tally_tree`.
 Boosting takes the step `begin` too, and goes on in `boosting.py`.

@@ -21,13 +21,13 @@ def place_thresholds(
     """Every owner calls this. The holders, who have the `winners`, get each node's test.
 
     Gives: the holders, the winning columns and their [neighbours]. Each owner, its bins' values.
-    Learns: each owner, which of its numeric columns won and their neighbours, but not at which
-    nodes. The holders, the bin at which each threshold lies, but not its value.
+    Learns: each owner, which of its numeric columns won in this level and their neighbours, in
+    the order of the nodes. It so knows each cut's depth, but is not told its node. The holders, the
+    bin at which each threshold lies, but not its value.
 
-    For each party in turn:
-    1. The first holder tells it the `positions` of its numeric columns that won.
-    2. The holders open those nodes' [neighbours] to it alone.
-    3. It places each threshold between the two neighbours, and tells the holders these `cuts`.
+    1. `_open_neighbours` shows each owner the columns that it must cut, and where.
+    2. Each owner places its thresholds between the neighbours, and tells the holders these `cuts`.
+    3. The holders put each cut back at its node.
     """
     engine, link = owner.engine, owner.engine.link
     winners = winners or Winners([], XorShares.zeros(0))
@@ -39,37 +39,47 @@ def place_thresholds(
             nodes_of[column.party].append(node)
             positions_of[column.party].append(column.position)
 
-    cuts_of: dict[str, list[int]] = {}
-    for party in (*engine.other_owners, *engine.holders):
-        positions = positions_of[party]
-        shares = winners.neighbours[nodes_of[party]]
-        if party in engine.other_owners:  # a holder knows its own positions
-            if engine.is_first:
-                link.tell([party], catalogue.vertical.OWN_NODES, positions)
-            elif owner.me == party:
-                positions = link.learn(engine.holders[0], catalogue.vertical.OWN_NODES, list[int])
-                shares = XorShares.zeros(len(positions))  # tells `reveal` what to expect
+    opened = {
+        party: _open_neighbours(
+            owner, party, positions_of[party], winners.neighbours[nodes_of[party]]
+        )
+        for party in (*engine.other_owners, *engine.holders)
+    }
 
-        (labels,) = reveal(engine, catalogue.vertical.OWN_NODES, [party], shares)
-
-        if owner.me == party:
-            cuts_of[party] = _cuts_between(owner, positions, labels.tolist())
-            link.tell(engine.holders, catalogue.vertical.WINNERS, cuts_of[party])
-        elif engine.is_holder and party in engine.holders:
-            cuts_of[party] = link.learn(party, catalogue.vertical.WINNERS, list[int])
+    own_cuts = _cuts_between(owner, *opened[owner.me])
+    link.tell(engine.holders, catalogue.vertical.WINNERS, own_cuts)
     if not engine.is_holder:
         return []
-    # The other owners' answers are read last, so that they all work at the same time.
-    for party in engine.other_owners:
-        cuts_of[party] = link.learn(party, catalogue.vertical.WINNERS, list[int])
 
     cut_at: dict[int, int] = {}
     for party, nodes in nodes_of.items():
-        cut_at.update(zip(nodes, cuts_of[party], strict=True))
+        cuts = own_cuts
+        if party != owner.me:
+            cuts = link.learn(party, catalogue.vertical.WINNERS, list[int])
+        cut_at.update(zip(nodes, cuts, strict=True))
     return [
         None if serial is None else Split(serial, cut_at.get(node))
         for node, serial in enumerate(winners.columns)
     ]
+
+
+def _open_neighbours(
+    owner: Owner, party: str, positions: list[int], shares: XorShares
+) -> tuple[list[int], list[int]]:
+    """Every owner calls this. At `party` it returns its winning columns and their neighbours.
+
+    Gives: the holders, the `positions` of those columns, and `shares` of the neighbours.
+    Learns: `party`, both. If it is a holder, it has the positions already.
+    """
+    engine, link = owner.engine, owner.engine.link
+    if party in engine.other_owners:
+        if engine.is_first:
+            link.tell([party], catalogue.vertical.OWN_NODES, positions)
+        elif owner.me == party:
+            positions = link.learn(engine.holders[0], catalogue.vertical.OWN_NODES, list[int])
+            shares = XorShares.zeros(len(positions))  # tells `reveal` what to expect
+    (labels,) = reveal(engine, catalogue.vertical.OWN_NODES, [party], shares)
+    return positions, labels.tolist()
 
 
 def _cuts_between(owner: Owner, positions: Sequence[int], labels: Sequence[int]) -> list[int]:

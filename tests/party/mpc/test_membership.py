@@ -9,8 +9,8 @@ from ppdt_core.limits import MAX_PARTIES, MAX_ROWS
 from ppdt_party.mpc.membership import cuckoo, oprf, store
 from ppdt_party.mpc.membership.exchange import Leader, answer
 from ppdt_party.mpc.membership.hashes import WAYS, Hashes
-from tests.party.oversight.test_disclosure import is_uniform
 from tests.support.memory import Network
+from tests.support.views import is_uniform
 
 HASHES = Hashes(b"seed")
 

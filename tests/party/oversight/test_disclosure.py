@@ -18,7 +18,7 @@ from ppdt_party.mpc.sharing.shares import Shares
 from ppdt_party.oversight.outlet import UnlistedDisclosureError
 from tests.support.commands import ROOT
 from tests.support.federation import Federation, by_columns, by_rows
-from tests.support.tables import table_from
+from tests.support.views import is_uniform, same_tree_table
 
 RAISING = TrainingOptions(pruning="raise")
 # p1 and p2 are the holders, p3 deals, and p4 is a plain owner.
@@ -41,22 +41,9 @@ REPLY_FIELDS = {
 }
 
 
-def table(seed):
-    """`a` and `x` decide the class. The other columns, and the rows' order, vary with the seed.
-
-    Every column has three values, so with the bin for missing all residues are modulo 4.
-    """
-    rng, rows = np.random.default_rng(seed), []
-    for n in rng.permutation(180):
-        a, x = n % 3, n // 3 % 3
-        label = "k" if a == 0 else "l" if a == 1 or x == 0 else "m"
-        rows.append((f"a{a}", f"b{rng.integers(3)}", int(rng.integers(3)), x, label))
-    return table_from(["a", "b", "w", "x", "class"], rows, ["w", "x"])
-
-
 def trained(partition, seed=0, options=RAISING):
     split = by_rows if partition == "horizontal" else by_columns
-    federation = Federation(split(table(seed), 4), partition)
+    federation = Federation(split(same_tree_table(seed), 4), partition)
     federation.tree = as_text(federation.train(options))
     return federation
 
@@ -118,7 +105,7 @@ def test_a_party_learns_under_exactly_the_rows_that_were_sent(partition, protoco
     ids=catalogue.NAMES.get,
 )
 def test_an_unlisted_disclosure_does_not_leave(row, to):
-    federation = Federation(by_columns(table(0), 4), "vertical")
+    federation = Federation(by_columns(same_tree_table(0), 4), "vertical")
     federation.open("train", model="m", training=TrainingOptions(pruning="none"))
     link = federation.steps["p1"].me.link
     with pytest.raises(UnlistedDisclosureError):
@@ -130,14 +117,14 @@ def test_an_unlisted_disclosure_does_not_leave(row, to):
 
 
 def test_an_overlap_lists_the_dealers_row_whatever_protocol_is_asked_for():
-    federation = Federation(by_columns(table(0), 2), "vertical")
+    federation = Federation(by_columns(same_tree_table(0), 2), "vertical")
     federation.open("overlap", training=TrainingOptions(protocol="commutative"))
     assert federation.step(Rpc.INTERSECTION_SIZE).sizes.rows == 180
     assert federation.received("dealer", Topic.WORK_SIZES)
 
 
 def test_the_miner_is_cleared_only_for_its_own_rows():
-    federation = Federation(by_columns(table(0), 4), "vertical")
+    federation = Federation(by_columns(same_tree_table(0), 4), "vertical")
     federation.open("train", model="m")
     link = federation.steps["p1"].me.link
     link.clear_for_miner(catalogue.general.TREE_SHAPE)
@@ -156,14 +143,6 @@ def test_tables_with_the_same_outputs_give_the_same_kinds_and_sizes(partition):
         return federation.tree, streams, [each.SerializeToString() for each in federation.replies]
 
     assert view(trained(partition, seed=1)) == view(trained(partition, seed=2))
-
-
-def is_uniform(data, modulus=256):
-    """A chi-squared test on digits of two bits. Uniform data fails it once in 10^10 times."""
-    octets = np.frombuffer(data, np.uint8)
-    digits = octets if modulus == 4 else octets[:, None] >> np.arange(0, 8, 2, np.uint8) & 3
-    counts, expected = np.bincount(digits.ravel(), minlength=4), digits.size / 4
-    return not digits.size or ((counts - expected) ** 2).sum() / expected < 50
 
 
 def unmasked(federation):

@@ -21,11 +21,11 @@ from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.randomness import Stream
 from ppdt_party.mpc.transfer.pads import Hash
 from ppdt_party.oversight.signoff import SignOff
-from tests.party.oversight import test_disclosure
 from tests.support.federation import Federation, by_columns, by_rows, federation, mixed
 from tests.support.noisy import assert_same_model
 from tests.support.reference import assert_same_tree
 from tests.support.tables import random_case
+from tests.support.views import is_uniform, same_tree_table
 
 slow = pytest.mark.slow
 SHALLOW, BOOSTED = TrainingOptions(max_depth=2), TrainingOptions(boost=2, max_depth=2)
@@ -86,8 +86,8 @@ def test_validation_is_the_plain_trainers(partition, options):
 @partitions
 def test_other_secrets_give_messages_of_the_same_kinds_and_lengths(partition):
     def view(seed):
-        sites = Federation(CUTS[partition](test_disclosure.table(seed), 3), partition, dealer=False)
-        tree, streams = as_json(sites.train(test_disclosure.RAISING)), defaultdict(list)
+        sites = Federation(CUTS[partition](same_tree_table(seed), 3), partition, dealer=False)
+        tree, streams = as_json(sites.train(TrainingOptions(pruning="raise"))), defaultdict(list)
         for party, received in sites.network.received.items():
             for sender, kind, data in received:
                 streams[sender, party].append((kind, len(data)))
@@ -103,7 +103,7 @@ def test_other_secrets_give_messages_of_the_same_kinds_and_lengths(partition):
     for holder in ("p1", "p2"):
         long = [data for data in sites.received(holder, Hidden.TRANSFER) if len(data) > 256]
         assert len(long) > 10
-        assert all(map(test_disclosure.is_uniform, long))
+        assert all(map(is_uniform, long))
 
 
 def test_no_seed_tweak_or_transfer_serves_twice_even_after_a_resume(monkeypatch):
