@@ -1,6 +1,6 @@
 """Cross-validation: which rows each fold holds out, and the whole of it in the clear."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ppdt_core.errors import DataError
 from ppdt_core.learning import plain
 from ppdt_core.learning.boosting.plain import boost
+from ppdt_core.learning.boosting.setup import monotone_among
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.sampling import Dice, Keys, sampling_keys
 from ppdt_core.metrics.tally import AnyTally, ErrorTally, new_tallies, rounds_shown
@@ -31,6 +32,12 @@ def train_in_the_clear(
     fold: int | None = None,
 ) -> Forest:
     return boost(table, options, seed, ids, fold) if options.boost else plain.train(table, options)
+
+
+def for_going_alone(options: TrainingOptions, names: Iterable[str]) -> TrainingOptions:
+    """The options for a party that has only these columns, where --monotone may name others."""
+    own = {name: (options.monotone or {})[name] for name in monotone_among(options, names)}
+    return options.model_copy(update={"monotone": own or None})
 
 
 def cross_validate(

@@ -15,7 +15,7 @@ from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions, with_changes
 from ppdt_core.limits import MAX_BINS
 from ppdt_core.metrics.evaluation import Evaluation, aligned, shown, shown_amount
-from ppdt_core.metrics.folds import known_classes, tally_rows, train_in_the_clear
+from ppdt_core.metrics.folds import for_going_alone, known_classes, tally_rows, train_in_the_clear
 from ppdt_core.metrics.tally import Sums, Tally, new_tallies
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.prediction import probabilities
@@ -104,7 +104,10 @@ def compare_trees(
         least_values = 2 if options.boost and not options.is_regression else 1
         if own.features and own.label and len(own.label.values) >= least_values:
             ids = row_ids(table, part.rows)
-            found = _evaluated(train_in_the_clear(own, exact, seed, ids), test, evaluation.classes)
+            its_options = for_going_alone(exact, (column.name for column in own.features))
+            found = _evaluated(
+                train_in_the_clear(own, its_options, seed, ids), test, evaluation.classes
+            )
         alone[f"party{number}"] = found
 
     if not pooled.is_boosted:

@@ -10,6 +10,7 @@ from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.store import Store
 from ppdt_core.learning.sampling import Keys
 from ppdt_core.metrics.evaluation import Evaluation, compared
+from ppdt_core.metrics.folds import for_going_alone
 from ppdt_core.metrics.quality import Errors, Totals
 from ppdt_core.metrics.tally import Sums
 from ppdt_core.settings import Settings, readable_up_to
@@ -61,8 +62,9 @@ def validate_alone(
     site: Site, job: Job, dataset: Dataset, keys: Keys, check_alive: Callable[[], None]
 ) -> Totals | Errors | str:
     """The same method on this party's own table, in the clear; or why there is none."""
+    options = for_going_alone(job.training, (column.name for column in dataset.features))
     try:
-        tallies = dataset.cross_validate(job.training, job.folds, keys, site.seed, check_alive)
+        tallies = dataset.cross_validate(options, job.folds, keys, site.seed, check_alive)
     except PpdtError as error:
         check_alive()
         return f"{site.name} has no result of its own. {error.cause}"

@@ -99,8 +99,8 @@ def test_a_validation_is_one_approval_and_a_run_for_each_fold(horizontal):
     assert sites.miner.validate(folds=3).rows == 14
     assert sites.used("runs") == [3, 3, 3]
     sent = sites.sent()
-    assert (sent["figures"], sent["score-counts"]) == ({"miner", *NAMES}, set(NAMES))
-    assert "site-figures" not in sent
+    assert sent["figures"] == {"miner", *NAMES}
+    assert not {"score-counts", "site-figures"} & set(sent)
     assert "the pooled AUC and log loss" in party("ledger", sites.config("party1")).stdout
     assert "party1 alone" in party("figures", sites.config("party1")).stdout
     assert "party1 alone" in sites.log("party1").read_text()

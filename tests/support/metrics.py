@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+from ppdt_core.metrics.tally import Sums
+
 
 def auc_of(actual, probabilities):
     present = [k for k in range(probabilities.shape[1]) if 0 < (actual == k).sum() < len(actual)]
@@ -11,6 +13,21 @@ def auc_of(actual, probabilities):
     return np.mean(
         [metrics.roc_auc_score(actual == k, probabilities[:, k].round(9)) for k in present]
     )
+
+
+def opened(first, second):
+    """The sums, from the two holders' shares of them."""
+    return Sums(*(one.local + other.local for one, other in zip(first, second, strict=True)))
+
+
+def assert_errors(found, outcomes, predictions):
+    assert found.rows == len(outcomes)
+    for figure, expected in (
+        (found.rmse, metrics.root_mean_squared_error(outcomes, predictions)),
+        (found.mae, metrics.mean_absolute_error(outcomes, predictions)),
+        (1 - found.r2, 1 - metrics.r2_score(outcomes, predictions)),
+    ):
+        assert figure == pytest.approx(expected, rel=1e-6, abs=0)
 
 
 def assert_figures(found, actual, probabilities):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from ppdt_core.metrics.evaluation import Evaluation
-from ppdt_core.metrics.tally import Sums, Tally, rounds_shown
-from tests.support.metrics import assert_figures
+from ppdt_core.metrics.tally import ErrorTally, Sums, Tally, rounds_shown
+from tests.support.metrics import assert_errors, assert_figures
 
 
 def predictions(seed, rows, classes, skew=0):
@@ -41,16 +41,23 @@ def test_a_lone_score_gets_no_band_of_its_own():
     assert [(b.low, b.high, b.rows) for b in found.curves["k1"][1]] == [(0, 0.6, 13), (0.6, 1, 13)]
 
 
-def test_tallies_of_random_shares_add_up_to_the_whole():
-    actual, probabilities = predictions(0, 200, 3)
-    mask = np.random.default_rng(1).integers(0, 2**64, (200, 4), np.uint64)
-    tallies = Tally(3), Tally(3)
-    tallies[0].add_part(probabilities, mask)
-    tallies[1].add_part(probabilities, np.eye(4, dtype=np.uint64)[actual] - mask)
-    parts = [
-        Sums.of([each], lambda _: tallies[0].spread() + tallies[1].spread()) for each in tallies
-    ]
-    assert_figures(Evaluation.of("abc", Sums(*map(np.add, *parts))), actual, probabilities)
+def test_errors_are_scikit_learns_in_batches_and_far_from_zero():
+    rng = np.random.default_rng(0)
+    outcomes = 1e11 + rng.normal(size=50)
+    guesses, tally = outcomes + rng.normal(size=50), ErrorTally()
+    for batch in np.split(np.arange(50), [0, 20]):
+        tally.add(guesses[batch], outcomes[batch])
+    found = Evaluation.of((), Sums.of([tally]))
+    assert_errors(found, outcomes, guesses)
+    assert (found.accuracy, found.auc, found.calibration, found.precision) == (None, None, None, {})
+    assert str(found) == f"RMSE {found.rmse:.5g} on 50 rows, MAE {found.mae:.5g}, R2 {found.r2:.4f}"
+
+
+def test_no_row_gives_no_errors_and_one_row_no_r2():
+    tally = ErrorTally()
+    assert str(Evaluation.of((), Sums.of([tally]))) == "RMSE - on 0 rows, MAE -, R2 -"
+    tally.add(np.array([1.0]), np.array([123_457.0]))
+    assert str(Evaluation.of((), Sums.of([tally]))) == "RMSE 123,456 on 1 rows, MAE 123,456, R2 -"
 
 
 @pytest.mark.parametrize(("members", "others"), [(40, 40), (15, 300)])
@@ -78,6 +85,6 @@ def test_an_unseen_class_counts_only_in_the_confusion_matrix():
     assert [(band["rows"], band["observed"]) for band in found.calibration] == [(2, 0.5)] * 2
 
 
-def test_at_most_thirty_rounds_are_shown_and_the_last_always_is():
+def test_at_most_ten_rounds_are_shown_and_the_last_always_is():
     assert rounds_shown(3) == [1, 2, 3]
-    assert all(rounds_shown(n)[-1] == n and len(rounds_shown(n)) <= 30 for n in range(1, 1001))
+    assert all(rounds_shown(n)[-1] == n and len(rounds_shown(n)) <= 10 for n in range(1, 1001))

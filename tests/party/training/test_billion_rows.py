@@ -7,15 +7,15 @@ from itertools import product
 import numpy as np
 import pytest
 
-from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import DataError
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.limits import MAX_POOLED_ROWS, MAX_ROWS
-from ppdt_core.metrics.tally import Sums, Tally
+from ppdt_core.metrics.tally import Tally
 from ppdt_core.tables.table import NumericColumn
-from ppdt_party.inference.evaluation import pooled_part
+from ppdt_party.figures.pooling import pooled_sums
 from ppdt_party.splitting.layout import Layout
-from tests.support.memory import Network
+from tests.support.memory import run_engines
+from tests.support.metrics import opened
 from tests.support.repeated import grow, new_tree, on_bins, plain_tree
 from tests.support.tables import table_from
 
@@ -215,16 +215,14 @@ def test_boostings_sums_do_not_wrap(classes, changes, dealer):
 
 def pooled_figures(scores, rows_by_party):
     """Each party has, at each score, that many rows without and with the class."""
-    network = Network(rows_by_party)
 
-    def part(name):
-        rows = np.pad(rows_by_party[name], [(0, 0), (0, 1)]).astype(np.uint64)
-        (tally := Tally(2)).add_part(np.stack([1 - scores, scores], axis=1), rows)
-        return pooled_part(
-            network.link(name), network.names, catalogue.evaluation.SCORE_COUNTS, [tally]
-        )
+    def part(engine):
+        rows = np.pad(rows_by_party[engine.link.me], [(0, 0), (0, 1)]).astype(np.uint64)
+        (tally := Tally(2, 256)).add_part(np.stack([1 - scores, scores], axis=1), rows)
+        return pooled_sums(engine, [tally], scores=True)
 
-    return Sums(*map(sum, zip(*network.run(part).values(), strict=True))).scores()
+    shares, _ = run_engines(part, ("a", "b"), dealer=False)
+    return opened(shares["a"], shares["b"]).scores()
 
 
 def test_figures_of_a_billion_held_out_rows():

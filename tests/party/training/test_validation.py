@@ -1,6 +1,8 @@
 """Cross-validation on shares: the plain trainer's figures, with no record tied to a fold."""
 
+from collections import defaultdict
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -8,17 +10,19 @@ import pytest
 from ppdt_core.disclosure.row import Topic
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.jobs.rpcs import Rpc
-from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.learning.options import TrainingOptions, with_changes
 from ppdt_core.learning.sampling import Dice
 from ppdt_core.metrics.folds import fold_keys, train_in_the_clear
-from ppdt_core.model.prediction import probabilities
+from ppdt_core.model.prediction import predictions, probabilities
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import MISSING
 from ppdt_miner.validation import validate_in_the_clear
 from ppdt_party.inference import own_figures
+from ppdt_party.mpc.link import Link
 from ppdt_party.oversight.quotas import Quotas
 from tests.support.federation import federation, mixed, with_ids
-from tests.support.metrics import assert_figures, auc_of
+from tests.support.metrics import assert_errors, assert_figures, auc_of
+from tests.support.noisy import noisy, weighted
 from tests.support.tables import random_case, table_from
 
 SEED = 7
@@ -97,6 +101,77 @@ def test_plain_validation_is_scikit_learns(options):
     assert_figures(found, *out_of_fold(table, options, drawn(table, 5)))
 
 
+def regression_table():
+    table = weighted(noisy(0, 120, classes=0))
+    return with_ids(table, list(map(str, range(table.rows))))
+
+
+def out_of_fold_numbers(table, options, folds):
+    """The outcomes and predictions of the rows that have an outcome and some weight."""
+    found = np.zeros(table.rows)
+    for fold in np.unique(folds).tolist():
+        weights = replace(table.weights, numbers=np.where(folds == fold, 0, table.weights.numbers))
+        model = train_in_the_clear(replace(table, weights=weights), options)
+        found[folds == fold] = predictions(model, table)[folds == fold]
+    counted = ~np.isnan(table.outcome.numbers) & (table.weights.numbers > 0)
+    return table.outcome.numbers[counted], found[counted]
+
+
+@pytest.mark.parametrize(
+    ("partition", "parties", "dealer"),
+    [
+        ("vertical", 4, True),
+        ("horizontal", 2, True),
+        pytest.param("vertical", 2, False, marks=slow),
+        pytest.param("horizontal", 3, False, marks=slow),
+    ],
+)
+def test_a_regressions_figures_are_scikit_learns_without_weights(partition, parties, dealer):
+    table = regression_table()
+    options = TrainingOptions(boost=2, max_depth=1, objective="regression", learning_rate=0.5)
+    options = with_changes(options, {"monotone": {"x": "+"}})
+    sites = federation(table, partition, parties, dealer=dealer, seed=SEED)
+    for found in (sites.validate(options, folds=2), validate_in_the_clear(table, options, 2, SEED)):
+        assert_errors(found, *out_of_fold_numbers(table, options, drawn(table, 2)))
+        first = with_changes(options, {"boost": 1})
+        assert_errors(found.by_round[1], *out_of_fold_numbers(table, first, drawn(table, 2)))
+        assert list(found.as_json()["by_round"][0]) == ["round", "rows", "rmse", "mae", "r2"]
+        assert "The RMSE is least after round 2" in str(found)
+    text = own_figures.latest(sites.sites[f"p{parties}"], None)
+    assert f"{found.r2:.4f}" in text
+    assert f"p{parties} alone" in text
+
+
+@slow
+def test_a_regression_by_site():
+    table, sites = regression_table(), np.repeat([0, 1, 2], 40)
+    options = TrainingOptions(boost=1, max_depth=1, objective="regression")
+    found = federation(table, "horizontal").validate(options, by_site=True)
+    outcomes, expected = out_of_fold_numbers(table, options, sites)
+    assert_errors(found, outcomes, expected)
+    first = found.by_site["p1"]
+    assert_errors(first, outcomes[: first.rows], expected[: first.rows])
+
+
+@slow
+@pytest.mark.parametrize("partition", ["horizontal", "vertical"])
+def test_a_boosted_validation_opens_no_held_out_row_and_no_folds_size(partition, monkeypatch):
+    """With no test to find, the folds are all that differs between two seeds."""
+
+    def view(seed):
+        seen = defaultdict(list)
+        monkeypatch.setattr(Link, "observe", lambda link, row, _: seen[link.me].append(row.topic))
+        sites = federation(mixed(classes=2), partition, 2, seed=seed)
+        sites.validate(TrainingOptions(boost=2, max_depth=0), folds=2)
+        assert not {Topic.HELD_OUT, Topic.SCORE_COUNTS} & set(chain(*seen.values()))
+        received = sites.network.received
+        return seen, {
+            to: sorted((by, kind, len(data)) for by, kind, data in received[to]) for to in received
+        }
+
+    assert view(1) == view(2)
+
+
 def test_by_site_gives_each_sites_figures_under_the_others_model():
     table, sites = mixed(classes=2), np.repeat([0, 1, 2], 50)
     parties = federation(table, "horizontal", seed=SEED)
@@ -121,9 +196,10 @@ def test_a_party_sees_the_same_method_on_its_own_table():
 def test_no_horizontal_reply_shows_its_own_sites_figures():
     sites = federation(mixed(), "horizontal")
     sites.validate(TrainingOptions(max_depth=1), folds=2)
-    for reply in sites.replies[-3:]:
+    for name, reply in zip(sites.names, sites.replies[-3:], strict=True):
         terms = [*reply.confusion, *reply.figures.totals, *reply.figures.bands]
-        assert min(terms) > 2**32  # for random words, all but once in 10^7 times
+        # Random words are that large all but once in 10^7 times.
+        assert min(terms) > 2**32 if name in ("p1", "p2") else not terms
         assert not reply.figures.own_totals
 
 
