@@ -41,8 +41,8 @@ def with_first_outcome(table, outcome):
     ("partition", "match", "classes", "parties", "dealer"),
     [
         ("vertical", "open", 2, 2, True),
-        ("vertical", "hidden", 0, 4, True),
         ("horizontal", "open", 0, 3, True),
+        pytest.param("vertical", "hidden", 0, 4, True, marks=slow),
         pytest.param("vertical", "open", 0, 2, False, marks=slow),
         pytest.param("vertical", "open", 3, 3, False, marks=slow),
         pytest.param("horizontal", "open", 3, 2, True, marks=slow),

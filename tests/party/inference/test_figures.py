@@ -33,9 +33,9 @@ def of_scores(link, scores, actual, classes, dealer=True):
 @pytest.mark.parametrize(
     ("link", "classes", "dealer"),
     [
-        (LOGISTIC, 2, False),
+        (LOGISTIC, 2, True),
         (SOFTMAX, 5, True),
-        (LinkFunction.ONE_AGAINST_REST, 3, True),
+        pytest.param(LinkFunction.ONE_AGAINST_REST, 3, True, marks=slow),
         pytest.param(SOFTMAX, 4, False, marks=slow),
     ],
 )

@@ -233,7 +233,9 @@ def test_an_empty_fold_is_passed_over_and_a_full_one_named(partition, options):
     rows = [(1, 1, "a"), (2, 2, "b"), (3, 3, "b")]
     table = with_ids(table_from(["x", "w", "class"], rows, ["x", "w"]), ["0", "1", "2"])
     assert federation(table, partition, 2, seed=SEED).validate(options, folds=5).rows == 3
-    lone = replace(table, label=replace(table.label, codes=np.int32([0, -1, -1]), values=("a",)))
+    folds, codes = drawn(table, 2), np.full(3, MISSING, np.int32)
+    codes[np.flatnonzero(folds == np.bincount(folds).argmax())[:2]] = 0, 1
+    lone = replace(table, label=replace(table.label, codes=codes))
     with pytest.raises(DataError, match="One fold holds every row that has a class"):
         federation(lone, partition, 2, seed=SEED).validate(options, folds=2)
 
