@@ -27,8 +27,7 @@ LEAST_PROBABILITY = 2.0**-52  # as in scikit-learn, or one sure mistake would co
 ERROR_WORDS = 4
 
 _MOST_ROUNDS_SHOWN = 10
-# Vertical holders work through every step for every row, so boosted trees have fewer.
-_TREE_STEPS, _BOOSTED_STEPS, _ROUND_STEPS = 1 << 14, 1 << 12, 1 << 9
+_STEPS, _ROUND_STEPS = 1 << 14, 1 << 10  # for a whole model, and after an earlier round
 _UNIT = 2**FRACTION_BITS
 _CELLS_AT_ONCE = 1 << 22
 
@@ -36,7 +35,7 @@ _CELLS_AT_ONCE = 1 << 22
 class Tally:
     """Of a model that predicts classes."""
 
-    def __init__(self, classes: int, most_steps: int = _TREE_STEPS) -> None:
+    def __init__(self, classes: int, most_steps: int = _STEPS) -> None:
         self.classes, self._scored = classes, scored_classes(classes)
         steps = max(256, min(most_steps, 1 << 17 - (len(self._scored) - 1).bit_length()))
         # A row for each true class and one for those unseen; a column for each predicted class.
@@ -176,7 +175,7 @@ def new_tallies(classes: int, rounds: int | None) -> list[AnyTally]:
     A regression has 0 classes.
     """
     earlier = len(rounds_shown(rounds)[:-1])
-    steps = [*[_ROUND_STEPS] * earlier, _BOOSTED_STEPS if rounds else _TREE_STEPS]
+    steps = [*[_ROUND_STEPS] * earlier, _STEPS]
     return [Tally(classes, each) if classes else ErrorTally() for each in steps]
 
 

@@ -16,7 +16,7 @@ from ppdt_core.learning.options import TrainingOptions, with_changes
 from ppdt_core.limits import MAX_BINS
 from ppdt_core.metrics.evaluation import Evaluation, aligned, shown, shown_amount
 from ppdt_core.metrics.folds import for_going_alone, known_classes, tally_rows, train_in_the_clear
-from ppdt_core.metrics.tally import Sums, Tally, new_tallies
+from ppdt_core.metrics.tally import ErrorTally, Sums, Tally
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.prediction import probabilities
 from ppdt_core.model.schema import NumericFeature, feature_of
@@ -165,12 +165,11 @@ def same_tree(a: dict[str, Any], b: dict[str, Any]) -> bool:
 
 def _evaluated(model: Forest, test: Table, every: tuple[str, ...]) -> Evaluation:
     """Over `every` class, so that a party that has never seen one is not spared it."""
-    (tally,) = new_tallies(len(every), model.rounds if model.is_boosted else None)[-1:]
-    if isinstance(tally, Tally):
-        found = np.zeros((test.rows, len(every)))
-        found[:, list(map(every.index, model.classes))] = probabilities(model, test)
-        labelled, actual = known_classes(test, every, np.arange(test.rows))
-        tally.add(found[labelled], actual)
-    else:
-        tally_rows([tally], model, test)
+    if not every:
+        tally_rows([errors := ErrorTally()], model, test)
+        return Evaluation.of((), Sums.of([errors]))
+    found = np.zeros((test.rows, len(every)))
+    found[:, list(map(every.index, model.classes))] = probabilities(model, test)
+    labelled, actual = known_classes(test, every, np.arange(test.rows))
+    (tally := Tally(len(every))).add(found[labelled], actual)
     return Evaluation.of(every, Sums.of([tally]))

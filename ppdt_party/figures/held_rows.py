@@ -21,7 +21,8 @@ from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.mpc.sharing.words import fixed
 
 _NUMBERS_AT_ONCE = 1 << 16
-_LEAVES_AT_ONCE = 1 << 22
+_POINT_BITS = 8  # of a step, for its point function. No tally has fewer steps than that.
+_LEAVES_AT_ONCE = 1 << 20
 _LEAF_BYTES = 24
 
 
@@ -64,9 +65,31 @@ def _add(
         tally.loss += loss[[number]]
     seen = ones[:-1].sum(axis=0)
     for place, scored in enumerate(scored_classes(classes)):
-        counts = _histograms(engine, steps[place], sizes, Shares.stack([seen, ones[scored]]))
-        for tally, found in zip(tallies, counts, strict=True):
-            tally.steps[:, place] += found
+        vectors = Shares.stack([seen, ones[scored]])
+        for tally, own, size in zip(tallies, steps[place], sizes, strict=True):
+            tally.steps[:, place] += _by_step(engine, own, size, vectors)
+
+
+def _by_step(engine: Engine, steps: XorShares, size: int, vectors: Shares) -> Shares:
+    """(vectors, size): the sums of (vectors, rows) values, by each row's step.
+
+    A point function over all the steps would be slow to make, and more vectors cost little. So it
+    takes only a step's low bits, and the high bits choose which copy of the vectors has the value.
+    """
+    low = 1 << _POINT_BITS
+    copies = _copies(engine, steps >> _POINT_BITS, size // low, vectors)
+    (sums,) = _histograms(engine, steps[None] & low - 1, [low], copies)
+    by_copy = sums.reshape(-1, len(vectors), low)
+    return Shares.concatenate(list(by_copy), axis=1)
+
+
+@computation
+def _copies(engine: Engine, chosen: XorShares, count: int, vectors: Shares) -> Shares:
+    """`count` copies of the vectors, one after another. A row is 0 in all but its `chosen` one."""
+    for place in range(count.bit_length() - 1):
+        moved = keep_numbers(engine, (chosen >> place & 1).astype(np.uint8), *vectors)
+        vectors = Shares.concatenate([vectors - moved, moved])
+    return vectors
 
 
 @computation
@@ -101,7 +124,7 @@ def _predicted(engine: Engine, scores: Shares) -> XorShares:
 
 
 def _steps(engine: Engine, log_odds: Shares, sizes: tuple[int, ...]) -> XorShares:
-    """A point function needs every step to be below its tally's size, so they are clipped."""
+    """As in `Tally.add_part`. A row beyond the steps is in the nearest."""
     bits, finest = FRACTION_BITS + SPAN_BITS, max(sizes).bit_length() - 1
     starts = engine.constant([[(1 << bits - 1) + (1 << bits - 1) // size] for size in sizes])
     ends = engine.constant([0]), engine.constant([(1 << bits) - 1])
@@ -130,7 +153,7 @@ def _bands(engine: Engine, log_odds: Shares, is_seen: XorShares, ones: Shares) -
 def _histograms(
     engine: Engine, points: XorShares, sizes: Sequence[int], vectors: Shares
 ) -> list[Shares]:
-    """For each of (tallies, rows) `points`, the (vectors, its size) sums of the vectors."""
+    """For each of (columns, rows) `points`, the (vectors, its size) sums of the vectors."""
     sums, size = Shares.zeros(len(vectors), sum(sizes)), max(1, _LEAVES_AT_ONCE // sum(sizes))
     for block in (slice(first, first + size) for first in range(0, points.shape[1], size)):
         functions = PointFunctions(engine, points[:, block], sizes, _LEAF_BYTES * _LEAVES_AT_ONCE)

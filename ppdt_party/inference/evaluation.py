@@ -33,7 +33,7 @@ def held_out(site: Site, piece: Piece) -> Dataset:
 
 def by_rows(piece: Piece, held: Dataset) -> list[AnyTally]:
     """The one tally of a horizontal model on this party's rows."""
-    tallies = new_tallies(len(piece.forest.classes), piece.training.boost)[-1:]
+    tallies = new_tallies(len(piece.forest.classes), None)
     held.tally(tallies, piece.forest)
     return tallies
 

@@ -31,7 +31,7 @@ def conclude(
     if sums is None:
         if link.me not in shown_to:
             return wire.StepReply(values=classes), None
-        sums = SharedSums.known(engine, Sums.of(new_tallies(len(classes), job.training.boost)[-1:]))
+        sums = SharedSums.known(engine, Sums.of(new_tallies(len(classes), None)))
     if not job.gives_scores:
         sums = SharedSums(confusion=sums.confusion, errors=sums.errors)
 

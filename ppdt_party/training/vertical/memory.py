@@ -13,6 +13,7 @@ from ppdt_core.learning.options import TrainingOptions
 from ppdt_party.mpc.points import histograms
 from ppdt_party.splitting.layout import COUNTS_PER_BATCH, Layout
 from ppdt_party.training.booster import CANDIDATES_AT_ONCE
+from ppdt_party.training.vertical import out_of_fold
 from ppdt_party.training.vertical.owner import Owner
 from ppdt_party.training.vertical.shared_bins import BLOCK_ROWS
 from ppdt_party.training.vertical.sizes import PooledSizes
@@ -35,8 +36,11 @@ def require_memory_for(owner: Owner, pooled: PooledSizes, limit: int) -> int:
     needs = partial(holder_bytes, max_depth=options.max_depth)
     if options.boost:
         needs = partial(boosting_bytes, options=options)
-    engine_bytes = owner.engine.working_bytes(layout.rows, len(layout.bins))
-    spare = require_memory(owner.me, layout, lambda each: engine_bytes + needs(each), limit)
+    other_bytes = owner.engine.working_bytes(layout.rows, len(layout.bins))
+    if options.boost and owner.job.kind.has_folds:
+        scores = link_for(options, layout.classes).score_count(layout.classes)
+        other_bytes += out_of_fold.holder_bytes(layout.rows, scores, options.boost)
+    spare = require_memory(owner.me, layout, lambda each: other_bytes + needs(each), limit)
     return min(spare, _MOST_SPARE_BYTES)
 
 

@@ -15,6 +15,13 @@ from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.training.vertical.shared_bins import blocks_of
 from ppdt_party.training.vertical.shared_targets import SharedTargets
 
+_TALLYING_BYTES = 120_000_000  # mostly the leaves of one batch of point functions
+
+
+def holder_bytes(rows: int, scores: int, rounds: int) -> int:
+    """The memory that a validation needs beyond that of a training."""
+    return _TALLYING_BYTES + 8 * len(rounds_shown(rounds)) * scores * rows
+
 
 class OutOfFold:
     """In every method, gives: the holders, shares. Learns: nobody anything."""
