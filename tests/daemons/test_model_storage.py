@@ -29,9 +29,9 @@ main()
 """
 # Matching more IDs than the real limit would take most of a minute.
 AT_MOST_12_COMMUTATIVE_ROWS = """
-from ppdt_core import limits
-limits.MAX_COMMUTATIVE_ROWS = 12
 from ppdt_party.cli import main
+from ppdt_party.training.commutative import trainer
+trainer.MAX_COMMUTATIVE_ROWS = 12
 main()
 """
 
