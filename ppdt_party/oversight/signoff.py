@@ -44,7 +44,7 @@ class SignOff:
 
     def file(self, job: Job, miner: str, dataset: Dataset | None) -> tuple[str, FiledJob]:
         """Keep the job for the steward to see, unless it is there. Returns its code and record."""
-        digest = self._digest(job, miner, dataset)
+        digest = self._filed_under(job, miner, dataset)
         if (filed := self._filed_jobs.find_intact(digest)) is None:
             purpose = job.kind.approved_as or job.purpose
             filed = FiledJob(job=job.model_copy(update={"purpose": purpose}), miner=miner)
@@ -122,17 +122,24 @@ class SignOff:
 
     def _approval(self, job: Job, miner: str, dataset: Dataset | None) -> str | None:
         """The name of the record that approves the job, if there is one."""
+        digest = self._filed_under(job, miner, dataset)
+        filed = self._filed_jobs.find_intact(digest)
+        return digest if filed and filed.approved else None
+
+    def _filed_under(self, job: Job, miner: str, dataset: Dataset | None) -> str:
+        """The name of the job's record, whether or not there is one yet.
+
+        Records of version 1 were stored when boosting had as many bins by default as one tree.
+        Such a record, and its code, still stand for the same command, whose bins are now coarser.
+        """
         digest = self._digest(job, miner, dataset)
-        if (filed := self._filed_jobs.find_intact(digest)) and filed.approved:
+        has_default_bins = job.training.boost and job.training.max_bins == BOOSTING_BINS
+        if not has_default_bins or self._filed_jobs.has(digest):
             return digest
-        if job.training.boost and job.training.max_bins == BOOSTING_BINS:
-            # Approvals that were stored when boosting's default was finer cover the same command.
-            finer = with_changes(job.training, {"max_bins": ONE_TREE_BINS})
-            digest = self._digest(job.model_copy(update={"training": finer}), miner, dataset)
-            filed = self._filed_jobs.find_intact(digest)
-            if filed and filed.approved and filed.version == 1:
-                return digest
-        return None
+        finer = with_changes(job.training, {"max_bins": ONE_TREE_BINS})
+        old_digest = self._digest(job.model_copy(update={"training": finer}), miner, dataset)
+        filed = self._filed_jobs.find_intact(old_digest)
+        return old_digest if filed and filed.version == 1 else digest
 
     def _all(self) -> dict[str, FiledJob]:
         found = {name: self._filed_jobs.find_intact(name) for name in self._filed_jobs.names()}

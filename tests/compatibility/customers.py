@@ -244,14 +244,14 @@ def analysts_commands(model):
     return commands
 
 
-def resume(console, folder, federation, model):
-    """Finish an unfinished training. Gives its progress, and the model as text."""
+def resume(console, folder, federation, model, topology="topology.yaml"):
+    """Finish an unfinished training. Gives that command's output, and the model as text."""
     flags = as_flags(UNFINISHED[model][1])
-    target = f"topology.yaml --model {model}"
-    progress = console.run(folder, f"ppdt-miner train {target} {flags} --resume").stderr
+    target = f"{topology} --model {model}"
+    trained = console.run(folder, f"ppdt-miner train {target} {flags} --resume")
     if stewards(federation):
         console.run(folder, f"ppdt-party release party1/party.yaml {model} --export")
-    return progress, console.run(folder, f"ppdt-miner export {target}").stdout
+    return trained, console.run(folder, f"ppdt-miner export {target}").stdout
 
 
 def _what_stewards_see(release, folder, federation):

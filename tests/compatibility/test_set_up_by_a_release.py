@@ -23,7 +23,7 @@ from tests.compatibility.weather import (
     lay_out,
     set_policy,
 )
-from tests.support.commands import WEATHER_CSV, WEATHER_TREE, Daemons
+from tests.support.commands import WEATHER_CSV, WEATHER_TREE, Daemons, edit_yaml
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("set-up-by-a-release")]
 
@@ -120,6 +120,8 @@ def test_its_approvals_are_good_for_one_run_today(commit, partition, releases, t
     if commit != "f63da1c":  # which could neither boost nor validate
         jobs += [("train", "--model boosted", {"boost": 2}), ("validate", "--folds 2", {})]
     lay_out(release, tmp_path, partition)
+    # The approvals must hold although boosting's default has changed since.
+    edit_yaml(tmp_path / "topology.yaml", lambda topology: topology["training"].pop("max_bins"))
     for name in PARTIES[partition]:
         set_policy(tmp_path, name, approve_jobs=True)
         for _, job, options in jobs:
@@ -130,7 +132,9 @@ def test_its_approvals_are_good_for_one_run_today(commit, partition, releases, t
         for command, job, options in jobs:
             flags = f"{job} {as_flags(options)}"
             overwrite = "--overwrite" if command == "train" else ""
+            waiting = today.waiting_codes(tmp_path, "party1")
             today.run(tmp_path, f"ppdt-miner {command} topology.yaml {flags}")
+            assert today.waiting_codes(tmp_path, "party1") == waiting  # it was not filed anew
             again = f"ppdt-miner {command} topology.yaml {flags} {overwrite}"
             assert "refuses under policy.approve_jobs" in today.run(tmp_path, again, 3).stderr
         exported = today.run(tmp_path, "ppdt-miner export topology.yaml --model approved")

@@ -2,8 +2,11 @@
 
 import json
 import re
+from contextlib import contextmanager
+from functools import reduce
 
 import duckdb
+import pandas as pd
 import pytest
 
 from ppdt_miner import Miner, RefusedError, load_model
@@ -11,6 +14,7 @@ from tests.compatibility import customers, release
 from tests.compatibility.console import codes
 from tests.compatibility.customers import MODELS, PARTIES, owners, stewards
 from tests.compatibility.restoring import copy_for_a_steward, usage
+from tests.support.commands import edit_yaml
 
 STORED = release.STORED / "745a494"
 pytestmark = pytest.mark.xdist_group("stored-by-745a494")
@@ -120,14 +124,28 @@ def test_filed_jobs_are_approved_by_the_codes_that_they_had(federation, name, un
     assert today.waiting_codes(untouched, name) == []
 
 
+def leave_the_bins_unstated(folder, to=None):
+    """The release's default was 255 for boosting too, so it would have stored the same files."""
+
+    def change(topology):
+        assert topology["training"].pop("max_bins") == 255
+
+    return edit_yaml(folder / "topology.yaml", change, to)
+
+
+@pytest.mark.parametrize("bins", ["stated", "default"])
 @pytest.mark.parametrize(("federation", "name"), EVERY_STEWARD)
-def test_a_job_that_is_filed_again_finds_its_stored_request(federation, name, untouched, today):
+def test_a_job_that_is_filed_again_finds_its_stored_request(
+    federation, name, bins, untouched, today
+):
     """A request is stored under a digest of all that it covers, so today's must be the same."""
 
     def requests():
         files = (untouched / name / "state/requests").iterdir()
         return {file.name: json.loads(file.read_text())["approved"] for file in files}
 
+    if bins == "default":
+        leave_the_bins_unstated(untouched)
     before = requests()
     assert sum(map(bool, before.values())) == len(customers.APPROVED)
     for job, options in (customers.APPROVED | customers.FILED).items():
@@ -197,22 +215,53 @@ def test_a_ledger_is_appended_to(federation, running, today):
     assert "miner asked to export single" in summary.removeprefix(old)
 
 
-def assert_resumes_at_no_charge(today, running, federation, model, line):
+@contextmanager
+def finished_at_no_charge(running, federation, model):
     before = [usage(running, name) for name in PARTIES[federation]]
-    progress, text = customers.resume(today, running, federation, model)
-    assert line in progress
+    yield
     assert [usage(running, name) for name in PARTIES[federation]] == before
     assert not list(running.glob(f"*/state/checkpoints/{model}.json"))
-    assert_as_printed(text, federation, f"{model}.txt")
 
 
 @on_daemons(("federation",), EVERY_FEDERATION)
 def test_a_single_trees_checkpoint_resumes_to_the_same_tree(federation, running, today):
-    line = "Resuming after depth 1"
-    assert_resumes_at_no_charge(today, running, federation, "unfinished-single", line)
+    with finished_at_no_charge(running, federation, "unfinished-single"):
+        trained, text = customers.resume(today, running, federation, "unfinished-single")
+    assert "Resuming after depth 1" in trained.stderr
+    assert "started again" not in trained.stdout
+    assert_as_printed(text, federation, "unfinished-single.txt")
 
 
-@on_daemons(("federation",), EVERY_FEDERATION)
-def test_a_boosted_checkpoint_resumes_to_the_same_trees(federation, running, today):
-    line = "Resuming after round 1"
-    assert_resumes_at_no_charge(today, running, federation, "unfinished-boosted", line)
+def write_pooled_table(folder, federation):
+    """The rows of all horizontal parties, or the records that every vertical party has."""
+    tables = [pd.read_csv(folder / name / "data.csv", dtype=str) for name in owners(federation)]
+    pooled = pd.concat(tables) if federation.startswith("horizontal") else reduce(pd.merge, tables)
+    pooled.drop(columns="id").to_csv(folder / "pooled.csv", index=False)
+
+
+@on_daemons(
+    ("federation", "bins"),
+    [
+        ("horizontal-dealer", "stated"),
+        ("horizontal-alone", "default"),
+        ("vertical-dealer", "default"),
+        ("vertical-alone", "stated"),
+    ],
+)
+def test_an_unfinished_boosting_starts_again_and_says_so(federation, bins, running, today):
+    model, topology = "unfinished-boosted", running / "topology.yaml"
+    if bins == "default":
+        topology = leave_the_bins_unstated(running, to="default-bins.yaml")
+    flags = customers.as_flags(customers.UNFINISHED[model][1])
+    # Starting again is no way to get another job past the steward.
+    other_job = f"ppdt-miner train {topology.name} --model {model} {flags} --max-bins 32 --resume"
+    assert "max_bins changed" in today.run(running, other_job, status=3).stderr
+
+    with finished_at_no_charge(running, federation, model):
+        trained, text = customers.resume(today, running, federation, model, topology.name)
+
+    assert "Round 1 of 2" in trained.stderr
+    assert "Resuming" not in trained.stderr
+    assert trained.stdout.count("started again from the first round, free of charge") == 1
+    write_pooled_table(running, federation)
+    assert text == today.run(running, f"ppdt-miner plain pooled.csv --label outcome {flags}").stdout
