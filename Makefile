@@ -13,11 +13,9 @@ GENERATORS := grpcio-tools==1.76.0 mypy-protobuf==5.1.0
 STUBS_VENV := $(abspath $(VENV))-stubs
 FLOORS_VENV := $(abspath $(VENV))-floors
 
-.PHONY: install-dev install-floors demo test test-floors test-slow test-long test-docker bench lint stubs check-stubs
+.PHONY: install-dev demo test test-floors test-slow test-long test-docker bench lint stubs check-stubs
 
 install-dev: $(VENV)/.installed-dev
-
-install-floors: $(FLOORS_VENV)/.installed
 
 demo: $(VENV)/.installed-test
 	@$(BIN)/ppdt-miner demo
@@ -28,8 +26,9 @@ test: $(VENV)/.installed-test
 test-floors: $(FLOORS_VENV)/.installed
 	$(FLOORS_VENV)/bin/pytest -n 2 --dist loadgroup
 
+# More workers than cores, because many of these tests wait for a timeout or a download.
 test-slow: $(VENV)/.installed-test-slow
-	$(BIN)/pytest -m slow -n 2 --dist loadgroup
+	$(BIN)/pytest -m slow -n 3 --dist loadgroup
 
 test-long: $(VENV)/.installed-test
 	$(BIN)/pytest -m long

@@ -25,6 +25,10 @@ def serve():
     for module in ("ppdt_party.cli", "ppdt_miner.cli"):
         importlib.import_module(module)
     set_by_imports = {name: os.environ[name] for name in set(os.environ) - before}
+    if sys.argv[1:] == ["today"]:
+        from ppdt_party.mpc.dealer.log_tables import cubics
+
+        cubics()  # which every daemon works out as it starts, and keeps
     gc.freeze()  # or each fork's first collection would copy all the memory
 
     with socket.socket(fileno=os.dup(0)) as requests:

@@ -28,7 +28,7 @@ class ForkServer:
         environment = os.environ | ({"PYTHONPATH": str(source)} if source else {})
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", SERVER],
+                [sys.executable, "-P", SERVER, "release" if source else "today"],
                 stdin=theirs,
                 stdout=subprocess.DEVNULL,
                 env=environment,
