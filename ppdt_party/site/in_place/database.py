@@ -43,7 +43,9 @@ class Database(ABC):
     text_of: ClassVar[str]  # compared byte by byte
     hash_of: ClassVar[str]  # 64 bits, of a list of cells; no secret depends on it
     sha256_of: ClassVar[str]  # the first 32 bits, of a text
-    entry_of: ClassVar[str]  # of a list of whole numbers, at a place that counts from 1
+    # Of a list of 32-bit numbers, at a place that counts from 1. The list is parsed from one text,
+    # which is quicker to plan than a thousand literals.
+    entry_of: ClassVar[str]
     # It ends a subquery, so that its terms are worked out once, however often they are used.
     fence: ClassVar[str] = ""
     distinct_of: ClassVar[str] = "approx_count_distinct({})"  # in bounded memory

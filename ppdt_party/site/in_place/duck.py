@@ -28,7 +28,7 @@ class Duck(Database):
     text_of = "CAST({} AS VARCHAR)"
     hash_of = "hash({})"
     sha256_of = "CAST('0x' || left(sha256({}), 8) AS BIGINT)"
-    entry_of = "list_extract([{}], {})"
+    entry_of = "list_extract(CAST('[{}]' AS INTEGER[]), {})"
     position = "cells.rowid"
     relation = "cells"
 

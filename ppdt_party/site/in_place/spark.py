@@ -49,7 +49,7 @@ class SparkDatabase(Database):
     text_of = "CAST({} AS STRING)"
     hash_of = "xxhash64(to_json(struct({})))"  # by itself it skips a null
     sha256_of = "CAST(conv(left(sha2({}, 256), 8), 16, 10) AS BIGINT)"
-    entry_of = "element_at(array({}), CAST({} AS INT))"
+    entry_of = "element_at(CAST(split('{}', ',') AS ARRAY<INT>), CAST({} AS INT))"
     has_snapshot = False
 
     def __init__(self, owner: str, remote: str, query: str) -> None:

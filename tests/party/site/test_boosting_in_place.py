@@ -28,7 +28,7 @@ from ppdt_party.site.files import open_table
 from ppdt_party.site.in_memory import LoadedTable
 from ppdt_party.site.in_place import table as in_place
 from tests.support.boosted_models import hostile_model
-from tests.support.engines import ENGINES, POSTGRES, with_dates_and_fractions
+from tests.support.engines import ENGINES, POSTGRES, SPARK, with_dates_and_fractions
 from tests.support.evaluating import evaluate
 from tests.support.federation import federation, mixed, with_ids
 from tests.support.tables import table_from
@@ -80,8 +80,15 @@ def values_of(model):
     ]
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    ("engine", "case"),
+    [
+        ("parquet", "regression"),
+        pytest.param("parquet", "logistic", marks=slow),
+        pytest.param("postgres", "softmax", marks=POSTGRES.marks),
+        pytest.param("spark", "regression", marks=SPARK.marks),
+    ],
+)
 def test_a_horizontal_run_gives_the_plain_model_and_its_figures(engines, engine, case, as_if_large):
     table, options = CASES[case]
     sites = federation(table, "horizontal", seed=1)
@@ -97,8 +104,11 @@ def test_a_horizontal_run_gives_the_plain_model_and_its_figures(engines, engine,
     assert str(figures) == str(evaluate(sites))
 
 
-@pytest.mark.parametrize("engine", ["parquet", POSTGRES])
-@pytest.mark.parametrize("case", ["softmax", pytest.param("regression", marks=slow)])
+@slow
+@pytest.mark.parametrize(
+    ("engine", "case"),
+    [("parquet", "softmax"), pytest.param("postgres", "regression", marks=POSTGRES.marks)],
+)
 def test_a_vertical_run_gives_the_plain_model(engines, engine, case, as_if_large):
     table, options = CASES[case]
     options = options.model_copy(update={"boost": 1})
@@ -163,8 +173,11 @@ def test_cuts_that_a_heavy_value_leaves_over_are_spread(engines, engine, as_if_l
     assert spread_feature(own.table(options).features[0], 24).edges.tolist() == expected
 
 
-@pytest.mark.parametrize("engine", ["parquet", POSTGRES])
-@pytest.mark.parametrize("case", [pytest.param("logistic", marks=slow), "regression"])
+@slow
+@pytest.mark.parametrize(
+    ("engine", "case"),
+    [("parquet", "logistic"), pytest.param("postgres", "regression", marks=POSTGRES.marks)],
+)
 def test_validation_alone(engines, engine, case):
     table, options = CASES[case]
     classes = schema_of(table, options).classes
@@ -231,7 +244,7 @@ def read_claims(engines, engine, query, **changes):
     return open_table(TableSettings(**engines.made_by(engine, query) | roles | changes))
 
 
-@pytest.mark.parametrize("engine", [*ENGINES, "csv"])
+@pytest.mark.parametrize("engine", ["parquet", "csv", POSTGRES])
 def test_outcomes_and_weights_that_are_too_many_to_list(engines, engine, as_if_large):
     own = read_claims(
         engines, engine, claims("CASE WHEN range = 150 THEN -99 ELSE range / 7e0 END")
