@@ -74,7 +74,11 @@ class SparkServer:
                 stderr=log,
                 process_group=0,
             )
-        wait_until(self._listens, seconds=120)
+        try:
+            wait_until(self._listens, seconds=120)
+        except BaseException:
+            self.stop()  # No fixture has it yet, so nothing else would.
+            raise
 
     def _listens(self):
         assert self._process.poll() is None, "Spark has stopped: see spark.log"
