@@ -122,15 +122,16 @@ class Formulas:
         classes = map(self._spelling.text, self._forest.classes)
         # The names made here are not visible inside the formulas, so they hide no column.
         lines = [
-            f"CASE (WITH totals ({columns}) AS (SELECT",
+            f"(WITH totals ({columns}) AS (SELECT",
             ",\n".join(self._scores),
             f"), places (place) AS (VALUES {rows}),",
             f"scores AS (SELECT place, CASE place {own_score} END AS score",
             "FROM totals CROSS JOIN places),",  # in this order, SQLite works the totals out once
             f"margins AS (SELECT place, {margin} AS margin FROM scores)",
-            "SELECT MIN(place) FROM margins WHERE margin >= 0)",
+            # Around the subquery, this CASE would make DuckDB plan it again for each class.
+            "SELECT CASE MIN(place)",
             *(f"  WHEN {place} THEN {name}" for place, name in enumerate(classes)),
-            "END",
+            "END FROM margins WHERE margin >= 0)",
         ]
         return "\n".join(lines)
 
