@@ -95,7 +95,7 @@ def monotone_among(options: TrainingOptions, names: Iterable[str]) -> list[str]:
 
 def no_order(options: TrainingOptions, name: str | None = None) -> ConfigError:
     """For a nominal column under --monotone. Without a `name`, it does not say which."""
-    column = "a column" if name is None else repr(monotone_among(options, [name])[0])
+    column = "a column" if name is None else f"{monotone_among(options, [name])[0]!r},"
     return ConfigError(
         f"--monotone names {column} whose categories have no order.",
         fix="Name only numeric and date columns, or map the categories to numbers under "

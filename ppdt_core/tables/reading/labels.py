@@ -67,7 +67,7 @@ def read_weights(cells: Cells, column: int, settings: TableSettings, decimal: st
     faults = {"missing": np.isnan(weights.numbers), "negative": weights.numbers < 0}
     for fault, is_faulty in faults.items():
         if count := int(is_faulty.sum()):
-            more = f" So it is in {count - 1:,} more." if count > 1 and cells.in_order else ""
+            more = f" The same goes for {count - 1:,} more." if count > 1 and cells.in_order else ""
             raise DataError(
                 f"{cells.source}: the weight {weights.name!r} is {fault} in "
                 f"{cells.row_name(int(is_faulty.argmax()))}.{more}",
