@@ -62,7 +62,8 @@ def _from_shares(job: Job, told: Sequence[wire.Prediction], records: int) -> Ans
     absences = sum_of_terms(each.absences for each in holders)
     lacking = (absences[:, None] >> np.arange(len(told), dtype=np.uint64) & 1).astype(np.bool_)
     unknown = lacking.all(axis=1) if job.unknown_as_missing else lacking.any(axis=1)
-    return Answers(link.apply(scores * _worth_of_one(told)), np.where(unknown, 0, 1), lacking)
+    outputs = link.apply(scores.astype(np.float64) * _worth_of_one(told))
+    return Answers(outputs, np.where(unknown, 0, 1), lacking)
 
 
 def _worth_of_one(told: Sequence[wire.Prediction]) -> float:

@@ -64,7 +64,11 @@ def opened_to_miner(used, field):
 
 @pytest.mark.parametrize(
     ("parties", "class_at", "classes", "dealer"),
-    [(2, (1,), 2, True), (2, (0,), 3, False), (4, (3,), 3, True)],
+    [
+        (2, (1,), 2, True),
+        pytest.param(2, (0,), 3, False, marks=pytest.mark.slow),
+        pytest.param(4, (3,), 3, True, marks=pytest.mark.slow),
+    ],
 )
 def test_the_miner_gets_the_scores_and_no_party_is_told_anything(
     parties, class_at, classes, dealer, monkeypatch
@@ -85,7 +89,11 @@ def test_the_miner_gets_the_scores_and_no_party_is_told_anything(
 
 @pytest.mark.parametrize(
     ("partition", "parties", "scale"),
-    [("vertical", 3, 1e6), ("vertical", 2, 1e-5), ("horizontal", 3, 1e6)],
+    [
+        ("vertical", 3, 1e6),
+        pytest.param("vertical", 2, 1e-5, marks=pytest.mark.slow),
+        ("horizontal", 3, 1e6),
+    ],
 )
 def test_a_regression_gives_numbers_and_reasons_in_the_outcomes_unit(partition, parties, scale):
     table = mixed()

@@ -29,7 +29,9 @@ def test_percentages_are_those_of_exact_fractions(parts):
     assert (found["a"] + found["b"]).tolist() == [int(each + Fraction(1, 2)) for each in exact]
 
 
-@pytest.mark.parametrize(("parties", "classes"), [(2, 2), (4, 3)])
+@pytest.mark.parametrize(
+    ("parties", "classes"), [(2, 2), pytest.param(4, 3, marks=pytest.mark.slow)]
+)
 def test_the_percentages_are_the_exported_models_and_only_the_miner_gets_them(parties, classes):
     sites = federation(mixed(classes=classes), "vertical", parties)
     whole = Importance.of(sites.train(TrainingOptions(boost=2, max_depth=3))).parties

@@ -87,11 +87,11 @@ def wide(classes):
     [
         (TrainingOptions(), "horizontal", 3, 3, True),
         (BOOSTED, "horizontal", 3, 3, True),
-        (BOOSTED, "horizontal", 2, 2, True),
+        pytest.param(BOOSTED, "horizontal", 2, 2, True, marks=pytest.mark.slow),
         (TrainingOptions(), "vertical", 3, 3, True),
         (BOOSTED, "vertical", 2, 2, True),
-        (BOOSTED, "vertical", 2, 2, False),
-        (BOOSTED, "vertical", 4, 3, True),
+        pytest.param(BOOSTED, "vertical", 2, 2, False, marks=pytest.mark.slow),
+        pytest.param(BOOSTED, "vertical", 4, 3, True, marks=pytest.mark.slow),
     ],
 )
 def test_the_parties_give_the_whole_models_reasons(options, partition, parties, classes, dealer):
@@ -108,6 +108,15 @@ def test_the_parties_give_the_whole_models_reasons(options, partition, parties, 
         assert len(model.features()) > 4
 
 
+@pytest.mark.parametrize("partition", ["horizontal", "vertical"])
+def test_boosted_trees_without_a_test_give_no_reason(partition):
+    sites = federation(table := mixed(classes=2), partition)
+    model = sites.train(TrainingOptions(boost=1, min_child_weight=1000))
+    found = predict(sites, [0], explain=True)
+    assert found.reasons == [NO_REASON]
+    assert found.probabilities[0] == pytest.approx(probabilities(model, table)[0])
+
+
 def test_horizontal_reasons_are_opened_only_for_a_record_that_one_party_has():
     sites = federation(mixed(classes=2), "horizontal")
     sites.train(TrainingOptions(boost=1, max_depth=2))
@@ -119,7 +128,7 @@ def test_horizontal_reasons_are_opened_only_for_a_record_that_one_party_has():
 
 
 @pytest.mark.parametrize("options", [TrainingOptions(), BOOSTED])
-@pytest.mark.parametrize("lacking", ["p1", "p3"])
+@pytest.mark.parametrize("lacking", [pytest.param("p1", marks=pytest.mark.slow), "p3"])
 def test_a_party_that_lacks_a_record_has_missing_values_if_asked(options, lacking):
     table = wide(3)
     model = (sites := federation(table, "vertical", seed=1)).train(options)
