@@ -7,10 +7,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import root_mean_squared_error
 
 from ppdt_core.errors import ConfigError, RefusedError
 from ppdt_core.jobs.job import Purpose
-from ppdt_miner import Miner
+from ppdt_miner import Miner, load_model
 from tests.support.commands import miner, party, split
 from tests.support.consortium import FORMALITIES, NAMES, drop_row, shared
 from tests.support.metrics import assert_figures
@@ -181,3 +182,27 @@ def test_two_daemons_alone_boost_explain_evaluate_and_report(tmp_path):
         assert "dealer" not in sheet.stdout.replace("no dealer", "")
         assert "There is no dealer. party1 and party2 together" in analyst.report("m")
     assert daemons.names == ["party1", "party2"]
+
+
+@slow
+def test_a_regressions_figures_reach_the_commands_the_report_and_the_rehearsal(tmp_path):
+    rng, out = np.random.default_rng(0), tmp_path / "out"
+    frame = pd.DataFrame(rng.integers(0, 9, (200, 2)), columns=["x", "y"])
+    frame["cost"] = (90 * frame.x + 40 * frame.y + rng.normal(0, 50, 200)).round(2)
+    frame.to_csv(table := tmp_path / "claims.csv", index=False)
+    flags = ["--label", "cost", "--boost", 2, "--objective", "regression", "--monotone", "x:+"]
+    layout = ["--partition", "vertical", "--parties", 2, "--holdout", 0.3, "--out", out]
+    printed = miner("simulate", table, *flags, *layout).stdout
+    assert "Errors on 60 held-out rows" in printed
+    assert "The joint model equals the pooled one." in printed
+
+    held = pd.concat([pd.read_csv(f, index_col="id") for f in out.glob("*/holdout.csv")], axis=1)
+    expected = root_mean_squared_error(held.cost, load_model(out / "tree.json").predict(held))
+    found = json.loads((out / "report.json").read_text())["holdout"]["rmse"]
+    assert [found["joint"], found["pooled"]] == pytest.approx([expected] * 2, rel=1e-6)
+    assert found["joint"] < found["alone"]["party2"]
+    headline = f"RMSE {expected:.5g} on 60 rows"
+    assert headline in (out / "report.html").read_text()
+    assert headline in party("figures", out / "party2/party.yaml", "rehearsal").stdout
+    validated = miner("plain", table, *flags, "--folds", 2, "--format", "json").stdout
+    assert {"rmse", "mae", "r2", "by_round"} < set(json.loads(validated))

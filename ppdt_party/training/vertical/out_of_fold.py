@@ -15,7 +15,7 @@ from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.training.vertical.shared_bins import blocks_of
 from ppdt_party.training.vertical.shared_targets import SharedTargets
 
-_TALLYING_BYTES = 120_000_000  # mostly the leaves of one batch of point functions
+_TALLYING_BYTES = 180_000_000  # mostly the leaves of one batch of point functions
 
 
 def holder_bytes(rows: int, scores: int, rounds: int) -> int:
