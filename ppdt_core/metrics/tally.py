@@ -206,4 +206,4 @@ def _read_bands(sums: list[list[int]]) -> tuple[Band, ...]:
 
 
 def _fixed(numbers: NDArray[np.float64]) -> Words:
-    return np.rint(numbers * _UNIT).astype(np.uint64)
+    return np.asarray(np.rint(numbers * _UNIT), np.uint64)

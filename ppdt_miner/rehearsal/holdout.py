@@ -132,7 +132,10 @@ def compare_trees(
         **of_each("accuracy"),
         equals_pooled=equal,
         differs_by=reasons,
-        **{figure: of_each(figure) for figure in ("auc", "rmse", "mae", "r2")},
+        auc=of_each("auc"),
+        rmse=of_each("rmse"),
+        mae=of_each("mae"),
+        r2=of_each("r2"),
     )
 
 

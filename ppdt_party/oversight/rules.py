@@ -67,9 +67,9 @@ def open_matching_is_allowed(case: Case) -> RefusedError | None:
 
 
 def hidden_evaluation_is_allowed(case: Case) -> RefusedError | None:
-    """In such an evaluation the holders see held-out rows, as otherwise only in a validation."""
+    """Of one tree, the holders then see held-out rows, as otherwise only in a validation."""
     job, policy = case.job, case.policy
-    asked = job.uses_model and job.aligns_rows and job.hides_ids
+    asked = job.uses_model and job.aligns_rows and job.hides_ids and not job.training.boost
     if asked and policy.common_ids is Match.OPEN and case.miner not in policy.validators:
         reason = f"evaluating with --match hidden needs {case.miner} there, or common_ids: hidden"
         return case.refusal("validate", reason)

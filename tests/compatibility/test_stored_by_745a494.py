@@ -49,7 +49,9 @@ def assert_as_printed(found, federation, file):
     assert decimal.sub("#", found) == decimal.sub("#", expected), file
     numbers = [float(each) for each in decimal.findall(found)]
     expected_numbers = [float(each) for each in decimal.findall(expected)]
-    assert numbers == pytest.approx(expected_numbers, abs=1e-9), file
+    # These scores are no longer opened, so their losses and probabilities come from tables.
+    on_shares = federation.startswith("vertical") and file == "boosted.evaluation.json"
+    assert numbers == pytest.approx(expected_numbers, abs=1e-5 if on_shares else 1e-9), file
 
 
 def assert_sql_answers_as_it_did(sql, federation, file):

@@ -11,7 +11,11 @@ from sklearn.metrics import root_mean_squared_error
 
 from ppdt_core.errors import ConfigError, RefusedError
 from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.store import Store
+from ppdt_core.jobs.stored import Shape
+from ppdt_core.reports.report import report
 from ppdt_miner import Miner, load_model
+from ppdt_miner.export import facts
 from tests.support.commands import miner, party, split
 from tests.support.consortium import FORMALITIES, NAMES, drop_row, shared
 from tests.support.metrics import assert_figures
@@ -202,7 +206,11 @@ def test_a_regressions_figures_reach_the_commands_the_report_and_the_rehearsal(t
     assert [found["joint"], found["pooled"]] == pytest.approx([expected] * 2, rel=1e-6)
     assert found["joint"] < found["alone"]["party2"]
     headline = f"RMSE {expected:.5g} on 60 rows"
-    assert headline in (out / "report.html").read_text()
+    analyst, shape = (
+        Miner(out / "topology.yaml"),
+        Store(Shape, out / "models", "miner").load("rehearsal"),
+    )
+    assert headline in report(None, facts(analyst.topology, "m", shape, [], exported=False))
     assert headline in party("figures", out / "party2/party.yaml", "rehearsal").stdout
     validated = miner("plain", table, *flags, "--folds", 2, "--format", "json").stdout
     assert {"rmse", "mae", "r2", "by_round"} < set(json.loads(validated))

@@ -45,7 +45,7 @@ def with_first_outcome(table, outcome):
         pytest.param("vertical", "hidden", 0, 4, True, marks=slow),
         pytest.param("vertical", "open", 0, 2, False, marks=slow),
         pytest.param("vertical", "open", 3, 3, False, marks=slow),
-        pytest.param("horizontal", "open", 3, 2, True, marks=slow),
+        pytest.param("horizontal", "open", 3, 2, False, marks=slow),
     ],
 )
 def test_the_figures_are_scikit_learns(partition, match, classes, parties, dealer, monkeypatch):
@@ -71,7 +71,7 @@ def test_the_figures_are_scikit_learns(partition, match, classes, parties, deale
 
 @pytest.mark.parametrize("partition", ["vertical", pytest.param("horizontal", marks=slow)])
 def test_an_outcome_far_beyond_those_of_training_counts_in_full(partition):
-    sites, model = trained(partition, 0, boost=1, max_depth=1)
+    sites, model = trained(partition, 0, parties=3, boost=1, max_depth=1)
     table = noisy(1, 40, 0)
     known = table.label.codes != MISSING
     hold_out(sites, table := with_first_outcome(table, -3e10))

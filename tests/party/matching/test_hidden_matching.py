@@ -254,6 +254,14 @@ def test_an_older_policy_lets_the_holders_see_no_held_out_row():
     with pytest.raises(RefusedError, match="evaluating with --match hidden needs miner"):
         sites.open("evaluate", model="m", model_run=sites.piece("p1").run, training=options)
 
+    # Boosted trees show the holders nothing. The class owner gets no more than the miner.
+    sites.train(options := with_changes(BOOSTED, {"boost": 1, "max_depth": 0}), overwrite=True)
+    sites.open("evaluate", model="m", model_run=sites.piece("p1").run, training=options)
+    sites.step(Rpc.EVALUATE)
+    found = Evaluation.of(*added_up(sites.replies[-len(sites.names) :]))
+    assert (found.rows, found.auc) == ((mixed().label.codes != MISSING).sum(), None)
+    assert own_figures.latest(sites.sites["p2"], "m").endswith(str(found))
+
 
 @slow
 @pytest.mark.parametrize(("subsample", "charges"), [(None, 1), (0.8, 2)])
