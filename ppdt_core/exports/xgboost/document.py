@@ -109,7 +109,7 @@ def _misleads_onnx(trees: list[Nodes]) -> bool:
     is negative, ONNX Runtime takes the leaves for probabilities.
     """
     leaves = (np.float32(node.score or 0) for tree in trees for node in tree if not node.branches)
-    return (len(trees[0]) == 1 and not trees[0][0].score) or min(leaves) >= 0
+    return (len(trees[0]) == 1 and not trees[0][0].score) or all(leaf >= 0 for leaf in leaves)
 
 
 def _shifted(tree: Nodes, amount: float) -> Nodes:
