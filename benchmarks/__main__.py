@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from benchmarks import (
     accuracy,
+    boosting,
     growth,
     in_place,
     inference,
@@ -41,8 +42,6 @@ TARGETS = {
     "adult, horizontal": Target(ADULT, ROWS, 100, 2.5, 0.8),
     "adult, vertical": Target(ADULT, COLUMNS, 80, 2.2, 0.8),
     "2,000 categories, horizontal": Target(None, ROWS, math.inf, 0.4, 0.8),
-    "adult, horizontal, boosted": Target(ADULT, ROWS, 250, 3, 0.8),
-    "adult, vertical, boosted": Target(ADULT, COLUMNS, 250, 3, 0.8),
     "no dealer: synthetic 100k, vertical": Target(100_000, COLUMNS, 40, 0.5, 1.2),
     "no dealer: synthetic 1M, horizontal": Target(1_000_000, ROWS, 3, 0.3, 1.2),
     "no dealer: adult, vertical": Target(ADULT, COLUMNS, 1100, 7.5, 0.8),
@@ -63,7 +62,7 @@ def targets(arguments: argparse.Namespace) -> None:
         if table is None:
             print(f"| {name} | skipped |")
             continue
-        options = DEPTH_6 if made_up else TrainingOptions(boost=30 if "boosted" in name else None)
+        options = DEPTH_6 if made_up else TrainingOptions()
         found = measure(
             table, partition, options, parties=2 + dealer, repeats=arguments.repeats, dealer=dealer
         )
@@ -91,6 +90,7 @@ def large(_: argparse.Namespace) -> None:
 
 SUITES: dict[str, Callable[[argparse.Namespace], None]] = {
     "targets": targets,
+    "boosting": lambda arguments: boosting.run(arguments.only, arguments.repeats),
     "growth": lambda arguments: growth.run(arguments.plot),
     "wide-area": wide_area,
     "large": large,
@@ -117,6 +117,6 @@ parser.add_argument("--plot", type=Path, help="where to draw the growth")
 given = parser.parse_args()
 if unknown := set(given.suites) - {"all", *SUITES}:
     parser.error(f"no such suite: {', '.join(unknown)}")
-for suite in SUITES if "all" in given.suites else given.suites or ["targets"]:
+for suite in SUITES if "all" in given.suites else given.suites or ["targets", "boosting"]:
     SUITES[suite](given)
     print()

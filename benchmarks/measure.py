@@ -25,6 +25,8 @@ from ppdt_miner.rehearsal.daemons import Daemons
 from ppdt_miner.rehearsal.holdout import same_tree
 from ppdt_miner.rehearsal.simulation import Rehearsal
 
+_GROWING = ("compare_gain", "boost_round")
+
 
 @dataclass(frozen=True)
 class Result:
@@ -60,11 +62,10 @@ def measure(
     dealer: bool = True,
 ) -> Result:
     """Times are medians. Each training is followed by a fit, so that a busy spell slows both."""
-    seed = 0 if options.boost else None  # so that the model can be compared with plain's
     with tempfile.TemporaryDirectory() as name:
         folder, trainings, cpus, fits = Path(name), [], [], []
         topology = Rehearsal(
-            table, partition, parties, options, folder, seed=seed, dealer=dealer
+            table, partition, parties, options, folder, dealer=dealer
         ).lay_out()
         with wide_area(folder) if relayed else nullcontext():
             miner = Miner(topology)
@@ -77,7 +78,7 @@ def measure(
                     fits.append(scikit_learn_seconds(table, options))
                 peaks, tree = list(map(peak_bytes, processes)), miner.export("m").export("json")
         steps = re.findall(r": (\w+), after (\d+) rounds", daemons.log("party1").read_text())
-    levels = [int(b) - int(a) for (step, a), (_, b) in pairwise(steps) if step == "compare_gain"]
+    levels = [int(b) - int(a) for (step, a), (_, b) in pairwise(steps) if step in _GROWING]
     return Result(
         statistics.median(each.seconds for each in trainings),
         statistics.median(fits),
@@ -86,10 +87,16 @@ def measure(
         trainings[-1].rounds,
         max(levels) // (options.boosted_depth if options.boost else 1),  # a step is then a tree
         peaks,
-        json.loads(tree) == as_json(boost(table, options, seed))
+        _without_parties(json.loads(tree)) == as_json(boost(table, options))
         if options.boost
         else same_tree(json.loads(tree), as_json(plain.train(table, options))),
     )
+
+
+def _without_parties(model: object) -> object:
+    if isinstance(model, dict):
+        return {key: _without_parties(each) for key, each in model.items() if key != "party"}
+    return list(map(_without_parties, model)) if isinstance(model, list) else model
 
 
 def scikit_learn_seconds(table: Table, options: TrainingOptions) -> float:

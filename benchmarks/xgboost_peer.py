@@ -136,7 +136,7 @@ def _boosting() -> None:
     for partition in Partition:
         ours = measure(table_alone, partition, options)
         assert ours.same_tree  # so the plain trainer's scores are its scores
-        scores = probabilities(boost(table_alone, options, 0), held)[:, 1]
+        scores = probabilities(boost(table_alone, options), held)[:, 1]
         show(f"ppdt, {partition}, --boost 30", ours.seconds, ours.bytes_sent, scores)
         for rounds, rate in ((30, 0.3), (100, 0.1)):
             found = _federated(
