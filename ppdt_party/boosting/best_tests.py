@@ -38,7 +38,7 @@ def best_tests(
     race = _Race.of(engine, arithmetic, candidates_for(bins, numeric), histograms)
     reciprocal, sides = engine.side_by_side(race.reciprocal, race.smaller_sides)
     factors, distances = engine.side_by_side(
-        lambda: race.factors(sides.smaller, reciprocal),
+        lambda: race.factors(sides, reciprocal),
         lambda: race.distances(reciprocal, sides, directions),
     )
     ranks = engine.multiply_narrow(factors, FACTOR_BITS, distances)
@@ -55,7 +55,7 @@ def best_tests(
 class _Sides(NamedTuple):
     smaller: Shares  # the Hessians on each candidate's smaller side
     left_is_smaller: XorShares
-    is_allowed: list[XorShares]  # a candidate needs all of these bits
+    is_allowed: XorShares  # by the least Hessians and rows on either side
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class _Race:
             smaller, left_is_smaller = lesser(1, arithmetic.hessian_bits)
             shortfall = engine.constant(arithmetic.least_hessian - 1) - smaller
             is_heavy = engine.is_negative(shortfall, arithmetic.hessian_bits + 1)
-            return _Sides(smaller, left_is_smaller, [is_heavy])
+            return _Sides(smaller, left_is_smaller, is_heavy)
 
         def by_rows() -> list[XorShares]:
             if not arithmetic.counts_rows:
@@ -113,14 +113,17 @@ class _Race:
             return [engine.is_negative(shortfall, arithmetic.row_bits)]
 
         sides, has_rows = engine.side_by_side(by_hessians, by_rows)
-        return sides._replace(is_allowed=[*sides.is_allowed, *has_rows])
+        is_allowed = all_set(engine, XorShares.stack([sides.is_allowed, *has_rows]))
+        is_allowed[0] = engine.negated(is_allowed.blank(1))[0]  # a node may always stay a leaf
+        return sides._replace(is_allowed=is_allowed)
 
-    def factors(self, smaller: Shares, reciprocal: Shares) -> Shares:
+    def factors(self, sides: _Sides, reciprocal: Shares) -> Shares:
         engine, form = self.engine, self.arithmetic.share_format
-        side = smaller + engine.constant(self.arithmetic.regulariser)
+        side = sides.smaller + engine.constant(self.arithmetic.regulariser)
         shares = engine.multiply_narrow(reciprocal, self._reciprocal_bits, side)
         table = public_tables.balance_factors(form)
-        return entries_at(engine, table, float_codes(engine, shares, form))
+        factors = entries_at(engine, table, float_codes(engine, shares, form))
+        return keep_numbers(engine, sides.is_allowed, factors)[0]
 
     def distances(self, reciprocal: Shares, sides: _Sides, directions: XorShares | None) -> Shares:
         engine, arithmetic = self.engine, self.arithmetic
@@ -141,13 +144,10 @@ class _Race:
         excess = minus_right + keep_numbers(engine, sides.left_is_smaller, by_term[-1])[0]
 
         falls = engine.is_negative(excess, arithmetic.gradient_bits + NODE_BITS + 2)
-        is_allowed = sides.is_allowed
-        if directions is not None:
-            is_allowed = [*is_allowed, self._keeps_direction(falls, directions)]
-        allowed = all_set(engine, XorShares.stack(is_allowed))
-        allowed[0] = engine.negated(allowed.blank(1))[0]  # a node may always stay a leaf
         size = excess - keep_numbers(engine, falls, excess * 2)[0]
-        return keep_numbers(engine, allowed, rounded_down(engine, size, NODE_BITS))[0]
+        if directions is not None:
+            size = keep_numbers(engine, self._keeps_direction(falls, directions), size)[0]
+        return rounded_down(engine, size, NODE_BITS)
 
     def _keeps_direction(self, falls: XorShares, directions: XorShares) -> XorShares:
         engine, candidates = self.engine, self.candidates

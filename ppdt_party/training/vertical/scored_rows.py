@@ -14,7 +14,7 @@ from ppdt_core.learning.boosting.candidates import TwoWay
 from ppdt_core.learning.boosting.growth import GrownTree
 from ppdt_party.boosting.gradients import gradients
 from ppdt_party.mpc.sharing.engine import Engine, computation
-from ppdt_party.mpc.sharing.exact import rounded_off
+from ppdt_party.mpc.sharing.exact import rounded_down
 from ppdt_party.mpc.sharing.selection import keep_numbers
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.training.vertical.shared_bins import SharedBins, blocks_of
@@ -136,7 +136,9 @@ class SharedScoredRows:
         """From sums of words to sums of statistics, along the first axis."""
         if not _is_packed(self._arithmetic):
             return sums
-        hessians = rounded_off(self._engine, sums[:1], _HESSIAN_SHIFT)
+        # A block's gradients fill about a quarter of their part of the word at most, either way.
+        centred = sums[:1] + self._engine.constant(1 << _HESSIAN_SHIFT - 1)
+        hessians = rounded_down(self._engine, centred, _HESSIAN_SHIFT, _HESSIAN_SHIFT - 3)
         return Shares.concatenate([sums[:1] - (hessians << _HESSIAN_SHIFT), hessians, sums[1:]])
 
     def _slices(self, words_per_row: int) -> list[slice]:
