@@ -39,11 +39,11 @@ def dealt_bytes(sites):
 @pytest.mark.parametrize(
     ("partition", "parties", "below_root", "is_left_out"),
     [
-        ("horizontal", 3, False, True),
+        pytest.param("horizontal", 3, False, True, marks=pytest.mark.slow),
         ("horizontal", 3, True, True),
         ("vertical", 3, False, True),
         # These dealers do not follow the tree, and must not learn what was tested.
-        ("horizontal", 2, True, False),
+        pytest.param("horizontal", 2, True, False, marks=pytest.mark.slow),
         ("vertical", 3, True, False),
     ],
 )
