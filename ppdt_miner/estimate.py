@@ -13,9 +13,13 @@ from ppdt_core.model.shape import Sizes
 
 _ROWS_PER_NODE = 100, 5  # most tables search a node for every so many rows
 _BYTES_PER_COUNT, _BYTES_PER_ONE_HOT = 530, 1.5
-_BYTES_PER_CANDIDATE = 600  # in boosting
-_BYTES_PER_ROW, _BYTES_PER_CELL = 240, 6  # for each vertical tree: draws, scores and the shuffle
-_ROUNDS_PER_LEVEL, _ROUNDS_PER_BOOSTED_LEVEL = 70, 40
+_ROUNDS_PER_LEVEL = 70
+# In boosting:
+_BYTES_PER_SLOT = 1_900  # of a node that is searched
+_BYTES_PER_POINT = 550  # once for each vertical cell
+_BYTES_PER_WORD = 16  # of each vertical cell, at each node that is added up
+_BYTES_PER_ROW = 80  # likewise, to find out whether it is there, and to add its leaf
+_ROUNDS_PER_BOOSTED_LEVEL = 55
 _TRANSFER_TRAFFIC, _TRANSFER_ROUNDS = 5, 2  # factors, without a dealer
 _BYTES_PER_SECOND, _SECONDS_PER_ROUND = 100e6, 0.0015
 
@@ -23,6 +27,11 @@ _BYTES_PER_SECOND, _SECONDS_PER_ROUND = 100e6, 0.0015
 class _Cost(NamedTuple):
     traffic: float
     rounds: int
+
+    def on_engine(self, *, dealer: bool) -> "_Cost":
+        if dealer:
+            return self
+        return _Cost(self.traffic * _TRANSFER_TRAFFIC, self.rounds * _TRANSFER_ROUNDS)
 
     @property
     def time(self) -> timedelta:
@@ -41,12 +50,11 @@ def estimate(sizes: Sizes, job: Job, trainings: int, *, dealer: bool) -> str:
     if sizes.seconds_per_node:
         fewest, most = (timedelta(seconds=round(sizes.seconds_per_node * n)) for n in nodes)
         return f"{sizes.seconds_per_node:.1f} s a node, typically {fewest} to {most} in all"
-    costs = [_boosting(sizes, job)] if options.boost else [_tree(sizes, job, n) for n in nodes]
-    more_traffic, more_rounds = (1, 1) if dealer else (_TRANSFER_TRAFFIC, _TRANSFER_ROUNDS)
-    costs = [
-        _Cost(each.traffic * trainings * more_traffic, each.rounds * trainings * more_rounds)
-        for each in costs
-    ]
+    if options.boost:
+        costs = [_boosting(sizes, job, dealer=dealer)]
+    else:
+        costs = [_tree(sizes, job, each, dealer=dealer) for each in nodes]
+    costs = [_Cost(each.traffic * trainings, each.rounds * trainings) for each in costs]
     remedies = (
         "A lower --boost, --max-depth or --max-bins"
         if options.boost
@@ -64,21 +72,31 @@ def _span(ends: Iterable[str]) -> str:
     return " to ".join(dict.fromkeys(ends))
 
 
-def _tree(sizes: Sizes, job: Job, nodes: int) -> _Cost:
+def _tree(sizes: Sizes, job: Job, nodes: int, *, dealer: bool) -> _Cost:
     slots, depth = sizes.bins + sizes.columns, job.training.max_depth
     traffic = _BYTES_PER_COUNT * (sizes.classes + 1.6) * slots * nodes
     if job.partition is Partition.VERTICAL:
         traffic += _BYTES_PER_ONE_HOT * sizes.rows * slots
     levels = 2 * nodes.bit_length()  # trees are lopsided
-    return _Cost(traffic, _ROUNDS_PER_LEVEL * (1 + min(levels, levels if depth is None else depth)))
+    rounds = _ROUNDS_PER_LEVEL * (1 + min(levels, levels if depth is None else depth))
+    return _Cost(traffic, rounds).on_engine(dealer=dealer)
 
 
-def _boosting(sizes: Sizes, job: Job) -> _Cost:
-    """For full trees, and samples of a third of the rows in all."""
-    rounds, depth = job.training.boost or 0, job.training.boosted_depth
-    trees, slots = rounds * len(scored_classes(sizes.classes)), sizes.bins + sizes.columns
-    traffic = trees * min(2**depth - 1, sizes.rows // 8 + 1) * slots * _BYTES_PER_CANDIDATE
-    if job.partition is Partition.VERTICAL:
-        traffic += trees * sizes.rows * (_BYTES_PER_ROW + _BYTES_PER_CELL * sizes.columns)
-        traffic += rounds * sizes.rows * slots // 2
-    return _Cost(traffic, rounds * (depth + 1) * _ROUNDS_PER_BOOSTED_LEVEL)
+def _boosting(sizes: Sizes, job: Job, *, dealer: bool) -> _Cost:
+    """For full trees, and rows without weights."""
+    options = job.training
+    rounds, depth = options.boost or 0, options.boosted_depth
+    trees = rounds * (len(scored_classes(sizes.classes)) or 1)
+    nodes = min(2**depth - 1, sizes.rows // 8 + 1)
+    scoring = _Cost(
+        trees * nodes * (sizes.bins + sizes.columns) * _BYTES_PER_SLOT,
+        rounds * (depth + 1) * _ROUNDS_PER_BOOSTED_LEVEL,
+    ).on_engine(dealer=dealer)
+    if job.partition is Partition.HORIZONTAL:
+        return scoring
+    words = 2 if options.is_regression or options.class_weight else 1
+    if options.min_branch > 2:
+        words += 1  # the rows are counted too
+    per_node = _BYTES_PER_WORD * words * sizes.columns + _BYTES_PER_ROW
+    per_row = _BYTES_PER_POINT * sizes.columns + trees * (nodes + 1) // 2 * per_node
+    return scoring._replace(traffic=scoring.traffic + sizes.rows * per_row)
