@@ -58,8 +58,9 @@ class Training:
         sizes, branches = self.shape.sizes, [node.branches for node in self.shape.nodes]
         trees = trees_of(self.shape.nodes)
         depth = max(depth_of([node.branches for node in tree]) for tree in trees)
+        label = f"{sizes.classes:,} classes" if sizes.classes else "a number to predict"
         lines = [
-            f"Data: {sizes.rows:,} rows, {sizes.columns:,} columns, {sizes.classes:,} classes",
+            f"Data: {sizes.rows:,} rows, {sizes.columns:,} columns, {label}",
             f"{'Tree:' if len(trees) == 1 else f'Model: {len(trees):,} boosted trees,'} "
             f"{len(branches):,} nodes, {branches.count(0):,} leaves, depth {depth}",
             cost_text(self.seconds, self.bytes_sent, self.rounds),

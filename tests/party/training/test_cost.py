@@ -14,7 +14,8 @@ from ppdt_miner.estimate import estimate
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.runs.participant import Participant
 from ppdt_party.splitting import layout
-from tests.support.federation import federation, mixed
+from tests.support.federation import federation, mixed, with_ids
+from tests.support.noisy import noisy
 from tests.support.reference import assert_same_tree
 from tests.support.tables import table_from
 
@@ -93,6 +94,19 @@ def test_the_estimate_of_a_trees_traffic_is_within_a_factor_of_three(partition):
     least, most = (float(each) * 1e6 for each in re.findall(r"([\d.]+) MB", said))
     assert least / 3 < sum(reply.bytes_sent for reply in sites.replies) < most * 3
     assert "--max-depth" in said
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("partition", ["horizontal", "vertical"])
+@pytest.mark.parametrize("classes", [0, 3])
+def test_the_estimate_of_boostings_traffic_is_within_a_factor_of_two(partition, classes):
+    table = noisy(0, 3_000, classes, values=(60, 60, 5, 2))
+    table = with_ids(table, list(map(str, range(table.rows))))
+    options = TrainingOptions(boost=3, objective=None if classes else "regression")
+    (sites := federation(table, partition)).train(options)
+    said = estimate(Sizes(3_000, 4, classes, 127, 0), sites.job, 1, dealer=True)
+    (expected,) = (float(each) * 1e6 for each in re.findall(r"([\d.]+) MB", said))
+    assert expected / 2 < sum(reply.bytes_sent for reply in sites.replies) < expected * 2
 
 
 def test_the_estimate_falls_with_the_option_that_it_recommends():
