@@ -21,6 +21,7 @@ from ppdt_party.figures.held_rows import tally_shared_rows
 from ppdt_party.figures.shared_errors import errors_of_rows, sums_of_errors
 from ppdt_party.figures.shared_tally import SharedSums, sums_of
 from ppdt_party.inference.evaluation import class_column
+from ppdt_party.inference.shared_forest import SharedForest
 from ppdt_party.inference.shared_scores import SharedScores
 from ppdt_party.matching.slots import Slots
 from ppdt_party.mpc.sharing.engine import Engine
@@ -28,7 +29,6 @@ from ppdt_party.mpc.sharing.exact import numbers_of_columns
 from ppdt_party.mpc.sharing.shares import Residues, Shares, XorShares
 from ppdt_party.mpc.sharing.wide import LIMB_BITS, LIMBS_IN_WORD, WORD_BITS
 from ppdt_party.mpc.sharing.words import words
-from ppdt_party.splitting.forest import SharedForest
 from ppdt_party.training.vertical.shared_bins import blocks_of
 
 Columns = list[NDArray[np.uint16]]

@@ -15,12 +15,12 @@ from ppdt_core.model.prediction import Router
 from ppdt_core.tables.table import MISSING, Table
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.boosting.node_values import Shapes, levels_of
+from ppdt_party.inference.shared_forest import SharedForest
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.reveal import reveal_to_miner
 from ppdt_party.mpc.sharing.selection import keep_numbers, tournament
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.mpc.sharing.words import words
-from ppdt_party.splitting.forest import SharedForest
 
 
 class SharedMoves:

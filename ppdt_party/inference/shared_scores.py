@@ -14,12 +14,12 @@ from ppdt_core.model.links import LinkFunction
 from ppdt_core.model.prediction import Router
 from ppdt_core.tables.table import MISSING, Table
 from ppdt_core.wire import ppdt_pb2 as wire
+from ppdt_party.inference.shared_forest import SharedForest, shared_outcomes
 from ppdt_party.inference.shared_moves import SharedMoves, winning_scores
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.reveal import reveal_to_miner
 from ppdt_party.mpc.sharing.selection import keep_numbers
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
-from ppdt_party.splitting.forest import SharedForest, shared_outcomes
 
 
 class SharedScores:

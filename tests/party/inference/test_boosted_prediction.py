@@ -16,9 +16,9 @@ from ppdt_core.model.reasons import reasons
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import NumericColumn
 from ppdt_miner.answers import sum_of_terms
+from ppdt_party.inference import shared_forest
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.oversight.signoff import SignOff
-from ppdt_party.splitting import forest
 from tests.support.federation import Federation, by_columns, federation, mixed, with_ids
 from tests.support.predicting import ask, opened, predict
 
@@ -75,7 +75,7 @@ def test_the_miner_gets_the_scores_and_no_party_is_told_anything(
 ):
     table = mixed(classes=classes)
     sites, model = trained(table, parties, class_at, dealer=dealer)
-    monkeypatch.setattr(forest, "_NUMBERS_AT_ONCE", 1000)  # several blocks of rows
+    monkeypatch.setattr(shared_forest, "_NUMBERS_AT_ONCE", 1000)  # several blocks of rows
     found = ask(used := opened(sites, "predict"), ["nobody", *EVERY_ID])
 
     assert found.classes == model.classes
