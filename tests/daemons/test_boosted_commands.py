@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,9 @@ def test_a_horizontal_rehearsal_prints_and_predicts_what_plain_does(table, tmp_p
     flags += ["--subsample", 0.8, "--seed", 7, "--learning-rate", 0.5]
     expected = miner("plain", *flags).stdout
     assert miner("simulate", *flags, "--partition", "horizontal", "--out", out).stdout == expected
-    assert party("show", out / "party2/party.yaml", "rehearsal").stdout == expected
+    # Importance comes from the gains, which stay shared, so a party's own copy has none.
+    own = re.sub(r"Column importance\n(.+\n)+\n", "", expected)
+    assert party("show", out / "party2/party.yaml", "rehearsal").stdout == own
     printed = party("predict", out / "party2/party.yaml", "rehearsal").stdout
     loaded = load_model(out / "tree.json").predict_proba(pd.read_csv(out / "party2/data.csv"))
     assert pd.read_csv(io.StringIO(printed)).filter(like="p_").to_numpy() == pytest.approx(loaded)
