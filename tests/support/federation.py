@@ -92,9 +92,9 @@ class Federation:
             self.seed,
         )
 
-    def open(self, purpose, **fields):
+    def open(self, purpose, run=None, **fields):
         self.job = Job(
-            run=secrets.token_hex(16),
+            run=run or secrets.token_hex(16),
             purpose=purpose,
             partition=self.partition,
             parties=self.names,

@@ -1,0 +1,85 @@
+"""A federation that is made from `Public` alone. Its cells, classes and IDs are all made up."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ppdt_core.tables.table import NominalColumn, NumericColumn, Table
+from tests.support.federation import Federation, with_ids
+from tests.support.simulator.schema_steps import columns_of, quantile_votes
+
+
+def stand_in_for(public):
+    roles = public.roles
+    tables = _by_columns(public) if roles.is_vertical else _by_rows(public)
+    return Federation(list(tables), roles.partition, dealer=roles.dealer is not None)
+
+
+def common_id(number):
+    return f"common {number}"
+
+
+def made_up_quantiles(public):
+    """Votes that find as many cuts in each pass as the real ones did."""
+    passes, spare = [], [public.options.max_bins] * sum(public.surplus.binned)
+    for new_cuts in public.surplus.new_cuts:
+        passes.append([])
+        for column, new in enumerate(new_cuts):
+            ranks = range(spare[column])
+            passes[-1].append([spare[column] - min(k, new - 1) if new else None for k in ranks])
+            spare[column] -= new
+    return quantile_votes(passes)
+
+
+def _by_columns(public):
+    sizes, surplus, options = public.sizes, public.surplus, public.options
+    # Nobody knows whose each name is. But a monotone column must be a numeric one.
+    monotone_first = sorted(sizes.names, key=lambda name: name not in (options.monotone or {}))
+    numeric_first = sorted(range(len(sizes.names)), key=lambda k: not surplus.numeric[k])
+    names = dict(zip(numeric_first, monotone_first, strict=True))
+    for party, count in sizes.ids.items():
+        rows, features = np.arange(count), []
+        for k in columns_of(public, party):
+            values = rows if surplus.binned[k] else rows % sizes.columns[k][1]
+            features.append(_column(names[k], values, numeric=surplus.numeric[k]))
+        table = Table(count, tuple(features), None)
+        if party in public.roles.class_parties:
+            table = _labelled(public, table, rows % (sizes.classes or 2))
+        yield with_ids(table, [common_id(k) if k < sizes.rows else f"{party} {k}" for k in rows])
+
+
+def _by_rows(public):
+    """The rows are dealt out evenly, since no party's own number of them is public."""
+    sizes, surplus = public.sizes, public.surplus
+    blocks = np.array_split(np.arange(sizes.rows), len(public.roles.owners))
+    for place, rows in enumerate(blocks):
+
+        def values(column, pooled, place=place, rows=rows):
+            """As many as the padding allows, and together with the other parties' all `pooled`."""
+            own = min(surplus.padded_unions[column][0], pooled)
+            return (place * own + rows % own) % pooled
+
+        features = []
+        for k, (name, (_, bins)) in enumerate(zip(sizes.names, sizes.columns, strict=True)):
+            pooled = 2 * public.options.max_bins if surplus.binned[k] else bins
+            features.append(_column(name, values(k, pooled), numeric=surplus.numeric[k]))
+        classes = values(-1, sizes.classes) if sizes.classes else rows % 2
+        table = _labelled(public, Table(len(rows), tuple(features), None), classes)
+        yield with_ids(table, list(map(common_id, rows)))
+
+
+def _labelled(public, table, classes):
+    name, exponent = public.sizes.label, public.surplus.weight_exponent
+    table = replace(table, label=_column(name, classes, numeric=False))
+    if public.options.is_regression:
+        table = replace(table, outcome=_column(name, classes, numeric=True))
+    if exponent is not None:
+        table = replace(table, weights=NumericColumn("weight", np.full(table.rows, 2.0**exponent)))
+    return table
+
+
+def _column(name, values, *, numeric):
+    if numeric:
+        return NumericColumn(name, values.astype(np.float64))
+    occurring, codes = np.unique(values, return_inverse=True)
+    return NominalColumn(name, tuple(f"v{each:03}" for each in occurring), codes.astype(np.int32))
