@@ -92,9 +92,9 @@ class Federation:
             self.seed,
         )
 
-    def open(self, purpose, run=None, **fields):
+    def open(self, purpose, **fields):
         self.job = Job(
-            run=run or secrets.token_hex(16),
+            run=secrets.token_hex(16),
             purpose=purpose,
             partition=self.partition,
             parties=self.names,

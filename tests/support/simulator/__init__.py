@@ -1,10 +1,12 @@
 """A simulator: it rebuilds all that a role sees of a job from what that role is meant to know.
 
     views.py         records what reaches each role in a real run
+    replies.py       makes the miner's view from the parties' replies
     knowledge.py     what a role may know: the sizes, its own table and its result
     referee.py       works those out; apart from the real run, only it reads everyone's tables
     schema_steps.py  the values that are opened while the owners agree on the table
     boosting.py      the values that a boosted training opens
+    scoring.py       the values that a prediction, an evaluation and a validation open
     stand_in.py      a federation with made-up tables, of which only the sizes are the real ones
     jobs.py          for each kind of job: how to run it, its results, and what it opens
     comparison.py    puts these together, and lists where a real view differs from the rebuilt one

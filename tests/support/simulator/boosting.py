@@ -68,11 +68,13 @@ def _scale(known):
         yield boosting.SCALE, [[weight_exponent >= each for each in _EXPONENTS]]
     if known.public.options.is_regression:
         yield boosting.SCALE, [[known.surplus.outcome_exponent >= each for each in _EXPONENTS]]
+    if weight_exponent is not None:
+        yield general.STATUS, [[False]]  # The weights are not too unequal.
 
 
 def _horizontal_model(known, number):
     public, forest = known.public, known.result.forests[number]
-    unit = scales_of(_arithmetic(public), known.surplus.outcome_exponent).value
+    unit = scales_of(arithmetic_of(public), known.surplus.outcome_exponent).value
     yield general.STATUS, [[True]]  # There are rows to train on.
     if public.options.class_weight:
         yield boosting.HORIZONTAL_LEAVES, [known.surplus.class_weights[number]]
@@ -122,10 +124,10 @@ def _numbered(features, node):
 
 
 def _rounds(public, trees):
-    scores = _arithmetic(public).scores
+    scores = arithmetic_of(public).scores
     return [trees[first : first + scores] for first in range(0, len(trees), scores)]
 
 
-def _arithmetic(public):
+def arithmetic_of(public):
     sizes = public.sizes
     return arithmetic_for(public.options, sizes.rows, sizes.classes, public.surplus.weight_exponent)

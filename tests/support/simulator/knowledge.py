@@ -5,7 +5,7 @@ a view also needs some of the facts in `PublicSurplus` and `Surplus`. Each of th
 beyond the promise, so a field there may be deleted, but none should be added.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ppdt_core.learning.options import TrainingOptions
@@ -48,13 +48,16 @@ class PublicSurplus(NamedTuple):
 
 @dataclass
 class Surplus:
-    """These reach only some owners."""
+    """These reach only some roles."""
 
-    common_ids: list[str] | None = None  # under open matching
+    common_ids: list[str] | None = None  # at the owners, under open matching
+    # Of the power of 4 above the largest outcome. Horizontal owners learn it in training, and the
+    # miner in a vertical prediction.
+    outcome_exponent: int = 0
     # The rest are of horizontal data.
+    who_has: list[list[str]] | None = None  # at the miner: the parties that have each ID asked for
     overlaps: list[dict] | None = None  # at the first owner: how many values each group shares
     quantiles: list | None = None  # in each pass, the value at every rank, with its repeats
-    outcome_exponent: int = 0  # of the power of 4 above the largest outcome
     class_weights: list | None = None  # of each model
 
 
@@ -77,7 +80,7 @@ class Result:
     tests: list | None = None  # a vertical holder's: each tree's tests, as serial numbers
     forests: list | None = None  # an owner's: the horizontal model, or its vertical piece
     schema: object = None  # a horizontal owner's: the bins and the classes
-    printed: dict = field(default_factory=dict)  # the answers or the figures
+    printed: object = None  # the answers or the figures
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Works out the sizes, and what the schema steps give each role, in the clear from all the tables."""
+"""Works out the sizes and each role's surplus in the clear, from all the tables."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ppdt_core.tables.table import NominalColumn, NumericColumn, distinct_number
 from ppdt_party.mpc.cipher.items import points_needed
 from tests.support.simulator.knowledge import Public, PublicSurplus, Roles, Sizes, Surplus
 from tests.support.simulator.schema_steps import power_of_two
-from tests.support.simulator.views import overlaps_of
+from tests.support.simulator.views import MINER, overlaps_of
 
 
 def referee_for(federation, options):
@@ -32,6 +32,11 @@ class _Referee:
             *federation.roles,
             class_parties,
         )
+
+    def _outcome_exponent(self):
+        if not self._options.is_regression:
+            return 0
+        return outcome_exponent_for(max(map(targets.largest_outcome, self._labelled)))
 
     def _public(self, sizes, features, **surplus):
         numeric = tuple(isinstance(each, NumericFeature) for each in features)
@@ -69,7 +74,9 @@ class _Vertical(_Referee):
         )
         self.public = self._public(sizes, [feature for _, feature in features])
 
-    def surplus_of(self, role):
+    def surplus_of(self, role, ids):
+        if role == MINER and ids:
+            return Surplus(outcome_exponent=self._outcome_exponent())
         is_told = role in self._tables and not self._options.match
         return Surplus(common_ids=self._common if is_told else None)
 
@@ -108,13 +115,13 @@ class _Horizontal(_Referee):
         )
         self.public = self._public(sizes, features, padded_unions=padded, new_cuts=new_cuts)
 
-    def surplus_of(self, role):
+    def surplus_of(self, role, ids):
+        if role == MINER:
+            known = {name: set(row_ids(table)) for name, table in self._tables.items()}
+            return Surplus(who_has=[[name for name in known if k in known[name]] for k in ids])
         if role not in self._tables:
             return Surplus()
-        surplus = Surplus(quantiles=self._quantiles)
-        if self._options.is_regression:
-            largest = max(map(targets.largest_outcome, self._labelled))
-            surplus.outcome_exponent = outcome_exponent_for(largest)
+        surplus = Surplus(quantiles=self._quantiles, outcome_exponent=self._outcome_exponent())
         if role == min(self._tables):
             by_party = (dict(zip(self._tables, sets, strict=True)) for sets in self._sets)
             surplus.overlaps = list(map(overlaps_of, by_party))

@@ -1,7 +1,7 @@
 """What is opened while the owners agree on the table. These steps are the same for any model.
 
-Each function here and in `boosting.py` yields (row of the catalogue, value), from one `Knowledge`.
-A value that was opened from shares is a list of arrays, as `reveal` returns it.
+Each function here, in `boosting.py` and in `scoring.py` yields (row of the catalogue, value), from
+one `Knowledge`. A value that was opened from shares is a list of arrays, as `reveal` returns it.
 """
 
 import re
@@ -60,6 +60,8 @@ def agreeing_on_table(known):
         return
     if known.public.roles.is_vertical:
         yield from _column_names(known)
+        if known.public.options.monotone:
+            yield general.STATUS, [[False]]  # No monotone column is nominal.
         yield from _vertical_rows(known)
         yield from _column_sizes(known)
     else:

@@ -18,6 +18,7 @@ from ppdt_core.tables.table import IdFormat
 from ppdt_party.mpc.cipher import intersection, ring, union
 from ppdt_party.mpc.dealer.requests import WorkRequest
 from ppdt_party.mpc.link import Link
+from ppdt_party.mpc.sharing.shares import Shares
 from ppdt_party.oversight.agreement import Introduction
 from ppdt_party.runs.participant import Participant
 from ppdt_party.runs.steps import Steps
@@ -43,6 +44,8 @@ class View:
 class Recording:
     views: dict = field(default_factory=lambda: defaultdict(View))
     replies: dict = _lists()  # for each party, (rpc, its reply to the miner)
+    redrawn: dict = field(default_factory=dict)  # for each holder, the words it masked afresh
+    job: object = None
     identity: str = ""  # of the run; it is made of every party's nonce
     # What each party is left with. Results are read from here, and never from the views.
     rounds: dict = _lists()  # the tests of each round, as they go into a checkpoint
@@ -60,8 +63,8 @@ def as_lists(value):
 
 
 @contextmanager
-def recorded(federation, steering=None):
-    """Record the one job that `federation` runs in the block.
+def recorded(steering=None):
+    """Record the one job that a federation runs in the block.
 
     `steering` has, for some rows of the catalogue, values that are to replace those opened under
     it. That makes a stand-in's trees take a given shape.
@@ -71,7 +74,7 @@ def recorded(federation, steering=None):
         for owner, name, wrapper in recorder.wrappers():
             patch.setattr(owner, name, _wrapped(getattr(owner, name), wrapper))
         yield recorder.recording
-    for (sender, receiver), waiting in federation.network.queues.items():
+    for (sender, receiver), waiting in recorder.network.queues.items():
         if not waiting.empty():
             # This is counted as opened, since no simulator may expect it.
             recorder.recording.views[receiver].opened["never read"].append(sender)
@@ -84,6 +87,7 @@ def _wrapped(original, wrapper):
 class _Recorder:
     def __init__(self, steering):
         self.recording, self._steering = Recording(), steering
+        self.network, self._holders_streams = None, {}
         self._thread = threading.local()  # which party this thread is, and the IDs it was sent
 
     def wrappers(self):
@@ -91,6 +95,8 @@ class _Recorder:
             (Steps, "take", self._take),
             (Participant, "agree", self._agree),
             (Participant, "report", self._report),
+            (Participant, "new_engine", self._new_engine),
+            (Shares, "redrawn", self._redrawn),
             (Link, "_next_array", self._next_array),
             (Link, "observe", self._observe),
             (union, "encrypt_round_the_ring", self._gather),
@@ -111,8 +117,22 @@ class _Recorder:
 
     def _agree(self, agree, me, **facts):
         roster = agree(me, **facts)
-        self.recording.identity = roster.identity
+        self.recording.job, self.recording.identity = me.job, roster.identity
+        self.network = me.link._transport.network
         return roster
+
+    def _new_engine(self, new_engine, me, roster):
+        engine = new_engine(me, roster)
+        if engine.is_holder:
+            self._holders_streams[me.site.name] = engine.holders_stream
+            self.recording.redrawn[me.site.name] = set()
+        return engine
+
+    def _redrawn(self, redrawn, shares, stream, *, first):
+        fresh = redrawn(shares, stream, first=first)
+        if stream is self._holders_streams[self._thread.party]:
+            self.recording.redrawn[self._thread.party].update(fresh.local.ravel().tolist())
+        return fresh
 
     def _report(self, report, me, percent):
         self.recording.views[MINER].procedure[f"progress of {me.site.name}"].append(percent)
@@ -133,7 +153,7 @@ class _Recorder:
                     np.array(new, old.dtype) for new, old in zip(steered, value, strict=True)
                 ]
         elif not isinstance(value, np.ndarray):
-            # A told fact's length follows from the fact. Only bytes beyond that are left to compare.
+            # A told fact's length follows from the fact, so only further bytes are compared.
             view.procedure["messages"][-1]["bytes"] -= len(to_json(value))
             if (formality := self._formality(row, value)) is not None:
                 view.procedure[row].append(formality)
@@ -143,7 +163,9 @@ class _Recorder:
     def _formality(self, row, fact):
         """The fact without its random parts, if it is one that every role could have foreseen."""
         if isinstance(fact, Introduction):
-            return fact._replace(nonce=len(fact.nonce), model=len(fact.model))
+            # The job's digest equals the receiver's own, or the run would have stopped.
+            random = ("job_digest", "nonce", "model")
+            return fact._replace(**{name: len(getattr(fact, name)) for name in random})
         if isinstance(fact, WorkRequest | IdFormat):
             return fact
         if row is catalogue.general.JOB and isinstance(fact, str):  # a consent

@@ -1,0 +1,139 @@
+"""No mask and no payload of a point function is used twice. A simulator cannot see that.
+
+Each test takes one table through a training, the same training resumed, and a validation. The
+resumed one masks the very values that the first did, so a mask that came back would show.
+"""
+
+import threading
+from collections import Counter, defaultdict
+
+import numpy as np
+import pytest
+
+from ppdt_core.jobs.rpcs import Rpc
+from ppdt_miner.run import Run
+from ppdt_party.mpc.dealer.dealing import Dealing
+from ppdt_party.mpc.link import Hidden, Link
+from ppdt_party.mpc.points.histograms import PointFunctions
+from ppdt_party.mpc.points.trees import Trees
+from tests.party.privacy.cases import Case
+
+SHALLOW = (("max_depth", 1),)
+VERTICAL = Case("vertical", 2, classes=3, same_ids=True)
+
+
+class Sent:
+    """The masked words of every run, and what each holder adds to each payload."""
+
+    def __init__(self, monkeypatch):
+        self.messages, self.payloads = defaultdict(list), defaultdict(list)
+        send, payloads, lock = Link.send, Trees.payloads, threading.Lock()
+
+        def recording_send(link, peer, step, *arrays):
+            if isinstance(step, Hidden):
+                with lock:
+                    self.messages[link.me, peer, step] += [np.array(each) for each in arrays]
+            send(link, peer, step, *arrays)
+
+        def recording_payloads(trees, leaves, key):
+            by_row, by_bin = payloads(trees, leaves, key)
+            with lock:
+                self.payloads[trees.is_first].append(by_row.ravel())
+            return by_row, by_bin
+
+        monkeypatch.setattr(Link, "send", recording_send)
+        monkeypatch.setattr(Trees, "payloads", recording_payloads)
+
+    def repeated_payloads(self):
+        """How many of the numbers r, under which the holders open v - r, have come before."""
+        first, second = (np.concatenate(self.payloads[is_first]) for is_first in (True, False))
+        return _repeats(first + second)
+
+    def repeated_words(self):
+        """By kind of message, how many words have come before, alone or as the holders open them.
+
+        One holder's share would differ even under a mask that came back, but their sum would not.
+        """
+        found = Counter()
+        for (_, _, step), arrays in self.messages.items():
+            found[step] += _repeats(_words(arrays))
+        first, second = (
+            self.messages[*pair, Hidden.MASKED] for pair in (("p1", "p2"), ("p2", "p1"))
+        )
+        if first:
+            pairs = list(zip(first, second, strict=True))
+            found["added"] = _repeats(_words(one + other for one, other in pairs))
+            found["xored"] = _repeats(_words(one ^ other for one, other in pairs))
+        return +found
+
+
+def _words(arrays):
+    """The whole words of 64 bits in each array."""
+    octets = (each.ravel().view(np.uint8) for each in arrays)
+    return np.concatenate([each[: len(each) // 8 * 8].view(np.uint64) for each in octets])
+
+
+def _repeats(words):
+    return len(words) - len(np.unique(words))
+
+
+def train_resume_and_validate(case, monkeypatch):
+    federation, take, checkpoints = case.federation(), Run.step, {}
+
+    def step(run, rpc, **fields):
+        if rpc is Rpc.BOOST_ROUND and fields["rounds_left"] == 1 and not checkpoints:
+            checkpoints.update({n: s.checkpoints.load("m") for n, s in federation.sites.items()})
+        return take(run, rpc, **fields)
+
+    monkeypatch.setattr(Run, "step", step)
+    federation.train(case.options)
+    for name, checkpoint in checkpoints.items():
+        federation.sites[name].checkpoints.save("m", checkpoint)
+    federation.train(case.options, resume=True, overwrite=True)
+    assert max(reply.levels for reply in federation.replies) == 1
+    federation.validate(case.options, folds=2)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        pytest.param(VERTICAL, id="vertical"),
+        pytest.param(
+            Case("vertical", 3, dealer=False, same_ids=True, settings=SHALLOW),
+            id="no dealer",
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            Case("horizontal", 4, settings=SHALLOW), id="horizontal", marks=pytest.mark.slow
+        ),
+    ],
+)
+def test_nothing_comes_back_across_vectors_rounds_folds_and_resumptions(case, monkeypatch):
+    sent = Sent(monkeypatch)
+    train_resume_and_validate(case, monkeypatch)
+    assert sent.repeated_words() == {}
+    if case.partition == "vertical":
+        assert sent.repeated_payloads() == 0
+
+
+def test_a_payload_that_is_used_twice_is_found(monkeypatch):
+    def under_one_key(functions, group, leaves, count):
+        pairs = [group.trees.payloads(leaves, bytes(16)) for _ in range(-(-count // 2))]
+        return [np.concatenate([pair[k].T for pair in pairs])[:count] for k in range(2)]
+
+    sent, case = Sent(monkeypatch), VERTICAL._replace(classes=2, settings=SHALLOW)
+    monkeypatch.setattr(PointFunctions, "_payloads", under_one_key)
+    case.federation().train(case.options)  # The model is still right, so only this would notice.
+    assert sent.repeated_payloads() > 0
+
+
+def test_a_dealers_mask_that_is_used_twice_is_found(monkeypatch):
+    draw, drawn = Dealing.random, {}
+
+    def once_for_each_shape(dealing, shape):
+        return drawn.setdefault((dealing.link.me, tuple(shape)), draw(dealing, shape)).copy()
+
+    sent, case = Sent(monkeypatch), VERTICAL._replace(classes=2, settings=SHALLOW)
+    monkeypatch.setattr(Dealing, "random", once_for_each_shape)
+    case.federation().train(case.options)
+    assert sent.repeated_words()["added"] > 0
