@@ -1,8 +1,8 @@
-"""What each of two vertical holders can infer of the other's data: lower bounds.
+"""What each of two vertical holders can infer of the other's data from one tree: lower bounds.
 
 The first holder has the first half of the columns. The second has the rest and the class. Each
 sees every node's class counts, its owner, and its test as serial numbers. So it can follow its own
-tests for any row, and must guess at the other's. Nothing here reads a draw or a sample's members.
+tests for any row, and must guess at the other's. Boosted trees are in `boosted_inference.py`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,23 +13,21 @@ from unittest.mock import patch
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import expit, logit
+from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 
+from benchmarks import boosted_inference
 from benchmarks.accuracy import INDEX, Rows, indexed, splits
 from ppdt_core.learning import plain
-from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.nodes import Node
 from ppdt_core.learning.options import TrainingOptions
-from ppdt_core.model.forest import TreeNode
 from ppdt_core.model.lookup import known_bins
-from ppdt_core.model.prediction import probabilities
 from ppdt_core.model.schema import Feature
-from ppdt_core.model.shape import children_of
 from ppdt_core.tables.table import MISSING, Table
 
 TABLES = ("adult", "credit-g", "mushroom")
 FITTING_STEPS = (0, 20)  # none is plain averaging by the branches' counts
+SMOOTHING = 1e-3  # added to each count, so that none is 0
 LEAST_SIDE = 0.05  # of the rows, for a test to be scored: a rarer outcome's AUC is mostly noise
 
 Floats, Mask = NDArray[np.float64], NDArray[np.bool_]
@@ -40,7 +38,6 @@ class Seen:
     """A node, as both holders see it."""
 
     counts: Floats
-    score: float = 0
     column: int | None = None
     # For each branch: which of the column's bins, and then missing, take it.
     branches: list[tuple[Mask, "Seen"]] = field(default_factory=list)
@@ -60,8 +57,8 @@ class Holder(NamedTuple):
 class Reach:
     """The leaves of one tree that each row may reach, for all that a holder knows."""
 
-    def __init__(self, root: Seen, holder: Holder, smoothing: float) -> None:
-        self._holder, self._smoothing = holder, smoothing
+    def __init__(self, root: Seen, holder: Holder) -> None:
+        self._holder = holder
         self.leaves: list[Seen] = []
         self.paths: list[dict[int, Mask]] = []  # the bins of the other's columns that lead there
         self.exposed = np.full(len(holder.trained), MISSING)  # classes that a count gives away
@@ -73,7 +70,6 @@ class Reach:
             (weights, rows, starts), (len(self.exposed), len(starts) - 1)
         )
         self.counts = np.array([leaf.counts for leaf in self.leaves])
-        self.scores = np.array([leaf.score for leaf in self.leaves])
 
     def _descend(self, node: Seen, rows: Rows, weights: Floats, path: dict[int, Mask]) -> None:
         named = rows[self._holder.trained[rows]]
@@ -84,7 +80,7 @@ class Reach:
             self.paths.append(path)
             self._cells.append((rows, weights))
             return
-        counts = np.array([child.counts for _, child in node.branches]) + self._smoothing
+        counts = np.array([child.counts for _, child in node.branches]) + SMOOTHING
         if self._holder.classes is None:
             shares = np.repeat(counts.sum(axis=1, keepdims=True) / counts.sum(), len(rows), axis=1)
         else:
@@ -97,16 +93,16 @@ class Reach:
             below = path if own else path | {node.column: mask & path.get(node.column, True)}
             self._descend(child, rows[share > 0], (weights * share)[share > 0], below)
 
-    def fitted(self, masses: Floats, counts: Floats, steps: int) -> sparse.csc_array:
-        """(rows, leaves) chances, scaled until the training rows fill the leaves as `counts` do.
+    def fitted(self, steps: int) -> sparse.csc_array:
+        """(rows, leaves) chances, scaled until the training rows fill the leaves as counted.
 
         This iterative proportional fitting finds how the holder's columns go with the other's.
-        `masses` is each row's chance of being in the sample, up to a factor.
         """
-        classes, wanted = self._holder.classes, counts + self._smoothing
+        trained, classes = self._holder.trained, self._holder.classes
+        wanted = self.counts + SMOOTHING
         if classes is None:
-            classes, wanted = np.zeros(len(masses), np.int32), wanted.sum(axis=1, keepdims=True)
-        masses = np.eye(wanted.shape[1])[classes] * (masses * self._holder.trained)[:, None]
+            classes, wanted = np.zeros(len(trained), np.int32), wanted.sum(axis=1, keepdims=True)
+        masses = np.eye(wanted.shape[1])[classes] * trained[:, None]
         wanted, factors = wanted * masses.sum(axis=0) / wanted.sum(axis=0), np.ones(wanted.shape)
         for _ in range(steps):
             filled = self.shares.T @ (masses / (self.shares @ factors))
@@ -123,29 +119,28 @@ def run() -> None:
         print("Inference: skipped, since it needs the reference tables.")
         return
     of_classes = [
-        "| Table | Model | AUC | On fresh rows | Gap | Accuracy | Majority | Certain "
-        "| Fresh AUC, were it told the classes |",
-        "| --- " * 9 + "|",
+        "| Table | AUC | On fresh rows | Gap | Accuracy | Majority | Certain |",
+        "| --- " * 7 + "|",
     ]
     of_tests = [
-        "| Table | Model | Tests | Mean AUC | On fresh rows | Gap | Highest AUC |",
-        "| --- " * 7 + "|",
+        "| Table | Tests | Mean AUC | On fresh rows | Gap | Highest AUC |",
+        "| --- " * 6 + "|",
     ]
     for name in TABLES:
         table = indexed(name)
-        found = [dict(_study(table, *split)) for split in splits(table)]
-        told = np.mean([_told(table, *split) for split in splits(table)])
-        for model in found[0]:
-            classes, tests = zip(*(each[model] for each in found), strict=True)
-            aucs, (accuracy, majority, certain) = _strongest(classes)
-            of_classes.append(
-                f"| {name} | {model} | {aucs} | {accuracy:.1%} | {majority:.1%} "
-                f"| {certain:,.1f} of {table.rows * 7 // 10:,} | {told:.3f} |"
-            )
-            aucs, (highest, number) = _strongest(tests)
-            of_tests.append(f"| {name} | {model} | {number:.0f} | {aucs} | {highest:.3f} |")
-    print("The classes, to the holder without them:\n", *of_classes, sep="\n")
+        found = [_study(table, training) for _, training, _ in splits(table)]
+        classes, tests = zip(*found, strict=True)
+        aucs, (accuracy, majority, certain) = _strongest(classes)
+        of_classes.append(
+            f"| {name} | {aucs} | {accuracy:.1%} | {majority:.1%} "
+            f"| {certain:,.1f} of {table.rows * 7 // 10:,} |"
+        )
+        aucs, (highest, number) = _strongest(tests)
+        of_tests.append(f"| {name} | {number:.0f} | {aucs} | {highest:.3f} |")
+    print("One tree. The classes, to the holder without them:\n", *of_classes, sep="\n")
     print("\nThe other's tests, to the class holder (0.5 by guessing):\n", *of_tests, sep="\n")
+    print("\n30 boosted trees. The classes, to the holder without them:\n")
+    boosted_inference.run()
     print("\nThese are lower bounds: a better method may infer more. ± is a standard error.")
 
 
@@ -158,33 +153,17 @@ def _strongest(results: Sequence[list[list[float]]]) -> tuple[str, Floats]:
     return f"{mean[0]:.3f} | {mean[1]:.3f} | {gaps.mean():+.3f} ± {error:.3f}", mean[2:]
 
 
-def _told(table: Table, seed: int, training: Rows, fresh: Rows) -> float:
-    """For scale: what the first holder's columns say of the class, if trained with the truth."""
-    half = Table(table.rows, table.features[: len(table.features) // 2], table.label)
-    model = boost(half.at(training), TrainingOptions(boost=30), seed)
-    return roc_auc_score(table.label.codes[fresh], probabilities(model, half.at(fresh))[:, 1])
-
-
-def _study(table: Table, seed: int, training: Rows, _: Rows) -> Iterator[tuple[str, tuple]]:
+def _study(table: Table, training: Rows) -> tuple[list[list[float]], list[list[float]]]:
     known, classes = table.at(training), table.label.codes
     with patch.object(plain, "prune"):  # the holders see the tree as grown
         schema, root = plain.grow(known, TrainingOptions())
     features, trained = schema.features, np.isin(np.arange(table.rows), training)
-    boosted = [
-        _seen_boosted(each, features)
-        for each in boost(known, TrainingOptions(boost=30), seed).trees
-    ]
     bins = [known_bins(table, each).clip(max=each.bins - 1) for each in features]  # missing is last
     columns, half = list(enumerate(bins)), len(bins) // 2
     first = Holder(dict(columns[:half]), trained)
     second = Holder(dict(columns[half:]), trained, classes)
-    for model, roots, sampled in (
-        ("One J48 tree", [_seen(root, features)], False),
-        ("1 boosted tree", boosted[:1], True),
-        ("30 boosted trees", boosted, True),
-    ):
-        of_classes = _score_classes(roots, first, sampled, classes)
-        yield model, (of_classes, _score_tests(roots, second, sampled, first))
+    seen = _seen(root, features)
+    return _score_classes(seen, first, classes), _score_tests(seen, second, first)
 
 
 def _seen(node: Node, features: Sequence[Feature]) -> Seen:
@@ -194,74 +173,29 @@ def _seen(node: Node, features: Sequence[Feature]) -> Seen:
     bins = np.arange(features[column].bins)
     taken = np.append(bins if cut is None else bins > cut, MISSING)
     filled = [(k, child) for k, child in enumerate(node.children) if not child.is_empty]
-    return Seen(node.counts, 0, column, [(taken == k, _seen(each, features)) for k, each in filled])
+    return Seen(node.counts, column, [(taken == k, _seen(each, features)) for k, each in filled])
 
 
-def _seen_boosted(tree: Sequence[TreeNode], features: Sequence[Feature]) -> Seen:
-    seen = [Seen(np.array(node.counts, float), node.score or 0) for node in tree]
-    for node, view, children in zip(
-        tree, seen, children_of([node.branches for node in tree]), strict=True
-    ):
-        if children:
-            view.column = [feature.name for feature in features].index(node.column)
-            feature = features[view.column]
-            left = np.append(np.zeros(feature.bins, np.bool_), node.missing == "left")
-            if node.threshold is not None:
-                left[:-1] = feature.edges <= node.threshold
-            elif node.category is not None:
-                left[feature.values.index(node.category)] = True
-            view.branches = [(left, seen[children[0]]), (~left, seen[children[1]])]
-    return seen[0]
-
-
-def _reaches(roots: list[Seen], holder: Holder, sampled: bool) -> list[Reach]:
-    return [Reach(root, holder, 0.5 if sampled else 1e-3) for root in roots]
-
-
-def _score_classes(
-    roots: list[Seen], holder: Holder, sampled: bool, truth: NDArray[np.int32]
-) -> list[list[float]]:
+def _score_classes(root: Seen, holder: Holder, truth: NDArray[np.int32]) -> list[list[float]]:
     """For each method: AUC on training and on fresh rows, accuracy, the majority's, and certain."""
-    reaches, trained = _reaches(roots, holder, sampled), holder.trained
-    certain = np.max([reach.exposed for reach in reaches], axis=0)
-    if not sampled:  # every row is in some leaf, so pure leaves give classes away
-        possible = (reaches[0].shares @ reaches[0].counts) > 0
-        certain = np.where(trained & (possible.sum(axis=1) == 1), possible[:, 1], certain)
+    reach, trained = Reach(root, holder), holder.trained
+    # Every row is in some leaf, so pure leaves give classes away.
+    possible = (reach.shares @ reach.counts) > 0
+    certain = np.where(trained & (possible.sum(axis=1) == 1), possible[:, 1], reach.exposed)
     assert (certain == truth)[certain != MISSING].all()
     share, results = truth[trained].mean(), []
     for steps in FITTING_STEPS:
-        # It is taken to know which class is the commoner, as guessing the majority also needs.
-        chances = _infer_classes(reaches, trained, sampled, share > 0.5, steps)
+        chances = reach.fitted(steps) @ (reach.counts[:, 1] / reach.counts.sum(axis=1))
         aucs = [roc_auc_score(truth[rows], chances[rows].round(9)) for rows in (trained, ~trained)]
         accuracy = ((chances > 0.5) == truth)[trained].mean()
         results.append([*aucs, accuracy, max(share, 1 - share), (certain != MISSING).sum()])
     return results
 
 
-def _infer_classes(
-    reaches: list[Reach], trained: Mask, sampled: bool, second_is_commoner: bool, steps: int
-) -> Floats:
-    counts, share = reaches[0].counts, 0.5
-    if sampled:
-        # The first sample keeps 2p(1 - p) of the rows, which gives the classes' shares away.
-        lead = np.sqrt(max(0, 1 - 2 * counts.sum() / trained.sum())) / 2
-        share += lead if second_is_commoner else -lead
-        counts = (counts + 0.5) / [share, 1 - share]  # as it would be on all rows
-    chances = reaches[0].fitted(np.ones(len(trained)), counts, steps)
-    if len(reaches) == 1:
-        return chances @ (counts[:, 1] / counts.sum(axis=1))
-    scores = logit(share) + chances @ reaches[0].scores
-    for reach in reaches[1:]:
-        scores += reach.fitted(expit(scores) * expit(-scores), reach.counts, steps) @ reach.scores
-    return expit(scores)
-
-
-def _score_tests(
-    roots: list[Seen], holder: Holder, sampled: bool, other: Holder
-) -> list[list[float]]:
+def _score_tests(root: Seen, holder: Holder, other: Holder) -> list[list[float]]:
     """For each method: mean AUC on training and on fresh rows, the highest, and how many tests."""
     tests, outcomes = {}, {}
-    for node in (node for root in roots for node in root.walk() if node.column in other.bins):
+    for node in (node for node in root.walk() if node.column in other.bins):
         for mask, _ in node.branches[: 1 if len(node.branches) == 2 else None]:
             mask = np.append(mask[:-1], not mask[:-1].any())  # one test, wherever missing goes
             if (key := (node.column, mask.tobytes())) not in outcomes:
@@ -271,7 +205,7 @@ def _score_tests(
     if not tests:
         return []
     truth, results = np.array([outcomes[key] for key in tests]), []
-    for guesses in _infer_tests(_reaches(roots, holder, sampled), holder, list(tests.values())):
+    for guesses in _infer_tests(Reach(root, holder), holder, list(tests.values())):
         trained, fresh = (
             list(map(_auc, truth[:, rows], guesses.T[:, rows]))
             for rows in (holder.trained, ~holder.trained)
@@ -280,31 +214,22 @@ def _score_tests(
     return results
 
 
-def _infer_tests(
-    reaches: list[Reach], holder: Holder, tests: list[tuple[int, Mask]]
-) -> Iterator[Floats]:
+def _infer_tests(reach: Reach, holder: Holder, tests: list[tuple[int, Mask]]) -> Iterator[Floats]:
     """For each method, (rows, tests) log odds that a row passes."""
     classes, trained = holder.classes, holder.trained
-    settled = [_settled(reach, tests) for reach in reaches]
-    passes, fails, effects = map(np.vstack, zip(*settled, strict=True))
+    passes, fails = _settled(reach, tests)
     for steps in FITTING_STEPS:
-        scores, fits = np.full(len(classes), logit(classes[trained].mean())), []
-        for reach in reaches:
-            fits.append(reach.fitted(np.abs(classes - expit(scores)), reach.counts, steps))
-            scores += fits[-1] @ reach.scores
-        chances = sparse.hstack(fits).tocsr()
+        chances = reach.fitted(steps).tocsr()
         passing, known = chances @ passes, chances @ (passes + fails)
         # Where a row's leaves do not settle a test, it is taken to be like others of its class.
         members = np.eye(2)[classes].T * trained
         usual = ((members @ passing + 0.5) / (members @ known + 1))[classes]
         passing = (passing + (1 - known).clip(min=0) * usual) / known.clip(min=1)
-        yield (odds := logit(passing.clip(1e-9, 1 - 1e-9)))
-        if len(reaches) > 1:  # by Bayes's rule, a surprising class points to what would explain it
-            yield odds + (classes - expit(scores))[:, None] * (chances @ effects)
+        yield logit(passing.clip(1e-9, 1 - 1e-9))
 
 
-def _settled(reach: Reach, tests: list[tuple[int, Mask]]) -> tuple[Floats, Floats, Floats]:
-    """(leaves, tests): whether a leaf's rows pass, whether they fail, and what passing adds."""
+def _settled(reach: Reach, tests: list[tuple[int, Mask]]) -> tuple[Floats, Floats]:
+    """(leaves, tests): whether a leaf's rows pass, and whether they fail."""
     passes, fails = np.zeros((2, len(reach.leaves), len(tests)))
     for number, (column, mask) in enumerate(tests):
         leaves = [leaf for leaf, path in enumerate(reach.paths) if column in path]
@@ -313,10 +238,7 @@ def _settled(reach: Reach, tests: list[tuple[int, Mask]]) -> tuple[Floats, Float
         allowed[:, -1] &= mask[-1] | ~allowed[:, :-1].any(axis=1)  # missing only came along
         passes[leaves, number] = ~(allowed & ~mask).any(axis=1)
         fails[leaves, number] = ~(allowed & mask).any(axis=1)
-    sizes = reach.counts.sum(axis=1)
-    means = [(sizes * reach.scores) @ each / (sizes @ each).clip(min=1) for each in (passes, fails)]
-    both = passes.any(axis=0) & fails.any(axis=0)
-    return passes, fails, (passes + fails) * (means[0] - means[1]) * both
+    return passes, fails
 
 
 def _auc(truth: Mask, guesses: Floats) -> float:

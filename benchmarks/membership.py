@@ -1,20 +1,27 @@
 """Under `--match hidden`, which of its records a holder can tell were matched: lower bounds.
 
-It has the first half of the columns, and a random half of its records are common. It sees each
-unpruned node's weight, its own tests, and the non-empty bins on either side of its own cuts.
+It has the first half of the columns, and a random half of its records are common. Of one tree it
+sees each unpruned node's weight, its own tests, and the non-empty bins on either side of its own
+cuts. Of boosted trees it sees only the shapes and its own tests.
 """
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.accuracy import INDEX, indexed
+from benchmarks.boosted_inference import own_tests
 from ppdt_core.learning import plain
+from ppdt_core.learning.boosting.bins import spread_feature
+from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.nodes import Node
 from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.model.forest import Missing
 from ppdt_core.model.lookup import known_bins
+from ppdt_core.model.schema import bin_numbers
 from ppdt_core.tables.table import MISSING, Table
 
 TABLES, FLOORS, REPEATS = ("adult", "credit-g", "diabetes"), (1, 5, 25), 3
@@ -64,15 +71,45 @@ def infer(table: Table, common: NDArray[np.bool_], floor: int) -> tuple[int, int
     return int(surely_in.sum()), int(surely_out.sum()), roc_auc_score(common, guess.clip(max=1e9))
 
 
+def infer_boosted(table: Table, common: NDArray[np.bool_], floor: int) -> tuple[int, int, float]:
+    """As `infer`. Each test shows that certain sets of records have some that are common."""
+    options = TrainingOptions(boost=30, min_branch=floor)
+    model = boost(table, options, common_rows=np.flatnonzero(common))
+    own = Table(table.rows, table.features[: len(table.features) // 2], None)
+    features = {column.name: spread_feature(column, options.max_bins) for column in own.features}
+    bins = {column.name: bin_numbers(column, features[column.name]) for column in own.features}
+    least = max(floor, options.min_leaf)
+    surely_in, guess = np.zeros(table.rows, np.bool_), np.zeros(table.rows)
+    for node, chances, goes_left in own_tests(model, own):
+        sets = [(goes_left, least), (~goes_left, least)]
+        if node.threshold is not None:
+            # Ties go to the first cut, and then to missing values on the left. So the bin below
+            # a later cut is not empty, and missing values go right only if there are some.
+            feature, column = features[node.column], bins[node.column]
+            if below := int(feature.edges.searchsorted(node.threshold)):
+                sets.append((column == below, 1))
+            if node.missing is Missing.RIGHT:
+                sets.append((column == feature.bins, 1))
+        for members, count in sets:
+            rows = np.flatnonzero(members & (chances > 0))
+            surely_in[rows] |= len(rows) == count
+            guess[rows] = np.maximum(guess[rows], count / len(rows))
+    assert common[surely_in].all()
+    return int(surely_in.sum()), 0, roc_auc_score(common, guess)
+
+
+MODELS = {"One tree": infer, "30 boosted trees": infer_boosted}
+
+
 def run() -> None:
     if not INDEX.exists():
         print(f"Skipped: {INDEX} is absent.")
         return
-    print("| Table (its records) | Floor | Surely common | Surely not | AUC |")
+    print("| Table (its records) | Model | Floor | Surely common | Surely not | AUC |")
     for name in TABLES:
         table, rng = indexed(name), np.random.default_rng(0)
         halves = [rng.permutation(table.rows) % 2 == 0 for _ in range(REPEATS)]
-        for floor in FLOORS:
-            inside, outside, auc = np.mean([infer(table, each, floor) for each in halves], axis=0)
-            cells = f"{name} ({table.rows:,}) | {floor} | {inside:.1f} | {outside:.1f} | {auc:.3f}"
-            print(f"| {cells} |", flush=True)
+        for (model, method), floor in product(MODELS.items(), FLOORS):
+            inside, outside, auc = np.mean([method(table, each, floor) for each in halves], axis=0)
+            cells = f"{model} | {floor} | {inside:.1f} | {outside:.1f} | {auc:.3f}"
+            print(f"| {name} ({table.rows:,}) | {cells} |", flush=True)

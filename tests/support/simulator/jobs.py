@@ -8,7 +8,10 @@ opened     from one `Knowledge`, every value that the job opens to that role
 
 from dataclasses import dataclass
 
-from tests.support import evaluating, predicting
+from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.metrics.evaluation import Evaluation
+from ppdt_miner.predicting import added_up
+from tests.support import predicting
 from tests.support.simulator import boosting, schema_steps, scoring
 from tests.support.simulator.knowledge import Result
 from tests.support.simulator.stand_in import common_id, made_up_quantiles
@@ -93,7 +96,8 @@ class BoostedEvaluation(_Job):
     """The held-out tables are the training tables, so the sizes are the same."""
 
     def run(self, federation, public):
-        return evaluating.evaluate(federation)
+        used = predicting.opened(federation, "evaluate", scores=True)
+        return Evaluation.of(*added_up(used.run.step(Rpc.EVALUATE).values()))
 
     def result_of(self, role, federation, recording, printed):
         is_vertical = federation.partition == "vertical"

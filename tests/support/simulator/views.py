@@ -29,28 +29,28 @@ MINER = "miner"
 
 
 def _lists():
-    return field(default_factory=lambda: defaultdict(list))
+    return defaultdict(list)
 
 
 @dataclass
 class View:
     """All that one role has seen of one job. Each list is in the order of arrival."""
 
-    opened: dict = _lists()  # for each row of the catalogue, the values that were learned under it
-    procedure: dict = _lists()  # under any heading, what must be the same on the stand-in
+    opened: dict = field(default_factory=_lists)  # the values learned under each row
+    procedure: dict = field(default_factory=_lists)  # what must be the same on the stand-in
 
 
 @dataclass
 class Recording:
     views: dict = field(default_factory=lambda: defaultdict(View))
-    replies: dict = _lists()  # for each party, (rpc, its reply to the miner)
+    replies: dict = field(default_factory=_lists)  # for each party, (rpc, its reply to the miner)
     redrawn: dict = field(default_factory=dict)  # for each holder, the words it masked afresh
     job: object = None
     identity: str = ""  # of the run; it is made of every party's nonce
     # What each party is left with. Results are read from here, and never from the views.
-    rounds: dict = _lists()  # the tests of each round, as they go into a checkpoint
-    forests: dict = _lists()  # each horizontal model
-    class_weights: dict = _lists()  # of each horizontal model
+    rounds: dict = field(default_factory=_lists)  # each round's tests, as in a checkpoint
+    forests: dict = field(default_factory=_lists)  # each horizontal model
+    class_weights: dict = field(default_factory=_lists)  # of each horizontal model
 
 
 def as_lists(value):
