@@ -97,14 +97,14 @@ def train_resume_and_validate(case, monkeypatch):
 @pytest.mark.parametrize(
     "case",
     [
-        pytest.param(VERTICAL, id="vertical"),
+        pytest.param(VERTICAL, id="vertical", marks=pytest.mark.slow),
         pytest.param(
             Case("vertical", 3, dealer=False, same_ids=True, settings=SHALLOW),
             id="no dealer",
-            marks=pytest.mark.slow,
+            marks=pytest.mark.long,
         ),
         pytest.param(
-            Case("horizontal", 4, settings=SHALLOW), id="horizontal", marks=pytest.mark.slow
+            Case("horizontal", 4, settings=SHALLOW), id="horizontal", marks=pytest.mark.long
         ),
     ],
 )

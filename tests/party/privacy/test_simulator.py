@@ -23,30 +23,32 @@ HIDDEN = (("match", "hidden"),)
 BALANCED = (("class_weight", "balanced"),)
 CONSTRAINED = (("monotone", {"age": "+"}), ("subsample", 0.8), ("min_branch", 5))
 ONE_ROUND = (("boost", 1),)
+STUMP = (("boost", 1), ("max_depth", 1))
 IDS = ("3", "50", "101", "106", "119", "nobody")  # p1 lacks the third, and p2 the fourth
 
-QUICK = {
-    "horizontal": Case("horizontal", 2),
-    "vertical": Case("vertical", 2, same_ids=True),
-}
+QUICK = {"vertical": Case("vertical", 2, same_ids=True, settings=ONE_ROUND)}
 SLOW = {
+    "horizontal": Case("horizontal", 2),
+    "hidden, four owners": Case("vertical", 4, class_at=(2, 3), settings=HIDDEN + CONSTRAINED),
+    "open, no dealer": Case(
+        "vertical", 3, dealer=False, classes=0, class_at=(0,), weighted=True, settings=STUMP
+    ),
+}
+LONG = {
     "horizontal, three classes": Case("horizontal", 4, classes=3, settings=BALANCED + ONE_ROUND),
     "horizontal, no dealer": Case(
         "horizontal", 3, dealer=False, classes=0, weighted=True, settings=CONSTRAINED + ONE_ROUND
     ),
     "open": Case("vertical", 2, classes=3, class_at=(0, 1), settings=BALANCED + ONE_ROUND),
-    "open, no dealer": Case(
-        "vertical", 3, dealer=False, classes=0, class_at=(0,), weighted=True, settings=ONE_ROUND
-    ),
     "hidden": Case("vertical", 2, classes=0, weighted=True, settings=HIDDEN + ONE_ROUND),
-    "hidden, four owners": Case("vertical", 4, class_at=(2, 3), settings=HIDDEN + CONSTRAINED),
-    "hidden, no dealer": Case("vertical", 2, dealer=False, settings=HIDDEN + ONE_ROUND),
+    "hidden, no dealer": Case("vertical", 2, dealer=False, settings=HIDDEN + STUMP),
 }
 CASES = [
-    *(pytest.param(case, id=name) for name, case in QUICK.items()),
-    *(pytest.param(case, id=name, marks=pytest.mark.slow) for name, case in SLOW.items()),
+    pytest.param(case, id=name, marks=marks)
+    for cases, marks in ((QUICK, ()), (SLOW, pytest.mark.slow), (LONG, pytest.mark.long))
+    for name, case in cases.items()
 ]
-SMALL = Case("vertical", 2, same_ids=True, settings=(("boost", 1), ("max_depth", 1)))
+SMALL = Case("vertical", 2, same_ids=True, settings=STUMP)
 
 
 def trial_of(case):
@@ -95,6 +97,7 @@ def test_one_more_bit_fails_it_though_its_row_is_allowed(monkeypatch):
     assert_fails_at(found, ["p1"], "boosting.VERTICAL_WINNERS, entry 1")
 
 
+@pytest.mark.slow
 def test_a_masked_message_whose_length_depends_on_the_data_fails_it(monkeypatch):
     def send_padding(me, **_):
         if me.site.name == "p2":
@@ -107,6 +110,7 @@ def test_a_masked_message_whose_length_depends_on_the_data_fails_it(monkeypatch)
     assert_fails_at(trial_of(SMALL).differences(BoostedTraining()), ["p1"], "messages")
 
 
+@pytest.mark.slow
 def test_a_request_to_the_dealer_that_depends_on_a_test_fails_it(monkeypatch):
     def work_for_each_bin(booster):
         booster._engine.is_negative(booster._values[-1][[0] * (1 + booster.trees[-1][0].stop)])
@@ -140,6 +144,7 @@ def test_opening_scores_to_a_party_fails_a_prediction_and_an_evaluation(monkeypa
         assert_fails_at(trial.differences(job), ["p2"], "general.STATUS")
 
 
+@pytest.mark.slow
 def test_terms_whose_masks_the_dealer_knows_fail_only_for_the_miner_joined_with_it(monkeypatch):
     trial = trial_of(SMALL)
     assert not trial.differences(BoostedTraining())

@@ -14,7 +14,7 @@ from sklearn.metrics import roc_auc_score
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.learning.boosting.bins import spread_feature
-from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.learning.options import TrainingOptions, with_changes
 from ppdt_core.model.schema import bin_numbers
 from ppdt_party.matching.slots import Slots
 from ppdt_party.training.vertical.boosting import VerticalBoosting
@@ -26,8 +26,9 @@ from tests.support.tables import table_from
 
 pytestmark = pytest.mark.slow
 
-ROWS, GRADES = 400, 3
-OPTIONS = TrainingOptions(boost=8, max_depth=3, max_bins=16, min_branch=5)
+ROWS, GRADES = 300, 3
+# Large steps make the trees differ, so that a few rounds give many rows a score of their own.
+OPTIONS = TrainingOptions(boost=8, max_bins=16, min_branch=5, learning_rate=1)
 
 
 def people(seed):
@@ -92,7 +93,7 @@ class Run:
 def trained():
     with pytest.MonkeyPatch.context() as patch:
         run = Run(patch)
-        run.sites.train(OPTIONS.model_copy(update={"match": "hidden"}))
+        run.sites.train(with_changes(OPTIONS, {"match": "hidden"}))
     return run
 
 
@@ -122,7 +123,7 @@ def test_the_numbers_in_its_piece_do_not_rank_its_customers(trained):
     nodes = [node for tree in piece.trees for node in tree]
     in_the_clear = {field for node in nodes for field in node.model_dump(exclude_none=True)}
     assert in_the_clear == {"branches", "party", "column", "threshold", "missing", "shares"}
-    assert not (piece.baselines or piece.classes)
+    assert piece.baselines == piece.classes == ()
     # Whichever 16 bits of its shares it takes for the leaves, they are unrelated to the real ones.
     shares = np.array([node.shares.value[0] for node in nodes], np.uint64)
     for shift in range(49):
@@ -159,7 +160,7 @@ def test_a_hidden_evaluation_names_no_common_id(trained, monkeypatch):
     (is_matched,) = opened[catalogue.matching.ID_COUNTS][-1]
     named = placed[0][np.flatnonzero(is_matched)]
     assert len(named) == len(common)
-    assert np.isin(named, common).sum() < 20  # chance gives 2.4
+    assert np.isin(named, common).sum() < 15  # chance gives 1.3
 
 
 def test_a_validation_does_not_show_the_partners_column(monkeypatch):

@@ -87,6 +87,7 @@ def _wrapped(original, wrapper):
 class _Recorder:
     def __init__(self, steering):
         self.recording, self._steering = Recording(), steering
+        self._steered = Counter()
         self.network, self._holders_streams = None, {}
         self._thread = threading.local()  # which party this thread is, and the IDs it was sent
 
@@ -147,11 +148,7 @@ class _Recorder:
     def _observe(self, _, link, row, value):
         view = self.recording.views[link.me]
         if _is_arrays(value):
-            if row in self._steering:
-                steered = self._steering[row][len(view.opened[row])]
-                value[:] = [
-                    np.array(new, old.dtype) for new, old in zip(steered, value, strict=True)
-                ]
+            self._steer(link.me, row, value)
         elif not isinstance(value, np.ndarray):
             # A told fact's length follows from the fact, so only further bytes are compared.
             view.procedure["messages"][-1]["bytes"] -= len(to_json(value))
@@ -159,6 +156,13 @@ class _Recorder:
                 view.procedure[row].append(formality)
                 return
         view.opened[row].append(as_lists(value))
+
+    def _steer(self, party, row, arrays):
+        """`reveal` goes on to return the very list that it has shown, so it is changed in place."""
+        waiting = self._steering.get(row, [])[self._steered[party, row] :]
+        if waiting and list(map(np.shape, waiting[0])) == list(map(np.shape, arrays)):
+            arrays[:] = map(np.array, waiting[0], [each.dtype for each in arrays])
+            self._steered[party, row] += 1
 
     def _formality(self, row, fact):
         """The fact without its random parts, if it is one that every role could have foreseen."""
