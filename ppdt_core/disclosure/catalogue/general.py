@@ -138,8 +138,8 @@ SETUP = Disclosure(
     topic=Topic.STATUS,
     audience=Audience.MINER,
     meaning=(
-        "before a run, each party's release, holders, dealer and least branch, when its "
-        "certificate expires, which peers it can reach, whether it sets `seed`, and whether it "
+        "before a run, each party's release and least branch, whom it names for each role, when "
+        "its certificate expires, which peers it can reach, whether it sets `seed`, and whether it "
         "lets this miner validate"
     ),
     plain="how each organisation has set ppdt up, but nothing from its table",
