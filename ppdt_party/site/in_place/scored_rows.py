@@ -104,7 +104,7 @@ class RowsInPlace:
         for n, bins, places, sums in sums_by_bin(
             self._view, rows_with, "node", self._sums, np.int64
         ):
-            np.add.at(found, (slice(None), self._firsts[n] + bins, places), sums)
+            np.add.at(found.transpose(1, 2, 0), (self._firsts[n] + bins, places), sums.T)
         for place, node in enumerate(nodes):
             node.histogram = found[..., place]
             by_column = np.add.reduceat(node.histogram, self._firsts[:-1], axis=1).T

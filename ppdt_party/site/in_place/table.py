@@ -15,7 +15,7 @@ from ppdt_core.learning.plain import require_trainable
 from ppdt_core.learning.sampling import Keys
 from ppdt_core.learning.suitability import WeightTotals
 from ppdt_core.limits import MAX_BINS, MAX_ROWS
-from ppdt_core.metrics.tally import Tally
+from ppdt_core.metrics.tally import AnyTally
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Feature, NumericFeature, Schema
 from ppdt_core.tables.reading import TableSettings
@@ -141,7 +141,7 @@ class InPlaceTable(Dataset):
         return InPlaceCounter(view, schema, 2.0**-fraction_bits)
 
     def tally(
-        self, tallies: Sequence[Tally], model: Forest, fold: FoldChoice | None = None
+        self, tallies: Sequence[AnyTally], model: Forest, fold: FoldChoice | None = None
     ) -> None:
         view = self._view(list(model.features().values()), model.classes)
         tally_in_place(view.of_fold(fold, held=True) if fold else view, tallies, model)
@@ -154,7 +154,7 @@ class InPlaceTable(Dataset):
         keys: Keys,
         seed: int | None,
         between: Callable[[], None],
-    ) -> list[Tally]:
+    ) -> list[AnyTally]:
         require_trainable(self.outline, options)
         return cross_validate_counts(self, options, folds, keys, seed, between)
 
