@@ -60,7 +60,7 @@ class Tally:
         self.loss += (is_class * _fixed(-np.log(sure))).sum(keepdims=True)[0]
         for place, scored in enumerate(self._scored):
             log_odds = np.rint(np.log(sure[:, scored] / (1 - sure[:, scored])) * _UNIT) / _UNIT
-            step = np.floor(log_odds * (steps >> SPAN_BITS) + (steps + 1) / 2).clip(0, steps - 1)
+            step = np.rint(log_odds * (steps >> SPAN_BITS) + steps / 2).clip(0, steps - 1)
             # Rounded, so that the noise of summing weights does not move a row across a bound.
             band = np.searchsorted(BOUNDS, probabilities[:, scored].round(9), side="right") - 1
             parts = ones, is_class[:, scored], ones * _fixed(probabilities[:, scored])

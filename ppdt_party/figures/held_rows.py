@@ -124,14 +124,20 @@ def _predicted(engine: Engine, scores: Shares) -> XorShares:
 
 
 def _steps(engine: Engine, log_odds: Shares, sizes: tuple[int, ...]) -> XorShares:
-    """As in `Tally.add_part`. A row beyond the steps is in the nearest."""
+    """The nearest step. As in `Tally.add_part`, a row that is halfway takes the even one."""
     bits, finest = FRACTION_BITS + SPAN_BITS, max(sizes).bit_length() - 1
-    starts = engine.constant([[(1 << bits - 1) + (1 << bits - 1) // size] for size in sizes])
+
+    def step_below(positions: Shares) -> XorShares:
+        steps = engine.bits_of(positions, bits - finest, finest)
+        coarser = [steps[:, k] >> finest + 1 - size.bit_length() for k, size in enumerate(sizes)]
+        return XorShares.stack(coarser, axis=1)
+
+    positions = log_odds + engine.constant(1 << bits - 1)
+    is_odd = (step_below(positions) & 1).astype(np.uint8)
+    positions += keep_numbers(engine, is_odd, engine.constant(1))[0]
+    positions += engine.constant([[(1 << bits - 1) // size - 1] for size in sizes])
     ends = engine.constant([0]), engine.constant([(1 << bits) - 1])
-    within = clipped(engine, log_odds + starts, *ends, LOG_ODDS_BITS)
-    steps = engine.bits_of(within, bits - finest, finest)
-    coarser = [steps[:, k] >> finest + 1 - size.bit_length() for k, size in enumerate(sizes)]
-    return XorShares.stack(coarser, axis=1)
+    return step_below(clipped(engine, positions, *ends, LOG_ODDS_BITS))
 
 
 def _bands(engine: Engine, log_odds: Shares, is_seen: XorShares, ones: Shares) -> Shares:

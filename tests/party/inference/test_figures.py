@@ -63,6 +63,13 @@ def test_scores_beyond_the_steps_and_an_unseen_class():
     assert found.auc == 0.5
 
 
+def test_a_score_halfway_between_two_steps_is_ranked_as_in_the_clear():
+    scores, actual = np.array([[-2], [-1.5], [2], [2.5], [3.5], [4]]) / 512, np.arange(6) % 2
+    (tally := Tally(2)).add(expit(np.hstack([-scores, scores])), actual)
+    # Each pair ties, which is worth half. The pairs themselves are in order.
+    assert of_scores(LOGISTIC, scores, actual, 2).auc == Sums.of([tally]).scores().totals.auc == 0.5
+
+
 def pooled(tallies, dealer=True):
     results, _ = run_engines(
         lambda engine: pooled_sums(engine, [tallies[engine.link.me]], scores=True), dealer=dealer
