@@ -8,7 +8,6 @@ from functools import reduce
 import duckdb
 import pandas as pd
 import pytest
-from sklearn.metrics import roc_auc_score
 
 from ppdt_miner import Miner, RefusedError, load_model
 from tests.compatibility import customers, release
@@ -169,26 +168,6 @@ def test_an_exported_model_loads_and_answers_as_it_did(federation, model, today)
     assert_sql_answers_as_it_did(with_scores, federation, f"{model}.scores.sql")
 
 
-def with_the_old_auc(found, federation, file):
-    """Require the exact AUC of the stored predictions, and put the release's in its place.
-
-    One of this model's scores is halfway between two steps of the ranking. The release rounded it
-    the other way, and so counted one pair of rows as a tie.
-    """
-    predicted = pd.read_csv(STORED / federation / "printed/boosted.predicted.csv")
-    rows = pd.read_csv(STORED / federation / "party2/holdout.csv").merge(predicted, on="id")
-    exact = roc_auc_score(rows["outcome"] == "stayed", rows["p_stayed"])
-    if file.endswith(".txt"):
-        assert f"AUC {exact:.4f} " in found
-        auc = re.compile(r"AUC .*\)")
-        return auc.sub(auc.search(printed(federation, file))[0], found)
-    figures, old = json.loads(found), json.loads(printed(federation, file))
-    assert [figures["auc"], *figures["class_auc"].values()] == pytest.approx([exact] * 3, abs=1e-9)
-    assert figures["auc_interval"] == pytest.approx(old["auc_interval"], abs=0.003)
-    figures |= {name: old[name] for name in ("auc", "auc_interval", "class_auc")}
-    return json.dumps(figures, indent=1) + "\n"
-
-
 @on_daemons(("federation", "model"), EVERY_MODEL)
 def test_a_model_predicts_evaluates_and_exports_as_it_did(federation, model, running, today):
     # The report shows the evaluation in the miner's file, so it comes before the next one.
@@ -199,8 +178,6 @@ def test_a_model_predicts_evaluates_and_exports_as_it_did(federation, model, run
         found = today.run(running, command).stdout
         if file.endswith(".sql"):
             assert_sql_answers_as_it_did(found, federation, file)
-        elif federation == "vertical-alone" and file.startswith("boosted.evaluation."):
-            assert_as_printed(with_the_old_auc(found, federation, file), federation, file)
         else:
             assert_as_printed(found, federation, file)
 
