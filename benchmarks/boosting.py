@@ -48,7 +48,9 @@ def run(only: str, repeats: int) -> None:
         dealer = "no dealer" not in name
         partition = Partition.HORIZONTAL if "horizontal" in name else Partition.VERTICAL
         options = TrainingOptions(boost=target.rounds)
-        found = measure(table, partition, options, parties=2 + dealer, repeats=repeats, dealer=dealer)
+        found = measure(
+            table, partition, options, parties=2 + dealer, repeats=repeats, dealer=dealer
+        )
         if target.table is not ADULT:
             found = replace(found, scikit_learn=million_rows)
         met = {

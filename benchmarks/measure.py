@@ -64,9 +64,7 @@ def measure(
     """Times are medians. Each training is followed by a fit, so that a busy spell slows both."""
     with tempfile.TemporaryDirectory() as name:
         folder, trainings, cpus, fits = Path(name), [], [], []
-        topology = Rehearsal(
-            table, partition, parties, options, folder, dealer=dealer
-        ).lay_out()
+        topology = Rehearsal(table, partition, parties, options, folder, dealer=dealer).lay_out()
         with wide_area(folder) if relayed else nullcontext():
             miner = Miner(topology)
             with Daemons(folder, [party.name for party in miner.topology.parties]) as daemons:

@@ -159,7 +159,7 @@ class Job(Settings):
     def uses_shares_of_model(self) -> bool:
         """Whether the holders compute with a stored model.
 
-        Beyond `predicts_on_shares`, they do so without a dealer that has no table.
+        Besides `predicts_on_shares`, they do so for boosted trees' reasons and for importance.
         """
         explains_boosted = self.explain and bool(self.training.boost)
         return self.predicts_on_shares or explains_boosted or self.purpose is Purpose.IMPORTANCE

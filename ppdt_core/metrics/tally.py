@@ -128,6 +128,7 @@ class ErrorTally:
 
     def totals(self) -> Words:
         """What `read_errors` reads: the number of rows, and then three doubles."""
+        # Without any error R2 is 1 whatever the spread, so that is not given.
         spread = self.rows * self.squared_outcomes - self.outcomes**2 if self.squared else 0
         doubles = np.array([self.absolute, self.squared, max(spread, 0)], np.float64)
         return np.concatenate([np.array([self.rows], np.uint64), doubles.view(np.uint64)])

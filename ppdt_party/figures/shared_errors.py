@@ -72,5 +72,6 @@ def _totals(
     absolute, squared, spread = wide.doubles(engine, numbers, exponent * powers).split(
         [tallies, tallies, 1]
     )
+    # Without any error R2 is 1, whatever the spread, which would then not follow from the figures.
     (spreads,) = keep_numbers(engine, engine.is_negative(-squared), spread)
     return Shares.stack([rows.broadcast_to((tallies,)), absolute, squared, spreads], axis=1)

@@ -109,9 +109,9 @@ def of_anonymous(engine: Engine, piece: Piece, slots: Slots) -> SharedSums | Non
     owner, label_sizes = forest.class_owner or "", _label_sizes(forest)
     shared = slots.anonymous(sizes | {owner: sizes[owner] + label_sizes})
 
-    def in_steps(step: int) -> Iterator[tuple[slice, XorShares]]:
-        for first in range(0, slots.size, step):
-            block, count = slice(first, first + step), min(step, slots.size - first)
+    def in_blocks(block_rows: int) -> Iterator[tuple[slice, XorShares]]:
+        for first in range(0, slots.size, block_rows):
+            block, count = slice(first, first + block_rows), min(block_rows, slots.size - first)
             goes_left = XorShares.zeros(len(parties), count, word=np.uint8)
             for party, own in tests.items():
                 if columns := [
@@ -122,7 +122,7 @@ def of_anonymous(engine: Engine, piece: Piece, slots: Slots) -> SharedSums | Non
                     goes_left[own] = wires[bit, place]
             yield block, goes_left
 
-    scores = engine.among_holders(lambda: model.scores(slots.size, in_steps))
+    scores = engine.among_holders(lambda: model.scores(slots.size, in_blocks))
     return _sums(engine, forest, model, scores, shared[owner][-len(label_sizes) :])
 
 
@@ -147,11 +147,13 @@ def _sums(
 
     def tally() -> SharedSums:
         assert scores is not None  # only the holders get here
+        # (classes, rows). The last value of a label means that the row is not counted.
         is_class = engine.one_hots([labels[0]]).parity().transpose()[:-1]
         if forest.link is not LinkFunction.IDENTITY:
             return sums_of(
                 engine, tally_shared_rows(engine, forest.link, scores[None], is_class, 1)
             )
+        # The scores are brought to the outcomes' unit, which is the same or finer.
         predictions = scores * round(2**_OUTCOME_FRACTION_BITS / model.unit)
         unit = exponent - engine.constant(_OUTCOME_FRACTION_BITS)
         outcomes = _outcomes(engine, labels[1:])

@@ -21,7 +21,7 @@ from ppdt_party.mpc.sharing.words import fixed
 _NUMBERS_AT_ONCE = 1 << 21  # nodes times rows
 
 # Yields (tests, rows) [outcomes], which are 1 where a row goes left, for so many rows at a time.
-InSteps = Callable[[int], Iterator[tuple[slice, XorShares]]]
+InBlocks = Callable[[int], Iterator[tuple[slice, XorShares]]]
 
 
 @dataclass(frozen=True)
@@ -62,22 +62,22 @@ class SharedForest:
     def rows_at_once(self) -> int:
         return max(1, _NUMBERS_AT_ONCE // len(self.values))
 
-    def scores(self, rows: int, in_steps: InSteps) -> Shares:
+    def scores(self, rows: int, in_blocks: InBlocks) -> Shares:
         """(scores, rows) shares of the baselines plus the leaves that the rows reach.
 
-        Every party that takes part in `in_steps` calls this.
+        Every party that takes part in `in_blocks` calls this.
         Gives: the holders, [outcomes] of the tests.
         Learns: nobody anything. A party that computes may learn the shapes.
         """
         total = Shares.zeros(len(self.baselines), rows)
-        for block, outcomes in in_steps(self.rows_at_once):
+        for block, outcomes in in_blocks(self.rows_at_once):
             found = self.engine.among_holders(partial(self.scores_for, outcomes))
             if found is not None:
                 total[:, block] = found
         return total
 
     def scores_for(self, outcomes: XorShares) -> Shares:
-        """One step of `scores`. Only the holders call it."""
+        """One block of `scores`. Only the holders call it."""
         leaves = _reached_leaves(self.engine, self.shapes, outcomes, self.values)
         by_round = leaves.reshape(-1, len(self.baselines), outcomes.shape[1])
         return by_round.sum(axis=0) + self.baselines[:, None]
@@ -88,17 +88,17 @@ def shared_outcomes(
     trees: Sequence[Nodes],
     rows: int,
     goes_left: Callable[[slice], Sequence[NDArray[np.bool_]]],
-    step: int,
+    block_rows: int,
 ) -> Iterator[tuple[slice, XorShares]]:
-    """Every owner calls this. For `step` rows at a time, it yields (tests, rows) [outcomes].
+    """Every owner calls this. For `block_rows` rows at a time, it yields (tests, rows) [outcomes].
 
     Gives: each owner, whether each of those rows `goes_left` at each of its own tests, in order.
     Learns: nobody anything.
     """
     parties = np.array([node.party for tree in trees for node in tree if node.branches], object)
-    for first in range(0, rows, step):
-        block = slice(first, first + step)
-        count = min(step, rows - first)
+    for first in range(0, rows, block_rows):
+        block = slice(first, first + block_rows)
+        count = min(block_rows, rows - first)
         outcomes = XorShares.zeros(len(parties), count, word=np.uint8)
         for party in engine.owners:
             tests = np.flatnonzero(parties == party)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ppdt_core.disclosure import catalogue
+from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition, Protocol
@@ -18,7 +19,7 @@ from ppdt_party.inference.shared_scores import SharedScores
 from ppdt_party.matching.alignment import Matcher, require_one_id_format, require_some
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.oversight.roster import Roster
-from ppdt_party.runs.figures import conclude, reply_with
+from ppdt_party.runs.figures import conclude, of_enough_rows, reply_with, too_few_rows
 from ppdt_party.runs.opening import open_model
 from ppdt_party.runs.participant import Participant, Script
 from ppdt_party.site.dataset import Dataset
@@ -36,9 +37,7 @@ def evaluate(me: Participant) -> Script[None]:
     yield Rpc.AGREE
     site, job = me.site, me.job
     roster, piece = open_model(me)
-    uses_shares = job.predicts_on_shares or job.partition is Partition.HORIZONTAL
-    uses_shares |= job.training.protocol is Protocol.SHARES
-    engine = me.new_engine(roster) if uses_shares else None
+    engine = me.new_engine(roster) if _needs_shares(job) else None
     held_out, trained_on = None, False
     if piece:
         held_out, trained_on = _read_held_out(me, roster, piece)
@@ -65,6 +64,18 @@ def evaluate(me: Participant) -> Script[None]:
             "If so, these figures flatter it."
         )
     me.answer(catalogue.evaluation.CONFUSION, result.reply)
+
+
+def _needs_shares(job: Job) -> bool:
+    """Only a vertical tree of the commutative protocol is evaluated without them."""
+    if job.partition is Partition.HORIZONTAL or job.predicts_on_shares:
+        return True
+    return job.training.protocol is Protocol.SHARES
+
+
+def _fewest_rows(roster: Roster) -> int:
+    """That a vertical evaluation may count."""
+    return max(roster.floor, roster.least_overlap[0])
 
 
 def _read_held_out(me: Participant, roster: Roster, piece: Piece) -> tuple[Dataset, bool]:
@@ -120,12 +131,15 @@ def _of_open_matches(me: Participant, matcher: Matcher, piece: Piece, table: Tab
     trained_on = me.gate.record_check(table.id_format)(row_ids(table, rows))
     me.consent()
 
+    least = _fewest_rows(matcher.roster)
     if engine and forest.is_boosted:
-        shared = engine.among_owners(
-            lambda: boosted_evaluation.of_aligned(
-                engine, piece, SharedScores(engine, piece, table, me.job), labels, rows
-            )
-        )
+
+        def score() -> SharedSums | None:
+            scorer = SharedScores(engine, piece, table, me.job)
+            found = boosted_evaluation.of_aligned(engine, piece, scorer, labels, rows)
+            return of_enough_rows(engine, found, least)
+
+        shared = engine.among_owners(score)
         return _opened(me, engine, piece, shared)._replace(trained_on=trained_on)
     # One tree is predicted by handing over, so its class owner has all the rows' probabilities.
     tally = evaluation.by_columns(
@@ -134,6 +148,8 @@ def _of_open_matches(me: Participant, matcher: Matcher, piece: Piece, table: Tab
     if tally is None:
         return _Result(wire.StepReply(), None, trained_on)
     sums = Sums.of([tally])
+    if least > 1 and sums.totals[-1, 0] < least:
+        raise too_few_rows(least)
     for_miner = sums if me.job.gives_scores else Sums(sums.confusion)
     return _Result(reply_with(for_miner, forest.classes), sums, trained_on)
 
@@ -159,7 +175,9 @@ def _of_hidden_matches(
         tally = anonymous_evaluation.tally_matched(engine, piece, slots)
         return SharedSums.known(engine, Sums.of([tally])) if tally else None
 
-    return _opened(me, engine, piece, engine.among_owners(score))
+    least = _fewest_rows(matcher.roster)
+    sums = engine.among_owners(lambda: of_enough_rows(engine, score(), least))
+    return _opened(me, engine, piece, sums)
 
 
 def _opened(me: Participant, engine: Engine, piece: Piece, sums: SharedSums | None) -> _Result:

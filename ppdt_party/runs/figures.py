@@ -1,14 +1,44 @@
-"""How every evaluation and validation ends: the shared sums are opened, and nothing else is."""
+"""How every evaluation and validation ends: the shared sums that give its figures are opened."""
 
 from collections.abc import Sequence
 
 from ppdt_core.disclosure import catalogue
+from ppdt_core.errors import RefusedError
 from ppdt_core.metrics.tally import Sums, new_tallies
 from ppdt_core.wire import ppdt_pb2 as wire
-from ppdt_party.figures.shared_tally import SharedSums
+from ppdt_party.figures.shared_tally import COUNT_BITS, SharedSums
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal, reveal_to_miner
 from ppdt_party.runs.participant import Participant
+
+
+def of_enough_rows(engine: Engine, sums: SharedSums | None, least: int) -> SharedSums | None:
+    """Every vertical owner passes the sums through this, which refuses those of too few rows.
+
+    However many IDs are common, all but one may lack a class, and the figures would be that one's.
+
+    Gives: the holders, [sums]. Learns: the holders, whether they are over fewer than `least` rows.
+    """
+
+    def refuse_few() -> None:
+        assert sums is not None  # only the holders get here
+        rows = (sums.errors if len(sums.errors) else sums.totals)[-1, :1]
+        is_few = engine.is_negative(rows - engine.constant(least), COUNT_BITS)
+        if reveal(engine, catalogue.general.STATUS, engine.holders, is_few)[0].item():
+            raise too_few_rows(least)
+
+    if least > 1:
+        engine.among_holders(refuse_few)
+    return sums
+
+
+def too_few_rows(least: int) -> RefusedError:
+    return RefusedError(
+        f"Fewer than {least:,} of the common held-out records have a label and some weight. That "
+        "is the least under some party's policy.min_branch or policy.min_overlap.",
+        fix="Use more records whose outcome is known.",
+        shareable=True,
+    )
 
 
 def conclude(

@@ -14,7 +14,7 @@ from ppdt_core.metrics.tally import AnyTally, Sums, new_tallies
 from ppdt_party.figures.pooling import pooled_sums
 from ppdt_party.figures.shared_tally import SharedSums
 from ppdt_party.inference import own_figures
-from ppdt_party.runs.figures import conclude
+from ppdt_party.runs.figures import conclude, of_enough_rows
 from ppdt_party.runs.growing import agree_on_table, grow, in_force
 from ppdt_party.runs.opening import open_table
 from ppdt_party.runs.participant import Participant, Script
@@ -53,8 +53,10 @@ def validate(me: Participant) -> Script[None]:
         if job.partition is Partition.HORIZONTAL:
             return pooled_sums(engine, tallies, scores=True)
         if isinstance(loaded := load_once(), BoostingColumns):
-            return loaded.held_out_sums()
-        return SharedSums.known(engine, Sums.of(tallies)) if engine.is_holder else None
+            found = loaded.held_out_sums()
+        else:
+            found = SharedSums.known(engine, Sums.of(tallies)) if engine.is_holder else None
+        return of_enough_rows(engine, found, roster.floor)
 
     yield Rpc.EVALUATE
     sums = engine.among_owners(add_up)

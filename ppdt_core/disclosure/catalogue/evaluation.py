@@ -108,7 +108,8 @@ CONFUSION = Disclosure(
     audience=Audience.MINER,
     meaning=(
         "the classes and the pooled confusion matrix or, in regression, the number of rows, RMSE, "
-        "MAE and R2; and whose held-out rows include some that were trained on"
+        "MAE and R2; whose held-out rows include some that were trained on; and whether they are "
+        "too few, or have an outcome too large to score"
     ),
     plain=(
         "the possible outcomes, and how often each was predicted rightly or wrongly; or how far "
@@ -140,6 +141,21 @@ WORK_SIZES = Disclosure(
     gravity=Gravity.TECHNICAL,
     when=When(Purpose.EVALUATE, partition=Partition.HORIZONTAL),
     since=3,
+)
+
+BOOSTED_WORK_SIZES = Disclosure(
+    number=137,
+    topic=Topic.WORK_SIZES,
+    audience=Audience.DEALER,
+    meaning=(
+        "the number of classes, or that it is a regression; and under `--match hidden`, each "
+        "party's number of tests to within 16"
+    ),
+    plain=HIDDEN_WORK_SIZES.plain,
+    gravity=Gravity.TECHNICAL,
+    when=When(Purpose.EVALUATE, partition=Partition.VERTICAL, boosted=True),
+    since=3,
+    implied=True,  # It follows from the requests of boosting.SCORING_WORK_SIZES.
 )
 
 FOLDS_CONFUSION = Disclosure(

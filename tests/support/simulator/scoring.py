@@ -95,6 +95,9 @@ def figures_of_validation(known):
 def _counting_held_out(known):
     if known.is_owner and not known.public.roles.is_vertical:
         yield general.STATUS, [[False]]  # The held-out rows are not too many.
+    is_holder = known.me in known.public.roles.holders
+    if is_holder and known.public.roles.is_vertical and known.public.options.min_branch > 1:
+        yield general.STATUS, [[False]]  # The held-out rows are not too few.
 
 
 def _class_names(known, parties):

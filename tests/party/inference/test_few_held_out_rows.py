@@ -1,0 +1,57 @@
+"""Figures of a few rows would describe those people, however many other IDs are common."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ppdt_core.errors import RefusedError
+from ppdt_core.jobs.policy import Policy
+from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.tables.table import MISSING
+from tests.support.evaluating import evaluate
+from tests.support.federation import federation, mixed
+
+TABLE = mixed(60, classes=2)
+
+
+def keep_classes(sites, table, count):
+    """Only so many of the class owner's rows keep their class."""
+    is_kept = np.cumsum(table.label.codes != MISSING) <= count
+    label = replace(table.label, codes=np.where(is_kept, table.label.codes, MISSING))
+    sites.tables["p3"] = replace(table, label=label)
+
+
+def sites_under(**rules):
+    policy = Policy.allowing_everything("miner").model_copy(update=rules)
+    return federation(TABLE, "vertical", policy=policy)
+
+
+@pytest.mark.parametrize(
+    ("boost", "match", "rule"),
+    [
+        (1, "open", "min_overlap"),
+        (0, "open", "min_branch"),
+        pytest.param(1, "hidden", "min_branch", marks=pytest.mark.slow),
+        pytest.param(0, "hidden", "min_overlap", marks=pytest.mark.slow),
+    ],
+)
+def test_an_evaluation_needs_enough_common_rows_with_a_class(boost, match, rule):
+    sites = sites_under(**{rule: 9})
+    sites.train(TrainingOptions(boost=boost, max_depth=1, match=match))
+    whole = sites.tables["p3"]
+
+    keep_classes(sites, whole, 9)
+    assert np.sum(evaluate(sites).confusion) == 9
+    keep_classes(sites, whole, 8)
+    with pytest.raises(RefusedError, match="Fewer than 9 of the common held-out records"):
+        evaluate(sites)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("boost", [0, 1])
+def test_so_does_a_validation(boost):
+    sites = sites_under(min_branch=30)
+    keep_classes(sites, sites.tables["p3"], 29)
+    with pytest.raises(RefusedError, match="Fewer than 30 of the common held-out records"):
+        sites.validate(TrainingOptions(boost=boost, max_depth=1), folds=2)
