@@ -1,5 +1,6 @@
 """No failure loses or mixes models, and what is bound to fail is refused before it costs a run."""
 
+import json
 import re
 import subprocess
 import sys
@@ -116,8 +117,10 @@ def test_a_missed_finish_is_warned_of_and_settled_by_the_next_use(horizontal):
 
     with sites.opened(sites.use_of(new, "export")) as run:
         run.step("Agree")
-        assert all(new.run.encode() in piece for piece in run.step("Export").values())
+        exported = [json.loads(forest) for forest in run.step("Export").values()]
     assert all(new.run in piece for piece in pieces(sites))
+    assert exported == [json.loads(piece)["forest"] for piece in pieces(sites)]
+    assert exported != [json.loads(piece)["forest"] for piece in old]
     assert not list(sites.folder.glob("*/state/checkpoints/*"))
     assert "Warning" not in party("show", config, "m").stderr
 
