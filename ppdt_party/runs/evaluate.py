@@ -37,11 +37,14 @@ def evaluate(me: Participant) -> Script[None]:
     yield Rpc.AGREE
     site, job = me.site, me.job
     roster, piece = open_model(me)
-    engine = me.new_engine(roster) if _needs_shares(job) else None
+    if _needs_shares(job):
+        me.require_holders(roster)
     held_out, trained_on = None, False
     if piece:
         held_out, trained_on = _read_held_out(me, roster, piece)
     _charge(me, roster)
+    # An engine sends seeds as it starts, so it waits until every party has consented.
+    engine = me.new_engine(roster) if _needs_shares(job) else None
 
     yield Rpc.EVALUATE
     if piece is None or held_out is None:

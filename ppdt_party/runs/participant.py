@@ -143,15 +143,19 @@ class Participant:
         rounded_up = (self.link.bytes_sent + unit - 1) // unit * unit
         return wire.StepReply(bytes_sent=rounded_up, rounds=self.link.round)
 
-    def new_engine(self, roster: Roster) -> Engine:
-        """The engine for the agreed roles. Every party therefore makes the same kind."""
-        holders, dealer = named_holders(self.site), self.site.dealer
+    def require_holders(self, roster: Roster) -> tuple[str, str]:
+        holders = named_holders(self.site)
         if not set(holders) <= set(roster.owners):
             raise ConfigError(
                 f"{self.site.name} names holders that did not both train {self.job.model}.",
                 fix="Put `holders` back as it was, or train again.",
                 shareable=True,
             )
+        return holders
+
+    def new_engine(self, roster: Roster) -> Engine:
+        """The engine for the agreed roles. Every party therefore makes the same kind."""
+        holders, dealer = self.require_holders(roster), self.site.dealer
         # To evaluate one tree, a dealer without a table need not be running.
         if dealer is None or dealer not in self.job.parties:
             return TransferEngine(self.link, roster.owners, holders)
