@@ -8,7 +8,8 @@ from ppdt_core.disclosure.plan import as_asked
 from ppdt_core.errors import ConfigError, RefusedError
 from ppdt_core.exports.importance import Importance
 from ppdt_core.exports.predictions import Predictions
-from ppdt_core.jobs.job import DEFAULT_FOLDS, Purpose, checked_name
+from ppdt_core.jobs.job import DEFAULT_FOLDS, checked_name
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.store import Store
 from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import Partition, with_changes

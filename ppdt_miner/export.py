@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ppdt_core.disclosure.catalogue import rows_for
 from ppdt_core.disclosure.plan import collusion, learned
 from ppdt_core.disclosure.row import Audience
-from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.stored import Shape
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.model.forest import Forest

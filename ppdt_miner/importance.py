@@ -1,7 +1,7 @@
 """Asking the holders for each party's part of a model's importance, without an export."""
 
 from ppdt_core.exports.importance import Importance
-from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.stored import Shape
 from ppdt_miner.answers import sum_of_terms

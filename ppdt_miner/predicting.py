@@ -10,7 +10,7 @@ import numpy as np
 
 from ppdt_core.errors import DataError
 from ppdt_core.exports.predictions import PREDICTED, Predictions
-from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import Partition

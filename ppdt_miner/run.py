@@ -7,7 +7,8 @@ from typing import Any
 
 import grpc
 
-from ppdt_core.jobs.job import Job, Purpose
+from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import Protocol

@@ -1,6 +1,6 @@
 """Secure union and intersection size on their own."""
 
-from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_miner.parties import Parties
 from ppdt_miner.run import new_job, opened

@@ -9,7 +9,7 @@ from datetime import timedelta
 from rich import filesize
 
 from ppdt_core.errors import PartyLostError, PpdtError, RefusedError
-from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.store import CANNOT_STORE, Store
 from ppdt_core.jobs.stored import Shape

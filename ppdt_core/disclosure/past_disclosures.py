@@ -8,7 +8,8 @@ import sys
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.disclosure.row import Audience, Condition, Disclosure, Gravity, Topic, When, rows_in
-from ppdt_core.jobs.job import Job, Purpose
+from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.learning.options import Partition
 
 STATUS_1 = Disclosure(

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ppdt_core.disclosure.catalogue import rows_for
 from ppdt_core.disclosure.row import Audience, Disclosure
 from ppdt_core.errors import ConfigError
-from ppdt_core.jobs.job import Job, Purpose
+from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.policy import rules_for
 from ppdt_core.learning.options import Direction, Partition, Protocol, TrainingOptions
 from ppdt_core.settings import validated

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from types import ModuleType
 
-from ppdt_core.jobs.job import Job, Purpose
+from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.learning.options import Partition, Protocol, under_floor
 
 

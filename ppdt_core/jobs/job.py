@@ -9,8 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ppdt_core.days import to_days
 from ppdt_core.errors import ConfigError
-from ppdt_core.jobs.kinds import KINDS, JobKind
-from ppdt_core.jobs.kinds import Purpose as Purpose
+from ppdt_core.jobs.kinds import KINDS, JobKind, Purpose
 from ppdt_core.jobs.version import PROTOCOL_VERSION
 from ppdt_core.learning.options import Match, Partition, TrainingOptions
 from ppdt_core.limits import MAX_BINS, MAX_CATEGORIES, MAX_CLASSES, MAX_FOLDS, MAX_PARTIES

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, ByteSize, Field, model_validator
 
-from ppdt_core.jobs.job import Declared, Job, Name, Purpose
+from ppdt_core.jobs.job import Declared, Job, Name
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.policy import MINER_RULES, Policy
 from ppdt_core.learning.options import (
     ONLY_FOR_BOOSTING,

@@ -6,7 +6,8 @@ A function that returns a list gives the sentences of one paragraph.
 from ppdt_core.disclosure.plan import lacks_dealer, later_uses, options_in_words
 from ppdt_core.disclosure.row import Audience
 from ppdt_core.exports.wording import counted, shortened
-from ppdt_core.jobs.job import Job, Purpose
+from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.policy import rules_for
 from ppdt_core.learning.options import Partition, Protocol
 from ppdt_core.reports.plan_sheet import Holding, Sheet, listed

@@ -7,7 +7,8 @@ import pytest
 import yaml
 
 from ppdt_core.errors import PartyLostError, RefusedError
-from ppdt_core.jobs.job import Declared, Purpose
+from ppdt_core.jobs.job import Declared
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.wire import ppdt_pb2 as wire

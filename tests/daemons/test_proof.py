@@ -10,7 +10,7 @@ import pytest
 from sklearn.metrics import root_mean_squared_error
 
 from ppdt_core.errors import ConfigError, RefusedError
-from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.store import Store
 from ppdt_core.jobs.stored import Shape
 from ppdt_core.reports.report import report

@@ -6,7 +6,8 @@ import os
 import pytest
 
 from ppdt_core.errors import ConfigError, PpdtError, RefusedError
-from ppdt_core.jobs.job import Declared, Purpose
+from ppdt_core.jobs.job import Declared
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_miner import Miner
 from tests.compatibility.release import NoHistoryError, Release
 from tests.support.commands import WEATHER_TREE, edit_yaml, party

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import yaml
 
-from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.net.identity import create_identity
 from ppdt_core.tables.reading import TableSettings, read_table

@@ -1,7 +1,7 @@
 """The rows of vertical training with `--protocol commutative`."""
 
 from ppdt_core.disclosure.row import Audience, Disclosure, Gravity, Topic, When
-from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.learning.options import Partition, Protocol
 
 NODE_COUNTS = Disclosure(

@@ -1,7 +1,7 @@
 """The rows of evaluating a model on held-out rows, and of cross-validation."""
 
 from ppdt_core.disclosure.row import Audience, Condition, Disclosure, Gravity, Topic, When
-from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.learning.options import Partition
 
 HIDDEN_BRANCHES = Disclosure(

@@ -1,7 +1,7 @@
 """The rows that do not depend on how the data is partitioned."""
 
 from ppdt_core.disclosure.row import Audience, Disclosure, Gravity, Topic, When
-from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.learning.options import Protocol
 
 STATUS = Disclosure(

@@ -1,7 +1,7 @@
 """The rows of agreeing on horizontal tables, and of training one tree on them."""
 
 from ppdt_core.disclosure.row import Audience, Disclosure, Gravity, Topic, When
-from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.learning.options import Partition
 
 COLUMNS = Disclosure(

@@ -1,7 +1,7 @@
 """The rows of predicting records."""
 
 from ppdt_core.disclosure.row import Audience, Condition, Disclosure, Gravity, Topic, When
-from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.learning.options import Partition
 
 RECORD_PATHS = Disclosure(

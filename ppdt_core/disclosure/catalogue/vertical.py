@@ -1,7 +1,7 @@
 """The rows of agreeing on vertical tables, and of training one tree on shares of them."""
 
 from ppdt_core.disclosure.row import Audience, Condition, Disclosure, Gravity, Topic, When
-from ppdt_core.jobs.job import Purpose
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.learning.options import Partition, Protocol
 
 UNION_SIZES = Disclosure(

@@ -4,7 +4,8 @@ from ppdt_core.disclosure.catalogue import ROWS, rows_for
 from ppdt_core.disclosure.plan import as_asked, later_disclosures, later_uses, plan
 from ppdt_core.disclosure.row import Disclosure, Gravity, Topic, gravest_first
 from ppdt_core.errors import ConfigError
-from ppdt_core.jobs.job import Job, Purpose
+from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.learning.options import TrainingOptions
 
 
