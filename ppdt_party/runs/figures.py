@@ -57,7 +57,7 @@ def conclude(
     the other sums. Each party in `shown_to`, the same of an evaluation, and only the whole model's
     totals of a validation.
     """
-    link, job, rows = me.link, me.job, catalogue.evaluation
+    link, job = me.link, me.job
     if sums is None:
         if link.me not in shown_to:
             return wire.StepReply(values=classes), None
@@ -67,12 +67,18 @@ def conclude(
 
     terms = Sums()
     if engine.is_holder:
-        basic = link.applicable(rows.CONFUSION, rows.FOLDS_CONFUSION)
-        parts = zip((basic, rows.FIGURES, rows.FIGURES, basic), sums, strict=True)
+        basic = link.applicable(
+            catalogue.evaluation.CONFUSION, catalogue.evaluation.FOLDS_CONFUSION
+        )
+        parts = zip(
+            (basic, catalogue.evaluation.FIGURES, catalogue.evaluation.FIGURES, basic),
+            sums,
+            strict=True,
+        )
         terms = Sums(*(reveal_to_miner(engine, r, s) if len(s) else Sums().bands for r, s in parts))
     if job.kind.has_folds:
         sums = SharedSums(totals=sums.totals[-1:], errors=sums.errors[-1:])
-    row = link.applicable(rows.FOLDS_FIGURES, rows.OWNERS_FIGURES)
+    row = link.applicable(catalogue.evaluation.FOLDS_FIGURES, catalogue.evaluation.OWNERS_FIGURES)
     joint = Sums(*reveal(engine, row, shown_to, *sums))
     return reply_with(terms, classes), joint if link.me in shown_to else None
 
