@@ -30,7 +30,7 @@ VERTICAL_WINNERS = Disclosure(
 )
 
 SCALE = Disclosure(
-    number=100,
+    number=91,
     topic=Topic.TABLE_SIZE,
     audience=Audience.DATA_PARTIES,
     meaning=(
@@ -44,7 +44,7 @@ SCALE = Disclosure(
 )
 
 HORIZONTAL_WINNERS = Disclosure(
-    number=101,
+    number=92,
     topic=Topic.WINNERS,
     audience=Audience.DATA_PARTIES,
     meaning="each node's test, and which side missing values take",
@@ -55,7 +55,7 @@ HORIZONTAL_WINNERS = Disclosure(
 )
 
 HORIZONTAL_LEAVES = Disclosure(
-    number=102,
+    number=93,
     topic=Topic.NODE_COUNTS,
     audience=Audience.DATA_PARTIES,
     meaning=(
@@ -69,7 +69,7 @@ HORIZONTAL_LEAVES = Disclosure(
 )
 
 OWN_NODES = Disclosure(
-    number=103,
+    number=94,
     topic=Topic.OWN_NODES,
     audience=Audience.DATA_PARTIES,
     meaning="each tree's shape, each node's party, and its own tests, but no count, score or leaf",
@@ -80,7 +80,7 @@ OWN_NODES = Disclosure(
 )
 
 WEIGHT_BOUND = Disclosure(
-    number=104,
+    number=95,
     topic=Topic.COLUMN_SIZES,
     audience=Audience.HOLDERS,
     meaning="whether the rows have weights, and the least power of 4 above the largest",
@@ -92,7 +92,7 @@ WEIGHT_BOUND = Disclosure(
 )
 
 WORK_SIZES = Disclosure(
-    number=105,
+    number=96,
     topic=Topic.WORK_SIZES,
     audience=Audience.DEALER,
     meaning=(
@@ -117,7 +117,7 @@ SCORING_WORK_SIZES = Disclosure(
 )
 
 SCORES = Disclosure(
-    number=112,
+    number=99,
     topic=Topic.PREDICTIONS,
     audience=Audience.MINER,
     meaning=(
@@ -136,7 +136,7 @@ SCORES = Disclosure(
 )
 
 EXPORT = Disclosure(
-    number=113,
+    number=100,
     topic=Topic.EXPORT,
     audience=Audience.MINER,
     meaning=(
@@ -161,7 +161,7 @@ REASONS = Disclosure(
 )
 
 TESTED_COLUMNS = Disclosure(
-    number=114,
+    number=101,
     topic=Topic.REASONS,
     audience=Audience.MINER,
     meaning=(
@@ -203,7 +203,7 @@ REASONS_WORK_SIZES = Disclosure(
 )
 
 IMPORTANCE = Disclosure(
-    number=115,
+    number=102,
     topic=Topic.IMPORTANCE,
     audience=Audience.MINER,
     meaning="each party's part of the gains of all tests, to the nearest percent",
@@ -214,7 +214,7 @@ IMPORTANCE = Disclosure(
 )
 
 STORED_WORK_SIZES = Disclosure(
-    number=116,
+    number=103,
     topic=Topic.WORK_SIZES,
     audience=Audience.DEALER,
     meaning=(

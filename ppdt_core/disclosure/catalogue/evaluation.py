@@ -103,7 +103,7 @@ FOLD_ROWS = Disclosure(
 )
 
 CONFUSION = Disclosure(
-    number=130,
+    number=104,
     topic=Topic.EVALUATION,
     audience=Audience.MINER,
     meaning=(
@@ -121,7 +121,7 @@ CONFUSION = Disclosure(
 )
 
 OWNERS_FIGURES = Disclosure(
-    number=131,
+    number=105,
     topic=Topic.FIGURES,
     audience=Audience.CLASS_PARTIES,
     meaning="(only the first of them) the figures that the miner gets",
@@ -133,7 +133,7 @@ OWNERS_FIGURES = Disclosure(
 )
 
 WORK_SIZES = Disclosure(
-    number=132,
+    number=106,
     topic=Topic.WORK_SIZES,
     audience=Audience.DEALER,
     meaning="(only if it has a table) the number of classes, which it knows from the model",
@@ -144,7 +144,7 @@ WORK_SIZES = Disclosure(
 )
 
 BOOSTED_WORK_SIZES = Disclosure(
-    number=137,
+    number=111,
     topic=Topic.WORK_SIZES,
     audience=Audience.DEALER,
     meaning=(
@@ -159,7 +159,7 @@ BOOSTED_WORK_SIZES = Disclosure(
 )
 
 FOLDS_CONFUSION = Disclosure(
-    number=133,
+    number=107,
     topic=Topic.EVALUATION,
     audience=Audience.MINER,
     meaning=(
@@ -173,7 +173,7 @@ FOLDS_CONFUSION = Disclosure(
 )
 
 FIGURES_BY_ROUND = Disclosure(
-    number=134,
+    number=108,
     topic=Topic.FIGURES,
     audience=Audience.MINER,
     meaning=(
@@ -188,7 +188,7 @@ FIGURES_BY_ROUND = Disclosure(
 )
 
 FOLDS_FIGURES = Disclosure(
-    number=135,
+    number=109,
     topic=Topic.FIGURES,
     audience=Audience.CLASS_PARTIES,
     meaning=(
@@ -203,7 +203,7 @@ FOLDS_FIGURES = Disclosure(
 )
 
 SITE_FIGURES = Disclosure(
-    number=136,
+    number=110,
     topic=Topic.SITE_FIGURES,
     audience=Audience.MINER,
     meaning=(

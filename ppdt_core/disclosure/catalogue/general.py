@@ -134,7 +134,7 @@ EXPORT = Disclosure(
 )
 
 SETUP = Disclosure(
-    number=150,
+    number=112,
     topic=Topic.STATUS,
     audience=Audience.MINER,
     meaning=(
@@ -150,7 +150,7 @@ SETUP = Disclosure(
 )
 
 MEMORY_REFUSAL = Disclosure(
-    number=151,
+    number=113,
     topic=Topic.STATUS,
     audience=Audience.EVERYONE,
     meaning=(

@@ -5,7 +5,7 @@ from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.learning.options import Partition
 
 RECORD_PATHS = Disclosure(
-    number=152,
+    number=114,
     topic=Topic.RECORD_PATHS,
     audience=Audience.DATA_PARTIES,
     meaning=(
@@ -25,7 +25,7 @@ RECORD_PATHS = Disclosure(
 )
 
 PREDICTIONS = Disclosure(
-    number=110,
+    number=97,
     topic=Topic.PREDICTIONS,
     audience=Audience.MINER,
     meaning=(
@@ -56,7 +56,7 @@ REASONS = Disclosure(
 )
 
 PARTIAL_PREDICTIONS = Disclosure(
-    number=111,
+    number=98,
     topic=Topic.PREDICTIONS,
     audience=Audience.MINER,
     meaning=(
