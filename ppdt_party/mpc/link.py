@@ -146,9 +146,11 @@ class Link:
 
         With no arrays nothing is sent, but a task of `side_by_side` still waits for one round.
         """
-        task = getcurrent()
-        if task in self._tasks and task.parent is not None:
-            received: list[NDArray[Any]] = task.parent.switch(_Exchange(peer, step, arrays))
+        # The thread's own greenlet must not get into a variable, where a failed run's traceback
+        # would keep it. When the thread ends, greenlet frees it if it sees no referrer, and it sees
+        # none in garbage that is being collected. The collector would then crash the process.
+        if getcurrent() in self._tasks and (parent := getcurrent().parent) is not None:
+            received: list[NDArray[Any]] = parent.switch(_Exchange(peer, step, arrays))
             return received
         if not arrays:
             return []

@@ -208,7 +208,9 @@ def test_printing_and_exporting():
     assert repr(tree) == "<DecisionTree label='play' nodes=8>"
     assert tree._repr_svg_().startswith("<svg ")
     assert tree.export(format="sql").startswith("CASE")
-    with pytest.raises(ConfigError, match=r"'png'.*text, json, rules, dot, sql, pmml, html"):
+    with pytest.raises(
+        ConfigError, match=r"'png'.*text, json, rules, dot, sql, pmml, xgboost, html"
+    ):
         tree.export("png")
 
 

@@ -1,9 +1,11 @@
 """Each primitive of both engines against the clear, at random and at the ends of its range."""
 
+import traceback
 from functools import partial
 
 import numpy as np
 import pytest
+from greenlet import getcurrent
 
 from ppdt_core.disclosure import catalogue
 from ppdt_party.mpc.dealer.arithmetic import mask, multiply, scale, truncate
@@ -242,6 +244,17 @@ def test_a_job_that_fails_ends_those_beside_it():
     with pytest.raises(ZeroDivisionError):
         link.side_by_side(lambda: link.side_by_side(waits, waits), lambda: 1 / 0)
     assert ended == [True, True]
+
+
+def test_a_failed_exchange_does_not_keep_its_threads_greenlet(monkeypatch):
+    # Collecting a traceback that held it, after the thread had ended, crashed the process.
+    link = memory.Network("ab").link("a")
+    monkeypatch.setattr(link, "send", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError) as failure:
+        link.exchange("b", Hidden.MASKED, np.zeros(1))
+    frames = [frame for frame, _ in traceback.walk_tb(failure.tb)]
+    assert "exchange" in [frame.f_code.co_name for frame in frames]
+    assert not any(kept is getcurrent() for frame in frames for kept in frame.f_locals.values())
 
 
 def test_many_proportions_are_found_some_groups_at_a_time(rng, on_shares, monkeypatch):

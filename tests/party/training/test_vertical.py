@@ -1,5 +1,6 @@
 import logging
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -196,11 +197,12 @@ def test_past_the_memory_limit_the_advice_is_the_most_bins_that_fit():
     def layout(bins):
         return Layout(1_000_000, 2, (bins, bins, 300), (True, True, False))
 
-    require_memory("p1", layout(255), None, holder_bytes(layout(255), None))
+    needs = partial(holder_bytes, max_depth=None)
+    require_memory("p1", layout(255), needs, needs(layout(255)))
     with pytest.raises(RefusedError, match="--max-bins 100 would fit"):
-        require_memory("p1", layout(255), None, holder_bytes(layout(101), None) - 1)
+        require_memory("p1", layout(255), needs, needs(layout(101)) - 1)
     with pytest.raises(RefusedError, match="No --max-bins"):
-        require_memory("p1", layout(255), None, 10**6)
+        require_memory("p1", layout(255), needs, 10**6)
 
 
 @pytest.mark.parametrize(
