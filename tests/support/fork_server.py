@@ -24,6 +24,8 @@ def serve():
     before = set(os.environ)
     for module in ("ppdt_party.cli", "ppdt_miner.cli"):
         importlib.import_module(module)
+    # Importing DuckDB 1.4 starts a thread, and a fork that lacks it would abort as it exits.
+    importlib.import_module("duckdb").close()
     set_by_imports = {name: os.environ[name] for name in set(os.environ) - before}
     if sys.argv[1:] == ["today"]:
         from ppdt_party.mpc.dealer.log_tables import cubics
