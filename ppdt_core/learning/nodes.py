@@ -10,13 +10,40 @@ from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.forest import Forest, Missing, Nodes, TreeNode
 from ppdt_core.model.links import LinkFunction
 from ppdt_core.model.prediction import add_leaves
-from ppdt_core.model.schema import NominalFeature, Schema
+from ppdt_core.model.schema import Feature, NominalFeature, Schema
 
 
 @dataclass(frozen=True)
 class Split:
+    """A test of one tree. Without a floor it is J48's, and has neither of the last two fields."""
+
     column: int  # position in the schema's features
-    cut: int | None = None  # numeric: bins up to this one go left. Nominal: a branch for each bin.
+    cut: int | None = None  # numeric: bins up to this one go left
+    # The bins of a nominal column that have a branch, ascending. None: they all have one.
+    categories: tuple[int, ...] | None = field(default=None, kw_only=True)
+    # The branch that also takes the rows that lack the value, or whose category has no branch.
+    # None: a row that lacks the value is divided among all the branches.
+    largest: int | None = field(default=None, kw_only=True)
+
+    def branches(self, bins: int) -> int:
+        """How many there are, if the column has so many bins."""
+        if self.cut is not None:
+            return 2
+        return bins if self.categories is None else len(self.categories)
+
+    def branch_of_slot(self, bins: int) -> NDArray[np.uint16]:
+        """Each bin's branch, and then that of a missing value.
+
+        A row that is to be divided gets the number after the last branch.
+        """
+        otherwise = self.branches(bins) if self.largest is None else self.largest
+        branch_of = np.full(bins + 1, otherwise, np.uint16)
+        if self.cut is not None:
+            branch_of[:-1] = np.arange(bins) > self.cut
+        else:
+            with_branch = range(bins) if self.categories is None else self.categories
+            branch_of[list(with_branch)] = range(len(with_branch))
+        return branch_of
 
 
 @dataclass(eq=False)
@@ -57,12 +84,23 @@ def tree_with_tests(schema: Schema, nodes: Nodes, splits: Mapping[int, Split]) -
     """One tree, or a party's piece of one. `splits` has the known tests, by node number."""
     named = list(nodes)
     for number, split in splits.items():
-        feature = schema.features[split.column]
-        test: dict[str, object] = {"column": feature.name, "missing": Missing.EVERY_BRANCH}
-        if not isinstance(feature, NominalFeature):
-            test["threshold"] = float(feature.edges[split.cut])
+        test = _named_test(schema.features[split.column], split)
         named[number] = nodes[number].model_copy(update=test)
     return Forest.one_tree(schema, named)
+
+
+def _named_test(feature: Feature, split: Split) -> dict[str, object]:
+    """The fields of a `TreeNode` that say what the test is."""
+    test: dict[str, object] = {"column": feature.name, "missing": Missing.EVERY_BRANCH}
+    if not isinstance(feature, NominalFeature):
+        test["threshold"] = float(feature.edges[split.cut])
+        if split.largest is not None:
+            test["missing"] = Missing.RIGHT if split.largest else Missing.LEFT
+    elif split.categories is not None:
+        test["listed"] = tuple(feature.values[each] for each in split.categories)
+        test["others"] = split.largest
+        test["missing"] = Missing.WITH_OTHERS
+    return test
 
 
 def descend(

@@ -30,6 +30,7 @@ class Missing(StrEnum):
     LEFT = "left"
     RIGHT = "right"
     EVERY_BRANCH = "every branch"  # in parts, by the weight of each branch's training rows
+    WITH_OTHERS = "with others"  # down the branch that takes the categories that are not listed
 
 
 class NodeShares(Settings):
@@ -56,12 +57,13 @@ class Scales(Settings):
 class TreeNode(Settings):
     """A leaf or a test. In a piece of a vertical model, what the party does not know is None.
 
-    There are four tests:
+    There are five tests:
 
     - With a `threshold`, a row goes left if its value is at most that.
     - With a `category`, a row goes left if its value is that.
-    - With neither, and a side for missing values, a row goes left only if its value is missing.
-    - With neither, and no such side, each of the column's categories has its own branch.
+    - With `listed` categories, each has a branch. Any other value takes the branch `others`.
+    - With none of those, and a side for missing values, a row goes left only if it has no value.
+    - With none of those, and no such side, each of the column's categories has its own branch.
     """
 
     branches: int = Field(default=0, ge=0)  # 0 for a leaf
@@ -69,6 +71,8 @@ class TreeNode(Settings):
     column: str | None = None
     threshold: float | None = None
     category: str | None = None
+    listed: tuple[str, ...] | None = None
+    others: Annotated[int, Field(ge=0)] | None = None
     missing: Missing | None = None
     # The weight of each branch's training rows, for a test's owner who does not know `counts`.
     weights: tuple[float, ...] | None = None
@@ -105,7 +109,7 @@ class TreeNode(Settings):
     @property
     def is_multiway(self) -> bool:
         """Whether the node's test has a branch for each category."""
-        has_operand = self.threshold is not None or self.category is not None
+        has_operand = any(each is not None for each in (self.threshold, self.category, self.listed))
         return self.column is not None and not has_operand and not self.has_missing_side
 
 
@@ -319,9 +323,12 @@ class Forest(Settings):
             if self.is_boosted and node.branches not in (0, 2):
                 raise ValueError("a test needs two branches")
             return
-        if node.missing is None or node.has_missing_side != self.is_boosted:
+        if node.missing is None or (self.is_boosted and not node.has_missing_side):
             raise ValueError("a test's rule for missing values does not fit the kind of model")
         values = self.categories.get(node.column)
+        if node.listed is not None or node.missing is Missing.WITH_OTHERS:
+            _check_listed(node, values or ())
+            return
         if node.category is not None and node.category not in (values or ()):
             raise ValueError("a test does not fit its column")
         if node.threshold is not None and values is not None:
@@ -352,6 +359,16 @@ class Forest(Settings):
             raise ValueError("the baselines do not fit the trees")
         if self.baseline_shares and self.scales is None:
             raise ValueError("shares need their scales")
+
+
+def _check_listed(node: TreeNode, categories: Sequence[str]) -> None:
+    listed = set(node.listed or ())
+    if not listed <= set(categories) or node.threshold is not None or node.category is not None:
+        raise ValueError("a test does not fit its column")
+    if node.missing is not Missing.WITH_OTHERS or node.others is None:
+        raise ValueError("a test that lists categories needs a branch for the others")
+    if not node.others < node.branches == len(listed) == len(node.listed or ()):
+        raise ValueError("a node's branches do not fit its test")
 
 
 def _tested_columns(

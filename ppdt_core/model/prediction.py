@@ -147,6 +147,10 @@ def branch_by_bin(test: TreeNode, feature: Feature) -> Branches:
     A numeric feature also has a bin for the numbers above its last edge.
     """
     if isinstance(feature, NominalFeature):
+        if test.listed is not None:
+            branch_of = {category: branch for branch, category in enumerate(test.listed)}
+            known = [branch_of.get(category, test.others) for category in feature.values]
+            return np.array([*known, test.others], np.int32)
         branches = np.ones(feature.bins + 1, np.int32)
         if test.is_multiway:
             branches[:-1] = range(feature.bins)

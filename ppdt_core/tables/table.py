@@ -85,6 +85,8 @@ class Table:
     # The label as numbers, if all its values are numbers and it is not stated to be nominal.
     outcome: NumericColumn | None = None
     weights: NumericColumn | None = None  # each row's weight, which is known and not negative
+    # If the plain trainer has pooled horizontal tables, the number of the party that has each row.
+    parties: NDArray[np.uint8] | None = None
 
     @property
     def can_have_classes(self) -> bool:
@@ -129,6 +131,7 @@ class Table:
             self.label.at(rows) if self.label else None,
             outcome=self.outcome.at(rows) if self.outcome else None,
             weights=self.weights.at(rows) if self.weights else None,
+            parties=None if self.parties is None else self.parties[rows],
         )
 
 
