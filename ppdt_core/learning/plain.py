@@ -12,6 +12,7 @@ from ppdt_core.learning import rules
 from ppdt_core.learning.nodes import Node, Split, finished_tree
 from ppdt_core.learning.options import Algorithm, TrainingOptions, under_floor
 from ppdt_core.learning.plain_scoring import Histogram, best_split, information_gain
+from ppdt_core.learning.pooled_schema import schema_of
 from ppdt_core.learning.pruning import Branch, attach, prune
 from ppdt_core.learning.suitability import (
     require_even_weights,
@@ -21,7 +22,7 @@ from ppdt_core.learning.suitability import (
 from ppdt_core.limits import MAX_CATEGORIES
 from ppdt_core.model.counts import EPSILON, entropy
 from ppdt_core.model.forest import Forest
-from ppdt_core.model.schema import Schema, bin_numbers, feature_of
+from ppdt_core.model.schema import Schema, bin_numbers
 from ppdt_core.tables.table import MISSING, Column, NominalColumn, NumericColumn, Table
 
 __all__ = ["entropy", "grow", "information_gain", "require_trainable", "train"]
@@ -61,13 +62,12 @@ class _Trainer:
     """A binned table, and how to choose and apply a split for some of its rows."""
 
     def __init__(self, table: Table, label: NominalColumn, options: TrainingOptions) -> None:
-        features = tuple(feature_of(column, options.max_bins) for column in table.features)
-        self.schema = Schema(features, label.name, label.values)
+        self.schema = schema_of(table, label, options)
         self._options = options
         self._labels = label.codes
         class_rows = np.bincount(label.codes[label.codes != MISSING], minlength=len(label.values))
         self._weighting = rules.weighting(class_rows.astype(np.float64), options)
-        self._bins = list(map(bin_numbers, table.features, features))
+        self._bins = list(map(bin_numbers, table.features, self.schema.features))
         self._rows = table.rows
 
     def root(self) -> Branch[_Rows]:
