@@ -51,9 +51,10 @@ class ExportedModel:
     def predict_proba(self, frame: Frame) -> NDArray[np.float64]:
         """(rows, classes) probabilities for a pandas data frame.
 
-        The frame needs the columns that the model tests, in any order and letter case. In one tree,
-        a missing cell or an unseen category follows every branch, weighted by its training rows.
-        In boosted trees it takes the branch that each test names for it.
+        The frame needs the columns that the model tests, in any order and letter case. A missing
+        cell, or a category that the model does not name, takes the branch that each test names for
+        it. Only in one tree that was trained without a floor does it follow every branch, weighted
+        by its training rows.
         Raises DataError if a column is absent or holds another kind of value than in training.
         """
         return probabilities(self._model, table_of(frame, self._features))

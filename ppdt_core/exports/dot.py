@@ -22,7 +22,8 @@ def as_dot(tree: Forest) -> str:
         for child in place.children:
             last = child.path[-1]
             branch = last.value if isinstance(last, Category) else f"{last.operator} {last.value}"
-            lines.append(f"  n{place.number} -> n{child.number} [label={_label(branch)}];")
+            label = _label(branch, last.suffix.strip()) if last.suffix else _label(branch)
+            lines.append(f"  n{place.number} -> n{child.number} [label={label}];")
     return "\n".join([*lines, "}"])
 
 

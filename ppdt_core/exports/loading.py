@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -10,7 +11,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ppdt_core.days import END_DAY, FIRST_DAY, SECONDS_PER_DAY
 from ppdt_core.errors import DataError
-from ppdt_core.exports.render import BOOSTED_KIND, JSON_VERSION, LINKED_JSON_VERSION
+from ppdt_core.exports.render import (
+    BOOSTED_KIND,
+    JSON_VERSION,
+    LINKED_JSON_VERSION,
+    WHOLE_ROW_JSON_VERSION,
+)
 from ppdt_core.limits import MAX_BOOSTED_DEPTH, MAX_DEPTH
 from ppdt_core.model.counts import majority
 from ppdt_core.model.forest import Forest, Missing, TreeNode, children_in
@@ -56,14 +62,13 @@ def load_exported(path: Path) -> Forest:
         header = _checked(_Header, content, "the root")
         if is_boosted and content.get("kind") != BOOSTED_KIND:
             raise _MalformedError(f"its kind is not {BOOSTED_KIND!r}")
-        latest = LINKED_JSON_VERSION if is_boosted else JSON_VERSION
+        latest = LINKED_JSON_VERSION if is_boosted else WHOLE_ROW_JSON_VERSION
         if not 1 <= header.version <= latest:
-            readable = "1" if latest == 1 else f"1 to {latest}"
             raise DataError(
-                f"{path} has version {header.version}, and this release reads {readable}.",
+                f"{path} has version {header.version}, and this release reads 1 to {latest}.",
                 fix="Upgrade ppdt.",
             )
-        return _boosted_trees(content) if is_boosted else _one_tree(header.label, content)
+        return _boosted_trees(content) if is_boosted else _one_tree(header, content)
     except _MalformedError as problem:
         kind = "boosted model" if is_boosted else "tree"
         raise DataError(
@@ -121,6 +126,7 @@ class _CountsLeaf(_Form):
 class _Nominal(_Form):
     column: str
     branches: dict[str, Any] = Field(min_length=1)
+    others: str | None = None
 
     def below(self) -> list[tuple[str, object]]:
         return sorted(self.branches.items())
@@ -129,6 +135,7 @@ class _Nominal(_Form):
 class _Numeric(_Form):
     column: str
     threshold: float
+    missing: Literal["le", "gt"] | None = None
     le: Any
     gt: Any
 
@@ -143,17 +150,28 @@ class _Dated(_Numeric):
 _TreeEntry = _CountsLeaf | _Nominal | _Numeric
 
 
-def _tree_entry(content: object, where: str) -> _TreeEntry:
+def _tree_entry(content: object, where: str, version: int) -> _TreeEntry:
     keys = content if isinstance(content, dict) else {}
+    test: _Nominal | _Numeric
     if "branches" in keys:
-        return _checked(_Nominal, content, where)
-    if "column" in keys:
-        return _checked(_Dated if "date" in keys else _Numeric, content, where)
-    return _checked(_CountsLeaf, content, where)
+        test, rule = _checked(_Nominal, content, where), "others"
+    elif "column" in keys:
+        test, rule = _checked(_Dated if "date" in keys else _Numeric, content, where), "missing"
+    else:
+        return _checked(_CountsLeaf, content, where)
+    # A rule that is not this test's, or not this version's, would be ignored in silence.
+    expected = {rule} if version == WHOLE_ROW_JSON_VERSION else set()
+    if extra := sorted(keys.keys() & {"others", "missing"} - expected):
+        raise _MalformedError(f"at {where}, this test has no {extra[0]!r} in version {version}")
+    if expected and keys.get(rule) not in dict(test.below()):
+        raise _MalformedError(f"at {where}, {rule!r} must name one of the test's branches")
+    if expected and len(test.below()) < 2:
+        raise _MalformedError(f"at {where}, the test has only one branch")
+    return test
 
 
-def _one_tree(label: str, content: object) -> Forest:
-    entries = _level_by_level(content, _tree_entry, MAX_DEPTH)
+def _one_tree(header: _Header, content: object) -> Forest:
+    entries = _level_by_level(content, partial(_tree_entry, version=header.version), MAX_DEPTH)
     classes, *others = {tuple(sorted(e.counts)) for e in entries if isinstance(e, _CountsLeaf)}
     if others:
         raise _MalformedError("its leaves count different classes")
@@ -170,11 +188,15 @@ def _one_tree(label: str, content: object) -> Forest:
             continue
         if entry.leaf != classes[majority(node.counts or ())]:
             raise _MalformedError(f"a leaf predicts {entry.leaf!r}, but its counts do not")
+    categories: dict[str, set[str]] = {}
+    for test in tests:
+        if isinstance(test, _Nominal):
+            categories.setdefault(test.column, set()).update(test.branches)
     return Forest(
         link=LinkFunction.PROPORTIONS,
-        label=label,
+        label=header.label,
         classes=classes,
-        categories={t.column: tuple(sorted(t.branches)) for t in tests if isinstance(t, _Nominal)},
+        categories={name: tuple(sorted(values)) for name, values in categories.items()},
         dates=tuple(sorted({test.column for test in tests if isinstance(test, _Dated)})),
         trees=(tree,),
     )
@@ -183,16 +205,27 @@ def _one_tree(label: str, content: object) -> Forest:
 def _tree_node(entry: _TreeEntry, classes: Sequence[str]) -> TreeNode:
     if isinstance(entry, _CountsLeaf):
         return TreeNode(counts=tuple(entry.counts[name] for name in classes))
+    if isinstance(entry, _Numeric):
+        missing = {None: Missing.EVERY_BRANCH, "le": Missing.LEFT, "gt": Missing.RIGHT}[
+            entry.missing
+        ]
+        return TreeNode(branches=2, column=entry.column, threshold=entry.threshold, missing=missing)
+    values = tuple(sorted(entry.branches))
+    if entry.others is None:
+        return TreeNode(branches=len(values), column=entry.column, missing=Missing.EVERY_BRANCH)
     return TreeNode(
-        branches=len(entry.below()),
+        branches=len(values),
         column=entry.column,
-        threshold=entry.threshold if isinstance(entry, _Numeric) else None,
-        missing=Missing.EVERY_BRANCH,
+        listed=values,
+        others=values.index(entry.others),
+        missing=Missing.WITH_OTHERS,
     )
 
 
 def _require_alike(tests: Iterable[_Nominal | _Numeric]) -> None:
     def traits(test: _Nominal | _Numeric) -> object:
+        if isinstance(test, _Nominal) and test.others is not None:
+            return test.column, type(test)  # each such test lists its own categories
         return test.column, type(test), [branch for branch, _ in test.below()]
 
     first_tests: dict[str, _Nominal | _Numeric] = {}

@@ -77,6 +77,8 @@ def _known_of(piece: Forest, node: TreeNode) -> dict[str, Any]:
         "column": node.column,
         "threshold": node.threshold,
         "category": node.category,
+        "listed": node.listed,
+        "others": node.others,
         "missing_left": node.missing is Missing.LEFT if node.has_missing_side else None,
         "weights": node.weights,
         "counts": counts,

@@ -9,17 +9,21 @@ from ppdt_core.model.counts import EPSILON, errors, majority
 from ppdt_core.model.forest import Forest, Missing, Nodes, TreeNode, children_in
 from ppdt_core.model.importance import importance
 from ppdt_core.model.links import LinkFunction, log_odds_link
+from ppdt_core.model.paths import OR_MISSING, OR_OTHERS
 from ppdt_core.text import ordered_text, printable, signed_text
 
 JSON_VERSION = 1
 BOOSTED_KIND = "boosted"
 # Boosted trees that name their link function, and whose nodes have covers and gains.
 LINKED_JSON_VERSION = 2
+# One tree whose tests keep rows whole. A reader of version 1 would divide them.
+WHOLE_ROW_JSON_VERSION = 2
 
 
 def as_json(forest: Forest) -> dict[str, Any]:
     if not forest.is_boosted:
-        return {"version": JSON_VERSION, "label": forest.label, **_nested_tree(forest)}
+        version = WHOLE_ROW_JSON_VERSION if forest.is_whole_row_tree else JSON_VERSION
+        return {"version": version, "label": forest.label, **_nested_tree(forest)}
     names = forest.score_names
     return {
         "kind": BOOSTED_KIND,
@@ -49,6 +53,9 @@ def _nested_tree(forest: Forest) -> dict[str, Any]:
     {"leaf": class, "weight": weight, "counts": {class: weight}}
     {"column": name, "branches": {value: node}}
     {"column": name, "threshold": number, "le": node, "gt": node}
+
+    If the tests keep rows whole, the second form also has "others", and the third "missing". Each
+    is the key of the branch that takes the rows that have no branch of their own.
     """
     (tree,) = forest.trees
     children = children_in(tree)
@@ -65,7 +72,14 @@ def _nested_tree(forest: Forest) -> dict[str, Any]:
         if node.is_multiway:
             branches = dict(zip(forest.categories[node.column], below, strict=True))
             return {"column": node.column, "branches": branches}
-        return {**_test_entry(forest, node), "le": below[0], "gt": below[1]}
+        if node.listed is not None:
+            branches = dict(zip(node.listed, below, strict=True))
+            others = node.listed[node.others or 0]
+            return {"column": node.column, "others": others, "branches": branches}
+        test = _test_entry(forest, node)
+        if node.missing_branch is not None:
+            test["missing"] = ("le", "gt")[node.missing_branch]
+        return {**test, "le": below[0], "gt": below[1]}
 
     return entry(0, tree[0])
 
@@ -176,6 +190,11 @@ def conditions(forest: Forest, node: TreeNode) -> list[str] | None:
         return None
     if node.is_multiway:
         return [f"{node.column} = {value}" for value in forest.categories[node.column]]
+    if node.listed is not None:
+        return [
+            f"{node.column} = {value}{OR_OTHERS if branch == node.others else ''}"
+            for branch, value in enumerate(node.listed)
+        ]
     if node.threshold is not None:
         value = ordered_text(node.threshold, dates=node.column in forest.dates)
         sides = [f"{node.column} {sign} {value}" for sign in ("<=", ">")]
@@ -183,8 +202,8 @@ def conditions(forest: Forest, node: TreeNode) -> list[str] | None:
         sides = [f"{node.column} {sign} {node.category}" for sign in ("=", "!=")]
     else:
         return [f"{node.column} is missing", f"{node.column} is known"]
-    if node.has_missing_side:
-        sides[0 if node.missing is Missing.LEFT else 1] += " (or missing)"
+    if node.missing_branch is not None:
+        sides[node.missing_branch] += OR_MISSING
     return sides
 
 

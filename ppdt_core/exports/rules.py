@@ -44,7 +44,7 @@ def as_rules(tree: Forest) -> str:
 
 
 def _line(rule: Rule, label: str) -> str:
-    conditions = " AND ".join(map(condition_text, rule.conditions))
+    conditions = " AND ".join(condition_text(each, in_full=True) for each in rule.conditions)
     start = f"IF {conditions} THEN" if conditions else "ALWAYS"
     if rule.confidence is None:
         figures = "no training rows"

@@ -25,7 +25,7 @@ Share = Annotated[int, Field(ge=0, lt=SHARE_MODULUS)]
 
 
 class Missing(StrEnum):
-    """Where a test sends a row whose value is missing, or is a category unseen in training."""
+    """Where a test sends a row whose value is missing, or is a category that the model lacks."""
 
     LEFT = "left"
     RIGHT = "right"
@@ -64,6 +64,10 @@ class TreeNode(Settings):
     - With `listed` categories, each has a branch. Any other value takes the branch `others`.
     - With none of those, and a side for missing values, a row goes left only if it has no value.
     - With none of those, and no such side, each of the column's categories has its own branch.
+
+    Boosted trees have the first, second and fourth. One tree that was trained under a floor has
+    the first and third, and keeps rows whole. Without a floor it has the first and last, and sends
+    a missing value down every branch.
     """
 
     branches: int = Field(default=0, ge=0)  # 0 for a leaf
@@ -74,7 +78,8 @@ class TreeNode(Settings):
     listed: tuple[str, ...] | None = None
     others: Annotated[int, Field(ge=0)] | None = None
     missing: Missing | None = None
-    # The weight of each branch's training rows, for a test's owner who does not know `counts`.
+    # Only where a missing value takes every branch, and the test's owner may not know `counts`:
+    # for each branch a number that is 0 if no training row took it.
     weights: tuple[float, ...] | None = None
     # In one tree, the weight of each class's training rows. In a tree that was boosted on a
     # sample, the numbers of the sample's rows that lack and that have the tree's class.
@@ -107,6 +112,13 @@ class TreeNode(Settings):
         return self.missing in (Missing.LEFT, Missing.RIGHT)
 
     @property
+    def missing_branch(self) -> int | None:
+        """The one branch that a missing value takes, if the test keeps rows whole."""
+        if self.has_missing_side:
+            return 0 if self.missing is Missing.LEFT else 1
+        return self.others
+
+    @property
     def is_multiway(self) -> bool:
         """Whether the node's test has a branch for each category."""
         has_operand = any(each is not None for each in (self.threshold, self.category, self.listed))
@@ -131,6 +143,10 @@ def missing_parts(tree: Nodes, children: range) -> list[float]:
 
 class Forest(Settings):
     """It keeps only the columns and thresholds that its tests use.
+
+    A tree whose tests list categories keeps no other category, since a name alone can tell that
+    somebody has a rare value. Boosted trees keep all of a tested column's, because one that no test
+    names still goes another way than a missing value.
 
     A piece of a vertical model has every tree's shape, but only its own party's tests. It has the
     label and the classes only if its party has the class.
@@ -195,6 +211,11 @@ class Forest(Settings):
     @property
     def is_boosted(self) -> bool:
         return self.link is not LinkFunction.PROPORTIONS
+
+    @property
+    def is_whole_row_tree(self) -> bool:
+        """Whether this is one tree, and its known tests send each row down a single branch."""
+        return not self.is_boosted and any(t.missing_branch is not None for t in self.tests())
 
     @property
     def is_regression(self) -> bool:
@@ -316,25 +337,60 @@ class Forest(Settings):
             self._check_scores()
         elif len(self.trees) > 1 or self.adds_to != (0,) or self.baselines:
             raise ValueError("class proportions come from exactly one tree")
+        if self.is_whole_row_tree:
+            self._check_whole_rows()
         return self
 
     def _check_test(self, node: TreeNode) -> None:
+        if self.is_boosted and node.branches not in (0, 2):
+            raise ValueError("a test needs two branches")
+        operands = sum(each is not None for each in (node.threshold, node.category, node.listed))
         if node.column is None:
-            if self.is_boosted and node.branches not in (0, 2):
-                raise ValueError("a test needs two branches")
+            if operands or node.missing or node.others is not None:
+                raise ValueError("a test needs a column")
             return
-        if node.missing is None or (self.is_boosted and not node.has_missing_side):
-            raise ValueError("a test's rule for missing values does not fit the kind of model")
+        if operands > 1:
+            raise ValueError("a test has more than one of a threshold, a category and a list")
+        self._check_missing_rule(node)
         values = self.categories.get(node.column)
-        if node.listed is not None or node.missing is Missing.WITH_OTHERS:
-            _check_listed(node, values or ())
-            return
-        if node.category is not None and node.category not in (values or ()):
-            raise ValueError("a test does not fit its column")
-        if node.threshold is not None and values is not None:
-            raise ValueError("a test does not fit its column")
-        if not node.branches or node.branches != (len(values or ()) if node.is_multiway else 2):
+        named = node.listed or (() if node.category is None else (node.category,))
+        if not set(named) <= set(values or ()):
+            raise ValueError("a test does not fit its column, which lacks one of its categories")
+        if values is not None and (node.threshold is not None or node.column in self.dates):
+            raise ValueError("a test does not fit its column, which has categories")
+        if node.listed is not None:
+            fits = node.branches == len(node.listed) == len(set(node.listed)) > 1
+        else:
+            fits = node.branches == (len(values or ()) if node.is_multiway else 2)
+        if not fits or not (node.others or 0) < node.branches:
             raise ValueError("a node's branches do not fit its test")
+        if node.weights is not None and len(node.weights) != node.branches:
+            raise ValueError("a node's weights do not fit its branches")
+
+    def _check_missing_rule(self, test: TreeNode) -> None:
+        if self.is_boosted:
+            fits = test.has_missing_side
+        elif test.has_missing_side:
+            fits = test.threshold is not None
+        else:
+            fits = test.missing is not None and test.category is None
+        if not fits:
+            raise ValueError("a test or its rule for missing values does not fit the kind of model")
+        has_others = test.missing is Missing.WITH_OTHERS
+        if not has_others == (test.listed is not None) == (test.others is not None):
+            raise ValueError(
+                "a test needs all or none of a list of categories, a branch for the others, and "
+                "the rule that missing values go with those"
+            )
+        if test.weights is not None and test.missing is not Missing.EVERY_BRANCH:
+            raise ValueError("a test that keeps rows whole has no weights")
+
+    def _check_whole_rows(self) -> None:
+        if any(test.missing is Missing.EVERY_BRANCH for test in self.tests()):
+            raise ValueError("some of a tree's tests keep rows whole, and others divide them")
+        kept = {name: sorted(values) for name, values in self.categories.items()}
+        if kept != {name: sorted(each) for name, each in _listed_in(self.trees).items()}:
+            raise ValueError("the tree's categories are not exactly those that its tests list")
 
     def _check_numbers(self, node: TreeNode) -> None:
         if not self.is_boosted and len(node.counts or ()) != len(self.classes):
@@ -361,27 +417,28 @@ class Forest(Settings):
             raise ValueError("shares need their scales")
 
 
-def _check_listed(node: TreeNode, categories: Sequence[str]) -> None:
-    listed = set(node.listed or ())
-    if not listed <= set(categories) or node.threshold is not None or node.category is not None:
-        raise ValueError("a test does not fit its column")
-    if node.missing is not Missing.WITH_OTHERS or node.others is None:
-        raise ValueError("a test that lists categories needs a branch for the others")
-    if not node.others < node.branches == len(listed) == len(node.listed or ()):
-        raise ValueError("a node's branches do not fit its test")
+def _listed_in(trees: Iterable[Nodes]) -> dict[str, set[str]]:
+    """For each column that has such tests, the categories that any of them lists."""
+    listed: dict[str, set[str]] = {}
+    for tree in trees:
+        for node in tree:
+            if node.column is not None and node.listed is not None:
+                listed.setdefault(node.column, set()).update(node.listed)
+    return listed
 
 
 def _tested_columns(
-    schema: Schema, trees: Iterable[Nodes]
+    schema: Schema, trees: Sequence[Nodes]
 ) -> tuple[dict[str, tuple[str, ...]], list[str]]:
     """The categories of the tested nominal columns, and the names of the tested date columns."""
     names = {node.column for tree in trees for node in tree}
-    categories, dates = {}, []
+    listed, categories, dates = _listed_in(trees), {}, []
     for feature in schema.features:
         if feature.name not in names:
             continue
         if isinstance(feature, NominalFeature):
-            categories[feature.name] = feature.values
+            kept = listed.get(feature.name, set(feature.values))
+            categories[feature.name] = tuple(each for each in feature.values if each in kept)
         elif feature.dates:
             dates.append(feature.name)
     return categories, dates

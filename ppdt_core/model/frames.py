@@ -165,7 +165,7 @@ class _Categories:
         as_text = f"Give the column as text, as with pandas.read_csv(..., dtype={{{name!r}: str}})."
         if not self._by_reading[read]:
             raise DataError(
-                f"Column {name!r} holds {cell!r}, but its categories in training were "
+                f"Column {name!r} holds {cell!r}, but the categories that the model names are "
                 f"of another kind, such as {values[0]!r}.",
                 fix=as_text,
             )

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pydantic import ValidationError
+
 from ppdt_core.errors import DataError
 from ppdt_core.model.forest import SHARE_MODULUS, Forest, NodeShares, Scales, TreeNode
 
@@ -22,16 +24,19 @@ def joined(pieces: Sequence[Forest]) -> Forest:
         baselines = tuple(_opened(pair, scales.value) for pair in zip(*shared, strict=True))
     # Only a party with the class knows the label and the classes, and so is sure of the link.
     with_class = max(pieces, key=lambda piece: (bool(piece.classes), bool(piece.label)))
-    return Forest(
-        link=with_class.link,
-        label=with_class.label,
-        classes=with_class.classes,
-        categories={name: each for piece in pieces for name, each in piece.categories.items()},
-        dates=tuple(sorted({name for piece in pieces for name in piece.dates})),
-        trees=trees,
-        adds_to=with_class.adds_to,
-        baselines=baselines,
-    )
+    try:
+        return Forest(
+            link=with_class.link,
+            label=with_class.label,
+            classes=with_class.classes,
+            categories={name: each for piece in pieces for name, each in piece.categories.items()},
+            dates=tuple(sorted({name for piece in pieces for name in piece.dates})),
+            trees=trees,
+            adds_to=with_class.adds_to,
+            baselines=baselines,
+        )
+    except ValidationError as error:
+        raise _misfit(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
 
 
 def _scales_of(pieces: Sequence[Forest]) -> Scales | None:

@@ -37,7 +37,7 @@ def speller(categories: Sequence[str]) -> Callable[[str], str]:
 def unseen_warning(name: str, cells: int, example: object) -> str:
     return (
         f"Column {name!r} has {cells:,} {'cell' if cells == 1 else 'cells'} with a category that "
-        f"training did not see, such as {example!r:.40}. They count as missing."
+        f"the model does not name, such as {example!r:.40}. They count as missing."
     )
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.model.counts import EPSILON
-from ppdt_core.model.forest import Forest, Missing, Nodes, TreeNode, children_in, missing_parts
+from ppdt_core.model.forest import Forest, Nodes, TreeNode, children_in, missing_parts
 from ppdt_core.model.lookup import known_bins
 from ppdt_core.model.schema import Feature, NominalFeature
 from ppdt_core.tables.table import MISSING, Table
@@ -28,7 +28,7 @@ def predictions(forest: Forest, table: Table) -> NDArray[Any]:
 
 
 def probabilities(forest: Forest, table: Table) -> NDArray[np.float64]:
-    """(rows, classes). A category that training did not see counts as a missing value."""
+    """(rows, classes). A category that the model does not name counts as a missing value."""
     if forest.is_regression:
         raise ConfigError(
             "The model predicts a number, so it has no classes and no probabilities.",
@@ -160,8 +160,5 @@ def branch_by_bin(test: TreeNode, feature: Feature) -> Branches:
         branches = np.ones(feature.bins + 2, np.int32)
         if test.threshold is not None:
             branches[: feature.edges.searchsorted(test.threshold) + 1] = 0
-    if test.has_missing_side:
-        branches[-1] = 0 if test.missing is Missing.LEFT else 1
-    else:
-        branches[-1] = MISSING
+    branches[-1] = MISSING if test.missing_branch is None else test.missing_branch
     return branches

@@ -55,7 +55,11 @@ def _rules(forest: Forest, table: Table) -> list[str]:
 
 
 def rule_parts(visits: Iterable[Visit], records: int) -> list[dict[int, str]]:
-    """What is true of each record, for each column, by the number of the column's first test."""
+    """What is true of each record, for each column, by the number of the column's first test.
+
+    A test that keeps rows whole gives the condition of the record's branch, and so does not tell
+    whether the record has that branch's own value, another one or none.
+    """
     met: list[dict[str, tuple[int, list[Condition]]]] = [{} for _ in range(records)]
     lacking: dict[str, str] = {}
     for place, test, feature, reaching, branches in visits:

@@ -81,8 +81,8 @@ def _tree_card(tree: Forest, place: Place, party: str) -> Card:
     if place.path:
         last = place.path[-1]
         sign = last.operator.replace("<=", "≤")
-        name = f"{last.feature.name} {sign} {last.value}"
-        heading = f"{_short(last.feature.name)} {sign} {_short(last.value)}"
+        name = f"{last.feature.name} {sign} {last.value}{last.suffix}"
+        heading = f"{_short(last.feature.name)} {sign} {_short(last.value)}{last.suffix}"
 
     node = place.node
     classes = tree.classes

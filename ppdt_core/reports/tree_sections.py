@@ -46,7 +46,9 @@ def _rule_rows(tree: Forest, paged: PagedTree, colours: Mapping[str, str]) -> li
         _RuleRow(
             rank=rank,
             link=paged.link(rule.leaf),
-            conditions=[condition_text(each, at_most="≤") for each in rule.conditions],
+            conditions=[
+                condition_text(each, at_most="≤", in_full=True) for each in rule.conditions
+            ],
             predicted=rule.predicted,
             colour=colours[rule.predicted],
             rows=weight_text(rule.rows),

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job
 from ppdt_core.model.counts import EPSILON
-from ppdt_core.model.forest import Forest, children_in
+from ppdt_core.model.forest import Forest, Missing, children_in
 from ppdt_core.model.prediction import Router
 from ppdt_core.model.reasons import Visit, rule_parts
 from ppdt_core.tables.table import MISSING, Table
@@ -60,6 +60,9 @@ class Handover:
         Learns: the root's owner, which records a party lacks; those do not start, unless their
         values are to count as missing. Each party, which of its own nodes each record reaches. No
         weight is handed on: the class owner works those out from its class counts.
+
+        If the tests keep rows whole, each record takes one path, and the next party cannot tell a
+        missing value from the other values of its branch.
         """
         me, handled, visits = self._link.me, [], list[Visit]()
         at: dict[int, Records] = self._start(rows)
@@ -100,13 +103,15 @@ class Handover:
         return Visit(number, test, feature, records, self._router.branches(test, rows[records]))
 
     def _divide(self, visit: Visit) -> dict[int, Records]:
-        """The records at each child. A missing value takes every branch that had training rows."""
-        missing = visit.branches == MISSING
-        children = zip(self._children[visit.number], visit.test.weights or (), strict=True)
-        return {
-            child: visit.records[np.where(missing, weight >= EPSILON, visit.branches == branch)]
-            for branch, (child, weight) in enumerate(children)
-        }
+        """The records at each child. One that is divided takes every branch with training rows."""
+        children = self._children[visit.number]
+        takes = [visit.branches == branch for branch in range(len(children))]
+        if visit.test.missing is Missing.EVERY_BRANCH:
+            is_divided = visit.branches == MISSING
+            for goes, weight in zip(takes, visit.test.weights or (), strict=True):
+                if weight >= EPSILON:
+                    goes |= is_divided
+        return {child: visit.records[goes] for child, goes in zip(children, takes, strict=True)}
 
     def _hand_over(self, step: int, at: dict[int, Records]) -> None:
         link, handovers = self._link, self._handovers[step]

@@ -20,6 +20,7 @@ from ppdt_core.model.forest import Forest, TreeNode
 from ppdt_core.model.frames import table_of
 from ppdt_core.model.schema import NominalFeature, NumericFeature, Schema
 from ppdt_core.tables.table import NumericColumn
+from tests.support import whole_rows
 from tests.support.boosted_models import LOANS, PRICES, ROWS, fork, hostile_model, leaf, model_of
 from tests.support.tables import EMPTY_BRANCH, WEATHER, random_case, reference_table, table_from
 from tests.support.trees import HOSTILE, cells_of, dated_tree, hostile_tree, train, two_way_tree
@@ -252,10 +253,14 @@ CASES = {
     **{f"last bit {x}": partial(_last_bit, x) for x in (0.1 + 0.2, -2.5, 1e22, 0.002877)},
     **{f"random tree {seed}": partial(_random_tree, seed) for seed in range(6)},
     **{f"random boosted {seed}": partial(_random_boosted, seed) for seed in (1, 2)},
+    "whole rows": whole_rows.clinic,
+    "whole rows deep": partial(whole_rows.deep, 30),
+    **{f"date of whole rows {side}": partial(whole_rows.dated, side) for side in (0, 1)},
+    **{f"random whole rows {seed}": partial(whole_rows.random_tree, seed) for seed in range(3)},
 }
 HOSTILE_CASES = {
     f"{make.__name__} {text!a}": partial(_hostile, make, text)
-    for make in (hostile_tree, hostile_model)
+    for make in (hostile_tree, hostile_model, whole_rows.hostile_whole_rows)
     for text in TEXTS
 }
 LARGE_CASES = {
@@ -263,6 +268,8 @@ LARGE_CASES = {
     "deepest of 3": partial(chain, MAX_DEPTH, 3),
     "many classes": partial(chain, 4, 300),
     "widest": partial(wide, 1000),
+    "whole rows deepest": partial(whole_rows.deep, MAX_DEPTH),
+    "whole rows widest": partial(whole_rows.wide, 1000),
     "most rounds": _most_rounds,
     **{f"random tree {seed}": partial(_random_tree, seed) for seed in range(6, 40)},
     **{f"random boosted {seed}": partial(_random_boosted, seed) for seed in range(3, 10)},

@@ -1,16 +1,41 @@
-"""Boosted trees as a chain: a sum of trees for each score, and then the probabilities."""
+"""Trees whose tests each name the branch that missing values take.
 
-from collections.abc import Iterable, Sequence
+One tree is a plain TreeModel. Boosted trees are a chain: a sum of trees for each score, and then
+the probabilities.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from xml.etree.ElementTree import Element
 
 from ppdt_core.exports.pmml.elements import apply, ref, tag
 from ppdt_core.exports.pmml.fields import Fields
 from ppdt_core.exports.scoring import LARGEST_SCORE
+from ppdt_core.model.counts import majority
 from ppdt_core.model.forest import Forest, Missing, Nodes, TreeNode, children_in
 from ppdt_core.model.links import LinkFunction
-from ppdt_core.text import number_text
 
 _INNER_NUMBER = {"optype": "continuous", "dataType": "double", "isFinalResult": "false"}
+
+
+def whole_row_model(forest: Forest, fields: Fields) -> Element:
+    (tree,) = forest.trees
+    leaves = {}
+    for leaf, proportions in forest.leaf_values(tree).items():
+        counts = proportions.tolist() if tree[leaf].is_empty else tree[leaf].counts or ()
+        leaves[leaf] = counted_leaf(counts, fields)
+    root, times = _root(tree, leaves, fields), tag("LocalTransformations", *fields.times())
+    return tag(
+        "TreeModel", fields.schema(), fields.output(), times, root, functionName="classification"
+    )
+
+
+def counted_leaf(counts: Sequence[float], fields: Fields) -> Element:
+    """A Node with its class, and the counts from which an evaluator works out probabilities."""
+    by_class = (
+        tag("ScoreDistribution", value=name, recordCount=count)
+        for name, count in zip(fields.classes, counts, strict=True)
+    )
+    return tag("Node", tag("True"), *by_class, score=fields.classes[majority(counts)])
 
 
 def boosted_model(forest: Forest, fields: Fields) -> Element:
@@ -90,16 +115,39 @@ def _schema(nodes: Iterable[TreeNode], fields: Fields) -> Element:
 
 
 def _tree(tree: Nodes, fields: Fields) -> Element:
-    made = [tag("Node", tag("True")) for _ in tree]
+    leaves = {
+        number: tag("Node", tag("True"), score=node.score or 0.0)
+        for number, node in enumerate(tree)
+        if not node.branches
+    }
+    root = _root(tree, leaves, fields)
+    return tag("TreeModel", _schema(tree, fields), root, functionName="regression")
+
+
+def _root(tree: Nodes, leaves: Mapping[int, Element], fields: Fields) -> Element:
+    """The Node at the top of the tree. Each of the `leaves` starts with the predicate True."""
+    made = [tag("Node", tag("True")) if node.branches else leaves[k] for k, node in enumerate(tree)]
     for node, element, children in zip(tree, made, children_in(tree), strict=True):
         if not children:
-            element.set("score", number_text(node.score or 0.0))
             continue
-        # A test of a missing value is false, so the second child is the side that those take.
-        first, second = reversed(children) if node.missing is Missing.LEFT else children
-        made[first][0] = _off_the_missing_side(node, fields)
-        element.extend([made[first], made[second]])
-    return tag("TreeModel", _schema(tree, fields), made[0], functionName="regression")
+        # A test of a missing value is false, so the last child is the branch that those take.
+        tested = [made[child] for child in children]
+        default = tested.pop(node.missing_branch or 0)
+        for child, predicate in zip(tested, _other_branches(node, fields), strict=True):
+            child[0] = predicate
+        element.extend([*tested, default])
+    return made[0]
+
+
+def _other_branches(node: TreeNode, fields: Fields) -> list[Element]:
+    """The predicates of the branches that missing values do not take."""
+    if node.listed is None:
+        return [_off_the_missing_side(node, fields)]
+    return [
+        tag("SimplePredicate", field=node.column or "", operator="equal", value=value)
+        for branch, value in enumerate(node.listed)
+        if branch != node.others
+    ]
 
 
 def _off_the_missing_side(node: TreeNode, fields: Fields) -> Element:

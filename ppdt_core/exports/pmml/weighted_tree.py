@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from ppdt_core.exports.pmml.elements import apply, ref, tag
 from ppdt_core.exports.pmml.fields import Fields
-from ppdt_core.model.counts import majority
+from ppdt_core.exports.pmml.sided_trees import counted_leaf
 from ppdt_core.model.forest import Forest, TreeNode, children_in, missing_parts
 from ppdt_core.model.paths import Category, Condition, places
 
@@ -56,9 +56,5 @@ def _part(condition: Condition, share: float, fields: Fields) -> Element:
 
 
 def _one_leaf(root: TreeNode, fields: Fields) -> Element:
-    counts = (
-        tag("ScoreDistribution", value=name, recordCount=count)
-        for name, count in zip(fields.classes, root.counts or (), strict=True)
-    )
-    leaf = tag("Node", tag("True"), *counts, score=fields.classes[majority(root.counts or ())])
+    leaf = counted_leaf(root.counts or (), fields)
     return tag("TreeModel", fields.schema(), fields.output(), leaf, functionName="classification")

@@ -1,30 +1,29 @@
-"""One tree's number for a row, where each test has a side that missing values take."""
+"""What one tree gives for a row, where each test names the branch that missing values take."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ppdt_core.exports.sql.spelling import Spelling
 from ppdt_core.model.forest import Forest, Missing, Nodes, TreeNode, children_in
 
 
-def sided_formula(forest: Forest, tree: Nodes, spelling: Spelling, nesting: int) -> str:
-    """At most `nesting` CASEs enclose each other in it."""
+def sided_formula(
+    forest: Forest, tree: Nodes, leaves: Mapping[int, str], spelling: Spelling, nesting: int
+) -> str:
+    """`leaves` has each leaf's SQL, by its number. At most `nesting` CASEs enclose each other."""
     children = children_in(tree)
 
     def cases(number: int, depth: int) -> Iterator[tuple[list[str], str]]:
-        """Tests and the score if all hold. The first such case counts, and the last has no test."""
+        """Tests and the result if all hold. The first such case counts. The last has no test."""
         while children[number]:
-            # A comparison with NULL is not true, so ELSE is the side that missing values take.
-            left, right = children[number]
-            test = _off_the_missing_side(forest, tree[number], spelling)
-            if tree[number].missing is Missing.LEFT:
-                taken, number = right, left
-            else:
-                taken, number = left, right
-            if depth < nesting:
-                yield [test], value(taken, depth + 1)
-            else:
-                yield from (([test, *tests], score) for tests, score in cases(taken, depth))
-        yield [], spelling.number(tree[number].score or 0.0)
+            # A comparison with NULL is not true, so ELSE is the branch that missing values take.
+            node, branches = tree[number], list(children[number])
+            number = branches.pop(node.missing_branch or 0)
+            for taken, test in zip(branches, _other_branches(forest, node, spelling), strict=True):
+                if depth < nesting:
+                    yield [test], value(taken, depth + 1)
+                else:
+                    yield from (([test, *tests], score) for tests, score in cases(taken, depth))
+        yield [], leaves[number]
 
     def value(number: int, depth: int) -> str:
         *tested, (_, otherwise) = cases(number, depth)
@@ -37,8 +36,15 @@ def sided_formula(forest: Forest, tree: Nodes, spelling: Spelling, nesting: int)
     return value(0, 1)
 
 
+def _other_branches(forest: Forest, node: TreeNode, spelling: Spelling) -> list[str]:
+    """The conditions of the branches that missing values do not take."""
+    if node.listed is None:
+        return [_off_the_missing_side(forest, node, spelling)]
+    name = node.column or ""
+    return [spelling.equals(name, each) for k, each in enumerate(node.listed) if k != node.others]
+
+
 def _off_the_missing_side(forest: Forest, node: TreeNode, spelling: Spelling) -> str:
-    """The condition of the branch that missing values do not take."""
     name = node.column or ""
     if node.threshold is not None:
         operator = ">" if node.missing is Missing.LEFT else "<="

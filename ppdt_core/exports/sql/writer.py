@@ -5,9 +5,10 @@ formula of the table's columns.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ppdt_core.exports.scoring import LARGEST_SCORE, PREDICTED, knockout, probability_name
 from ppdt_core.exports.sql.dialects import DIALECTS, Dialect
@@ -15,8 +16,9 @@ from ppdt_core.exports.sql.forks import forks_of
 from ppdt_core.exports.sql.sided_trees import sided_formula
 from ppdt_core.exports.sql.spelling import InDoubles, Spelling, chained
 from ppdt_core.exports.sql.weighted_trees import WeightedFormula
+from ppdt_core.model import prediction
 from ppdt_core.model.counts import EPSILON
-from ppdt_core.model.forest import Forest
+from ppdt_core.model.forest import Forest, Nodes
 from ppdt_core.model.links import LinkFunction
 
 # A link function, or a subquery, takes as much of a parser's room as this many CASEs.
@@ -31,7 +33,9 @@ def as_sql(forest: Forest) -> str:
     """`predicted` alone, as one expression that DuckDB and SQLite both run."""
     spelling = InDoubles() if forest.is_regression else Spelling()
     room = DIALECTS["sqlite"].nesting
-    if len(forest.classes) > 2:
+    if forest.is_whole_row_tree:
+        predicted = _leafs_class(forest, spelling, room)
+    elif len(forest.classes) > 2:
         predicted = Formulas(forest, spelling, room - _SUBQUERY_NESTING).predicted_by_subquery()
     else:
         # With two classes or fewer, each side of the knockout is a single term.
@@ -44,10 +48,14 @@ def as_select_list(forest: Forest, dialect: Dialect) -> str:
     from ppdt_core.exports.sql.dialect_spelling import DialectSpelling
 
     spelling = DialectSpelling(dialect)
-    knockout_levels = max(len(forest.classes) - 1, 0).bit_length()
-    room = dialect.nesting - knockout_levels - (_LINK_NESTING if forest.is_boosted else 0)
-    formulas = Formulas(forest, spelling, max(1, room))
-    items = [formulas.predicted(spelling.greatest), *formulas.probabilities()]
+    if forest.is_whole_row_tree:
+        room = dialect.nesting
+        items = [_leafs_class(forest, spelling, room), *score_formulas(forest, spelling, room)]
+    else:
+        knockout_levels = max(len(forest.classes) - 1, 0).bit_length()
+        room = dialect.nesting - knockout_levels - (_LINK_NESTING if forest.is_boosted else 0)
+        formulas = Formulas(forest, spelling, max(1, room))
+        items = [formulas.predicted(spelling.greatest), *formulas.probabilities()]
     names = [PREDICTED, *map(probability_name, forest.classes)]
     named = (f"{item} AS {spelling.column(name)}" for item, name in zip(items, names, strict=True))
     return "\n".join([*spelling.renamings(forest.features()), ",\n".join(named)])
@@ -55,14 +63,34 @@ def as_select_list(forest: Forest, dialect: Dialect) -> str:
 
 def score_formulas(forest: Forest, spelling: Spelling, nesting: int) -> list[str]:
     """Each score before the link function. At most `nesting` CASEs enclose each other in one."""
+
+    def of_tree(tree: Nodes, numbers: Mapping[int, NDArray[np.float64]], place: int) -> str:
+        spelled = {leaf: spelling.number(float(each[place])) for leaf, each in numbers.items()}
+        return sided_formula(forest, tree, spelled, spelling, nesting)
+
+    if forest.is_whole_row_tree:
+        (tree,) = forest.trees
+        numbers = forest.leaf_values(tree)
+        return [of_tree(tree, numbers, place) for place in range(forest.score_count)]
     if not forest.is_boosted:
         formula = WeightedFormula(spelling, nesting)
         return [formula.of(forks_of(forest, one_class)) for one_class in np.eye(forest.score_count)]
     sums = []
     for score, baseline in enumerate(forest.baselines):
-        trees = [sided_formula(forest, tree, spelling, nesting) for tree in forest.trees_of(score)]
+        trees = [of_tree(tree, forest.leaf_values(tree), 0) for tree in forest.trees_of(score)]
         sums.append(chained([spelling.number(baseline), *trees]))
     return sums
+
+
+def _leafs_class(forest: Forest, spelling: Spelling, nesting: int) -> str:
+    """`predicted` for a tree that keeps rows whole, where one leaf decides."""
+    (tree,) = forest.trees
+    values = forest.leaf_values(tree)
+    winners = prediction.predicted(np.array(list(values.values()))).tolist()
+    classes = {
+        leaf: spelling.text(forest.classes[k]) for leaf, k in zip(values, winners, strict=True)
+    }
+    return sided_formula(forest, tree, classes, spelling, nesting)
 
 
 class Formulas:

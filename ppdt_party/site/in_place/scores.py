@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.exports.sql.dialects import dialect_named
+from ppdt_core.exports.sql.sided_trees import sided_formula
 from ppdt_core.exports.sql.spelling import Spelling, chained
 from ppdt_core.exports.sql.writer import score_formulas
 from ppdt_core.learning.nodes import Split
@@ -73,7 +74,13 @@ def _tally_whole_rows(view: View, tally: Tally, model: Forest) -> View | None:
         test = Multiway.of(view, Split(places[node.column], cut), has_gaps=True)
         return test.sql(list(map(leaf_below, children[number])), -1)
 
-    leaf, values, some_divide = leaf_below(0), model.leaf_values(tree), False
+    values, some_divide = model.leaf_values(tree), False
+    if model.is_whole_row_tree:
+        numbers = {number: str(number) for number in values}
+        nesting = dialect_named(view.db.dialect).nesting
+        leaf = sided_formula(model, tree, numbers, _ViewSpelling(view, model), nesting)
+    else:
+        leaf = leaf_below(0)
     for found, is_class in _grouped(view, [leaf], tally.classes):
         leaves = found[:, 0].astype(np.intp)
         whole = leaves >= 0

@@ -20,6 +20,7 @@ from tests.support.engines import needs_postgres, on_server
 from tests.support.reference import needs_reference
 from tests.support.tables import WEATHER
 from tests.support.trees import dated_tree, hostile_tree, train
+from tests.support.whole_rows import hostile_whole_rows
 
 TYPES = {str: "TEXT", float: "FLOAT8", datetime: "TIMESTAMP"}
 CONNECT = {"duckdb": duckdb.connect, "sqlite": lambda: sqlite3.connect(""), "postgres": on_server}
@@ -165,7 +166,7 @@ def test_size_grows_about_as_the_nodes_do(make, dialect):
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_every_dialect_reads_back_with_its_values(dialect):
     text = "x'); \"--\\"
-    for model in (hostile_tree(text), hostile_model(text)):
+    for model in (hostile_tree(text), hostile_model(text), hostile_whole_rows(text)):
         select = formatted(model, TreeFormat.SQL, dialect=dialect)
         [query] = sqlglot.parse(f"SELECT {select} FROM t", dialect)
         assert query.named_selects == ["predicted", *(f"p_{c}" for c in model.classes)]

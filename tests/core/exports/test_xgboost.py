@@ -33,7 +33,7 @@ from tests.support.reference import needs_reference
 from tests.support.tables import WEATHER, table_from
 from tests.support.trees import train
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*training did not see")
+pytestmark = pytest.mark.filterwarnings("ignore:.*the model does not name")
 
 TOLERANCE = 1e-5
 NOON = datetime(2024, 5, 1, 12)
