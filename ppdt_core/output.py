@@ -44,8 +44,8 @@ def require_form(
         )
     if boosted is False and form == TreeFormat.XGBOOST:
         raise ConfigError(
-            "One tree has no xgboost form, since XGBoost cannot send a missing value down every "
-            "branch.",
+            "One tree has no xgboost form, since XGBoost's tests have two branches and its leaves "
+            "one score.",
             fix="Use sql or pmml, or train with --boost 30.",
         )
     if form != TreeFormat.SQL and (scores or dialect is not None):

@@ -46,7 +46,7 @@ class ExportedModel:
 
         See `predict_proba` for the frame.
         """
-        return predictions(self._model, table_of(frame, self._features))
+        return predictions(self._model, table_of(frame, self._features, self._model.case_sensitive))
 
     def predict_proba(self, frame: Frame) -> NDArray[np.float64]:
         """(rows, classes) probabilities for a pandas data frame.
@@ -57,11 +57,13 @@ class ExportedModel:
         by its training rows.
         Raises DataError if a column is absent or holds another kind of value than in training.
         """
-        return probabilities(self._model, table_of(frame, self._features))
+        return probabilities(
+            self._model, table_of(frame, self._features, self._model.case_sensitive)
+        )
 
     def explain(self, frame: Frame) -> list[str]:
         """For each row, one tree's rule that applied, or the columns that moved its score most."""
-        return reasons(self._model, table_of(frame, self._features))
+        return reasons(self._model, table_of(frame, self._features, self._model.case_sensitive))
 
     def export(
         self, format: str = "text", *, scores: bool = False, dialect: str | None = None

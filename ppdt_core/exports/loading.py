@@ -48,6 +48,7 @@ _Checked = TypeVar("_Checked", bound=_Form)
 class _Header(_Form):
     version: int = JSON_VERSION
     label: str = "class"
+    case_sensitive: list[str] = Field(default_factory=list)
 
 
 def load_exported(path: Path) -> Forest:
@@ -192,11 +193,16 @@ def _one_tree(header: _Header, content: object) -> Forest:
     for test in tests:
         if isinstance(test, _Nominal):
             categories.setdefault(test.column, set()).update(test.branches)
+    if stray := sorted(set(header.case_sensitive) - set(categories)):
+        raise _MalformedError(
+            f"'case_sensitive' has {stray[0]!r}, which is no column of categories"
+        )
     return Forest(
         link=LinkFunction.PROPORTIONS,
         label=header.label,
         classes=classes,
         categories={name: tuple(sorted(values)) for name, values in categories.items()},
+        case_sensitive=tuple(header.case_sensitive),
         dates=tuple(sorted({test.column for test in tests if isinstance(test, _Dated)})),
         trees=(tree,),
     )

@@ -23,7 +23,10 @@ WHOLE_ROW_JSON_VERSION = 2
 def as_json(forest: Forest) -> dict[str, Any]:
     if not forest.is_boosted:
         version = WHOLE_ROW_JSON_VERSION if forest.is_whole_row_tree else JSON_VERSION
-        return {"version": version, "label": forest.label, **_nested_tree(forest)}
+        header: dict[str, Any] = {"version": version, "label": forest.label}
+        if forest.case_sensitive:
+            header["case_sensitive"] = list(forest.case_sensitive)
+        return header | _nested_tree(forest)
     names = forest.score_names
     return {
         "kind": BOOSTED_KIND,

@@ -19,6 +19,7 @@ from ppdt_core.model.links import LinkFunction
 from ppdt_core.model.schema import Feature, NominalFeature, Schema, named_features
 from ppdt_core.model.shape import children_of
 from ppdt_core.settings import Settings
+from ppdt_core.tables.table import has_two_spellings
 
 SHARE_MODULUS = 2**64
 Share = Annotated[int, Field(ge=0, lt=SHARE_MODULUS)]
@@ -156,6 +157,8 @@ class Forest(Settings):
     label: str = ""
     classes: tuple[str, ...] = ()  # in code point order; none in regression
     categories: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # of the nominal columns
+    # The columns in which training told two spellings apart, although `categories` do not show it.
+    case_sensitive: tuple[str, ...] = ()
     dates: tuple[str, ...] = ()  # the columns whose thresholds are days since 1970-01-01
     trees: tuple[tuple[TreeNode, ...], ...] = Field(min_length=1)  # boosted ones round by round
     # For each tree, the score that it adds to. One tree's vectors fill all scores, starting at 0.
@@ -172,11 +175,19 @@ class Forest(Settings):
         """The tests of `nodes` are of the schema's columns."""
         tree = tuple(nodes)
         categories, dates = _tested_columns(schema, [tree])
+        case_sensitive = (
+            each.name
+            for each in schema.features
+            if isinstance(each, NominalFeature)
+            and has_two_spellings(each.values)
+            and not has_two_spellings(categories.get(each.name, each.values))
+        )
         return cls(
             link=LinkFunction.PROPORTIONS,
             label=schema.label,
             classes=schema.classes,
             categories=categories,
+            case_sensitive=tuple(sorted(case_sensitive)),
             dates=tuple(sorted(dates)),
             trees=(tree,),
         )
@@ -328,6 +339,8 @@ class Forest(Settings):
     def _is_consistent(self) -> Self:
         if len(self.adds_to) != len(self.trees):
             raise ValueError("each tree needs a score to add to")
+        if not set(self.case_sensitive) <= set(self.categories):
+            raise ValueError("a case-sensitive column needs categories")
         for tree in self.trees:
             children_in(tree)  # raises unless the nodes form a tree
             for node in tree:

@@ -3,7 +3,7 @@
 import math
 import unicodedata
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from numbers import Real
@@ -34,7 +34,10 @@ class Frame(Protocol):
     def __len__(self) -> int: ...
 
 
-def table_of(frame: Frame, features: Sequence[Feature]) -> Table:
+def table_of(
+    frame: Frame, features: Sequence[Feature], case_sensitive: Collection[str] = ()
+) -> Table:
+    """In the `case_sensitive` columns, another spelling of a category is another value."""
     if not isinstance(frame, Frame):
         raise DataError(
             f"Expected a pandas data frame, not a {type(frame).__name__}.",
@@ -56,7 +59,7 @@ def table_of(frame: Frame, features: Sequence[Feature]) -> Table:
                 f"The data frame has several columns named {feature.name!r}, ignoring case.",
                 fix="Drop or rename all but one.",
             )
-        columns.append(_column(frame.iloc[:, position], feature))
+        columns.append(_column(frame.iloc[:, position], feature, feature.name in case_sensitive))
     return Table(len(frame), tuple(columns), None)
 
 
@@ -69,11 +72,13 @@ def _clean(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
-def _column(series: Any, feature: Feature) -> Column:
+def _column(series: Any, feature: Feature, case_sensitive: bool) -> Column:
     codes, distinct = series.factorize()  # NaN, None, NA and NaT get -1, the last entry below
     if isinstance(feature, NominalFeature):
         cells = distinct.tolist()
-        bins = np.array([*map(_Categories(feature).position, cells), MISSING], np.int32)
+        bins = np.array(
+            [*map(_Categories(feature, case_sensitive).position, cells), MISSING], np.int32
+        )
         unseen = [k for k, cell in enumerate(cells) if bins[k] == MISSING and not _is_blank(cell)]
         if unseen:
             count = int(np.isin(codes, unseen).sum())
@@ -139,8 +144,9 @@ def _truth(cell: object) -> float | None:
 class _Categories:
     """Finds the category that a cell was, before pandas turned "01" into 1 or "TRUE" into True."""
 
-    def __init__(self, feature: NominalFeature) -> None:
-        self._feature, self._spell = feature, speller(feature.values)
+    def __init__(self, feature: NominalFeature, case_sensitive: bool) -> None:
+        self._feature = feature
+        self._spell = speller(() if case_sensitive else feature.values)
         self._by_text = {value: position for position, value in enumerate(feature.values)}
         self._by_reading: dict[object, dict[object, list[int]]] = {}
 

@@ -30,6 +30,7 @@ def joined(pieces: Sequence[Forest]) -> Forest:
             label=with_class.label,
             classes=with_class.classes,
             categories={name: each for piece in pieces for name, each in piece.categories.items()},
+            case_sensitive=tuple(sorted({n for piece in pieces for n in piece.case_sensitive})),
             dates=tuple(sorted({name for piece in pieces for name in piece.dates})),
             trees=trees,
             adds_to=with_class.adds_to,

@@ -78,11 +78,14 @@ def open_for(settings: TableSettings, piece: Piece, owner: str = "the table") ->
     found = open_table(settings.model_copy(update={"columns": kinds | of_label}), kinds, owner)
     seen = {column_key(name): values for name, values in piece.forest.categories.items()}
     table = found.outline
-    warnings = _unseen(found, seen, settings.case_sensitive)
+    exact = set(seen if settings.case_sensitive else map(column_key, piece.forest.case_sensitive))
+    warnings = _unseen(found, seen, exact)
     table = replace(table, warnings=(*table.warnings, *warnings))
     if not settings.case_sensitive:
         features = tuple(
-            as_in_training(c, seen[column_key(c.name)]) if isinstance(c, NominalColumn) else c
+            as_in_training(c, seen[column_key(c.name)])
+            if isinstance(c, NominalColumn) and column_key(c.name) not in exact
+            else c
             for c in table.features
         )
         label = table.label and as_in_training(table.label, piece.forest.classes)
@@ -93,12 +96,14 @@ def open_for(settings: TableSettings, piece: Piece, owner: str = "the table") ->
 
 
 def _unseen(
-    dataset: Dataset, seen: Mapping[str, Sequence[str]], case_sensitive: bool
+    dataset: Dataset, seen: Mapping[str, Sequence[str]], exact: Collection[str]
 ) -> Iterator[str]:
+    """`exact` has the keys of the columns in which another spelling is another value."""
     for column in dataset.outline.features:
         if isinstance(column, NominalColumn):
-            known = set(categories := seen[column_key(column.name)])
-            spelled = column.values if case_sensitive else map(speller(categories), column.values)
+            key = column_key(column.name)
+            known = set(categories := seen[key])
+            spelled = column.values if key in exact else map(speller(categories), column.values)
             if unseen := [code for code, value in enumerate(spelled) if value not in known]:
                 cells = int(dataset.rows_by_category(column.name)[unseen].sum())
                 yield unseen_warning(column.name, cells, column.values[unseen[0]])

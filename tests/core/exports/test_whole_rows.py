@@ -1,6 +1,8 @@
 """One tree whose tests keep rows whole. Its SQL and PMML are scored with the other models'."""
 
+import html
 import json
+import warnings
 from dataclasses import replace
 
 import pandas as pd
@@ -10,10 +12,16 @@ from pydantic import ValidationError
 from ppdt_core.errors import DataError
 from ppdt_core.exports.pieces import piece_as_json, piece_as_text
 from ppdt_core.exports.render import as_json
+from ppdt_core.jobs.stored import Piece
+from ppdt_core.learning.nodes import Split, finished_tree
 from ppdt_core.model.forest import Forest, Missing, TreeNode
 from ppdt_core.model.joining import joined
+from ppdt_core.model.prediction import predictions
+from ppdt_core.model.schema import NominalFeature, Schema
 from ppdt_core.output import TreeFormat, formatted
+from ppdt_core.tables.reading import TableSettings
 from ppdt_miner import DecisionTree
+from ppdt_party.site.files import open_for
 from tests.support import whole_rows
 from tests.support.boosted_models import PRICES
 from tests.support.tables import WEATHER
@@ -75,7 +83,7 @@ def test_pictures_mark_the_branch():
     assert r'n0 -> n2 [label="flu\n(or other or missing)"]' in dot
     assert r'n2 -> n4 [label="<= 40\n(or missing)"]' in dot
     assert 'n2 -> n5 [label="> 40"]' in dot
-    for picture in (page, TREE._repr_svg_()):
+    for picture in map(html.unescape, (page, TREE._repr_svg_())):
         assert ">dx = flu (or other or missing)</text>" in picture
         assert ">age ≤ 40 (or missing)</text>" in picture
     assert "anything but cold, mumps" in page
@@ -94,6 +102,23 @@ def test_a_category_that_no_test_lists_is_nowhere():
     for text in (CLINIC.model_dump_json(), *(formatted(CLINIC, form) for form in FORMS)):
         assert "gout" in text
         assert "rare" not in text
+
+
+@pytest.mark.parametrize(("unlisted", "expected"), [("A", "yes"), ("c", "no")])
+def test_a_spelling_that_training_told_apart_stays_apart(tmp_path, unlisted, expected):
+    values = tuple(sorted([unlisted, "a", "b"]))
+    split = Split(0, categories=(values.index("a"), values.index("b")), largest=1)
+    root = whole_rows.fork(split, whole_rows.leaf(5, 0), whole_rows.leaf(0, 9))
+    tree = finished_tree(Schema((NominalFeature("x", values),), "class", ("no", "yes")), root)
+    (path := tmp_path / "rows.csv").write_text("x,class\nA,no\nb,yes\n")
+    facts = {"run": "r", "partition": "horizontal", "parties": ["p"], "training": {}}
+
+    at_a_party = open_for(TableSettings(path=path), Piece(**facts, forest=joined([tree])))
+    with warnings.catch_warnings(action="ignore"):
+        in_python = loaded(tmp_path, as_json(tree)).predict(pd.DataFrame({"x": ["A"]}))
+
+    assert predictions(tree, at_a_party.table())[0] == in_python[0] == expected
+    assert '"A"' not in tree.model_dump_json()
 
 
 def test_json_has_a_later_version_only_for_such_trees():
@@ -127,6 +152,7 @@ def test_a_tree_survives_a_file(tmp_path, tree):
         (lambda root, _: root.update(version=1), "no 'others' in version 1"),
         (lambda root, _: root.pop("version"), "no 'others' in version 1"),
         (lambda root, _: root.update(version=3), "reads 1 to 2"),
+        (lambda root, _: root.update(case_sensitive=["age"]), "'case_sensitive' has 'age'"),
         (lambda _, age: age.pop("missing"), "node 'flu', 'missing' must name one"),
         (lambda _, age: age.update(missing="left"), "'missing': input should be 'le' or 'gt'"),
         (lambda _, age: age["gt"]["branches"].pop("gout"), "only one branch"),
@@ -169,6 +195,7 @@ def changed(forest, number, **fields):
         (changed(CLINIC, 0, listed=("cold", "flu", "gout")), "not exactly those"),
         (changed(CLINIC, 1, others=0), "needs a column"),
         (CLINIC.model_dump() | {"dates": ("dx",)}, "which has categories"),
+        (CLINIC.model_dump() | {"case_sensitive": ("age",)}, "needs categories"),
         (changed(PRICES, 0, missing="with others"), "kind of model"),
         (changed(train(WEATHER), 0, weights=(1, 1)), "weights do not fit"),
     ],
