@@ -8,6 +8,7 @@ import numpy as np
 from ppdt_core.learning.boosting import public_tables
 from ppdt_core.learning.boosting.arithmetic import FACTOR_BITS, NODE_BITS, Arithmetic
 from ppdt_core.learning.boosting.candidates import Candidates, candidates_for
+from ppdt_party.boosting.floor import allowed_candidates, empty_bins_above
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.exact import all_set, entries_at, float_codes, rounded_down
 from ppdt_party.mpc.sharing.selection import keep_numbers, tournament
@@ -22,40 +23,47 @@ def best_tests(
     numeric: tuple[bool, ...],
     histograms: Shares,
     directions: XorShares | None,
-) -> XorShares:
-    """Labels of each node's winning candidate, by its number.
+    floor_sums: Shares | None,
+) -> Shares:
+    """The number of each node's winning candidate.
 
     1. [terms] are sums of runs of slots, from which every candidate's left side is made.
     2. One table gives each node's [reciprocal], and comparisons give each candidate's smaller side.
     3. The [factors] come from that side's share of the node, and the [distances] from how far
        its gradients are from their due. A candidate that is not allowed gets the factor 0.
     4. Their products meet in a tournament, in which the earlier of two equals stays.
+    5. Under a floor, a winning cut then moves up through half of the empty bins above it.
 
     Gives: the holders, shares of the (statistics, slots, nodes) histograms, and under --monotone of
     (2, columns) bits: whether the score may only rise with a column, and whether it may only fall.
-    Learns: nobody anything, until the caller reveals a label.
+    On horizontal data under a floor, also shares of the owners' `group_terms` added up.
+    Learns: nobody anything, until the caller reveals a number.
     """
-    race = _Race.of(engine, arithmetic, candidates_for(bins, numeric), histograms)
+    race = _Race.of(engine, arithmetic, candidates_for(bins, numeric), histograms, floor_sums)
     reciprocal, sides = engine.side_by_side(race.reciprocal, race.smaller_sides)
-    factors, distances = engine.side_by_side(
-        lambda: race.factors(sides, reciprocal),
-        lambda: race.distances(reciprocal, sides, directions),
+    (factors, distances), labels = engine.side_by_side(
+        lambda: engine.side_by_side(
+            lambda: race.factors(sides, reciprocal),
+            lambda: race.distances(reciprocal, sides, directions),
+        ),
+        race.labels,
     )
     ranks = engine.multiply_narrow(factors, FACTOR_BITS, distances)
 
     def is_higher(later: Shares, earlier: Shares) -> XorShares:
         return engine.is_negative(earlier[0] - later[0], arithmetic.gradient_bits + FACTOR_BITS + 2)
 
-    numbers = np.arange(len(ranks), dtype=np.min_scalar_type(len(ranks)))
-    labels = engine.constant_xor(numbers[:, None]).broadcast_to(ranks.shape)
-    _, winners = tournament(engine, ranks[None], labels[None], [len(ranks)], is_higher)
-    return winners.reshape(-1)
+    _, winners = tournament(engine, ranks[None], labels, [len(ranks)], is_higher)
+    places = range(len(ranks).bit_length())
+    bits = XorShares.stack([(winners[:, 0] >> place & 1).astype(np.uint8) for place in places])
+    worths = engine.constant([[[1 << place]] for place in places])
+    return keep_numbers(engine, bits, worths)[0].sum(axis=0).sum(axis=0)
 
 
 class _Sides(NamedTuple):
     smaller: Shares  # the Hessians on each candidate's smaller side
     left_is_smaller: XorShares
-    is_allowed: XorShares  # by the least Hessians and rows on either side
+    is_allowed: XorShares  # by the least Hessians and rows on either side, and by the floor
 
 
 @dataclass(frozen=True)
@@ -67,16 +75,36 @@ class _Race:
     candidates: Candidates
     terms: Shares  # (statistics, terms, nodes)
     whole: Shares  # (statistics, nodes)
+    rows_by_slot: Shares  # the last statistic, which only a floor uses
+    floor_sums: Shares | None
 
     @classmethod
     def of(
-        cls, engine: Engine, arithmetic: Arithmetic, candidates: Candidates, histograms: Shares
+        cls,
+        engine: Engine,
+        arithmetic: Arithmetic,
+        candidates: Candidates,
+        histograms: Shares,
+        floor_sums: Shares | None,
     ) -> "_Race":
         running = Shares.stack([Shares.concatenate([h.blank(1), h.cumsum()]) for h in histograms])
         terms = running[:, candidates.term_stops] - running[:, candidates.term_starts]
         sums = Shares.concatenate([terms, running[:, [candidates.first_column_slots]]], axis=1)
         sums[:2] = rounded_down(engine, sums[:2], arithmetic.dropped_bits)
-        return cls(engine, arithmetic, candidates, sums[:, :-1], sums[:, -1])
+        return cls(
+            engine, arithmetic, candidates, sums[:, :-1], sums[:, -1], histograms[-1], floor_sums
+        )
+
+    def labels(self) -> XorShares:
+        """(parts, candidates, nodes). A winner's parts add up to the number of the test to take."""
+        engine, count = self.engine, len(self.candidates)
+        numbers = np.arange(count, dtype=np.min_scalar_type(count))
+        own = engine.constant_xor(numbers[:, None]).broadcast_to((count, self.whole.shape[1]))
+        if self.arithmetic.floor == 1:
+            return own[None]
+        empty_bins = empty_bins_above(engine, self.arithmetic, self.candidates, self.rows_by_slot)
+        # Each cut has two candidates, one for each side that missing values can take.
+        return XorShares.stack([own, (empty_bins >> 1 << 1).astype(numbers.dtype.type)])
 
     def on_the_left(self, by_term: Shares) -> Shares:
         """Each candidate's sum of anything that is linear in the rows."""
@@ -106,14 +134,24 @@ class _Race:
             return _Sides(smaller, left_is_smaller, is_heavy)
 
         def by_rows() -> list[XorShares]:
-            if not arithmetic.counts_rows:
+            is_implied = self.floor_sums is not None and arithmetic.least_rows == arithmetic.floor
+            if is_implied or not arithmetic.counts_rows:
                 return []
             least = min(arithmetic.least_rows, arithmetic.rows)
             shortfall = engine.constant(least - 1) - lesser(2, arithmetic.row_bits)[0]
             return [engine.is_negative(shortfall, arithmetic.row_bits)]
 
-        sides, has_rows = engine.side_by_side(by_hessians, by_rows)
-        is_allowed = all_set(engine, XorShares.stack([sides.is_allowed, *has_rows]))
+        def by_floor() -> list[XorShares]:
+            if arithmetic.floor == 1:
+                return []
+            return allowed_candidates(
+                engine, arithmetic, self.candidates, self.rows_by_slot, self.floor_sums
+            )
+
+        sides, (has_rows, keeps_floor) = engine.side_by_side(
+            by_hessians, lambda: engine.side_by_side(by_rows, by_floor)
+        )
+        is_allowed = all_set(engine, XorShares.stack([sides.is_allowed, *has_rows, *keeps_floor]))
         is_allowed[0] = engine.negated(is_allowed.blank(1))[0]  # a node may always stay a leaf
         return sides._replace(is_allowed=is_allowed)
 

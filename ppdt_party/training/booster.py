@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from ppdt_core.disclosure.row import Disclosure
 from ppdt_core.learning.boosting.arithmetic import Arithmetic
-from ppdt_core.learning.boosting.candidates import TwoWay, candidates_for
+from ppdt_core.learning.boosting.candidates import Candidates, TwoWay, candidates_for
 from ppdt_core.learning.boosting.formulas import shape_of
 from ppdt_core.learning.boosting.growth import GrownTree, Rows, Tests, grow_trees, repeating
 from ppdt_core.model.forest import Forest, NodeShares, Scales, TreeNode
 from ppdt_party.boosting import node_values
 from ppdt_party.boosting.best_tests import best_tests
+from ppdt_party.boosting.floor import unless_too_few
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
@@ -38,6 +39,15 @@ class SharedRows(Protocol[Rows]):
 
     def totals(self, nodes: Sequence[Rows]) -> Shares:
         """(statistics, nodes): the same, over all of each node's rows."""
+
+    def floor_sums(self, nodes: Sequence[Rows], candidates: Candidates) -> Shares | None:
+        """The owners' `group_terms` added up, once the nodes' level has its histograms.
+
+        It is None without a floor, and on vertical data, where the number of rows is enough.
+        """
+
+    def sample_floor_sums(self, root: Rows) -> Shares | None:
+        """The same for the `floor_terms` of one group: all the rows of this round's sample."""
 
     def divide(self, requests: Sequence[tuple[Rows, TwoWay]]) -> list[tuple[Rows, Rows]]: ...
 
@@ -100,6 +110,11 @@ class Booster(Generic[Rows]):
         tests: list[Tests] = [tree.tests for tree in grown]
 
         sums = self._sums_of(grown)
+        if self._arithmetic.floor > 1 and self._arithmetic.is_sampled:
+            floor_sums = self._rows.sample_floor_sums(roots[0].rows)
+            blank = partial(unless_too_few, self._engine, self._arithmetic, sums, floor_sums)
+            if (kept := self._engine.among_holders(blank)) is not None:
+                sums = kept
         work = partial(
             node_values.values_and_covers,
             self._engine,
@@ -144,17 +159,20 @@ class Booster(Generic[Rows]):
             node.sums = node.histogram[:, : candidates.first_column_slots].sum(axis=1)
             histograms.append(node.histogram)
 
-        def score() -> XorShares:
-            step = max(1, CANDIDATES_AT_ONCE // len(candidates))
-            batches = (histograms[first : first + step] for first in range(0, len(nodes), step))
-            search = partial(best_tests, engine, self._arithmetic, *self._columns)
-            labels = [search(Shares.stack(batch, axis=-1), self._directions) for batch in batches]
-            return XorShares.concatenate(labels).astype(np.uint32)
-
-        labels = engine.among_holders(score)
-        if labels is None:
-            labels = XorShares.zeros(len(nodes), word=np.uint32)
-        (winners,) = reveal(engine, self._winners, self._followers, labels)
+        numbers, step = Shares.zeros(len(nodes)), max(1, CANDIDATES_AT_ONCE // len(candidates))
+        for batch in (slice(first, first + step) for first in range(0, len(nodes), step)):
+            search = partial(
+                best_tests,
+                engine,
+                self._arithmetic,
+                *self._columns,
+                Shares.stack(histograms[batch], axis=-1),
+                self._directions,
+                self._rows.floor_sums([node.rows for node in nodes[batch]], candidates),
+            )
+            if (best := engine.among_holders(search)) is not None:
+                numbers[batch] = best
+        (winners,) = reveal(engine, self._winners, self._followers, numbers)
         return [candidates.tests[winner] for winner in winners.tolist()]
 
     def _divide(

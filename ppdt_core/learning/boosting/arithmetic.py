@@ -42,6 +42,7 @@ class Arithmetic:
     subsample: float = 1
     # No row weighs more than 2 to this power, before classes are weighed. None: every row weighs 1.
     weight_exponent: int | None = None
+    floor: int = 1  # above 1, the rules of floor.py apply
 
     @property
     def is_regression(self) -> bool:
@@ -133,9 +134,11 @@ class Arithmetic:
 
     @property
     def counts_rows(self) -> bool:
-        """Whether `least_rows` needs a third sum, because `least_hessian` does not ensure it."""
+        """Whether the floor or `least_rows` needs a third sum, for which Hessians will not do."""
         if self.least_rows == 1 or self._hessian_is_a_count:
             return False
+        if self.floor > 1:
+            return True
         largest_hessian = 0.26 if self.link is LinkFunction.LOGISTIC else 0.52
         return self.is_weighted or self.min_child_weight <= (self.least_rows - 1) * largest_hessian
 
@@ -143,6 +146,11 @@ class Arithmetic:
     def statistics(self) -> int:
         """How many sums a node has: gradients, Hessians and perhaps rows."""
         return 3 if self.counts_rows else 2
+
+    @property
+    def row_shift(self) -> int:
+        """Under a floor, a node's last sum is its number of rows, times 2 to this power."""
+        return UNIT_BITS if self._hessian_is_a_count else 0
 
     @property
     def largest_leaf(self) -> int:

@@ -34,6 +34,7 @@ class Candidates:
         widths = np.array(bins, np.intp) + 1
         self._starts = np.cumsum(widths) - widths
         self.slots = int(widths.sum())
+        self.missing_slots = self._starts + widths - 1
         tests = [
             test
             for column, (count, ordered) in enumerate(zip(bins, numeric, strict=True))
@@ -43,6 +44,12 @@ class Candidates:
         self.columns = np.array([0, *(test.column for test in tests)], np.intp)
         # A test for a missing value has no cut or category, and no monotone constraint binds it.
         self.has_operand = np.array([False, *(test.stop > 0 for test in tests)], np.bool_)
+        self.is_cut = self.has_operand & np.array(numeric, np.bool_)[self.columns]
+        # The first slot that a cut sends right. The next cut up is two candidates further on.
+        self.slots_above = self._starts[self.columns] + [0, *(test.stop for test in tests)]
+        # If no row lacks the value, missing ones go left at a cut and right at a category.
+        missing_left = np.array([False, *(test.missing_left for test in tests)], np.bool_)
+        self.moves_missing = self.has_operand & (missing_left != self.is_cut)
 
         # Term k is the sum of the slots from term_starts[k] up to term_stops[k]. Term 0 is empty.
         terms = {(0, 0): 0}

@@ -17,7 +17,9 @@ from ppdt_core.learning.boosting.arithmetic import (
     Arithmetic,
 )
 from ppdt_core.learning.boosting.candidates import Candidates, TwoWay
+from ppdt_core.learning.boosting.floor import allowed_candidates, centred, group_terms
 from ppdt_core.learning.boosting.public_tables import Divisor
+from ppdt_core.learning.floor import keeps_floor
 from ppdt_core.model.links import LinkFunction
 from ppdt_core.model.shape import children_of
 
@@ -79,9 +81,9 @@ def gradients(arithmetic: Arithmetic, scores: Numbers, targets: Numbers) -> tupl
 
 
 def best_tests(
-    arithmetic: Arithmetic, candidates: Candidates, histograms: Numbers, directions: Numbers
+    arithmetic: Arithmetic, candidates: Candidates, by_party: Numbers, directions: Numbers
 ) -> list[TwoWay | None]:
-    """Each node's test, from (statistics, slots, nodes) sums.
+    """Each node's test, from (parties, statistics, slots, nodes) sums.
 
     `directions` has 1 for a column with which the score may only rise, -1 for one with which it
     may only fall, and otherwise 0.
@@ -96,6 +98,7 @@ def best_tests(
     larger side would give the same number, but with far more of that division's rounding error.
     Candidate 0 gets the rank of a gain of 0, so a node stays a leaf unless some test gains.
     """
+    histograms = by_party.sum(axis=0)
     running = np.pad(histograms.cumsum(axis=1), ((0, 0), (1, 0), (0, 0)))
     terms = running[:, candidates.term_stops] - running[:, candidates.term_starts]
     whole = running[:, candidates.first_column_slots]
@@ -120,13 +123,20 @@ def best_tests(
     is_allowed = smaller >= arithmetic.least_hessian
     if arithmetic.counts_rows:
         is_allowed &= np.minimum(left[2], right[2]) >= arithmetic.least_rows
+    if arithmetic.floor > 1:
+        own_rows = by_party[:, -1] >> arithmetic.row_shift
+        sums = np.sum([group_terms(candidates, own, arithmetic.floor) for own in own_rows], axis=0)
+        is_allowed &= allowed_candidates(candidates, keeps_floor(sums, arithmetic.floor))
     # More than its due of the gradients gives the left side the lower value.
     rises = np.where(excess < 0, -1, 1)
     binding = directions[candidates.columns] * candidates.has_operand
     is_allowed &= binding[:, None] != -rises
     is_allowed[0] = True
     ranks = np.where(is_allowed, (np.abs(excess) >> NODE_BITS) * factors, 0)
-    return [candidates.tests[winner] for winner in ranks.argmax(axis=0).tolist()]
+    winners = ranks.argmax(axis=0).tolist()
+    if arithmetic.floor == 1:
+        return [candidates.tests[winner] for winner in winners]
+    return [centred(candidates, *each) for each in zip(winners, histograms[-1].T, strict=True)]
 
 
 def node_values(

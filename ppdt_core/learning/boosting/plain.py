@@ -1,6 +1,7 @@
 """Boosting on one table in the clear: what a secure run is checked against."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,17 @@ from ppdt_core.learning.boosting.arithmetic import (
 )
 from ppdt_core.learning.boosting.bins import spread_feature
 from ppdt_core.learning.boosting.candidates import TwoWay, candidates_for
+from ppdt_core.learning.boosting.floor import rare_class, too_few_to_train
 from ppdt_core.learning.boosting.formulas import Numbers
 from ppdt_core.learning.boosting.growth import Tests, grow_trees
-from ppdt_core.learning.boosting.rows import RowsInMemory, ScoredRows
+from ppdt_core.learning.boosting.rows import NodeRows, RowsInMemory, ScoredRows
 from ppdt_core.learning.boosting.setup import (
     arithmetic_for,
     directions_of,
     require_monotone_columns,
 )
 from ppdt_core.learning.boosting.trees import named_test, scales_of
+from ppdt_core.learning.floor import floor_terms, keeps_floor
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.plain import require_trainable
 from ppdt_core.learning.sampling import Dice, sampling_keys
@@ -69,7 +72,23 @@ def boost(
     if is_held_out is not None:
         wanted = wanted.without(is_held_out)
     rows = RowsInMemory(arithmetic, [feature.bins for feature in features], bins, wanted, dice)
-    return boost_rows(schema, rows, arithmetic, options, exponent)
+    if arithmetic.floor == 1:
+        return boost_rows(schema, rows, arithmetic, options, exponent)
+    _require_floor(table, wanted.weights > 0, rows.class_rows(), arithmetic.floor)
+    owned = [] if table.parties is None else [table.parties == k for k in np.unique(table.parties)]
+    parts = [partial(NodeRows.among, is_kept=is_own) for is_own in owned]
+    return boost_rows(schema, rows, arithmetic, options, exponent, parts)
+
+
+def _require_floor(
+    table: Table, is_used: NDArray[np.bool_], class_rows: Numbers, floor: int
+) -> None:
+    by_party = table.parties is not None
+    own_rows = [is_used.sum()] if table.parties is None else np.bincount(table.parties[is_used])
+    if not keeps_floor(floor_terms(own_rows, floor).sum(axis=1), floor):
+        raise too_few_to_train(floor, by_party=by_party)
+    if by_party and ((class_rows > 0) & (class_rows < floor)).any():
+        raise rare_class(floor)
 
 
 def boost_rows(
@@ -78,7 +97,10 @@ def boost_rows(
     arithmetic: Arithmetic,
     options: TrainingOptions,
     outcome_exponent: int,
+    parts: Sequence[Callable[[Any], Any]] = (),
 ) -> Forest:
+    """If the rows are several parties', `parts` gives each party's rows among those of a node."""
+    parts = parts or [lambda node: node]
     require_monotone_columns(options, [feature.name for feature in schema.features])
     directions = directions_of(options, schema.features)
     candidates = candidates_for(
@@ -89,11 +111,19 @@ def boost_rows(
 
     def search(nodes: Sequence[Any]) -> Tests:
         tests: list[TwoWay | None] = []
-        step = max(1, _CELLS_AT_ONCE // len(candidates))
+        step = max(1, _CELLS_AT_ONCE // (len(candidates) * len(parts)))
         for first in range(0, len(nodes), step):
-            histograms = rows.histograms(nodes[first : first + step])
-            tests += formulas.best_tests(arithmetic, candidates, histograms, directions)
+            batch = nodes[first : first + step]
+            by_party = np.stack([rows.histograms(list(map(part, batch))) for part in parts])
+            tests += formulas.best_tests(arithmetic, candidates, by_party, directions)
         return tests
+
+    def has_too_small_sample(root: Any) -> bool:
+        if arithmetic.floor == 1 or not arithmetic.is_sampled:
+            return False
+        own_rows = rows.totals([part(root) for part in parts])[-1] >> arithmetic.row_shift
+        sums = floor_terms(own_rows, arithmetic.floor).sum(axis=1)
+        return not keeps_floor(sums, arithmetic.floor)
 
     def divide(requests: Sequence[tuple[Any, TwoWay]]) -> list[tuple[Any, Any]]:
         return [rows.divide(node, test) for node, test in requests]
@@ -119,9 +149,11 @@ def boost_rows(
     trees = []
     for number in range(arithmetic.rounds):
         grown = grow_trees(rows.roots(number), options.boosted_depth, search, divide)
-        values = []
+        values, is_void = [], has_too_small_sample(grown[0].nodes[0])
         for tree in grown:
             sums = rows.totals(tree.nodes)
+            if is_void:
+                sums = np.zeros_like(sums)
             values.append(formulas.node_values(arithmetic, tree.tests, sums, directions))
             trees.append(named(tree.tests, sums, values[-1]))
         rows.add([tree.tests for tree in grown], values)

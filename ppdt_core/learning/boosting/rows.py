@@ -21,6 +21,9 @@ class ScoredRows(Protocol[Rows]):
     def target_totals(self) -> Numbers:
         """The totals that `formulas.baselines` takes."""
 
+    def class_rows(self) -> Numbers:
+        """How many rows each class has. In regression, all rows are of one class."""
+
     def weigh_classes(self, class_weights: Numbers) -> None:
         """Multiply each row's weight by its class's, and round off `CLASS_WEIGHT_BITS`."""
 
@@ -46,6 +49,10 @@ class NodeRows(NamedTuple):
     score: int  # which of the round's trees the node is in
     positions: NDArray[np.intp]
 
+    def among(self, is_kept: NDArray[np.bool_]) -> "NodeRows":
+        """`is_kept` has an entry for every row of the table."""
+        return NodeRows(self.score, self.positions[is_kept[self.positions]])
+
 
 class RowsInMemory:
     def __init__(
@@ -68,6 +75,12 @@ class RowsInMemory:
         totals = np.zeros(self._arithmetic.classes, np.int64)
         np.add.at(totals, self._targets, self._weights)
         return totals
+
+    def class_rows(self) -> Numbers:
+        used = self._targets[self._weights > 0]
+        if self._arithmetic.is_regression:
+            return np.array([len(used)])
+        return np.bincount(used, minlength=self._arithmetic.classes)
 
     def weigh_classes(self, class_weights: Numbers) -> None:
         products = self._weights * class_weights[self._targets]

@@ -43,6 +43,7 @@ def arithmetic_for(
         least_rows=max(options.min_leaf, options.min_branch),
         subsample=_stated_or(options.subsample, 1),
         weight_exponent=weight_exponent,
+        floor=options.min_branch,
     )
 
 

@@ -68,6 +68,15 @@ class RowsInPlace:
             totals[target] = weight
         return totals
 
+    def class_rows(self) -> Numbers:
+        db, rows = self._view.db, self._weighed(self._view, ()).relation
+        if self._arithmetic.is_regression:
+            return np.array(db.rows(f"SELECT COUNT(*) FROM {rows}")[0], np.int64)
+        counts = np.zeros(self._arithmetic.classes, np.int64)
+        for target, count in db.rows(f"SELECT target, COUNT(*) FROM {rows} GROUP BY target"):
+            counts[target] = count
+        return counts
+
     def weigh_classes(self, class_weights: Numbers) -> None:
         self._class_weights = class_weights
 

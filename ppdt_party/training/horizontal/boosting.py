@@ -5,7 +5,8 @@ are shared, and none is opened.
 
     Phase          Step                   What is opened, to every owner
     load           agree_on_scale         powers of 4 above the largest weight and outcome
-    new_model      HorizontalBoosting     where each score starts, and any weights of classes
+    new_model      _require_floor         whether the rows, and each class's, are enough
+                   HorizontalBoosting     where each score starts, and any weights of classes
     advance,       Booster._search        each node's test
     once a round   _PooledRows.add        each leaf's value
     finish         require_same           a digest of the model
@@ -27,7 +28,8 @@ from ppdt_core.learning.boosting.arithmetic import (
     outcome_exponent_for,
     weight_exponent_for,
 )
-from ppdt_core.learning.boosting.candidates import TwoWay
+from ppdt_core.learning.boosting.candidates import Candidates, TwoWay
+from ppdt_core.learning.boosting.floor import group_terms, rare_class, too_few_to_train
 from ppdt_core.learning.boosting.formulas import Numbers
 from ppdt_core.learning.boosting.growth import GrownTree
 from ppdt_core.learning.boosting.rows import ScoredRows
@@ -36,6 +38,7 @@ from ppdt_core.learning.boosting.setup import (
     directions_of,
 )
 from ppdt_core.learning.boosting.trees import named_test, scales_of
+from ppdt_core.learning.floor import floor_terms
 from ppdt_core.learning.suitability import uneven_weights, weight_unit
 from ppdt_core.limits import MAX_PARTIES
 from ppdt_core.metrics.folds import require_training_rows
@@ -44,9 +47,10 @@ from ppdt_core.model.schema import NumericFeature, Schema
 from ppdt_core.model.shape import ShapeNode
 from ppdt_party.boosting import baselines
 from ppdt_party.mpc.sharing.engine import Engine
+from ppdt_party.mpc.sharing.exact import all_set
 from ppdt_party.mpc.sharing.reveal import reveal
-from ppdt_party.mpc.sharing.shares import Shares
-from ppdt_party.mpc.sharing.votes import anyone_objects, sums_are_positive
+from ppdt_party.mpc.sharing.shares import Shares, XorShares
+from ppdt_party.mpc.sharing.votes import anyone_objects, group_keeps_floor, sums_are_positive
 from ppdt_party.mpc.sharing.words import words
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.training.booster import Booster, direction_bits, with_shares
@@ -136,11 +140,14 @@ class HorizontalBoosting:
         """
         self._engine, self._job, self._schema, self._scale = engine, job, schema, scale
         arithmetic, options = scale.arithmetic, job.training
-        self._rows = _PooledRows(engine, own)
+        self._rows = _PooledRows(engine, arithmetic, own)
         totals = own.target_totals()
-        weight = totals[:1] if options.is_regression else totals
-        # The vote asks whether anyone has a row, and shows no more than that.
-        require_training_rows(anyone_objects(engine, bool(weight.any())))
+        if arithmetic.floor > 1:
+            _require_floor(engine, own.class_rows(), arithmetic.floor)
+        else:
+            weight = totals[:1] if options.is_regression else totals
+            # The vote asks whether anyone has a row, and shows no more than that.
+            require_training_rows(anyone_objects(engine, bool(weight.any())))
         if options.class_weight:
             own.weigh_classes(self._open(baselines.class_weights, totals, arithmetic.classes))
             totals = own.target_totals()
@@ -209,26 +216,84 @@ class HorizontalBoosting:
         return opened.view(np.int64)
 
 
+def _require_floor(engine: Engine, class_rows: Numbers, floor: int) -> None:
+    """Gives: each owner, its rows of each class.
+
+    Learns: each owner, whether all the rows keep the floor and then whether some class has rows,
+    but fewer than the floor. Either stops the run. Nobody learns whose rows or which class.
+    """
+    if not group_keeps_floor(engine, int(class_rows.sum()), floor):
+        raise too_few_to_train(floor, by_party=True)
+    pooled = engine.pool(words(np.minimum(class_rows, floor)))
+    has_rare = XorShares.zeros(1, word=np.uint8)
+    if engine.computes:
+        differences = Shares.stack([-pooled, pooled - engine.constant(floor)])
+        bits = engine.is_negative(differences, (MAX_PARTIES * floor).bit_length())
+        is_rare = engine.all_of(list(bits))
+        has_rare = engine.negated(all_set(engine, engine.negated(is_rare)[:, None]))
+    if reveal(engine, catalogue.general.STATUS, engine.owners, has_rare)[0].item():
+        raise rare_class(floor)
+
+
+@dataclass(eq=False)
+class _OwnNode:
+    """An owner's rows at a node, with what the floor needs to know of them."""
+
+    rows: Any
+    by_slot: Numbers | None = None  # how many they are, once the node has been counted
+    rest_of: "tuple[_OwnNode, _OwnNode] | None" = None  # a right child's parent and sibling
+
+    def rows_by_slot(self) -> Numbers:
+        if self.rest_of:
+            parent, sibling = self.rest_of
+            self.by_slot, self.rest_of = parent.rows_by_slot() - sibling.rows_by_slot(), None
+        assert self.by_slot is not None  # roots and left children are always counted
+        return self.by_slot
+
+
 class _PooledRows:
     """The `SharedRows` of a horizontal training: each owner's sums, added up on shares."""
 
-    def __init__(self, engine: Engine, own: ScoredRows[Any]) -> None:
+    def __init__(self, engine: Engine, arithmetic: Arithmetic, own: ScoredRows[Any]) -> None:
         self._engine, self._own = engine, own
+        self._floor, self._row_shift = arithmetic.floor, arithmetic.row_shift
         self.values: list[Numbers] = []  # of each tree's nodes, with 0 at a test
 
-    def roots(self, number: int) -> list[Any]:
-        return self._own.roots(number)
+    def roots(self, number: int) -> list[_OwnNode]:
+        return list(map(_OwnNode, self._own.roots(number)))
 
-    def histograms(self, nodes: Sequence[Any]) -> Shares:
-        return self._engine.pool(words(self._own.histograms(nodes)))
+    def histograms(self, nodes: Sequence[_OwnNode]) -> Shares:
+        own = self._own.histograms([node.rows for node in nodes])
+        if self._floor > 1:
+            for node, by_slot in zip(nodes, own[-1].T >> self._row_shift, strict=True):
+                node.by_slot = by_slot
+        return self._engine.pool(words(own))
 
-    def totals(self, nodes: Sequence[Any]) -> Shares:
-        return self._engine.pool(words(self._own.totals(nodes)))
+    def totals(self, nodes: Sequence[_OwnNode]) -> Shares:
+        return self._engine.pool(words(self._own.totals([node.rows for node in nodes])))
 
-    def divide(self, requests: Sequence[tuple[Any, TwoWay]]) -> list[tuple[Any, Any]]:
-        return [self._own.divide(node, test) for node, test in requests]
+    def floor_sums(self, nodes: Sequence[_OwnNode], candidates: Candidates) -> Shares | None:
+        """The terms are capped, so each owner must subtract a sibling's rows before it caps."""
+        if self._floor == 1:
+            return None
+        by_slot = np.stack([node.rows_by_slot() for node in nodes], axis=1)
+        return self._engine.pool(words(group_terms(candidates, by_slot, self._floor)))
 
-    def add(self, trees: Sequence[GrownTree[Any]], values: Shares) -> None:
+    def sample_floor_sums(self, root: _OwnNode) -> Shares:
+        own_rows = self._own.totals([root.rows])[-1] >> self._row_shift
+        return self._engine.pool(words(floor_terms(own_rows, self._floor)))
+
+    def divide(
+        self, requests: Sequence[tuple[_OwnNode, TwoWay]]
+    ) -> list[tuple[_OwnNode, _OwnNode]]:
+        pairs = []
+        for node, test in requests:
+            left, right = map(_OwnNode, self._own.divide(node.rows, test))
+            right.rest_of = node, left
+            pairs.append((left, right))
+        return pairs
+
+    def add(self, trees: Sequence[GrownTree[_OwnNode]], values: Shares) -> None:
         """Gives: the holders, every node's [value]. Learns: each owner, those of the leaves."""
         engine = self._engine
         leaves = np.flatnonzero([test is None for tree in trees for test in tree.tests])

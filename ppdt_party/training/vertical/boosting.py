@@ -7,7 +7,7 @@ each row reaches, all sums and all leaves stay shared between the holders.
     load           share_directions     nothing
                    SharedBins           nothing
                    SharedTargets.of     nothing
-    new_model      _start               nothing
+    new_model      _start               whether there are enough rows, to the holders
     advance,       Booster._search      each node's test, as serial numbers, to the holders
     once a round   SharedScoredRows     nothing
     finish         hand_out_trees       the shapes and its own tests, to each owner
@@ -25,6 +25,7 @@ from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.boosting.arithmetic import DRAW_BITS, Arithmetic
 from ppdt_core.learning.boosting.candidates import TwoWay
+from ppdt_core.learning.boosting.floor import too_few_to_train
 from ppdt_core.learning.boosting.growth import Tests
 from ppdt_core.learning.boosting.setup import arithmetic_for, directions_of
 from ppdt_core.learning.boosting.trees import named_test, scales_of
@@ -142,7 +143,7 @@ class BoostingColumns:
         return engine.among_holders(lambda: kept.sums(exponent) if kept else None)
 
     def _start(self, journal: Journal) -> Holding:
-        """Learns: the holders, whether there is any row to train on.
+        """Learns: the holders, whether the rows to train on keep the floor.
 
         1. Under --class-weight, each class's [total] gives its [weight].
         2. The [totals] give the [baselines], at which every row's [scores] start.
@@ -152,15 +153,16 @@ class BoostingColumns:
         arithmetic, bins, targets, out_of_fold = self.table
         if self.fold:
             targets = targets.without(self.fold.held)
+        shortfall = engine.constant(arithmetic.floor - 1) - targets.used_rows(engine)
+        (opened,) = reveal(
+            engine, catalogue.general.STATUS, engine.holders, engine.is_negative(shortfall)
+        )
+        if arithmetic.floor > 1 and not opened.item():
+            raise too_few_to_train(arithmetic.floor, by_party=False)
+        require_training_rows(opened.item(), in_fold=self.fold is not None)
         if options.class_weight:
             targets = targets.balanced(engine, arithmetic)
-        totals = targets.totals(engine, arithmetic)
-        weight = totals[None, : arithmetic.classes or 1].sum(axis=1)
-        has_rows = reveal(
-            engine, catalogue.general.STATUS, engine.holders, engine.is_negative(-weight)
-        )
-        require_training_rows(has_rows[0].item(), in_fold=self.fold is not None)
-        starts = baselines(engine, arithmetic, totals)
+        starts = baselines(engine, arithmetic, targets.totals(engine, arithmetic))
 
         # Each holder has only its own key, so a row's draw is shared from the start.
         key = journal.keys[engine.holders.index(owner.me)]

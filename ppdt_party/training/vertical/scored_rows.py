@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ppdt_core.learning.boosting.arithmetic import Arithmetic
-from ppdt_core.learning.boosting.candidates import TwoWay
+from ppdt_core.learning.boosting.candidates import Candidates, TwoWay
 from ppdt_core.learning.boosting.growth import GrownTree
 from ppdt_party.boosting.gradients import gradients
 from ppdt_party.mpc.sharing.engine import Engine, computation
@@ -83,6 +83,12 @@ class SharedScoredRows:
             for batch, words in self._words_at(nodes, block):
                 sums[:, batch] += self._unpacked(words.sum(axis=2))
         return sums
+
+    def floor_sums(self, nodes: Sequence[NodeRows], candidates: Candidates) -> None:
+        """No owner has rows of its own to subtract, so the floor needs only the number of rows."""
+
+    def sample_floor_sums(self, root: NodeRows) -> None:
+        """As `floor_sums`."""
 
     def divide(
         self, requests: Sequence[tuple[NodeRows, TwoWay]]

@@ -51,6 +51,12 @@ class SharedTargets:
         """Only rows that are used can be held out."""
         return replace(self, is_used=self.is_used ^ is_held_out)
 
+    def used_rows(self, engine: Engine) -> Shares:
+        """(1,): how many there are."""
+        blocks = (self.is_used[block] for block in blocks_of(len(self.weights)))
+        ones = (keep_numbers(engine, each, engine.constant(1)) for each in blocks)
+        return Shares.stack([each.sum(axis=1) for each in ones]).sum(axis=0)
+
     def totals(self, engine: Engine, arithmetic: Arithmetic) -> Shares:
         """What `baselines` takes."""
         totals = Shares.zeros(arithmetic.classes or 2)

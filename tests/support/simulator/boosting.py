@@ -75,7 +75,9 @@ def _scale(known):
 def _horizontal_model(known, number):
     public, forest = known.public, known.result.forests[number]
     unit = scales_of(arithmetic_of(public), known.surplus.outcome_exponent).value
-    yield general.STATUS, [[True]]  # There are rows to train on.
+    yield general.STATUS, [[True]]  # There are enough rows to train on.
+    if public.options.min_branch > 1:
+        yield general.STATUS, [[False]]  # No class is too rare.
     if public.options.class_weight:
         yield boosting.HORIZONTAL_LEAVES, [known.surplus.class_weights[number]]
     yield boosting.HORIZONTAL_LEAVES, [[each * unit for each in forest.baselines]]
