@@ -1,11 +1,13 @@
 """Trees whose tests keep rows whole, built by hand, each with rows to score."""
 
+from dataclasses import replace
 from datetime import datetime
 from itertools import product
 
 import numpy as np
 
 from ppdt_core.learning.nodes import Node, Split, finished_tree
+from ppdt_core.model.forest import Forest, TreeNode
 from ppdt_core.model.schema import NominalFeature, NumericFeature, Schema
 
 
@@ -56,6 +58,25 @@ def long_stay(dx, age):
     if age is None or age <= 40:
         return 0.0 if age is not None and age <= 20 else 0.6
     return 0.2 if dx == "gout" else 0.7
+
+
+def pieces():
+    """The clinic has the diagnosis and the class, and the registry has the age."""
+    owners = {"dx": "clinic", None: "clinic", "age": "registry"}
+
+    def piece(party):
+        nodes = []
+        for node in CLINIC.trees[0]:
+            known = {"branches": node.branches, "party": owners[node.column]}
+            if known["party"] == party:
+                known = node.model_dump() | known
+            nodes.append(TreeNode(**known | {"counts": node.counts if party == "clinic" else None}))
+        schema = CLINIC_SCHEMA
+        return Forest.one_tree(
+            schema if party == "clinic" else replace(schema, label="", classes=()), nodes
+        )
+
+    return piece("clinic"), piece("registry")
 
 
 def clinic():

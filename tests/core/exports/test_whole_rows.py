@@ -3,7 +3,6 @@
 import html
 import json
 import warnings
-from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -14,7 +13,7 @@ from ppdt_core.exports.pieces import piece_as_json, piece_as_text
 from ppdt_core.exports.render import as_json
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.nodes import Split, finished_tree
-from ppdt_core.model.forest import Forest, Missing, TreeNode
+from ppdt_core.model.forest import Forest, Missing
 from ppdt_core.model.joining import joined
 from ppdt_core.model.prediction import predictions
 from ppdt_core.model.schema import NominalFeature, Schema
@@ -26,7 +25,7 @@ from tests.support import whole_rows
 from tests.support.boosted_models import PRICES
 from tests.support.tables import WEATHER
 from tests.support.trees import train
-from tests.support.whole_rows import CLINIC, PATIENTS, long_stay
+from tests.support.whole_rows import CLINIC, PATIENTS, long_stay, pieces
 
 TREE = DecisionTree(CLINIC)
 FORMS = [form for form in TreeFormat if form is not TreeFormat.XGBOOST]
@@ -203,25 +202,6 @@ def changed(forest, number, **fields):
 def test_a_test_that_does_not_fit_is_refused(content, problem):
     with pytest.raises(ValidationError, match=problem):
         Forest.model_validate(content)
-
-
-def pieces():
-    """The clinic has the diagnosis and the class, and the registry has the age."""
-    owners = {"dx": "clinic", None: "clinic", "age": "registry"}
-
-    def piece(party):
-        nodes = []
-        for node in CLINIC.trees[0]:
-            known = {"branches": node.branches, "party": owners[node.column]}
-            if known["party"] == party:
-                known = node.model_dump() | known
-            nodes.append(TreeNode(**known | {"counts": node.counts if party == "clinic" else None}))
-        schema = whole_rows.CLINIC_SCHEMA
-        return Forest.one_tree(
-            schema if party == "clinic" else replace(schema, label="", classes=()), nodes
-        )
-
-    return piece("clinic"), piece("registry")
 
 
 def test_pieces_are_shown_and_joined():

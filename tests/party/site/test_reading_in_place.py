@@ -14,9 +14,11 @@ from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.metrics.tally import Tally
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_party.site.files import open_for, open_table
+from ppdt_party.site.in_memory import LoadedTable
 from ppdt_party.site.in_place import cells, columns, fetching
 from ppdt_party.site.in_place import table as in_place
 from ppdt_party.site.repeats import repeats
@@ -35,6 +37,7 @@ from tests.support.federation import Federation, federation, mixed, with_ids
 from tests.support.reference import assert_same_tree
 from tests.support.tables import table_from
 from tests.support.trees import HOSTILE, cells_of
+from tests.support.whole_rows import CLINIC, PATIENTS, long_stay
 
 TYPED = """SELECT range AS id, (range % 7)::INT AS whole, (range / 3)::DECIMAL(8, 2) AS money,
     (range / 10)::FLOAT4 AS single,
@@ -340,3 +343,19 @@ def test_too_many_rows_are_not_fetched(engines, monkeypatch):
 def test_settings_that_cannot_work(settings, cause):
     with pytest.raises(ValidationError, match=cause):
         TableSettings(**settings)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_tree_that_keeps_rows_whole_is_scored_in_place(engines, engine):
+    rows = [
+        (dx, age, "long" if long_stay(dx, age) > 0.5 else "short")
+        for dx, age in zip(*PATIENTS.values(), strict=True)
+    ]
+    table = table_from(["dx", "age", "class"], rows, ["age"])
+    by_engine, in_memory = Tally(2), Tally(2)
+
+    open_table(TableSettings(**engines.store(engine, table))).tally([by_engine], CLINIC)
+    LoadedTable(table).tally([in_memory], CLINIC)
+
+    assert by_engine.confusion.tolist() == [[18, 0], [0, 10], [0, 0]]
+    assert (by_engine.steps == in_memory.steps).all()
