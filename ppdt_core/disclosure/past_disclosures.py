@@ -510,6 +510,35 @@ RECORD_PATHS_2 = Disclosure(
     until=2,
 )
 
+HIDDEN_BRANCHES_2 = Disclosure(
+    number=31,
+    topic=Topic.HELD_OUT,
+    audience=Audience.HOLDERS,
+    meaning=(
+        "the model's tests as serial numbers and its class counts, as in training, and each "
+        "anonymous held-out row's branches"
+    ),
+    plain="the outcome and answers of each person left out for testing, in a shuffled list",
+    gravity=Gravity.RECORDS,
+    when=When(
+        Purpose.EVALUATE, partition=Partition.VERTICAL, boosted=False, only_if=Condition.HIDES_IDS
+    ),
+    since=2,
+    until=2,
+)
+
+HIDDEN_WORK_SIZES_2 = Disclosure(
+    number=35,
+    topic=Topic.WORK_SIZES,
+    audience=Audience.DEALER,
+    meaning="the number of held-out records, and of each tested column's branches",
+    plain="the size of each calculation, which outlines the data and the model",
+    gravity=Gravity.TECHNICAL,
+    when=When(Purpose.EVALUATE, partition=Partition.VERTICAL, only_if=Condition.HIDES_IDS),
+    since=2,
+    until=2,
+)
+
 RETIRED = tuple(rows_in(sys.modules[__name__]).values())
 
 

@@ -11,7 +11,7 @@ from ppdt_core.days import to_days
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.kinds import KINDS, JobKind, Purpose
 from ppdt_core.jobs.version import PROTOCOL_VERSION
-from ppdt_core.learning.options import Match, Partition, TrainingOptions
+from ppdt_core.learning.options import Match, Partition, Protocol, TrainingOptions
 from ppdt_core.limits import MAX_BINS, MAX_CATEGORIES, MAX_CLASSES, MAX_FOLDS, MAX_PARTIES
 from ppdt_core.settings import Settings, validated
 from ppdt_core.wire import ppdt_pb2 as wire
@@ -148,11 +148,12 @@ class Job(Settings):
     def predicts_on_shares(self) -> bool:
         """Whether the holders take the rows through the model, for which they need their dealer.
 
-        They do so for vertical boosted trees, and for rows that were matched in hiding.
+        They do so for vertical boosted trees, and to evaluate one vertical tree under `shares`.
         """
         if not self.kind.scores_rows or self.partition is Partition.HORIZONTAL:
             return False
-        return bool(self.training.boost) or (self.aligns_rows and self.hides_ids)
+        evaluates_on_shares = self.aligns_rows and self.training.protocol is Protocol.SHARES
+        return bool(self.training.boost) or evaluates_on_shares
 
     @property
     def uses_shares_of_model(self) -> bool:

@@ -59,7 +59,7 @@ def _add(
     classes, sizes = len(is_class) - 1, tuple(each.steps.shape[2] for each in tallies)
     predicted, steps, loss, bands, ones = _measure(engine, link, scores, is_class, sizes)
     tallies[-1].bands += bands
-    confusions = _histograms(engine, predicted, [classes] * len(tallies), ones)
+    confusions = histograms(engine, predicted, [classes] * len(tallies), ones)
     for number, (tally, confusion) in enumerate(zip(tallies, confusions, strict=True)):
         tally.confusion += confusion
         tally.loss += loss[[number]]
@@ -67,10 +67,10 @@ def _add(
     for place, scored in enumerate(scored_classes(classes)):
         vectors = Shares.stack([seen, ones[scored]])
         for tally, own, size in zip(tallies, steps[place], sizes, strict=True):
-            tally.steps[:, place] += _by_step(engine, own, size, vectors)
+            tally.steps[:, place] += by_step(engine, own, size, vectors)
 
 
-def _by_step(engine: Engine, steps: XorShares, size: int, vectors: Shares) -> Shares:
+def by_step(engine: Engine, steps: XorShares, size: int, vectors: Shares) -> Shares:
     """(vectors, size): the sums of (vectors, rows) values, by each row's step.
 
     A point function over all the steps would be slow to make, and more vectors cost little. So it
@@ -78,7 +78,7 @@ def _by_step(engine: Engine, steps: XorShares, size: int, vectors: Shares) -> Sh
     """
     low = 1 << _POINT_BITS
     copies = _copies(engine, steps >> _POINT_BITS, size // low, vectors)
-    (sums,) = _histograms(engine, steps[None] & low - 1, [low], copies)
+    (sums,) = histograms(engine, steps[None] & low - 1, [low], copies)
     by_copy = sums.reshape(-1, len(vectors), low)
     return Shares.concatenate(list(by_copy), axis=1)
 
@@ -106,24 +106,25 @@ def _measure(
     own = keep_numbers(engine, is_own, of_every_class)[0].sum(axis=0)
     (loss,) = keep_numbers(engine, is_seen.broadcast_to(own.shape), losses(engine, own))
     bands = _bands(engine, log_odds[:, -1], is_seen, ones)
-    steps = _steps(engine, log_odds, sizes)
-    return _predicted(engine, scores), steps, loss.sum(axis=1), bands, ones
+    steps = nearest_steps(engine, log_odds, sizes)
+    return predicted_classes(engine, scores), steps, loss.sum(axis=1), bands, ones
 
 
-def _predicted(engine: Engine, scores: Shares) -> XorShares:
-    """The class with the highest score. A tie goes to the first."""
-    positions = np.arange(len(scores), dtype=np.uint16)[:, None, None]
+def predicted_classes(engine: Engine, scores: Shares, tolerance: int = 0) -> XorShares:
+    """The class with the highest score. A tie, to within the tolerance, goes to the first."""
+    positions = np.arange(len(scores), dtype=np.uint16).reshape(-1, *[1] * len(scores.shape[1:]))
+    margin = engine.constant(tolerance)
     _, winners = tournament(
         engine,
         scores[None],
         engine.constant_xor(positions).broadcast_to(scores.shape)[None],
         [len(scores)],
-        lambda later, earlier: engine.is_negative(earlier[0] - later[0], LOG_ODDS_BITS),
+        lambda later, earlier: engine.is_negative(earlier[0] + margin - later[0], LOG_ODDS_BITS),
     )
     return winners[0, 0]
 
 
-def _steps(engine: Engine, log_odds: Shares, sizes: tuple[int, ...]) -> XorShares:
+def nearest_steps(engine: Engine, log_odds: Shares, sizes: tuple[int, ...]) -> XorShares:
     """The nearest step. As in `Tally.add_part`, a row that is halfway takes the even one."""
     bits, finest = FRACTION_BITS + SPAN_BITS, max(sizes).bit_length() - 1
 
@@ -156,7 +157,7 @@ def _bands(engine: Engine, log_odds: Shares, is_seen: XorShares, ones: Shares) -
     return Shares.stack([each.transpose() for each in sums])
 
 
-def _histograms(
+def histograms(
     engine: Engine, points: XorShares, sizes: Sequence[int], vectors: Shares
 ) -> list[Shares]:
     """For each of (columns, rows) `points`, the (vectors, its size) sums of the vectors."""

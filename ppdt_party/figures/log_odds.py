@@ -1,7 +1,7 @@
 """From shared scores to each class's log odds, and from those to probabilities and losses.
 
-Training's tables are too coarse for figures, so these have a straight line for each step. All
-numbers have FRACTION_BITS, and each curve is within 6e-6.
+Training's tables are too coarse for figures, so these have a straight line for each step. Except in
+`logarithms`, all numbers have FRACTION_BITS, and each curve is within 6e-6.
 
 Gives: the holders, shares. Learns: nobody anything.
 """
@@ -23,6 +23,8 @@ from ppdt_party.mpc.sharing.words import Words, fixed, words
 
 # The most rounds reach scores of about 2**11, so this holds any difference of two differences.
 LOG_ODDS_BITS = FRACTION_BITS + 14
+# The fraction bits of the argument of `logarithms`, and of its result.
+PROBABILITY_BITS, LOGARITHM_BITS = 32, 48
 
 _UNIT = 1 << FRACTION_BITS
 _LINE_BITS, _WIDTH_BITS = 10, FRACTION_BITS - 6  # 1,024 lines, each for 1/64 in log odds
@@ -47,6 +49,31 @@ def losses(engine: Engine, log_odds: Shares) -> Shares:
     """For the log odds of each row's own class."""
     most = engine.constant(fixed([-math.log(LEAST_PROBABILITY)], FRACTION_BITS))
     return _at_most(engine, _softplus(engine, -log_odds), most)
+
+
+def logarithms(engine: Engine, p: Shares) -> Shares:
+    """The natural logarithm of each probability, within 1e-7. For 0, that of LEAST_PROBABILITY.
+
+    1. Wherever [p] is below 1 by enough, it is doubled several times. It ends between 1 and 2.
+    2. A line gives the logarithm of that, and each doubling takes log 2 off it.
+    """
+    flat, one, bits = p.reshape(-1), engine.constant(1 << PROBABILITY_BITS), PROBABILITY_BITS + 2
+    is_zero = engine.is_negative(flat - engine.constant(1), bits)
+    least = engine.constant(fixed([math.log(LEAST_PROBABILITY)], LOGARITHM_BITS))
+    raised, logs = keep_numbers(engine, is_zero, one, least)
+    flat += raised
+    for doublings in (16, 8, 4, 2, 1, 1):
+        has_room = engine.is_negative(
+            flat - engine.constant(2 << PROBABILITY_BITS - doublings), bits
+        )
+        drop = engine.constant(fixed([doublings * math.log(2)], LOGARITHM_BITS))
+        added, dropped = keep_numbers(engine, has_room, (flat << doublings) - flat, drop)
+        flat, logs = flat + added, logs - dropped
+    above_one = flat - one
+    line = engine.bits_of(above_one[None], PROBABILITY_BITS - _LINE_BITS, _LINE_BITS)
+    start, slope = engine.look_up(_lines(_log_above_one), XorShares.concatenate([line, line]))
+    logs += start << LOGARITHM_BITS - 2 * FRACTION_BITS
+    return (logs + engine.multiply_narrow(slope, FRACTION_BITS, above_one)).reshape(*p.shape)
 
 
 def _all_others(engine: Engine, scores: Shares) -> Shares:
@@ -98,6 +125,11 @@ def _smaller_probability(size: Decimal) -> Decimal:
 
 def _smaller_loss(size: Decimal) -> Decimal:
     return (1 + (-size).exp()).ln()
+
+
+def _log_above_one(size: Decimal) -> Decimal:
+    """The lines span the sizes up to 16, which here stand for the numbers from 1 to 2."""
+    return (1 + size / 16).ln()
 
 
 @cache

@@ -1,46 +1,50 @@
-"""Evaluating vertical boosted trees. No row's path, score, class or outcome is opened.
+"""The `Scoring` of vertical boosted trees."""
 
-Every owner calls each public function, and the holders get the sums.
-"""
-
-import math
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.metrics.folds import is_counted
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.links import LinkFunction
-from ppdt_core.model.prediction import Router
 from ppdt_core.tables.table import Table
 from ppdt_party.figures.held_rows import tally_shared_rows
 from ppdt_party.figures.shared_errors import errors_of_rows, sums_of_errors
 from ppdt_party.figures.shared_tally import SharedSums, sums_of
+from ppdt_party.inference.branch_bits import BranchBits, Columns, InBlocks
 from ppdt_party.inference.evaluation import class_column
 from ppdt_party.inference.shared_forest import SharedForest
-from ppdt_party.inference.shared_scores import SharedScores
-from ppdt_party.matching.slots import Slots
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.exact import numbers_of_columns
-from ppdt_party.mpc.sharing.shares import Residues, Shares, XorShares
+from ppdt_party.mpc.sharing.shares import Residues, Shares
 from ppdt_party.mpc.sharing.wide import LIMB_BITS, LIMBS_IN_WORD, WORD_BITS
 from ppdt_party.mpc.sharing.words import words
 from ppdt_party.training.vertical.shared_bins import blocks_of
 
-Columns = list[NDArray[np.uint16]]
-
-_TESTS_IN_COLUMN = 16
 # An outcome is shared in the finest unit that training has, which is this many bits below the bound
 # on the training outcomes. The rest of a word is room for larger outcomes.
 _OUTCOME_FRACTION_BITS = 26
 _OUTCOME_OFFSET = 1 << WORD_BITS - 1
 
 
-def label_columns(me: str, forest: Forest, table: Table) -> Columns:
+class BoostedScoring:
+    def __init__(self, engine: Engine, piece: Piece, table: Table) -> None:
+        self._engine, self._piece, forest = engine, piece, piece.forest
+        self.class_owner = forest.class_owner or ""
+        self.bits = BranchBits(engine, forest, table)
+        self.labels = _label_columns(engine.link.me, forest, table)
+        self.label_sizes = _label_sizes(forest)
+
+    def sums(self, in_blocks: InBlocks, labels: Sequence[Residues]) -> SharedSums | None:
+        """Gives: as `SharedForest.of`. Learns: nobody anything."""
+        model = SharedForest.of(self._engine, self._piece)
+        scores = model.scores(len(labels[0]), in_blocks)
+        return _sums(self._engine, self._piece.forest, model, scores, labels)
+
+
+def _label_columns(me: str, forest: Forest, table: Table) -> Columns:
     """At the class owner: each row's class or, in regression, its outcome's digits as well."""
     if me != forest.class_owner:
         return []
@@ -63,71 +67,8 @@ def label_columns(me: str, forest: Forest, table: Table) -> Columns:
     return [each.astype(np.uint16) for each in (~counted, *digits)]
 
 
-def branch_columns(forest: Forest, table: Table) -> Columns:
-    """Whether each row goes left at each of this party's tests, with a bit for each test.
-
-    These go through a hidden matching in place of the tested columns. Their number follows from
-    the trees' shapes, which every owner knows.
-    """
-    router, rows, tests = Router(forest, table), np.arange(table.rows), forest.tests()
-    columns = []
-    while some := list(islice(tests, _TESTS_IN_COLUMN)):
-        columns.append(np.zeros(table.rows, np.uint16))
-        for place, test in enumerate(some):
-            columns[-1] |= (router.branches(test, rows) == 0).astype(np.uint16) << place
-    return columns
-
-
-def of_aligned(
-    engine: Engine, piece: Piece, scorer: SharedScores, labels: Columns, rows: NDArray[np.intp]
-) -> SharedSums | None:
-    """After an open matching.
-
-    Gives: each owner, the branches that its `rows` take. The class owner, its `label_columns`.
-    Learns: nobody anything.
-    """
-    owner, scores = piece.forest.class_owner or "", scorer.scores(rows)
-    shared = [
-        engine.share_column(owner, size, len(rows), labels[place][rows] if labels else None)
-        for place, size in enumerate(_label_sizes(piece.forest))
-    ]
-    return _sums(engine, piece.forest, scorer.model, scores, shared)
-
-
-def of_anonymous(engine: Engine, piece: Piece, slots: Slots) -> SharedSums | None:
-    """After a hidden matching, with each owner's `branch_columns` and then its `label_columns`.
-
-    Gives: each owner, its parts of those columns. Learns: nobody anything.
-    """
-    forest, model = piece.forest, SharedForest.of(engine, piece)
-    parties = np.array([node.party for tree in forest.trees for node in tree if node.branches], str)
-    tests = {party: np.flatnonzero(parties == party) for party in engine.owners}
-    sizes = {
-        party: [1 << _TESTS_IN_COLUMN] * math.ceil(len(own) / _TESTS_IN_COLUMN)
-        for party, own in tests.items()
-    }
-    owner, label_sizes = forest.class_owner or "", _label_sizes(forest)
-    shared = slots.anonymous(sizes | {owner: sizes[owner] + label_sizes})
-
-    def in_blocks(block_rows: int) -> Iterator[tuple[slice, XorShares]]:
-        for first in range(0, slots.size, block_rows):
-            block, count = slice(first, first + block_rows), min(block_rows, slots.size - first)
-            goes_left = XorShares.zeros(len(parties), count, word=np.uint8)
-            for party, own in tests.items():
-                if columns := [
-                    each[block].widened() for each in shared[party][: len(sizes[party])]
-                ]:
-                    wires = engine.wires_of(Shares.stack(columns), 0, _TESTS_IN_COLUMN)
-                    place, bit = np.divmod(np.arange(len(own)), _TESTS_IN_COLUMN)
-                    goes_left[own] = wires[bit, place]
-            yield block, goes_left
-
-    scores = engine.among_holders(lambda: model.scores(slots.size, in_blocks))
-    return _sums(engine, forest, model, scores, shared[owner][-len(label_sizes) :])
-
-
 def _label_sizes(forest: Forest) -> list[int]:
-    """A bound for the numbers in each of the `label_columns`. Every owner knows them."""
+    """A bound for the numbers in each of the `_label_columns`. Every owner knows them."""
     if forest.link is LinkFunction.IDENTITY:
         return [2, *[1 << LIMB_BITS] * LIMBS_IN_WORD]
     return [max(2, forest.score_count) + 2]
@@ -137,7 +78,7 @@ def _sums(
     engine: Engine,
     forest: Forest,
     model: SharedForest,
-    scores: Shares | None,
+    scores: Shares,
     labels: Sequence[Residues],
 ) -> SharedSums | None:
     """Gives: the holders, [scores] and [labels]. The class owner, the scale of its outcomes."""
@@ -146,7 +87,6 @@ def _sums(
     exponent = engine.pool(words([own or 0]), [owner])
 
     def tally() -> SharedSums:
-        assert scores is not None  # only the holders get here
         # (classes, rows). The last value of a label means that the row is not counted.
         is_class = engine.one_hots([labels[0]]).parity().transpose()[:-1]
         if forest.link is not LinkFunction.IDENTITY:

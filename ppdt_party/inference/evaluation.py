@@ -41,7 +41,7 @@ def by_rows(piece: Piece, held: Dataset) -> list[AnyTally]:
 def by_columns(
     me: str, predictor: Handover, piece: Piece, table: Table, rows: NDArray[np.intp]
 ) -> Tally | None:
-    """For one vertical tree. Only the class owner gets a tally.
+    """For a tree of the commutative protocol. Only the class owner gets a tally.
 
     Gives: each party, its aligned `rows`. Learns: each party, what predicting them shows it.
     """

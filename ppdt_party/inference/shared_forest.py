@@ -1,17 +1,15 @@
 """A stored boosted model on shares, and its scores: nobody learns a path or a leaf."""
 
-from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.boosting.arithmetic import ONE, UNIT_BITS
-from ppdt_core.model.forest import Nodes
 from ppdt_party.boosting.node_values import Shapes, levels_of
+from ppdt_party.inference.branch_bits import InBlocks
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.selection import keep_numbers
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
@@ -19,9 +17,6 @@ from ppdt_party.mpc.sharing.storage import from_storage
 from ppdt_party.mpc.sharing.words import fixed
 
 _NUMBERS_AT_ONCE = 1 << 21  # nodes times rows
-
-# Yields (tests, rows) [outcomes], which are 1 where a row goes left, for so many rows at a time.
-InBlocks = Callable[[int], Iterator[tuple[slice, XorShares]]]
 
 
 @dataclass(frozen=True)
@@ -66,7 +61,7 @@ class SharedForest:
         """(scores, rows) shares of the baselines plus the leaves that the rows reach.
 
         Every party that takes part in `in_blocks` calls this.
-        Gives: the holders, [outcomes] of the tests.
+        Gives: the holders, [outcomes] of the tests, which are 1 where a row goes left.
         Learns: nobody anything. A party that computes may learn the shapes.
         """
         total = Shares.zeros(len(self.baselines), rows)
@@ -81,31 +76,6 @@ class SharedForest:
         leaves = _reached_leaves(self.engine, self.shapes, outcomes, self.values)
         by_round = leaves.reshape(-1, len(self.baselines), outcomes.shape[1])
         return by_round.sum(axis=0) + self.baselines[:, None]
-
-
-def shared_outcomes(
-    engine: Engine,
-    trees: Sequence[Nodes],
-    rows: int,
-    goes_left: Callable[[slice], Sequence[NDArray[np.bool_]]],
-    block_rows: int,
-) -> Iterator[tuple[slice, XorShares]]:
-    """Every owner calls this. For `block_rows` rows at a time, it yields (tests, rows) [outcomes].
-
-    Gives: each owner, whether each of those rows `goes_left` at each of its own tests, in order.
-    Learns: nobody anything.
-    """
-    parties = np.array([node.party for tree in trees for node in tree if node.branches], object)
-    for first in range(0, rows, block_rows):
-        block = slice(first, first + block_rows)
-        count = min(block_rows, rows - first)
-        outcomes = XorShares.zeros(len(parties), count, word=np.uint8)
-        for party in engine.owners:
-            tests = np.flatnonzero(parties == party)
-            if len(tests):
-                own = np.array(goes_left(block)) if party == engine.link.me else None
-                outcomes[tests] = engine.share_bits(party, (len(tests), count), own)
-        yield block, outcomes
 
 
 @computation

@@ -1,6 +1,5 @@
 """The scores of named records in vertical boosted trees, on shares. No path is ever sent."""
 
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -11,10 +10,10 @@ from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.limits import MAX_PARTIES
 from ppdt_core.model.links import LinkFunction
-from ppdt_core.model.prediction import Router
 from ppdt_core.tables.table import MISSING, Table
 from ppdt_core.wire import ppdt_pb2 as wire
-from ppdt_party.inference.shared_forest import SharedForest, shared_outcomes
+from ppdt_party.inference.branch_bits import BranchBits
+from ppdt_party.inference.shared_forest import SharedForest
 from ppdt_party.inference.shared_moves import SharedMoves, winning_scores
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.reveal import reveal_to_miner
@@ -23,20 +22,13 @@ from ppdt_party.mpc.sharing.shares import Shares, XorShares
 
 
 class SharedScores:
-    """Every owner makes one, and calls each method. A party without a test needs no table."""
+    """Every owner makes one, and calls `for_miner`. A party without a test needs no table."""
 
     def __init__(self, engine: Engine, piece: Piece, table: Table | None, job: Job) -> None:
         self._engine, self._piece, self._job = engine, piece.forest, job
-        self._router = Router(piece.forest, table) if table else None
+        self._bits = BranchBits(engine, piece.forest, table)
         self.model = SharedForest.of(engine, piece)
         self._moves = SharedMoves(self.model, piece) if job.explain else None
-
-    def scores(self, rows: NDArray[np.intp]) -> Shares:
-        """(scores, records) shares.
-
-        Gives: each party with a test, its row for each record, or MISSING. Learns: nobody anything.
-        """
-        return self.model.scores(len(rows), partial(self._outcomes, rows))
 
     def for_miner(self, rows: NDArray[np.intp], *, refuses: bool) -> wire.Prediction:
         """This owner's part of the answer to a prediction.
@@ -53,7 +45,7 @@ class SharedScores:
         lacks = (rows == MISSING).astype(np.uint64)
         own_bit = np.uint64(1 << engine.owners.index(engine.link.me))
         pooled = engine.pool(np.stack([np.full_like(lacks, refuses), lacks * own_bit, lacks]))
-        for block, outcomes in self._outcomes(rows, self.model.rows_at_once):
+        for block, outcomes in self._bits.of_rows(rows, self.model.rows_at_once):
             if terms := engine.among_holders(partial(self._terms, outcomes, pooled[:, block])):
                 found.MergeFrom(terms)
         if engine.is_first:
@@ -86,13 +78,6 @@ class SharedScores:
                 explained = engine.all_of([each_score, winning_scores(engine, scores)])
             found.moves.extend(self._moves.for_miner(outcomes, explained))
         return found
-
-    def _outcomes(self, rows: NDArray[np.intp], step: int) -> Iterator[tuple[slice, XorShares]]:
-        def goes_left(block: slice) -> list[NDArray[np.bool_]]:
-            assert self._router is not None  # a party with a test has a table
-            return [self._router.branches(node, rows[block]) == 0 for node in self._piece.tests()]
-
-        return shared_outcomes(self._engine, self._piece.trees, len(rows), goes_left, step)
 
 
 @computation

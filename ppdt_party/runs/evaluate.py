@@ -2,20 +2,30 @@
 
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.stored import Piece
-from ppdt_core.learning.options import Partition, Protocol
+from ppdt_core.learning.options import Partition
 from ppdt_core.metrics.tally import Sums
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Table
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.figures.pooling import pooled_sums
 from ppdt_party.figures.shared_tally import SharedSums
-from ppdt_party.inference import anonymous_evaluation, boosted_evaluation, evaluation, own_figures
+from ppdt_party.inference import evaluation, own_figures
+from ppdt_party.inference.boosted_evaluation import BoostedScoring
 from ppdt_party.inference.handover import Handover
-from ppdt_party.inference.shared_scores import SharedScores
+from ppdt_party.inference.shared_evaluation import (
+    Scoring,
+    columns_to_match,
+    of_aligned,
+    of_anonymous,
+)
+from ppdt_party.inference.tree_evaluation import TreeScoring
 from ppdt_party.matching.alignment import Matcher, require_one_id_format, require_some
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.oversight.roster import Roster
@@ -71,9 +81,7 @@ def evaluate(me: Participant) -> Script[None]:
 
 def _needs_shares(job: Job) -> bool:
     """Only a vertical tree of the commutative protocol is evaluated without them."""
-    if job.partition is Partition.HORIZONTAL or job.predicts_on_shares:
-        return True
-    return job.training.protocol is Protocol.SHARES
+    return job.partition is Partition.HORIZONTAL or job.predicts_on_shares
 
 
 def _fewest_rows(roster: Roster) -> int:
@@ -124,8 +132,8 @@ def _of_own_rows(me: Participant, engine: Engine, piece: Piece, held_out: Datase
 
 def _of_open_matches(me: Participant, matcher: Matcher, piece: Piece, table: Table) -> _Result:
     """The owners know their common records, and take those through the model."""
-    name, forest, engine = me.site.name, piece.forest, matcher.engine
-    labels = boosted_evaluation.label_columns(name, forest, table) if forest.is_boosted else []
+    engine = matcher.engine
+    scoring = _scoring(engine, piece, table) if engine else None
     common = me.among_owners(engine, lambda: matcher.count(table))
     assert common is not None
     require_some(common.size)
@@ -135,52 +143,51 @@ def _of_open_matches(me: Participant, matcher: Matcher, piece: Piece, table: Tab
     me.consent()
 
     least = _fewest_rows(matcher.roster)
-    if engine and forest.is_boosted:
-
-        def score() -> SharedSums | None:
-            scorer = SharedScores(engine, piece, table, me.job)
-            found = boosted_evaluation.of_aligned(engine, piece, scorer, labels, rows)
-            return of_enough_rows(engine, found, least)
-
-        shared = engine.among_owners(score)
-        return _opened(me, engine, piece, shared)._replace(trained_on=trained_on)
-    # One tree is predicted by handing over, so its class owner has all the rows' probabilities.
-    tally = evaluation.by_columns(
-        name, Handover(me.link, forest, table, me.job), piece, table, rows
-    )
-    if tally is None:
-        return _Result(wire.StepReply(), None, trained_on)
-    sums = Sums.of([tally])
-    if least > 1 and sums.totals[-1, 0] < least:
-        raise too_few_rows(least)
-    for_miner = sums if me.job.gives_scores else Sums(sums.confusion)
-    return _Result(reply_with(for_miner, forest.classes), sums, trained_on)
+    if engine and scoring:
+        sums = engine.among_owners(
+            lambda: of_enough_rows(engine, of_aligned(engine, scoring, rows), least)
+        )
+        result = _opened(me, engine, piece, sums)
+    else:
+        result = _by_handing_over(me, piece, table, rows, least)
+    return result._replace(trained_on=trained_on)
 
 
 def _of_hidden_matches(
     me: Participant, matcher: Matcher, engine: Engine, piece: Piece, table: Table
 ) -> _Result:
     """The holders take the anonymous common records through the model."""
-    name, forest = me.site.name, piece.forest
-    if forest.is_boosted:
-        columns = boosted_evaluation.branch_columns(forest, table)
-        columns += boosted_evaluation.label_columns(name, forest, table)
-    else:
-        columns = anonymous_evaluation.own_columns(name, piece, table)
+    scoring = _scoring(engine, piece, table)
+    columns = columns_to_match(scoring, table.rows)
     slots = engine.among_owners(lambda: matcher.hide(table, columns))
     assert slots is not None
     me.charge_together(slots.size, "predicted_rows")
     me.consent()
 
-    def score() -> SharedSums | None:
-        if forest.is_boosted:
-            return boosted_evaluation.of_anonymous(engine, piece, slots)
-        tally = anonymous_evaluation.tally_matched(engine, piece, slots)
-        return SharedSums.known(engine, Sums.of([tally])) if tally else None
-
     least = _fewest_rows(matcher.roster)
-    sums = engine.among_owners(lambda: of_enough_rows(engine, score(), least))
+    sums = engine.among_owners(lambda: of_enough_rows(engine, of_anonymous(scoring, slots), least))
     return _opened(me, engine, piece, sums)
+
+
+def _scoring(engine: Engine, piece: Piece, table: Table) -> Scoring:
+    if piece.forest.is_boosted:
+        return BoostedScoring(engine, piece, table)
+    return TreeScoring(engine, piece.forest, table)
+
+
+def _by_handing_over(
+    me: Participant, piece: Piece, table: Table, rows: NDArray[np.intp], least: int
+) -> _Result:
+    """A tree of the commutative protocol. Its class owner gets all the rows' probabilities."""
+    predictor = Handover(me.link, piece.forest, table, me.job)
+    tally = evaluation.by_columns(me.site.name, predictor, piece, table, rows)
+    if tally is None:
+        return _Result(wire.StepReply(), None)
+    sums = Sums.of([tally])
+    if least > 1 and sums.totals[-1, 0] < least:
+        raise too_few_rows(least)
+    for_miner = sums if me.job.gives_scores else Sums(sums.confusion)
+    return _Result(reply_with(for_miner, piece.forest.classes), sums)
 
 
 def _opened(me: Participant, engine: Engine, piece: Piece, sums: SharedSums | None) -> _Result:

@@ -2,45 +2,18 @@
 
 from ppdt_core.disclosure.row import Audience, Condition, Disclosure, Gravity, Topic, When
 from ppdt_core.jobs.kinds import Purpose
-from ppdt_core.learning.options import Partition
-
-HIDDEN_BRANCHES = Disclosure(
-    number=31,
-    topic=Topic.HELD_OUT,
-    audience=Audience.HOLDERS,
-    meaning=(
-        "the model's tests as serial numbers and its class counts, as in training, and each "
-        "anonymous held-out row's branches"
-    ),
-    plain="the outcome and answers of each person left out for testing, in a shuffled list",
-    gravity=Gravity.RECORDS,
-    when=When(
-        Purpose.EVALUATE, partition=Partition.VERTICAL, boosted=False, only_if=Condition.HIDES_IDS
-    ),
-    since=2,
-)
+from ppdt_core.learning.options import Partition, Protocol
 
 HIDDEN_CLASSES = Disclosure(
     number=32,
     topic=Topic.ROUTING,
     audience=Audience.HOLDERS,
     meaning="each anonymous held-out row's class",
-    plain=HIDDEN_BRANCHES.plain,
+    plain="the outcome and answers of each person left out for testing, in a shuffled list",
     gravity=Gravity.RECORDS,
     when=When(
         Purpose.EVALUATE, partition=Partition.VERTICAL, boosted=False, only_if=Condition.HIDES_IDS
     ),
-    since=2,
-)
-
-HIDDEN_WORK_SIZES = Disclosure(
-    number=35,
-    topic=Topic.WORK_SIZES,
-    audience=Audience.DEALER,
-    meaning="the number of held-out records, and of each tested column's branches",
-    plain="the size of each calculation, which outlines the data and the model",
-    gravity=Gravity.TECHNICAL,
-    when=When(Purpose.EVALUATE, partition=Partition.VERTICAL, only_if=Condition.HIDES_IDS),
     since=2,
 )
 
@@ -96,7 +69,7 @@ FOLD_ROWS = Disclosure(
         "for each fold, under a shuffle of its own, which anonymous rows are held out, and their "
         "classes and branches in the pruned tree"
     ),
-    plain=HIDDEN_BRANCHES.plain,
+    plain="the outcome and answers of each person left out for testing, in a shuffled list",
     gravity=Gravity.RECORDS,
     when=When(Purpose.VALIDATE, partition=Partition.VERTICAL, boosted=False),
     since=2,
@@ -127,8 +100,7 @@ OWNERS_FIGURES = Disclosure(
     meaning="(only the first of them) the figures that the miner gets",
     plain=FIGURES.plain,
     gravity=Gravity.GROUPS,
-    when=When(Purpose.EVALUATE, partition=Partition.VERTICAL, boosted=True),
-    or_when=When(Purpose.EVALUATE, partition=Partition.VERTICAL, only_if=Condition.HIDES_IDS),
+    when=When(Purpose.EVALUATE, partition=Partition.VERTICAL, protocol=Protocol.SHARES),
     since=3,
 )
 
@@ -136,26 +108,29 @@ WORK_SIZES = Disclosure(
     number=106,
     topic=Topic.WORK_SIZES,
     audience=Audience.DEALER,
-    meaning="(only if it has a table) the number of classes, which it knows from the model",
-    plain=HIDDEN_WORK_SIZES.plain,
+    meaning=(
+        "the number of classes, or that it is a regression; of vertical data also the number of "
+        "records, each tree's shape, whether it divides a row that lacks a value and, under "
+        "`--match hidden`, each party's number of branches to within 16"
+    ),
+    plain="the size of each calculation, which outlines the data and the model",
     gravity=Gravity.TECHNICAL,
     when=When(Purpose.EVALUATE, partition=Partition.HORIZONTAL),
+    or_when=When(Purpose.EVALUATE, partition=Partition.VERTICAL, protocol=Protocol.SHARES),
     since=3,
 )
 
-BOOSTED_WORK_SIZES = Disclosure(
+TREE_KIND = Disclosure(
     number=111,
-    topic=Topic.WORK_SIZES,
-    audience=Audience.DEALER,
-    meaning=(
-        "the number of classes, or that it is a regression; and under `--match hidden`, each "
-        "party's number of tests to within 16"
-    ),
-    plain=HIDDEN_WORK_SIZES.plain,
+    topic=Topic.TABLE_SIZE,
+    audience=Audience.DATA_PARTIES,
+    meaning="the number of classes, and whether the tree divides a row that lacks a value",
+    plain="the number of possible outcomes",
     gravity=Gravity.TECHNICAL,
-    when=When(Purpose.EVALUATE, partition=Partition.VERTICAL, boosted=True),
+    when=When(
+        Purpose.EVALUATE, partition=Partition.VERTICAL, protocol=Protocol.SHARES, boosted=False
+    ),
     since=3,
-    implied=True,  # It follows from the requests of boosting.SCORING_WORK_SIZES.
 )
 
 FOLDS_CONFUSION = Disclosure(

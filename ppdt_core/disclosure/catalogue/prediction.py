@@ -2,7 +2,7 @@
 
 from ppdt_core.disclosure.row import Audience, Condition, Disclosure, Gravity, Topic, When
 from ppdt_core.jobs.kinds import Purpose
-from ppdt_core.learning.options import Partition
+from ppdt_core.learning.options import Partition, Protocol
 
 RECORD_PATHS = Disclosure(
     number=114,
@@ -18,9 +18,7 @@ RECORD_PATHS = Disclosure(
     ),
     gravity=Gravity.PEOPLE,
     when=When(Purpose.PREDICT, partition=Partition.VERTICAL, boosted=False),
-    or_when=When(
-        Purpose.EVALUATE, partition=Partition.VERTICAL, boosted=False, only_if=Condition.OPENS_IDS
-    ),
+    or_when=When(Purpose.EVALUATE, partition=Partition.VERTICAL, protocol=Protocol.COMMUTATIVE),
     since=3,
 )
 

@@ -187,7 +187,6 @@ class DealerEngine(Engine):
             catalogue.boosting.WORK_SIZES,
             catalogue.boosting.SCORING_WORK_SIZES,
             catalogue.boosting.STORED_WORK_SIZES,
-            catalogue.evaluation.HIDDEN_WORK_SIZES,
             catalogue.evaluation.WORK_SIZES,
             catalogue.matching.WORK_SIZES,
         )

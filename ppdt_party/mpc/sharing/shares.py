@@ -266,6 +266,10 @@ class XorShares(Shared):
         """The XOR of each group of consecutive rows. No group may be empty."""
         return self.with_local(np.bitwise_xor.reduceat(self.local, np.cumsum(sizes) - sizes))
 
+    def running_xors(self) -> Self:
+        """The XOR of each row and all before it."""
+        return self.with_local(np.bitwise_xor.accumulate(self.local))
+
     def residues(self) -> Residues:
         """A column of shared bits as shares modulo 2, which is what they already are."""
         return Residues(self.local, 2)

@@ -71,9 +71,7 @@ def route_held_rows(
     2. Read the probabilities from the leaves that each row reaches.
     """
     engine = rows.engine
-    row = engine.link.applicable(
-        catalogue.evaluation.FOLD_ROWS, catalogue.evaluation.HIDDEN_BRANCHES
-    )
+    row = catalogue.evaluation.FOLD_ROWS
 
     def route(level: Sequence[tuple[Split, NDArray[np.intp]]]) -> list[NDArray[np.int32]]:
         shares = [branch_shares(rows, positions[at_node], split) for split, at_node in level]

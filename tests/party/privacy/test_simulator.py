@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ppdt_core.disclosure import catalogue
-from ppdt_party.inference.shared_scores import SharedScores
+from ppdt_party.inference.shared_forest import SharedForest
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.sharing import reveal as openings
 from ppdt_party.runs.participant import Participant
@@ -132,14 +132,12 @@ def test_opening_the_folds_fails_it(monkeypatch):
 
 @pytest.mark.slow
 def test_opening_scores_to_a_party_fails_a_prediction_and_an_evaluation(monkeypatch):
-    def open_score(scorer, rows, **_):
-        engine = scorer._engine
-        openings.reveal(engine, catalogue.general.STATUS, ["p2"], scores(scorer, rows)[:, :1])
+    def open_score(model, outcomes):
+        openings.reveal(model.engine, catalogue.general.STATUS, ["p2"], scores(model, outcomes))
 
-    trial, scores = trial_of(SMALL), SharedScores.scores
+    trial, scores = trial_of(SMALL), SharedForest.scores_for
     assert not trial.differences(BoostedTraining())
-    after(monkeypatch, SharedScores, "for_miner", open_score)
-    after(monkeypatch, SharedScores, "scores", open_score)
+    after(monkeypatch, SharedForest, "scores_for", open_score)
     for job in (BoostedPrediction(IDS), BoostedEvaluation()):
         assert_fails_at(trial.differences(job), ["p2"], "general.STATUS")
 
