@@ -21,7 +21,6 @@ from ppdt_party.runs.participant import Participant, Script
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Fold
-from ppdt_party.training.vertical.boosting import BoostingColumns
 
 
 def validate(me: Participant) -> Script[None]:
@@ -52,7 +51,7 @@ def validate(me: Participant) -> Script[None]:
     def add_up() -> SharedSums | None:
         if job.partition is Partition.HORIZONTAL:
             return pooled_sums(engine, tallies, scores=True)
-        if isinstance(loaded := load_once(), BoostingColumns):
+        if hasattr(loaded := load_once(), "held_out_sums"):
             found = loaded.held_out_sums()
         else:
             found = SharedSums.known(engine, Sums.of(tallies)) if engine.is_holder else None

@@ -3,8 +3,9 @@
 They are training rows in the other folds, so to predict them by name would undo those shuffles.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +13,24 @@ from numpy.typing import NDArray
 from ppdt_core.disclosure import catalogue
 from ppdt_core.learning.nodes import Node, Split, descend
 from ppdt_core.metrics.tally import Tally
+from ppdt_core.model.forest import Forest, TreeNode
+from ppdt_core.model.links import LinkFunction
 from ppdt_core.tables.table import MISSING
+from ppdt_party.figures.shared_tally import SharedSums, SharedTally, sums_of
+from ppdt_party.figures.shared_tree import SharedTree, share_tree
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import Residues, XorShares
 from ppdt_party.training.phases import Fold
+from ppdt_party.training.vertical.columns import SharedColumns
 from ppdt_party.training.vertical.dividing import branch_shares, branches_of
 from ppdt_party.training.vertical.owner import Owner
 from ppdt_party.training.vertical.shuffling import AnonymousRows, ShuffledTable
+from ppdt_party.training.vertical.sizes import PooledSizes
+
+if TYPE_CHECKING:
+    from ppdt_party.training.vertical.pieces import PrunedTree
+
+_SLOTS_AT_ONCE = 1 << 24  # slots times rows
 
 
 @dataclass(frozen=True)
@@ -48,6 +60,86 @@ def draw_fold(owner: Owner, fold: Fold, classes: Residues) -> SharedFold:
 
     held = engine.among_holders(draw)
     return SharedFold(fold, XorShares.zeros(0, word=np.uint8) if held is None else held)
+
+
+class HeldOutRows:
+    """The tally of a validation of one tree. Every owner makes one, and calls each method.
+
+    All the rows go through every fold's tree, and count only in the fold that holds them out.
+    """
+
+    def __init__(self, owner: Owner, pooled: PooledSizes, columns: SharedColumns) -> None:
+        self._owner, self._pooled, self._columns = owner, pooled, columns
+        self._divides = owner.job.training.min_branch == 1
+        takes_part = owner.engine.is_holder or owner.me == owner.class_owner
+        self._tally = SharedTally.like(Tally(pooled.classes)) if takes_part else None
+
+    def add(self, fold: SharedFold, tree: "PrunedTree") -> None:
+        """Gives: the class owner, as `share_tree`. The holders, the tests, [bins] and [classes].
+
+        Learns: nobody anything.
+        """
+        engine, shared = self._owner.engine, None
+        if self._tally:
+            shared = share_tree(engine, _unnamed(tree), self._tally, divides=self._divides)
+        engine.among_holders(lambda: self._add_rows(shared, tree.tests, fold.held))
+
+    def sums(self) -> SharedSums | None:
+        """After the last fold. The holders get the result."""
+        engine, tally = self._owner.engine, self._tally
+        return engine.among_holders(lambda: sums_of(engine, [tally]) if tally else None)
+
+    def _add_rows(
+        self, tree: SharedTree | None, tests: Sequence[Split | None] | None, held: XorShares
+    ) -> None:
+        """The holders' part of `add`.
+
+        1. Expand [bins] and [classes] to [one_hots]. Leaving out the columns that the tree does
+           not test would tell a dealer which those are.
+        2. Each of a row's [bits] is the XOR of some of its [one_hots]. That takes no message.
+        3. A row keeps its class only if it is [held].
+        """
+        assert tree is not None  # only the holders get here
+        engine, layout = self._owner.engine, self._pooled.layout
+        ends = [each for test in tests or () if test for each in self._ends_of_runs(test)]
+        size = max(1, min(tree.rows_at_once, _SLOTS_AT_ONCE // layout.slots))
+        for block in (slice(first, first + size) for first in range(0, len(held), size)):
+            cells = [each[block] for each in (*self._columns.bins, self._columns.classes)]
+            one_hots = engine.one_hots(cells).parity().transpose()
+            bits = one_hots.blank(0)
+            if ends:
+                running = one_hots.running_xors()[np.concatenate(ends)]
+                bits = running.group_xors(np.array(list(map(len, ends))))
+            has_class = one_hots[layout.slots : -1]
+            is_class = engine.all_of([has_class, held[block].broadcast_to(has_class.shape)])
+            none_unseen = XorShares.concatenate([is_class, is_class.blank(1)])
+            tree.add_rows(bits, none_unseen)
+        tree.finish()
+
+    def _ends_of_runs(self, test: Split) -> Iterator[NDArray[np.intp]]:
+        """For each of the test's bits, the slots whose running XORs add up to it.
+
+        The XOR of a run of slots is the running XOR at its last, XOR that before its first.
+        """
+        assert self._divides or test.largest is not None, "a floor keeps rows whole"
+        layout = self._pooled.layout
+        bins, first_slot = layout.bins[test.column], layout.starts[test.column]
+        branch_of, branches = test.branch_of_slot(bins), test.branches(bins)
+        for branch in [*range(branches - 1), *([branches] if self._divides else [])]:
+            changes = np.flatnonzero(np.diff(branch_of == branch, prepend=False, append=False))
+            ends = first_slot + changes - 1
+            yield ends[ends >= 0]
+
+
+def _unnamed(tree: "PrunedTree") -> Forest:
+    """The tree's shape and, at a party with the class, its counts."""
+    counts = [tuple(each.tolist()) for each in tree.counts or ()] or [()] * len(tree.shape)
+    nodes = tuple(
+        TreeNode(branches=node.branches, party=node.party, counts=own)
+        for node, own in zip(tree.shape, counts, strict=True)
+    )
+    classes = tuple(map(str, range(len(counts[0]))))
+    return Forest(link=LinkFunction.PROPORTIONS, classes=classes, trees=(nodes,))
 
 
 def tally_tree(fold: SharedFold, table: ShuffledTable, root: Node) -> None:
