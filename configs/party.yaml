@@ -21,7 +21,13 @@ policy:
   columns: all
   protocols: [shares, commutative]
   values: union
+  min_branch: 1
+  min_overlap: 1
+  min_holdout: 1
+  common_ids: open
   predict_training_ids: true
   max_boost: 1000
   max_runs: unlimited
   max_predicted_rows: unlimited
+  approve_jobs: false
+  release_models: false

@@ -41,7 +41,7 @@ class TrainingFlags:
     confidence: Annotated[float | None, _training("J48's -C.", _DEFAULT.confidence)] = None
     min_leaf: Annotated[int | None, _training("J48's -M.", _DEFAULT.min_leaf)] = None
     min_branch: Annotated[
-        int | None, _training("The fewest rows in a non-empty branch.", "no floor")
+        int | None, _training("The fewest rows in a non-empty branch.", "the policies' floor")
     ] = None
     max_depth: Annotated[
         int | None, _training("Tests on the longest path.", "no limit; 4 with --boost")
@@ -54,7 +54,8 @@ class TrainingFlags:
         ClassWeight | None, _training("Give the classes equal weight.", "none")
     ] = None
     match: Annotated[
-        Match | None, _training("Whether vertical parties learn which IDs are common.", Match.OPEN)
+        Match | None,
+        _training("Whether vertical parties learn which IDs are common.", Match.HIDDEN),
     ] = None
     boost: Annotated[int | None, _boosting("Rounds of boosting, such as 30.", "one tree")] = None
     objective: Annotated[

@@ -5,7 +5,14 @@ from datetime import date
 from typing import Annotated, Any, Self
 
 from google.protobuf import json_format
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from ppdt_core.days import to_days
 from ppdt_core.errors import ConfigError
@@ -89,13 +96,24 @@ class Job(Settings):
     overwrite: bool = False
     resume: bool = False
     column: str = ""  # the column whose union is asked for
-    training: TrainingOptions = TrainingOptions()
+    training: TrainingOptions = Field(default=TrainingOptions(), validate_default=True)
     declared: Declared = Declared()
     folds: int = Field(default=DEFAULT_FOLDS, ge=2, le=MAX_FOLDS)
     by_site: bool = False  # each site is a fold
     scores: bool = False  # an evaluation also gives the figures that come from scores
     explain: bool = False  # a prediction also gives its reasons
     unknown_as_missing: bool = False  # a record is predicted even if some party lacks it
+
+    @field_validator("training")
+    @classmethod
+    def _with_match_settled(cls, options: TrainingOptions, info: ValidationInfo) -> TrainingOptions:
+        """A job that matches rows always says how: in hiding, unless it asks or cannot."""
+        purpose, partition = info.data.get("purpose"), info.data.get("partition")
+        aligns_rows = purpose and KINDS[purpose].aligns_rows and partition is Partition.VERTICAL
+        if options.match or not aligns_rows:
+            return options
+        match = Match.OPEN if options.protocol is Protocol.COMMUTATIVE else Match.HIDDEN
+        return options.model_copy(update={"match": match})
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
@@ -170,7 +188,10 @@ class Job(Settings):
         terms["declared"] = self.declared.significant_fields(_FIRST_DECLARATIONS)
         if self.kind.has_folds:
             terms["folds"] = "by site" if self.by_site else self.folds
-        return terms | self.training.significant_fields(_FIRST_OPTIONS)
+        terms |= self.training.significant_fields(_FIRST_OPTIONS)
+        if self.training.match is Match.OPEN:  # Stored terms that do not name it mean this.
+            del terms["match"]
+        return terms
 
     def to_wire(self) -> wire.Job:
         return json_format.ParseDict(self.model_dump(mode="json", exclude_none=True), wire.Job())

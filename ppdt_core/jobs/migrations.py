@@ -1,12 +1,13 @@
-"""Reading the pieces of models that earlier releases stored. The files are left as they are.
+"""Reading the jobs and models that earlier releases stored. The files are left as they are.
 
-Version 1 had one layout for one tree and another for boosted trees, each mixed in with the facts
-of the run. Version 2 added the facts `identity` and `miner`. Version 3 has a `forest` instead.
+A piece of version 1 had one layout for one tree and another for boosted trees, each mixed in with
+the facts of the run. Version 2 added the facts `identity` and `miner`. Version 3 has a `forest`
+instead.
 """
 
 from typing import Any
 
-from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.learning.options import Match, Partition, TrainingOptions
 from ppdt_core.model.forest import Forest, Missing, TreeNode
 from ppdt_core.model.links import LinkFunction, log_odds_link
 from ppdt_core.settings import Settings
@@ -79,6 +80,16 @@ class _OldBoostedTrees(_OldColumns):
             trees=tuple(tuple(node.upgraded() for node in tree) for tree in self.trees),
             adds_to=tuple(number % scores for number in range(len(self.trees))),
         )
+
+
+def with_match_stated(content: Any) -> Any:
+    """The JSON of a stored job or model. Up to 745a494, one that matched openly did not say so."""
+    if not isinstance(content, dict) or content.get("partition") != Partition.VERTICAL:
+        return content
+    options = content.get("training")
+    if not isinstance(options, dict) or options.get("match"):
+        return content
+    return content | {"training": options | {"match": Match.OPEN}}
 
 
 def upgraded_piece(content: Any) -> Any:

@@ -8,8 +8,8 @@ from pydantic import Field
 from ppdt_core.errors import RefusedError
 from ppdt_core.jobs.job import Job, Name
 from ppdt_core.jobs.kinds import KINDS, Counted
-from ppdt_core.learning.options import Match, Partition, Protocol
-from ppdt_core.limits import MAX_BOOST, MAX_POOLED_ROWS
+from ppdt_core.learning.options import ONE_TREE_BINS, Match, Partition, Protocol
+from ppdt_core.limits import MAX_BINS, MAX_BOOST, MAX_POOLED_ROWS
 from ppdt_core.settings import Settings
 
 Quota = Annotated[int, Field(ge=0)] | Literal["unlimited"]
@@ -45,8 +45,20 @@ _FIRST_RULES = (
     "release_models",
 )
 
+# 745a494 bound an approval to these rules only if they differed from these values. Each can refuse
+# a job but never changes one, so an approval covers the same run whatever their defaults are.
+_FORMER_DEFAULTS = {"common_ids": Match.OPEN, "min_holdout": 1, "max_bins": None, "max_boost": 0}
+_QUOTAS = tuple(f"max_{counted}" for counted in get_args(Counted))
+
+
+def _default_values(earlier_rules: dict[str, Any]) -> str:
+    """Only a floor keeps one person's value out of a union."""
+    return "union" if earlier_rules.get("min_branch", 1) > 1 else "declared"
+
 
 class Policy(Settings):
+    """The defaults here are the one table of them: `ppdt-party init` writes these values."""
+
     # Each rule of this first group lists miners.
     train: tuple[Name, ...] = ()
     predict: tuple[Name, ...] = ()
@@ -60,44 +72,54 @@ class Policy(Settings):
     importance: tuple[Name, ...] = ()
 
     columns: tuple[str, ...] | Literal["all"] = ()
-    partition: Partition | None = None
-    protocols: tuple[Protocol, ...] = ()
-    values: Literal["declared", "union"] = "declared"
+    protocols: tuple[Protocol, ...] = (Protocol.SHARES,)
+    min_branch: Rows = 5
+    values: Literal["declared", "union"] = Field(default_factory=_default_values)
     subtree_raising: bool = False
     predict_training_ids: bool = False
-    common_ids: Match = Match.OPEN
+    common_ids: Match = Match.HIDDEN
     by_site: bool = False
     if_unknown: Literal["skip", "missing"] = "skip"
 
-    min_overlap: Rows = 1
-    min_branch: Rows = 1
+    min_overlap: Rows = 100
     min_bin_size: Rows = 5
-    min_holdout: Rows = 1
-    max_bins: int | None = Field(default=None, ge=2)
-    max_boost: int = Field(default=0, ge=0)
-    max_runs: Quota = 0
-    max_predicted_rows: Quota = 0
-    max_evaluations: Quota = "unlimited"
-    expires: date | None = None
+    min_holdout: Rows = 100
+    max_bins: int | None = Field(default=ONE_TREE_BINS, ge=2)
+    max_boost: int = Field(default=100, ge=0)
+    max_runs: Quota = 5
+    max_predicted_rows: Quota = 1000
+    max_evaluations: Quota = 10
 
-    approve_jobs: bool = False
-    release_models: bool = False
+    approve_jobs: bool = True
+    release_models: bool = True
+
+    # No default can know these two facts, so `init` only suggests them.
+    partition: Partition | None = None
+    expires: date | None = None
 
     @classmethod
     def allowing_everything(cls, miner: str) -> "Policy":
         return cls.model_validate(
             dict.fromkeys(MINER_RULES, (miner,))
-            | dict.fromkeys(("max_runs", "max_predicted_rows"), "unlimited")
+            | dict.fromkeys(_QUOTAS, "unlimited")
+            | dict.fromkeys(("min_branch", "min_overlap", "min_bin_size", "min_holdout"), 1)
             | dict.fromkeys(("subtree_raising", "predict_training_ids", "by_site"), True)
-            | {"columns": "all", "protocols": tuple(Protocol), "values": "union", "min_bin_size": 1}
-            | {"max_boost": MAX_BOOST, "if_unknown": "missing"}
+            | dict.fromkeys(("approve_jobs", "release_models"), False)
+            | {"columns": "all", "protocols": tuple(Protocol), "values": "union"}
+            | {"max_bins": MAX_BINS, "max_boost": MAX_BOOST}
+            | {"common_ids": Match.OPEN, "if_unknown": "missing"}
         )
 
     def terms(self) -> dict[str, Any]:
         """What an approval covers. Neither a raised quota nor an upgrade may void one."""
-        quotas = {f"max_{counted}" for counted in get_args(Counted)}
-        rules = self.significant_fields(_FIRST_RULES)
-        return {name: value for name, value in rules.items() if name not in quotas}
+        stated = [
+            rule
+            for rule, former in _FORMER_DEFAULTS.items()
+            if rule in self.model_fields_set and getattr(self, rule) != former
+        ]
+        rules = self.significant_fields((*_FIRST_RULES, *_FORMER_DEFAULTS))
+        ignored = {*_QUOTAS, *_FORMER_DEFAULTS} - {*stated}
+        return {name: value for name, value in rules.items() if name not in ignored}
 
     def miners(self, rule: str) -> tuple[str, ...]:
         return self.validators if rule == "validate" else tuple(getattr(self, rule))

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import model_validator
 
 from ppdt_core.jobs.job import Job
-from ppdt_core.jobs.migrations import upgraded_piece
+from ppdt_core.jobs.migrations import upgraded_piece, with_match_stated
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.metrics.quality import Errors, Scores
 from ppdt_core.model.forest import Forest
@@ -22,6 +22,11 @@ class Stored(Settings):
     partition: Partition
     parties: tuple[str, ...]  # those with a table
     training: TrainingOptions
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_match_stated(cls, content: object) -> object:
+        return with_match_stated(content)
 
 
 class Shape(Stored):

@@ -90,7 +90,7 @@ class PartialTrainingOptions(Settings):
     boost: int | None = Field(default=None, ge=0, le=MAX_BOOST)  # rounds
     max_bins: int = Field(default_factory=_default_bins, ge=2, le=MAX_BINS)
     class_weight: ClassWeight | None = None
-    match: Match | None = None  # None is open
+    match: Match | None = None  # `Job` settles it if it is None
     # The rest are for boosting. docs/boosting.md has the defaults of those that are None.
     objective: Objective | None = None
     learning_rate: float | None = Field(default=None, ge=0.001, le=1)
@@ -107,11 +107,6 @@ class PartialTrainingOptions(Settings):
     @classmethod
     def _no_rounds_is_one_tree(cls, rounds: int | None) -> int | None:
         return rounds or None
-
-    @field_validator("match")
-    @classmethod
-    def _open_is_the_default(cls, match: Match | None) -> Match | None:
-        return None if match is Match.OPEN else match
 
     @field_validator("objective")
     @classmethod
@@ -151,7 +146,7 @@ class TrainingOptions(PartialTrainingOptions):
     def _fit_together(self) -> Self:
         if self.class_weight and self.algorithm is Algorithm.ID3:
             raise ValueError("class_weight needs the algorithm c45, since ID3 takes no weights")
-        if self.match and self.protocol is Protocol.COMMUTATIVE:
+        if self.match is Match.HIDDEN and self.protocol is Protocol.COMMUTATIVE:
             raise ValueError("match hidden needs the protocol shares")
         if not self.boost:
             for name in ONLY_FOR_BOOSTING:

@@ -16,6 +16,7 @@ from ppdt_core.errors import ConfigError, raised
 from ppdt_core.exports.one_score import tree_warnings
 from ppdt_core.exports.pieces import constraint_sets, piece_as_json, piece_as_text
 from ppdt_core.exports.predictions import PREDICTED, Predictions
+from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition
 from ppdt_core.model import prediction
@@ -58,13 +59,19 @@ def init(
     """Make a key, a certificate to hand to the others, and a commented party.yaml."""
     path = folder / "party.yaml"
     made = create_identity(name, folder)
-    template = resources.files(__package__).joinpath("party.template.yaml").read_text("utf-8")
     if not path.exists():
-        expires = date.today() + timedelta(days=365)
-        path.write_text(Template(template).substitute(name=name, expires=expires), "utf-8")
+        path.write_text(_first_config(name), "utf-8")
     say(f"Hand {made.certificate} to the other parties and the analyst. Keep {made.key} here.")
     say(fingerprint_advice(made.certificate))
     say(f"Next, edit {path} and run: ppdt-party check {path}")
+
+
+def _first_config(name: str) -> str:
+    template = resources.files(__package__).joinpath("party.template.yaml").read_text("utf-8")
+    defaults = Policy().model_dump(mode="json", by_alias=True)
+    rules = {rule: json.dumps(value).replace('"', "") for rule, value in defaults.items()}
+    expires = date.today() + timedelta(days=365)
+    return Template(template).substitute(rules, name=name, expires=expires)
 
 
 @app.command()

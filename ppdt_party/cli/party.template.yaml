@@ -43,34 +43,36 @@ holders: [$name, second-party]
 dealer: third-party
 
 # The daemon refuses whatever this does not allow. docs/policy.md explains each rule.
+# A rule that you leave out has the value shown here, except that `partition` is then either kind,
+# the policy never `expires`, and `values` is `declared` if min_branch is 1.
 policy:
-  train: [miner]          # the miners who may do each of these nine things
-  validate: []            # cross-validate, and get the AUC and calibration from `evaluate`
-  predict: []
-  explain: []             # see the reasons for each prediction, which describe that record
-  evaluate: []
-  importance: []          # see each party's percentage of a vertical boosted model's gains
-  export: []              # see the whole tree
-  union: []               # list a column's values
-  overlap: []             # count the common IDs
-  columns: []             # the columns that may be used, label and weight included, or: all
+  train: $train               # the miners who may do each of these nine things, such as [miner]
+  validate: $validate            # cross-validate, and get the AUC and calibration from `evaluate`
+  predict: $predict
+  explain: $explain             # see the reasons for each prediction, which describe that record
+  evaluate: $evaluate
+  importance: $importance          # see each party's percentage of a vertical boosted model's gains
+  export: $export              # see the whole tree
+  union: $union               # list a column's values
+  overlap: $overlap             # count the common IDs
+  columns: $columns             # the columns that may be used, label and weight included, or: all
   partition: horizontal   # the parties have different rows; `vertical`: different columns
-  protocols: [shares]     # `commutative`, the papers' construction, discloses far more
-  values: declared        # `union` shows horizontal parties the pooled values, which are real
-  min_branch: 5           # no branch of the tree has fewer rows, unless it has none
-  common_ids: hidden      # `open` lets vertical parties learn which IDs they have in common
-  min_overlap: 100        # the fewest IDs in common
-  min_bin_size: 5         # the fewest rows in a numeric bin, under `commutative`
-  min_holdout: 100        # the fewest held-out rows of your own, in a horizontal evaluation
-  max_bins: 255           # the most bins or declared cuts of a numeric column
-  max_boost: 0            # rounds of boosting; 30 gives a better model, and discloses more
-  subtree_raising: false
-  by_site: false          # true lets a validation report on your site alone
-  max_runs: 5             # trainings, folds, unions and overlaps, or: unlimited
-  max_predicted_rows: 1000
-  if_unknown: skip        # `missing` also scores records that some vertical party lacks
-  max_evaluations: 10
-  predict_training_ids: false   # true scores records that were trained on, which hints at their class
+  protocols: $protocols     # `commutative`, the papers' construction, discloses far more
+  values: $values           # pools values that min_branch rows have; `declared` pools none
+  min_branch: $min_branch           # the floor: no branch, bin or pooled value has fewer rows
+  common_ids: $common_ids      # `open` lets vertical parties learn which IDs they have in common
+  min_overlap: $min_overlap        # the fewest IDs in common
+  min_bin_size: $min_bin_size         # the fewest rows in a numeric bin, under `commutative`
+  min_holdout: $min_holdout        # the fewest held-out rows of your own, in a horizontal evaluation
+  max_bins: $max_bins           # the most bins or declared cuts of a numeric column
+  max_boost: $max_boost          # the most rounds of boosting
+  subtree_raising: $subtree_raising
+  by_site: $by_site          # true lets a validation report on your site alone
+  max_runs: $max_runs             # trainings, folds, unions and overlaps, or: unlimited
+  max_predicted_rows: $max_predicted_rows
+  if_unknown: $if_unknown        # `missing` also scores records that some vertical party lacks
+  max_evaluations: $max_evaluations
+  predict_training_ids: $predict_training_ids   # true scores records that were trained on, which hints at their class
   expires: $expires
-  approve_jobs: true      # each training waits for `ppdt-party approve`
-  release_models: true    # each model waits for `ppdt-party release`
+  approve_jobs: $approve_jobs      # each training waits for `ppdt-party approve`
+  release_models: $release_models    # each model waits for `ppdt-party release`

@@ -8,6 +8,7 @@ from rich.filesize import decimal
 
 from ppdt_core.disclosure.past_disclosures import rows_as_of
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.migrations import with_match_stated
 from ppdt_core.text import printable
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.oversight.ledger import Entry
@@ -78,6 +79,6 @@ def _meanings(request: Entry) -> dict[str, str]:
     """What each topic meant for the requested job, in the edition that the entry was written in."""
     fields = {name: request[name] for name in Job.model_fields if name in request}
     meanings: dict[str, list[str]] = {}
-    for row in rows_as_of(request["version"], Job.model_validate(fields)):
+    for row in rows_as_of(request["version"], Job.model_validate(with_match_stated(fields))):
         meanings.setdefault(row.topic, []).append(f"{row.audience} learns {row.meaning}")
     return {topic: "; ".join(each) for topic, each in meanings.items()}

@@ -57,6 +57,10 @@ class Gate:
         yield from filter(None, found)
         if approval and not resuming and (refusal := self._lack_of_approval(dataset)):
             yield refusal
+        elif dataset and self._job.kind.reads_columns:
+            yield from filter(
+                None, [rule(self._case, dataset) for rule in rules.ON_THE_DECLARATIONS]
+            )
 
     # Quotas. `quota` is by default the one that the job's kind declares.
 

@@ -60,20 +60,15 @@ def partial_records_are_allowed(case: Case) -> RefusedError | None:
 
 
 def open_matching_is_allowed(case: Case) -> RefusedError | None:
-    if case.job.aligns_rows and case.job.opens_ids and case.policy.common_ids is Match.HIDDEN:
-        reason = "no party may learn which IDs are common"
-        return case.refusal("common_ids", reason, "Add --match hidden.")
-    return None
-
-
-def hidden_evaluation_is_allowed(case: Case) -> RefusedError | None:
-    """Of one tree, the holders then see held-out rows, as otherwise only in a validation."""
-    job, policy = case.job, case.policy
-    asked = job.uses_model and job.aligns_rows and job.hides_ids and not job.training.boost
-    if asked and policy.common_ids is Match.OPEN and case.miner not in policy.validators:
-        reason = f"evaluating with --match hidden needs {case.miner} there, or common_ids: hidden"
-        return case.refusal("validate", reason)
-    return None
+    job = case.job
+    if not (job.aligns_rows and job.opens_ids and case.policy.common_ids is Match.HIDDEN):
+        return None
+    reason, change = "no party may learn which IDs are common", "Use --match hidden"
+    if job.training.protocol is Protocol.COMMUTATIVE:
+        reason += ", and the protocol commutative cannot hide them"
+        change = "Train with --protocol shares"
+    fix = f"{change}, or ask {case.site.name}'s steward to set `common_ids: open` in party.yaml."
+    return case.refusal("common_ids", reason, fix)
 
 
 def policy_has_not_expired(case: Case) -> RefusedError | None:
@@ -245,7 +240,6 @@ AT_EVERY_STEP = (
     partition_is_allowed,
     partial_records_are_allowed,
     open_matching_is_allowed,
-    hidden_evaluation_is_allowed,
     policy_has_not_expired,
     party_has_not_withdrawn,
     model_is_released,
@@ -257,9 +251,11 @@ ON_THE_OPTIONS = (protocol_is_listed, rounds_are_within_limit)
 # These are applied once, by each owner, to a job that reads its table's columns.
 ON_THE_TABLE = (
     columns_are_listed,
-    union_is_allowed,
-    bins_are_within_limit,
     subtree_raising_is_allowed,
     figures_by_site_are_allowed,
     folds_hold_out_enough_rows,
 )
+
+# These compare what the miner declares with the table's columns, so a refusal would answer its
+# guess at their names and types. They are applied only once the job has any approval that it needs.
+ON_THE_DECLARATIONS = (union_is_allowed, bins_are_within_limit)

@@ -4,9 +4,12 @@ import hashlib
 import json
 from typing import Annotated
 
+from pydantic import BeforeValidator
+
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Use
+from ppdt_core.jobs.migrations import with_match_stated
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import BOOSTING_BINS, ONE_TREE_BINS, with_changes
 from ppdt_core.settings import Settings, readable_up_to
@@ -22,7 +25,7 @@ class FiledJob(Settings):
     """A job that needs approval. It is stored under the digest of all that it depends on."""
 
     version: Annotated[int, readable_up_to(2)] = 2
-    job: Job
+    job: Annotated[Job, BeforeValidator(with_match_stated)]
     miner: str
     approved: bool = False
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ppdt_core.disclosure.plan import seed_warning, uses_seed
 from ppdt_core.errors import ConfigError, PpdtError, RefusedError, raised
 from ppdt_core.jobs.job import Job
-from ppdt_core.learning.options import Algorithm, Partition, Protocol
+from ppdt_core.learning.options import Algorithm, Partition, Protocol, under_floor
 from ppdt_core.learning.suitability import (
     require_even_weights,
     require_no_quantity,
@@ -18,10 +18,10 @@ from ppdt_party.site.bins import id3_refusal, unfit_for_id3
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.ids import index_of
 from ppdt_party.site.models import MAX_PENDING
-from ppdt_party.site.site import Site
+from ppdt_party.site.site import Checkpoint, Site
 from ppdt_party.site.warnings import count_for_miner
 from ppdt_party.training.commutative.trainer import needs_shares
-from ppdt_party.training.journal import earlier_attempt
+from ppdt_party.training.journal import Journal, earlier_attempt
 
 
 def obstacles(
@@ -29,9 +29,14 @@ def obstacles(
 ) -> Iterator[PpdtError]:
     """All that this party can find alone, before anything is charged or disclosed."""
     gate = Gate(site, job, miner)
-    resuming = job.grows_trees and earlier_attempt(site, job) is not None
-    if not resuming:
+    earlier = earlier_attempt(site, job) if job.grows_trees else None
+    resuming = earlier is not None
+    if earlier is None:
         gate.file_for_approval(dataset)
+    elif changes := list(raised(_require_same_job, site, job, miner, dataset, earlier)):
+        # Resuming needs no approval, so another job must not get answers about the table this way.
+        yield from changes
+        return
     objections = list(gate.objections(dataset, resuming=resuming))
     yield from objections
     if job.grows_trees:
@@ -90,6 +95,14 @@ def named_holders(site: Site) -> tuple[str, str]:
             shareable=True,
         )
     return site.holders
+
+
+def _require_same_job(
+    site: Site, job: Job, miner: str, dataset: Dataset | None, earlier: Checkpoint
+) -> None:
+    """A journal refuses to be made for another job. The others' floors are not known yet."""
+    options = under_floor(job.training, earlier.terms["min_branch"])
+    Journal(site, job.model_copy(update={"training": options}), miner, dataset, identity="")
 
 
 def _require_room(site: Site, ledger: Ledger, job: Job, miner: str) -> None:

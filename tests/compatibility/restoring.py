@@ -7,7 +7,7 @@ import shutil
 
 import yaml
 
-from tests.support.commands import WEATHER_CSV
+from tests.support.commands import WEATHER_CSV, edit_yaml
 
 
 def copy_for_a_steward(console, stored, folder, name):
@@ -17,6 +17,7 @@ def copy_for_a_steward(console, stored, folder, name):
     """
     shutil.copytree(stored, folder, dirs_exist_ok=True)
     _replace_key(console, folder, name)
+    state_former_defaults(folder)
     return folder
 
 
@@ -33,7 +34,23 @@ def copy_for_daemons(console, stored, folder):
         path.write_text(re.sub(r"127\.0\.0\.1:\d+", lambda at: moved[at[0]], path.read_text()))
     for name in (*old, "miner"):
         _replace_key(console, folder, name)
+    state_former_defaults(folder)
     return folder
+
+
+def state_former_defaults(folder):
+    """Add the lines that the changelog gives, where a release's files relied on these defaults."""
+
+    def match_openly(topology):
+        if topology["partition"] == "vertical":
+            topology.setdefault("training", {}).setdefault("match", "open")
+
+    def allow_as_before(config):
+        config["policy"] = {"common_ids": "open", "min_holdout": 1} | config["policy"]
+
+    edit_yaml(folder / "topology.yaml", match_openly)
+    for path in folder.glob("*/party.yaml"):
+        edit_yaml(path, allow_as_before)
 
 
 def usage(folder, name):

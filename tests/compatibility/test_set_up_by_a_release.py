@@ -13,7 +13,7 @@ import yaml
 
 from tests.compatibility.customers import as_flags
 from tests.compatibility.release import RELEASES, NoHistoryError, Release
-from tests.compatibility.restoring import usage
+from tests.compatibility.restoring import state_former_defaults, usage
 from tests.compatibility.weather import (
     ANSWERS,
     CONFUSION,
@@ -52,6 +52,7 @@ def folder(partition, releases, tmp_path_factory):
     folder = tmp_path_factory.mktemp(partition)
     lay_out(releases["f63da1c"], folder, partition)
     set_policy(folder, "party2", predict_training_ids=False)
+    state_former_defaults(folder)
     (folder / "held-out.txt").write_text("\n".join(ANSWERS))
     (folder / "trained-on.txt").write_text("\n".join(map(str, range(1, 15))))
     with Daemons(folder, PARTIES[partition]):
@@ -127,6 +128,7 @@ def test_its_approvals_are_good_for_one_run_today(commit, partition, releases, t
         for _, job, options in jobs:
             release.file_job(tmp_path, name, job, **options)
             release.approve_the_waiting_job(tmp_path, name)
+    state_former_defaults(tmp_path)
 
     with Daemons(tmp_path, PARTIES[partition]):
         for command, job, options in jobs:

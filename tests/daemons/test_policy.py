@@ -188,7 +188,8 @@ def test_the_strictest_floor_applies_and_the_run_says_so(partition, request):
     deployment = request.getfixturevalue(partition)
     deployment.enforce(min_branch=3)
     training = deployment.miner.train("floored", pruning="raise")
-    assert training.shape.training == TrainingOptions(min_branch=3, pruning="replace")
+    match = "hidden" if partition == "vertical" else None
+    assert training.shape.training == TrainingOptions(min_branch=3, pruning="replace", match=match)
     assert "raised --min-branch to 3" in training.notes[0]
     assert "--pruning is replace" in training.notes[1]
     assert min(map(float, re.findall(r"\(([\d.]+)", str(deployment.miner.export("floored"))))) >= 3

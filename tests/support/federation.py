@@ -16,7 +16,7 @@ from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.store import Store
 from ppdt_core.jobs.stored import Shape
-from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.learning.options import Match, TrainingOptions
 from ppdt_core.model.joining import joined
 from ppdt_core.model.shape import Sizes
 from ppdt_core.tables.table import MISSING, NominalColumn, Table
@@ -52,6 +52,8 @@ class _Stub:
 
 class Federation:
     """Parties p1, p2, ... with these tables. Two tables get a dealer without one, if wanted."""
+
+    match = Match.OPEN  # What a vertical job states if the test does not. None leaves it unstated.
 
     def __init__(
         self, tables, partition="horizontal", *, dealer=True, policy=None, leniency=None, seed=None
@@ -93,6 +95,9 @@ class Federation:
         )
 
     def open(self, purpose, **fields):
+        options = fields.get("training", TrainingOptions())
+        if self.partition == "vertical" and not options.match:
+            fields["training"] = options.model_copy(update={"match": self.match})
         self.job = Job(
             run=secrets.token_hex(16),
             purpose=purpose,

@@ -4,7 +4,8 @@ from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.learning.options import TrainingOptions
 
-A_TRAINING = Job(run="0" * 32, purpose="train", partition="vertical", parties=("a", "b"), model="m")
+FIELDS = {"run": "0" * 32, "purpose": "train", "parties": ("a", "b"), "model": "m"}
+A_TRAINING = Job(**FIELDS, partition="vertical", training=TrainingOptions(match="open"))
 
 
 class LaterPolicy(Policy):
@@ -15,7 +16,7 @@ class LaterOptions(TrainingOptions):
     new_option: float = 0.1
 
 
-def test_the_terms_of_a_default_training_are_those_of_the_first_release():
+def test_the_terms_of_an_openly_matched_training_are_those_of_the_first_release():
     assert A_TRAINING.terms() == {
         "model": "m",
         "partition": "vertical",
@@ -45,6 +46,21 @@ def test_a_new_rule_counts_only_once_it_is_set():
     assert LaterPolicy(new_rule=1).terms() == Policy().terms() | {"new_rule": 1}
 
 
+def test_an_approval_of_open_matching_is_none_of_the_default():
+    assert Job(**FIELDS, partition="vertical").terms() == A_TRAINING.terms() | {"match": "hidden"}
+    assert "match" not in Job(**FIELDS, partition="horizontal").terms()
+
+
+def test_a_rule_that_only_refuses_counts_as_it_did_before_its_default_changed():
+    former = Policy(common_ids="open", min_holdout=1, max_bins=None, max_boost=0)
+    assert former.terms() == Policy().terms()
+    assert Policy(max_bins=255).terms() == former.terms() | {"max_bins": 255}
+
+
+def test_a_floor_counts_whether_or_not_it_is_stated():
+    assert Policy().terms() == Policy(min_branch=5).terms() != Policy(min_branch=1).terms()
+
+
 def test_raising_a_quota_voids_no_approval():
-    raised = Policy(max_runs=5, max_predicted_rows="unlimited", max_evaluations=3)
+    raised = Policy(max_runs=6, max_predicted_rows="unlimited", max_evaluations=3)
     assert raised.terms() == Policy().terms()

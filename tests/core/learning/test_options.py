@@ -33,7 +33,8 @@ def topology_with(folder, **training):
 def test_flags_and_the_topology_are_checked_together(tmp_path, stated, flags, expected):
     topology = topology_with(tmp_path, **stated)
     job = topology.job(training=with_changes(topology.training, TrainingFlags(**flags).changes()))
-    assert dict(Job.from_wire(job.to_wire()).training) == dict(TrainingOptions(**expected))
+    sent = Job.from_wire(job.to_wire()).training
+    assert dict(sent) == dict(TrainingOptions(**expected, match="hidden"))
 
 
 def test_options_that_wait_for_boost_stop_only_a_training(tmp_path):

@@ -241,21 +241,16 @@ def test_a_steward_can_demand_hidden_matching():
     sites = Federation(by_columns(mixed(), 2), "vertical", policy=policy)
     sites.train(options := with_changes(TREE, {"max_depth": 0}))
     for refused in (sites.train, sites.validate, lambda o: evaluate(sites, o)):
-        with pytest.raises(RefusedError, match=r"common_ids.*Add --match hidden"):
+        with pytest.raises(RefusedError, match=r"common_ids.*Use --match hidden"):
             refused(with_changes(options, {"match": "open"}))
         assert not sites.network.received
     assert Quotas(sites.sites["p1"]).usage().runs == 1
 
 
-def test_an_older_policy_lets_the_holders_see_no_held_out_row():
+def test_an_evaluation_gives_no_scores_to_a_miner_that_may_not_validate():
     policy = Policy.allowing_everything("miner").model_copy(update={"validators": ()})
     sites = Federation(by_columns(mixed(), 2), "vertical", policy=policy)
-    sites.train(options := with_changes(TREE, {"max_depth": 0}))
-    with pytest.raises(RefusedError, match="evaluating with --match hidden needs miner"):
-        sites.open("evaluate", model="m", model_run=sites.piece("p1").run, training=options)
-
-    # Boosted trees show the holders nothing. The class owner gets no more than the miner.
-    sites.train(options := with_changes(BOOSTED, {"boost": 1, "max_depth": 0}), overwrite=True)
+    sites.train(options := with_changes(BOOSTED, {"boost": 1, "max_depth": 0}))
     sites.open("evaluate", model="m", model_run=sites.piece("p1").run, training=options)
     sites.step(Rpc.EVALUATE)
     found = Evaluation.of(*added_up(sites.replies[-len(sites.names) :]))

@@ -46,7 +46,8 @@ class Office:
         }
         self.config.write_text(yaml.safe_dump(config))
         topology = {"miner": self._own("analyst"), "parties": list(map(self._peer, PARTIES))}
-        self.topology.write_text(yaml.safe_dump(topology | {"partition": partition}))
+        topology |= {"partition": partition, "training": {"match": "open"}}
+        self.topology.write_text(yaml.safe_dump(topology))
         return self
 
     def run(self, command, *arguments):

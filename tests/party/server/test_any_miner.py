@@ -30,7 +30,7 @@ NAMES = ("p1", "p2", "p3")
 STRICT = "p2"
 RUN_IDS = [digit * 32 for digit in "abc"]
 HARMLESS = {"job", "status", "seed"}  # what the parties need in order to consent
-OPTIONS = TrainingOptions(max_depth=1, pruning="none")
+OPTIONS = TrainingOptions(max_depth=1, pruning="none", match="open")
 
 
 class CutOffError(Exception):

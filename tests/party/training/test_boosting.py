@@ -169,7 +169,7 @@ def test_a_policy_must_allow_the_rounds_and_its_floor_holds():
         policy = Policy.allowing_everything("miner").model_copy(update=rules)
         return federation(table, "vertical", policy=policy).train(OPTIONS)
 
-    for most in (Policy().max_boost, 2):
+    for most in (0, 2):
         with pytest.raises(RefusedError, match=r"policy\.max_boost"):
             under(max_boost=most)
     trees = under(max_boost=3, min_branch=15).trees
