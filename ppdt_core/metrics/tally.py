@@ -19,6 +19,7 @@ Words = NDArray[np.uint64]  # numbers modulo 2**64
 
 LEAST_IN_BAND = 10
 BOUNDS = (0, 0.01, 0.02, 0.05, *(k / 10 for k in range(1, 10)), 0.95, 0.98, 0.99)
+MIDDLE_BAND = BOUNDS.index(0.5)  # of two classes, the second is predicted from this band up
 FRACTION_BITS = 20  # of losses, probabilities and log odds
 # The steps by which rows are ranked are even. They span 2 to this power, with log odds of 0 in the
 # middle, and a row beyond them is in the nearest.
@@ -77,13 +78,19 @@ class Tally:
             [counts, self.loss, members.sum(axis=1), (members * double_ranks).sum(axis=1)]
         )
 
-    def merged_bands(self) -> Words:
-        """Each band joins the next until it has enough rows, and leaves zeros in its own place."""
-        merged = self.bands.copy()
-        for sums in merged.transpose(1, 0, 2):
+    def merged_bands(self, floor: int = 1) -> Words:
+        """Each band joins the next until it has enough rows, and leaves zeros in its own place.
+
+        The confusion matrix of two classes divides the rows at a score of a half. Together with a
+        bound, it would describe the rows between the two, so those must keep the floor too.
+        """
+        merged, least = self.bands.copy(), max(LEAST_IN_BAND, floor)
+        for sums, unmerged in zip(merged.transpose(1, 0, 2), self.bands[0], strict=True):
             for band in range(1, len(BOUNDS)):
-                rows = sums[0]
-                if not rows[band] or min(rows[band - 1], rows[band:].sum()) < LEAST_IN_BAND:
+                rows, between = sums[0], unmerged[slice(*sorted((band, MIDDLE_BAND)))].sum()
+                is_near_middle = self.classes == 2 and 0 < between < floor
+                is_short = min(rows[band - 1], rows[band:].sum()) < least
+                if not rows[band] or is_short or is_near_middle:
                     sums[:, band] += sums[:, band - 1]
                     sums[:, band - 1] = 0
         return merged
@@ -148,11 +155,12 @@ class Sums(NamedTuple):
     errors: Words = _NOTHING  # of each tally in turn
 
     @classmethod
-    def of(cls, tallies: Sequence[AnyTally]) -> "Sums":
+    def of(cls, tallies: Sequence[AnyTally], floor: int = 1) -> "Sums":
+        """Under a `floor`, the rows are taken to be one party's or vertical."""
         totals, whole = np.stack([each.totals() for each in tallies]), tallies[-1]
         if isinstance(whole, ErrorTally):
             return cls(errors=totals)
-        return cls(whole.confusion, totals, whole.merged_bands())
+        return cls(whole.confusion, totals, whole.merged_bands(floor))
 
     def by_round(self) -> list[Totals | Errors]:
         """The last is of the whole model."""

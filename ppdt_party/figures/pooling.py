@@ -4,16 +4,18 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.errors import DataError
+from ppdt_core.errors import DataError, RefusedError
+from ppdt_core.learning.floor import floor_terms
 from ppdt_core.limits import MAX_PARTIES, MAX_POOLED_ROWS
 from ppdt_core.metrics.tally import AnyTally, ErrorTally, Tally
 from ppdt_party.figures.shared_errors import SharedErrors, sums_of_errors
 from ppdt_party.figures.shared_tally import SharedSums, SharedTally, sums_of
 from ppdt_party.mpc.sharing import wide
 from ppdt_party.mpc.sharing.engine import Engine
-from ppdt_party.mpc.sharing.votes import sums_are_positive
+from ppdt_party.mpc.sharing.votes import anyone_objects, group_keeps_floor, sums_are_positive
 from ppdt_party.mpc.sharing.words import Words, words
 
 # The limbs on either side of the point. They hold the sum of any outcomes that the readers accept,
@@ -22,14 +24,27 @@ _LIMBS = 20
 _POINT = _LIMBS * wide.LIMB_BITS
 
 
-def pooled_sums(engine: Engine, tallies: Sequence[AnyTally], *, scores: bool) -> SharedSums | None:
+def pooled_sums(
+    engine: Engine,
+    tallies: Sequence[AnyTally],
+    *,
+    scores: bool,
+    floor: int = 1,
+    by_site: bool = False,
+) -> SharedSums | None:
     """Every owner calls this, and the holders get the result.
 
-    Without `scores` it leaves out all that comes from the probabilities of classes.
+    Without `scores` it leaves out all that comes from the probabilities of classes. `by_site` says
+    that each owner's own figures will be shown too.
 
-    Gives: each owner, its tallies. Learns: each owner, whether all together have too many rows.
+    Gives: each owner, its tallies. Learns: each owner, whether all together have too many rows, or
+    too few for the `floor`.
     """
     whole = tallies[-1]
+    if floor > 1:
+        # A row whose class the model never saw is in no figure but the confusion matrix.
+        scored = whole.rows if isinstance(whole, ErrorTally) else int(whole.confusion[:-1].sum())
+        _require_floor(engine, scored, floor, by_site=by_site)
     if isinstance(whole, ErrorTally):
         _require_few_rows(engine, whole.rows)
         errors = _pooled_errors(engine, [each for each in tallies if isinstance(each, ErrorTally)])
@@ -43,7 +58,36 @@ def pooled_sums(engine: Engine, tallies: Sequence[AnyTally], *, scores: bool) ->
         for each in tallies
         if isinstance(each, Tally)
     ]
-    return engine.among_holders(lambda: sums_of(engine, pooled))
+    floor_sums = engine.pool(words(_band_terms(whole, floor))) if floor > 1 else None
+    return engine.among_holders(lambda: sums_of(engine, pooled, floor, floor_sums))
+
+
+def _band_terms(tally: Tally, floor: int) -> NDArray[np.int64]:
+    """This owner's part of the `floor_sums` of `sums_of`.
+
+    The terms of two bands do not add up to those of both, so it gives them for every run of bands.
+    """
+    below = np.pad(tally.bands[0].T.astype(np.int64).cumsum(axis=0), ((1, 0), (0, 0)))
+    return floor_terms(np.abs(below[:, None] - below), floor)
+
+
+def _require_floor(engine: Engine, own_rows: int, floor: int, *, by_site: bool) -> None:
+    """To withhold one site's figures would not do, since the others' leave them over."""
+    if by_site and anyone_objects(engine, 0 < own_rows < floor):
+        raise RefusedError(
+            f"Some site has fewer than {floor:,} rows that have a label and some weight, which is "
+            "the floor. Its figures would describe those few rows.",
+            fix="Leave --by-site out, or validate without that site.",
+            shareable=True,
+        )
+    if not group_keeps_floor(engine, own_rows, floor):
+        raise RefusedError(
+            f"The held-out rows that have a label and some weight do not keep the floor of "
+            f"{floor:,}. If several parties have some, there must be {2 * floor:,}, of which each "
+            f"party counts for at most {floor:,}.",
+            fix="Use more records whose outcome is known, above all at a party that has few.",
+            shareable=True,
+        )
 
 
 def _pooled_errors(engine: Engine, tallies: Sequence[ErrorTally]) -> SharedErrors:

@@ -65,6 +65,7 @@ class Matcher:
 
         Gives: each owner, its IDs.
         Learns: each owner, the size of each set and of their intersection, but not its members.
+        With an engine, the sets' sizes are rounded up.
         """
         index = index_of(self.link.me, table)
         common: Slots | Intersection | None
@@ -86,7 +87,8 @@ class Matcher:
         """Match the records without telling anyone which they are.
 
         Gives: each owner, its IDs and its `columns`, which are in the table's order.
-        Learns: each owner, everyone's numbers of IDs and columns, and the number of common IDs.
+        Learns: each owner, everyone's number of columns and rounded number of IDs, and the number
+        of common IDs.
         """
         assert self.engine is not None  # The options allow hidden matching only under `shares`.
         index = index_of(self.link.me, table)
@@ -100,7 +102,7 @@ class Matcher:
         """Whether all the owners have the same IDs, in which case no matching is needed.
 
         Gives: each owner, a digest of its IDs.
-        Learns: each owner, the answer, which would also follow from the sizes that matching gives.
+        Learns: each owner, the answer. If it is yes, each party's number of IDs is the common one.
         """
         digest = index_of(self.link.me, table).digest
         if self.engine:

@@ -1,9 +1,11 @@
 """Matching IDs on oblivious transfer, without showing which of them only some parties have.
 
-The owner with the fewest IDs is the *leader*. It places each of its IDs in a slot of a cuckoo
-table. Matching ends in one shared bit for each slot: whether every owner has that slot's ID.
+Each owner pads its IDs to a round number with random ones, which match nothing. The owner with the
+fewest is the *leader*. It places each of its IDs in a slot of a cuckoo table. Matching ends in one
+shared bit for each slot: whether every owner has that slot's ID.
 """
 
+import secrets
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from itertools import islice
@@ -26,11 +28,18 @@ Progress = Callable[[int], None]  # in percent
 
 _SLOTS_AT_ONCE = 1 << 16
 _PAYLOAD_VALUES = 1 << 16
+_LEAST_STEP = 256
 
 
 class SetSize(NamedTuple):
-    ids: int
+    ids: int  # with the padding
     columns: int  # how many columns go through the matching together with the IDs
+
+
+def padded_size(ids: int) -> int:
+    """The number of IDs that an owner tells of: up to an eighth more, and a multiple of 256."""
+    step = max(_LEAST_STEP, 1 << ids.bit_length() >> 4)
+    return max(1, -(-ids // step)) * step
 
 
 def all_same(engine: Engine, seed: bytes, digest: bytes) -> bool:
@@ -77,7 +86,7 @@ class Slots:
         """`allow` is given every owner's sizes before any other work, and raises to refuse."""
         self._engine = engine
         link = engine.link
-        own = SetSize(len(ids), len(columns))
+        own = SetSize(padded_size(len(ids)), len(columns))
         row = link.applicable(catalogue.matching.ID_COUNTS, catalogue.matching.OVERLAP_SIZES)
         self._sets = link.tell_each_other(engine.owners, row, own, SetSize)
         allow(self._sets)
@@ -85,8 +94,12 @@ class Slots:
         self._slots = table_size(self._sets[self._leader].ids)
 
         hashes = Hashes(seed)
-        self._items = hashes.items(ids)
-        payloads = np.array(columns, np.uint16).reshape(len(columns), len(ids)).T
+        self._real_ids = len(ids)
+        padding = [secrets.token_hex(16) for _ in range(own.ids - len(ids))]
+        self._items = hashes.items([*ids, *padding])
+        payloads = np.zeros((own.ids, len(columns)), np.uint16)
+        for place, column in enumerate(columns):
+            payloads[: len(ids), place] = column
         progress(5)
         # The leader has a part for every owner. Any other owner has only its own.
         if link.me == self._leader:
@@ -119,13 +132,13 @@ class Slots:
         )
         if link.me != self._leader:
             common = link.receive(self._leader, catalogue.matching.COMMON_IDS, np.uint8)
-            return np.isin(digests, common.view("S16"))
+            return np.isin(digests[: self._real_ids], common.view("S16"))
         is_common = np.zeros(len(digests), np.bool_)
         is_common[self._placed[matched == 1]] = True
         for party in self._engine.owners:
             if party != link.me:
                 link.send(party, catalogue.matching.COMMON_IDS, np.sort(digests[is_common]))
-        return is_common
+        return is_common[: self._real_ids]
 
     def anonymous(self, sizes: Mapping[str, Sequence[int]]) -> dict[str, list[Residues]]:
         """Every owner calls this. It returns each owner's [columns] for the common records.

@@ -97,7 +97,7 @@ WORK_SIZES = Disclosure(
     audience=Audience.DEALER,
     meaning=(
         "the size of each computation: the numbers of rows and classes, each column's number of "
-        "bins, the bound on the weights, and each tree's shape"
+        "bins and whether it is numeric, the bound on the weights, and each tree's shape"
     ),
     plain="the size of each calculation, which outlines the data and the model",
     gravity=Gravity.TECHNICAL,

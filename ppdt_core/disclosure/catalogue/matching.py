@@ -36,7 +36,8 @@ ID_COUNTS = Disclosure(
     topic=Topic.ID_SETS,
     audience=Audience.DATA_PARTIES,
     meaning=(
-        "each party's number of IDs and how many all have in common, even if a party then refuses"
+        "whether the sets of IDs are the same, each party's number of IDs rounded up, and how many "
+        "all have in common, even if a party then refuses"
     ),
     plain=ID_SETS_ON_RING.plain,
     gravity=Gravity.GROUPS,
@@ -51,8 +52,8 @@ OVERLAP_SIZES = Disclosure(
     topic=Topic.ID_SETS,
     audience=Audience.DATA_PARTIES,
     meaning=(
-        "the sizes of the sets of IDs and how many all have in common, even if a party then "
-        "refuses; if they name no holders, also the overlaps of some of the sets"
+        "the rounded sizes of the sets of IDs and how many all have in common, even if a party "
+        "then refuses; if they name no holders, the exact sizes and some of the sets' overlaps"
     ),
     plain=ID_SETS_ON_RING.plain,
     gravity=Gravity.GROUPS,
@@ -93,7 +94,7 @@ WORK_SIZES = Disclosure(
     number=28,
     topic=Topic.WORK_SIZES,
     audience=Audience.DEALER,
-    meaning="the smallest number of IDs that a party has",
+    meaning="the smallest number of IDs that a party has, rounded up",
     plain="the size of each calculation, which outlines the data and the model",
     gravity=Gravity.TECHNICAL,
     when=When(

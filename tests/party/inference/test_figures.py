@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
+from ppdt_core.errors import RefusedError
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.tally import ErrorTally, Sums, Tally
 from ppdt_core.model.links import LinkFunction
 from ppdt_party.figures.held_rows import tally_shared_rows
 from ppdt_party.figures.pooling import pooled_sums
 from ppdt_party.figures.shared_errors import errors_of_rows, sums_of_errors
-from ppdt_party.figures.shared_tally import sums_of
+from ppdt_party.figures.shared_tally import SharedTally, sums_of
 from tests.support.memory import on_shares, run_engines
 from tests.support.metrics import assert_errors, assert_figures, opened
 
@@ -70,9 +71,10 @@ def test_a_score_halfway_between_two_steps_is_ranked_as_in_the_clear():
     assert of_scores(LOGISTIC, scores, actual, 2).auc == Sums.of([tally]).scores().totals.auc == 0.5
 
 
-def pooled(tallies, dealer=True):
+def pooled(tallies, dealer=True, **settings):
     results, _ = run_engines(
-        lambda engine: pooled_sums(engine, [tallies[engine.link.me]], scores=True), dealer=dealer
+        lambda engine: pooled_sums(engine, [tallies[engine.link.me]], scores=True, **settings),
+        dealer=dealer,
     )
     return opened(results["a"], results["b"])
 
@@ -87,6 +89,69 @@ def test_bands_found_on_shares_are_those_of_the_pooled_rows(rows):
     tallies["all"].add(scores, actual)
     for found, expected in zip(pooled(tallies), Sums.of([tallies["all"]]), strict=True):
         assert found.tolist() == expected.tolist()
+
+
+def tallies_of(scores, parties):
+    """Of two classes, from each row's score for the second and its party."""
+    tallies = {name: Tally(2, 256) for name in "abc"}
+    for name, tally in tallies.items():
+        own = scores[parties == name]
+        tally.add(np.stack([1 - own, own], axis=1), np.arange(len(own)) % 2)
+    return tallies
+
+
+def described(sums, scores):
+    """Each band's rows, and those that lie between each bound and the confusion matrix's half."""
+    (bands,) = sums.scores().bands
+    groups = [(scores >= band.low) & (scores < band.high) for band in bands]
+    assert [rows.sum() for rows in groups] == [band.rows for band in bands]
+    between = ((scores >= band.low) != (scores >= 0.5) for band in bands[1:])
+    return groups, [rows for rows in between if rows.any()]
+
+
+@pytest.mark.parametrize("dealer", [True, pytest.param(False, marks=slow)])
+def test_no_party_can_subtract_its_way_to_a_few_rows_of_a_band(dealer):
+    rng = np.random.default_rng(1)
+    scores, parties = rng.beta(0.7, 0.9, 200), rng.choice(list("abc"), 200, p=[0.8, 0.15, 0.05])
+
+    def too_few(floor):
+        groups, between = described(
+            pooled(tallies_of(scores, parties), dealer, floor=floor), scores
+        )
+        assert len(groups) > 2
+        assert min(map(np.sum, groups)) >= 10
+        counts = (np.unique(parties[rows], return_counts=True)[1] for rows in groups + between)
+        return [each for each in counts if np.minimum(each, 5).sum() < 5 * min(len(each), 2)]
+
+    assert too_few(floor=1)
+    assert not too_few(floor=5)
+
+
+@pytest.mark.parametrize("floor", [5, 25])
+def test_the_bands_of_vertical_rows_keep_the_floor_as_in_the_clear(floor):
+    scores = np.repeat([0.03, 0.15, 0.35, 0.45, 0.55, 0.75, 0.97], [12, 30, 14, 2, 16, 11, 30])
+    tally = tallies_of(scores, np.full(len(scores), "a"))["a"]
+
+    def figures(engine, *arrays):
+        return engine.among_holders(lambda: sums_of(engine, [SharedTally(*arrays)], floor))
+
+    found = opened(*on_shares(figures, tally.confusion, tally.loss, tally.steps, tally.bands))
+
+    assert found.bands.tolist() == Sums.of([tally], floor).bands.tolist()
+    groups, between = described(found, scores)
+    assert list(map(np.sum, groups)) == {5: [12, 30, 16, 16, 11, 30], 25: [58, 27, 30]}[floor]
+    assert min(map(np.sum, between)) >= floor
+
+
+@pytest.mark.parametrize(
+    ("sizes", "by_site", "cause"),
+    [((40, 4, 0), False, "do not keep the floor of 5"), ((40, 40, 4), True, "Some site has fewer")],
+)
+def test_figures_that_would_leave_a_few_rows_over_are_refused(sizes, by_site, cause):
+    tallies = tallies_of(np.full(sum(sizes), 0.3), np.repeat(list("abc"), sizes))
+    with pytest.raises(RefusedError, match=cause):
+        pooled(tallies, floor=5, by_site=by_site)
+    assert pooled(tallies, floor=4, by_site=by_site).confusion.sum() == sum(sizes)
 
 
 @pytest.mark.parametrize(

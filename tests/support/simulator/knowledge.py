@@ -31,7 +31,8 @@ class Sizes(NamedTuple):
     columns: tuple[tuple[str, int], ...]  # each one's party ("" if all have it) and its bins
     names: tuple[str, ...]  # of the columns. On vertical data they are sorted, to hide whose.
     label: str
-    ids: dict[str, int]  # on vertical data, each party's number of IDs
+    ids: dict[str, int]  # on vertical data, each party's number of IDs, rounded up
+    same_ids: bool = False  # whether all have the same IDs, which then need no matching
 
 
 class PublicSurplus(NamedTuple):

@@ -70,7 +70,8 @@ class _Vertical(_Referee):
             columns=tuple((name, feature.bins) for name, feature in features),
             names=tuple(sorted(feature.name for _, feature in features)),
             label=label.name,
-            ids={name: len(each) for name, each in ids.items()},
+            ids={name: -(-len(each) // 256) * 256 for name, each in ids.items()},  # up to 4,096
+            same_ids=all(len(each) == len(self._common) for each in ids.values()),
         )
         self.public = self._public(sizes, [feature for _, feature in features])
 

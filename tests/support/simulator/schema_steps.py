@@ -174,7 +174,7 @@ def columns_of(public, party):
 
 
 def have_same_ids(public):
-    return set(public.sizes.ids.values()) == {public.sizes.rows}
+    return public.sizes.same_ids
 
 
 def _horizontal_columns(known):

@@ -37,7 +37,8 @@ def _by_columns(public):
     monotone_first = sorted(sizes.names, key=lambda name: name not in (options.monotone or {}))
     numeric_first = sorted(range(len(sizes.names)), key=lambda k: not surplus.numeric[k])
     names = dict(zip(numeric_first, monotone_first, strict=True))
-    for party, count in sizes.ids.items():
+    for party, padded in sizes.ids.items():
+        count = sizes.rows if sizes.same_ids else padded
         rows, features = np.arange(count), []
         for k in columns_of(public, party):
             values = rows if surplus.binned[k] else rows % sizes.columns[k][1]
