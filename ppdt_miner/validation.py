@@ -52,7 +52,7 @@ def take_steps(run: Run, progress: Progress, started: float) -> Validation:
 def validate_in_the_clear(
     table: Table, options: TrainingOptions, folds: int, seed: int | None
 ) -> Validation:
-    sums = Sums.of(cross_validate(table, options, folds, fold_keys(seed), seed))
+    sums = Sums.of(cross_validate(table, options, folds, fold_keys(seed), seed), options.min_branch)
     classes = require_trainable(table, options).values
     return Validation.of_folds(classes, sums, options.boost, folds=folds)
 

@@ -30,8 +30,9 @@ _OUTCOME_OFFSET = 1 << WORD_BITS - 1
 
 
 class BoostedScoring:
-    def __init__(self, engine: Engine, piece: Piece, table: Table) -> None:
+    def __init__(self, engine: Engine, piece: Piece, table: Table, floor: int = 1) -> None:
         self._engine, self._piece, forest = engine, piece, piece.forest
+        self._floor = floor
         self.class_owner = forest.class_owner or ""
         self.bits = BranchBits(engine, forest, table)
         self.labels = _label_columns(engine.link.me, forest, table)
@@ -41,7 +42,7 @@ class BoostedScoring:
         """Gives: as `SharedForest.of`. Learns: nobody anything."""
         model = SharedForest.of(self._engine, self._piece)
         scores = model.scores(len(labels[0]), in_blocks)
-        return _sums(self._engine, self._piece.forest, model, scores, labels)
+        return _sums(self._engine, self._piece.forest, model, scores, labels, self._floor)
 
 
 def _label_columns(me: str, forest: Forest, table: Table) -> Columns:
@@ -80,6 +81,7 @@ def _sums(
     model: SharedForest,
     scores: Shares,
     labels: Sequence[Residues],
+    floor: int,
 ) -> SharedSums | None:
     """Gives: the holders, [scores] and [labels]. The class owner, the scale of its outcomes."""
     owner = forest.class_owner or ""
@@ -90,9 +92,8 @@ def _sums(
         # (classes, rows). The last value of a label means that the row is not counted.
         is_class = engine.one_hots([labels[0]]).parity().transpose()[:-1]
         if forest.link is not LinkFunction.IDENTITY:
-            return sums_of(
-                engine, tally_shared_rows(engine, forest.link, scores[None], is_class, 1)
-            )
+            tallies = tally_shared_rows(engine, forest.link, scores[None], is_class, 1)
+            return sums_of(engine, tallies, floor)
         # The scores are brought to the outcomes' unit, which is the same or finer.
         predictions = scores * round(2**_OUTCOME_FRACTION_BITS / model.unit)
         unit = exponent - engine.constant(_OUTCOME_FRACTION_BITS)

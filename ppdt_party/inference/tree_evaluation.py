@@ -24,12 +24,12 @@ class TreeKind(NamedTuple):
 
 
 class TreeScoring:
-    def __init__(self, engine: Engine, piece: Forest, table: Table) -> None:
+    def __init__(self, engine: Engine, piece: Forest, table: Table, floor: int = 1) -> None:
         """Gives: each owner, its `TreeKind`. Learns: each owner, those.
 
         The floor and the release that trained a tree settle whether it divides rows. No row does.
         """
-        self._engine, self._piece = engine, piece
+        self._engine, self._piece, self._floor = engine, piece, floor
         self.class_owner = piece.class_owner or ""
         divides = any(test.missing is Missing.EVERY_BRANCH for test in piece.tests())
         told = engine.link.tell_each_other(
@@ -53,7 +53,7 @@ class TreeScoring:
         for block, bits in in_blocks(tree.rows_at_once):
             engine.among_holders(partial(self._add_rows, tree, bits, classes[block]))
         engine.among_holders(tree.finish)
-        return engine.among_holders(lambda: sums_of(engine, [tally]))
+        return engine.among_holders(lambda: sums_of(engine, [tally], self._floor))
 
     def _add_rows(self, tree: SharedTree, bits: XorShares, classes: Residues) -> None:
         # The last value of a label means that the row is not counted.

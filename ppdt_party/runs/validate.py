@@ -50,7 +50,9 @@ def validate(me: Participant) -> Script[None]:
 
     def add_up() -> SharedSums | None:
         if job.partition is Partition.HORIZONTAL:
-            return pooled_sums(engine, tallies, scores=True)
+            return pooled_sums(
+                engine, tallies, scores=True, floor=roster.floor, by_site=job.by_site
+            )
         if hasattr(loaded := load_once(), "held_out_sums"):
             found = loaded.held_out_sums()
         else:

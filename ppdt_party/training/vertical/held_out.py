@@ -87,7 +87,8 @@ class HeldOutRows:
     def sums(self) -> SharedSums | None:
         """After the last fold. The holders get the result."""
         engine, tally = self._owner.engine, self._tally
-        return engine.among_holders(lambda: sums_of(engine, [tally]) if tally else None)
+        floor = self._owner.job.training.min_branch
+        return engine.among_holders(lambda: sums_of(engine, [tally], floor) if tally else None)
 
     def _add_rows(
         self, tree: SharedTree | None, tests: Sequence[Split | None] | None, held: XorShares

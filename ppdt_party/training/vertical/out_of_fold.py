@@ -50,4 +50,4 @@ class OutOfFold:
         tallies = tally_shared_rows(
             engine, arithmetic.link, self._scores, none_unseen, arithmetic.rounds
         )
-        return sums_of(engine, tallies)
+        return sums_of(engine, tallies, arithmetic.floor)

@@ -94,6 +94,10 @@ def figures_of_validation(known):
 
 def _counting_held_out(known):
     if known.is_owner and not known.public.roles.is_vertical:
+        if known.public.options.min_branch > 1:
+            if known.job.by_site:
+                yield general.STATUS, [[False]]  # No site has only a few rows.
+            yield general.STATUS, [[True]]  # The held-out rows keep the floor.
         yield general.STATUS, [[False]]  # The held-out rows are not too many.
     is_holder = known.me in known.public.roles.holders
     if is_holder and known.public.roles.is_vertical and known.public.options.min_branch > 1:
