@@ -65,7 +65,8 @@ def score_formulas(forest: Forest, spelling: Spelling, nesting: int) -> list[str
     """Each score before the link function. At most `nesting` CASEs enclose each other in one."""
 
     def of_tree(tree: Nodes, numbers: Mapping[int, NDArray[np.float64]], place: int) -> str:
-        spelled = {leaf: spelling.number(float(each[place])) for leaf, each in numbers.items()}
+        # A negative zero is written as 0.
+        spelled = {leaf: spelling.number(float(v[place]) or 0.0) for leaf, v in numbers.items()}
         return sided_formula(forest, tree, spelled, spelling, nesting)
 
     if forest.is_whole_row_tree:
