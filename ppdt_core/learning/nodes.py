@@ -1,6 +1,6 @@
 """One tree while it is grown and pruned: linked nodes, whose tests are in a schema's bins."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 
 from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.forest import Forest, Missing, Nodes, TreeNode
-from ppdt_core.model.links import LinkFunction
-from ppdt_core.model.prediction import add_leaves
 from ppdt_core.model.schema import Feature, NominalFeature, Schema
 
 
@@ -101,27 +99,6 @@ def _named_test(feature: Feature, split: Split) -> dict[str, object]:
         test["others"] = split.largest
         test["missing"] = Missing.WITH_OTHERS
     return test
-
-
-def descend(
-    root: Node,
-    count: int,
-    route: Callable[[Sequence[tuple[Split, NDArray[np.intp]]]], Sequence[NDArray[np.int32]]],
-) -> NDArray[np.float64]:
-    """The (rows, classes) probabilities of `count` rows whose values the caller does not have.
-
-    `route` gets the rows at each of one level's splits, and gives their branches, or MISSING.
-    """
-    splits = {number: node.split for number, node in enumerate(root.walk()) if node.split}
-    unnamed = tuple(map(str, range(len(root.counts))))
-    forest = Forest(
-        link=LinkFunction.PROPORTIONS, classes=unnamed, trees=(tuple(_without_tests(root)),)
-    )
-    totals = np.zeros((len(unnamed), count))
-    add_leaves(
-        forest, 0, lambda level: route([(splits[number], rows) for number, rows in level]), totals
-    )
-    return np.ascontiguousarray(totals.T)
 
 
 def _without_tests(root: Node) -> list[TreeNode]:

@@ -103,6 +103,10 @@ class PartialTrainingOptions(Settings):
     def is_regression(self) -> bool:
         return self.objective is Objective.REGRESSION
 
+    @property
+    def has_floor(self) -> bool:
+        return self.min_branch > 1
+
     @field_validator("boost")
     @classmethod
     def _no_rounds_is_one_tree(cls, rounds: int | None) -> int | None:

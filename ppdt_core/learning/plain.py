@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
 from ppdt_core.learning import rules
+from ppdt_core.learning.boosting.floor import too_few_to_train
+from ppdt_core.learning.floor import floor_terms, keeps_floor
 from ppdt_core.learning.nodes import Node, Split, finished_tree
 from ppdt_core.learning.options import Algorithm, TrainingOptions, under_floor
 from ppdt_core.learning.plain_scoring import Histogram, best_split, information_gain
@@ -48,7 +50,9 @@ def grow(table: Table, options: TrainingOptions) -> tuple[Schema, Node]:
     rows = {root: everything.rows}
 
     def expand(node: Node, depth: int) -> None:
-        if rules.may_split(node.counts, depth, options) and (split := trainer.choose(rows[node])):
+        is_searched = rules.is_shallow(depth, options) and rules.may_split(node.counts, options)
+        if is_searched and (split := trainer.choose(rows[node])):
+            rules.require_room(depth)
             attach(node, split, trainer.divide(rows[node], split), rows)
             for child in node.children:
                 expand(child, depth + 1)
@@ -66,25 +70,31 @@ class _Trainer:
         self._options = options
         self._labels = label.codes
         class_rows = np.bincount(label.codes[label.codes != MISSING], minlength=len(label.values))
-        self._weighting = rules.weighting(class_rows.astype(np.float64), options)
+        self._by_class = rules.class_weights(class_rows.astype(np.float64), options)
         self._bins = list(map(bin_numbers, table.features, self.schema.features))
-        self._rows = table.rows
+        self._rows = rules.rows_that_count(table.rows, class_rows.sum(), options)
+        self._parties = np.zeros(table.rows, np.uint8) if table.parties is None else table.parties
+        self._party_count = int(self._parties.max()) + 1
 
     def root(self) -> Branch[_Rows]:
         with_class = np.flatnonzero(self._labels != MISSING)
-        return self.branch(_Rows(with_class, self._weighting.by_class[self._labels[with_class]]))
+        floor = self._options.min_branch
+        sums = floor_terms(np.bincount(self._parties[with_class]), floor).sum(axis=-1)
+        if not keeps_floor(sums, floor):
+            raise too_few_to_train(floor, by_party=self._party_count > 1)
+        return self.branch(_Rows(with_class, self._by_class[self._labels[with_class]]))
 
     def choose(self, rows: _Rows) -> Split | None:
         histograms = [self._histogram(rows, column) for column in range(len(self._bins))]
-        weight, floor = float(rows.weights.sum()), self._weighting.floor
-        return best_split(self.schema, self._rows, histograms, weight, floor, self._options)
+        weight = float(rows.weights.sum())
+        return best_split(self.schema, self._rows, histograms, weight, self._options)
 
     def divide(self, rows: _Rows, split: Split) -> list[Branch[_Rows]]:
-        """A row with a missing value goes down every branch, in proportion to the known rows."""
+        """Without a floor, a row with a missing value goes down every branch, in proportion."""
         bin_count = self.schema.features[split.column].bins
-        bins = self._bins[split.column][rows.positions]
-        missing = bins == bin_count
-        branch_count, taken = (bin_count, bins) if split.cut is None else (2, bins > split.cut)
+        branch_count = split.branches(bin_count)
+        taken = split.branch_of_slot(bin_count)[self._bins[split.column][rows.positions]]
+        missing = taken == branch_count
         known = np.bincount(taken[~missing], rows.weights[~missing], branch_count)
         shares = known / known.sum() if known.any() else known
 
@@ -108,7 +118,13 @@ class _Trainer:
         counts = np.zeros((len(present), len(self.schema.classes)))
         np.add.at(counts, (places, self._labels[rows.positions]), rows.weights)
         known = present < self.schema.features[column].bins
-        return Histogram(present[known], counts[known], int(np.count_nonzero(known[places])))
+        by_party = None
+        if self._options.has_floor:
+            # The missing value's bin sorts last, so its rows fill the last line or leave it empty.
+            by_party = np.zeros((np.count_nonzero(known) + 1, self._party_count), np.int64)
+            np.add.at(by_party, (places, self._parties[rows.positions]), 1)
+        known_rows = int(np.count_nonzero(known[places]))
+        return Histogram(present[known], counts[known], known_rows, by_party)
 
 
 def require_trainable(table: Table, options: TrainingOptions) -> NominalColumn:

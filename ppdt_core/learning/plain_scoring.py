@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ppdt_core.learning.floor import floor_terms, is_spread, keeps_floor
 from ppdt_core.learning.nodes import Split
 from ppdt_core.learning.options import Algorithm, TrainingOptions
 from ppdt_core.learning.rules import (
@@ -17,7 +18,7 @@ from ppdt_core.learning.rules import (
     threshold_bin,
 )
 from ppdt_core.model.counts import EPSILON, information, scan
-from ppdt_core.model.schema import Feature, NominalFeature, Schema
+from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature, Schema
 
 
 class Score(NamedTuple):
@@ -34,6 +35,18 @@ class Histogram(NamedTuple):
     bins: NDArray[np.integer]  # those present, ascending
     counts: NDArray[np.float64]  # (bins present, classes)
     rows: int  # whatever they weigh: a part of a row is one
+    # Under a floor, (bins present + 1, parties): each party's rows by bin, and without a value.
+    by_party: NDArray[np.int64] | None = None
+
+    @classmethod
+    def of_one_party(
+        cls, counts: NDArray[np.float64], by_class: NDArray[np.float64], rows: int | None = None
+    ) -> Self:
+        """From the (bins + 1, classes) weights of whole rows, or of any if `rows` is given."""
+        present = np.flatnonzero(counts[:-1].any(axis=1))
+        by_slot = np.rint((counts / by_class).sum(axis=1)).astype(np.int64)
+        known = int(by_slot[:-1].sum()) if rows is None else rows
+        return cls(present, counts[present], known, by_slot[[*present, -1], None])
 
 
 class Choice(NamedTuple):
@@ -49,60 +62,105 @@ def best_split(
     table_rows: int,
     histograms: Sequence[Histogram],
     weight: float,
-    floor: float,
     options: TrainingOptions,
 ) -> Split | None:
     """At a node of this weight, from a histogram of each column."""
-    if options.algorithm is Algorithm.ID3:
-        winner = scan(id3_gain(each.counts, options.min_branch) for each in histograms)
-        return None if winner is None else Split(winner)
     choices = [
-        score_column(column, feature, histograms[column], weight, options.min_leaf, floor)
+        score_column(column, feature, histograms[column], weight, options)
         for column, feature in enumerate(schema.features)
     ]
-    sizes = [each.bins if isinstance(each, NominalFeature) else None for each in schema.features]
-    winner = best_column(choices, many_valued(sizes, table_rows))
+    if options.algorithm is Algorithm.ID3:
+        winner = scan(each.gain if each else 0.0 for each in choices)
+    else:
+        sizes = [f.bins if isinstance(f, NominalFeature) else None for f in schema.features]
+        winner = best_column(choices, many_valued(sizes, table_rows))
     choice = None if winner is None else choices[winner]
     return choice.split if choice else None
 
 
 def score_column(
-    column: int,
-    feature: Feature,
-    histogram: Histogram,
-    weight: float,
-    min_leaf: int,
-    floor: float,
+    column: int, feature: Feature, histogram: Histogram, weight: float, options: TrainingOptions
 ) -> Choice | None:
-    """At a node of this weight. `floor` is a weight too: see `rules.Weighting`."""
-    present, counts, rows = histogram
-    if len(present) < 2:
+    """At a node of this weight."""
+    if len(histogram.bins) < 2:
         return None
     if isinstance(feature, NominalFeature):
-        if not keeps_floor(counts, floor):
+        return _by_category(column, histogram, weight, options)
+    return _by_cut(column, feature, histogram, weight, options)
+
+
+def _by_category(
+    column: int, histogram: Histogram, weight: float, options: TrainingOptions
+) -> Choice | None:
+    split, counts = Split(column), histogram.counts
+    if options.has_floor:
+        assert histogram.by_party is not None
+        floor, by_bin = options.min_branch, histogram.by_party[:-1]
+        is_heavy = keeps_floor(_sums(by_bin, floor), floor)
+        branches, node = by_bin[is_heavy], histogram.by_party.sum(axis=0)
+        if len(branches) < 2 or not _can_take_the_rest(branches, node, floor):
             return None
-        score = score_nominal(counts, weight, min_leaf)
-        return Choice(Split(column), score.gain, score.ratio) if score else None
+        categories = tuple(histogram.bins[is_heavy].tolist())
+        split = Split(column, categories=categories, largest=_largest(branches, floor))
+        counts = counts[is_heavy]
+    if options.algorithm is Algorithm.ID3:
+        gain = information_gain(counts) * float(counts.sum()) / weight
+        return Choice(split, gain, gain)
+    score = score_nominal(counts, weight, options.min_leaf)
+    return Choice(split, score.gain, score.ratio) if score else None
+
+
+def _by_cut(
+    column: int,
+    feature: NumericFeature,
+    histogram: Histogram,
+    weight: float,
+    options: TrainingOptions,
+) -> Choice | None:
+    present, counts, rows, by_party = histogram
     # J48 holds the number of rows against a weight here, which tells only if some weigh over 1.
-    if 2 * _side_minimum(counts, min_leaf) - rows > EPSILON:
+    if 2 * _side_minimum(counts, options.min_leaf) - rows > EPSILON:
         return None
-    score = score_numeric(feature.edges[present], counts, weight, min_leaf, floor)
+    floor, allowed = options.min_branch, None
+    if options.has_floor:
+        assert by_party is not None
+        left = by_party[:-2].cumsum(axis=0)
+        sides = np.stack([left, by_party[:-1].sum(axis=0) - left], axis=1)  # (cuts, 2, parties)
+        both_keep = keeps_floor(_sums(sides, floor), floor).all(axis=1)
+        allowed = both_keep & _can_take_the_rest(sides, by_party.sum(axis=0), floor)
+    score = score_numeric(feature.edges[present], counts, weight, options.min_leaf, allowed)
     if score is None or score.last_left is None:
         return None
     below, above = present[score.last_left : score.last_left + 2].tolist()
-    return Choice(
-        Split(column, threshold_bin(feature.edges, below, above)), score.gain, score.ratio
-    )
+    if options.has_floor:
+        largest = _largest(sides[score.last_left], floor)
+        split = Split(column, (below + above - 1) // 2, largest=largest)
+    else:
+        split = Split(column, threshold_bin(feature.edges, below, above))
+    return Choice(split, score.gain, score.ratio)
 
 
-def keeps_floor(counts: NDArray[np.float64], floor: float) -> bool:
-    """Whether each branch of `counts` (branches, classes) is empty or weighs at least `floor`."""
-    weights = counts.sum(axis=1)
-    return floor == 1 or bool((floor - weights[weights > 0] < EPSILON).all())
+def _sums(by_party: NDArray[np.int64], floor: int) -> NDArray[np.int64]:
+    """What `keeps_floor` takes, from (..., parties) rows."""
+    return np.asarray(floor_terms(by_party, floor).sum(axis=-1))
 
 
-def id3_gain(counts: NDArray[np.float64], floor: int) -> float:
-    return information_gain(counts) if keeps_floor(counts, floor) else 0.0
+def _can_take_the_rest(
+    branches: NDArray[np.int64], node: NDArray[np.int64], floor: int
+) -> NDArray[np.bool_]:
+    """Whether the node's rows that are in none of the (..., branches, parties) can join one.
+
+    They must not add a few rows of one party to a branch that is all another's.
+    """
+    has_rest = branches.sum(axis=(-2, -1)) < node.sum()
+    any_spread = is_spread(_sums(branches, floor), floor).any(axis=-1)
+    return np.asarray(~has_rest | any_spread | ~is_spread(_sums(node, floor), floor))
+
+
+def _largest(branches: NDArray[np.int64], floor: int) -> int:
+    """The first of the branches with most rows. Any that is spread beats any that is not."""
+    merits = list(zip(is_spread(_sums(branches, floor), floor), branches.sum(axis=1), strict=True))
+    return merits.index(max(merits))
 
 
 def information_gain(counts_by_value_and_class: ArrayLike) -> float:
@@ -125,13 +183,18 @@ def score_numeric(
     counts: NDArray[np.float64],
     weight: float,
     min_leaf: int,
-    floor: float = 1,
+    allowed: NDArray[np.bool_] | None = None,
 ) -> Score | None:
-    """As `score_nominal`, for the best cut among the ascending `values` present at the node."""
+    """As `score_nominal`, for the best cut among the ascending `values` present at the node.
+
+    Under a floor, `allowed` says which cuts keep it, and replaces J48's least gap between values.
+    """
+    if allowed is None:
+        allowed = values[:-1] + MIN_GAP < values[1:]
     left = counts.cumsum(axis=0)[:-1]
     sides = np.stack([left, counts.sum(axis=0) - left], axis=1)  # (cuts, 2, classes)
-    heavy_enough = max(_side_minimum(counts, min_leaf), floor) - sides.sum(axis=2) < EPSILON
-    candidates = np.flatnonzero(heavy_enough.all(axis=1) & (values[:-1] + MIN_GAP < values[1:]))
+    heavy_enough = _side_minimum(counts, min_leaf) - sides.sum(axis=2) < EPSILON
+    candidates = np.flatnonzero(heavy_enough.all(axis=1) & allowed)
     gains = _gain(sides[candidates], weight).tolist()
     best = scan(gains)
     if best is None:

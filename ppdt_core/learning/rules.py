@@ -1,7 +1,6 @@
 """J48's tolerances and the rules that need only a node's class counts. See docs/tree-rules.md."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,41 +15,46 @@ AVERAGE_GAIN_SLACK = 1e-3
 MAX_SIDE_MINIMUM = 25  # a numeric cut never needs more weight than this on a side
 
 
-class Weighting(NamedTuple):
-    """What --class-weight makes of a table's rows."""
-
-    by_class: NDArray[np.float64]  # the weight of one row at the root
-    floor: float  # the weight that is sure to hold --min-branch rows; 1 is no floor
-
-
-def weighting(class_rows: NDArray[np.float64], options: TrainingOptions) -> Weighting:
-    """From each class's number of rows. Only the classes that have rows divide the total."""
+def class_weights(class_rows: NDArray[np.float64], options: TrainingOptions) -> NDArray[np.float64]:
+    """What one row of each class weighs at the root. Only classes with rows divide the total."""
     by_class = np.ones(len(class_rows))
-    if not options.class_weight or not class_rows.any():
-        return Weighting(by_class, options.min_branch)
-    total, present = float(class_rows.sum()), class_rows > 0
-    by_class[present] = total / np.count_nonzero(present) / class_rows[present]
-    if options.min_branch == 1:
-        return Weighting(by_class, 1)
-    # Any floor above the total forbids every split, and a small one fits in fixed point.
-    return Weighting(by_class, min(options.min_branch * float(by_class.max()), total + 1))
+    if options.class_weight and class_rows.any():
+        present = class_rows > 0
+        by_class[present] = class_rows.sum() / np.count_nonzero(present) / class_rows[present]
+    return by_class
 
 
-def may_split(counts: NDArray[np.float64], depth: int, options: TrainingOptions) -> bool:
-    """Whether a node with these class weights, under `depth` tests, is worth searching."""
-    if options.max_depth is not None and depth >= options.max_depth:
-        return False
-    if errors(counts) < EPSILON:
-        return False
-    if options.algorithm is Algorithm.C45 and 2 * options.min_leaf - counts.sum() > EPSILON:
-        return False
+def may_split(counts: NDArray[np.float64], options: TrainingOptions) -> bool:
+    """Whether a node with these class weights is worth searching."""
+    return errors(counts) >= EPSILON and is_heavy(float(counts.sum()), options)
+
+
+def is_shallow(depth: int, options: TrainingOptions) -> bool:
+    """Whether a node under `depth` tests may have one of its own."""
+    return options.max_depth is None or depth < options.max_depth
+
+
+def is_heavy(weight: float, options: TrainingOptions) -> bool:
+    """Whether a node of this weight could fill two branches."""
+    least = options.min_leaf if options.algorithm is Algorithm.C45 else 0
+    if options.has_floor and not options.class_weight:
+        least = max(least, options.min_branch)
+    return 2 * least - weight <= EPSILON
+
+
+def require_room(depth: int) -> None:
+    """Before a node under `depth` tests is given one of its own."""
     if depth >= MAX_DEPTH:
         raise DataError(
             f"The tree is still growing at depth {MAX_DEPTH}, the limit.",
             fix=f"Set --max-depth to {MAX_DEPTH} or less.",
             shareable=True,
         )
-    return True
+
+
+def rows_that_count(table_rows: int, trained_rows: float, options: TrainingOptions) -> int:
+    """The size of the table for `many_valued`. J48 also counts the rows without a class."""
+    return round(trained_rows) if options.has_floor else table_rows
 
 
 def is_many_valued(categories: int, rows: int) -> bool:

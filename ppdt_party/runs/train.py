@@ -13,8 +13,8 @@ from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Binned
 
 _STARTS_AGAIN = (
-    "The unfinished training used the boosting method of an earlier release, so it started again "
-    "from the first round, free of charge."
+    "The unfinished training used the method of an earlier release, so it started again from the "
+    "beginning, free of charge."
 )
 
 

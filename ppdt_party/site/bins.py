@@ -22,14 +22,6 @@ Vote = Callable[[NDArray[np.int64]], NDArray[np.bool_]]
 _SIGN = np.uint64(1 << 63)
 
 
-def branch_of_bin(bins: int, cut: int | None) -> tuple[NDArray[np.uint16], int]:
-    """Each slot's branch, and the number of branches, which is also the branch of missing."""
-    slots = np.arange(bins + 1, dtype=np.uint16)
-    if cut is None:
-        return slots, bins
-    return (slots > cut).astype(np.uint16) + (slots == bins), 2
-
-
 def coarse_feature(column: Column, max_bins: int, min_bin_size: int) -> Feature:
     """A column's bins. Numeric ones are merged upwards until each has `min_bin_size` rows."""
     feature = feature_of(column, max_bins)

@@ -27,7 +27,6 @@ from ppdt_core.tables.table import (
     column_key,
     distinct_numbers,
 )
-from ppdt_party.site.bins import branch_of_bin
 from ppdt_party.site.dataset import Dataset, FoldChoice, WeightArray
 from ppdt_party.site.describe import describe_table
 
@@ -201,8 +200,9 @@ class TableCounter:
         return TableCounter(self._schema, self._bins, classes, self._least_weight, self._ids)
 
     def _route(self, rows: WeightedRows, split: Split) -> tuple[NDArray[np.uint16], int]:
-        """Each row's branch, and the number of branches. That number stands for a missing value."""
-        branch_of, branches = branch_of_bin(self._sizes[split.column], split.cut)
+        """Each row's branch, and the number of branches. That number stands for a divided row."""
+        bins = self._sizes[split.column]
+        branch_of, branches = split.branch_of_slot(bins), split.branches(bins)
         return branch_of.take(self._bins[split.column].take(rows.positions)), branches
 
     def _children(

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import model_validator
 
@@ -17,6 +17,16 @@ from ppdt_party.site.files import FileTables, Tables
 from ppdt_party.site.models import Models
 
 
+class StoredSplit(NamedTuple):
+    """A `Split`, and under the commutative protocol its owner."""
+
+    column: int
+    cut: int | None
+    owner: str
+    categories: tuple[int, ...] | None = None
+    largest: int | None = None
+
+
 class Checkpoint(Settings):
     """What a party needs to resume a training. It has no mask or share."""
 
@@ -25,8 +35,8 @@ class Checkpoint(Settings):
     runs: tuple[str, ...]  # the first, and each that resumed it
     terms: dict[str, Any]
     table: str  # a digest
-    # For each node of each finished level: its column, cut and owner, or None for a leaf.
-    levels: tuple[tuple[tuple[int, int | None, str] | None, ...], ...] = ()
+    # For each node of each finished level: its test, or None for a leaf.
+    levels: tuple[tuple[StoredSplit | None, ...], ...] = ()
     # In boosting: this party's keys for sampling, and the tests of each round's trees.
     keys: tuple[str, ...] | None = None
     rounds: tuple[tuple[tuple[TwoWay | None, ...], ...], ...] = ()
@@ -42,6 +52,11 @@ class Checkpoint(Settings):
     def is_of_sampled_boosting(self) -> bool:
         """Version 2 boosted by another method, whose trees today's cannot continue."""
         return self.version == 2 and self.keys is not None
+
+    @property
+    def is_of_earlier_floor(self) -> bool:
+        """Before version 3, one tree under a floor had other bins and divided its rows."""
+        return self.version < 3 and self.keys is None and self.terms.get("min_branch", 1) > 1
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.learning.options import TrainingOptions
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.splitting.few_values import RowWeights, shortest_first
 from ppdt_party.splitting.layout import Layout
@@ -20,32 +21,45 @@ class Batch(NamedTuple):
 
 
 class Batches:
-    """Divides each level of one tree into batches.
+    """Chooses the nodes of one tree that are searched, and divides each level into batches.
 
-    Once a node has tested a nominal column, no node below it can gain by testing that column
-    again. If the column has many categories, we save time by leaving it out of those nodes' work.
+    Three short cuts save much of the work, but whoever computes sees the size of the work:
 
-    Whoever computes sees the size of the work, and could tell from it which column was left out.
-    That is harmless if they all know the tree anyway. A dealer that does not know the tree must not
-    learn its tests. With such a dealer we leave out only the root's column, and only if the root
-    has more branches than any other column could give it, since the dealer then knows it already.
+    - A node that cannot be split is not searched.
+    - A node with few rows has its logarithms looked up in a table.
+    - Once a node has tested a nominal column, no node below it can gain by testing that column
+      again. If the column has many categories, it is left out of those nodes' work.
+
+    That is harmless if they all know the tree anyway. Under a floor, a dealer that does not know it
+    must learn nothing but its shape, so then every node takes the same work: `is_uniform`.
+
+    Without a floor, such a dealer must at least not learn the tests. So we leave out only the
+    root's column, and only if the root has more branches than any other column could give it, since
+    the dealer then knows it already. With a floor no column is left out, because a category that is
+    too light at one node may keep the floor further down.
     """
 
     def __init__(
         self,
         engine: Engine,
         layout: Layout,
+        options: TrainingOptions,
         followers: Collection[str],
         report: Callable[[int], None],
     ) -> None:
         """`followers` are the parties that know the tree as it grows."""
         self._engine = engine
         self._layout = layout
-        self._report = report
+        all_follow = engine.computers <= set(followers)
+        self.is_uniform = options.has_floor and not all_follow
+        # Progress goes by batches, so it would show the miner how many nodes are searched.
+        self._report = report if self.is_uniform or not options.has_floor else lambda _: None
         pairs = zip(layout.bins, layout.numeric, strict=True)
         self._widths = [2 if numeric else bins for bins, numeric in pairs]
         self._wide = {column for column, width in enumerate(self._widths) if width >= _WIDE}
-        self._skippable = set(self._wide) if engine.computers <= set(followers) else set()
+        if options.has_floor:
+            self._wide.clear()
+        self._skippable = set(self._wide) if all_follow else set()
 
     def __call__(
         self, paths: Sequence[tuple[int, ...]], weights: Sequence[RowWeights | None]

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.learning.options import Algorithm, TrainingOptions
-from ppdt_core.learning.rules import AVERAGE_GAIN_SLACK, many_valued
+from ppdt_core.learning.rules import AVERAGE_GAIN_SLACK
 from ppdt_core.model.counts import EPSILON
 from ppdt_party.mpc.sharing.engine import RESULT_BITS, Engine, computation
 from ppdt_party.mpc.sharing.functions import scaled_log
 from ppdt_party.mpc.sharing.selection import keep_numbers, tournament
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.mpc.sharing.words import Words, fixed, words
-from ppdt_party.splitting.candidates import find_candidates, keep_floor
+from ppdt_party.splitting.candidates import find_candidates
 from ppdt_party.splitting.gains import (
     ColumnCounts,
     Cuts,
@@ -28,8 +28,10 @@ from ppdt_party.splitting.layout import Layout, exponents
 _SCORE_BITS = RESULT_BITS + 5  # holds any difference of scores, since no score reaches 16
 _NOISE_BITS = 8  # low bits of a score that are below the logarithm's error
 _TOLERANCE_BITS = 34  # the fraction bits of EPSILON, where it multiplies a score
-_FIELD_BITS = 16  # of each of a label's three fields
-COLUMN_SHIFT = 2 * _FIELD_BITS
+FIELD_BITS = 16  # of each of a label's three fields
+COLUMN_SHIFT = 2 * FIELD_BITS
+INVERSE_BITS = 30  # the fraction bits of `inverse_weights`
+_LOG_BITS = 28  # those of the logarithm that it multiplies
 
 Entries = TypeVar("Entries", Shares, XorShares)
 
@@ -48,7 +50,7 @@ class Winner:
 
 def neighbours(label: int) -> tuple[int, int]:
     """The non-empty bins below and above a winning cut."""
-    above, below = divmod(label % 2**COLUMN_SHIFT, 2**_FIELD_BITS)
+    above, below = divmod(label % 2**COLUMN_SHIFT, 2**FIELD_BITS)
     return below, above
 
 
@@ -58,23 +60,31 @@ def best_splits(
     layout: Layout,
     options: TrainingOptions,
     counts: Shares,
-    weights: NDArray[np.float64],
-    reach: XorShares,
-    indexes: Shares,
+    cells: Shares,
     tables: list[Words],
+    weights: NDArray[np.float64],
+    averaged: NDArray[np.uint64],
+    *,
+    reach: XorShares | None = None,
+    allowed: list[XorShares] | None = None,
     known_rows: Shares | None = None,
-    floor: NDArray[np.float64] | None = None,
+    inverse_weights: Shares | None = None,
 ) -> XorShares:
     """XOR shares of each node's `Winner` label.
 
-    Gives: the holders, [counts], [reach] (see `find_candidates`), and the nodes' weights in the
-    clear. The first nodes have [indexes] and `tables`, as `few_values` describes. Under class
-    weights the holders also give (columns, nodes) [known_rows], and the `floor` as a weight. That
-    weight depends on the class counts, so it is an array, of which a dealer is told only the shape.
+    Gives: the holders, [counts], and the same as [cells] (see `score_candidates`). In the clear
+    they give the nodes' `weights` and the `averaged` columns. Those are arrays, of which a dealer
+    is told only the shapes. They also give:
+
+    - without a floor, [reach] (see `find_candidates`), and with one, what is [allowed] by it;
+    - under class weights, (columns, nodes) [known_rows];
+    - if they must not know what the nodes weigh, [inverse_weights]: each node's unit over its true
+      weight. [cells] have then been scaled to add up to `weights`, which changes no gain.
+
     Learns: nobody anything, until the caller reveals a label.
 
     1. `score_candidates` gives the [gain] and [split_information] of each nominal column and cut.
-    2. In the same rounds, `find_candidates` and `keep_floor` decide which of them are allowed.
+    2. In the same rounds, `find_candidates` decides which of them J48 would consider.
     3. A tournament among each numeric column's cuts gives its [best_cut].
     4. Find which columns are [admissible].
     5. A tournament among those gives the label of the highest gain ratio.
@@ -87,39 +97,33 @@ def best_splits(
     if not len(columns):
         return XorShares.zeros(len(weights))
     cuts = Cuts(numeric)
-    race = _Race(engine, layout, weights)
+    race = _Race(engine, layout, weights, inverse_weights)
     labels = engine.constant_xor(words((columns + 1) << COLUMN_SHIFT))
     labels = labels[:, None].broadcast_to((len(columns), len(weights))).copy()
-    has_floor = options.min_branch > 1
-    least = options.min_branch if floor is None else floor
 
-    def scored() -> tuple[tuple[Scores, Scores], tuple[XorShares, XorShares] | None]:
-        """The scores, and whether the floor is kept: each for nominal columns, then for cuts."""
-        return engine.side_by_side(
-            lambda: score_candidates(engine, layout, weights, counts, indexes, tables),
-            lambda: keep_floor(engine, layout, least, nominal, cuts) if has_floor else None,
-        )
+    def scored() -> tuple[Scores, Scores]:
+        return score_candidates(engine, layout, weights, cells, tables)
 
     if options.algorithm is Algorithm.ID3:
-        (by_value, _), above_floor = scored()
-        gains = by_value.gain
-        if above_floor:
-            (gains,) = keep_numbers(engine, above_floor[0], gains)
+        gains = scored()[0].gain
+        if allowed:
+            (gains,) = keep_numbers(engine, allowed[0], gains)
         return race.highest_gain(gains, labels)
 
-    def allowed() -> tuple[Shares, XorShares, XorShares]:
-        return find_candidates(
+    def considered() -> tuple[Shares, XorShares, XorShares]:
+        heavy_branches, is_candidate, following = find_candidates(
             engine, layout, options.min_leaf, nominal, numeric, cuts, reach, known_rows
         )
+        if allowed:
+            (heavy_branches,) = keep_numbers(engine, allowed[0], heavy_branches)
+            is_candidate = engine.all_of([is_candidate, allowed[1]])
+        return heavy_branches, is_candidate, following
 
-    scoring, candidates = engine.side_by_side(scored, allowed)
-    (by_value, by_cut), above_floor = scoring
+    scoring, candidates = engine.side_by_side(scored, considered)
+    by_value, by_cut = scoring
     heavy_branches, is_candidate, following = candidates
-    if above_floor:
-        (heavy_branches,) = keep_numbers(engine, above_floor[0], heavy_branches)
-        is_candidate = engine.all_of([is_candidate, above_floor[1]])
     own_bin = engine.constant_xor(numeric.position[cuts.bins, None].astype(np.uint32))
-    cut_labels = (following.astype(np.uint32) << _FIELD_BITS) ^ own_bin
+    cut_labels = (following.astype(np.uint32) << FIELD_BITS) ^ own_bin
     best_cut, cut_labels = race.best_cuts(cuts, by_cut, is_candidate, cut_labels)
     labels[len(nominal.columns) :] ^= cut_labels
 
@@ -134,13 +138,20 @@ def best_splits(
         Shares.concatenate([by_value.gain, best_cut.gain])[order],
         Shares.concatenate([by_value.split_information, best_cut.split_information])[order],
     )
-    return race.highest_ratio(scores, admissible, columns[order], labels[order])
+    return race.highest_ratio(scores, admissible, averaged[columns[order]], labels[order])
 
 
 class _Race:
     """The comparisons among one batch of nodes' candidates. Arrays are (candidates, nodes)."""
 
-    def __init__(self, engine: Engine, layout: Layout, weights: NDArray[np.float64]) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        layout: Layout,
+        weights: NDArray[np.float64],
+        inverse_weights: Shares | None,
+    ) -> None:
+        self._inverse_weights = inverse_weights
         self._engine = engine
         self._layout = layout
         self._weights = weights
@@ -170,7 +181,6 @@ class _Race:
         if not len(cuts.bins):
             return scores, labels
         gains, ones = keep_numbers(engine, is_candidate, scores.gain, engine.constant(1))
-        halvings = exponents(self._weights).astype(np.uint64)
         candidates = ones.group_sums(cuts.sizes)
         winners, correction = engine.side_by_side(
             lambda: tournament(
@@ -181,13 +191,22 @@ class _Race:
                 # A split in two gains one bit at most.
                 lambda later, earlier: self._gains_more(later, earlier, RESULT_BITS + 1),
             ),
-            lambda: scaled_log(engine, candidates, int(cuts.sizes.max()), halvings),
+            lambda: self._correction(candidates, int(cuts.sizes.max())),
         )
         (gain, split_information), (label,) = winners
         return Scores(gain - correction, split_information), label
 
+    def _correction(self, candidates: Shares, most: int) -> Shares:
+        """log2(candidates) / weight, in each node's unit."""
+        engine = self._engine
+        if self._inverse_weights is None:
+            return scaled_log(engine, candidates, most, exponents(self._weights).astype(np.uint64))
+        logs = scaled_log(engine, candidates, most, words([RESULT_BITS - _LOG_BITS]))
+        products = engine.multiply(logs, self._inverse_weights[None])
+        return engine.truncate(products, _LOG_BITS + INVERSE_BITS - RESULT_BITS)
+
     def highest_ratio(
-        self, scores: Scores, admissible: XorShares, columns: NDArray[np.intp], labels: XorShares
+        self, scores: Scores, admissible: XorShares, averaged: Words, labels: XorShares
     ) -> XorShares:
         """The label of the best gain ratio, among admissible columns of at least average gain.
 
@@ -202,7 +221,7 @@ class _Race:
             engine, admissible, scores.gain, scores.split_information - one, engine.constant(1)
         )
         reaches, more_tolerance = engine.side_by_side(
-            lambda: self._at_least_average(gain, counted, columns),
+            lambda: self._at_least_average(gain, counted, averaged),
             lambda: engine.truncate(excess * tolerated, _TOLERANCE_BITS),
         )
         kept = keep_numbers(engine, reaches, gain, excess, more_tolerance)
@@ -231,23 +250,14 @@ class _Race:
         _, winners = tournament(engine, numbers, entries, [len(gain)], displaces)
         return winners.reshape(-1)
 
-    def _at_least_average(
-        self, gains: Shares, counted: Shares, columns: NDArray[np.intp]
-    ) -> XorShares:
+    def _at_least_average(self, gains: Shares, counted: Shares, averaged: Words) -> XorShares:
         """Whether each column's gain reaches the average of the admissible columns' gains.
 
         `counted` is 1 for an admissible column. For any other, it and `gains` are both 0. Columns
         with many values are left out of the average, and if that leaves none, no column reaches it.
         """
-        engine, layout = self._engine, self._layout
-        categories = [
-            None if is_numeric else bins
-            for bins, is_numeric in zip(
-                layout.full_bins or layout.bins, layout.numeric, strict=True
-            )
-        ]
-        averaged = ~np.array(many_valued(categories, layout.table_rows))[columns]
-        total, count = Shares.stack([gains, counted])[:, averaged].sum(axis=1)
+        engine = self._engine
+        total, count = (Shares.stack([gains, counted]) * averaged[:, None]).sum(axis=1)
         scaled = engine.multiply(count, gains + self.public(AVERAGE_GAIN_SLACK))
         return engine.is_negative(total - scaled)
 

@@ -1,7 +1,7 @@
 """Which splits J48 allows, decided on shares: nobody learns any of these bits."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ppdt_core.learning.rules import MAX_SIDE_MINIMUM, MIN_GAP
 from ppdt_core.model.counts import EPSILON
@@ -31,20 +31,20 @@ def find_candidates(
     nominal: ColumnCounts,
     numeric: ColumnCounts,
     cuts: Cuts,
-    reach: XorShares,
+    reach: XorShares | None,
     known_rows: Shares | None,
 ) -> tuple[Shares, XorShares, XorShares]:
     """Apply the minimum weights and the least gap between values.
 
     Gives: the holders, [counts] and [reach], which has for each numeric slot the last bin that is
-    too close to it for a cut. If rows can weigh over 1, also [known_rows], each column's number of
-    rows with a value. Learns: nobody anything.
+    too close to it for a cut. Under a floor no bins are, and it is None. If rows can weigh over 1,
+    also [known_rows], each column's number of rows with a value. Learns: nobody anything.
 
     1. Compare each nominal branch with `min_leaf`, and count each column's [heavy_branches].
     2. Work out each numeric column's [minimum] for a side: a tenth of its known weight per class,
        but at least `min_leaf` and at most MAX_SIDE_MINIMUM.
     3. Find the non-empty bin [following] each cut.
-    4. A cut [is_candidate] if its own bin is [occupied], the following bin is far enough [apart],
+    4. A cut [is_candidate] if its own bin is [occupied], the following bin is far enough apart,
        and both sides reach the minimum.
 
     Returns [heavy_branches], [is_candidate] and [following].
@@ -87,30 +87,14 @@ def find_candidates(
     left_fits, right_fits = engine.is_negative(minimum - sides, bits, drop)
 
     following = next_set(engine, occupied, numeric.sizes.tolist())[cuts.bins]
-    too_close = reach[numeric.slots[cuts.bins], None].broadcast_to(following.shape)
-    apart = engine.exceeds(following, too_close, int(cuts.sizes.max()).bit_length())
-    is_candidate = engine.all_of([occupied[cuts.bins], apart, left_fits, right_fits])
+    conditions = [occupied[cuts.bins], left_fits, right_fits]
+    if reach is not None:
+        too_close = reach[numeric.slots[cuts.bins], None].broadcast_to(following.shape)
+        conditions.append(engine.exceeds(following, too_close, int(cuts.sizes.max()).bit_length()))
+    is_candidate = engine.all_of(conditions)
     if known_rows is not None:
         # J48 also wants twice as many rows with a value as a side needs weight.
         half_rows = (known_rows[numeric.columns] << layout.fraction_bits) * (scale // 2)
         enough = engine.is_negative(by_column - weight(scale * EPSILON / 2) - half_rows, bits)
         is_candidate = engine.all_of([is_candidate, enough[cuts.column]])
     return heavy_branches, is_candidate, following
-
-
-def keep_floor(
-    engine: Engine, layout: Layout, floor: ArrayLike, nominal: ColumnCounts, cuts: Cuts
-) -> tuple[XorShares, XorShares]:
-    """Whether each nominal column, and each cut, leaves no branch between 0 and `floor`.
-
-    Gives: the holders, shares of the counts, and the floor. Learns: nobody anything.
-    """
-    least = engine.constant(fixed(np.subtract(floor, EPSILON), layout.fraction_bits))
-    branches, left, right = (each.sum(axis=1) for each in (nominal.by_bin, cuts.left, cuts.right))
-    differences = [-branches, least - branches, least - left, least - right]
-    signs = engine.is_negative(Shares.concatenate(differences))
-    occupied, heavy, left_fits, right_fits = signs.split([len(each) for each in differences])
-    # A heavy branch is occupied, so the two bits differ just where it is too light.
-    (light,) = keep_numbers(engine, occupied ^ heavy, engine.constant(1))
-    none_light = light.group_sums(nominal.sizes) - engine.constant(1)
-    return engine.is_negative(none_light, 16), engine.all_of([left_fits, right_fits])

@@ -61,14 +61,15 @@ def score_candidates(
     engine: Engine,
     layout: Layout,
     weights: NDArray[np.float64],
-    counts: Shares,
-    indexes: Shares,
+    cells: Shares,
     tables: Sequence[Words],
 ) -> tuple[Scores, Scores]:
     """Score each nominal column and each cut, with one batch of logarithms.
 
-    Gives: the holders, shares of the counts and the nodes' weights. For the first nodes, also
-    shares of the `indexes` into their `tables`. Learns: nobody anything.
+    Gives: the holders, the nodes' weights and [cells]. For the first nodes those are indexes into
+    their `tables`, and for the others counts as fractions of a power of two.
+    Learns: nobody anything.
+
     With f(x) = x log2 x, a set of rows has the information f(weight) - sum of f(class weight).
 
     1. Add up [by_class] for every set of rows: a column's known values, a branch, a cut's side.
@@ -76,9 +77,6 @@ def score_candidates(
     3. A gain is the [information] of the known values less that of the branches.
     4. Split information is f of the node's weight less [f] of the branches and of the missing.
     """
-    tabled = indexes.shape[-1]
-    fractions = counts[..., tabled:] << layout.to_unit(weights[tabled:])
-    cells = Shares.concatenate([indexes, fractions], axis=-1)
     nominal = ColumnCounts(layout, cells, numeric=False)
     numeric = ColumnCounts(layout, cells, numeric=True)
     cuts = Cuts(numeric)

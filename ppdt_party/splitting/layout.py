@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
+from ppdt_core.learning.rules import many_valued
 from ppdt_core.limits import MAX_COUNTS_PER_NODE, MAX_ROWS, MAX_ROWS_TIMES_CLASSES
 from ppdt_core.model.counts import EPSILON
 from ppdt_party.mpc.sharing.engine import UNIT_BITS
@@ -28,10 +29,8 @@ class Layout:
     classes: int
     bins: tuple[int, ...]
     numeric: tuple[bool, ...]
-    unmatched: int = 0  # rows that are not trained on, but count towards `table_rows`
-    full_bins: tuple[
-        int, ...
-    ] = ()  # in a layout made by `without`, the bins before any were left out
+    # In a layout made by `without`, the bins before any were left out.
+    full_bins: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         if self.slots * self.classes > MAX_COUNTS_PER_NODE:
@@ -50,10 +49,11 @@ class Layout:
                 shareable=True,
             )
 
-    @property
-    def table_rows(self) -> int:
-        """The size of the table, for the rules that depend on it."""
-        return self.rows + self.unmatched
+    def averaged(self, table_rows: int) -> NDArray[np.uint64]:
+        """1 for each column that counts towards the average gain, and 0 for the others."""
+        pairs = zip(self.full_bins or self.bins, self.numeric, strict=True)
+        categories = [None if is_numeric else bins for bins, is_numeric in pairs]
+        return np.logical_not(many_valued(categories, table_rows)).astype(np.uint64)
 
     @property
     def slots(self) -> int:

@@ -8,7 +8,7 @@ from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.nodes import Node, Split
 from ppdt_core.learning.options import Pruning, TrainingOptions
 from ppdt_core.learning.pruning import Branch, Rows, attach, prune
-from ppdt_core.learning.rules import may_split
+from ppdt_core.learning.rules import is_shallow, require_room
 from ppdt_core.model.shape import ShapeNode
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Grown
@@ -38,14 +38,17 @@ class GrowingTree(Generic[Rows]):
         journal: Journal,
         divide: DivideRows[Rows],
         party_of: Callable[[Node], str],
+        is_worth_searching: Callable[[Branch[Rows]], bool],
     ) -> None:
         self._options = options
+        self._is_worth_searching = is_worth_searching
         self._journal = journal
         self._divide = divide
         self._party_of = party_of
-        self._root = Node(root.counts)
-        self._rows = {self._root: root.rows}
-        self._open_nodes = [self._root]
+        self.root = Node(root.counts)
+        # The rows at the open nodes. Only raising needs those of the others again.
+        self.rows = {self.root: root.rows}
+        self._open_nodes = [self.root]
         self._depth = 0
 
     @property
@@ -57,8 +60,8 @@ class GrowingTree(Generic[Rows]):
         return [node for splits in self._journal.finished() for node in self._apply(splits)]
 
     def nodes_to_search(self) -> list[Branch[Rows]]:
-        """The open nodes, less those whose depth or class counts already make them leaves."""
-        return [Branch(self._rows[node], node.counts) for node in self._searched()]
+        """The open nodes, less those that are already known to be leaves."""
+        return [Branch(self.rows[node], node.counts) for node in self._searched()]
 
     def add_level(self, tests: Sequence[Split | None]) -> list[ShapeNode]:
         """Split each of `nodes_to_search` by its test. Every other open node becomes a leaf."""
@@ -68,30 +71,25 @@ class GrowingTree(Generic[Rows]):
         self._journal.record(splits)
         return level
 
-    def prune(self) -> Node:
-        """End the growth, and return the root of the pruned tree."""
-        prune(self._root, self._options, self._rows, partial(self._divide, raising=True))
-        self._rows.clear()
-        return self._root
-
-    def shape(self) -> list[ShapeNode]:
-        return [self._shape_of(node) for node in self._root.walk()]
-
     def _searched(self) -> list[Node]:
-        return [
-            node for node in self._open_nodes if may_split(node.counts, self._depth, self._options)
-        ]
+        if not is_shallow(self._depth, self._options):
+            return []
+        branches = {node: Branch(self.rows[node], node.counts) for node in self._open_nodes}
+        return [node for node, branch in branches.items() if self._is_worth_searching(branch)]
 
     def _apply(self, chosen: Sequence[Split | None]) -> list[ShapeNode]:
         level = self._open_nodes
         splits = [(node, split) for node, split in zip(level, chosen, strict=True) if split]
-        requests = [(self._rows[node], split) for node, split in splits]
-        divided = self._divide(requests) if requests else []
+        requests = [(self.rows[node], split) for node, split in splits]
+        divided = []
+        if requests:
+            require_room(self._depth)
+            divided = self._divide(requests)
         for (node, split), branches in zip(splits, divided, strict=True):
-            attach(node, split, branches, self._rows)
-        if self._options.pruning is not Pruning.RAISE:  # only raising needs a node's rows again
+            attach(node, split, branches, self.rows)
+        if self._options.pruning is not Pruning.RAISE:
             for node in level:
-                del self._rows[node]
+                del self.rows[node]
         self._open_nodes = [child for node in level for child in node.children]
         self._depth += 1
         return [self._shape_of(node) for node in level]
@@ -102,6 +100,9 @@ class GrowingTree(Generic[Rows]):
 
 class Splitter(Protocol[Rows]):
     """The steps of a protocol. Each call covers a whole level, to save round trips."""
+
+    def is_worth_searching(self, node: Branch[Rows]) -> bool:
+        """False only if the node is sure to stay a leaf."""
 
     def search(self, nodes: Sequence[Branch[Rows]]) -> list[Split | None]:
         """Each node's best test, or None if it should stay a leaf."""
@@ -128,12 +129,16 @@ class Growth(GrowingTree[Rows]):
         options: TrainingOptions,
         journal: Journal,
     ) -> None:
-        super().__init__(root, options, journal, splitter.divide, splitter.party_of)
+        super().__init__(
+            root, options, journal, splitter.divide, splitter.party_of, splitter.is_worth_searching
+        )
         self._splitter = splitter
 
     def advance(self) -> list[ShapeNode]:
         return self.add_level(self._splitter.search(self.nodes_to_search()))
 
     def finish(self) -> Grown:
-        root = self.prune()
-        return Grown(self.shape(), self._splitter.hand_out(root))
+        prune(self.root, self._options, self.rows, partial(self._divide, raising=True))
+        self.rows.clear()
+        shape = [self._shape_of(node) for node in self.root.walk()]
+        return Grown(shape, self._splitter.hand_out(self.root))

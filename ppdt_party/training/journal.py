@@ -13,7 +13,7 @@ from ppdt_core.learning.options import BOOSTING_BINS, ONE_TREE_BINS
 from ppdt_core.learning.sampling import Keys, sampling_keys
 from ppdt_party.mpc.link import Link
 from ppdt_party.site.dataset import Dataset
-from ppdt_party.site.site import Checkpoint, Site
+from ppdt_party.site.site import Checkpoint, Site, StoredSplit
 
 
 @dataclass(frozen=True)
@@ -103,6 +103,8 @@ class Journal:
         if not self._job.resume:
             return False
         earlier = self._earlier
+        if earlier and earlier.is_of_earlier_floor:
+            earlier = earlier.model_copy(update={"levels": ()})
         own = Progress("", None)
         if earlier:
             levels = len(earlier.levels) + len(earlier.rounds) if follows_tree else None
@@ -121,8 +123,9 @@ class Journal:
 
     @property
     def starts_again(self) -> bool:
-        """Whether the earlier attempt boosted by a method that this release no longer has."""
-        return bool(self._earlier and self._earlier.is_of_sampled_boosting)
+        """Whether the earlier attempt used a method that this release no longer has."""
+        earlier = self._earlier
+        return bool(earlier and (earlier.is_of_sampled_boosting or earlier.is_of_earlier_floor))
 
     @property
     def keys(self) -> Keys:
@@ -149,7 +152,7 @@ class Journal:
     def finished(self) -> list[list[Split | None]]:
         """For each finished level of one tree, each node's test, or None for a leaf."""
         levels = self._checkpoint.levels
-        return [[OwnedSplit(*each) if each else None for each in level] for level in levels]
+        return [[_restored(each) if each else None for each in level] for level in levels]
 
     def record(self, splits: Sequence[Split | None]) -> None:
         """Add a finished level, and save."""
@@ -178,5 +181,10 @@ def _changes(earlier: Checkpoint, now: Checkpoint) -> list[str]:
     return changed
 
 
-def _stored(split: Split) -> tuple[int, int | None, str]:
-    return split.column, split.cut, split.owner if isinstance(split, OwnedSplit) else ""
+def _stored(split: Split) -> StoredSplit:
+    owner = split.owner if isinstance(split, OwnedSplit) else ""
+    return StoredSplit(split.column, split.cut, owner, split.categories, split.largest)
+
+
+def _restored(stored: StoredSplit) -> Split:
+    return OwnedSplit(**stored._asdict())

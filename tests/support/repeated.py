@@ -6,11 +6,11 @@ import numpy as np
 
 from ppdt_core.jobs.job import Declared, Job
 from ppdt_core.learning import plain_scoring, rules
-from ppdt_core.learning.nodes import Node, Split, finished_tree
+from ppdt_core.learning.nodes import Node, finished_tree
 from ppdt_core.learning.pruning import Branch, attach, prune
 from ppdt_core.learning.sampling import sampling_keys
-from ppdt_core.model.counts import EPSILON, scan
-from ppdt_core.model.schema import NominalFeature, bin_numbers
+from ppdt_core.model.counts import EPSILON
+from ppdt_core.model.schema import bin_numbers
 from ppdt_party.site.in_memory import LoadedTable
 from ppdt_party.site.site import Leniency
 from ppdt_party.training.horizontal.trainer import agree_on_bins
@@ -178,9 +178,7 @@ def plain_tree(table, copies, binned):
     features, sizes = schema.features, [each.bins for each in schema.features]
     bins = list(map(bin_numbers, table.features, features))
     is_class = np.eye(len(schema.classes))[table.label.codes]
-    by_class, floor = rules.weighting(copies @ is_class, options)
-    categories = [each.bins if isinstance(each, NominalFeature) else None for each in features]
-    many_valued = rules.many_valued(categories, int(copies.sum()))
+    by_class = rules.class_weights(copies @ is_class, options)
 
     def histogram(weights, column):
         in_bin = bins[column] == np.arange(sizes[column])[:, None]
@@ -190,15 +188,7 @@ def plain_tree(table, copies, binned):
 
     def choose(weights):
         histograms = [histogram(weights, column) for column in range(len(features))]
-        if options.algorithm == "id3":
-            best = scan(plain_scoring.id3_gain(each.counts, floor) for each in histograms)
-            return None if best is None else Split(best)
-        choices = [
-            plain_scoring.score_column(k, features[k], each, weights.sum(), options.min_leaf, floor)
-            for k, each in enumerate(histograms)
-        ]
-        best = plain_scoring.best_column(choices, many_valued)
-        return None if best is None else choices[best].split
+        return plain_scoring.best_split(schema, copies.sum(), histograms, weights.sum(), options)
 
     def divide(weights, split):
         takes = _routes(bins, sizes, split)
@@ -207,7 +197,8 @@ def plain_tree(table, copies, binned):
         return [Branch(each, each @ is_class) for each in parts * weights]
 
     def expand(node, depth):
-        if rules.may_split(node.counts, depth, options) and (split := choose(rows[node])):
+        is_searched = rules.is_shallow(depth, options) and rules.may_split(node.counts, options)
+        if is_searched and (split := choose(rows[node])):
             attach(node, split, divide(rows[node], split), rows)
             for child in node.children:
                 expand(child, depth + 1)

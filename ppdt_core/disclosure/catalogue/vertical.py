@@ -65,26 +65,26 @@ ROUTES = Disclosure(
     number=39,
     topic=Topic.ROUTING,
     audience=Audience.HOLDERS,
-    meaning=(
-        "each shuffled, anonymous row's class and branches, and so each unpruned node's class "
-        "counts; for a row with missing values, every leaf that it reaches"
-    ),
-    plain=(
-        "each person's outcome and answers to the tree's questions, in a shuffled list without "
-        "identifiers; an unusual person may still be recognised"
-    ),
-    gravity=Gravity.RECORDS,
+    meaning="which shuffled rows reach each unpruned node, which amounts to their number",
+    plain="how many people are in each group",
+    gravity=Gravity.GROUPS,
     when=When(Purpose.TRAIN, partition=Partition.VERTICAL, protocol=Protocol.SHARES, boosted=False),
 )
 
-RAISED_ROUTES = Disclosure(
+DIVIDED_ROWS = Disclosure(
     number=40,
     topic=Topic.ROUTING,
     audience=Audience.HOLDERS,
-    meaning="each anonymous row's leaf in every branch that subtree raising tries",
-    plain=ROUTES.plain,
+    meaning=(
+        "with a floor of 1, which shuffled rows lack each tested value, the proportions in which "
+        "they are divided, and every leaf that they reach, also in what subtree raising tries"
+    ),
+    plain=(
+        "without a floor, each person's answers to the tree's questions, in a shuffled list "
+        "without identifiers; an unusual person may still be recognised"
+    ),
     gravity=Gravity.RECORDS,
-    when=When(Purpose.TRAIN, partition=Partition.VERTICAL, protocol=Protocol.SHARES, raising=True),
+    when=When(Purpose.TRAIN, partition=Partition.VERTICAL, protocol=Protocol.SHARES, boosted=False),
 )
 
 WINNERS = Disclosure(
@@ -102,20 +102,20 @@ OWN_NODES = Disclosure(
     topic=Topic.OWN_NODES,
     audience=Audience.DATA_PARTIES,
     meaning=(
-        "the pruned tree's shape and each node's party; for its own nodes, the test and the "
-        "branches' weights; for its own cuts, pruned or not, the depth and the non-empty bins on "
-        "either side"
+        "the pruned tree's shape, each node's party and its own tests; with a floor of 1, also "
+        "which of their branches are empty, and for its own cuts, pruned or not, the depth and the "
+        "non-empty bins on either side"
     ),
-    plain="the tree's layout, its own questions, and how many people gave each answer to those",
+    plain="the tree's layout, and its own questions",
     gravity=Gravity.GROUPS,
     when=When(Purpose.TRAIN, partition=Partition.VERTICAL, boosted=False),
 )
 
-FINAL_COUNTS = Disclosure(
+CLASS_COUNTS = Disclosure(
     number=43,
     topic=Topic.NODE_COUNTS,
     audience=Audience.CLASS_PARTIES,
-    meaning="each final node's class counts",
+    meaning="the unpruned tree's shape, and each node's class counts",
     plain="how many people in each group have each outcome",
     gravity=Gravity.GROUPS,
     when=When(Purpose.TRAIN, partition=Partition.VERTICAL, protocol=Protocol.SHARES, boosted=False),

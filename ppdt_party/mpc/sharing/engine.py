@@ -116,6 +116,20 @@ class Engine(ABC):
         modulus = self.modulus_for(size)
         return Residues(own.astype(Moduli([modulus], 0).word), modulus, size)
 
+    def small_residues(self, x: Shares, moduli: Collection[int]) -> dict[int, Residues]:
+        """The same numbers under each of the moduli. Only the holders call it, and nothing is sent.
+
+        Two random shares of a small number that is not negative add up to that number plus 2**64,
+        so one holder takes 2**64 off. That fails with a chance of (x + 1) / 2**64.
+        """
+        local = x.redrawn(self.holders_stream, first=self.is_first).local
+        found = {}
+        for modulus in moduli:
+            excess = np.uint64(-(2**64) % modulus if self.is_first else 0)
+            reduced = (local % np.uint64(modulus) + excess) % np.uint64(modulus)
+            found[modulus] = Residues(reduced.astype(Moduli([modulus], 0).word), modulus)
+        return found
+
     def modulus_for(self, size: int) -> int:
         """The modulus under which this engine shares numbers that are below `size`."""
         return size

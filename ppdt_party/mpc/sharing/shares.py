@@ -155,8 +155,9 @@ class Shares(_Additive):
 class Octets(_Additive):
     """Additive shares of numbers modulo 256, such as rows of one-hots."""
 
-    def row_sums(self) -> Self:
-        return self.with_local(np.einsum("ij->i", self.local))
+    def row_sums(self, factors: NDArray[np.uint8]) -> Self:
+        """Of each row's entries, each multiplied by its column's public factor."""
+        return self.with_local(np.einsum("ij->i", self.local * factors))
 
     def sum_groups(
         self, rows: NDArray[np.intp], starts: NDArray[np.intp], sizes: NDArray[np.intp]
@@ -182,9 +183,6 @@ class Octets(_Additive):
     def parity(self) -> "XorShares":
         """Shares of each number's lowest bit."""
         return XorShares(self.local & np.uint8(1))
-
-    def modulo(self, power_of_two: int) -> "Residues":
-        return Residues(self.local & np.uint8(power_of_two - 1), power_of_two)
 
 
 class Residues(Shared):
@@ -212,6 +210,16 @@ class Residues(Shared):
 
     def __add__(self, other: Self) -> Self:
         return self.with_local(self.combined_with(other.local))
+
+    def times(self, factor: int) -> Self:
+        """The same numbers times `factor`, under a modulus that is so many times as large."""
+        modulus = self.modulus * factor
+        word = np.min_scalar_type(2 * modulus)
+        return type(self)(self.local.astype(word) * word.type(factor), modulus, self.size * factor)
+
+    def bits(self) -> "XorShares":
+        """The reverse of `XorShares.residues`."""
+        return XorShares(self.local.astype(np.uint8))
 
     def narrowed(self, size: int) -> Self:
         """The same numbers, modulo the least power of two that holds those below `size`.

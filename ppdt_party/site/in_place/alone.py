@@ -72,19 +72,19 @@ def _tree(dataset: Dataset, schema: Schema, options: TrainingOptions, fold: Fold
     counter = dataset.counter(schema, min(32, 52 - size.bit_length())).without(fold)
     (class_rows,) = counter.class_weights([counter.root()])
     require_training_rows(class_rows.sum())
-    by_class, floor = rules.weighting(class_rows, options)
+    by_class = rules.class_weights(class_rows, options)
+    table_rows = rules.rows_that_count(size, class_rows.sum(), options)
     ends = np.cumsum([feature.bins + 1 for feature in schema.features])
 
     def search(nodes: Sequence[Node]) -> list[Split | None]:
         counts = counter.count(own := [rows[node] for node in nodes])
         tables, known, splits = np.split(counts, ends[:-1]), counter.known_rows(own), []
         for k, node in enumerate(nodes):
-            by_bin = [table[:-1, :, k] for table in tables]
-            present = [np.flatnonzero(each.any(axis=1)) for each in by_bin]
-            found = list(
-                map(Histogram, present, map(np.ndarray.__getitem__, by_bin, present), known[:, k])
-            )
-            splits.append(best_split(schema, size, found, node.weight, floor, options))
+            found = [
+                Histogram.of_one_party(table[..., k], by_class, rows)
+                for table, rows in zip(tables, known[:, k], strict=True)
+            ]
+            splits.append(best_split(schema, table_rows, found, node.weight, options))
         return splits
 
     def divide(requests: Sequence[tuple[Any, Split]]) -> list[list[Branch[Any]]]:
@@ -96,11 +96,13 @@ def _tree(dataset: Dataset, schema: Schema, options: TrainingOptions, fold: Fold
     root = Node(counter.class_weights([start])[0])
     rows, level, depth = {root: start}, [root], 0
     step = max(1, MAX_COUNTS_PER_NODE // (int(ends[-1]) * len(schema.classes)))
-    while level := [node for node in level if rules.may_split(node.counts, depth, options)]:
+    while level and rules.is_shallow(depth, options):
+        level = [node for node in level if rules.may_split(node.counts, options)]
         splits = [s for k in range(0, len(level), step) for s in search(level[k : k + step])]
         chosen = [(node, split) for node, split in zip(level, splits, strict=True) if split]
         divided = divide([(rows[node], split) for node, split in chosen]) if chosen else []
         for (node, split), branches in zip(chosen, divided, strict=True):
+            rules.require_room(depth)
             attach(node, split, branches, rows)
         level, depth = [child for node, _ in chosen for child in node.children], depth + 1
     prune(root, options, rows, divide)

@@ -27,19 +27,37 @@ class Multiway(NamedTuple):
     """A single tree's test."""
 
     column: int
-    bounds: Sequence[float]
+    bounds: Sequence[float]  # the greatest value of each branch but the last
     has_gaps: bool
+    split: Split
 
     @classmethod
     def of(cls, view: View, split: Split, *, has_gaps: bool) -> "Multiway":
-        if isinstance(feature := view.features[split.column], NominalFeature):
-            return cls(split.column, range(feature.bins - 1), has_gaps)
-        return cls(split.column, [min(feature.edges[split.cut].item(), float_info.max)], has_gaps)
+        feature, bounds = view.features[split.column], list[float]()
+        if isinstance(feature, NominalFeature):
+            bounds += (split.categories or range(feature.bins))[:-1]
+        else:
+            bounds.append(min(feature.edges[split.cut].item(), float_info.max))
+        return cls(split.column, bounds, has_gaps, split)
 
     def sql(self, branches: Sequence[object], missing: object) -> str:
-        """Each of the `branches` is there once."""
-        known = search(f"x{self.column}", list(map(double, self.bounds)), branches)
-        return choice(f"x{self.column} IS NULL", missing, known) if self.has_gaps else known
+        """Each of the `branches` is there once, since it may be a large expression."""
+        value, bounds, largest = (
+            f"x{self.column}",
+            list(map(double, self.bounds)),
+            self.split.largest,
+        )
+        if largest is None:
+            known = search(value, bounds, branches)
+            return choice(f"{value} IS NULL", missing, known) if self.has_gaps else known
+        # No condition holds for NULL, so a missing value follows the largest branch.
+        others = [each for number, each in enumerate(branches) if number != largest]
+        if self.split.categories is None:
+            condition = f"{value} {'<=' if largest else '>'} {bounds[0]}"
+            return choice(condition, others[0], branches[largest])
+        listed = [double(each) for n, each in enumerate(self.split.categories) if n != largest]
+        among_others = search(value, listed[:-1], others)
+        return choice(f"{value} IN ({', '.join(listed)})", among_others, branches[largest])
 
 
 @dataclass(frozen=True, eq=False)

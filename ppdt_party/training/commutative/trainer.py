@@ -15,9 +15,9 @@ from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.nodes import Node, Split, tree_with_tests
 from ppdt_core.learning.options import Algorithm
-from ppdt_core.learning.plain_scoring import Choice, Histogram, id3_gain, score_column
+from ppdt_core.learning.plain_scoring import Choice, Histogram, score_column
 from ppdt_core.learning.pruning import Branch
-from ppdt_core.learning.rules import is_many_valued, weighting
+from ppdt_core.learning.rules import class_weights, is_many_valued, may_split, rows_that_count
 from ppdt_core.limits import MAX_COMMUTATIVE_ROWS
 from ppdt_core.model.forest import TreeNode
 from ppdt_core.model.schema import NominalFeature, NumericFeature
@@ -29,7 +29,6 @@ from ppdt_party.mpc.cipher.intersection import all_equal
 from ppdt_party.mpc.link import Link
 from ppdt_party.mpc.sharing.sums import open_sum
 from ppdt_party.oversight.roster import Roster
-from ppdt_party.site.bins import branch_of_bin
 from ppdt_party.training.commutative.compare_gain import MASKED_WIDTH, SCORE_WIDTH, GainComparison
 from ppdt_party.training.commutative.passes import Passes, Question
 from ppdt_party.training.growth import Growth
@@ -45,8 +44,8 @@ class Constraints:
 
     kept: Kept  # the rows that pass its own tests on the path
     spent: frozenset[int] = frozenset()  # its nominal columns among those tests
-    # Whether a search has just counted these rows, and if so its (bins, classes) table for each of
-    # this party's columns.
+    # Whether a search has just counted these rows, and if so its (bins + 1, classes) table for each
+    # of this party's columns. The last line is for the categories that a floor leaves out.
     searched: bool = False
     tables: dict[int, NDArray[np.float64]] = field(default_factory=dict)
 
@@ -113,8 +112,9 @@ class AlignedColumns:
         (sizes,) = _counts_from(
             link, catalogue.commutative.NODE_COUNTS, roster.owners, roster.class_owner, [sizes]
         )
+        table_rows = rows_that_count(own.rows, sum(sizes), self.job.training)
         many = [
-            isinstance(each, NominalFeature) and is_many_valued(each.bins, own.rows)
+            isinstance(each, NominalFeature) and is_many_valued(each.bins, table_rows)
             for each in own.schema.features
         ]
         # The tokens are equal only if every party has nothing but many-valued columns. Those are
@@ -138,7 +138,7 @@ class ConstrainedRows:
         self._class_sizes = class_sizes
         self._averaged = averaged
         # Rows are counted and told unweighted, and each party weighs them itself.
-        self._by_class, self._floor = weighting(np.array(class_sizes, float), self._job.training)
+        self._by_class = class_weights(np.array(class_sizes, float), self._job.training)
         self._passes = Passes(self._link, aligned.roster, self._own, class_sizes, aligned.progress)
 
     def new_model(self, journal: Journal) -> Growth[Constraints]:
@@ -160,13 +160,17 @@ class ConstrainedRows:
             weights = None
             if node.split and party == self._link.me:
                 own_tests[number] = node.split
-                weights = tuple(child.weight for child in node.children)
+                if node.split.largest is None:
+                    weights = tuple(child.weight for child in node.children)
             counts = None if self._own.classes is None else tuple(node.counts.tolist())
             nodes.append(
                 TreeNode(branches=len(node.children), party=party, weights=weights, counts=counts)
             )
         tree = tree_with_tests(self._own.schema, nodes, own_tests)
         return Piece.of(self._job, self._owners, tree)
+
+    def is_worth_searching(self, node: Branch[Constraints]) -> bool:
+        return may_split(node.counts, self._job.training)
 
     def search(self, nodes: Sequence[Branch[Constraints]]) -> list[Split | None]:
         """Find each node's best test.
@@ -193,7 +197,7 @@ class ConstrainedRows:
             if choice is None:
                 splits.append(OwnedSplit(_OPAQUE, None, party))
             else:
-                splits.append(OwnedSplit(choice.split.column, choice.split.cut, party))
+                splits.append(OwnedSplit(**vars(choice.split), owner=party))
         return splits
 
     def _count_columns(
@@ -209,7 +213,7 @@ class ConstrainedRows:
             for node, own, count in zip(nodes, own_columns, column_counts[owner], strict=True):
                 if owner == self._link.me:
                     questions += [
-                        Question(owner, node.kept, bins[k], features[k].bins) for k in own
+                        Question(owner, node.kept, bins[k], features[k].bins + 1) for k in own
                     ]
                 else:
                     questions += [Question(owner, node.kept)] * count
@@ -220,16 +224,10 @@ class ConstrainedRows:
 
     def _choices(self, constraints: Constraints, weight: float) -> list[Choice | None]:
         options, features = self._job.training, self._own.schema.features
-        if options.algorithm is Algorithm.ID3:
-            gains = {k: id3_gain(t, options.min_branch) for k, t in constraints.tables.items()}
-            return [Choice(Split(column), gain, gain) for column, gain in gains.items()]
         choices = []
         for column, table in constraints.tables.items():
-            present = np.flatnonzero(table.any(axis=1))
-            known = Histogram(present, table[present] * self._by_class, int(table.sum()))
-            choices.append(
-                score_column(column, features[column], known, weight, options.min_leaf, self._floor)
-            )
+            histogram = Histogram.of_one_party(table * self._by_class, self._by_class)
+            choices.append(score_column(column, features[column], histogram, weight, options))
         return choices
 
     def _scores(
@@ -269,12 +267,13 @@ class ConstrainedRows:
         tables = []  # Only the test's owner gets one: the class counts of its branches.
         if owner == self._link.me:
             feature = self._own.schema.features[split.column]
-            branch_of, width = branch_of_bin(feature.bins, split.cut)
+            branch_of, width = split.branch_of_slot(feature.bins), split.branches(feature.bins)
             question = Question(owner, node.kept, branch_of[self._own.bins[split.column]], width)
             if node.searched:
                 by_bin = node.tables[split.column]
-                tables = [np.zeros((width, by_bin.shape[1]))]
-                np.add.at(tables[0], branch_of[:-1], by_bin)
+                by_branch = np.zeros((width + 1, by_bin.shape[1]))
+                np.add.at(by_branch, branch_of, by_bin)
+                tables = [by_branch[:-1]]  # No row is ever divided under this protocol.
         if not node.searched:  # No search has counted these rows for this test.
             tables = self._passes.count([question])
         node.searched = False

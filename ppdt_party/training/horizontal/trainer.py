@@ -18,11 +18,13 @@ from ppdt_core.disclosure.row import Disclosure
 from ppdt_core.errors import DataError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.stored import Piece
+from ppdt_core.learning.boosting.floor import too_few_to_train
 from ppdt_core.learning.boosting.setup import most_nodes
+from ppdt_core.learning.floor import floor_terms
 from ppdt_core.learning.nodes import Node, Split, finished_tree
 from ppdt_core.learning.options import Algorithm
 from ppdt_core.learning.pruning import Branch
-from ppdt_core.learning.rules import Weighting, threshold_bin, weighting
+from ppdt_core.learning.rules import class_weights, may_split, rows_that_count, threshold_bin
 from ppdt_core.limits import MAX_POOLED_ROWS
 from ppdt_core.metrics.folds import require_training_rows
 from ppdt_core.model.schema import NominalFeature, NumericFeature, Schema
@@ -37,7 +39,7 @@ from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.functions import QUOTIENT_BITS, proportions
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
-from ppdt_party.mpc.sharing.votes import anyone_objects, sums_are_positive
+from ppdt_party.mpc.sharing.votes import anyone_objects, group_keeps_floor, sums_are_positive
 from ppdt_party.mpc.sharing.words import fixed, words
 from ppdt_party.site.bins import id3_refusal, unfit_for_id3
 from ppdt_party.site.dataset import Counter, Dataset, WeightArray
@@ -47,6 +49,14 @@ from ppdt_party.splitting.batches import Batch, Batches
 from ppdt_party.splitting.best_split import Winner, best_splits
 from ppdt_party.splitting.candidates import reach_of_bins
 from ppdt_party.splitting.layout import Layout
+from ppdt_party.splitting.whole_rows import (
+    Groups,
+    Judged,
+    allowed_tests,
+    judge,
+    open_tests,
+    without_light_categories,
+)
 from ppdt_party.training.growth import Growth
 from ppdt_party.training.horizontal.boosting import BoostingRows, agree_on_scale
 from ppdt_party.training.horizontal.digests import require_same
@@ -151,81 +161,117 @@ class CountedRows:
         self._job = binned.job
         self._schema = binned.schema
         self._layout = binned.layout
+        self._options = options = binned.job.training
         reach = np.concatenate([reach_of_bins(each) for each in binned.schema.features])
         self._reach = binned.engine.constant_xor(reach)
-        self._batches = Batches(binned.engine, binned.layout, binned.engine.owners, binned.report)
-        self._weighting: Weighting | None = None  # under class weights, once the root is open
+        engine = binned.engine
+        self._batches = Batches(engine, binned.layout, options, engine.owners, binned.report)
+        # These two are settled once the root is open.
+        self._by_class = np.ones(binned.layout.classes)
+        self._averaged = binned.layout.averaged(binned.layout.rows)
 
     def new_model(self, journal: Journal) -> Growth[NodeRows]:
         root = self._root()
-        if self._job.training.class_weight:
+        table_rows = rows_that_count(self._layout.rows, root.counts.sum(), self._options)
+        self._averaged = self._layout.averaged(table_rows)
+        if self._options.class_weight:
             root = self._weigh(root.counts)
-        return Growth(self, root, self._job.training, journal)
+        return Growth(self, root, self._options, journal)
 
     def without(self, fold: Fold) -> "CountedRows":
         return CountedRows(self._binned, self._counter.without(fold))
 
+    def is_worth_searching(self, node: Branch[NodeRows]) -> bool:
+        return self._batches.is_uniform or may_split(node.counts, self._options)
+
     def search(self, nodes: Sequence[Branch[NodeRows]]) -> list[Split | None]:
         """Find each node's best test, or None if it is to be a leaf.
 
-        Gives: each owner, its counts by bin and class at the nodes. Under class weights, also how
-        many of its rows have a value in each column.
-        Learns: each owner, each node's winning column and the non-empty bins on either side of its
-        cut. The counts and all the gains stay shared.
+        Gives: each owner, its counts by bin and class at the nodes. Under a floor, also its
+        `floor_terms`. Under class weights, also how many of its rows have a value in each column.
+        Learns: each owner, each node's test. Without a floor, also the non-empty bins on either
+        side of its cut. The counts and all the gains stay shared.
         """
-        engine = self._engine
+        engine, row = self._engine, catalogue.horizontal.WINNERS
         rows = [node.rows for node in nodes]
         splits: list[Split | None] = [None] * len(nodes)
-        for batch in self._batches([each.path for each in rows], [each.weights() for each in rows]):
-            labels = self._shared_winners(batch, [rows[place] for place in batch.places])
-            (opened,) = reveal(engine, catalogue.horizontal.WINNERS, engine.owners, labels)
-            for place, label in zip(batch.places, opened.tolist(), strict=True):
-                if winner := Winner.read(label):
-                    splits[place] = self._place(winner)
+        for batch in self._batches([each.path for each in rows], self._row_weights(rows)):
+            labels, judged = self._shared_winners(batch, [rows[place] for place in batch.places])
+            if self._options.has_floor:
+                tests = open_tests(engine, row, engine.owners, batch.layout, labels, judged)
+            else:
+                (opened,) = reveal(engine, row, engine.owners, labels)
+                tests = [self._place(Winner.read(label)) for label in opened.tolist()]
+            for place, test in zip(batch.places, tests, strict=True):
+                splits[place] = test
         return splits
 
-    def _shared_winners(self, batch: Batch, nodes: Sequence[NodeRows]) -> XorShares:
+    def _row_weights(self, nodes: Sequence[NodeRows]) -> list[few_values.RowWeights | None]:
+        return [None if self._batches.is_uniform else node.weights() for node in nodes]
+
+    def _shared_winners(
+        self, batch: Batch, nodes: Sequence[NodeRows]
+    ) -> tuple[XorShares, Judged | None]:
         """Pool the owners' counts at a batch of nodes, and score them. Nothing is opened."""
-        engine, fraction_bits = self._engine, self._layout.fraction_bits
+        engine, layout, options = self._engine, batch.layout, self._options
         own = [node.own for node in nodes]
+        own_counts = self._counter.count(own)[batch.slots]
 
         # The batch's first nodes have so few rows that their logarithms are looked up in tables.
         # A whole count is its own index there, so their counts are pooled without a fraction.
-        tables = few_values.tables_for(engine, [node.weights() for node in nodes])
+        tables = few_values.tables_for(engine, self._row_weights(nodes))
         has_table = np.arange(len(nodes)) < sum(map(len, tables))
-        pooled_bits = np.where(has_table, 0, fraction_bits)
-        pooled = engine.pool(fixed(np.ldexp(self._counter.count(own)[batch.slots], pooled_bits), 0))
-        counts = pooled << words(fraction_bits - pooled_bits)
-        indexes = pooled[..., pooled_bits == 0]
-
-        score = partial(best_splits, engine)
-        if self._weighting:
+        pooled_bits = np.where(has_table, 0, layout.fraction_bits)
+        pooled = engine.pool(fixed(np.ldexp(own_counts, pooled_bits), 0))
+        groups = self._pool_groups(own_counts) if options.has_floor else None
+        known_rows = None
+        if options.class_weight:
             known_rows = engine.pool(words(self._counter.known_rows(own)))
-            floor = np.array(self._weighting.floor, np.float64)
-            score = partial(score, known_rows=known_rows, floor=floor)
         if not engine.computes:
-            return XorShares.zeros(len(nodes))
+            return XorShares.zeros(len(nodes)), None
+
+        judged = None
+        if groups is not None:
+            judged = judge(engine, groups[0], groups[1:], options.min_branch)
+            pooled = without_light_categories(engine, layout, pooled, judged)
         weights = np.array([node.pooled_weight for node in nodes])
-        reach = self._reach[batch.slots]
-        return score(batch.layout, self._job.training, counts, weights, reach, indexes, tables)
+        counts = pooled << words(layout.fraction_bits - pooled_bits)
+        cells = pooled << np.where(has_table, np.uint64(0), layout.to_unit(weights))
+        score = partial(best_splits, engine, layout, options, counts, cells, tables, weights)
+        if judged:
+            score = partial(score, allowed=allowed_tests(engine, layout, counts, *judged[1:]))
+        else:
+            score = partial(score, reach=self._reach[batch.slots])
+        return score(self._averaged, known_rows=known_rows), judged
+
+    def _pool_groups(self, own_counts: WeightArray) -> Shares:
+        """(3, groups, nodes): the [rows] of each of the `Groups`, and its two [floor_terms]."""
+        row_weights = self._layout.rounded(self._by_class)[:, None]
+        by_slot = np.rint(own_counts / row_weights).sum(axis=1).astype(np.int64)
+        rows = Groups(self._layout).own_rows(by_slot)
+        terms = floor_terms(rows, self._options.min_branch)
+        return self._engine.pool(words(np.concatenate([rows[None], terms])))
 
     def divide(
         self, requests: Sequence[tuple[NodeRows, Split]], *, raising: bool = False
     ) -> list[list[Branch[NodeRows]]]:
         """Send each node's rows down its test.
 
-        A row that lacks the tested value takes every branch, in proportion to the pooled weight of
-        the rows that have it.
+        Without a floor, a row that lacks the tested value takes every branch, in proportion to the
+        pooled weight of the rows that have it.
 
         Gives: each owner, the weight of its rows in each branch, by class.
-        Learns: each owner, each branch's pooled class counts, whether any row lacks the tested
-        value and, if so, those proportions.
+        Learns: each owner, each branch's pooled class counts. Without a floor, also whether any row
+        lacks the tested value and, if so, those proportions.
         """
         row = catalogue.horizontal.RAISED_COUNTS if raising else catalogue.horizontal.NODE_COUNTS
         parents = [rows for rows, _ in requests]
         own_requests = [(rows.own, split) for rows, split in requests]
         known = self._counter.known_weights(own_requests)
-        lacking, parts = self._parts_of_missing(row, parents, known)
+        if self._options.has_floor:
+            lacking, parts = [False] * len(known), list(map(np.zeros_like, known))
+        else:
+            lacking, parts = self._parts_of_missing(row, parents, known)
         divided = self._counter.divide(own_requests, parts)
 
         children = [
@@ -234,9 +280,9 @@ class CountedRows:
             for own in owns
         ]
         branches = self._open_nodes(row, children)
-        if self._weighting:
+        if self._options.class_weight:
             # The rows were counted with rounded class weights, and the tree keeps exact ones.
-            to_exact = self._weighting.by_class / self._layout.rounded(self._weighting.by_class)
+            to_exact = self._by_class / self._layout.rounded(self._by_class)
             branches = [Branch(rows, counts * to_exact) for rows, counts in branches]
         in_order = iter(branches)
         return [list(islice(in_order, len(owns))) for owns in divided]
@@ -250,19 +296,23 @@ class CountedRows:
 
     def _root(self) -> Branch[NodeRows]:
         rows = NodeRows(self._counter.root(), 0, whole=True)
+        floor, own_rows = self._options.min_branch, self._counter.class_weights([rows.own]).sum()
+        if self._options.has_floor and not group_keeps_floor(self._engine, round(own_rows), floor):
+            raise too_few_to_train(floor, by_party=True)
         (root,) = self._open_nodes(catalogue.horizontal.NODE_COUNTS, [rows])
         require_training_rows(root.counts.sum())
         return root
 
     def _weigh(self, class_rows: WeightArray) -> Branch[NodeRows]:
         """The root under class weights, which each owner works out from the open counts."""
-        self._weighting = weighting(class_rows, self._job.training)
-        exact = self._weighting.by_class
+        exact = self._by_class = class_weights(class_rows, self._options)
         rounded = self._layout.rounded(exact)
         rows = NodeRows(self._counter.root(rounded), float(class_rows @ rounded), whole=False)
         return Branch(rows, class_rows * exact)
 
-    def _place(self, winner: Winner) -> Split:
+    def _place(self, winner: Winner | None) -> Split | None:
+        if winner is None:
+            return None
         feature = self._schema.features[winner.column]
         if isinstance(feature, NominalFeature):
             return Split(winner.column)
@@ -292,7 +342,7 @@ class CountedRows:
 
         Learns: each owner, whether anyone's does.
         """
-        if self._job.training.algorithm is Algorithm.ID3:
+        if self._options.algorithm is Algorithm.ID3:
             return [False] * len(nodes)
         weights = self._counter.class_weights([each.own for each in nodes]).sum(axis=1)
         own = (weights > [each.sum() for each in known]).astype(np.int64)

@@ -1,21 +1,40 @@
-"""Choosing the best test for every node of a level. Only the winning columns are opened."""
+"""Choosing the best test for every node of a level. Only the winners are opened."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
+from ppdt_core.learning.nodes import Split
+from ppdt_core.learning.pruning import Branch
+from ppdt_core.learning.rules import is_heavy, rows_that_count
 from ppdt_party.mpc.sharing.reveal import reveal
-from ppdt_party.mpc.sharing.shares import XorShares
+from ppdt_party.mpc.sharing.shares import Shares, XorShares
+from ppdt_party.mpc.sharing.words import Words
 from ppdt_party.splitting import few_values
 from ppdt_party.splitting.batches import Batch, Batches
 from ppdt_party.splitting.best_split import COLUMN_SHIFT, best_splits
 from ppdt_party.splitting.candidates import reach_of_bins
 from ppdt_party.splitting.few_values import RowWeights
-from ppdt_party.training.vertical.counting import count_known_rows, count_nodes
-from ppdt_party.training.vertical.node_rows import NodeRows, RowClasses
+from ppdt_party.splitting.whole_rows import (
+    Groups,
+    Judged,
+    allowed_tests,
+    judge,
+    open_tests,
+    without_light_categories,
+)
+from ppdt_party.training.vertical.class_counts import NodeFactors
+from ppdt_party.training.vertical.counting import (
+    count_kinds,
+    count_nodes,
+    count_whole_rows,
+    weighted,
+)
+from ppdt_party.training.vertical.node_rows import NodeRows
 from ppdt_party.training.vertical.owner import Owner
 from ppdt_party.training.vertical.shuffling import AnonymousRows
 from ppdt_party.training.vertical.sizes import PooledSizes
@@ -29,7 +48,7 @@ class Winners(NamedTuple):
 
 
 def share_reach(owner: Owner, sizes: PooledSizes) -> XorShares:
-    """Every owner calls this, once for all trees. It returns [reach], for every column's bins.
+    """Without a floor, every owner calls this once for all trees. It returns every bin's [reach].
 
     C4.5 never cuts between two values that are very close. The holders choose the cuts, but know
     no values. So each owner works out every bin's *reach*: the last bin whose value is too close to
@@ -48,38 +67,52 @@ def share_reach(owner: Owner, sizes: PooledSizes) -> XorShares:
 
 
 class Chooser:
-    """What a holder needs in order to choose the tests of one tree."""
+    """What a holder needs in order to choose the tests of one tree: the papers' CompareGain.
+
+    The holders call `whole_row_tests` or `winners` once for each level.
+    Gives: the holders, [one_hots], each node's rows and, under class weights, its [factors].
+    Learns: the dealer, the sizes of the batches. The holders, what each method says.
+    """
 
     def __init__(
-        self, owner: Owner, rows: AnonymousRows, classes: RowClasses, reach: XorShares, floor: float
+        self, owner: Owner, sizes: PooledSizes, rows: AnonymousRows, reach: XorShares | None
     ) -> None:
-        """`floor` is the least weight of a branch, for use under class weights."""
-        self._engine = owner.engine
-        self._options = owner.job.training
+        engine, options = owner.engine, owner.job.training
+        self._engine = engine
+        self._options = options
         self._rows = rows
-        self._classes = classes
         self._reach = reach
-        self._floor = np.array(floor, np.float64)
-        self._batches = Batches(owner.engine, rows.layout, owner.engine.holders, owner.report)
+        self._batches = Batches(engine, rows.layout, options, engine.holders, owner.report)
+        table_rows = rows_that_count(sizes.rows + sizes.unmatched, len(rows.trained_on), options)
+        self._averaged = rows.layout.averaged(table_rows)
 
-    def choose_tests(self, nodes: Sequence[NodeRows]) -> Winners:
-        """The holders call this, once for each level. It is the papers' CompareGain.
+    def is_worth_searching(self, node: Branch[NodeRows]) -> bool:
+        """The holders cannot tell a node of one class. They search it, and find no test."""
+        if self._batches.is_uniform:
+            return True
+        if self._options.class_weight:
+            return len(node.rows.index) >= 2 * self._options.min_branch
+        return len(node.rows.index) > 1 and is_heavy(node.rows.size(self._rows), self._options)
 
-        Gives: the holders, [one_hots], [reach] and each node's rows.
-        Learns: the holders, each node's winning column. The dealer, the sizes of the batches.
+    def whole_row_tests(
+        self, nodes: Sequence[NodeRows], factors: Sequence[NodeFactors]
+    ) -> list[Split | None]:
+        """Under a floor. Learns: the holders, each node's test, as serial numbers."""
+        engine, row = self._engine, catalogue.vertical.WINNERS
+        tests: dict[int, Split | None] = {}
+        for batch, labels, judged in self._scored(nodes, factors):
+            found = open_tests(engine, row, engine.holders, batch.layout, labels, judged)
+            tests.update(zip(batch.places, found, strict=True))
+        return [tests[place] for place in range(len(nodes))]
 
-        1. Divide the nodes into batches that fit in memory.
-        2. For each batch, `count_nodes` gives [counts].
-        3. From those, `best_splits` gives [labels]: each node's best column, and its neighbours.
-        4. Open the column of every label. The [neighbours] stay shared.
-        """
+    def winners(self, nodes: Sequence[NodeRows], factors: Sequence[NodeFactors]) -> Winners:
+        """Without a floor. Learns: the holders, each node's column, but not its [neighbours]."""
         engine = self._engine
-        weights = [self._row_weights(node) for node in nodes]
         found = [XorShares.zeros(0)]
         order: list[int] = []
-        for batch in self._batches([node.path for node in nodes], weights):
+        for batch, labels, _ in self._scored(nodes, factors):
             order += batch.places
-            found.append(self._best_in_batch(batch, nodes, weights))
+            found.append(labels)
         # The batches take the nodes in an order of their own. This restores the level's.
         labels = XorShares.concatenate(found)[np.argsort(order)]
 
@@ -91,32 +124,96 @@ class Chooser:
         columns = [None if number == 0 else number - 1 for number in opened.tolist()]
         return Winners(columns, neighbour_bits)
 
-    def _best_in_batch(
-        self, batch: Batch, level: Sequence[NodeRows], weights: Sequence[RowWeights | None]
-    ) -> XorShares:
-        engine = self._engine
-        nodes = [level[place] for place in batch.places]
-        own_weights = [weights[place] for place in batch.places]
-        tabled = [each for each in own_weights if each and few_values.has_table(engine, each)]
-        counts, indexes = count_nodes(self._rows, self._classes, nodes, tabled)
-        counts, indexes = counts[batch.slots], indexes[batch.slots]
-        score = partial(best_splits, engine)
-        if self._options.class_weight:
-            known_rows = count_known_rows(self._rows, nodes)
-            score = partial(score, known_rows=known_rows, floor=self._floor)
-        return score(
-            batch.layout,
-            self._options,
-            counts,
-            np.array([self._classes.weight(node) for node in nodes]),
-            self._reach[batch.slots],
-            indexes,
-            few_values.tables_for(engine, tabled),
+    def _scored(
+        self, level: Sequence[NodeRows], factors: Sequence[NodeFactors]
+    ) -> Iterator[tuple[Batch, XorShares, Judged | None]]:
+        """For each batch of nodes that fits in memory, the [labels] of their best tests."""
+        weights = [self._row_weights(node) for node in level]
+        for batch in self._batches([node.path for node in level], weights):
+            nodes = [level[place] for place in batch.places]
+            if factors:
+                own = [factors[place] for place in batch.places]
+                yield batch, *self._score_weighted(batch, nodes, own)
+            else:
+                tabled = [weights[place] for place in batch.places]
+                yield batch, *self._score(batch, nodes, [each for each in tabled if each])
+
+    def _score(
+        self, batch: Batch, nodes: Sequence[NodeRows], tabled: Sequence[RowWeights]
+    ) -> tuple[XorShares, Judged | None]:
+        """`count_nodes` gives [counts], and `best_splits` the [labels]. Nothing is opened."""
+        engine, rows = self._engine, self._rows
+        sizes = np.array([node.size(rows) for node in nodes])
+        judged = None
+        if self._options.has_floor:
+            # A whole count is its own index, and the floor needs it as a whole number too.
+            whole, judged = self._heavy_counts(nodes)
+            counts, indexes = whole << rows.layout.fraction_bits, whole[..., : len(tabled)]
+        else:
+            counts, indexes = count_nodes(rows, nodes, tabled)
+            counts, indexes = counts[batch.slots], indexes[batch.slots]
+        fractions = counts[..., len(tabled) :] << rows.layout.to_unit(sizes[len(tabled) :])
+        cells = Shares.concatenate([indexes, fractions], axis=-1)
+        tables = few_values.tables_for(engine, tabled)
+        return self._best(batch, counts, cells, tables, sizes, judged), judged
+
+    def _score_weighted(
+        self, batch: Batch, nodes: Sequence[NodeRows], factors: Sequence[NodeFactors]
+    ) -> tuple[XorShares, Judged | None]:
+        """As `_score`. The counts are of rows, and are then multiplied by the [factors]."""
+        rows = self._rows
+        if self._options.has_floor:
+            by_kind, judged = self._heavy_counts(nodes)
+        else:
+            by_kind, judged = count_kinds(rows, nodes), None
+        counts, cells, known_rows = weighted(rows, by_kind, factors)
+        labels = self._best(
+            batch,
+            counts[batch.slots],
+            cells[batch.slots],
+            [],
+            np.array([node.size(rows) for node in nodes]),
+            judged,
+            known_rows=known_rows,
+            inverse_weights=Shares.concatenate([each.inverse_weight for each in factors]),
         )
+        return labels, judged
+
+    def _heavy_counts(self, nodes: Sequence[NodeRows]) -> tuple[Shares, Judged]:
+        """Under a floor: whole [counts], in which the light categories are missing values."""
+        engine, layout = self._engine, self._rows.layout
+        whole = count_whole_rows(self._rows, nodes, uniform=self._batches.is_uniform)
+        group_rows = Groups(layout).shared_rows(whole.sum(axis=1))
+        judged = judge(engine, group_rows, None, self._options.min_branch)
+        return without_light_categories(engine, layout, whole, judged), judged
+
+    def _best(
+        self,
+        batch: Batch,
+        counts: Shares,
+        cells: Shares,
+        tables: list[Words],
+        sizes: NDArray[np.float64],
+        judged: Judged | None,
+        known_rows: Shares | None = None,
+        inverse_weights: Shares | None = None,
+    ) -> XorShares:
+        engine, layout = self._engine, batch.layout
+        score = partial(best_splits, engine, layout, self._options, counts, cells, tables, sizes)
+        if judged:
+            score = partial(score, allowed=allowed_tests(engine, layout, counts, *judged[1:]))
+        elif self._reach is not None:
+            score = partial(score, reach=self._reach[batch.slots])
+        return score(self._averaged, known_rows=known_rows, inverse_weights=inverse_weights)
 
     def _row_weights(self, node: NodeRows) -> RowWeights | None:
-        """None if the node has too many rows for even the longest table of logarithms."""
+        """None unless the node's logarithms are to be looked up in a table."""
+        if self._batches.is_uniform or self._options.class_weight:
+            return None
         if len(node.index) >= 1 << self._engine.table_bits[-1]:
             return None
-        weights, rows = np.unique(node.weights, return_counts=True)
-        return RowWeights(np.ldexp(weights, -self._classes.fraction_bits).tolist(), rows.tolist())
+        parts, rows = np.unique(node.parts, return_counts=True)
+        found = RowWeights(
+            np.ldexp(parts, -self._rows.layout.fraction_bits).tolist(), rows.tolist()
+        )
+        return found if few_values.has_table(self._engine, found) else None

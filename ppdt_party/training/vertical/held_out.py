@@ -10,21 +10,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.disclosure import catalogue
-from ppdt_core.learning.nodes import Node, Split, descend
+from ppdt_core.learning.nodes import Split
 from ppdt_core.metrics.tally import Tally
 from ppdt_core.model.forest import Forest, TreeNode
 from ppdt_core.model.links import LinkFunction
-from ppdt_core.tables.table import MISSING
 from ppdt_party.figures.shared_tally import SharedSums, SharedTally, sums_of
 from ppdt_party.figures.shared_tree import SharedTree, share_tree
-from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import Residues, XorShares
 from ppdt_party.training.phases import Fold
 from ppdt_party.training.vertical.columns import SharedColumns
-from ppdt_party.training.vertical.dividing import branch_shares, branches_of
 from ppdt_party.training.vertical.owner import Owner
-from ppdt_party.training.vertical.shuffling import AnonymousRows, ShuffledTable
 from ppdt_party.training.vertical.sizes import PooledSizes
 
 if TYPE_CHECKING:
@@ -141,37 +136,3 @@ def _unnamed(tree: "PrunedTree") -> Forest:
     )
     classes = tuple(map(str, range(len(counts[0]))))
     return Forest(link=LinkFunction.PROPORTIONS, classes=classes, trees=(nodes,))
-
-
-def tally_tree(fold: SharedFold, table: ShuffledTable, root: Node) -> None:
-    """The holders call this, to score a fold's tree. Gives and learns: as `route_held_rows`."""
-    positions = np.flatnonzero(table.is_held & (table.classes < table.rows.layout.classes))
-    probabilities = route_held_rows(table.rows, root, positions)
-    (tally,) = fold.fold.tallies
-    assert isinstance(tally, Tally)  # one tree has classes
-    tally.add(probabilities, table.classes[positions])
-
-
-def route_held_rows(
-    rows: AnonymousRows, root: Node, positions: NDArray[np.intp]
-) -> NDArray[np.float64]:
-    """The holders call this. It returns the (rows, classes) probabilities that a tree gives.
-
-    Gives: the holders, the finished tree, and [bins] and [one_hots] of the rows at `positions`.
-    Learns: the holders, the branches that each of those anonymous rows takes.
-
-    1. Level by level, work out [branch] for the rows at each node, and open it.
-    2. Read the probabilities from the leaves that each row reaches.
-    """
-    engine = rows.engine
-    row = catalogue.evaluation.FOLD_ROWS
-
-    def route(level: Sequence[tuple[Split, NDArray[np.intp]]]) -> list[NDArray[np.int32]]:
-        shares = [branch_shares(rows, positions[at_node], split) for split, at_node in level]
-        opened = reveal(engine, row, engine.holders, *shares)
-        return [
-            np.where(taken == branches_of(rows.layout, split), MISSING, taken.astype(np.int32))
-            for (split, _), taken in zip(level, opened, strict=True)
-        ]
-
-    return descend(root, len(positions), route)

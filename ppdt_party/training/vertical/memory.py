@@ -33,21 +33,25 @@ _MOST_SPARE_BYTES = 1 << 30
 def require_memory_for(owner: Owner, pooled: PooledSizes, limit: int) -> int:
     """At a holder: refuse a job that needs more than `limit` bytes, or say how many are spare."""
     options, layout = owner.job.training, pooled.layout
-    needs = partial(holder_bytes, max_depth=options.max_depth)
+    stride = owner.engine.modulus_for(max(layout.classes, 1))
+    needs = partial(holder_bytes, max_depth=options.max_depth, stride=stride)
     if options.boost:
         needs = partial(boosting_bytes, options=options)
     other_bytes = owner.engine.working_bytes(layout.rows, len(layout.bins))
-    if options.boost and owner.job.kind.has_folds:
+    if owner.job.kind.has_folds:
         scores = link_for(options, layout.classes).score_count(layout.classes)
-        other_bytes += out_of_fold.holder_bytes(layout.rows, scores, options.boost)
+        kept_rows = layout.rows if options.boost else 0  # One tree keeps no row's scores.
+        other_bytes += out_of_fold.holder_bytes(kept_rows, scores, options.boost or 1)
     spare = require_memory(owner.me, layout, lambda each: other_bytes + needs(each), limit)
     return min(spare, _MOST_SPARE_BYTES)
 
 
-def holder_bytes(layout: Layout, max_depth: int | None) -> int:
+def holder_bytes(layout: Layout, max_depth: int | None, stride: int | None = None) -> int:
     """For one tree."""
-    one_hots = layout.slots * 17 // 16  # a byte a slot, and the count tables that are kept
-    per_row = one_hots + _BYTES_PER_ROW + _BYTES_PER_CELL * len(layout.bins)
+    # A byte for each slot and class, and the count tables that are kept. Without a dealer the
+    # classes are padded to a power of two.
+    one_hots = layout.slots * (stride or layout.classes) * 17 // 16
+    per_row = one_hots + 8 * layout.classes + _BYTES_PER_ROW + _BYTES_PER_CELL * len(layout.bins)
     per_node = layout.slots * layout.classes
     # `Layout.batches` rounds this down to whole nodes. We do not, because the search for a
     # --max-bins that would fit needs an estimate that never falls as the bins grow.

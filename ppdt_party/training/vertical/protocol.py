@@ -6,47 +6,56 @@ gives what and who learns what. The rows have already been matched and binned, b
 
     Phase          Step                          What is opened, and to whom
     begin          sizes.pool_sizes              the columns' sizes, to the holders
-    load           choosing.share_reach          nothing
-                   columns.share_columns         nothing
-    new_model      shuffling.shuffle_rows        each anonymous row's class, to the holders
-    advance,       choosing.choose_tests         each node's best column, to the holders
-    once a level   thresholds.place_thresholds   which of its numeric columns won, and the bins
-                                                 around each cut, to the column's owner;
-                                                 the threshold's bin, to the holders
-                   dividing.divide_rows          each anonymous row's branch, to the holders
-    finish         GrowingTree.prune             as `divide_rows`, for subtree raising
-                   pieces.hand_out_pieces        its own piece, to each owner; every final node's
-                                                 class counts, to the parties with the class
+    load           columns.share_columns         nothing
+    new_model      shuffling.shuffle_rows        which anonymous rows are trained on, to the holders
+    advance,       Chooser.whole_row_tests       each node's test, by number, to the holders
+    once a level   dividing.divide_rows          each anonymous row's branch, to the holders
+    finish         pruning.prune_at_class_owner  each node's class counts, to the class owner;
+                                                 which nodes are kept, to the holders
+                   pieces.hand_out_tree          its own piece, to each owner
+
+No row's class is opened to anyone. Under class weights, `ClassCounts` shows the class owner its
+counts sooner, so that it can share the weights.
+
+Without a floor the tree is J48's, which needs more. `choosing.share_reach` opens nothing.
+`Chooser.winners` and `thresholds.place_thresholds` then find the tests, and show a column's owner
+the bins around each cut. `divide_rows` also shows which rows lack a value, and serves raising.
 
 The miner is told the table's sizes after `begin`, and the tree's shape as it grows and at the end.
 A dealer is told the size of each computation.
 
-A validation adds `held_out.draw_fold` before the shuffle, and ends with `held_out.tally_tree`.
+A validation adds `held_out.draw_fold` before the shuffle, and `HeldOutRows`, which open nothing.
 Boosting takes the step `begin` too, and goes on in `boosting.py`.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import NamedTuple, Self
+from typing import Self
 
-from ppdt_core.learning.rules import weighting
+import numpy as np
+
+from ppdt_core.learning.boosting.floor import too_few_to_train
+from ppdt_core.learning.nodes import Split
+from ppdt_core.learning.pruning import Branch
 from ppdt_core.metrics.folds import require_training_rows
 from ppdt_core.model.shape import ShapeNode, Sizes
-from ppdt_party.mpc.sharing.shares import XorShares
+from ppdt_party.figures.shared_tally import SharedSums
+from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.training.growth import GrowingTree
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Fold, Grown, Loaded
 from ppdt_party.training.vertical.boosting import load_for_boosting
-from ppdt_party.training.vertical.choosing import Chooser, Winners, share_reach
+from ppdt_party.training.vertical.choosing import Chooser, share_reach
+from ppdt_party.training.vertical.class_counts import ClassCounts, NodeFactors
 from ppdt_party.training.vertical.columns import SharedColumns, share_columns
 from ppdt_party.training.vertical.dividing import divide_rows
-from ppdt_party.training.vertical.held_out import SharedFold, draw_fold, tally_tree
+from ppdt_party.training.vertical.held_out import HeldOutRows, SharedFold, draw_fold
 from ppdt_party.training.vertical.memory import require_memory_for
-from ppdt_party.training.vertical.node_rows import NodeRows, RowClasses
+from ppdt_party.training.vertical.node_rows import NodeRows
 from ppdt_party.training.vertical.owner import Owner
-from ppdt_party.training.vertical.pieces import hand_out_pieces, party_of
-from ppdt_party.training.vertical.shuffling import ShuffledTable, shuffle_rows
+from ppdt_party.training.vertical.pieces import hand_out_tree, party_of, piece_of
+from ppdt_party.training.vertical.pruning import GrownTree, prune_at_class_owner
+from ppdt_party.training.vertical.shuffling import AnonymousRows, shuffle_rows
 from ppdt_party.training.vertical.sizes import PooledSizes, pool_sizes
 from ppdt_party.training.vertical.thresholds import place_thresholds
 
@@ -77,12 +86,13 @@ class BinnedColumns:
         return self.owner.own.trained_ids()
 
     def load(self) -> Loaded:
-        if self.owner.job.training.boost:
-            columns = share_columns(self.owner, self.pooled)
-            return load_for_boosting(self.owner, self.pooled, columns, self.spare_bytes)
-        reach = share_reach(self.owner, self.pooled)
-        columns = share_columns(self.owner, self.pooled)
-        return LoadedColumns(self.owner, self.pooled, columns, reach)
+        owner, pooled, options = self.owner, self.pooled, self.owner.job.training
+        columns = share_columns(owner, pooled)
+        if options.boost:
+            return load_for_boosting(owner, pooled, columns, self.spare_bytes)
+        reach = None if options.has_floor else share_reach(owner, pooled)
+        held_out = HeldOutRows(owner, pooled, columns) if owner.job.kind.has_folds else None
+        return LoadedColumns(owner, pooled, columns, reach, held_out)
 
 
 @dataclass(frozen=True)
@@ -92,55 +102,82 @@ class LoadedColumns:
     owner: Owner
     pooled: PooledSizes
     columns: SharedColumns
-    reach: XorShares
+    reach: XorShares | None
+    held_out: HeldOutRows | None  # in a validation
     fold: SharedFold | None = None
 
     def without(self, fold: Fold) -> Self:
         return replace(self, fold=draw_fold(self.owner, fold, self.columns.classes))
 
     def new_model(self, journal: Journal) -> "VerticalTree":
-        engine = self.owner.engine
+        owner, engine = self.owner, self.owner.engine
+        classes = ClassCounts(owner, self.pooled.rows, self.pooled.classes)
         held = self.fold.held if self.fold else None
-        table = engine.among_holders(
+        rows = engine.among_holders(
             lambda: shuffle_rows(engine, self.pooled.layout, self.columns, held)
         )
-        holding = self._open_root(table, journal) if table else None
-        return VerticalTree(self.owner, self.pooled, self.fold, holding)
+        holding = Holding(self, rows, classes, journal) if rows else None
+        classes.weigh_classes(holding.class_counts if holding else [])
+        return VerticalTree(self, classes, holding)
 
-    def _open_root(self, table: ShuffledTable, journal: Journal) -> "Holding":
-        """Each holder does this alone, since it now knows every anonymous row's class."""
-        options, layout = self.owner.job.training, self.pooled.layout
-        classes = RowClasses(layout, table.classes, layout.fraction_bits)
-        root = classes.root(table.is_held)
-        require_training_rows(root.counts.sum(), in_fold=self.fold is not None)
-        class_weights, floor = weighting(root.counts, options)
-        if options.class_weight:
-            root = classes.weigh(root.rows, class_weights)
-        tree = GrowingTree(
-            root,
+    def held_out_sums(self) -> SharedSums | None:
+        """Every owner calls this after the last fold, and the holders get the result."""
+        return self.held_out.sums() if self.held_out else None
+
+
+class Holding:
+    """What only the holders have. No other owner follows the tree while it grows.
+
+    A node's `counts` here are just its number of rows. Its class counts stay shared.
+    """
+
+    def __init__(
+        self, loaded: LoadedColumns, rows: AnonymousRows, classes: ClassCounts, journal: Journal
+    ) -> None:
+        owner, options = loaded.owner, loaded.owner.job.training
+        require_training_rows(len(rows.trained_on), in_fold=loaded.fold is not None)
+        if len(rows.trained_on) < options.min_branch:
+            raise too_few_to_train(options.min_branch, by_party=False)
+        self.rows = rows
+        self.chooser = Chooser(owner, loaded.pooled, rows, loaded.reach)
+        self.class_counts: list[Shares] = []  # of every node so far, level by level
+        self._classes = classes
+        self.tree = GrowingTree(
+            self._new_node(NodeRows.root(rows)),
             options,
             journal,
-            divide=partial(divide_rows, table.rows, classes),
-            party_of=partial(party_of, self.owner, self.pooled),
+            self._divide,
+            lambda node: party_of(owner, loaded.pooled, node.split),
+            self.chooser.is_worth_searching,
         )
-        return Holding(table, Chooser(self.owner, table.rows, classes, self.reach, floor), tree)
 
+    def grown(self) -> GrownTree:
+        nodes, rows = list(self.tree.root.walk()), self.tree.rows
+        return GrownTree(
+            self.rows,
+            [len(node.children) for node in nodes],
+            [node.split for node in nodes],
+            self.class_counts,
+            {number: rows.pop(node) for number, node in enumerate(nodes) if node in rows},
+        )
 
-class Holding(NamedTuple):
-    """What only the holders have. No other owner follows the tree while it grows."""
+    def _divide(
+        self, requests: Sequence[tuple[NodeRows, Split]], *, raising: bool = False
+    ) -> list[list[Branch[NodeRows]]]:
+        families = divide_rows(self.rows, self._classes, requests)
+        return [list(map(self._new_node, children)) for children in families]
 
-    table: ShuffledTable
-    chooser: Chooser
-    tree: GrowingTree[NodeRows]
+    def _new_node(self, node: NodeRows) -> Branch[NodeRows]:
+        self.class_counts.append(node.class_counts(self.rows))
+        return Branch(node, np.array([node.size(self.rows)]))
 
 
 @dataclass(frozen=True)
 class VerticalTree:
     """The phase `Growing`."""
 
-    owner: Owner
-    pooled: PooledSizes
-    fold: SharedFold | None
+    loaded: LoadedColumns
+    classes: ClassCounts
     holding: Holding | None
 
     @property
@@ -148,28 +185,39 @@ class VerticalTree:
         return self.holding.tree.remaining if self.holding else None
 
     def replay(self) -> Sequence[ShapeNode]:
-        return self.holding.tree.replay() if self.holding else ()
+        return self.classes.while_dividing(lambda: self._held.tree.replay()) or ()
 
     def advance(self) -> Sequence[ShapeNode]:
-        winners = self.owner.engine.among_holders(self._choose_tests)
-        tests = place_thresholds(self.owner, self.pooled, winners)
-        if self.holding is None:
-            return ()
-        return self.holding.tree.add_level(tests)  # which calls `divide_rows`
+        tests = self._choose_tests()
+        # `add_level` calls `divide_rows`.
+        return self.classes.while_dividing(lambda: self._held.tree.add_level(tests)) or ()
 
     def finish(self) -> Grown:
-        root = None
-        shape: Sequence[ShapeNode] = ()
-        if self.holding:
-            root = self.holding.tree.prune()
-            shape = self.holding.tree.shape()
-            if self.fold:
-                tally_tree(self.fold, self.holding.table, root)
-        if self.fold:
-            return Grown(shape, None)  # a fold's tree stays with the holders
-        return Grown(shape, hand_out_pieces(self.owner, self.pooled, root))
+        owner, pooled, held_out = self.loaded.owner, self.loaded.pooled, self.loaded.held_out
+        grown = self.holding.grown() if self.holding else None
+        kept, counts = prune_at_class_owner(self.classes, owner.job.training, grown)
+        tree = hand_out_tree(owner, pooled, grown, kept, counts)
+        shape = tree.shape if self.holding else ()
+        if held_out and self.loaded.fold:
+            held_out.add(self.loaded.fold, tree)
+            return Grown(shape, None)  # Nobody keeps a fold's tree.
+        return Grown(shape, piece_of(owner, tree))
 
-    def _choose_tests(self) -> Winners:
+    def _choose_tests(self) -> list[Split | None]:
+        """Only the holders get any."""
+        owner, engine = self.loaded.owner, self.loaded.owner.engine
+        nodes = [node.rows for node in self.holding.tree.nodes_to_search()] if self.holding else []
+        factors: list[NodeFactors] = []
+        if self.classes.are_weighted:
+            counts = [node.class_counts(self._held.rows) for node in nodes]
+            factors = self.classes.factors(counts, [np.unique(n.parts).tolist() for n in nodes])
+        if owner.job.training.has_floor:
+            tests = engine.among_holders(lambda: self._held.chooser.whole_row_tests(nodes, factors))
+            return tests or []
+        winners = engine.among_holders(lambda: self._held.chooser.winners(nodes, factors))
+        return place_thresholds(owner, self.loaded.pooled, winners)
+
+    @property
+    def _held(self) -> Holding:
         assert self.holding is not None  # only the holders get here
-        nodes = self.holding.tree.nodes_to_search()
-        return self.holding.chooser.choose_tests([node.rows for node in nodes])
+        return self.holding

@@ -49,7 +49,7 @@ class PooledSizes:
         """The dimensions of a count table, for the holders. It refuses one past the limits."""
         bins = tuple(column.bins for column in self.columns)
         numeric = tuple(column.is_numeric for column in self.columns)
-        return Layout(self.rows, self.classes, bins, numeric, self.unmatched)
+        return Layout(self.rows, self.classes, bins, numeric)
 
     def totals(self) -> Sizes:
         """What the holders tell the miner."""

@@ -1,4 +1,4 @@
-"""Placing the thresholds of a level's numeric tests. Only a column's owner knows its values."""
+"""Without a floor: placing a level's thresholds as J48 does, which takes their columns' values."""
 
 from collections.abc import Sequence
 

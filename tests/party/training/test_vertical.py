@@ -179,15 +179,15 @@ def test_the_opened_routing_is_in_an_order_unrelated_to_the_rows_and_fresh():
     ids = [f"{n:04}" for n in range(rows)]
     tables = [Table(rows, table.features, None), Table(rows, (), table.label)]
 
-    def opened_classes():
+    def opened_branches():
         federation = vertical([with_ids(each, ids) for each in tables])
         federation.train()
         shares = [
-            np.frombuffer(federation.received(p, "routing")[0], np.uint8) for p in ("p1", "p2")
+            np.frombuffer(federation.received(p, "routing")[-1], np.uint8) for p in ("p1", "p2")
         ]
-        return sum(shares) % 3
+        return shares[0] + shares[1]
 
-    first, second = opened_classes(), opened_classes()
+    first, second = opened_branches(), opened_branches()
     assert np.bincount(first).tolist() == [rows // 2] * 2
     for other in (table.label.codes, second):
         assert abs(np.corrcoef(first, other)[0, 1]) < 0.15  # over six standard deviations
