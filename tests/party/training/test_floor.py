@@ -55,7 +55,7 @@ def test_a_cut_moves_to_keep_the_floor():
 def lopsided(mine, theirs):
     """Two categories, of which p has so many rows at each party. Both have plenty of q and r."""
     common = [("q", "no")] * 10 + [("r", "yes")] * 8
-    rows = [("p", "yes")] * mine + common + [("p", "no")] * theirs + common
+    rows = [("p", "no")] * mine + common + [("p", "yes")] * theirs + common
     parties = [0] * (mine + len(common)) + [1] * (theirs + len(common))
     return at_parties(table_from(["a", "class"], rows), parties)
 
