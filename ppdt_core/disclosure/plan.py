@@ -80,6 +80,12 @@ def as_asked(training: Job, folds: int | None, *, by_site: bool) -> Job:
 
 
 def action(job: Job) -> str:
+    if job.purpose is Purpose.EVALUATE:
+        return f"evaluate {job.model}"
+    if job.purpose is Purpose.UNION:
+        return f"list the values of {job.column!r}"
+    if job.purpose is Purpose.OVERLAP:
+        return "count the common IDs"
     if not job.kind.has_folds:
         return f"train {job.model or 'a model'}"
     return "cross-validate " + ("site by site" if job.by_site else f"in {job.folds} folds")

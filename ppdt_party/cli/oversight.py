@@ -23,6 +23,7 @@ from ppdt_party.cli.arguments import ConfigFile, ModelName
 from ppdt_party.cli.plan_views import plan_sheet, plan_text
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.ledger_summary import summarise
+from ppdt_party.oversight.near_repeats import History
 from ppdt_party.oversight.signoff import FiledJob, SignOff
 from ppdt_party.site.site import Site
 
@@ -71,7 +72,7 @@ def plan(
         asked = topology.job(model=model and checked_name(model, "model"), training=options)
         job, miner = plans.as_asked(asked, folds, by_site=by_site), topology.miner.name
         if job.can_be_approved:
-            code, filed = signoff.file(job, miner, table)
+            code, filed = signoff.file(job, miner, table, History(site, job).repeat_of_rows(table))
         else:  # Without a model's name there is nothing to approve, and so no code.
             code, filed = "", FiledJob(job=job, miner=miner)
         filed_jobs = {code: filed}
@@ -80,12 +81,15 @@ def plan(
             "No job is waiting. A miner files one with: ppdt-miner check topology.yaml --model NAME"
         )
     if form is PlanFormat.HTML:
+        with_sheets = {code: each for code, each in filed_jobs.items() if each.job.grows_trees}
         print(
-            plan_page([plan_sheet(config, site, each, code) for code, each in filed_jobs.items()])
+            plan_page([plan_sheet(config, site, each, code) for code, each in with_sheets.items()])
         )
     for code, filed in filed_jobs.items():
         if form is PlanFormat.TEXT:
             print(plan_text(site, filed))
+        elif not filed.job.grows_trees:  # Only a training or a validation has a sheet.
+            print(plan_text(site, filed), file=sys.stderr)
         if code and not filed.approved:
             advice = printable(f"To approve it: ppdt-party approve {config_file} {code}")
             print(advice, end="\n\n", file=sys.stdout if form is PlanFormat.TEXT else sys.stderr)
@@ -95,7 +99,7 @@ def plan(
 def approve(
     config_file: ConfigFile, code: Annotated[str, typer.Argument(help="From `plan`.")]
 ) -> None:
-    """Allow one exact training or validation. A change to it, the table or policy voids this."""
+    """Allow one exact job, once. A change to it, the table or the policy voids this."""
     site, record = _open(config_file)
     filed = SignOff(site).approve(record, code, site.tables.training())
     say(f"{filed.miner} may now {plans.action(filed.job)}, once.")

@@ -18,6 +18,8 @@ from ppdt_party.site.site import Site
 
 
 def plan_text(site: Site, filed: FiledJob) -> str:
+    if not filed.job.grows_trees:
+        return _brief_text(site, filed)
     job, table, in_force = filed.job, site.tables.training(), _in_force(site, filed.job)
     shares = job.training.protocol is Protocol.SHARES
     me, own = site.name, "no table"
@@ -45,6 +47,15 @@ def plan_text(site: Site, filed: FiledJob) -> str:
     return "\n".join([*map(printable, lines), "", plans.plan(in_force, members), ""])
 
 
+def _brief_text(site: Site, filed: FiledJob) -> str:
+    """Of a union, an overlap or an evaluation, which is filed only as a near repeat."""
+    job = _in_force(site, filed.job)
+    asked = f"{filed.miner} asks {site.name} to {plans.action(job)}, on {job.partition} data."
+    learned = plans.who_learns_what(job, _configured_members(site, filed))
+    lines = map(printable, [asked, *_as_repeat(filed)])
+    return "\n".join([*lines, "", "WHO LEARNS WHAT", learned, ""])
+
+
 def plan_sheet(config: PartyConfig, site: Site, filed: FiledJob, code: str) -> Sheet:
     job, table, me = filed.job, site.tables.training(), site.name
     owners = _known_owners(site, job)
@@ -63,7 +74,7 @@ def plan_sheet(config: PartyConfig, site: Site, filed: FiledJob, code: str) -> S
         perhaps[Audience.CLASS_PARTIES] = [name for name in job.parties if name != me]
 
     warnings, holding = _warnings(site, filed), None
-    if not site.policy.approve_jobs:
+    if not (site.policy.approve_jobs or filed.repeat):
         warnings.append(f"{me}'s policy does not wait for approval: the job can run unsigned.")
     references = {"Approval code": code or "none, until --model names the model"}
     if table:
@@ -109,10 +120,15 @@ def _known_owners(site: Site, job: Job) -> list[str]:
     return [name for name in job.parties if name != site.dealer or is_own]
 
 
+def _as_repeat(filed: FiledJob) -> list[str]:
+    return [f"Warning: this is a near repeat. {filed.repeat.reason}"] if filed.repeat else []
+
+
 def _warnings(site: Site, filed: FiledJob) -> list[str]:
     gate = Gate(site, filed.job, filed.miner)
     objections = [*raised(gate.admit), *gate.objections(site.tables.training(), approval=False)]
-    lines = [f"Even if approved: {objection.cause}" for objection in objections]
+    lines = _as_repeat(filed)
+    lines += [f"Even if approved: {objection.cause}" for objection in objections]
     if plans.uses_seed(filed.job) and site.seed is not None:
         lines.append(f"Warning: {plans.seed_warning(site.name)}")
     return lines

@@ -1,7 +1,7 @@
 """Matching the parties' rows by ID."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -59,6 +59,7 @@ class Matcher:
     engine: Engine | None
     progress: Progress
     memory_limit: int
+    admit: Callable[[int], None]  # is given the number of common IDs, and raises to refuse it
 
     def count(self, table: Table) -> "Common":
         """Count the common IDs, and check that number against every policy.
@@ -80,7 +81,7 @@ class Matcher:
             )
             common = Intersection(self.link, self.roster.owners, members, row)
         size = common.size if common else table.rows
-        self._require_min_overlap(size, table)
+        self._require_allowed_size(size, table)
         return Common(size, index.rows, common)
 
     def hide(self, table: Table, columns: Sequence[NDArray[np.uint16]]) -> Slots:
@@ -94,7 +95,7 @@ class Matcher:
         index = index_of(self.link.me, table)
         own = [column[index.rows] for column in columns]
         slots = Slots(self.engine, self._seed, index.ids, own, self.progress, self._require_memory)
-        self._require_min_overlap(slots.size, table)
+        self._require_allowed_size(slots.size, table)
         require_some(slots.size)
         return slots
 
@@ -129,13 +130,14 @@ class Matcher:
                 shareable=True,
             )
 
-    def _require_min_overlap(self, size: int, table: Table) -> None:
+    def _require_allowed_size(self, size: int, table: Table) -> None:
         """Every party applies the strictest policy, so that none reports too small an overlap."""
         _log_share(size, table.rows)
         least, party = self.roster.least_overlap
         if least > 1 and size < least:
             reason = f"the parties have fewer than {least:,} IDs in common"
             raise refusal(party, "min_overlap", reason)
+        self.admit(size)
 
 
 class Common(NamedTuple):

@@ -64,6 +64,8 @@ def _lines(group: Sequence[Entry]) -> Iterator[str]:
                     times.setdefault(kind, []).append(when)
             case "refusal" | "failure" as event:
                 yield printable(f"{when}  Told {entry['to']} of a {event}: {entry['cause']}")
+            case "repeat":
+                yield printable(f"{when}  {entry['detail']}")
             case action:
                 yield printable(f"{when}  The steward {action} {entry['model']}: {entry['detail']}")
     for kind in dict.fromkeys(kind for kind, _ in sent):

@@ -9,7 +9,10 @@ from ppdt_core.jobs.kinds import Counted
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.tables.table import IdFormat
 from ppdt_party.oversight import rules
-from ppdt_party.oversight.quotas import Quotas
+from ppdt_party.oversight.ledger import Ledger
+from ppdt_party.oversight.near_repeats import History, NearRepeat
+from ppdt_party.oversight.quotas import Quotas, charging
+from ppdt_party.oversight.roster import Roster
 from ppdt_party.oversight.signoff import SignOff
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.models import TrainingIds
@@ -20,14 +23,19 @@ _FEWEST_SITES = 2
 
 
 class Gate:
-    def __init__(self, site: Site, job: Job, miner: str) -> None:
+    def __init__(self, site: Site, job: Job, miner: str, ledger: Ledger | None = None) -> None:
+        """Only a gate that files or charges a job needs the `ledger`."""
+        self._ledger = ledger
         self._site = site
         self._job = job
         self._miner = miner
         self._case = rules.Case(site, job, miner)
         self._quotas = Quotas(site)
         self._signoff = SignOff(site)
+        self._history = History(site, job)
         self._trained_ids: TrainingIds | None = None
+        self._held_out: Dataset | None = None
+        self._is_approved_repeat = False
 
     # The rules.
 
@@ -73,13 +81,19 @@ class Gate:
         self._quotas.charge(quota or self._own_quota(), amount)
 
     def charge_run(self, dataset: Dataset | None, runs: int = 1) -> None:
-        """Charge a job on the training table, and use up its approval if it needs one."""
+        """Charge a job on these rows, remember them, and use up its approval if it needs one."""
 
         def use_approval() -> None:
-            if self._needs_approval() and not self._signoff.use_up(self._job, self._miner, dataset):
-                raise self._unapproved()
+            repeat = self._history.repeat_of_rows(dataset)
+            if repeat or self._approves_every_job():
+                self._use_approval(dataset, repeat)
+            self._history.remember_rows(dataset)
 
         self._quotas.charge(self._own_quota(), runs, use_approval)
+
+    def charge_evaluation(self) -> None:
+        """Charge for the rows that `admit_held_out` was given. A dealer has none."""
+        self.charge_run(self._held_out)
 
     def _own_quota(self) -> Counted:
         quota = self._job.kind.quota
@@ -92,29 +106,83 @@ class Gate:
         # The number of sites with a table is not known until the parties have agreed.
         return _FEWEST_SITES if self._job.by_site else self._job.folds
 
-    # Approval.
+    # Approval, which a policy can demand of every job, and which a near repeat always needs.
 
     def file_for_approval(self, dataset: Dataset | None) -> None:
         """Keep a job that needs approval for the steward to see."""
-        if self._needs_approval() and self._job.can_be_approved:
-            self._signoff.file(self._job, self._miner, dataset)
+        repeat = self._history.repeat_of_rows(dataset)
+        if (repeat or self._approves_every_job()) and not self._lacks_name():
+            self._file(dataset, repeat)
 
-    def _needs_approval(self) -> bool:
+    def admit_held_out(self, held_out: Dataset) -> None:
+        """Refuse an evaluation that is a near repeat, unless the steward has approved it."""
+        self._held_out = held_out
+        self.file_for_approval(held_out)
+        if refusal := self._lack_of_approval(held_out):
+            raise refusal
+
+    def admit_common_rows(self, roster: Roster, common_rows: int) -> None:
+        """Refuse if the number has moved by only a few, unless the steward has approved that.
+
+        A steward who has approved this run for a change in its own rows is not asked again.
+        """
+        job, identity = self._job, roster.identity
+        may_be_resumed = job.resume and job.kind.stores_model
+        if may_be_resumed and (checkpoint := self._site.checkpoints.find_intact(job.model)):
+            identity = checkpoint.identity or identity
+        with charging:
+            repeat = self._history.repeat_of_overlap(roster.owners, common_rows, identity)
+            if repeat and not self._is_approved_repeat:
+                dataset = None if job.uses_model else self._site.tables.training()
+                self._file(dataset, repeat)
+                then = " Then add --resume, which is free." if job.kind.stores_model else ""
+                self._use_approval(dataset, repeat, then)
+            self._history.remember_overlap(roster.owners, common_rows, identity)
+
+    def _approves_every_job(self) -> bool:
         return self._site.policy.approve_jobs and self._job.kind.approved_as is not None
 
+    def _lacks_name(self) -> bool:
+        return self._job.kind.approved_as is not None and not self._job.can_be_approved
+
+    def _file(self, dataset: Dataset | None, repeat: NearRepeat | None) -> None:
+        code, filed = self._signoff.file(self._job, self._miner, dataset, repeat)
+        if repeat and not filed.approved:
+            self._record(f"Held as a near repeat, under the code {code}. {repeat.reason}")
+
+    def _use_approval(
+        self, dataset: Dataset | None, repeat: NearRepeat | None, then: str = ""
+    ) -> None:
+        if not self._signoff.use_up(self._job, self._miner, dataset, repeat):
+            raise self._unapproved(then)
+        if repeat:
+            self._is_approved_repeat = True
+            self._record(f"Let through as a near repeat that was approved. {repeat.reason}")
+
+    def _record(self, detail: str) -> None:
+        assert self._ledger, "this gate was made only to judge"
+        self._ledger.append("repeat", run=self._job.run, model=self._job.model, detail=detail)
+
     def _lack_of_approval(self, dataset: Dataset | None) -> RefusedError | None:
-        if not self._needs_approval():
+        repeat = self._history.repeat_of_rows(dataset)
+        if not (repeat or self._approves_every_job()):
             return None
-        if not self._job.can_be_approved:
+        if self._lacks_name():
             fix = "Add --model NAME, which files the job for its steward."
-            return self._case.refusal("approve_jobs", "each job needs its approval", fix)
-        if not self._signoff.is_approved(self._job, self._miner, dataset):
+            reason = f"{'each' if self._approves_every_job() else 'this'} job needs its approval"
+            return self._case.refusal(self._approval_rule(), reason, fix)
+        if not self._signoff.is_approved(self._job, self._miner, dataset, repeat):
             return self._unapproved()
         return None
 
-    def _unapproved(self) -> RefusedError:
+    def _unapproved(self, then: str = "") -> RefusedError:
+        """It never says what differs, and under `approve_jobs` not even that anything does."""
         fix = f"{self._site.name}'s steward can now read it with `ppdt-party plan`, and approve it."
-        return self._case.refusal("approve_jobs", "it has not approved this exact job", fix)
+        reason = "it has not approved this exact job"
+        return self._case.refusal(self._approval_rule(), reason, fix + then)
+
+    def _approval_rule(self) -> str:
+        return "approve_jobs" if self._approves_every_job() else "min_branch"
 
     # Records that the model was trained on.
 

@@ -18,7 +18,8 @@ _EXHAUSTED: dict[Counted, str] = {
     "predicted_rows": "these records would exceed its quota",
     "evaluations": "it has taken part in all the evaluations that it allows",
 }
-_counting = threading.Lock()
+# Without it, two runs could each pass a check that it would fail after the other.
+charging = threading.Lock()
 
 
 class Usage(Settings):
@@ -47,7 +48,7 @@ class Quotas:
 
     def charge(self, what: Counted, amount: int, also: Callable[[], None] = lambda: None) -> None:
         """`also` is whatever else must be used up with it. If that raises, nothing is charged."""
-        with _counting:
+        with charging:
             if objection := self.objection(what, amount):
                 raise objection
             also()

@@ -14,6 +14,7 @@ from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import BOOSTING_BINS, ONE_TREE_BINS, with_changes
 from ppdt_core.settings import Settings, readable_up_to
 from ppdt_party.oversight.ledger import Ledger
+from ppdt_party.oversight.near_repeats import NearRepeat
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.site import Site
 
@@ -27,6 +28,7 @@ class FiledJob(Settings):
     version: Annotated[int, readable_up_to(2)] = 2
     job: Annotated[Job, BeforeValidator(with_match_stated)]
     miner: str
+    repeat: NearRepeat | None = None
     approved: bool = False
 
 
@@ -45,12 +47,15 @@ class SignOff:
         self._filed_jobs = site.records(FiledJob, "request")
         self._statuses = site.records(ModelStatus, "standing")
 
-    def file(self, job: Job, miner: str, dataset: Dataset | None) -> tuple[str, FiledJob]:
+    def file(
+        self, job: Job, miner: str, dataset: Dataset | None, repeat: NearRepeat | None = None
+    ) -> tuple[str, FiledJob]:
         """Keep the job for the steward to see, unless it is there. Returns its code and record."""
-        digest = self._filed_under(job, miner, dataset)
+        digest = self._filed_under(job, miner, dataset, repeat)
         if (filed := self._filed_jobs.find_intact(digest)) is None:
             purpose = job.kind.approved_as or job.purpose
-            filed = FiledJob(job=job.model_copy(update={"purpose": purpose}), miner=miner)
+            job = job.model_copy(update={"purpose": purpose})
+            filed = FiledJob(job=job, miner=miner, repeat=repeat)
             self._filed_jobs.save(digest, filed)
             pending = [name for name, each in self._all().items() if not each.approved]
             for name in pending[:-_MOST_PENDING]:
@@ -62,7 +67,8 @@ class SignOff:
         return {
             name[:CODE_DIGITS]: each
             for name, each in self._all().items()
-            if not each.approved and name == self._digest(each.job, each.miner, dataset)
+            if not each.approved
+            and name == self._digest(each.job, each.miner, dataset, each.repeat)
         }
 
     def approve(self, ledger: Ledger, code: str, dataset: Dataset | None) -> FiledJob:
@@ -73,17 +79,22 @@ class SignOff:
                 "voids them.",
             )
         job, miner = filed.job, filed.miner
-        ledger.append("approved", model=job.model, detail=f"job {code} of {miner}")
+        detail = f"job {code} of {miner}" + (", though it is a near repeat" if filed.repeat else "")
+        ledger.append("approved", model=job.model, detail=detail)
         approved = filed.model_copy(update={"approved": True})
-        self._filed_jobs.save(self._digest(job, miner, dataset), approved)
+        self._filed_jobs.save(self._digest(job, miner, dataset, filed.repeat), approved)
         return filed
 
-    def is_approved(self, job: Job, miner: str, dataset: Dataset | None) -> bool:
-        return self._approval(job, miner, dataset) is not None
+    def is_approved(
+        self, job: Job, miner: str, dataset: Dataset | None, repeat: NearRepeat | None = None
+    ) -> bool:
+        return self._approval(job, miner, dataset, repeat) is not None
 
-    def use_up(self, job: Job, miner: str, dataset: Dataset | None) -> bool:
+    def use_up(
+        self, job: Job, miner: str, dataset: Dataset | None, repeat: NearRepeat | None = None
+    ) -> bool:
         """Whether the job was approved. An approval is good for one run."""
-        if approval := self._approval(job, miner, dataset):
+        if approval := self._approval(job, miner, dataset, repeat):
             self._filed_jobs.delete(approval)
         return approval is not None
 
@@ -123,24 +134,30 @@ class SignOff:
         ledger.append("rejoined", model=model, detail="the withdrawal is undone")
         self._statuses.delete(model)
 
-    def _approval(self, job: Job, miner: str, dataset: Dataset | None) -> str | None:
+    def _approval(
+        self, job: Job, miner: str, dataset: Dataset | None, repeat: NearRepeat | None
+    ) -> str | None:
         """The name of the record that approves the job, if there is one."""
-        digest = self._filed_under(job, miner, dataset)
+        digest = self._filed_under(job, miner, dataset, repeat)
         filed = self._filed_jobs.find_intact(digest)
         return digest if filed and filed.approved else None
 
-    def _filed_under(self, job: Job, miner: str, dataset: Dataset | None) -> str:
+    def _filed_under(
+        self, job: Job, miner: str, dataset: Dataset | None, repeat: NearRepeat | None
+    ) -> str:
         """The name of the job's record, whether or not there is one yet.
 
         Records of version 1 were stored when boosting had as many bins by default as one tree.
         Such a record, and its code, still stand for the same command, whose bins are now coarser.
         """
-        digest = self._digest(job, miner, dataset)
+        digest = self._digest(job, miner, dataset, repeat)
         has_default_bins = job.training.boost and job.training.max_bins == BOOSTING_BINS
         if not has_default_bins or self._filed_jobs.has(digest):
             return digest
         finer = with_changes(job.training, {"max_bins": ONE_TREE_BINS})
-        old_digest = self._digest(job.model_copy(update={"training": finer}), miner, dataset)
+        old_digest = self._digest(
+            job.model_copy(update={"training": finer}), miner, dataset, repeat
+        )
         filed = self._filed_jobs.find_intact(old_digest)
         return old_digest if filed and filed.version == 1 else digest
 
@@ -148,8 +165,15 @@ class SignOff:
         found = {name: self._filed_jobs.find_intact(name) for name in self._filed_jobs.names()}
         return {name: each for name, each in found.items() if each}
 
-    def _digest(self, job: Job, miner: str, dataset: Dataset | None) -> str:
+    def _digest(
+        self, job: Job, miner: str, dataset: Dataset | None, repeat: NearRepeat | None
+    ) -> str:
         site = self._site
-        terms = [job.terms(), miner, site.holders, site.dealer, dataset and dataset.digest]
+        # An evaluation does not read the training table. Its `repeat` stands for its rows.
+        table = dataset.digest if dataset and not job.uses_model else None
+        terms: list[object] = [job.terms(), miner, site.holders, site.dealer, table]
+        if repeat:  # Any kind of job can be one, and `terms` tells only trainings apart.
+            kind = [job.kind.approved_as or job.purpose, job.column, job.model_run, job.scores]
+            terms += [kind, repeat.model_dump()]
         text = json.dumps([terms, site.policy.terms(), site.contacts], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:48]

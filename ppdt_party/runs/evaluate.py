@@ -93,6 +93,7 @@ def _read_held_out(me: Participant, roster: Roster, piece: Piece) -> tuple[Datas
     """The held-out table, and whether the model is already known to be trained on some of it."""
     me.gate.load_trained_ids(piece)
     held_out = evaluation.held_out(me.site, piece)
+    me.gate.admit_held_out(held_out)
     if me.job.partition is Partition.HORIZONTAL:
         return held_out, me.gate.allow_held_out(held_out)
     # Vertical rows are matched in memory, so a table that is in place is fetched.
@@ -111,7 +112,7 @@ def _charge(me: Participant, roster: Roster) -> None:
         fewest_rows, _ = roster.least_overlap
         me.gate.require_quota(fewest_rows, "predicted_rows")
     me.consent()
-    me.gate.charge(1)
+    me.gate.charge_evaluation()
 
 
 def _deal(me: Participant, engine: Engine | None) -> None:

@@ -28,7 +28,7 @@ def obstacles(
     site: Site, ledger: Ledger, job: Job, miner: str, dataset: Dataset | None
 ) -> Iterator[PpdtError]:
     """All that this party can find alone, before anything is charged or disclosed."""
-    gate = Gate(site, job, miner)
+    gate = Gate(site, job, miner, ledger)
     earlier = earlier_attempt(site, job) if job.grows_trees else None
     resuming = earlier is not None
     if earlier is None:

@@ -1,6 +1,7 @@
 """What every step of a run has at hand at this party, and how it answers the miner."""
 
 from collections.abc import Callable, Generator
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from ppdt_core.disclosure import catalogue
@@ -59,7 +60,7 @@ class Participant:
         self._progress = progress
         self._percent = -1
         self.outlet = Outlet(job, miner, ledger)
-        self.gate = Gate(site, job, miner)
+        self.gate = Gate(site, job, miner, ledger)
         self.link = Link(site.name, transport, self.outlet.check, self.outlet.rows)
         self.reply: wire.StepReply | bytes = wire.StepReply()
         self.notes: list[str] = []  # for the analyst, with the next answer
@@ -162,7 +163,17 @@ class Participant:
         return DealerEngine(self.link, roster.owners, holders, dealer)
 
     def matcher(self, roster: Roster, engine: Engine | None) -> Matcher:
-        return Matcher(self.link, roster, engine, self.report, self.site.memory_limit)
+        admit = partial(self._admit_common_rows, roster)
+        return Matcher(self.link, roster, engine, self.report, self.site.memory_limit, admit)
+
+    def _admit_common_rows(self, roster: Roster, common_rows: int) -> None:
+        """Gives: each owner, its word that the number is no near repeat. Learns: each owner, all.
+
+        Each judges by its own earlier runs, so none may go on until it has heard from the rest.
+        """
+        if roster.floor > 1:
+            self.gate.admit_common_rows(roster, common_rows)
+            consent(self.link, roster.owners)
 
     def among_owners(self, engine: Engine | None, work: Callable[[], Result]) -> Result | None:
         """Run `work` if this party has a table. A dealer without one serves the holders instead.

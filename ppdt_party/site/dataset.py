@@ -19,6 +19,7 @@ from ppdt_core.metrics.tally import AnyTally
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Schema
 from ppdt_core.tables.table import Column, Kind, NominalColumn, Table, column_key, kind_of
+from ppdt_party.site.sketch import Sketch, SketchKey
 from ppdt_party.site.warnings import warnings_for
 
 Rows = TypeVar("Rows")  # a counter's own handle on the weighted rows at a node
@@ -125,6 +126,10 @@ class Dataset(ABC):
     @abstractmethod
     def digest(self) -> str:
         """Changes with any name or cell. It never leaves the party."""
+
+    @abstractmethod
+    def sketch(self, key: SketchKey, *, with_ids: bool) -> Sketch:
+        """Of the rows that a run would use. It never leaves the party."""
 
     @abstractmethod
     def require_unchanged(self) -> None:

@@ -29,6 +29,7 @@ from ppdt_core.tables.table import (
 )
 from ppdt_party.site.dataset import Dataset, FoldChoice, WeightArray
 from ppdt_party.site.describe import describe_table
+from ppdt_party.site.sketch import Sketch, SketchKey, sketch_in_memory
 
 
 class LoadedTable(Dataset):
@@ -40,6 +41,9 @@ class LoadedTable(Dataset):
     @property
     def digest(self) -> str:
         return self.outline.digest
+
+    def sketch(self, key: SketchKey, *, with_ids: bool) -> Sketch:
+        return sketch_in_memory(self.outline, key, with_ids=with_ids)
 
     def require_unchanged(self) -> None:
         """It is a copy, and so cannot change."""

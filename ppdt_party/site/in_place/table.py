@@ -37,10 +37,12 @@ from ppdt_party.site.in_place.postgres import PostgresDatabase
 from ppdt_party.site.in_place.ranks import Ranks
 from ppdt_party.site.in_place.scored_rows import RowsInPlace
 from ppdt_party.site.in_place.scores import tally_in_place
+from ppdt_party.site.in_place.sketching import tallies_in_place
 from ppdt_party.site.in_place.spark import SparkDatabase
 from ppdt_party.site.in_place.sql import choice, double
 from ppdt_party.site.in_place.terms import Term, select
 from ppdt_party.site.in_place.view import View
+from ppdt_party.site.sketch import Sketch, SketchKey, hashed_columns, tally_of_ids
 
 
 def open_in_place(
@@ -84,6 +86,14 @@ class InPlaceTable(Dataset):
         roles = self.features, self.label, [each.name for each in self.outline.ids], self.id_format
         cells = self.reading.checksum or checksum(self.db, self.reading.used)
         return hashlib.sha256(json.dumps([cells, read, roles]).encode()).hexdigest()
+
+    def sketch(self, key: SketchKey, *, with_ids: bool) -> Sketch:
+        label, names = self.outline.exact_label, [c.name for c in hashed_columns(self.outline)]
+        columns = list(map(self._column, names))
+        tallies = tallies_in_place(self.db, label and self._column(label.name), columns, key)
+        if with_ids and self.reading.ids:
+            return Sketch.of(key, names, tallies, ids=tally_of_ids(self.id_batches(), key))
+        return Sketch.of(key, names, tallies)
 
     def require_unchanged(self) -> None:
         first = self.reading.checksum
