@@ -44,6 +44,8 @@ def test_an_evaluation_needs_enough_common_rows_with_a_class(boost, match, rule)
     keep_classes(sites, whole, 9)
     assert np.sum(evaluate(sites).confusion) == 9
     keep_classes(sites, whole, 8)
+    for record in sites.sites["p3"].state.glob("past-tables/*"):
+        record.unlink()  # Otherwise this evaluation would be refused sooner, as a near repeat.
     with pytest.raises(RefusedError, match="Fewer than 9 of the common held-out records"):
         evaluate(sites)
 
