@@ -278,6 +278,8 @@ REFERENCE_CASES = {
     "adult": partial(reference, "adult", 1000),
     "adult unpruned": partial(reference, "adult", pruning="none"),
     "adult boosted": partial(reference, "adult", 1000, boost=30),
+    "adult under a floor": partial(reference, "adult", 1000, min_branch=5),
+    "soybean under a floor": partial(reference, "soybean", min_branch=5),
     "soybean": partial(reference, "soybean"),
     "iris boosted": partial(reference, "iris", boost=30),
 }

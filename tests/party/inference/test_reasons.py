@@ -21,6 +21,7 @@ from tests.support.predicting import predict
 from tests.support.tables import table_from
 
 BOOSTED = TrainingOptions(boost=3, max_depth=3)
+FLOORED = TrainingOptions(min_branch=5, max_depth=3)
 
 
 def test_a_trees_reason_is_the_rule_that_applied():
@@ -89,6 +90,7 @@ def wide(classes):
         (BOOSTED, "horizontal", 3, 3, True),
         pytest.param(BOOSTED, "horizontal", 2, 2, True, marks=pytest.mark.slow),
         (TrainingOptions(), "vertical", 3, 3, True),
+        (FLOORED, "vertical", 3, 3, True),
         (BOOSTED, "vertical", 2, 2, True),
         pytest.param(BOOSTED, "vertical", 2, 2, False, marks=pytest.mark.slow),
         pytest.param(BOOSTED, "vertical", 4, 3, True, marks=pytest.mark.slow),
@@ -127,7 +129,9 @@ def test_horizontal_reasons_are_opened_only_for_a_record_that_one_party_has():
     assert (keys.reshape(3, -1) >> moves.SIZE_SHIFT).any(axis=1).tolist() == [False, True, False]
 
 
-@pytest.mark.parametrize("options", [TrainingOptions(), BOOSTED])
+@pytest.mark.parametrize(
+    "options", [TrainingOptions(), pytest.param(FLOORED, marks=pytest.mark.slow), BOOSTED]
+)
 @pytest.mark.parametrize("lacking", [pytest.param("p1", marks=pytest.mark.slow), "p3"])
 def test_a_party_that_lacks_a_record_has_missing_values_if_asked(options, lacking):
     table = wide(3)
