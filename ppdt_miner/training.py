@@ -75,6 +75,8 @@ def total_cost(replies: Collection[wire.StepReply]) -> tuple[int, int]:
 
 
 def cost_text(seconds: float, bytes_sent: int, rounds: int) -> str:
+    if not rounds:  # Under a floor, the parties keep the traffic of one tree to their ledgers.
+        return f"Cost: {seconds:.1f} s"
     traffic = filesize.decimal(bytes_sent)
     return f"Cost: {seconds:.1f} s, {traffic} between parties, {rounds:,} rounds"
 

@@ -10,6 +10,7 @@ from ppdt_core.errors import ConfigError, RefusedError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Counted
 from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.matching.alignment import Matcher
 from ppdt_party.mpc.cipher.ring import in_ring_order
@@ -134,12 +135,15 @@ class Participant:
         self.gate.charge(amount, quota)
         self.consent()
 
-    def costs(self) -> wire.StepReply:
+    def costs(self, options: TrainingOptions) -> wire.StepReply:
         """The run's traffic and rounds, for the miner. A script reports them only once.
 
         The bytes are rounded up to seven significant bits, since the exact number would show the
-        lengths of names.
+        lengths of names. The work on one tree goes by its nodes' numbers of rows, so under the
+        floor in `options` the miner is told nothing of it.
         """
+        if options.has_floor and not options.boost:
+            return wire.StepReply()
         unit = 2 ** max(0, self.link.bytes_sent.bit_length() - 7)
         rounded_up = (self.link.bytes_sent + unit - 1) // unit * unit
         return wire.StepReply(bytes_sent=rounded_up, rounds=self.link.round)

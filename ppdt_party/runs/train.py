@@ -44,7 +44,7 @@ def train(me: Participant) -> Script[None]:
     piece = grown.piece.for_keeping(roster.identity, me.miner) if grown.piece else None
     if piece and dataset:
         _stage(me, piece, dataset, binned)
-    me.answer(catalogue.general.STATUS, me.costs())
+    me.answer(catalogue.general.STATUS, me.costs(job.training))
 
     # A party consents to this step only once it has saved, so now every party has.
     yield Rpc.FINISH

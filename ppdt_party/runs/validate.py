@@ -66,7 +66,7 @@ def validate(me: Participant) -> Script[None]:
         _keep_for_steward(me, job, dataset, keys, binned.classes, tallies, joint)
     if dataset and job.by_site:
         reply.figures.own_totals.extend(tallies[-1].totals().tolist())
-    reply.MergeFrom(me.costs())
+    reply.MergeFrom(me.costs(job.training))
     me.answer(catalogue.evaluation.FOLDS_CONFUSION, reply)
 
 

@@ -47,9 +47,8 @@ TREE_SHAPE = Disclosure(
     topic=Topic.SHAPE,
     audience=Audience.MINER,
     meaning=(
-        "the tree's shape as grown and as pruned, and the party responsible for each node; a node "
-        "has a branch for each category, which names its column to a miner that knows or "
-        "declares how many each has"
+        "the tree's shape as grown and as pruned, and the party responsible for each node; the "
+        "number of a node's branches can hint at its column"
     ),
     plain="the model's layout and who holds each part, which can hint at the columns used",
     gravity=Gravity.TECHNICAL,
@@ -72,9 +71,9 @@ WORK_SIZES = Disclosure(
     topic=Topic.WORK_SIZES,
     audience=Audience.DEALER,
     meaning=(
-        "the size of each computation: each column's number of bins, the numbers of nodes and "
-        "branches in a level and, in vertical training, to within a factor of two, its groups of "
-        "rows of one node, class and weight (which shows if tested values are missing)"
+        "the size of each computation, which under a floor follows from each column's number of "
+        "bins and the tree's shape; with a floor of 1, also how many nodes are searched and, in "
+        "vertical training, its groups of rows of one node and weight"
     ),
     plain="the size of each calculation, which outlines the data and the model",
     gravity=Gravity.TECHNICAL,
@@ -86,9 +85,9 @@ COUNT_RANGES = Disclosure(
     topic=Topic.WORK_SIZES,
     audience=Audience.DEALER,
     meaning=(
-        "how many values the counts of each node can take, as a power of two from 64 to 1,024; in "
-        "horizontal training, the numbers of branches at the nodes where tested values are "
-        "missing"
+        "with a floor of 1, how many values the counts of each node can take, as a power of two "
+        "from 64 to 1,024, and in horizontal training the numbers of branches at the nodes where "
+        "tested values are missing"
     ),
     plain=WORK_SIZES.plain,
     gravity=Gravity.TECHNICAL,
@@ -102,9 +101,9 @@ TRAFFIC = Disclosure(
     topic=Topic.STATUS,
     audience=Audience.MINER,
     meaning=(
-        "from the traffic and rounds, roughly how many nodes have few rows or are searched below "
-        "a test of 100 or more branches, whether that test has the most of any column, and "
-        "whether tested values are missing"
+        "with a floor of 1, from the traffic and rounds, roughly how many nodes have few rows or "
+        "are searched below a test of 100 or more branches, whether that test has the most of any "
+        "column, and whether tested values are missing"
     ),
     plain="roughly how many groups are small",
     gravity=Gravity.TECHNICAL,
