@@ -274,7 +274,7 @@ def test_horizontal_evaluations_have_a_quota(horizontal):
         sites.miner.evaluate("m")
     assert set(sites.sent()) <= FORMALITIES
     assert sites.used("evaluations") == [1, 1, 1]
-    sites.serve()  # without the rule, there is no limit
+    sites.serve()  # which lifts the limit
     assert sites.miner.evaluate("m").rows == 14
 
 

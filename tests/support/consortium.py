@@ -29,9 +29,14 @@ OPEN = {
     "values": "union",
     "predict_training_ids": True,
     "min_bin_size": 1,
+    "min_branch": 1,
+    "min_overlap": 1,
+    "approve_jobs": False,
+    "release_models": False,
     "max_runs": "unlimited",
     "max_predicted_rows": "unlimited",
 }
+OPEN_TODAY = OPEN | {"common_ids": "open", "min_holdout": 1, "max_evaluations": "unlimited"}
 FORMALITIES = {"job", "status"}  # the kinds of message that hold nothing from a table
 
 
@@ -89,7 +94,8 @@ class Consortium(Daemons):
         """Every argument goes by party. Only a daemon for which something changes is restarted."""
         self._programs, self._releases, wanted = programs or {}, releases or {}, {}
         for name in NAMES:
-            config = self._configs[name] | {"policy": OPEN | rules.get(name, {})}
+            policy = OPEN if name in self._releases else OPEN_TODAY
+            config = self._configs[name] | {"policy": policy | rules.get(name, {})}
             config |= (settings or {}).get(name, {})
             self.config(name).write_text(yaml.safe_dump(config))
             wanted[name] = config, self.program(name), self._releases.get(name)
