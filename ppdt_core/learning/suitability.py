@@ -4,6 +4,7 @@ The messages may be shared, so they name no value and no column.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +53,8 @@ def require_even_weights(
     """`totals` is `weight_totals` of the table."""
     # The classes have no bearing on the unit, so any number of them will do.
     arithmetic = arithmetic_for(options, rows, 2, weight_exponent_for(largest))
-    if totals(weight_unit(arithmetic)).excess > 0:
+    # A floor adds bits to the weights only to make up for a higher bound, which is not used here.
+    if totals(weight_unit(replace(arithmetic, floor=1))).excess > 0:
         raise uneven_weights(owner)
 
 

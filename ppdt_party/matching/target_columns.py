@@ -42,9 +42,11 @@ def target_columns(table: Table, options: TrainingOptions) -> TargetColumns:
         return TargetColumns(numbered.astype(np.uint16), [])
 
     names = () if options.is_regression else table.label.values
-    heaviest = targets.largest_weight(table)
+    heaviest = targets.weight_bound(table, options.min_branch)
     weight_exponent = None if heaviest is None else weight_exponent_for(heaviest)
-    exponent = outcome_exponent_for(targets.largest_outcome(table)) if options.is_regression else 0
+    exponent = 0
+    if options.is_regression:
+        exponent = outcome_exponent_for(targets.outcome_bound(table, options.min_branch))
     arithmetic = finest(arithmetic_for(options, table.rows, len(names), weight_exponent))
     values, weights = targets.targets_of(table, arithmetic, names, exponent)
     numbers = []

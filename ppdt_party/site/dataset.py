@@ -112,10 +112,6 @@ class Dataset(ABC):
         """None if the table has no column of weights."""
         return targets.largest_weight(self.outline)
 
-    def largest_outcome(self) -> float:
-        """In a regression, the size of the label that is furthest from 0."""
-        return targets.largest_outcome(self.outline)
-
     def warnings(self, partition: Partition | None, *, classifies: bool = True) -> Sequence[str]:
         """Signs that the table was misread. They name columns and values."""
         return warnings_for(self.outline, partition, classifies=classifies)
@@ -160,6 +156,14 @@ class Dataset(ABC):
     def weight_totals(self, unit: float) -> WeightTotals:
         """Of the outline's rows. A kind of storage whose outline is a sample must override it."""
         return weight_totals(self.outline, unit)
+
+    def weight_bound(self, floor: int) -> float | None:
+        """As `targets.weight_bound`. Under a floor, the same holds as for `weight_totals`."""
+        return targets.weight_bound(self.outline, floor)
+
+    def outcome_bound(self, floor: int) -> float:
+        """As `targets.outcome_bound`, and likewise."""
+        return targets.outcome_bound(self.outline, floor)
 
     @abstractmethod
     def scored_rows(

@@ -34,8 +34,8 @@ SCALE = Disclosure(
     topic=Topic.TABLE_SIZE,
     audience=Audience.DATA_PARTIES,
     meaning=(
-        "whether the rows have weights, and the least powers of 4 above the largest weight and, in "
-        "regression, the largest outcome, but not whose those are"
+        "whether the rows have weights, and powers of 4 that bound the weights and, in regression, "
+        "the outcomes; under a floor, one row sets them only if it lies far beyond the others"
     ),
     plain="roughly how large the weights and any numeric outcome can be",
     gravity=Gravity.TECHNICAL,
@@ -83,7 +83,7 @@ WEIGHT_BOUND = Disclosure(
     number=95,
     topic=Topic.COLUMN_SIZES,
     audience=Audience.HOLDERS,
-    meaning="whether the rows have weights, and the least power of 4 above the largest",
+    meaning="whether the rows have weights, and a power of 4 that bounds them",
     plain="roughly how large any weights can be",
     gravity=Gravity.TECHNICAL,
     when=When(Purpose.TRAIN, partition=Partition.VERTICAL, boosted=True),
@@ -122,8 +122,7 @@ SCORES = Disclosure(
     audience=Audience.MINER,
     meaning=(
         "each record's exact scores, which no party sees and from which a model like this one can "
-        "be learned in time; in regression, their unit, which shows the largest outcome to within "
-        "a factor of 4"
+        "be learned in time; in regression, their unit, which bounds the outcomes"
     ),
     plain=(
         "each person's exact score; scores are what the model is worth, and many of them can be "
@@ -166,7 +165,7 @@ TESTED_COLUMNS = Disclosure(
     audience=Audience.MINER,
     meaning=(
         "the names of the tested columns, with their parties on vertical data, and in regression "
-        "the unit of the moves, which shows the largest outcome to within a factor of 4"
+        "the unit of the moves, which bounds the outcomes"
     ),
     plain="the names of the columns that the model uses",
     gravity=Gravity.TECHNICAL,

@@ -23,6 +23,7 @@ MEAN_STEPS = 4  # each step of a division gives eight more bits of the mean outc
 _WORD_BITS = 61  # the widest sum, which leaves room for a sign and a carry
 _KEPT_BITS = 32  # the widest sum of Hessians that is scored; wider ones lose their low bits
 _WEIGHT_BITS = 16
+_HEADROOM_BITS = 2  # more, under a floor, to make up for `targets.WEIGHT_HEADROOM`
 _OUTCOME_BITS = 12  # how much wider a residual may be than `ONE`
 _LARGEST_LEAF = 2  # in log odds; a rare class's first leaves would otherwise overshoot by far
 
@@ -86,7 +87,8 @@ class Arithmetic:
         """The heaviest possible row has the whole-number weight 2 to this power."""
         if not self.is_weighted:
             return 0
-        return min(_WEIGHT_BITS, _WORD_BITS - UNIT_BITS - self.row_bits - self.outcome_bits)
+        wanted = _WEIGHT_BITS + (_HEADROOM_BITS if self.floor > 1 else 0)
+        return min(wanted, _WORD_BITS - UNIT_BITS - self.row_bits - self.outcome_bits)
 
     @property
     def outcome_range(self) -> int:

@@ -57,9 +57,11 @@ def boost(
     label = require_trainable(table, options)
     features = tuple(spread_feature(column, options.max_bins) for column in table.features)
     schema = Schema(features, label.name, () if options.is_regression else label.values)
-    heaviest = targets.largest_weight(table)
+    heaviest = targets.weight_bound(table, options.min_branch)
     weight_exponent = None if heaviest is None else weight_exponent_for(heaviest)
-    exponent = outcome_exponent_for(targets.largest_outcome(table)) if options.is_regression else 0
+    exponent = 0
+    if options.is_regression:
+        exponent = outcome_exponent_for(targets.outcome_bound(table, options.min_branch))
     if common_rows is not None:
         table = table.at(common_rows)
     arithmetic = arithmetic_for(options, table.rows, len(schema.classes), weight_exponent)

@@ -6,8 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.learning.boosting.arithmetic import Arithmetic
+from ppdt_core.limits import MAX_EXPONENT
 from ppdt_core.model.schema import NominalFeature, bin_numbers
-from ppdt_core.tables.table import Table
+from ppdt_core.tables.table import MISSING, Table
+
+# Under a floor of k, a bound is at least this many times the k-th largest weight or outcome. So it
+# follows from k rows, unless a few lie even further out. Those must fit, or the model would change.
+WEIGHT_HEADROOM, OUTCOME_HEADROOM = 4, 16
 
 
 class Targets(NamedTuple):
@@ -48,3 +53,35 @@ def largest_outcome(table: Table) -> float:
     """Either way."""
     assert table.outcome is not None
     return float(np.nanmax(np.abs(table.outcome.numbers), initial=0))
+
+
+def weight_bound(table: Table, floor: int) -> float | None:
+    """What the weights are scaled by, before it is rounded up. None if there are no weights."""
+    if table.weights is None:
+        return None
+    assert table.label is not None
+    labelled = np.where(table.label.codes == MISSING, 0, table.weights.numbers)
+    ranked = _kth_largest(table, labelled, floor)
+    return with_headroom(largest_weight(table) or 0, ranked * WEIGHT_HEADROOM)
+
+
+def outcome_bound(table: Table, floor: int) -> float:
+    """The same for a regression's outcomes."""
+    assert table.outcome is not None
+    ranked = _kth_largest(table, np.abs(np.nan_to_num(table.outcome.numbers)), floor)
+    return with_headroom(largest_outcome(table), ranked * OUTCOME_HEADROOM)
+
+
+def with_headroom(largest: float, wanted: float) -> float:
+    return max(largest, min(wanted, 2.0**MAX_EXPONENT))
+
+
+def _kth_largest(table: Table, sizes: NDArray[np.float64], floor: int) -> float:
+    """The largest size that `floor` rows of one party reach. It is 0 if there is no floor."""
+    if floor == 1:
+        return 0
+    by_party = [sizes]
+    if table.parties is not None:
+        by_party = [sizes[table.parties == party] for party in np.unique(table.parties)]
+    ranked = (np.partition(own, -floor)[-floor] for own in by_party if len(own) >= floor)
+    return float(max(ranked, default=0))

@@ -58,9 +58,11 @@ def cross_validate_counts(
 def _boosted(
     dataset: Dataset, schema: Schema, options: TrainingOptions, fold: FoldChoice, keys: Keys
 ) -> Forest:
-    heaviest = dataset.largest_weight()
+    heaviest = dataset.weight_bound(options.min_branch)
     weight_exponent = None if heaviest is None else weight_exponent_for(heaviest)
-    exponent = outcome_exponent_for(dataset.largest_outcome()) if options.is_regression else 0
+    exponent = 0
+    if options.is_regression:
+        exponent = outcome_exponent_for(dataset.outcome_bound(options.min_branch))
     arithmetic = arithmetic_for(options, dataset.rows, len(schema.classes), weight_exponent)
     rows = dataset.scored_rows(schema, arithmetic, exponent, keys, fold, by_id=fold.by_id)
     require_training_rows(bool(rows.target_totals().any()))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
+from ppdt_core.learning.boosting import targets
 from ppdt_core.learning.boosting.arithmetic import Arithmetic
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.learning.plain import require_trainable
@@ -131,6 +132,26 @@ class InPlaceTable(Dataset):
         sums = f"COALESCE(SUM({units}), 0), COALESCE(SUM(CEIL({units})), 0)"
         [found] = self.db.rows(f"SELECT {sums} FROM {rows}")
         return WeightTotals(*map(float, found))
+
+    def weight_bound(self, floor: int) -> float | None:
+        if (largest := self.largest_weight()) is None:
+            return None
+        view = self._view((), self.categories(self.label.name) if self.label else ())
+        ranked = self._kth_largest(view, "weight", floor)
+        return targets.with_headroom(largest, ranked * targets.WEIGHT_HEADROOM)
+
+    def outcome_bound(self, floor: int) -> float:
+        ranked = self._kth_largest(self._view((), ()), "ABS(y)", floor)
+        largest = targets.largest_outcome(self.outline)
+        return targets.with_headroom(largest, ranked * targets.OUTCOME_HEADROOM)
+
+    def _kth_largest(self, view: View, size: str, floor: int) -> float:
+        """It is 0 if there is no floor, or there are fewer rows."""
+        if floor == 1:
+            return 0
+        query = f"SELECT {size} AS k FROM {view.select(())} ORDER BY k DESC LIMIT {floor}"
+        found = self.db.rows(query)
+        return float(found[-1][0]) if len(found) == floor else 0
 
     def scored_rows(
         self,

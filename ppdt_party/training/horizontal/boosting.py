@@ -4,7 +4,7 @@ Every owner has the trees, so it works out its own rows' gradients in the clear.
 are shared, and none is opened.
 
     Phase          Step                   What is opened, to every owner
-    load           agree_on_scale         powers of 4 above the largest weight and outcome
+    load           agree_on_scale         powers of 4 that bound the weights and outcomes
     new_model      _require_floor         whether the rows, and each class's, are enough
                    HorizontalBoosting     where each score starts, and any weights of classes
     advance,       Booster._search        each node's test
@@ -60,7 +60,7 @@ from ppdt_party.training.phases import Fold, Grown
 from ppdt_party.training.rounds import Rounds
 
 _EXPONENTS = np.arange(-200, 201, 2)  # the readers refuse a weight or an outcome beyond these
-_EXCESS_BITS = 48  # holds the weights of a billion rows, of 16 bits each
+_EXCESS_BITS = 48  # holds the total weight, which `Arithmetic.weight_bits` keeps below 2**46
 
 
 class Scale(NamedTuple):
@@ -71,14 +71,14 @@ class Scale(NamedTuple):
 
 
 def agree_on_scale(engine: Engine, job: Job, dataset: Dataset, schema: Schema, rows: int) -> Scale:
-    """Gives: each owner, its largest weight, and in regression its largest outcome.
+    """Gives: each owner, its `weight_bound`, and in regression its `outcome_bound`.
 
     Learns: each owner, whether the tables have weights, and the least powers of 4 above the largest
     of any party, but not whose those are. It also learns whether the pooled weights are too
     unequal to be rounded, which stops the run.
     """
     options = job.training
-    heaviest = dataset.largest_weight()
+    heaviest = dataset.weight_bound(options.min_branch)
     weight_exponent = None
     if _anyone(engine, np.array([heaviest is not None]))[0]:
         if anyone_objects(engine, heaviest is None):
@@ -90,7 +90,7 @@ def agree_on_scale(engine: Engine, job: Job, dataset: Dataset, schema: Schema, r
         weight_exponent = _largest(engine, weight_exponent_for(heaviest) if heaviest else None)
     outcome_exponent = 0
     if options.is_regression:
-        largest = dataset.largest_outcome()
+        largest = dataset.outcome_bound(options.min_branch)
         outcome_exponent = _largest(engine, outcome_exponent_for(largest) if largest else None)
     arithmetic = arithmetic_for(options, rows, len(schema.classes), weight_exponent)
     if heaviest is not None:

@@ -107,6 +107,21 @@ def test_a_horizontal_run_gives_the_plain_model_and_its_figures(engines, engine,
 @slow
 @pytest.mark.parametrize(
     ("engine", "case"),
+    [("parquet", "regression"), pytest.param("postgres", "logistic", marks=POSTGRES.marks)],
+)
+def test_under_a_floor_the_model_is_that_of_the_tables_in_memory(
+    engines, engine, case, as_if_large
+):
+    table, options = CASES[case]
+    options = options.model_copy(update={"min_branch": 5, "subsample": 0.8})
+    found = engines.place(federation(table, "horizontal", seed=1), engine).train(options)
+    assert values_of(found) == values_of(federation(table, "horizontal", seed=1).train(options))
+    assert len(list(found.tests())) > 3
+
+
+@slow
+@pytest.mark.parametrize(
+    ("engine", "case"),
     [("parquet", "softmax"), pytest.param("postgres", "regression", marks=POSTGRES.marks)],
 )
 def test_a_vertical_run_gives_the_plain_model(engines, engine, case, as_if_large):
@@ -250,7 +265,9 @@ def test_outcomes_and_weights_that_are_too_many_to_list(engines, engine, as_if_l
         engines, engine, claims("CASE WHEN range = 150 THEN -99 ELSE range / 7e0 END")
     )
     assert [heading.name for heading in own.features] == ["x"]
-    assert (own.largest_outcome(), own.largest_weight()) == (99, 1 + 199 / 9)
+    assert (own.outcome_bound(1), own.weight_bound(1)) == (99, 1 + 199 / 9)
+    assert own.outcome_bound(5) == pytest.approx(16 * 196 / 7)
+    assert own.weight_bound(5) == pytest.approx(4 * (1 + 195 / 9))
     assert own.categories("cost") == (ANY_NUMBER,)
     assert "-99 to 28.4" in own.describe(None)
 

@@ -28,7 +28,11 @@ SMALL = TrainingOptions(boost=2, max_depth=2)
 
 def assert_boosts_as_plain(table, options, partition, *layout, seed=None, **settings):
     table = with_ids(table, list(map(str, range(table.rows))))
-    found = federation(table, partition, *layout, seed=seed, **settings).train(options)
+    together = federation(table, partition, *layout, seed=seed, **settings)
+    found = together.train(options)
+    if partition == "horizontal":
+        sizes = [each.rows for each in together.tables.values()]
+        table = replace(table, parties=np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes))
     assert_same_model(found, boost(table, options, seed))
     return found
 

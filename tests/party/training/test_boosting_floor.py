@@ -12,8 +12,9 @@ from ppdt_core.learning.boosting.floor import group_terms
 from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.boosting.setup import arithmetic_for
 from ppdt_core.learning.options import TrainingOptions, with_changes
-from ppdt_core.tables.table import MISSING
+from ppdt_core.tables.table import MISSING, NumericColumn
 from ppdt_party.boosting.best_tests import best_tests
+from ppdt_party.matching.target_columns import target_columns
 from tests.support.federation import Federation, by_rows, federation, with_ids
 from tests.support.memory import on_shares
 from tests.support.noisy import assert_same_model, noisy, rows_by_node, weighted
@@ -159,3 +160,17 @@ def test_a_round_whose_sample_is_too_small_adds_nothing(partition):
     without = boost(table, with_changes(options, {"min_branch": 1}), 2)
     assert all(tree[0].cover for tree in without.trees)
     assert {tree[0].score == 0 for tree in found.trees} == {True, False}
+
+
+def test_the_bounds_on_weights_and_outcomes_do_not_follow_the_largest_row():
+    def told(largest, floor):
+        table = labelled(["any"] * 40)
+        numbers = NumericColumn("n", np.append(np.linspace(1, 3, 39), largest))
+        table = replace(table, outcome=numbers, weights=numbers)
+        options = TrainingOptions(boost=1, objective="regression", min_branch=floor)
+        found = target_columns(table, options)
+        return found.weight_exponent, found.outcome_exponent
+
+    assert (told(3, floor=1), told(15, floor=1)) == ((2, 2), (4, 6))
+    assert told(3, FLOOR) == told(15, FLOOR) == (4, 6)
+    assert told(1000, FLOOR) == (10, 12)  # It must still fit, since nothing is clipped.

@@ -36,12 +36,14 @@ class _Referee:
     def _outcome_exponent(self):
         if not self._options.is_regression:
             return 0
-        return outcome_exponent_for(max(map(targets.largest_outcome, self._labelled)))
+        return outcome_exponent_for(
+            max(targets.outcome_bound(each, self._options.min_branch) for each in self._labelled)
+        )
 
     def _public(self, sizes, features, **surplus):
         numeric = tuple(isinstance(each, NumericFeature) for each in features)
         binned = tuple(isinstance(each, NumericFeature) and each.binned for each in features)
-        weights = list(map(targets.largest_weight, self._labelled))
+        weights = [targets.weight_bound(each, self._options.min_branch) for each in self._labelled]
         exponent = None if None in weights else weight_exponent_for(max(weights))
         beyond = PublicSurplus(numeric, binned, exponent, **surplus)
         return Public(self._roles, self._options, sizes, beyond)

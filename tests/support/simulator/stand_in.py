@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ppdt_core.learning.boosting.targets import WEIGHT_HEADROOM
 from ppdt_core.tables.table import NominalColumn, NumericColumn, Table
 from tests.support.federation import Federation, with_ids
 from tests.support.simulator.schema_steps import columns_of, quantile_votes
@@ -75,7 +76,8 @@ def _labelled(public, table, classes):
     if public.options.is_regression:
         table = replace(table, outcome=_column(name, classes, numeric=True))
     if exponent is not None:
-        table = replace(table, weights=NumericColumn("weight", np.full(table.rows, 2.0**exponent)))
+        weight = 2.0**exponent / (WEIGHT_HEADROOM if public.options.min_branch > 1 else 1)
+        table = replace(table, weights=NumericColumn("weight", np.full(table.rows, weight)))
     return table
 
 
