@@ -41,14 +41,15 @@ def best_tests(
     """
     race = _Race.of(engine, arithmetic, candidates_for(bins, numeric), histograms, floor_sums)
     reciprocal, sides = engine.side_by_side(race.reciprocal, race.smaller_sides)
-    (factors, distances), labels = engine.side_by_side(
-        lambda: engine.side_by_side(
+
+    def ranked() -> Shares:
+        factors, distances = engine.side_by_side(
             lambda: race.factors(sides, reciprocal),
             lambda: race.distances(reciprocal, sides, directions),
-        ),
-        race.labels,
-    )
-    ranks = engine.multiply_narrow(factors, FACTOR_BITS, distances)
+        )
+        return engine.multiply_narrow(factors, FACTOR_BITS, distances)
+
+    ranks, labels = engine.side_by_side(ranked, race.labels)
 
     def is_higher(later: Shares, earlier: Shares) -> XorShares:
         return engine.is_negative(earlier[0] - later[0], arithmetic.gradient_bits + FACTOR_BITS + 2)
@@ -148,10 +149,12 @@ class _Race:
                 engine, arithmetic, self.candidates, self.rows_by_slot, self.floor_sums
             )
 
-        sides, (has_rows, keeps_floor) = engine.side_by_side(
-            by_hessians, lambda: engine.side_by_side(by_rows, by_floor)
-        )
-        is_allowed = all_set(engine, XorShares.stack([sides.is_allowed, *has_rows, *keeps_floor]))
+        def by_counts() -> list[XorShares]:
+            has_rows, keeps_floor = engine.side_by_side(by_rows, by_floor)
+            return [*has_rows, *keeps_floor]
+
+        sides, conditions = engine.side_by_side(by_hessians, by_counts)
+        is_allowed = all_set(engine, XorShares.stack([sides.is_allowed, *conditions]))
         is_allowed[0] = engine.negated(is_allowed.blank(1))[0]  # a node may always stay a leaf
         return sides._replace(is_allowed=is_allowed)
 

@@ -13,9 +13,10 @@ from ppdt_core.limits import MAX_PARTIES, MAX_POOLED_ROWS
 from ppdt_core.metrics.tally import AnyTally, ErrorTally, Tally
 from ppdt_party.figures.shared_errors import SharedErrors, sums_of_errors
 from ppdt_party.figures.shared_tally import SharedSums, SharedTally, sums_of
+from ppdt_party.matching.pooled_floor import group_keeps_floor
 from ppdt_party.mpc.sharing import wide
 from ppdt_party.mpc.sharing.engine import Engine
-from ppdt_party.mpc.sharing.votes import anyone_objects, group_keeps_floor, sums_are_positive
+from ppdt_party.mpc.sharing.votes import anyone_objects, sums_are_positive
 from ppdt_party.mpc.sharing.words import Words, words
 
 # The limbs on either side of the point. They hold the sum of any outcomes that the readers accept,

@@ -30,7 +30,7 @@ _OUTCOME_OFFSET = 1 << WORD_BITS - 1
 
 
 class BoostedScoring:
-    def __init__(self, engine: Engine, piece: Piece, table: Table, floor: int = 1) -> None:
+    def __init__(self, engine: Engine, piece: Piece, table: Table, floor: int) -> None:
         self._engine, self._piece, forest = engine, piece, piece.forest
         self._floor = floor
         self.class_owner = forest.class_owner or ""

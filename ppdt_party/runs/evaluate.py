@@ -62,7 +62,7 @@ def evaluate(me: Participant) -> Script[None]:
         return
     matcher = me.matcher(roster, engine)
     if engine and job.partition is Partition.HORIZONTAL:
-        result = _of_own_rows(me, engine, piece, held_out)
+        result = _of_own_rows(me, engine, piece, held_out, _floor(me, roster))
     elif engine and job.hides_ids:
         result = _of_hidden_matches(me, matcher, engine, piece, held_out.table())
     else:
@@ -84,9 +84,14 @@ def _needs_shares(job: Job) -> bool:
     return job.partition is Partition.HORIZONTAL or job.predicts_on_shares
 
 
-def _fewest_rows(roster: Roster) -> int:
+def _floor(me: Participant, roster: Roster) -> int:
+    """The highest of the policies' floors and the one that the model was trained under."""
+    return max(roster.floor, me.job.training.min_branch)
+
+
+def _fewest_rows(me: Participant, roster: Roster) -> int:
     """That a vertical evaluation may count."""
-    return max(roster.floor, roster.least_overlap[0])
+    return max(_floor(me, roster), roster.least_overlap[0])
 
 
 def _read_held_out(me: Participant, roster: Roster, piece: Piece) -> tuple[Dataset, bool]:
@@ -123,18 +128,20 @@ def _deal(me: Participant, engine: Engine | None) -> None:
     me.among_owners(engine, lambda: None)  # The owners score the matched rows.
 
 
-def _of_own_rows(me: Participant, engine: Engine, piece: Piece, held_out: Dataset) -> _Result:
+def _of_own_rows(
+    me: Participant, engine: Engine, piece: Piece, held_out: Dataset, floor: int
+) -> _Result:
     """Horizontal data. A steward sees only the figures of its own rows."""
     tallies = evaluation.by_rows(piece, held_out)
-    sums = pooled_sums(engine, tallies, scores=me.job.gives_scores)
+    sums = pooled_sums(engine, tallies, scores=me.job.gives_scores, floor=floor)
     reply, _ = conclude(me, engine, sums, piece.forest.classes)
     return _Result(reply, Sums.of(tallies))
 
 
 def _of_open_matches(me: Participant, matcher: Matcher, piece: Piece, table: Table) -> _Result:
     """The owners know their common records, and take those through the model."""
-    engine = matcher.engine
-    scoring = _scoring(engine, piece, table) if engine else None
+    engine, floor = matcher.engine, _floor(me, matcher.roster)
+    scoring = _scoring(engine, piece, table, floor) if engine else None
     common = me.among_owners(engine, lambda: matcher.count(table))
     assert common is not None
     require_some(common.size)
@@ -143,14 +150,14 @@ def _of_open_matches(me: Participant, matcher: Matcher, piece: Piece, table: Tab
     trained_on = me.gate.record_check(table.id_format)(row_ids(table, rows))
     me.consent()
 
-    least = _fewest_rows(matcher.roster)
+    least = _fewest_rows(me, matcher.roster)
     if engine and scoring:
         sums = engine.among_owners(
             lambda: of_enough_rows(engine, of_aligned(engine, scoring, rows), least)
         )
         result = _opened(me, engine, piece, sums)
     else:
-        result = _by_handing_over(me, piece, table, rows, least)
+        result = _by_handing_over(me, piece, table, rows, least, floor)
     return result._replace(trained_on=trained_on)
 
 
@@ -158,33 +165,33 @@ def _of_hidden_matches(
     me: Participant, matcher: Matcher, engine: Engine, piece: Piece, table: Table
 ) -> _Result:
     """The holders take the anonymous common records through the model."""
-    scoring = _scoring(engine, piece, table)
+    scoring = _scoring(engine, piece, table, _floor(me, matcher.roster))
     columns = columns_to_match(scoring, table.rows)
     slots = engine.among_owners(lambda: matcher.hide(table, columns))
     assert slots is not None
     me.charge_together(slots.size, "predicted_rows")
     me.consent()
 
-    least = _fewest_rows(matcher.roster)
+    least = _fewest_rows(me, matcher.roster)
     sums = engine.among_owners(lambda: of_enough_rows(engine, of_anonymous(scoring, slots), least))
     return _opened(me, engine, piece, sums)
 
 
-def _scoring(engine: Engine, piece: Piece, table: Table) -> Scoring:
+def _scoring(engine: Engine, piece: Piece, table: Table, floor: int) -> Scoring:
     if piece.forest.is_boosted:
-        return BoostedScoring(engine, piece, table)
-    return TreeScoring(engine, piece.forest, table)
+        return BoostedScoring(engine, piece, table, floor)
+    return TreeScoring(engine, piece.forest, table, floor)
 
 
 def _by_handing_over(
-    me: Participant, piece: Piece, table: Table, rows: NDArray[np.intp], least: int
+    me: Participant, piece: Piece, table: Table, rows: NDArray[np.intp], least: int, floor: int
 ) -> _Result:
     """A tree of the commutative protocol. Its class owner gets all the rows' probabilities."""
     predictor = Handover(me.link, piece.forest, table, me.job)
     tally = evaluation.by_columns(me.site.name, predictor, piece, table, rows)
     if tally is None:
         return _Result(wire.StepReply(), None)
-    sums = Sums.of([tally])
+    sums = Sums.of([tally], floor)
     if least > 1 and sums.totals[-1, 0] < least:
         raise too_few_rows(least)
     for_miner = sums if me.job.gives_scores else Sums(sums.confusion)

@@ -35,7 +35,8 @@ def of_enough_rows(engine: Engine, sums: SharedSums | None, least: int) -> Share
 def too_few_rows(least: int) -> RefusedError:
     return RefusedError(
         f"Fewer than {least:,} of the common held-out records have a label and some weight. That "
-        "is the least under some party's policy.min_branch or policy.min_overlap.",
+        "is the least under some party's policy.min_branch or policy.min_overlap, or under the "
+        "model's --min-branch.",
         fix="Use more records whose outcome is known.",
         shareable=True,
     )

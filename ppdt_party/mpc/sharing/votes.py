@@ -5,10 +5,8 @@ from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.disclosure.row import Disclosure
-from ppdt_core.learning.floor import floor_terms
 from ppdt_core.limits import MAX_PARTIES
 from ppdt_party.mpc.sharing.engine import Engine
-from ppdt_party.mpc.sharing.floor import floor_bits
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import XorShares
 from ppdt_party.mpc.sharing.words import words
@@ -28,20 +26,6 @@ def sums_are_positive(
         positive = engine.is_negative(-sums, bits)
     (opened,) = reveal(engine, row, engine.owners, positive)
     return opened.astype(np.bool_)
-
-
-def group_keeps_floor(engine: Engine, own_rows: int, floor: int) -> bool:
-    """Whether one group of horizontal rows, such as a whole table, may be described.
-
-    Gives: each owner, its number of the group's rows.
-    Learns: each owner, the answer, but not whose rows are few.
-    """
-    sums = engine.pool(words(floor_terms([own_rows], floor)))
-    keeps = XorShares.zeros(1, word=np.uint8)
-    if engine.computes:
-        keeps, _ = floor_bits(engine, sums, floor)
-    (opened,) = reveal(engine, catalogue.general.STATUS, engine.owners, keeps)
-    return bool(opened.item())
 
 
 def anyone_objects(engine: Engine, objects: bool) -> bool:

@@ -46,11 +46,12 @@ from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import NumericFeature, Schema
 from ppdt_core.model.shape import ShapeNode
 from ppdt_party.boosting import baselines
+from ppdt_party.matching.pooled_floor import group_keeps_floor
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.exact import all_set
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
-from ppdt_party.mpc.sharing.votes import anyone_objects, group_keeps_floor, sums_are_positive
+from ppdt_party.mpc.sharing.votes import anyone_objects, sums_are_positive
 from ppdt_party.mpc.sharing.words import words
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.training.booster import Booster, direction_bits, with_shares

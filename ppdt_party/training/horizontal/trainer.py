@@ -35,11 +35,12 @@ from ppdt_party.matching.horizontal_schema import (
     agree_on_schema,
     require_monotone_fit,
 )
+from ppdt_party.matching.pooled_floor import group_keeps_floor
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.functions import QUOTIENT_BITS, proportions
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
-from ppdt_party.mpc.sharing.votes import anyone_objects, group_keeps_floor, sums_are_positive
+from ppdt_party.mpc.sharing.votes import anyone_objects, sums_are_positive
 from ppdt_party.mpc.sharing.words import fixed, words
 from ppdt_party.site.bins import id3_refusal, unfit_for_id3
 from ppdt_party.site.dataset import Counter, Dataset, WeightArray
