@@ -36,7 +36,12 @@ OPEN = {
     "max_runs": "unlimited",
     "max_predicted_rows": "unlimited",
 }
-OPEN_TODAY = OPEN | {"common_ids": "open", "min_holdout": 1, "max_evaluations": "unlimited"}
+OPEN_TODAY = OPEN | {
+    "common_ids": "open",
+    "min_holdout": 1,
+    "max_bins": None,
+    "max_evaluations": "unlimited",
+}
 FORMALITIES = {"job", "status"}  # the kinds of message that hold nothing from a table
 
 
