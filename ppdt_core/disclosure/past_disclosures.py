@@ -539,6 +539,35 @@ HIDDEN_WORK_SIZES_2 = Disclosure(
     until=2,
 )
 
+HIDDEN_CLASSES_2 = Disclosure(
+    number=32,
+    topic=Topic.ROUTING,
+    audience=Audience.HOLDERS,
+    meaning="each anonymous held-out row's class",
+    plain="the outcome and answers of each person left out for testing, in a shuffled list",
+    gravity=Gravity.RECORDS,
+    when=When(
+        Purpose.EVALUATE, partition=Partition.VERTICAL, boosted=False, only_if=Condition.HIDES_IDS
+    ),
+    since=2,
+    until=2,
+)
+
+FOLD_ROWS_2 = Disclosure(
+    number=80,
+    topic=Topic.HELD_OUT,
+    audience=Audience.HOLDERS,
+    meaning=(
+        "for each fold, under a shuffle of its own, which anonymous rows are held out, and their "
+        "classes and branches in the pruned tree"
+    ),
+    plain="the outcome and answers of each person left out for testing, in a shuffled list",
+    gravity=Gravity.RECORDS,
+    when=When(Purpose.VALIDATE, partition=Partition.VERTICAL, boosted=False),
+    since=2,
+    until=2,
+)
+
 RETIRED = tuple(rows_in(sys.modules[__name__]).values())
 
 

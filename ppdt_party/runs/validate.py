@@ -14,13 +14,15 @@ from ppdt_core.metrics.tally import AnyTally, Sums, new_tallies
 from ppdt_party.figures.pooling import pooled_sums
 from ppdt_party.figures.shared_tally import SharedSums
 from ppdt_party.inference import own_figures
-from ppdt_party.runs.figures import conclude, of_enough_rows
+from ppdt_party.runs.figures import conclude
 from ppdt_party.runs.growing import agree_on_table, grow, in_force
 from ppdt_party.runs.opening import open_table
 from ppdt_party.runs.participant import Participant, Script
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Fold
+from ppdt_party.training.vertical.boosting import BoostingColumns
+from ppdt_party.training.vertical.protocol import LoadedColumns
 
 
 def validate(me: Participant) -> Script[None]:
@@ -40,7 +42,7 @@ def validate(me: Participant) -> Script[None]:
     tallies = new_tallies(classes, job.training.boost)
     for number in range(folds):
         left_out = roster.owners[number] == site.name if job.by_site else None
-        fold = Fold(number, folds, keys, site.seed is not None, left_out, tallies)
+        fold = Fold(number, folds, keys, site.seed is not None, left_out)
         journal = Journal(site, job, me.miner, dataset, roster.identity, number)
         grown = yield from grow(me, engine, load_once, journal, fold)
         # A horizontal owner gets the whole model, and scores its own held-out rows. On vertical
@@ -53,11 +55,10 @@ def validate(me: Participant) -> Script[None]:
             return pooled_sums(
                 engine, tallies, scores=True, floor=roster.floor, by_site=job.by_site
             )
-        if hasattr(loaded := load_once(), "held_out_sums"):
-            found = loaded.held_out_sums()
-        else:
-            found = SharedSums.known(engine, Sums.of(tallies)) if engine.is_holder else None
-        return of_enough_rows(engine, found, roster.floor)
+        # These rows keep the floor, or no fold could have been trained on some of them.
+        loaded = load_once()
+        assert isinstance(loaded, LoadedColumns | BoostingColumns)
+        return loaded.held_out_sums()
 
     yield Rpc.EVALUATE
     sums = engine.among_owners(add_up)

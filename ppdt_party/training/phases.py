@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.sampling import Dice
-from ppdt_core.metrics.tally import AnyTally
 from ppdt_core.model.shape import ShapeNode, Sizes
 from ppdt_party.site.dataset import FoldChoice
 from ppdt_party.training.journal import Journal
@@ -21,9 +20,7 @@ from ppdt_party.training.journal import Journal
 
 @dataclass(frozen=True)
 class Fold(FoldChoice):
-    """One fold of a validation, with the tallies that its held-out rows are scored into."""
-
-    tallies: Sequence[AnyTally]  # over all folds, of the rows that this party scores in the clear
+    """One fold of a validation."""
 
     def drawn(
         self, keys: Sequence[bytes], rows: int, ids: Callable[[], list[str]]
@@ -68,7 +65,7 @@ class Loaded(Protocol):
         """The same rows, but training ignores those that are in the fold.
 
         On vertical data, a model that is grown from the result also scores the fold's rows, and
-        gives nobody a piece. One tree's go into the fold's tallies, and boosted scores stay shared.
+        gives nobody a piece. What it finds for them stays shared.
         """
 
 

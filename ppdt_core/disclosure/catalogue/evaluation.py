@@ -4,19 +4,6 @@ from ppdt_core.disclosure.row import Audience, Condition, Disclosure, Gravity, T
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.learning.options import Partition, Protocol
 
-HIDDEN_CLASSES = Disclosure(
-    number=32,
-    topic=Topic.ROUTING,
-    audience=Audience.HOLDERS,
-    meaning="each anonymous held-out row's class",
-    plain="the outcome and answers of each person left out for testing, in a shuffled list",
-    gravity=Gravity.RECORDS,
-    when=When(
-        Purpose.EVALUATE, partition=Partition.VERTICAL, boosted=False, only_if=Condition.HIDES_IDS
-    ),
-    since=2,
-)
-
 FIGURES = Disclosure(
     number=71,
     topic=Topic.FIGURES,
@@ -59,20 +46,6 @@ COUNTS_WITHOUT_SITE = Disclosure(
     when=When(Purpose.VALIDATE, partition=Partition.HORIZONTAL, only_if=Condition.BY_SITE),
     since=2,
     implied=True,  # It follows from the node counts of the folds.
-)
-
-FOLD_ROWS = Disclosure(
-    number=80,
-    topic=Topic.HELD_OUT,
-    audience=Audience.HOLDERS,
-    meaning=(
-        "for each fold, under a shuffle of its own, which anonymous rows are held out, and their "
-        "classes and branches in the pruned tree"
-    ),
-    plain="the outcome and answers of each person left out for testing, in a shuffled list",
-    gravity=Gravity.RECORDS,
-    when=When(Purpose.VALIDATE, partition=Partition.VERTICAL, boosted=False),
-    since=2,
 )
 
 CONFUSION = Disclosure(

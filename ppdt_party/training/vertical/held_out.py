@@ -5,7 +5,6 @@ They are training rows in the other folds, so to predict them by name would undo
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,10 +19,8 @@ from ppdt_party.mpc.sharing.shares import Residues, XorShares
 from ppdt_party.training.phases import Fold
 from ppdt_party.training.vertical.columns import SharedColumns
 from ppdt_party.training.vertical.owner import Owner
+from ppdt_party.training.vertical.pieces import PrunedTree
 from ppdt_party.training.vertical.sizes import PooledSizes
-
-if TYPE_CHECKING:
-    from ppdt_party.training.vertical.pieces import PrunedTree
 
 _SLOTS_AT_ONCE = 1 << 24  # slots times rows
 
@@ -65,11 +62,11 @@ class HeldOutRows:
 
     def __init__(self, owner: Owner, pooled: PooledSizes, columns: SharedColumns) -> None:
         self._owner, self._pooled, self._columns = owner, pooled, columns
-        self._divides = owner.job.training.min_branch == 1
+        self._divides = not owner.job.training.has_floor
         takes_part = owner.engine.is_holder or owner.me == owner.class_owner
         self._tally = SharedTally.like(Tally(pooled.classes)) if takes_part else None
 
-    def add(self, fold: SharedFold, tree: "PrunedTree") -> None:
+    def add(self, fold: SharedFold, tree: PrunedTree) -> None:
         """Gives: the class owner, as `share_tree`. The holders, the tests, [bins] and [classes].
 
         Learns: nobody anything.
@@ -127,7 +124,7 @@ class HeldOutRows:
             yield ends[ends >= 0]
 
 
-def _unnamed(tree: "PrunedTree") -> Forest:
+def _unnamed(tree: PrunedTree) -> Forest:
     """The tree's shape and, at a party with the class, its counts."""
     counts = [tuple(each.tolist()) for each in tree.counts or ()] or [()] * len(tree.shape)
     nodes = tuple(

@@ -55,5 +55,5 @@ def test_an_evaluation_needs_enough_common_rows_with_a_class(boost, match, rule)
 def test_so_does_a_validation(boost):
     sites = sites_under(min_branch=30)
     keep_classes(sites, sites.tables["p3"], 29)
-    with pytest.raises(RefusedError, match="Fewer than 30 of the common held-out records"):
+    with pytest.raises(RefusedError, match="Fewer than 30 of the rows to train on"):
         sites.validate(TrainingOptions(boost=boost, max_depth=1), folds=2)

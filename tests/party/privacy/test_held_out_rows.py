@@ -48,14 +48,15 @@ def people(seed):
 
 def in_any_order(value):
     if isinstance(value, np.ndarray):
-        return sorted(value.ravel().tolist())
+        return np.sort(value, axis=-1).tolist()
     return list(map(in_any_order, value)) if isinstance(value, list | tuple) else value
 
 
 def views_of(job):
-    """All that p1 and the dealer learn, as {party: [one list for each fold, and one for the end]}.
+    """All that p1 and the dealer learn, as {party: [what it learns in each part]}.
 
-    The job's own row is left out, because it has each run's fresh nonces.
+    A new part starts with each fold, and with the step that gives the figures. The job's own row is
+    left out, because it has each run's fresh nonces.
     """
     views, take = defaultdict(lambda: [[]]), Steps.take
 

@@ -203,21 +203,21 @@ def test_no_horizontal_reply_shows_its_own_sites_figures():
         assert not reply.figures.own_totals
 
 
-def test_the_holders_open_a_fold_only_after_a_fresh_shuffle():
+def test_the_holders_open_the_training_rows_only_after_a_fresh_shuffle():
     table = mixed()
-    held = (drawn(table, 2) == 0) & (table.label.codes != MISSING)
-    held = held[np.argsort(row_ids(table))]  # in the order in which rows are aligned
+    trained = (drawn(table, 2) != 0) & (table.label.codes != MISSING)
+    trained = trained[np.argsort(row_ids(table))]  # in the order in which rows are aligned
 
     def opened():
         sites = federation(table, "vertical", seed=SEED)
-        sites.validate(TrainingOptions(max_depth=0), folds=2)
-        assert not sites.received("p3", Topic.HELD_OUT)
-        shares = (sites.received(holder, Topic.HELD_OUT)[0] for holder in ("p1", "p2"))
+        sites.validate(TrainingOptions(max_depth=0, match="open"), folds=2)
+        assert not sites.received("p3", Topic.ROUTING)
+        shares = (sites.received(holder, Topic.ROUTING)[0] for holder in ("p1", "p2"))
         return sum(np.frombuffer(each, np.uint8) for each in shares) % 2
 
     first, second = opened(), opened()
-    assert first.sum() == second.sum() == held.sum()
-    assert (first != held).sum() > 30 < (first != second).sum()
+    assert first.sum() == second.sum() == trained.sum()
+    assert (first != trained).sum() > 30 < (first != second).sum()
 
 
 def test_without_a_seed_each_run_has_other_folds():

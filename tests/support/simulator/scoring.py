@@ -100,7 +100,8 @@ def _counting_held_out(known):
             yield general.STATUS, [[True]]  # The held-out rows keep the floor.
         yield general.STATUS, [[False]]  # The held-out rows are not too many.
     is_holder = known.me in known.public.roles.holders
-    if is_holder and known.public.roles.is_vertical and known.public.options.min_branch > 1:
+    checks_rows = known.public.roles.is_vertical and not known.job.kind.has_folds
+    if is_holder and checks_rows and known.public.options.min_branch > 1:
         yield general.STATUS, [[False]]  # The held-out rows are not too few.
 
 
