@@ -53,7 +53,7 @@ def validate(me: Participant) -> Script[None]:
     def add_up() -> SharedSums | None:
         if job.partition is Partition.HORIZONTAL:
             return pooled_sums(
-                engine, tallies, scores=True, floor=roster.floor, by_site=job.by_site
+                engine, tallies, scores=True, floor=job.training.min_branch, by_site=job.by_site
             )
         # These rows keep the floor, or no fold could have been trained on some of them.
         loaded = load_once()
