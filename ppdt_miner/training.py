@@ -84,7 +84,7 @@ def cost_text(seconds: float, bytes_sent: int, rounds: int) -> str:
 def binning_note(columns: int, max_bins: int) -> str:
     return (
         f"Binned: {columns:,} of the numeric columns (more than {max_bins:,} values, declared "
-        "cuts, or a party's least bin size). This is J48's tree on the binned table."
+        "cuts, a floor, or a party's least bin size). The tree is grown on the binned table."
     )
 
 

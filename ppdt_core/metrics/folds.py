@@ -57,7 +57,8 @@ def cross_validate(
         is_held_out = drawn == fold
         require_training_rows(int((is_counted(table) & ~is_held_out).sum()))
         if options.boost:
-            model = boost(table, options, seed, fold=fold, is_held_out=is_held_out)
+            held = is_held_out if table.common_rows is None else is_held_out[table.common_rows]
+            model = boost(table, options, seed, fold=fold, is_held_out=held)
         else:
             blanked = replace(label, codes=np.where(is_held_out, MISSING, label.codes))
             model = plain.train(replace(table, label=blanked), options)

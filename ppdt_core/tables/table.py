@@ -87,6 +87,8 @@ class Table:
     weights: NumericColumn | None = None  # each row's weight, which is known and not negative
     # If the plain trainer has pooled horizontal tables, the number of the party that has each row.
     parties: NDArray[np.uint8] | None = None
+    # If it has joined vertical tables, the rows that are in all of them. The others only give bins.
+    common_rows: NDArray[np.intp] | None = None
 
     @property
     def can_have_classes(self) -> bool:

@@ -11,7 +11,8 @@ import typer
 from ppdt_core.errors import ConfigError
 from ppdt_core.flags.groups import with_flag_groups
 from ppdt_core.flags.training import TrainingFlags
-from ppdt_core.learning.options import Match, TrainingOptions, floor_notes, under_floor
+from ppdt_core.learning.options import Match, Partition, TrainingOptions, floor_notes, under_floor
+from ppdt_core.learning.pooled_table import pooled_table
 from ppdt_core.learning.suitability import require_no_quantity, require_suitable_label
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.folds import train_in_the_clear
@@ -19,7 +20,7 @@ from ppdt_core.net.identity import create_identity, fingerprint_advice, renew_ce
 from ppdt_core.net.trust import Trust
 from ppdt_core.output import DataFormat, TreeFormat
 from ppdt_core.reports.plan_sheet import PlanFormat
-from ppdt_core.tables.reading import read_table
+from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.table import NumericColumn, Table, distinct_numbers
 from ppdt_core.tables.warnings import remarks_on, warnings_of
 from ppdt_core.terminal import new_app, run_app, say
@@ -28,6 +29,7 @@ from ppdt_miner.cli import flags
 from ppdt_miner.cli.demo import run_demo
 from ppdt_miner.cli.id_file import read_ids
 from ppdt_miner.cli.reporting import live_progress
+from ppdt_miner.cli.several_tables import settings_of_each
 from ppdt_miner.client import Miner
 from ppdt_miner.models import for_python
 from ppdt_miner.predicting import IfUnknown
@@ -51,19 +53,28 @@ def plain(
     table: flags.TableFlags,
     training: TrainingFlags,
     output: flags.OutputFlags,
+    more_tables: flags.MoreTables = None,
+    partition: flags.PartitionOfTables = None,
     seed: flags.Seed = None,
     folds: flags.Folds = None,
 ) -> None:
-    """Train on one table in the clear, to compare. With --folds, cross-validate instead."""
+    """Train on one table, or each party's, in the clear. With --folds, cross-validate instead."""
     options, form = _options(training, output), output.form
-    whole = _read(table, options)
+    if more_tables and partition is None:
+        raise ConfigError(
+            "Several tables need a partition.", fix="Add --partition horizontal or vertical."
+        )
+    partition = partition or Partition.HORIZONTAL
+    sources = settings_of_each(table.settings(), more_tables or [], partition)
+    whole = pooled_table([_read(each, options) for each in sources], partition, options)
     if folds:
         figures = _data_format(form)
         _print_figures(validate_in_the_clear(whole, options, folds, seed), figures)
         return
     model = for_python(train_in_the_clear(whole, options, seed))
     numeric = (column for column in whole.features if isinstance(column, NumericColumn))
-    binned = sum(len(distinct_numbers(column)) > options.max_bins for column in numeric)
+    has_floor = options.min_branch > 1
+    binned = sum(has_floor or len(distinct_numbers(each)) > options.max_bins for each in numeric)
     if binned and not options.boost:
         say(binning_note(binned, options.max_bins))
     for note in floor_notes(options, under_floor(options)):
@@ -127,8 +138,8 @@ def _warn(warnings: Iterable[str]) -> None:
         say(f"Warning: {warning}")
 
 
-def _read(given: flags.TableFlags, options: TrainingOptions) -> Table:
-    table = read_table(given.settings())
+def _read(settings: TableSettings, options: TrainingOptions) -> Table:
+    table = read_table(settings)
     for line in remarks_on(table, warnings_of(table, classifies=not options.is_regression)):
         say(line)
     require_suitable_label(table, options)
@@ -143,7 +154,7 @@ def _rehearsal(
     output: flags.OutputFlags,
 ) -> Rehearsal:
     options = _options(training, output)
-    whole = _read(table, options)
+    whole = _read(table.settings(), options)
     return Rehearsal(
         whole,
         setup.partition,

@@ -35,6 +35,14 @@ Seed = Annotated[
         show_default="a fresh secret",
     ),
 ]
+MoreTables = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[TABLE]...", help="The other parties' tables.", show_default=False),
+]
+PartitionOfTables = Annotated[
+    Partition | None,
+    typer.Option(help="How several tables divide the data.", show_default=False),
+]
 JobName = Annotated[str, typer.Option(help="Its name, for parties that approve jobs.")]
 
 

@@ -16,6 +16,7 @@ from ppdt_party.matching.pooled_values import Union
 from ppdt_party.mpc.cipher.ring import in_ring_order
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.votes import anyone_objects, sums_are_positive
+from ppdt_party.site.bins import common_categories
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.site import Leniency
 
@@ -27,12 +28,14 @@ _ROWS_PER_VALUE = 5
 
 
 def require_one_coding(
-    engine: Engine, dataset: Dataset, unions: Mapping[str, Union], leniency: Leniency
+    engine: Engine, dataset: Dataset, unions: Mapping[str, Union], leniency: Leniency, floor: int
 ) -> None:
     """Stop the run if the parties seem to spell or code the categories of a column differently."""
     pooled = {column: [item.decode() for item in union.items] for column, union in unions.items()}
+    for column, values in pooled.items():
+        _log_left_out(dataset, column, values)
     _require_one_spelling(engine, pooled, leniency)
-    suspect = _suspect_columns(engine, dataset, unions, leniency)
+    suspect = _suspect_columns(engine, dataset, unions, leniency, floor)
     for column in suspect:
         own = dataset.categories(column)
         log.error("Column %r has %r here, of %r.", column, own[:50], pooled[column][:50])
@@ -42,6 +45,18 @@ def require_one_coding(
             fix="Every party's log names the column and its values. Map them to one coding under "
             "table.values in party.yaml, or list the column under table.local_values.",
             shareable=True,
+        )
+
+
+def _log_left_out(dataset: Dataset, column: str, pooled: Sequence[str]) -> None:
+    """A rare value may be a common one, misspelled. Only this party's steward may hear of it."""
+    if left_out := sorted(set(dataset.categories(column)) - set(pooled)):
+        log.warning(
+            "Column %r has %s here, too rare at every party to be pooled. If that is another "
+            "spelling or coding of %s, map it under table.values.",
+            column,
+            some_of(left_out),
+            some_of(pooled) if pooled else "the others' values",
         )
 
 
@@ -61,7 +76,7 @@ def _require_one_spelling(
 
 
 def _suspect_columns(
-    engine: Engine, dataset: Dataset, unions: Mapping[str, Union], leniency: Leniency
+    engine: Engine, dataset: Dataset, unions: Mapping[str, Union], leniency: Leniency, floor: int
 ) -> list[str]:
     """The columns in which groups of parties share no value, though each has several that repeat.
 
@@ -72,7 +87,7 @@ def _suspect_columns(
     is_first = engine.link.me == in_ring_order(engine.owners)[0]
     exempt = set(map(column_key, leniency.local_values))
     suspicions = [
-        2 <= len(dataset.categories(column)) < dataset.rows
+        _may_have_its_own_coding(dataset, column, union, floor)
         and column_key(column) not in exempt
         and (union.divided or not is_first)
         for column, union in unions.items()
@@ -82,6 +97,21 @@ def _suspect_columns(
         votes -= len(engine.owners) - 1  # A sum is now positive only if every owner has voted.
     unanimous = sums_are_positive(engine, catalogue.general.STATUS, votes, MAX_PARTIES.bit_length())
     return [column for column, is_suspect in zip(unions, unanimous, strict=True) if is_suspect]
+
+
+def _may_have_its_own_coding(dataset: Dataset, column: str, union: Union, floor: int) -> bool:
+    """The union shows only which common values the parties share, and rare ones might join them.
+
+    So a party has no grounds if another has named one of its rare values, or if those are many.
+    """
+    common = common_categories(dataset, column, floor)
+    rare = set(dataset.categories(column)) - set(common)
+    if rare:
+        rows = dataset.rows_by_category(column)
+        is_named = any(item.decode() in rare for item in union.items)
+        if is_named or rows[rows < floor].sum() >= floor:
+            return False
+    return 2 <= len(common) < dataset.rows
 
 
 def partial_codings(
@@ -101,7 +131,7 @@ def partial_codings(
     for name, values in pooled.items():
         if column_key(name) in settled or len(values) > most_values:
             continue
-        own = dataset.categories(name)
+        own = sorted(set(dataset.categories(name)) & set(values))
         lacking = sorted(set(values) - set(own))
         if 1 < len(own) < len(values) and 3 * len(lacking) >= len(values):
             warnings.append(

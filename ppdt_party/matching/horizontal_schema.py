@@ -5,6 +5,7 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -13,17 +14,20 @@ from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.jobs.job import Declared
 from ppdt_core.learning.boosting.setup import monotone_among, no_order, require_monotone_columns
 from ppdt_core.learning.options import TrainingOptions
-from ppdt_core.limits import MAX_CATEGORIES, MAX_CLASSES
+from ppdt_core.learning.pooled_schema import rare_class_refusal
+from ppdt_core.learning.round_cuts import Grid, declared_grid, grid_for
+from ppdt_core.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_PARTIES
 from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature, Schema
 from ppdt_core.tables.table import Kind, column_key
 from ppdt_party.matching.coding import require_one_coding
-from ppdt_party.matching.pooled_values import Union, quantile_edges, unions
+from ppdt_party.matching.pooled_values import Union, floored_edges, quantile_edges, unions
 from ppdt_party.matching.vertical_schema import pooled_names
 from ppdt_party.mpc.cipher.intersection import all_equal
 from ppdt_party.mpc.link import Link
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.sums import open_sum
-from ppdt_party.mpc.sharing.votes import anyone_objects
+from ppdt_party.mpc.sharing.votes import anyone_objects, sums_are_positive
+from ppdt_party.site.bins import common_categories
 from ppdt_party.site.dataset import Dataset, Heading
 from ppdt_party.site.site import Leniency
 
@@ -129,47 +133,98 @@ def agree_on_schema(
 ) -> Schema:
     """Agree on the classes, and on each column's bins.
 
-    Declared values are taken as they are. Otherwise a column's bins are the union of the parties'
-    values or, for a numeric column with more than `max_bins` values, their joint quantiles. In a
-    regression there are no classes, and the label's values stay with their parties.
+    Without a floor, declared values are taken as they are. Another column's bins are the union of
+    the parties' values or, for a numeric column with more than `max_bins` values, their joint
+    quantiles. In a regression there are no classes, and the label's values stay with their parties.
+
+    Under a floor a party gives only the categories and classes that enough of its rows have.
+    Numbers are never pooled: the cuts are round or declared numbers that leave no bin too light.
 
     Gives: each owner, the values in its columns.
-    Learns: each owner, those unions and quantiles, but not who has which value.
+    Learns: each owner, those unions and cuts, but not who has which value.
     """
-    found = _declared_features(engine, dataset, features, label, declared)
-    limits = {c: MAX_CATEGORIES if c.kind is Kind.NOMINAL else options.max_bins for c in features}
+    floor = options.min_branch
+    found = _declared_features(engine, dataset, features, label, declared, floor)
+    limits = {c: MAX_CATEGORIES for c in features if c.kind is Kind.NOMINAL}
+    if floor == 1:
+        limits = {c: limits.get(c, options.max_bins) for c in features}
     if not options.is_regression:
         limits[label] = MAX_CLASSES
     limits = {column: limit for column, limit in limits.items() if column.name not in found}
-    crowded = []  # numeric columns with more values than bins
     nominal = {}
-    for column, union in _unions_of_columns(engine, dataset, limits).items():
+    for column, union in _unions_of_columns(engine, dataset, limits, floor).items():
         if union is not None:
             found[column.name] = _feature(column, union)
             if column.kind is Kind.NOMINAL:
                 nominal[column.name] = union
         elif column.kind is Kind.NOMINAL:
             raise _too_many(column, limits[column])
-        else:
-            crowded.append(column)
     if nominal:
-        require_one_coding(engine, dataset, nominal, leniency)
-    names = [column.name for column in crowded]
-    edges = quantile_edges(engine, dataset, names, options, pooled_rows)
-    for column, each in zip(crowded, edges, strict=True):
+        require_one_coding(engine, dataset, nominal, leniency, floor)
+    named = None if options.is_regression else found[label.name]
+    classes = named.values if isinstance(named, NominalFeature) else ()
+    if floor > 1 and not options.is_regression:
+        common = classes
+        if declared.classes:
+            common = _common_classes(engine, dataset, label, classes, floor)
+        _require_no_other_class(engine, dataset, label, common, floor)
+
+    numeric = [column for column in features if column.kind is not Kind.NOMINAL]
+    if floor == 1:
+        numeric = [column for column in numeric if column.name not in found]
+        names = [column.name for column in numeric]
+        edges = quantile_edges(engine, dataset, names, options, pooled_rows)
+    else:
+        grids = {c.name: _grid(c, found.get(c.name), options.max_bins) for c in numeric}
+        edges = floored_edges(engine, dataset, grids, floor, pooled_rows)
+    for column, each in zip(numeric, edges, strict=True):
         found[column.name] = NumericFeature(column.name, each, True, column.kind is Kind.DATE)
-    classes = None if options.is_regression else found[label.name]
-    values = classes.values if isinstance(classes, NominalFeature) else ()
-    return Schema(tuple(found[column.name] for column in features), label.name, values)
+    return Schema(tuple(found[column.name] for column in features), label.name, classes)
 
 
-def union_of_column(engine: Engine, dataset: Dataset, name: str) -> list[str]:
-    """Every value that one column has at any party, as text."""
+def _grid(column: Heading, declared: Feature | None, max_bins: int) -> tuple[Grid, int]:
+    """The numbers that may be a column's cuts under a floor, and the most bins."""
+    if isinstance(declared, NumericFeature):
+        # With room for twice the bins, none is ever passed over for the sake of a heavier one.
+        return declared_grid(declared.edges[:-1].tolist()), 2 * declared.bins
+    return grid_for(dates=column.kind is Kind.DATE), max_bins
+
+
+def _common_classes(
+    engine: Engine, dataset: Dataset, label: Heading, declared: tuple[str, ...], floor: int
+) -> tuple[str, ...]:
+    """Which of the declared classes some party could have named.
+
+    A rare class must stop the job even if it is declared. Otherwise a miner could guess it, and
+    would know the guess to be right when the job went on.
+
+    Gives: each owner, which of them enough of its rows have. Learns: each owner, which any has.
+    """
+    own = set(common_categories(dataset, label.name, floor))
+    votes = np.array([each in own for each in declared], np.int64)
+    row = catalogue.horizontal.VALUES
+    return tuple(
+        compress(declared, sums_are_positive(engine, row, votes, MAX_PARTIES.bit_length()))
+    )
+
+
+def _require_no_other_class(
+    engine: Engine, dataset: Dataset, label: Heading, common: Collection[str], floor: int
+) -> None:
+    """Gives: each owner, whether it has a class that is not `common`. Learns: whether any has."""
+    if rare := sorted(set(dataset.categories(label.name)) - set(common)):
+        log.error("No party has %d rows of the classes %r.", floor, rare[:5])
+    if anyone_objects(engine, bool(rare)):
+        raise rare_class_refusal(floor)
+
+
+def union_of_column(engine: Engine, dataset: Dataset, name: str, floor: int) -> list[str]:
+    """Every value of one column that `floor` rows of some party have, as text."""
     features, label = agree_on_columns(engine.link, engine.owners, dataset, Declared())
     column = next((c for c in (*features, label) if column_key(c.name) == column_key(name)), None)
     if column is None:
         raise _no_such_column(name, "a")
-    (union,) = _unions_of_columns(engine, dataset, {column: MAX_CATEGORIES}).values()
+    (union,) = _unions_of_columns(engine, dataset, {column: MAX_CATEGORIES}, floor).values()
     if union is None:
         raise _too_many(column, MAX_CATEGORIES)
     feature = _feature(column, union)
@@ -179,15 +234,18 @@ def union_of_column(engine: Engine, dataset: Dataset, name: str) -> list[str]:
 
 
 def _unions_of_columns(
-    engine: Engine, dataset: Dataset, limits: Mapping[Heading, int]
+    engine: Engine, dataset: Dataset, limits: Mapping[Heading, int], floor: int
 ) -> dict[Heading, Union | None]:
-    """Each column's pooled values, or None if there are more than its limit."""
+    """Each column's pooled values, or None if there are more than its limit.
+
+    Rare values are left out first, so that the sizes of the sets do not depend on them either.
+    """
     if not limits:
         return {}
     sets = [
-        [value.encode() for value in dataset.categories(name)[: 2 * limit]]
+        [value.encode() for value in common_categories(dataset, name, floor)[: 2 * limit]]
         if kind is Kind.NOMINAL
-        else [number.tobytes() for number in dataset.distinct_numbers(name, 2 * limit)]
+        else [number.tobytes() for number in dataset.distinct_numbers(name, 2 * limit, floor)]
         for (name, kind), limit in limits.items()
     ]
     found = unions(engine, sets, list(limits.values()))
@@ -216,8 +274,12 @@ def _declared_features(
     features: Sequence[Heading],
     label: Heading,
     declared: Declared,
+    floor: int,
 ) -> dict[str, Feature]:
-    """The columns whose bins the topology declares. Each party checks its own values."""
+    """The columns whose bins the topology declares. Each party checks its own common values.
+
+    If a rare value stopped the run, a miner could test for it by leaving it out.
+    """
     by_key = {column_key(column.name): column for column in features}
     found: dict[str, Feature] = {}
     for name, cuts in declared.cuts.items():
@@ -234,7 +296,7 @@ def _declared_features(
         listed.append((column, values))
     incomplete = False
     for column, values in listed:
-        if undeclared := sorted(set(dataset.categories(column.name)) - set(values)):
+        if undeclared := sorted(set(common_categories(dataset, column.name, floor)) - set(values)):
             log.error("Column %r has undeclared values, such as %r.", column.name, undeclared[:5])
             incomplete = True
         found[column.name] = NominalFeature(column.name, tuple(sorted(set(values))))

@@ -1,6 +1,6 @@
-"""What values a column takes across all parties' rows: every one, or only the quantiles."""
+"""What values a column takes across all parties' rows: their union, quantiles or round cuts."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +8,17 @@ from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.learning.round_cuts import STEPS, Grid, Questions, Search, run_searches
 from ppdt_core.limits import MAX_BINS, MAX_PARTIES
 from ppdt_party.mpc.cipher.items import points_needed
 from ppdt_party.mpc.cipher.ring import in_ring_order
 from ppdt_party.mpc.cipher.union import EncryptedUnions, require_feasible
-from ppdt_party.mpc.sharing.engine import Engine
+from ppdt_party.mpc.sharing.engine import Engine, computation
+from ppdt_party.mpc.sharing.floor import floor_bits
+from ppdt_party.mpc.sharing.reveal import reveal
+from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.mpc.sharing.votes import sums_are_positive
+from ppdt_party.mpc.sharing.words import words
 from ppdt_party.site.bins import quantiles
 from ppdt_party.site.dataset import Dataset
 
@@ -96,3 +101,60 @@ def quantile_edges(
         options,
         lambda own: sums_are_positive(engine, catalogue.horizontal.QUANTILES, own, bits),
     )
+
+
+def floored_edges(
+    engine: Engine,
+    dataset: Dataset,
+    grids: Mapping[str, tuple[Grid, int]],
+    floor: int,
+    pooled_rows: int,
+) -> list[NDArray[np.float64]]:
+    """The bins of numeric columns under a floor. `grids` has each one's candidates and most bins.
+
+    Gives: each owner, at each step of the `Search`, its terms of that step's questions.
+    Learns: each owner, the two answers for each cell, and none of the sums. A dealer without a
+    table learns nothing: for its sake every step is taken, and is padded to one size.
+    """
+    if not grids:
+        return []
+    searches = [Search([dataset.ranks(name)], *grid, floor) for name, grid in grids.items()]
+    most_bins = max(bins for _, bins in grids.values())
+    bits = (3 * most_bins * pooled_rows + 2 * floor).bit_length()
+    is_padded = not engine.computers <= set(engine.owners)
+    most_cells = sum(search.cells_a_step for search in searches)
+
+    def decide(asked: Questions) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        cells = asked.amounts.shape[-1]
+        excesses = asked.amounts - asked.least if engine.is_first else asked.amounts
+        own = np.concatenate([asked.groups.reshape(6, cells), excesses])
+        if is_padded:
+            own = np.pad(own, [(0, 0), (0, most_cells - cells)])
+        sums = engine.pool(words(own))
+        answers = [XorShares.zeros(own.shape[-1], word=np.uint8)] * 2
+        if engine.computes:
+            answers = list(_decide_on_shares(engine, sums, floor, bits))
+        are_entered, are_cuts = reveal(
+            engine, catalogue.horizontal.QUANTILES, engine.owners, *answers
+        )
+        return are_entered[:cells].astype(np.bool_), are_cuts[:cells].astype(np.bool_)
+
+    steps = run_searches(searches, decide)
+    if is_padded:
+        for _ in range(steps, STEPS):
+            decide(Questions.none())
+    return [search.edges for search in searches]
+
+
+@computation
+def _decide_on_shares(
+    engine: Engine, sums: Shares, floor: int, bits: int
+) -> tuple[XorShares, XorShares]:
+    """As `decide_in_the_clear`. `sums` has the six terms of the groups, and the two excesses."""
+    (keeps, _), is_short = engine.side_by_side(
+        lambda: floor_bits(engine, sums[:6].reshape(2, 3, -1), floor),
+        lambda: engine.is_negative(sums[6:], bits),
+    )
+    cell, lower, upper = keeps
+    is_entered = engine.all_of([cell, *engine.negated(is_short)])
+    return is_entered, engine.all_of([is_entered, lower, upper])

@@ -36,9 +36,9 @@ from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import ConfigError, DataError
-from ppdt_core.learning.boosting.bins import spread_feature
 from ppdt_core.learning.boosting.setup import monotone_among, no_order, require_monotone_columns
 from ppdt_core.learning.options import Match, TrainingOptions
+from ppdt_core.learning.pooled_schema import rare_class_refusal, rare_classes
 from ppdt_core.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_ROWS
 from ppdt_core.model.schema import Schema, bin_numbers
 from ppdt_core.tables.row_ids import row_ids
@@ -55,7 +55,7 @@ from ppdt_party.mpc.sharing.reveal import reveal_whether_equal
 from ppdt_party.mpc.sharing.shares import Residues
 from ppdt_party.mpc.sharing.votes import anyone_objects
 from ppdt_party.oversight.roster import Roster
-from ppdt_party.site.bins import coarse_feature
+from ppdt_party.site.bins import coarse_feature, common_categories
 from ppdt_party.site.dataset import Dataset
 
 log = logging.getLogger(__name__)
@@ -175,8 +175,8 @@ def align_and_bin(
     Gives and learns: as the `matcher`. Parties that have the class also learn whether they agree.
     `allow` is given the number of common rows before anyone learns which, and raises to refuse.
 
-    Open matching comes first, and the bins are those of the common rows. Hidden matching comes
-    last, because the bin numbers must go through it together with the IDs.
+    Open matching comes first, and without a floor the bins are those of the common rows. Hidden
+    matching comes last, because the bin numbers must go through it together with the IDs.
     """
     link, roster = matcher.link, matcher.roster
     if options.match is Match.HIDDEN and not matcher.sets_are_equal(whole):
@@ -205,10 +205,10 @@ def _binned(
     they compare only their lists of classes here, and `require_same_classes` does the rest later.
     """
     table = whole.at(aligned)
-    if options.boost:
-        features = tuple(spread_feature(c, options.max_bins) for c in table.features)
-    else:
-        features = tuple(coarse_feature(c, options.max_bins, min_bin_size) for c in table.features)
+    has_floor = options.min_branch > 1
+    # Under a floor, no bin may depend on which of this party's records the others have.
+    binned = whole if has_floor else table
+    features = tuple(coarse_feature(column, options, min_bin_size) for column in binned.features)
     if crowded := [each.name for each in features if each.bins > MAX_CATEGORIES]:
         log.error("Too many categories in %r.", crowded)
         raise DataError(
@@ -222,24 +222,34 @@ def _binned(
     if label is None:
         return OwnColumns(whole, aligned, Schema(features, "", ()), bins, None)
 
-    names = () if options.is_regression else label.values
     if not label.values:
         raise DataError(
             "None of the common records has a class.",
             fix=f"Check table.label and table.missing in {link.me}'s party.yaml.",
             shareable=True,
         )
-    targets = target_columns(table, options)
-    digest = hashlib.sha256(
-        json.dumps([names, targets.weight_exponent, targets.outcome_exponent]).encode()
-    )
+    if has_floor and whole.label:
+        label = replace(whole.label, codes=whole.label.codes[aligned])
+    names = () if options.is_regression else label.values
+    if rare := rare_classes(whole, options):
+        log.error("Fewer than %d rows have the classes %r.", options.min_branch, rare[:5])
+    targets = target_columns(replace(table, label=label), options)
+    # The parties with the class stop together, so that the error does not show whose is rare.
+    agreed = [names, targets.weight_exponent, targets.outcome_exponent, bool(rare)]
+    digest = hashlib.sha256(json.dumps(agreed).encode())
     if by_record:
         digest.update(np.stack(targets.columns).tobytes())
     if not all_equal(
         link, roster.class_parties, digest.digest(), catalogue.vertical.CLASS_AGREEMENT
     ):
-        what = "on some record" if by_record else "on the classes that their whole tables have"
-        raise _disagreement(roster.class_parties, what)
+        what = ["on some record"] if by_record else []
+        if has_floor or not by_record:
+            what.append("on the classes that their whole tables have")
+        if has_floor:
+            what.append(f"on which of those have {options.min_branch:,} rows, the floor")
+        raise _disagreement(roster.class_parties, ", or ".join(what))
+    if rare:
+        raise rare_class_refusal(options.min_branch)
     return OwnColumns(whole, aligned, Schema(features, label.name, names), bins, targets)
 
 
@@ -265,21 +275,22 @@ def _disagreement(parties: Sequence[str], what: str) -> DataError:
 
 
 def union_of_values(link: Link, roster: Roster, dataset: Dataset, name: str) -> list[str]:
-    """Every value of one column, at the parties that have it."""
+    """The values of one column, at the parties that have it. Each must keep the floor there."""
     own: Sequence[str] = []
     for column in (*dataset.features, dataset.label):
         if column and column_key(column.name) == column_key(name):
-            own = dataset.categories(name)
+            own = common_categories(dataset, name, roster.floor)
             if column.kind in (Kind.NUMERIC, Kind.DATE):
                 # MAX_ROWS is past a union's own limit, so the union refuses rather than loses any.
-                numbers = dataset.distinct_numbers(name, MAX_ROWS).tolist()
+                numbers = dataset.distinct_numbers(name, MAX_ROWS, roster.floor).tolist()
                 own = [ordered_text(each, dates=column.kind is Kind.DATE) for each in numbers]
     union = union_of(
         link, roster.owners, [each.encode() for each in own], catalogue.vertical.UNION_VALUES
     )
     if not union:
+        common = f" that {roster.floor:,} of its rows share" if roster.floor > 1 else ""
         raise ConfigError(
-            f"No party has values in a column {name!r}.",
+            f"No party has values in a column {name!r}{common}.",
             fix="Check its spelling with a steward.",
             shareable=True,
         )

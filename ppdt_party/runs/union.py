@@ -1,4 +1,4 @@
-"""The script of a union: the miner learns every value that one column has at any party."""
+"""The script of a union: the miner learns the values of one column that keep the floor."""
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.rpcs import Rpc
@@ -25,7 +25,7 @@ def union(me: Participant) -> Script[None]:
     def pool_values() -> list[str]:
         assert dataset
         if engine:
-            return union_of_column(engine, dataset, me.job.column)
+            return union_of_column(engine, dataset, me.job.column, roster.floor)
         return union_of_values(me.link, roster, dataset, me.job.column)
 
     values = me.among_owners(engine, pool_values)

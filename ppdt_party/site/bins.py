@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,23 +10,32 @@ from numpy.typing import NDArray
 from ppdt_core.errors import DataError
 from ppdt_core.learning.boosting.bins import spread_edges
 from ppdt_core.learning.options import TrainingOptions
-from ppdt_core.model.schema import Feature, NumericFeature, bin_numbers, feature_of
+from ppdt_core.learning.pooled_schema import feature_for
+from ppdt_core.learning.round_cuts import Ranks, round_edges
+from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature, bin_numbers
 from ppdt_core.tables.table import MISSING, Column, Kind, NumericColumn
 from ppdt_party.site.dataset import Dataset, Heading
 
 log = logging.getLogger(__name__)
 
 Values = NDArray[np.float64]
-Ranks = Callable[[Values], NDArray[np.intp]]  # how many known values are below each number
 Vote = Callable[[NDArray[np.int64]], NDArray[np.bool_]]
 
 _SIGN = np.uint64(1 << 63)
 
 
-def coarse_feature(column: Column, max_bins: int, min_bin_size: int) -> Feature:
+def common_categories(dataset: Dataset, column: str, floor: int) -> Sequence[str]:
+    """Those that at least `floor` rows have, and which this party may therefore name."""
+    categories = dataset.categories(column)
+    if floor == 1 or not categories:
+        return categories
+    return list(compress(categories, dataset.rows_by_category(column) >= floor))
+
+
+def coarse_feature(column: Column, options: TrainingOptions, min_bin_size: int) -> Feature:
     """A column's bins. Numeric ones are merged upwards until each has `min_bin_size` rows."""
-    feature = feature_of(column, max_bins)
-    if min_bin_size == 1 or not isinstance(feature, NumericFeature):
+    feature = feature_for(column, options)
+    if min_bin_size <= options.min_branch or not isinstance(feature, NumericFeature):
         return feature
     sizes = np.bincount(bin_numbers(column, feature), minlength=feature.bins + 1)[:-1]
     kept, gathered, left = [], 0, int(sizes.sum())
@@ -38,12 +48,25 @@ def coarse_feature(column: Column, max_bins: int, min_bin_size: int) -> Feature:
     return NumericFeature(feature.name, feature.edges[kept], binned, feature.dates)
 
 
-def own_bins(dataset: Dataset, column: Heading, options: TrainingOptions) -> NumericFeature:
+def own_feature(dataset: Dataset, column: Heading, options: TrainingOptions) -> Feature:
     """The bins that the plain trainer would give a column, found without its rows."""
+    if column.kind in (Kind.NUMERIC, Kind.DATE):
+        return own_bins(dataset, column, options)
+    categories = common_categories(dataset, column.name, options.min_branch)
+    return NominalFeature(column.name, tuple(categories))
+
+
+def own_bins(dataset: Dataset, column: Heading, options: TrainingOptions) -> NumericFeature:
+    """As `own_feature`, for a numeric column."""
+    dates = column.kind is Kind.DATE
+    if options.min_branch > 1:
+        ranks = [dataset.ranks(column.name)]
+        edges = round_edges(ranks, options.max_bins, options.min_branch, dates=dates)
+        return NumericFeature(column.name, edges, True, dates)
     edges = dataset.distinct_numbers(column.name, options.max_bins + 1)
     if binned := len(edges) > options.max_bins:
         (edges,) = quantiles(dataset, [column.name], options, lambda excess: excess > 0)
-    return NumericFeature(column.name, edges, binned, column.kind is Kind.DATE)
+    return NumericFeature(column.name, edges, binned, dates)
 
 
 def quantiles(

@@ -144,8 +144,8 @@ class Dataset(ABC):
     def rows_by_category(self, column: str) -> NDArray[np.int64]: ...
 
     @abstractmethod
-    def distinct_numbers(self, column: str, most: int) -> NDArray[np.float64]:
-        """Ascending."""
+    def distinct_numbers(self, column: str, most: int, floor: int = 1) -> NDArray[np.float64]:
+        """Ascending, and only those that at least `floor` rows have."""
 
     @abstractmethod
     def ranks(self, column: str) -> Callable[[NDArray[np.float64]], NDArray[np.intp]]:

@@ -11,6 +11,7 @@ from ppdt_core.learning.boosting.arithmetic import Arithmetic
 from ppdt_core.learning.boosting.rows import RowsInMemory
 from ppdt_core.learning.nodes import Split
 from ppdt_core.learning.options import Partition, TrainingOptions
+from ppdt_core.learning.pooled_schema import ranks_among
 from ppdt_core.learning.sampling import Dice, Keys
 from ppdt_core.metrics.folds import cross_validate, tally_rows
 from ppdt_core.metrics.tally import AnyTally
@@ -25,7 +26,6 @@ from ppdt_core.tables.table import (
     NumericColumn,
     Table,
     column_key,
-    distinct_numbers,
 )
 from ppdt_party.site.dataset import Dataset, FoldChoice, WeightArray
 from ppdt_party.site.describe import describe_table
@@ -51,8 +51,10 @@ class LoadedTable(Dataset):
     def describe(self, partition: Partition | None) -> str:
         return describe_table(self.outline, partition)
 
-    def distinct_numbers(self, column: str, most: int) -> NDArray[np.float64]:
-        return distinct_numbers(self._numeric(column))[:most]
+    def distinct_numbers(self, column: str, most: int, floor: int = 1) -> NDArray[np.float64]:
+        numbers = self._numeric(column).numbers
+        distinct, rows = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+        return distinct[rows >= floor][:most]
 
     def missing_cells(self, column: str) -> int:
         found = self._column(column)
@@ -62,9 +64,7 @@ class LoadedTable(Dataset):
         return int(np.count_nonzero(is_missing))
 
     def ranks(self, column: str) -> Callable[[NDArray[np.float64]], NDArray[np.intp]]:
-        numbers = self._numeric(column).numbers
-        known = np.sort(numbers[~np.isnan(numbers)])
-        return lambda probes: np.searchsorted(known, probes)
+        return ranks_among(self._numeric(column).numbers)
 
     def scored_rows(
         self,

@@ -13,7 +13,6 @@ from ppdt_core.learning.boosting.arithmetic import (
     outcome_exponent_for,
     weight_exponent_for,
 )
-from ppdt_core.learning.boosting.bins import spread_feature
 from ppdt_core.learning.boosting.candidates import TwoWay, candidates_for
 from ppdt_core.learning.boosting.floor import rare_class, too_few_to_train
 from ppdt_core.learning.boosting.formulas import Numbers
@@ -28,6 +27,7 @@ from ppdt_core.learning.boosting.trees import named_test, scales_of
 from ppdt_core.learning.floor import floor_terms, keeps_floor
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.plain import require_trainable
+from ppdt_core.learning.pooled_schema import schema_of
 from ppdt_core.learning.sampling import Dice, sampling_keys
 from ppdt_core.model.forest import Forest, TreeNode
 from ppdt_core.model.schema import NumericFeature, Schema, bin_numbers
@@ -50,18 +50,20 @@ def boost(
 
     With a seed, whether a row is sampled goes by its ID: one of `ids`, or else the table's own.
 
-    With `common_rows`, only those are trained on, and the bins and scales are still the whole
-    table's. That is what hidden matching does. A row that `is_held_out` by a validation also counts
-    towards the table's size, and weighs nothing.
+    With `common_rows`, or else the table's own, only those are trained on, and the bins and scales
+    are still the whole table's. That is what hidden matching does. A row among them that
+    `is_held_out` by a validation also counts towards the table's size, and weighs nothing.
     """
     label = require_trainable(table, options)
-    features = tuple(spread_feature(column, options.max_bins) for column in table.features)
-    schema = Schema(features, label.name, () if options.is_regression else label.values)
+    schema = schema_of(table, label, options)
+    features = schema.features
     heaviest = targets.weight_bound(table, options.min_branch)
     weight_exponent = None if heaviest is None else weight_exponent_for(heaviest)
     exponent = 0
     if options.is_regression:
         exponent = outcome_exponent_for(targets.outcome_bound(table, options.min_branch))
+    if common_rows is None and table.common_rows is not None:
+        common_rows, ids = table.common_rows, ids or row_ids(table, table.common_rows)
     if common_rows is not None:
         table = table.at(common_rows)
     arithmetic = arithmetic_for(options, table.rows, len(schema.classes), weight_exponent)

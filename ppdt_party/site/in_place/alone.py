@@ -18,9 +18,8 @@ from ppdt_core.limits import MAX_COUNTS_PER_NODE
 from ppdt_core.metrics.folds import require_training_rows
 from ppdt_core.metrics.tally import AnyTally, new_tallies
 from ppdt_core.model.forest import Forest
-from ppdt_core.model.schema import Feature, NominalFeature, Schema
-from ppdt_core.tables.table import Kind
-from ppdt_party.site.bins import own_bins
+from ppdt_core.model.schema import Schema
+from ppdt_party.site.bins import own_feature
 from ppdt_party.site.dataset import Dataset, FoldChoice
 
 
@@ -34,12 +33,7 @@ def cross_validate_counts(
 ) -> list[AnyTally]:
     """As `cross_validate`, but only the whole model is tallied."""
     assert dataset.label is not None
-    features: list[Feature] = [
-        own_bins(dataset, column, options)
-        if column.kind in (Kind.NUMERIC, Kind.DATE)
-        else NominalFeature(column.name, tuple(dataset.categories(column.name)))
-        for column in dataset.features
-    ]
+    features = [own_feature(dataset, column, options) for column in dataset.features]
     label = dataset.label.name
     classes = () if options.is_regression else tuple(dataset.categories(label))
     schema = Schema(tuple(features), label, classes)

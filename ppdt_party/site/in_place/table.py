@@ -105,16 +105,19 @@ class InPlaceTable(Dataset):
         size = f"{self.rows:,} rows, in place in {self.db.engine}"
         return describe_table(self.outline, partition, size, self._content)
 
-    def distinct_numbers(self, column: str, most: int) -> NDArray[np.float64]:
+    def distinct_numbers(self, column: str, most: int, floor: int = 1) -> NDArray[np.float64]:
         if isinstance((found := self._column(column)).outline, NominalColumn):
             return np.zeros(0)
         if found.is_listed:
-            return found.histogram()[0][:most]
+            numbers, rows = found.histogram()
+            return numbers[rows >= floor][:most]
         # Any will do if there are more, and the outline has some without a query.
-        if len(some := distinct_numbers(found.outline)) >= most:
+        if floor == 1 and len(some := distinct_numbers(found.outline)) >= most:
             return some[:most]
         query = self.db.sql(
-            "SELECT DISTINCT x FROM _numbers WHERE x IS NOT NULL LIMIT _most",
+            "SELECT x FROM _numbers WHERE x IS NOT NULL GROUP BY x HAVING COUNT(*) >= _least "
+            "LIMIT _most",
+            least=floor,
             numbers=select(self.db, {"x": Term.number(found)}),
             most=most,
         )
@@ -201,11 +204,13 @@ class InPlaceTable(Dataset):
     def table(self, options: TrainingOptions | None = None) -> Table:
         self._require_few_rows()
         bins = {}
+        # Round cuts depend on where the rows lie within each bin, so a floor needs the numbers.
+        has_floor = options is not None and options.min_branch > 1
         for heading in self.features:
             column = self._column(heading.name)
             if isinstance(tested := self._tested.get(column_key(heading.name)), NumericFeature):
                 bins[column] = tested
-            elif not column.is_listed:
+            elif not (column.is_listed or has_floor):
                 bins[column] = own_bins(
                     self, heading, options or TrainingOptions(max_bins=MAX_BINS)
                 )

@@ -123,8 +123,8 @@ def test_a_pass_equals_one_ring_for_each_count_and_no_tag_recurs():
 
 def test_small_bins_are_merged():
     column = NumericColumn("x", np.array([1, 2, 2, 3, 4, 4, 4, 4, 5, 6, 7, 8], float))
-    assert coarse_feature(column, 255, 3).edges.tolist() == [2, 4, 8]
-    assert coarse_feature(column, 255, 50).edges.tolist() == [8]
+    assert coarse_feature(column, TrainingOptions(), 3).edges.tolist() == [2, 4, 8]
+    assert coarse_feature(column, TrainingOptions(), 50).edges.tolist() == [8]
     policy = Policy.allowing_everything("miner").model_copy(update={"min_bin_size": 5})
     federation = Federation(by_columns(WEATHER, 2), "vertical", dealer=False, policy=policy)
     federation.train(COMMUTATIVE)
