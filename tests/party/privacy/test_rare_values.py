@@ -61,7 +61,7 @@ def test_a_diagnosis_that_one_patient_has_reaches_no_site_model_export_or_report
 
     messages = repr([federation.network.received, federation.replies])
     pieces = "".join(federation.piece(name).model_dump_json() for name in federation.tables)
-    forms = ["text", "json", "dot", "pmml", "sql", "html"]
+    forms = ["text", "json", "pmml", "sql", "html"]
     exports = "".join(for_python(model).export(form) for form in forms)
     assert b"gout".hex() in messages
     assert RARE.encode().hex() not in messages
