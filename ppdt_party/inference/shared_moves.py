@@ -52,7 +52,7 @@ class SharedMoves:
         counted = explained[self._adds_to]
         by_test = _moves_at_tests(engine, self._model.shapes, outcomes, counted, self._changes)
         by_column = by_test[np.argsort(columns, kind="stable")].group_sums(np.bincount(columns))
-        keys = _largest(engine, by_column).transpose()
+        keys = _largest_moves(engine, by_column).transpose()
         return list(map(int, reveal_to_miner(engine, catalogue.boosting.REASONS, keys).flat))
 
 
@@ -150,7 +150,7 @@ def _moves_at_tests(
 
 
 @computation
-def _largest(engine: Engine, moved: Shares) -> Shares:
+def _largest_moves(engine: Engine, moved: Shares) -> Shares:
     """As `moves.largest`, transposed. No two keys of a record are equal."""
     negative = engine.is_negative(moved, moves.KEY_BITS)
     below_zero, sign = keep_numbers(engine, negative, moved, engine.constant(1))

@@ -317,6 +317,7 @@ def computation(
     It must open nothing, and its calls must depend only on the shapes of its shares and arrays
     and on its other arguments. Any party that computes may be told those.
     """
+    assert function.__qualname__ not in COMPUTATIONS, "a dealer finds a computation by its name"
     COMPUTATIONS[function.__qualname__] = function
 
     @wraps(function)
