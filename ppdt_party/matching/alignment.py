@@ -84,17 +84,21 @@ class Matcher:
         self._require_allowed_size(size, table)
         return Common(size, index.rows, common)
 
-    def hide(self, table: Table, columns: Sequence[NDArray[np.uint16]]) -> Slots:
+    def hide(
+        self, table: Table, columns: Sequence[NDArray[np.uint16]], *, pads: bool = True
+    ) -> Slots:
         """Match the records without telling anyone which they are.
 
         Gives: each owner, its IDs and its `columns`, which are in the table's order.
-        Learns: each owner, everyone's number of columns and rounded number of IDs, and the number
-        of common IDs.
+        Learns: each owner, everyone's numbers of IDs and columns, and the number of common IDs.
+        If it `pads`, each party's number of IDs is rounded up.
         """
         assert self.engine is not None  # The options allow hidden matching only under `shares`.
         index = index_of(self.link.me, table)
         own = [column[index.rows] for column in columns]
-        slots = Slots(self.engine, self._seed, index.ids, own, self.progress, self._require_memory)
+        slots = Slots(
+            self.engine, self._seed, index.ids, own, self.progress, self._require_memory, pads=pads
+        )
         self._require_allowed_size(slots.size, table)
         require_some(slots.size)
         return slots

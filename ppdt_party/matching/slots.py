@@ -82,11 +82,16 @@ class Slots:
         columns: Sequence[NDArray[np.uint16]],
         progress: Progress,
         allow: Callable[[Mapping[str, SetSize]], None] = lambda _: None,
+        *,
+        pads: bool = True,
     ) -> None:
-        """`allow` is given every owner's sizes before any other work, and raises to refuse."""
+        """`allow` is given every owner's sizes before any other work, and raises to refuse.
+
+        Unless it `pads`, the owners learn each other's exact numbers of IDs.
+        """
         self._engine = engine
         link = engine.link
-        own = SetSize(padded_size(len(ids)), len(columns))
+        own = SetSize(padded_size(len(ids)) if pads else len(ids), len(columns))
         row = link.applicable(catalogue.matching.ID_COUNTS, catalogue.matching.OVERLAP_SIZES)
         self._sets = link.tell_each_other(engine.owners, row, own, SetSize)
         allow(self._sets)
@@ -114,7 +119,10 @@ class Slots:
 
     @property
     def rows_in_all(self) -> int:
-        """The common records, plus each party's other records as if no two parties shared any."""
+        """The common records, plus each party's other records as if no two parties shared any.
+
+        Any padding counts as records.
+        """
         return self.size + sum(each.ids - self.size for each in self._sets.values())
 
     def members(self) -> NDArray[np.bool_]:

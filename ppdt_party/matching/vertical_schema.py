@@ -182,7 +182,9 @@ def align_and_bin(
     if options.match is Match.HIDDEN and not matcher.sets_are_equal(whole):
         own = _binned(link, roster, whole, np.arange(whole.rows), options, min_bin_size)
         columns = own.bins if own.targets is None else [*own.bins, *own.targets.columns]
-        return replace(own, hidden=matcher.hide(whole, columns))
+        # Without a floor one tree is J48's, whose rule for many categories needs the exact rows.
+        pads = options.has_floor or bool(options.boost)
+        return replace(own, hidden=matcher.hide(whole, columns, pads=pads))
     common = matcher.count(whole)
     require_some(common.size)
     allow(common.size)

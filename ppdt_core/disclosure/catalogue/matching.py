@@ -36,8 +36,9 @@ ID_COUNTS = Disclosure(
     topic=Topic.ID_SETS,
     audience=Audience.DATA_PARTIES,
     meaning=(
-        "whether the sets of IDs are the same, each party's number of IDs rounded up, and how many "
-        "all have in common, even if a party then refuses"
+        "whether the sets of IDs are the same, each party's number of IDs (rounded up, except to "
+        "train one tree in hiding without a floor), and how many all have in common, even if a "
+        "party then refuses"
     ),
     plain=ID_SETS_ON_RING.plain,
     gravity=Gravity.GROUPS,

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.tables.table import Table
 from ppdt_party.matching.slots import SetSize, padded_size
 from ppdt_party.mpc.dealer.engine import DealerEngine
 from ppdt_party.mpc.link import Link
@@ -69,13 +71,17 @@ def requests_of(monkeypatch, federation, options):
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, pytest.param({"boost": 1, "max_depth": 1}, marks=pytest.mark.slow)],
-    ids=["one tree", "boosted"],
+    [
+        {},
+        pytest.param({"min_branch": 1}, marks=pytest.mark.slow),
+        pytest.param({"boost": 1, "max_depth": 1}, marks=pytest.mark.slow),
+    ],
+    ids=["one tree", "no floor", "boosted"],
 )
 def test_two_hidden_matchings_of_the_same_sizes_send_the_dealer_the_same(monkeypatch, settings):
-    options = TrainingOptions(match="hidden", min_branch=5, **settings)
+    options = TrainingOptions(**{"match": "hidden", "min_branch": 5} | settings)
     # One tree's holders may know each node's number of rows, so there the cut must not differ.
-    worlds = world((3, 40), mirrored=False), world((150, 1), mirrored=bool(settings))
+    worlds = world((3, 40), mirrored=False), world((150, 1), mirrored="boost" in settings)
 
     first, second = (requests_of(monkeypatch, each, options) for each in worlds)
 
@@ -93,6 +99,23 @@ def test_an_owner_tells_only_a_round_number_of_ids(monkeypatch):
 
     assert federation.step(Rpc.INTERSECTION_SIZE).sizes.rows == COMMON
     assert {each.ids for each in told if isinstance(each, SetSize)} == {256, 512}
+
+
+@pytest.mark.slow
+def test_padding_does_not_count_as_rows_in_j48s_rule_for_many_categories():
+    """Nine categories are many for twenty rows, and would not be for a padded table."""
+    rows = [
+        (f"a{k % 9}", f"b{k % 9 < 4 or k == 4}", "yes" if k % 9 < 4 else "no") for k in range(20)
+    ]
+    table = table_from(["a", "b", "class"], rows)
+    first = with_ids(Table(20, table.features[:1], None), list(map(str, range(20))))
+    second = replace(table, features=table.features[1:]).at(np.arange(21) % 20)
+    federation = Federation([first, with_ids(second, list(map(str, range(21))))], "vertical")
+    options = TrainingOptions(match="hidden", pruning="none")
+
+    found = next(federation.train(options).tests())
+
+    assert found.column == next(plain.train(table, options).tests()).column == "b"
 
 
 def test_rounding_adds_little_to_a_large_set():
