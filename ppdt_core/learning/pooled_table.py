@@ -107,7 +107,8 @@ def _stacked_categories(parts: Sequence[NominalColumn]) -> NominalColumn:
 def _joined(tables: Sequence[Table], options: TrainingOptions) -> Table:
     """Vertical tables: the common records, and then any others that a secure run's bins rest on.
 
-    Each of those others has a row of its own, without a class or the other parties' columns.
+    Each of those others has a row of its own, without the other parties' columns. It has a label
+    only where boosting needs that for its scales, and then `common_rows` keeps it out of training.
     """
     _require_vertical_columns(tables)
     indexes = [_rows_by_id(table, number) for number, table in enumerate(tables, start=1)]
@@ -140,11 +141,11 @@ def _joined(tables: Sequence[Table], options: TrainingOptions) -> Table:
     assert table.label is not None
     only_common = np.where(np.arange(size) < len(ids), source, MISSING)
     # Only hidden matching takes the scales of the outcome and the weights from the whole table.
-    scaled = source if is_hidden else only_common
+    scaled = source if is_hidden and options.boost else only_common
     return Table(
         size,
         tuple(features),
-        replace(table.label, codes=np.append(table.label.codes, np.int32(MISSING))[only_common]),
+        replace(table.label, codes=np.append(table.label.codes, np.int32(MISSING))[scaled]),
         ids=(_id_column([*ids, *[""] * (size - len(ids))]),),
         outcome=table.outcome and _placed_numbers(table.outcome, scaled, np.nan),
         weights=table.weights and _placed_numbers(table.weights, scaled, 0),

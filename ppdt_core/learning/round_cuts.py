@@ -28,8 +28,8 @@ from numpy.typing import NDArray
 
 from ppdt_core.learning.floor import floor_terms, keeps_floor
 
-# The number of steps, and each column's number of cells in one, are bounded in advance. A dealer
-# that has no table can then be asked for the same work whatever the values are.
+# The number of steps, and each column's number of cells in one, are bounded in advance. A
+# secure run can then do the same work whatever the values are.
 STEPS = 48
 _STEPS_TO_ASK_EVERY_BIN = 6
 _LEAST_CELLS_A_STEP = 8

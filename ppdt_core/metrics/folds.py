@@ -52,13 +52,14 @@ def cross_validate(
     label = plain.require_trainable(table, options)
     drawn = Dice(keys, table.rows, () if seed is None else row_ids(table)).folds(folds)
     tallies = new_tallies(0 if options.is_regression else len(label.values), options.boost)
+    common = np.arange(table.rows) if table.common_rows is None else table.common_rows
+    is_common = np.isin(np.arange(table.rows), common)
     for fold in range(folds):
         between()
-        is_held_out = drawn == fold
-        require_training_rows(int((is_counted(table) & ~is_held_out).sum()))
+        is_held_out = is_common & (drawn == fold)
+        require_training_rows(int((is_counted(table) & is_common & ~is_held_out).sum()))
         if options.boost:
-            held = is_held_out if table.common_rows is None else is_held_out[table.common_rows]
-            model = boost(table, options, seed, fold=fold, is_held_out=held)
+            model = boost(table, options, seed, fold=fold, is_held_out=is_held_out[common])
         else:
             blanked = replace(label, codes=np.where(is_held_out, MISSING, label.codes))
             model = plain.train(replace(table, label=blanked), options)

@@ -1,6 +1,7 @@
 """Cutting one pooled table into the parties' tables."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -45,6 +46,16 @@ def cut(
             f"{len(rows):,} rows are too few for {parties} parties.", fix="Lower --parties."
         )
     return [replace(whole, rows=block) for block in np.array_split(rows, parties)]
+
+
+def party_of_each(parts: Sequence[Part], rows: NDArray[np.intp]) -> NDArray[np.uint8] | None:
+    """`Table.parties` for the ascending `rows` that were cut up. Vertical parts have them all."""
+    if len(parts[0].rows) == len(rows):
+        return None
+    parties = np.zeros(len(rows), np.uint8)
+    for number, part in enumerate(parts):
+        parties[np.searchsorted(rows, part.rows)] = number
+    return parties
 
 
 def _by_columns(whole: Part, parties: int) -> list[Part]:

@@ -13,17 +13,17 @@ from ppdt_core.errors import ConfigError
 from ppdt_core.exports.render import as_json
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions, with_changes
+from ppdt_core.learning.pooled_schema import feature_for
 from ppdt_core.limits import MAX_BINS
 from ppdt_core.metrics.evaluation import Evaluation, aligned, shown, shown_amount
 from ppdt_core.metrics.folds import for_going_alone, known_classes, tally_rows, train_in_the_clear
 from ppdt_core.metrics.tally import ErrorTally, Sums, Tally
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.prediction import probabilities
-from ppdt_core.model.schema import NumericFeature, feature_of
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Table
 from ppdt_core.text import printable
-from ppdt_miner.rehearsal.cutting import Part
+from ppdt_miner.rehearsal.cutting import Part, party_of_each
 
 Rows = NDArray[np.intp]
 
@@ -93,7 +93,7 @@ def compare_trees(
 ) -> Comparison:
     """`joint` is the model as JSON. A party alone is given the class, even if it lacks it."""
     rows = np.setdiff1d(np.arange(table.rows), held_out)
-    training, test = table.at(rows), table.at(held_out)
+    training, test = replace(table.at(rows), parties=party_of_each(parts, rows)), table.at(held_out)
     # One tree is measured against J48's. Boosting has no such standard, so it keeps its options.
     exact = with_changes(options, {} if options.boost else {"max_bins": MAX_BINS, "min_branch": 1})
     pooled, alone = train_in_the_clear(training, exact, seed, row_ids(table, rows)), {}
@@ -105,6 +105,8 @@ def compare_trees(
         if own.features and own.label and len(own.label.values) >= least_values:
             ids = row_ids(table, part.rows)
             its_options = for_going_alone(exact, (column.name for column in own.features))
+            # A floor protects a party from the others, and this model is the party's own.
+            its_options = with_changes(its_options, {"min_branch": 1})
             found = _evaluated(
                 train_in_the_clear(own, its_options, seed, ids), test, evaluation.classes
             )
@@ -147,8 +149,12 @@ def _differences(
     if not same_tree(as_json(floored), as_json(pooled)):
         reasons.append(f"the floor of {options.min_branch} rows a branch")
     if not same_tree(as_json(binned), as_json(floored)):
-        features = (feature_of(column, options.max_bins) for column in training.features)
-        names = [f.name for f in features if isinstance(f, NumericFeature) and f.binned]
+        names = [
+            column.name
+            for column in training.features
+            if feature_for(column, options, training.parties).bins
+            < feature_for(column, unbinned, training.parties).bins
+        ]
         listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
         reasons.append(f"binning (--max-bins {options.max_bins}) of {listed}")
     if not same_tree(joint, as_json(binned)):

@@ -113,23 +113,23 @@ def floored_edges(
     """The bins of numeric columns under a floor. `grids` has each one's candidates and most bins.
 
     Gives: each owner, at each step of the `Search`, its terms of that step's questions.
-    Learns: each owner, the two answers for each cell, and none of the sums. A dealer without a
-    table learns nothing: for its sake every step is taken, and is padded to one size.
+    Learns: each owner, the two answers for each cell, and none of the sums.
+
+    Every step is taken, and is padded to one size. Otherwise the dealer's work and the traffic
+    would show how large the values are.
     """
     if not grids:
         return []
     searches = [Search([dataset.ranks(name)], *grid, floor) for name, grid in grids.items()]
     most_bins = max(bins for _, bins in grids.values())
     bits = (3 * most_bins * pooled_rows + 2 * floor).bit_length()
-    is_padded = not engine.computers <= set(engine.owners)
     most_cells = sum(search.cells_a_step for search in searches)
 
     def decide(asked: Questions) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         cells = asked.amounts.shape[-1]
         excesses = asked.amounts - asked.least if engine.is_first else asked.amounts
         own = np.concatenate([asked.groups.reshape(6, cells), excesses])
-        if is_padded:
-            own = np.pad(own, [(0, 0), (0, most_cells - cells)])
+        own = np.pad(own, [(0, 0), (0, most_cells - cells)])
         sums = engine.pool(words(own))
         answers = [XorShares.zeros(own.shape[-1], word=np.uint8)] * 2
         if engine.computes:
@@ -139,10 +139,8 @@ def floored_edges(
         )
         return are_entered[:cells].astype(np.bool_), are_cuts[:cells].astype(np.bool_)
 
-    steps = run_searches(searches, decide)
-    if is_padded:
-        for _ in range(steps, STEPS):
-            decide(Questions.none())
+    for _ in range(run_searches(searches, decide), STEPS):
+        decide(Questions.none())
     return [search.edges for search in searches]
 
 

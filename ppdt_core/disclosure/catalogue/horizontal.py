@@ -19,7 +19,7 @@ UNION_SIZES = Disclosure(
     topic=Topic.UNION_SIZES,
     audience=Audience.DATA_PARTIES,
     meaning=(
-        "for each column, the largest set of values and the longest value that any party has, "
+        "for each column, the largest set of values and the longest value that any party pools, "
         "rounded up to a power of two, and whether there are more values than the limit"
     ),
     plain="the rough sizes of the others' lists of columns or values",
@@ -46,13 +46,14 @@ VALUES = Disclosure(
     topic=Topic.VALUES,
     audience=Audience.DATA_PARTIES,
     meaning=(
-        "the pooled classes, categories and numeric values (real records' values), but not who "
-        "has each, unless the topology declares them"
+        "the pooled classes and categories, but not who has each. Under a floor, only those that "
+        "so many rows of one party have, and which declared classes are such. Without a floor, "
+        "also the numeric values (real records' values), unless the topology declares cuts"
     ),
     plain=(
-        "the values that occur in each column, even one person's rare diagnosis or exact income, "
-        "but not whose they are (for a column of many numbers, evenly spread ones; for a column "
-        "whose values the analyst lists beforehand, none)"
+        "the categories that several people at one site share, and round numbers that divide each "
+        "numeric column into groups (without a floor: every value, even one person's rare "
+        "diagnosis or exact income), but not whose they are"
     ),
     gravity=Gravity.RECORDS,
     when=When(Purpose.TRAIN, Purpose.UNION, partition=Partition.HORIZONTAL),
@@ -62,7 +63,11 @@ QUANTILES = Disclosure(
     number=17,
     topic=Topic.QUANTILES,
     audience=Audience.DATA_PARTIES,
-    meaning="for a column with more than max_bins values, only the value at each quantile",
+    meaning=(
+        "under a floor, each numeric column's round or declared cuts, and for a bin that could not "
+        "be divided, a round range within it whose rows keep the floor. Without a floor, the "
+        "value at each quantile of a column with more than max_bins values"
+    ),
     plain=VALUES.plain,
     gravity=Gravity.RECORDS,
     when=When(Purpose.TRAIN, partition=Partition.HORIZONTAL),

@@ -11,8 +11,9 @@ from ppdt_core.metrics.tally import Sums, new_tallies
 from tests.support.engines import ENGINES, POSTGRES, with_dates_and_fractions
 from tests.support.evaluating import evaluate
 from tests.support.federation import Federation, by_rows, federation, mixed
+from tests.support.plain_model import plain_model
 from tests.support.reference import assert_same_tree, needs_reference, weka_tree
-from tests.support.tables import RULE_TABLES, random_case, reference_table
+from tests.support.tables import RULE_TABLES, random_case, reference_table, table_from
 
 BOOSTED = TrainingOptions(boost=3, max_depth=2)
 slow = pytest.mark.slow
@@ -43,6 +44,24 @@ def test_quantiles_dates_and_weights_where_values_are_too_many_to_list(
     table = with_dates_and_fractions(mixed(240))
     options = TrainingOptions(max_bins=8, max_depth=3, class_weight="balanced")
     assert_as_plain(engines.place(federation(table, "horizontal"), engine), table, options)
+
+
+@pytest.mark.parametrize("engine", ["parquet", POSTGRES])
+@pytest.mark.parametrize("partition", ["horizontal", "vertical"])
+def test_a_floor_gives_the_bins_that_it_gives_in_memory(engines, engine, partition, as_if_large):
+    table = with_dates_and_fractions(mixed(240))
+    options = TrainingOptions(max_bins=8, max_depth=2, min_branch=5)
+    sites = federation(table, partition)
+    expected = plain_model(sites, options)
+    assert_same_tree(as_json(engines.place(sites, engine).train(options)), as_json(expected))
+
+
+@pytest.mark.parametrize("engine", ["parquet", POSTGRES])
+def test_common_numbers_are_found_among_too_many_to_list(engines, engine, as_if_large):
+    cells = [*range(60), *[7] * 4, *[30] * 3, *[99] * 5]
+    table = table_from(["x", "class"], [(cell, "a") for cell in cells], ["x"])
+    dataset = engines.place(Federation([table, table]), engine).sites["p1"].tables.training()
+    assert dataset.distinct_numbers("x", 10, 5).tolist() == [7, 99]
 
 
 @slow
