@@ -58,8 +58,7 @@ def test_vertical_tables_are_joined_by_id(tmp_path):
 )
 def test_tables_that_do_not_fit_get_the_cause(tmp_path, second, flags, cause):
     paths = written(tmp_path, ["id,x,class", "1,1,a", "2,2,b"], second)
-    result = miner("plain", *paths, "--label", "class", *flags, check=False)
-    assert result.returncode
+    result = miner("plain", *paths, "--label", "class", *flags, status=2)
     assert cause in result.stderr
 
 
@@ -71,4 +70,4 @@ def test_unmatched_records_give_only_bins_and_scales(match):
 
     assert as_json(federation.train(options)) == as_json(train_in_the_clear(table, options))
     common = np.intersect1d(*(each.ids[0].values for each in federation.tables.values()))
-    assert f"{len(common)} " in str(validate_in_the_clear(table, options, 2, 1))
+    assert validate_in_the_clear(table, options, 2, 1).rows == len(common)
