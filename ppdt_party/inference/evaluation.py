@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.errors import ConfigError
+from ppdt_core.errors import ConfigError, RefusedError
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.suitability import require_outcome
 from ppdt_core.metrics.folds import known_classes
@@ -29,6 +29,28 @@ def held_out(site: Site, piece: Piece) -> Dataset:
     if piece.training.is_regression:
         require_outcome(table.outline, f"{site.name}'s held-out table")
     return table
+
+
+def require_common_classes(me: str, piece: Piece, table: Table, floor: int) -> None:
+    """Before a hidden matching: each class must have no held-out row here, or `floor` or more.
+
+    The class owner knows who has each class. The confusion matrix's line for a class that only one
+    of its records has would tell it whether the others have that record.
+    """
+    forest = piece.forest
+    if forest.class_owner != me or forest.is_regression:
+        return
+    # The classes that training did not see share a line.
+    _, actual = known_classes(table, forest.classes, np.arange(table.rows))
+    rows = np.bincount(actual)
+    if ((rows > 0) & (rows < floor)).any():
+        raise RefusedError(
+            f"Some class has fewer than {floor:,} rows in {me}'s held-out table, which is the "
+            "floor. The figures would show whether the other parties have those few records.",
+            fix=f"{me}'s steward can hold out more rows, or list rare classes under "
+            "holdout_table.missing.",
+            shareable=True,
+        )
 
 
 def by_rows(piece: Piece, held: Dataset) -> list[AnyTally]:

@@ -105,6 +105,7 @@ def _read_held_out(me: Participant, roster: Roster, piece: Piece) -> tuple[Datas
     held_out = LoadedTable(held_out.table())
     require_one_id_format(me.link, roster, held_out.id_format)
     if me.job.hides_ids:
+        evaluation.require_common_classes(me.site.name, piece, held_out.table(), _floor(me, roster))
         # This party will not learn which of its rows are used, so it checks them all.
         return held_out, me.gate.record_check(held_out.id_format)(row_ids(held_out.table()))
     return held_out, False

@@ -76,7 +76,7 @@ class Judged(NamedTuple):
 
     rows: Shares
     keeps_floor: XorShares
-    is_spread: XorShares | None  # None on vertical data, where nobody can subtract rows of its own
+    is_spread: XorShares | None  # None on vertical data, where every party has every row
 
 
 def judge(engine: Engine, rows: Shares, sums: Shares | None, floor: int) -> Judged:
@@ -168,7 +168,8 @@ def open_tests(
     """Each party in `to` calls this, and gets each node's test. One that computes has `judged`.
 
     Gives: the holders, the [labels] from `best_splits`.
-    Learns: each party in `to`, the tests. It does not learn which bins next to a cut have rows.
+    Learns: each party in `to`, the tests. The bins on either side of a cut are not opened, but a
+    party that knows one of them from its own rows can work out the other to within a bin.
 
     1. The [cut] lies halfway between the non-empty bins in the label. Open it, and the column.
     2. Gather the test's possible branches, padded to the most that any column has.

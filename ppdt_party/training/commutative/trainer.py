@@ -13,6 +13,7 @@ from ppdt_core.disclosure.row import Disclosure
 from ppdt_core.errors import DataError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.stored import Piece
+from ppdt_core.learning.boosting.floor import too_few_to_train
 from ppdt_core.learning.nodes import Node, Split, tree_with_tests
 from ppdt_core.learning.options import Algorithm
 from ppdt_core.learning.plain_scoring import Choice, Histogram, score_column
@@ -109,6 +110,8 @@ class AlignedColumns:
         if own.classes is not None:
             kept = own.classes < len(own.schema.classes)
             sizes = np.bincount(own.classes[kept], minlength=len(own.schema.classes)).tolist()
+            if sum(sizes) < (floor := self.job.training.min_branch):
+                raise too_few_to_train(floor, by_party=False)
         (sizes,) = _counts_from(
             link, catalogue.commutative.NODE_COUNTS, roster.owners, roster.class_owner, [sizes]
         )

@@ -240,7 +240,8 @@ class CountedRows:
         cells = pooled << np.where(has_table, np.uint64(0), layout.to_unit(weights))
         score = partial(best_splits, engine, layout, options, counts, cells, tables, weights)
         if judged:
-            score = partial(score, allowed=allowed_tests(engine, layout, counts, *judged[1:]))
+            allowed = allowed_tests(engine, layout, counts, judged.keeps_floor, judged.is_spread)
+            score = partial(score, allowed=allowed)
         else:
             score = partial(score, reach=self._reach[batch.slots])
         return score(self._averaged, known_rows=known_rows), judged

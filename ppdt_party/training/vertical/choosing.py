@@ -201,7 +201,8 @@ class Chooser:
         engine, layout = self._engine, batch.layout
         score = partial(best_splits, engine, layout, self._options, counts, cells, tables, sizes)
         if judged:
-            score = partial(score, allowed=allowed_tests(engine, layout, counts, *judged[1:]))
+            allowed = allowed_tests(engine, layout, counts, judged.keeps_floor, judged.is_spread)
+            score = partial(score, allowed=allowed)
         elif self._reach is not None:
             score = partial(score, reach=self._reach[batch.slots])
         return score(self._averaged, known_rows=known_rows, inverse_weights=inverse_weights)

@@ -42,6 +42,7 @@ class NodeFactors(NamedTuple):
 class ClassCounts:
     def __init__(self, owner: Owner, rows: int, classes: int) -> None:
         self._owner = owner
+        self.options = owner.job.training
         self._engine = owner.engine
         self._classes = classes
         self._fraction_bits = Layout(rows, classes, (), ()).fraction_bits
@@ -80,7 +81,7 @@ class ClassCounts:
         """Under class weights, the class owner works them out from the root's [class counts]."""
         if self.takes_part and self.are_weighted:
             (class_rows,) = self.open(root, 1)
-            self._by_class = class_weights(class_rows, self._owner.job.training)
+            self._by_class = class_weights(class_rows, self.options)
 
     def factors(self, counts: Sequence[Shares], parts: list[list[int]]) -> list[NodeFactors]:
         """Under class weights, once for each level. The holders must not learn what a node weighs.
@@ -122,16 +123,16 @@ class ClassCounts:
 
     def while_dividing(self, work: Callable[[], Result]) -> Result | None:
         """Every owner calls this. The holders run `work`, which may ask for `proportions`."""
-        may_ask = self.takes_part and self.are_weighted and not self._owner.job.training.has_floor
-        result = None
+        may_ask = self.takes_part and self.are_weighted and not self.options.has_floor
         if self._engine.is_holder:
             result = work()
             if may_ask:
-                self.proportions([], [])
-        elif may_ask:
-            while self.proportions([], []):
-                pass
-        return result
+                self.from_holders([], list[int])  # This says that they have no more to ask.
+            return result
+        # A class owner that is no holder cannot tell how often they will ask, so it serves them.
+        while may_ask and (branches := self.from_holders([], list[int])):
+            self._tell_proportions([], branches)
+        return None
 
     def proportions(self, counts: Sequence[Shares], branches: list[int]) -> list[list[float]]:
         """Under class weights and without a floor: how tests divide the rows that lack the value.
@@ -140,9 +141,9 @@ class ClassCounts:
         rows that have the value.
         Learns: the class owner, those. The holders, each branch's part of their weight.
         """
-        branches = self.from_holders(branches, list[int])
-        if not branches:
-            return []
+        return self._tell_proportions(counts, self.from_holders(branches, list[int]))
+
+    def _tell_proportions(self, counts: Sequence[Shares], branches: list[int]) -> list[list[float]]:
         known = np.split(self.open(counts, sum(branches)).sum(axis=1), np.cumsum(branches)[:-1])
         own = [(each / (each.sum() or 1)).tolist() for each in known]
         return self.to_holders(catalogue.vertical.DIVIDED_ROWS, own, list[list[float]])

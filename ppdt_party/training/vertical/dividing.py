@@ -29,9 +29,11 @@ def divide_rows(
     2. Open the branches of all the nodes in one round.
     3. Each holder sorts the rows into the children.
     """
-    engine, has_floor = rows.engine, requests[0][1].largest is not None
+    engine = rows.engine
     shares = [_branch_shares(rows, node.index, split) for node, split in requests]
-    row = catalogue.vertical.ROUTES if has_floor else catalogue.vertical.DIVIDED_ROWS
+    row = (
+        catalogue.vertical.ROUTES if classes.options.has_floor else catalogue.vertical.DIVIDED_ROWS
+    )
     sorted_rows = []
     for (node, split), digits in zip(
         requests, reveal(engine, row, engine.holders, *shares), strict=True

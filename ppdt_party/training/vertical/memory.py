@@ -39,9 +39,11 @@ def require_memory_for(owner: Owner, pooled: PooledSizes, limit: int) -> int:
         needs = partial(boosting_bytes, options=options)
     other_bytes = owner.engine.working_bytes(layout.rows, len(layout.bins))
     if owner.job.kind.has_folds:
-        scores = link_for(options, layout.classes).score_count(layout.classes)
-        kept_rows = layout.rows if options.boost else 0  # One tree keeps no row's scores.
-        other_bytes += out_of_fold.holder_bytes(kept_rows, scores, options.boost or 1)
+        # A validation of one tree keeps no row's scores.
+        scores = (
+            link_for(options, layout.classes).score_count(layout.classes) if options.boost else 0
+        )
+        other_bytes += out_of_fold.holder_bytes(layout.rows, scores, options.boost or 1)
     spare = require_memory(owner.me, layout, lambda each: other_bytes + needs(each), limit)
     return min(spare, _MOST_SPARE_BYTES)
 

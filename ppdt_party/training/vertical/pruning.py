@@ -73,6 +73,7 @@ def prune_at_class_owner(
         nodes = list(map(Node, counts))
         for number, children in enumerate(children_of(branches)):
             if children:
+                # Pruning only moves tests about, so the node's number can stand for its test.
                 nodes[number].split = Split(column=number)
                 nodes[number].children = [nodes[child] for child in children]
         rows = {node: number for number, node in enumerate(nodes)}

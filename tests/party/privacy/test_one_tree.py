@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
+from ppdt_core.errors import RefusedError
 from ppdt_core.learning.options import TrainingOptions, with_changes
 from ppdt_core.tables.table import Table
-from tests.support.federation import Federation, by_rows, with_ids
+from tests.support import predicting
+from tests.support.federation import Federation, by_columns, by_rows, with_ids
 from tests.support.tables import table_from
 
-FLOOR = TrainingOptions(min_branch=5, pruning="none")
+FLOOR = TrainingOptions(min_branch=5, pruning="none", match="hidden")
 
 
 def test_the_counts_do_not_single_out_the_one_patient_whose_age_is_missing():
@@ -63,3 +65,14 @@ def test_a_holder_without_the_class_is_shown_the_same_whatever_the_classes_are(
     assert [[0] * 40 + [1] * 20] in first  # so the routes were recorded
     assert first == second
     assert piece == other_piece
+
+
+def test_a_hidden_evaluation_does_not_show_whether_the_one_record_of_a_class_is_common():
+    rows = [("a", "u", "ill")] * 20 + [("b", "u", "well")] * 20
+    federation = Federation(by_columns(table_from(["x", "y", "class"], rows), 2), "vertical")
+    federation.train(FLOOR)
+    with_odd_one = table_from(["x", "y", "class"], [*rows, ("a", "u", "odd")])
+    federation.tables = dict(zip(federation.tables, by_columns(with_odd_one, 2), strict=True))
+
+    with pytest.raises(RefusedError, match="Some class has fewer than 5 rows in p2's held-out"):
+        predicting.opened(federation, "evaluate")

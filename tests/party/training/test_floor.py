@@ -89,6 +89,16 @@ def test_the_root_keeps_the_floor(partition):
     assert "p2" not in str(refusal.value)
 
 
+def test_the_root_keeps_the_floor_under_the_commutative_protocol():
+    table = table_from(["a", "b", "class"], [("p", "u", "yes")] * 22)
+    first, second = by_columns(table, 2)
+    tables = [with_ids(first, list(map(str, range(19, 41)))), second]
+    federation = Federation(tables, "vertical", dealer=False)
+    with pytest.raises(RefusedError, match="floor"):
+        federation.train(with_changes(UNPRUNED, {"protocol": "commutative"}))
+    assert not federation.received("p1", "node-counts")
+
+
 def assert_keeps_the_floor(model, table, floor):
     """The rows at each node are found by predicting, and the rule is spelt out afresh."""
     (tree,) = model.trees
