@@ -13,6 +13,7 @@ from ppdt_core.limits import MAX_BINS, MAX_BOOST, MAX_POOLED_ROWS
 from ppdt_core.settings import Settings
 
 Quota = Annotated[int, Field(ge=0)] | Literal["unlimited"]
+Values = Literal["declared", "union"]
 Rows = Annotated[int, Field(ge=1, le=MAX_POOLED_ROWS)]
 
 
@@ -51,7 +52,7 @@ _FORMER_DEFAULTS = {"common_ids": Match.OPEN, "min_holdout": 1, "max_bins": None
 _QUOTAS = tuple(f"max_{counted}" for counted in get_args(Counted))
 
 
-def _default_values(earlier_rules: dict[str, Any]) -> str:
+def _default_values(earlier_rules: dict[str, Any]) -> Values:
     """Only a floor keeps one person's value out of a union."""
     return "union" if earlier_rules.get("min_branch", 1) > 1 else "declared"
 
@@ -74,7 +75,7 @@ class Policy(Settings):
     columns: tuple[str, ...] | Literal["all"] = ()
     protocols: tuple[Protocol, ...] = (Protocol.SHARES,)
     min_branch: Rows = 5
-    values: Literal["declared", "union"] = Field(default_factory=_default_values)
+    values: Values = Field(default_factory=_default_values)
     subtree_raising: bool = False
     predict_training_ids: bool = False
     common_ids: Match = Match.HIDDEN

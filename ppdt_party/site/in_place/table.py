@@ -91,7 +91,8 @@ class InPlaceTable(Dataset):
     def sketch(self, key: SketchKey, *, with_ids: bool) -> Sketch:
         label, names = self.outline.exact_label, [c.name for c in hashed_columns(self.outline)]
         columns = list(map(self._column, names))
-        tallies = tallies_in_place(self.db, label and self._column(label.name), columns, key)
+        labels = self._column(label.name) if label else None
+        tallies = tallies_in_place(self.db, labels, columns, key)
         if with_ids and self.reading.ids:
             return Sketch.of(key, names, tallies, ids=tally_of_ids(self.id_batches(), key))
         return Sketch.of(key, names, tallies)
