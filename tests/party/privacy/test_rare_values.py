@@ -145,14 +145,34 @@ def test_a_rare_undeclared_category_counts_as_missing_but_a_common_one_stops_the
 
 
 def test_a_fine_declared_grid_is_merged_until_every_bin_keeps_the_floor():
-    federation = hospitals(patients(), 2, dealer=False)
-    grid = tuple(np.arange(0, 2000, 0.25).tolist())
+    federation = hospitals(patients())
+    grid = tuple(np.arange(20, 80, 0.25).tolist())
 
     model = federation.train(BOOSTED, declared=Declared(cuts={"lab": grid}))
 
     sizes = [reply.sizes.bins for reply in federation.replies if reply.HasField("sizes")]
     assert 2 + 2 + 4 <= max(sizes) <= 2 + 2 + 120 // 5
     assert thresholds(model) <= set(grid)
+
+
+@pytest.mark.parametrize(
+    ("parties", "stated"),
+    [
+        (hospitals, {"algorithm": "id3"}),
+        (owners, {"algorithm": "id3"}),
+        (owners, {"protocol": "commutative"}),
+    ],
+)
+def test_a_rare_category_does_not_stop_what_takes_no_missing_values(parties, stated):
+    table = patients()
+    even = NominalColumn("even", ("no", "yes"), np.arange(table.rows, dtype=np.int32) % 2)
+    federation = parties(replace(table, features=(table.features[0], even)))
+    options = TrainingOptions(**stated, max_depth=1, pruning="none")
+
+    found = as_json(federation.train(options))
+
+    assert found["column"] == "diagnosis"
+    assert found == as_json(plain_model(federation, options))
 
 
 def _two_sites(first, second):
