@@ -568,6 +568,35 @@ FOLD_ROWS_2 = Disclosure(
     until=2,
 )
 
+VALUES_2 = Disclosure(
+    number=16,
+    topic=Topic.VALUES,
+    audience=Audience.DATA_PARTIES,
+    meaning=(
+        "the pooled classes, categories and numeric values (real records' values), but not who "
+        "has each, unless the topology declares them"
+    ),
+    plain=(
+        "the values that occur in each column, even one person's rare diagnosis or exact income, "
+        "but not whose they are (for a column of many numbers, evenly spread ones; for a column "
+        "whose values the analyst lists beforehand, none)"
+    ),
+    gravity=Gravity.RECORDS,
+    when=When(Purpose.TRAIN, Purpose.UNION, partition=Partition.HORIZONTAL),
+    until=2,
+)
+
+QUANTILES_2 = Disclosure(
+    number=17,
+    topic=Topic.QUANTILES,
+    audience=Audience.DATA_PARTIES,
+    meaning="for a column with more than max_bins values, only the value at each quantile",
+    plain=VALUES_2.plain,
+    gravity=Gravity.RECORDS,
+    when=When(Purpose.TRAIN, partition=Partition.HORIZONTAL),
+    until=2,
+)
+
 RETIRED = tuple(rows_in(sys.modules[__name__]).values())
 
 

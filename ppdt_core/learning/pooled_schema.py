@@ -5,7 +5,6 @@ Rows without a class count too, since naming a value describes whoever has it.
 """
 
 from collections.abc import Sequence
-from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -49,7 +48,8 @@ def common_values(column: NominalColumn, floor: int, parties: Parties = None) ->
 
 
 def ranks_among(numbers: NDArray[np.float64]) -> Ranks:
-    return partial(np.searchsorted, np.sort(numbers[~np.isnan(numbers)]))
+    known = np.sort(numbers[~np.isnan(numbers)])
+    return lambda probes: np.searchsorted(known, probes)
 
 
 def rare_classes(table: Table, options: TrainingOptions) -> list[str]:

@@ -149,8 +149,8 @@ def _decide_on_shares(
     engine: Engine, sums: Shares, floor: int, bits: int
 ) -> tuple[XorShares, XorShares]:
     """As `decide_in_the_clear`. `sums` has the six terms of the groups, and the two excesses."""
-    (keeps, _), is_short = engine.side_by_side(
-        lambda: floor_bits(engine, sums[:6].reshape(2, 3, -1), floor),
+    keeps, is_short = engine.side_by_side(
+        lambda: floor_bits(engine, sums[:6].reshape(2, 3, -1), floor)[0],
         lambda: engine.is_negative(sums[6:], bits),
     )
     cell, lower, upper = keeps

@@ -19,7 +19,7 @@ UNION_SIZES = Disclosure(
     topic=Topic.UNION_SIZES,
     audience=Audience.DATA_PARTIES,
     meaning=(
-        "for each column, the largest set of values and the longest value that any party pools, "
+        "for each column, the largest set of values and the longest value that any party has, "
         "rounded up to a power of two, and whether there are more values than the limit"
     ),
     plain="the rough sizes of the others' lists of columns or values",
@@ -42,7 +42,7 @@ NAME_LIST_SIZES = Disclosure(
 )
 
 VALUES = Disclosure(
-    number=16,
+    number=115,
     topic=Topic.VALUES,
     audience=Audience.DATA_PARTIES,
     meaning=(
@@ -57,10 +57,11 @@ VALUES = Disclosure(
     ),
     gravity=Gravity.RECORDS,
     when=When(Purpose.TRAIN, Purpose.UNION, partition=Partition.HORIZONTAL),
+    since=3,
 )
 
 QUANTILES = Disclosure(
-    number=17,
+    number=116,
     topic=Topic.QUANTILES,
     audience=Audience.DATA_PARTIES,
     meaning=(
@@ -71,6 +72,7 @@ QUANTILES = Disclosure(
     plain=VALUES.plain,
     gravity=Gravity.RECORDS,
     when=When(Purpose.TRAIN, partition=Partition.HORIZONTAL),
+    since=3,
 )
 
 WINNERS = Disclosure(
