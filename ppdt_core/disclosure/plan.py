@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ppdt_core.disclosure.catalogue import rows_for
-from ppdt_core.disclosure.row import Audience, Disclosure
+from ppdt_core.disclosure.row import Audience, Disclosure, gravest_first
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Purpose
@@ -16,32 +16,29 @@ from ppdt_core.text import printable
 
 Members = Mapping[Audience, Sequence[str]]  # the members of each audience, where they are known
 
-_INFERENCES = {
-    Partition.HORIZONTAL: "With only two tables, each party can subtract its own counts and "
-    "values from the pooled ones, and so has the other's.",
-    Partition.VERTICAL: "A party that owns every test on a path knows which records reach that "
-    "node. If it also sees that the node is pure, it has their class.",
-    Protocol.COMMUTATIVE: "A party knows its records' bins and learns each bin's class counts. "
-    "With about as many bins in all as records, it can solve for every record's class.",
+GROUPS = "The model is a set of questions that sort people into groups, to predict an outcome."
+
+# Each audience for a reader who knows nothing of the protocols, if its members are not named.
+_PLAIN_AUDIENCES = {
+    Audience.MINER: "The analyst",
+    Audience.EVERYONE: "Everyone",
+    Audience.MINER_AND_DATA_PARTIES: "The analyst, like each data owner,",
+    Audience.DATA_PARTIES: "Each data owner",
+    Audience.FIRST_PARTY: "One data owner",
+    Audience.CLASS_PARTIES: "Whoever has the outcome column",
+    Audience.HOLDERS: "Each of the two that compute",
+    Audience.DEALER: "The supplier of random numbers",
 }
-
-
-_HIDDEN_MATCH = [
-    "No party is told which IDs are common, but the tree shows some: a branch that only one of a "
-    "party's records could take, or a threshold beside a rare value, says that the record matched.",
-    "Each party's categories, bins and thresholds come from its whole table. The tree is J48's on "
-    "the common records plus each party's others, taken separately and without a class.",
-    "Two runs whose tables differ by one ID show whether the others have it. max_runs bounds that.",
-    "Predicting a named ID shows the miner and some parties who has it. A policy that refuses "
-    "training IDs refuses every ID that its own table had, matched or not.",
-]
-
+_MOST_NAMED = 2  # The plain words do not name the members of a larger audience.
+_WIDTH = 100
 
 _WORDS = [
     "A union pools the parties' lists of names or values, without showing who has which.",
     "A bin is one category, or one range of a column's numbers. A cut lies between two bins.",
     "A node is a group of records in the tree; its class counts say how many have each class.",
-    "Unpruned nodes include those that are dropped again before the tree is final.",
+    "The miner is the analyst, a party an organisation, the class the outcome, a test a question.",
+    "The floor is the least number of rows in a branch. “Without a floor” means that it is 1.",
+    "Pruning drops some nodes again before the tree is final.",
 ]
 _HOLDERS = "The holders compute on random-looking shares of the data, {}."
 _FOLDS = "A fold is a part of the rows that is held out of one training, to test its model."
@@ -125,6 +122,58 @@ def learned(listed: Sequence[Disclosure], members: Members) -> dict[str, list[st
     return found
 
 
+def in_plain_words(job: Job, members: Members) -> list[str]:
+    """A sentence for every row that applies, the gravest first. Some rows have one between them."""
+    lines = []
+    for row in gravest_first(_heard(rows_for(job), members)):
+        who, names = _PLAIN_AUDIENCES[row.audience], members.get(row.audience, ())
+        if 0 < len(names) <= _MOST_NAMED and row.audience is not Audience.DATA_PARTIES:
+            who = names[0] if len(names) == 1 else f"Each of {' and '.join(names)}"
+        lines.append(f"{who} learns " + row.plain.format(yours="the others'") + ".")
+    return lines
+
+
+def inferences(job: Job) -> list[str]:
+    """What can be worked out although nobody is told it, in plain words."""
+    if job.partition is Partition.VERTICAL:
+        found = [
+            "An organisation's own questions were chosen because they predict the outcome. From "
+            "them and what else it learns, it can estimate named people's outcomes and answers, "
+            "and may be certain of some, or even of most."
+        ]
+    else:
+        found = [
+            "If two tables hold the same facts, each side can subtract its own part, and so has "
+            "the other's figures. With more, all but one can do so together."
+        ]
+    if job.hides_ids:
+        found.append(
+            "Nobody is told which people are in all the tables, but an organisation can tell that "
+            "of some, for example by starting the job again with one person added. A later "
+            "prediction for a named person shows who knows them."
+        )
+    if job.has_no_floor or job.training.protocol is Protocol.COMMUTATIVE:
+        found.append("A group can be a single person, and two jobs that differ by one expose them.")
+    else:
+        found.append(
+            f"No question makes a group of fewer than {job.training.min_branch:,} people, but that "
+            "is no proof of privacy. All in a group may have one outcome, and comparing many "
+            "groups or several jobs can expose one person."
+        )
+    if job.kind.has_folds:
+        found.append("All this is learned for each model built, and comparing them shows more.")
+    else:
+        found.append(
+            "Whoever may predict learns from the scores, and in time can imitate the model. Each "
+            "organisation's quota of predictions bounds that."
+        )
+    found.append(
+        "With only two organisations, one of them is also the analyst, and learns what both "
+        "roles do."
+    )
+    return found
+
+
 def who_learns_what(job: Job, members: Members) -> str:
     return _sections(learned(rows_for(job), members))
 
@@ -135,10 +184,10 @@ def later_uses(job: Job) -> list[LaterUse]:
     uses = []
     for purpose, flags in _USES.items():
         bare = job.model_copy(update={"purpose": purpose})
-        uses.append(LaterUse(bare, purpose, _beyond(job, bare)))
+        uses.append(LaterUse(bare, purpose, _beyond(bare, job)))
         for field, flag in flags.items():
             flagged = bare.model_copy(update={field: True})
-            uses.append(LaterUse(flagged, f"{purpose} {flag}", _beyond(bare, flagged)))
+            uses.append(LaterUse(flagged, f"{purpose} {flag}", _beyond(flagged, job, bare)))
     return [use for use in uses if use.entries]
 
 
@@ -146,7 +195,7 @@ def later_disclosures(job: Job, members: Members) -> dict[str, list[str]]:
     """What each later use discloses, under a heading that names it and the rules that it needs."""
     return {
         f"{use.command} (needs the miner under {_rules(use.job)})": [
-            f"to {row.audience}: {row.meaning}" for row in _heard(use.entries, members)
+            f"To {row.audience}: {row.meaning}" for row in _heard(use.entries, members)
         ]
         for use in later_uses(job)
     }
@@ -204,12 +253,18 @@ def plan(job: Job, members: Members) -> str:
         words.append(_HOLDERS.format(how))
     if job.kind.has_folds:
         words.append(_FOLDS)
+    lines = [
+        _wrapped(line, f"{number:>2}. ")
+        for number, line in enumerate(in_plain_words(job, members), 1)
+    ]
     parts = [
         _sections({"THE JOB": terms(job)}),
-        "WHO LEARNS WHAT\n" + who_learns_what(job, members),
-        _sections({"WORDS USED": words}),
+        "\n".join(["WHAT IS DISCLOSED, THE GRAVEST FIRST:", GROUPS, *lines]),
+        _sections({"WHAT CAN STILL BE WORKED OUT (docs/security.md has more)": inferences(job)}),
         _sections({"WHO MUST NOT COLLUDE": collusion(job, members)}),
-        _sections({"WHAT CAN STILL BE INFERRED (docs/security.md has more)": _inferences(job)}),
+        "ANNEX: THE EXACT TERMS, FOR A TECHNICAL READER",
+        _sections({"WORDS USED": words}),
+        "WHO LEARNS WHAT\n" + who_learns_what(job, members),
     ]
     if later := later_disclosures(job, members):
         parts.append("LATER, ONLY IF EVERY POLICY ALLOWS IT\n" + _sections(later))
@@ -238,27 +293,8 @@ def _validation_terms(job: Job) -> list[str]:
     ]
 
 
-def _inferences(job: Job) -> list[str]:
-    found = [_INFERENCES[k] for k in (job.partition, job.training.protocol) if k in _INFERENCES]
-    if job.training.boost:
-        found.append(
-            "Many trees show more tests than one. Together they show which of a party's own "
-            "columns bear on the label, and at which values."
-        )
-    if job.kind.has_folds:
-        found.append(
-            "The folds' trainings share most of their rows, so the differences between their "
-            "counts describe smaller groups than any one of them does, whatever the floor."
-        )
-    if job.hides_ids:
-        found += _HIDDEN_MATCH
-    if job.training.min_branch == 1:
-        found.append("Unless a policy sets min_branch, a leaf can hold a single record.")
-    return found
-
-
-def _beyond(earlier: Job, job: Job) -> list[Disclosure]:
-    known = rows_for(earlier)
+def _beyond(job: Job, *earlier: Job) -> list[Disclosure]:
+    known = {row for each in earlier for row in rows_for(each)}
     return [row for row in rows_for(job) if row not in known]
 
 
@@ -273,8 +309,9 @@ def _sections(sections: Mapping[str, Sequence[str]]) -> str:
     lines = []
     for heading, points in sections.items():
         lines.append(printable(f"{heading}:"))
-        lines += [
-            textwrap.fill(printable(each), 96, initial_indent="  - ", subsequent_indent="    ")
-            for each in points
-        ]
+        lines += [_wrapped(each, "  - ") for each in points]
     return "\n".join(lines)
+
+
+def _wrapped(point: str, mark: str) -> str:
+    return textwrap.fill(printable(point), _WIDTH, initial_indent=mark, subsequent_indent="    ")

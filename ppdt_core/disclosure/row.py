@@ -1,6 +1,6 @@
 """What a row of the catalogue holds: who learns what, in which jobs, and how grave that is."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from types import ModuleType
@@ -21,40 +21,38 @@ class Topic(StrEnum):
     PREDICTIONS = "predictions"
     REASONS = "reasons"
     RECORD_PATHS = "record-paths"
-    SCORES = "scores"
-    ROUTING = "routing"
-    SAMPLES = "samples"
-    HELD_OUT = "held-out"
-    VALUES = "values"
-    QUANTILES = "quantiles"
+    DIVIDED_ROWS = "divided-rows"
+    EXACT_VALUES = "exact-values"
     UNION_RESULT = "union-result"
-    SCORE_COUNTS = "score-counts"
     SITE_FIGURES = "site-figures"
     EXPORT = "export"
-    SHAPE = "shape"
-    COLUMNS = "columns"
-    TABLE_SIZE = "table-size"
-    WINNERS = "winners"
+    MODEL = "model"
+    VALUES = "values"
     NODE_COUNTS = "node-counts"
+    RAISED_COUNTS = "raised-counts"
+    ROUTING = "routing"
+    OWN_NODES = "own-nodes"
     ID_SETS = "id-sets"
     OVERLAP_RESULT = "overlap-result"
-    OWN_NODES = "own-nodes"
     COMPARISONS = "comparisons"
     EVALUATION = "evaluation"
     FIGURES = "figures"
     IMPORTANCE = "importance"
+    WINNERS = "winners"
+    COLUMN_SIZES = "column-sizes"
+    SHAPE = "shape"
+    COLUMNS = "columns"
+    UNION_OVERLAPS = "union-overlaps"
+    WORK_SIZES = "work-sizes"
+    TABLE_SIZE = "table-size"
     STATUS = "status"
     JOB = "job"
-    CLASS_AGREEMENT = "class-agreement"
-    UNION_SIZES = "union-sizes"
-    UNION_OVERLAPS = "union-overlaps"
-    COLUMN_SIZES = "column-sizes"
-    WORK_SIZES = "work-sizes"
 
 
 class Audience(StrEnum):
     MINER = "the miner"
     EVERYONE = "the miner and every party"
+    MINER_AND_DATA_PARTIES = "the miner and every party with a table"
     DATA_PARTIES = "every party with a table"
     FIRST_PARTY = "the first party with a table"  # by name: the job's order is the miner's choice
     CLASS_PARTIES = "every party with the class"
@@ -80,6 +78,7 @@ class Condition(StrEnum):
     UNKNOWN_AS_MISSING = "`--if-unknown missing`"
     OPENS_IDS = "`--match open`"
     HIDES_IDS = "`--match hidden`"
+    HAS_NO_FLOOR = "a floor of 1"
 
     def holds_for(self, job: Job) -> bool:
         return bool(getattr(job, self.name.lower()))
@@ -135,36 +134,26 @@ class When:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Disclosure:
-    """One row of the catalogue. Both of its texts complete the sentence "Somebody learns ..."."""
+    """One row of the catalogue."""
 
-    # A serial number, which orders the rows wherever they are printed. It is never used again.
-    number: int
     topic: Topic
     audience: Audience
-    # The exact statement, for plans, ledgers and docs/security.md.
+    # What the audience learns, exactly and in full, for plans, ledgers and docs/disclosures.md.
     meaning: str
-    # The same for a reader who knows nothing of trees or cryptography. There a row is a person,
-    # the class an outcome, a test a question and a node a group. "{yours}" stands for the reader's
-    # organisation, as in "the bank's". Rows with equal words are shown as one.
+    # Its gist for a reader who knows nothing of trees or cryptography. It completes the sentence
+    # "Somebody learns ...". There a row is a person, the class an outcome, a test a question and a
+    # node a group. "{yours}" stands for the reader's organisation, as in "the bank's". Rows with
+    # equal words are shown as one line.
     plain: str
     gravity: Gravity
-    when: When
-    or_when: When | None = None
-    # The first edition that had the row and, once it is retired, the last.
-    since: int = 1
-    until: int | None = None
-    # Nothing may be sent under an implied row. It spells out something that is part of another
-    # row's messages, or that follows from them or from the traffic.
-    implied: bool = False
+    when: Sequence[When]  # The row applies if any of these covers the job.
 
     def applies_to(self, job: Job) -> bool:
-        return self.when.covers(job) or (self.or_when is not None and self.or_when.covers(job))
-
-    def is_in(self, edition: int) -> bool:
-        return self.since <= edition and (self.until is None or edition <= self.until)
+        """The job's `min_branch` must be the floor in force, or more rows will seem to apply."""
+        return any(when.covers(job) for when in self.when)
 
     def __repr__(self) -> str:
-        return f"row {self.number} ({self.topic})"
+        return f"the row on {self.topic} for {self.audience}"
 
 
 def rows_in(module: ModuleType) -> dict[str, Disclosure]:
@@ -173,6 +162,6 @@ def rows_in(module: ModuleType) -> dict[str, Disclosure]:
 
 
 def gravest_first(rows: Iterable[Disclosure]) -> list[Disclosure]:
-    """One row for each audience and wording in plain words, as the officer's sheet lists them."""
+    """One row for each audience and wording in plain words, as plans list them."""
     distinct = {(row.audience, row.plain): row for row in rows}
     return sorted(distinct.values(), key=lambda row: (row.gravity, list(Topic).index(row.topic)))

@@ -163,6 +163,10 @@ class Job(Settings):
         return not self.hides_ids
 
     @property
+    def has_no_floor(self) -> bool:
+        return not self.training.has_floor
+
+    @property
     def predicts_on_shares(self) -> bool:
         """Whether the holders take the rows through the model, for which they need their dealer.
 

@@ -26,7 +26,7 @@ class _Statement(NamedTuple):
 
     gravity: Gravity
     subject: Subject
-    learned: list[str]
+    learned: str
 
 
 class _Grade(NamedTuple):
@@ -57,7 +57,7 @@ def _sheet(sheet: Sheet) -> View:
         warnings=sheet.warnings,
         gives=prose.gives(sheet),
         about_individuals=_grades(statements, _ABOUT_INDIVIDUALS),
-        inferences=prose.inferences(sheet),
+        inferences=plan.inferences(sheet.job),
         less_grave=_grades(statements, _LESS_GRAVE),
         collusion=prose.collusion(sheet),
         kept=prose.kept(sheet),
@@ -102,22 +102,14 @@ def _annex(sheet: Sheet) -> View:
 
 
 def _statements(sheet: Sheet, rows: Iterable[Disclosure], reader: str | None) -> list[_Statement]:
-    """What everyone but the reader learns, the gravest first.
-
-    Each disclosure about individuals has a sentence to itself. At a lesser gravity, one sentence
-    gathers all that a subject learns.
-    """
+    """What everyone but the reader learns, the gravest first."""
     reader_has_table = reader in sheet.among(Audience.DATA_PARTIES)
     yours = f"{reader}'s" if reader_has_table else "the others'"
-    statements: dict[tuple[Gravity, Subject, str], _Statement] = {}
-    for row in gravest_first(rows):
-        subject = sheet.subject(row.audience, but=reader)
-        if subject is None:
-            continue
-        key = (row.gravity, subject, row.plain if row.gravity in _ABOUT_INDIVIDUALS else "")
-        statement = statements.setdefault(key, _Statement(row.gravity, subject, []))
-        statement.learned.append(row.plain.format(yours=yours))
-    return list(statements.values())
+    return [
+        _Statement(row.gravity, subject, row.plain.format(yours=yours))
+        for row in gravest_first(rows)
+        if (subject := sheet.subject(row.audience, but=reader))
+    ]
 
 
 def _grades(statements: Sequence[_Statement], gravities: Iterable[Gravity]) -> list[_Grade]:

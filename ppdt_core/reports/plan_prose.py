@@ -81,40 +81,6 @@ def gives(sheet: Sheet) -> list[str]:
     return [f"{use}.", scrambled]
 
 
-def inferences(sheet: Sheet) -> list[str]:
-    """What can be worked out from the disclosures, although nobody is told it."""
-    job = sheet.job
-    floor = job.training.min_branch
-    if job.partition is Partition.VERTICAL:
-        found = [
-            "From its own columns and what it learns, an organisation can estimate named people's "
-            "outcomes and answers, and may be certain of some, or even of most."
-        ]
-    elif len(sheet.among(Audience.DATA_PARTIES)) > 2:
-        found = ["If all but one organisation compare notes, they have the last one's own figures."]
-    else:
-        found = [
-            "If there are only two tables, each side can subtract its own part, and so has the "
-            "other's own counts and values."
-        ]
-    if job.hides_ids:
-        found.append(
-            "Nobody is told which people are shared, but an organisation can tell that of some "
-            "with rare values, or by running the job again with one person added. A later "
-            "prediction for a named person shows who knows them."
-        )
-    if floor == 1 or job.training.protocol is Protocol.COMMUTATIVE:
-        found.append("A group can be a single person.")
-    else:
-        found.append(
-            f"No question makes a group of fewer than {floor:,} people, but all in a group may "
-            "have one outcome, or all but one be known to an organisation."
-        )
-    if job.kind.has_folds:
-        return [*found, "All this is learned for each model built, and comparing them shows more."]
-    return [*found, "Two jobs that differ by one person can expose that person."]
-
-
 def collusion(sheet: Sheet) -> list[str]:
     trio = [*sheet.among(Audience.HOLDERS), *sheet.among(Audience.DEALER)]
     if sheet.job.training.protocol is Protocol.COMMUTATIVE:
@@ -135,8 +101,8 @@ def collusion(sheet: Sheet) -> list[str]:
         )
     return [
         danger,
-        "The software cannot prevent or notice that. One that is also the analyst learns what "
-        "both do. All must run the software unaltered; it has had no outside audit.",
+        "The software cannot prevent or notice that. All must run it unaltered, and it has had no "
+        "outside audit.",
     ]
 
 

@@ -33,9 +33,6 @@ class Handover:
 
     def __init__(self, link: Link, piece: Forest, table: Table | None, job: Job) -> None:
         self._link, self._piece, self._job = link, piece, job
-        self._row = link.applicable(
-            catalogue.prediction.PARTIAL_RECORD_PATHS, catalogue.prediction.RECORD_PATHS
-        )
         (self._tree,) = piece.trees
         self._children = children_in(self._tree)
         self._router = Router(piece, table) if table else None
@@ -89,11 +86,11 @@ class Handover:
             return {0: np.arange(len(rows), dtype=np.uint32)} if link.me == first else {}
         if link.me != first:
             if link.me in self._test_owners:
-                link.send(first, self._row, present)
+                link.send(first, catalogue.uses.RECORD_PATHS, present)
             return {}
         for party in self._test_owners:
             if party != first:
-                present &= link.receive(party, self._row, np.bool_, present.shape)
+                present &= link.receive(party, catalogue.uses.RECORD_PATHS, np.bool_, present.shape)
         return {0: np.flatnonzero(present).astype(np.uint32)}
 
     def _test(self, number: int, records: Records, rows: NDArray[np.intp]) -> Visit:
@@ -118,10 +115,10 @@ class Handover:
         for (sender, receiver), nodes in handovers.items():
             if sender == link.me:
                 sizes = np.array([len(at[node]) for node in nodes], np.uint32)
-                link.send(receiver, self._row, sizes, *map(at.pop, nodes))
+                link.send(receiver, catalogue.uses.RECORD_PATHS, sizes, *map(at.pop, nodes))
         for (sender, receiver), nodes in handovers.items():
             if receiver == link.me:
-                data = link.receive(sender, self._row, np.uint32)
+                data = link.receive(sender, catalogue.uses.RECORD_PATHS, np.uint32)
                 lists = np.split(data[len(nodes) :], data[: len(nodes) - 1].cumsum())
                 at.update(zip(nodes, lists, strict=True))
 

@@ -27,7 +27,7 @@ def percents_for_miner(engine: Engine, piece: Forest) -> list[int]:
         parties = np.array([test.party for test in tests], object)
         sums = [gains[None, parties == owner].sum(axis=1) for owner in engine.owners]
         percents = percents_of_total(engine, Shares.concatenate(sums))
-    terms: list[int] = reveal_to_miner(engine, catalogue.boosting.IMPORTANCE, percents).tolist()
+    terms: list[int] = reveal_to_miner(engine, catalogue.uses.IMPORTANCE, percents).tolist()
     return terms
 
 

@@ -53,7 +53,7 @@ class SharedMoves:
         by_test = _moves_at_tests(engine, self._model.shapes, outcomes, counted, self._changes)
         by_column = by_test[np.argsort(columns, kind="stable")].group_sums(np.bincount(columns))
         keys = _largest_moves(engine, by_column).transpose()
-        return list(map(int, reveal_to_miner(engine, catalogue.boosting.REASONS, keys).flat))
+        return list(map(int, reveal_to_miner(engine, catalogue.uses.REASONS, keys).flat))
 
 
 class HorizontalReasons:
@@ -111,7 +111,7 @@ def _own_columns(piece: Forest) -> NDArray[np.intp]:
 
 def _all_columns(engine: Engine, piece: Forest, own: NDArray[np.intp]) -> NDArray[np.intp]:
     """At the holders, each test's column among all parties' tested ones, in the parties' order."""
-    link, row = engine.link, catalogue.boosting.TESTS_OF_ONE_COLUMN
+    link, row = engine.link, catalogue.training.WINNERS
     link.tell(engine.holders, row, own.tolist())
     parties = np.array([n.party for tree in piece.trees for n in tree if n.branches], object)
     numbers, first = np.zeros(len(parties), np.intp), 0

@@ -65,9 +65,7 @@ class SharedScores:
             scores = scores - scores[:1]  # The probabilities depend only on the differences.
         each_score = answered.broadcast_to(scores.shape)
         (kept,) = keep_numbers(engine, each_score, scores)
-        row = engine.link.applicable(
-            catalogue.prediction.PARTIAL_PREDICTIONS, catalogue.prediction.PREDICTIONS
-        )
+        row = engine.link.applicable(catalogue.uses.PARTIAL_PREDICTIONS, catalogue.uses.PREDICTIONS)
         found = wire.Prediction(
             scores=reveal_to_miner(engine, row, kept.transpose()).ravel().tolist(),
             absences=reveal_to_miner(engine, row, absences).tolist(),

@@ -34,7 +34,7 @@ class TreeScoring:
         divides = any(test.missing is Missing.EVERY_BRANCH for test in piece.tests())
         told = engine.link.tell_each_other(
             engine.owners,
-            catalogue.evaluation.TREE_KIND,
+            catalogue.general.TABLE_SIZE,
             TreeKind(len(piece.classes), divides),
             TreeKind,
         )

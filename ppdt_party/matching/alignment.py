@@ -35,7 +35,7 @@ def require_one_id_format(link: Link, roster: Roster, form: IdFormat | None) -> 
     Learns: each owner, everyone's.
     """
     told = link.tell_each_other(
-        roster.owners, catalogue.matching.ID_FORMATS, form or IdFormat.EXACT, IdFormat
+        roster.owners, catalogue.general.JOB, form or IdFormat.EXACT, IdFormat
     )
     if len(set(told.values())) > 1:
         raise ConfigError(
@@ -76,9 +76,7 @@ class Matcher:
             common = Slots(self.engine, self._seed, index.ids, [], self.progress)
         else:
             members = [each.encode() for each in index.ids]
-            row = self.link.applicable(
-                catalogue.matching.ID_SETS_ON_RING, catalogue.matching.OVERLAP_SIZES
-            )
+            row = self.link.applicable(catalogue.commutative.ID_SETS, catalogue.general.ID_COUNTS)
             common = Intersection(self.link, self.roster.owners, members, row)
         size = common.size if common else table.rows
         self._require_allowed_size(size, table)
@@ -112,9 +110,7 @@ class Matcher:
         digest = index_of(self.link.me, table).digest
         if self.engine:
             return all_same(self.engine, self._seed, digest)
-        row = self.link.applicable(
-            catalogue.matching.ID_SETS_ON_RING, catalogue.matching.OVERLAP_SIZES
-        )
+        row = self.link.applicable(catalogue.commutative.ID_SETS, catalogue.general.ID_COUNTS)
         return all_equal(self.link, self.roster.owners, digest, row)
 
     @property

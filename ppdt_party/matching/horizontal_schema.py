@@ -51,7 +51,7 @@ def agree_on_columns(
     own = [(name, kind or _EMPTY) for name, kind in dataset.features]
     if dataset.label:
         own.append((dataset.label.name, _CLASS))
-    told = link.tell_each_other(owners, catalogue.horizontal.COLUMNS, own, list[tuple[str, str]])
+    told = link.tell_each_other(owners, catalogue.general.COLUMNS, own, list[tuple[str, str]])
     kinds = {party: {column_key(name): kind for name, kind in told[party]} for party in owners}
     agreed = {}
     differing = set()
@@ -103,13 +103,11 @@ def _require_a_common_column(
     """
     own = sorted(column_key(column.name) for column in dataset.features)
     if listed := sorted(map(column_key, [*declared.categories, *declared.cuts])):
-        (agreeing,) = open_sum(link, owners, catalogue.horizontal.COLUMNS, [own == listed])
+        (agreeing,) = open_sum(link, owners, catalogue.general.COLUMNS, [own == listed])
         if agreeing == len(owners):  # This shortcut spares the slow cipher.
             return
     names = json.dumps(own)
-    if all_equal(
-        link, owners, hashlib.sha256(names.encode()).digest(), catalogue.horizontal.COLUMNS
-    ):
+    if all_equal(link, owners, hashlib.sha256(names.encode()).digest(), catalogue.general.COLUMNS):
         return
     features, _ = pooled_names(link, owners, dataset)
     if len(set(features)) == len(features):
@@ -202,7 +200,7 @@ def _common_classes(
     """
     own = set(common_categories(dataset, label.name, floor))
     votes = np.array([each in own for each in declared], np.int64)
-    row = catalogue.horizontal.VALUES
+    row = catalogue.training.BINS
     return tuple(
         compress(declared, sums_are_positive(engine, row, votes, MAX_PARTIES.bit_length()))
     )

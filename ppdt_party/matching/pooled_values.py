@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
+from ppdt_core.disclosure.row import Disclosure
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.round_cuts import STEPS, Grid, Questions, Search, run_searches
 from ppdt_core.limits import MAX_BINS, MAX_PARTIES
@@ -45,7 +46,8 @@ def unions(
     """
     link = engine.link
     is_first = link.me == in_ring_order(engine.owners)[0]
-    shapes = _padded_shapes(engine, sets)
+    sizes_row = link.applicable(catalogue.sets.UNION, catalogue.training.BINS)
+    shapes = _padded_shapes(engine, sizes_row, sets)
     # A set that was rounded up to twice its limit or more is too large by itself.
     tried = [k for k, limit in enumerate(limits) if shapes[k, 0] // 2 < limit]
     require_feasible(shapes[tried].prod(axis=1).sum())
@@ -58,16 +60,19 @@ def unions(
     if is_first:
         excess = excess - np.array(limits)[tried]
     bits = (4 * MAX_BINS * MAX_PARTIES).bit_length()
-    too_large = sums_are_positive(engine, catalogue.horizontal.UNION_SIZES, excess, bits)
+    too_large = sums_are_positive(engine, sizes_row, excess, bits)
 
     wanted = np.flatnonzero(~too_large).tolist()
     found: list[Union | None] = [None] * len(sets)
-    for k, items in zip(wanted, encrypted.open(wanted, catalogue.horizontal.VALUES), strict=True):
+    row = link.applicable(catalogue.lowered.EXACT_VALUES, sizes_row)
+    for k, items in zip(wanted, encrypted.open(wanted, row), strict=True):
         found[tried[k]] = Union(items, is_first and encrypted.divided[k])
     return found
 
 
-def _padded_shapes(engine: Engine, sets: Sequence[Collection[bytes]]) -> NDArray[np.int64]:
+def _padded_shapes(
+    engine: Engine, row: Disclosure, sets: Sequence[Collection[bytes]]
+) -> NDArray[np.int64]:
     """(sets, 2): the number of items, and of curve points in each, to which every set is padded.
 
     Gives: each owner, whether its own two sizes exceed each power of two.
@@ -75,7 +80,7 @@ def _padded_shapes(engine: Engine, sets: Sequence[Collection[bytes]]) -> NDArray
     """
     own = np.array([(len(each), max(map(points_needed, each), default=1)) for each in sets])
     votes = (own[..., None] > _POWERS[:-1]).astype(np.int64)
-    exceeded = sums_are_positive(engine, catalogue.horizontal.UNION_SIZES, votes, 7)
+    exceeded = sums_are_positive(engine, row, votes, 7)
     shapes: NDArray[np.int64] = _POWERS[exceeded.sum(axis=-1)]
     return shapes
 
@@ -99,7 +104,7 @@ def quantile_edges(
         dataset,
         columns,
         options,
-        lambda own: sums_are_positive(engine, catalogue.horizontal.QUANTILES, own, bits),
+        lambda own: sums_are_positive(engine, catalogue.lowered.EXACT_VALUES, own, bits),
     )
 
 
@@ -134,9 +139,7 @@ def floored_edges(
         answers = [XorShares.zeros(own.shape[-1], word=np.uint8)] * 2
         if engine.computes:
             answers = list(_decide_on_shares(engine, sums, floor, bits))
-        are_entered, are_cuts = reveal(
-            engine, catalogue.horizontal.QUANTILES, engine.owners, *answers
-        )
+        are_entered, are_cuts = reveal(engine, catalogue.training.BINS, engine.owners, *answers)
         return are_entered[:cells].astype(np.bool_), are_cuts[:cells].astype(np.bool_)
 
     for _ in range(run_searches(searches, decide), STEPS):

@@ -55,8 +55,7 @@ def all_same(engine: Engine, seed: bytes, digest: bytes) -> bool:
     same = XorShares.zeros(1, word=np.uint8)
     if engine.computes:
         same = _all_clear(engine, XorShares.concatenate([first ^ each for each in others]))
-    row = engine.link.applicable(catalogue.matching.ID_COUNTS, catalogue.matching.OVERLAP_SIZES)
-    (opened,) = reveal(engine, row, engine.owners, same)
+    (opened,) = reveal(engine, catalogue.general.ID_COUNTS, engine.owners, same)
     return bool(opened[0])
 
 
@@ -92,7 +91,7 @@ class Slots:
         self._engine = engine
         link = engine.link
         own = SetSize(padded_size(len(ids)) if pads else len(ids), len(columns))
-        row = link.applicable(catalogue.matching.ID_COUNTS, catalogue.matching.OVERLAP_SIZES)
+        row = catalogue.general.ID_COUNTS if pads else catalogue.lowered.EXACT_VALUES
         self._sets = link.tell_each_other(engine.owners, row, own, SetSize)
         allow(self._sets)
         self._leader = min(self._sets, key=lambda party: (self._sets[party].ids, party))
@@ -113,8 +112,7 @@ class Slots:
             self._parts = {link.me: self._answer(hashes, payloads, progress)}
 
         self._matched, count = self._test(progress)
-        row = link.applicable(catalogue.matching.ID_COUNTS, catalogue.matching.OVERLAP_SIZES)
-        (opened,) = reveal(engine, row, engine.owners, count)
+        (opened,) = reveal(engine, catalogue.general.ID_COUNTS, engine.owners, count)
         self.size: int = opened.item()
 
     @property
@@ -136,16 +134,16 @@ class Slots:
         link = self._engine.link
         digests = self._items.view("S16")[:, 0]
         (matched,) = reveal(
-            self._engine, catalogue.matching.COMMON_IDS, [self._leader], self._matched
+            self._engine, catalogue.lowered.COMMON_IDS, [self._leader], self._matched
         )
         if link.me != self._leader:
-            common = link.receive(self._leader, catalogue.matching.COMMON_IDS, np.uint8)
+            common = link.receive(self._leader, catalogue.lowered.COMMON_IDS, np.uint8)
             return np.isin(digests[: self._real_ids], common.view("S16"))
         is_common = np.zeros(len(digests), np.bool_)
         is_common[self._placed[matched == 1]] = True
         for party in self._engine.owners:
             if party != link.me:
-                link.send(party, catalogue.matching.COMMON_IDS, np.sort(digests[is_common]))
+                link.send(party, catalogue.lowered.COMMON_IDS, np.sort(digests[is_common]))
         return is_common[: self._real_ids]
 
     def anonymous(self, sizes: Mapping[str, Sequence[int]]) -> dict[str, list[Residues]]:
@@ -178,7 +176,7 @@ class Slots:
             zeros = np.zeros(self.size, np.uint8)
             return {owner: [Residues(zeros, size) for size in sizes[owner]] for owner in sizes}
         *columns, matched = shuffled
-        (is_common,) = reveal(engine, catalogue.matching.ID_COUNTS, engine.holders, matched)
+        (is_common,) = reveal(engine, catalogue.general.ID_COUNTS, engine.holders, matched)
         rows = np.flatnonzero(is_common)
         kept = (column[rows] for column in columns)
         return {owner: list(islice(kept, each.columns)) for owner, each in self._sets.items()}

@@ -110,8 +110,7 @@ def pooled_names(
     ]
     if dataset.label:
         own.append(_CLASS + column_key(dataset.label.name).encode())
-    row = link.applicable(catalogue.vertical.COLUMN_NAMES, catalogue.horizontal.COLUMNS)
-    names = union_of(link, owners, own, row)
+    names = union_of(link, owners, own, catalogue.general.COLUMNS)
     features = [name[1:-_SALT_BYTES] for name in names if name[:1] == _FEATURE]
     return features, [name[1:] for name in names if name[:1] == _CLASS]
 
@@ -241,9 +240,7 @@ def _binned(
     digest = hashlib.sha256(json.dumps(agreed).encode())
     if by_record:
         digest.update(np.stack(targets.columns).tobytes())
-    if not all_equal(
-        link, roster.class_parties, digest.digest(), catalogue.vertical.CLASS_AGREEMENT
-    ):
+    if not all_equal(link, roster.class_parties, digest.digest(), catalogue.general.STATUS):
         what = ["on some record"] if by_record else []
         if has_floor or not by_record:
             what.append("on the classes that their whole tables have")
@@ -261,7 +258,7 @@ def require_same_classes(engine: Engine, columns: Mapping[str, Sequence[Residues
     Gives: the holders, the [target columns] of each party that has the class.
     Learns: the holders, whether all agree.
     """
-    row = catalogue.vertical.CLASS_AGREEMENT_ON_SHARES
+    row = catalogue.general.STATUS
     if engine.is_holder and not reveal_whether_equal(engine, row, list(columns.values())):
         raise _disagreement(list(columns), "on some record")
 
@@ -286,9 +283,7 @@ def union_of_values(link: Link, roster: Roster, dataset: Dataset, name: str) -> 
                 # MAX_ROWS is past a union's own limit, so the union refuses rather than loses any.
                 numbers = dataset.distinct_numbers(name, MAX_ROWS, roster.floor).tolist()
                 own = [ordered_text(each, dates=column.kind is Kind.DATE) for each in numbers]
-    union = union_of(
-        link, roster.owners, [each.encode() for each in own], catalogue.vertical.UNION_VALUES
-    )
+    union = union_of(link, roster.owners, [each.encode() for each in own], catalogue.sets.UNION)
     if not union:
         common = f" that {roster.floor:,} of its rows share" if roster.floor > 1 else ""
         raise ConfigError(

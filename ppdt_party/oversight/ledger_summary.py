@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.filesize import decimal
 
-from ppdt_core.disclosure.past_disclosures import rows_as_of
+from ppdt_core.disclosure import past_editions
+from ppdt_core.disclosure.catalogue import EDITION, rows_for
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.migrations import with_match_stated
 from ppdt_core.text import printable
@@ -80,7 +81,10 @@ def _lines(group: Sequence[Entry]) -> Iterator[str]:
 def _meanings(request: Entry) -> dict[str, str]:
     """What each topic meant for the requested job, in the edition that the entry was written in."""
     fields = {name: request[name] for name in Job.model_fields if name in request}
+    job = Job.model_validate(with_match_stated(fields))
+    if request["version"] < EDITION:
+        return past_editions.explanations(request["version"], job)
     meanings: dict[str, list[str]] = {}
-    for row in rows_as_of(request["version"], Job.model_validate(with_match_stated(fields))):
-        meanings.setdefault(row.topic, []).append(f"{row.audience} learns {row.meaning}")
-    return {topic: "; ".join(each) for topic, each in meanings.items()}
+    for row in rows_for(job):
+        meanings.setdefault(row.topic, []).append(f"To {row.audience}: {row.meaning}")
+    return {topic: " ".join(each) for topic, each in meanings.items()}

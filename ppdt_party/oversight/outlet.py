@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from ppdt_core.disclosure.catalogue import rows_for
 from ppdt_core.disclosure.row import Audience, Disclosure
 from ppdt_core.jobs.job import Job
+from ppdt_core.learning.options import under_floor
 from ppdt_party.mpc.link import THE_MINER, Hidden, Step, tag_of
 from ppdt_party.oversight.ledger import Ledger
 
@@ -39,12 +40,20 @@ class Outlet:
             Audience.MINER: (miner,),
             Audience.EVERYONE: (miner, *job.parties),
         }
-        self.rows = frozenset(rows_for(job))
+        self.rows = set(rows_for(job))
         self._job = job
         self._miner = miner
         self._ledger = ledger
         self._on_disk: set[tuple[str, str]] = set()
         self._unrecorded: Counter[tuple[str, str]] = Counter()
+
+    def put_under_floor(self, floor: int) -> None:
+        """Drop the rows that the policies' floor rules out, once the parties have agreed on it.
+
+        Nothing can have left under them before, since their audiences had no members yet.
+        """
+        options = under_floor(self._job.training, floor)
+        self.rows.intersection_update(rows_for(self._job.model_copy(update={"training": options})))
 
     def check(self, step: Step, receiver: str, size: int) -> None:
         """Raise unless `size` bytes may go to `receiver`, either masked or under this very row."""
@@ -70,6 +79,4 @@ class Outlet:
     def _allows(self, step: Step, receiver: str) -> bool:
         if isinstance(step, Hidden):
             return receiver in self._job.parties
-        if step.implied or step not in self.rows:
-            return False
-        return receiver in self.members.get(step.audience, ())
+        return step in self.rows and receiver in self.members.get(step.audience, ())

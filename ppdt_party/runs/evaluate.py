@@ -76,7 +76,7 @@ def evaluate(me: Participant) -> Script[None]:
             f"Going by their IDs, the model was trained on some of {site.name}'s held-out rows. "
             "If so, these figures flatter it."
         )
-    me.answer(catalogue.evaluation.CONFUSION, result.reply)
+    me.answer(catalogue.uses.CONFUSION, result.reply)
 
 
 def _needs_shares(job: Job) -> bool:

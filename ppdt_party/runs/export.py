@@ -13,5 +13,4 @@ def export(me: Participant) -> Script[None]:
 
     yield Rpc.EXPORT
     exported = piece.forest.model_dump_json(exclude_none=True)
-    row = me.link.applicable(catalogue.general.EXPORT, catalogue.boosting.EXPORT)
-    me.answer(row, exported.encode())
+    me.answer(catalogue.uses.EXPORT, exported.encode())

@@ -68,19 +68,12 @@ def conclude(
 
     terms = Sums()
     if engine.is_holder:
-        basic = link.applicable(
-            catalogue.evaluation.CONFUSION, catalogue.evaluation.FOLDS_CONFUSION
-        )
-        parts = zip(
-            (basic, catalogue.evaluation.FIGURES, catalogue.evaluation.FIGURES, basic),
-            sums,
-            strict=True,
-        )
+        basic, of_scores = catalogue.uses.CONFUSION, catalogue.uses.FIGURES
+        parts = zip((basic, of_scores, of_scores, basic), sums, strict=True)
         terms = Sums(*(reveal_to_miner(engine, r, s) if len(s) else Sums().bands for r, s in parts))
     if job.kind.has_folds:
         sums = SharedSums(totals=sums.totals[-1:], errors=sums.errors[-1:])
-    row = link.applicable(catalogue.evaluation.FOLDS_FIGURES, catalogue.evaluation.OWNERS_FIGURES)
-    joint = Sums(*reveal(engine, row, shown_to, *sums))
+    joint = Sums(*reveal(engine, catalogue.uses.OWNERS_FIGURES, shown_to, *sums))
     return reply_with(terms, classes), joint if link.me in shown_to else None
 
 

@@ -140,5 +140,4 @@ def _require_in_step(me: Participant, model: Growing, call: Call) -> None:
 
 def _tell_shape(me: Participant, nodes: Sequence[ShapeNode], levels: int = 0) -> None:
     shape = [wire.ShapeNode(branches=node.branches, party=node.party) for node in nodes]
-    row = me.link.applicable(catalogue.general.TREE_SHAPE, catalogue.boosting.TREE_SHAPES)
-    me.answer(row, wire.StepReply(nodes=shape, levels=levels))
+    me.answer(catalogue.training.SHAPE, wire.StepReply(nodes=shape, levels=levels))

@@ -24,4 +24,4 @@ def importance(me: Participant) -> Script[None]:
 
     yield Rpc.IMPORTANCE
     terms = engine.among_holders(lambda: percents_for_miner(engine, piece.forest))
-    me.answer(catalogue.boosting.IMPORTANCE, wire.StepReply(percents=terms))
+    me.answer(catalogue.uses.IMPORTANCE, wire.StepReply(percents=terms))

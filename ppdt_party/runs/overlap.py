@@ -20,6 +20,6 @@ def overlap(me: Participant) -> Script[None]:
     def count_common_ids() -> None:
         assert dataset
         size = me.matcher(roster, engine).count(dataset.identified()).size
-        me.answer(catalogue.matching.OVERLAP_RESULT, wire.StepReply(sizes=wire.Sizes(rows=size)))
+        me.answer(catalogue.sets.OVERLAP, wire.StepReply(sizes=wire.Sizes(rows=size)))
 
     me.among_owners(engine, count_common_ids)

@@ -86,11 +86,10 @@ class Participant:
         """The size in bytes of each such part that the reply has."""
         figures, found = reply.figures, reply.prediction
         reasons = wire.Prediction(reasons=found.reasons, columns=found.columns, moves=found.moves)
-        reasons_row = self.link.applicable(catalogue.prediction.REASONS, catalogue.boosting.REASONS)
         sizes = {
-            catalogue.evaluation.FIGURES: 8 * (len(figures.totals) + len(figures.bands)),
-            catalogue.evaluation.SITE_FIGURES: 8 * len(figures.own_totals),
-            reasons_row: reasons.ByteSize(),
+            catalogue.uses.FIGURES: 8 * (len(figures.totals) + len(figures.bands)),
+            catalogue.uses.SITE_FIGURES: 8 * len(figures.own_totals),
+            catalogue.uses.REASONS: reasons.ByteSize(),
         }
         return {row: size for row, size in sizes.items() if size}
 
@@ -112,7 +111,9 @@ class Participant:
             has_class=has_class,
             model=model,
         )
+        self.outlet.put_under_floor(roster.floor)
         self.outlet.members |= {
+            Audience.MINER_AND_DATA_PARTIES: (self.miner, *roster.owners),
             Audience.DATA_PARTIES: roster.owners,
             Audience.FIRST_PARTY: in_ring_order(roster.owners)[:1],
             Audience.CLASS_PARTIES: roster.class_parties,

@@ -60,7 +60,5 @@ def _answer(me: Participant, predictor: Predictor | None, ids: list[str], *, ref
         return
     warnings = predictor.table.warnings if predictor.table else ()
     me.notes += count_for_miner(me.site.name, "prediction_table", warnings)
-    row = me.link.applicable(
-        catalogue.prediction.PARTIAL_PREDICTIONS, catalogue.prediction.PREDICTIONS
-    )
+    row = me.link.applicable(catalogue.uses.PARTIAL_PREDICTIONS, catalogue.uses.PREDICTIONS)
     me.answer(row, reply)

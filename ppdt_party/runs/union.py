@@ -29,4 +29,4 @@ def union(me: Participant) -> Script[None]:
         return union_of_values(me.link, roster, dataset, me.job.column)
 
     values = me.among_owners(engine, pool_values)
-    me.answer(catalogue.general.UNION_RESULT, wire.StepReply(values=values))
+    me.answer(catalogue.sets.UNION, wire.StepReply(values=values))

@@ -68,7 +68,7 @@ def validate(me: Participant) -> Script[None]:
     if dataset and job.by_site:
         reply.figures.own_totals.extend(tallies[-1].totals().tolist())
     reply.MergeFrom(me.costs(job.training))
-    me.answer(catalogue.evaluation.FOLDS_CONFUSION, reply)
+    me.answer(catalogue.uses.CONFUSION, reply)
 
 
 def _keep_for_steward(

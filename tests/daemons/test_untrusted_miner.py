@@ -315,7 +315,7 @@ def test_the_plan_lists_what_declared_categories_and_counts_give_away(tmp_path):
     topology = edit_yaml(sites.topology, lambda content: content.update(declared=padded))
     plan = " ".join(party("plan", sites.config("party2"), topology).stdout.split())
     wanted = (
-        "names its column to a miner that knows or declares how many each has",
+        "can name its column to a miner that knows or declares how many categories each has",
         "the weight of the rows that lack the tested value can follow",
     )
     assert [phrase for phrase in wanted if phrase not in plan] == []

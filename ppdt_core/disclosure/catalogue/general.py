@@ -1,164 +1,139 @@
-"""The rows that do not depend on how the data is partitioned."""
+"""The job, its progress and the public sizes."""
 
-from ppdt_core.disclosure.row import Audience, Disclosure, Gravity, Topic, When
+from ppdt_core.disclosure.row import Audience, Condition, Disclosure, Gravity, Topic, When
 from ppdt_core.jobs.kinds import Purpose
-from ppdt_core.learning.options import Protocol
+from ppdt_core.learning.options import Partition, Protocol
+
+JOB = Disclosure(
+    topic=Topic.JOB,
+    audience=Audience.EVERYONE,
+    meaning=(
+        "The job, each party's role in it, and its consent to each step. Each policy's least "
+        "branch, overlap and bin. Each party's `id_format`, if IDs are matched."
+    ),
+    plain=("the job's settings, its progress or why it stopped, and the size of the data"),
+    gravity=Gravity.TECHNICAL,
+    when=[When(*Purpose)],
+)
 
 STATUS = Disclosure(
-    number=7,
     topic=Topic.STATUS,
     audience=Audience.EVERYONE,
     meaning=(
-        "whether a party has a table and the class, each step's time and progress, each party's "
-        "rounds and its traffic to within 2%, and the kind of any failure or refusal, such as "
-        "whose columns differ or which rule a job breaks; the number of warnings about each table"
+        "How each party is set up: its release, its floor, the roles that it names, whether it has "
+        "a table, the class or a `seed`, which peers it reaches, when its certificate expires and "
+        "whether this miner may validate. Each step's time and progress, and the number of "
+        "warnings about each table. Each party's rounds, and its traffic to within 2%. These are "
+        "withheld for one tree under a floor, and without a floor they hint at small nodes, wide "
+        "tests and missing values. Whether each check passes, and the kind of any failure or "
+        "refusal: a broken rule, too few rows, a rare class, or columns that differ. If class "
+        "columns disagree, the first party with the class learns whose, but nobody learns where. A "
+        "party that lacks memory states its limit, its estimate and the `--max-bins` that would "
+        "fit."
     ),
-    plain="the job's settings, roles, progress and any refusal",
+    plain=JOB.plain,
     gravity=Gravity.TECHNICAL,
-    when=When(*Purpose),
-    since=2,
-)
-
-JOB = Disclosure(
-    number=8,
-    topic=Topic.JOB,
-    audience=Audience.EVERYONE,
-    meaning="the job, each party's role in it, and each policy's least branch, overlap and bin",
-    plain=STATUS.plain,
-    gravity=Gravity.TECHNICAL,
-    when=When(*Purpose),
+    when=[When(*Purpose)],
 )
 
 TABLE_SIZE = Disclosure(
-    number=10,
     topic=Topic.TABLE_SIZE,
     audience=Audience.EVERYONE,
     meaning=(
-        "the pooled numbers of rows, columns, classes and bins, and which columns are numeric or "
-        "binned, by position"
+        "The pooled numbers of rows, columns, classes and bins. Which columns are numeric or "
+        "binned, by position. In an evaluation, only the number of classes, and whether the tree "
+        "divides a row that lacks a value."
     ),
-    plain="the total numbers of people and columns",
+    plain=JOB.plain,
     gravity=Gravity.TECHNICAL,
-    when=When(Purpose.TRAIN),
+    when=[
+        When(Purpose.TRAIN),
+        When(
+            Purpose.EVALUATE, partition=Partition.VERTICAL, protocol=Protocol.SHARES, boosted=False
+        ),
+    ],
 )
 
-TREE_SHAPE = Disclosure(
-    number=11,
-    topic=Topic.SHAPE,
-    audience=Audience.MINER,
+COLUMNS = Disclosure(
+    topic=Topic.COLUMNS,
+    audience=Audience.DATA_PARTIES,
     meaning=(
-        "the tree's shape as grown and as pruned, and the party responsible for each node; the "
-        "number of a node's branches can hint at its column"
+        "On horizontal data, each party's column names and types. On vertical data, the pooled "
+        "column names, but not who has each. Where names are pooled, each party's number of them "
+        "and its longest, rounded up to a power of two."
     ),
-    plain="the model's layout and who holds each part, which can hint at the columns used",
+    plain=("the names of all the columns, and roughly how many each table has"),
     gravity=Gravity.TECHNICAL,
-    when=When(Purpose.TRAIN, boosted=False),
-    since=2,
+    when=[When(Purpose.TRAIN, Purpose.CHECK), When(Purpose.UNION, partition=Partition.HORIZONTAL)],
 )
 
 UNION_OVERLAPS = Disclosure(
-    number=15,
     topic=Topic.UNION_OVERLAPS,
     audience=Audience.FIRST_PARTY,
-    meaning="how many of a union's items each group of parties has in common, but not which",
-    plain="how many column names or values the tables share",
+    meaning=(
+        "How many of the names or values in a union each group of parties has in common, but not "
+        "which."
+    ),
+    plain=("how many column names or values the tables have in common"),
     gravity=Gravity.TECHNICAL,
-    when=When(Purpose.TRAIN, Purpose.UNION, Purpose.CHECK),
+    when=[When(Purpose.TRAIN, Purpose.UNION, Purpose.CHECK)],
+)
+
+ID_COUNTS = Disclosure(
+    topic=Topic.ID_SETS,
+    audience=Audience.DATA_PARTIES,
+    meaning=(
+        "How many IDs all the parties have in common, even if a party then refuses. Whether all "
+        "have the same IDs, and each party's number of them, rounded up. Under hidden matching, "
+        "how many columns each party brings, and the holders see which places of a shuffled list "
+        "matched. An `overlap` among parties that name no holders shows the exact numbers of IDs, "
+        "and some of the overlaps between the sets."
+    ),
+    plain=("how many people are in all the tables, and roughly how many in each"),
+    gravity=Gravity.GROUPS,
+    when=[
+        When(
+            Purpose.TRAIN, Purpose.EVALUATE, partition=Partition.VERTICAL, protocol=Protocol.SHARES
+        ),
+        When(Purpose.OVERLAP),
+    ],
+)
+
+COLUMN_SIZES = Disclosure(
+    topic=Topic.COLUMN_SIZES,
+    audience=Audience.HOLDERS,
+    meaning=(
+        "Each party's columns by serial number, with their numbers of bins and whether they are "
+        "numeric, and how many are binned. The number of classes. Whether the rows have weights, "
+        "and a power of 4 that bounds them."
+    ),
+    plain=("column sizes and all questions, without names or values"),
+    gravity=Gravity.TECHNICAL,
+    when=[When(Purpose.TRAIN, partition=Partition.VERTICAL, protocol=Protocol.SHARES)],
 )
 
 WORK_SIZES = Disclosure(
-    number=49,
     topic=Topic.WORK_SIZES,
     audience=Audience.DEALER,
     meaning=(
-        "the size of each computation, which under a floor follows from each column's number of "
-        "bins and the tree's shape; with a floor of 1, also how many nodes are searched and, in "
-        "vertical training, its groups of rows of one node and weight"
+        "The size of each computation. That shows the numbers of rows, records, classes and tested "
+        "columns, each column's number of bins and whether it is numeric, the bound on the "
+        "weights, and each tree's shape. Matching adds the smallest party's number of IDs, as the "
+        "parties were told it. Evaluating one vertical tree adds whether it divides rows and, "
+        "under hidden matching, each party's number of branches to within 16. Training one tree "
+        "without a floor adds which nodes are searched, their rough numbers of rows, and where "
+        "tested values are missing or rows are divided."
     ),
-    plain="the size of each calculation, which outlines the data and the model",
+    plain=("each step's size, which outlines the data and the model"),
     gravity=Gravity.TECHNICAL,
-    when=When(Purpose.TRAIN, Purpose.UNION, protocol=Protocol.SHARES, boosted=False),
-)
-
-COUNT_RANGES = Disclosure(
-    number=50,
-    topic=Topic.WORK_SIZES,
-    audience=Audience.DEALER,
-    meaning=(
-        "with a floor of 1, how many values the counts of each node can take, as a power of two "
-        "from 64 to 1,024, and in horizontal training the numbers of branches at the nodes where "
-        "tested values are missing"
-    ),
-    plain=WORK_SIZES.plain,
-    gravity=Gravity.TECHNICAL,
-    when=When(Purpose.TRAIN, protocol=Protocol.SHARES, boosted=False),
-    since=2,
-    implied=True,  # It follows from the requests of WORK_SIZES.
-)
-
-TRAFFIC = Disclosure(
-    number=51,
-    topic=Topic.STATUS,
-    audience=Audience.MINER,
-    meaning=(
-        "with a floor of 1, from the traffic and rounds, roughly how many nodes have few rows or "
-        "are searched below a test of 100 or more branches, whether that test has the most of any "
-        "column, and whether tested values are missing"
-    ),
-    plain="roughly how many groups are small",
-    gravity=Gravity.TECHNICAL,
-    when=When(Purpose.TRAIN, protocol=Protocol.SHARES, boosted=False),
-    since=2,
-    implied=True,  # It follows from the figures of STATUS.
-)
-
-UNION_RESULT = Disclosure(
-    number=52,
-    topic=Topic.UNION_RESULT,
-    audience=Audience.MINER,
-    meaning="the pooled values of the column it names",
-    plain="every value in a column that the analyst names, but not whose it is",
-    gravity=Gravity.RECORDS,
-    when=When(Purpose.UNION),
-)
-
-EXPORT = Disclosure(
-    number=58,
-    topic=Topic.EXPORT,
-    audience=Audience.MINER,
-    meaning="the whole tree with its class counts",
-    plain="the whole model: every question, and the outcomes counted in each group",
-    gravity=Gravity.GROUPS,
-    when=When(Purpose.EXPORT, boosted=False),
-)
-
-SETUP = Disclosure(
-    number=112,
-    topic=Topic.STATUS,
-    audience=Audience.MINER,
-    meaning=(
-        "before a run, each party's release and least branch, whom it names for each role, when "
-        "its certificate expires, which peers it can reach, whether it sets `seed`, and whether it "
-        "lets this miner validate"
-    ),
-    plain="how each organisation has set ppdt up, but nothing from its table",
-    gravity=Gravity.TECHNICAL,
-    when=When(*Purpose),
-    since=3,
-    implied=True,  # It is part of the replies to Describe and Inspect, which leave under STATUS.
-)
-
-MEMORY_REFUSAL = Disclosure(
-    number=113,
-    topic=Topic.STATUS,
-    audience=Audience.EVERYONE,
-    meaning=(
-        "if a party refuses for lack of memory, its limit, its estimate and the `--max-bins` that "
-        "would fit, which depend on the numbers of rows and IDs and on each column's bins"
-    ),
-    plain=STATUS.plain,
-    gravity=Gravity.TECHNICAL,
-    when=When(Purpose.TRAIN, Purpose.EVALUATE),
-    since=3,
-    implied=True,  # It is part of the text of a failure, which leaves under STATUS.
+    when=[
+        When(Purpose.TRAIN, Purpose.UNION, protocol=Protocol.SHARES),
+        When(Purpose.OVERLAP),
+        When(Purpose.EVALUATE, partition=Partition.HORIZONTAL),
+        When(Purpose.EVALUATE, partition=Partition.VERTICAL, protocol=Protocol.SHARES),
+        When(Purpose.PREDICT, Purpose.IMPORTANCE, partition=Partition.VERTICAL, boosted=True),
+        When(
+            Purpose.PREDICT, partition=Partition.HORIZONTAL, boosted=True, only_if=Condition.EXPLAIN
+        ),
+    ],
 )

@@ -53,7 +53,7 @@ class Intersection:
         """Which of its own items are common. Each party in turn takes its key off the tags."""
         link, parties, shapes = self._link, self._parties, [(self.size, 1)]
         position = parties.index(link.me)
-        row = catalogue.matching.COMMON_IDS  # Every list below has the common items alone.
+        row = catalogue.lowered.COMMON_IDS  # Every list below has the common items alone.
         lists = (
             receive_lists(link, parties[position - 1], shapes, row) if position else [self._common]
         )

@@ -99,15 +99,12 @@ def union_of(
     """One union without a dealer.
 
     Gives: each party, its `members`.
-    Learns: each party, the others' sizes, rounded up; and the union, under the caller's `row`.
+    Learns: each party, the others' sizes, rounded up, and the union, both under the caller's `row`.
     The first party, also the overlaps that `EncryptedUnions` shows it.
     """
     own = (len(members), max(map(items.points_needed, members), default=1))
     rounded = [1 << max(size - 1, 0).bit_length() for size in own]
-    sizes_row = link.applicable(
-        catalogue.vertical.UNION_SIZES, catalogue.horizontal.NAME_LIST_SIZES
-    )
-    told = link.tell_each_other(parties, sizes_row, rounded, list[int]).values()
+    told = link.tell_each_other(parties, row, rounded, list[int]).values()
     size, points = np.max(list(told), axis=0).tolist()
     require_feasible(size * points)
     return EncryptedUnions(link, parties, [members], [(size, points)]).open([0], row)[0]

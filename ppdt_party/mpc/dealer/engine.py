@@ -3,12 +3,10 @@
 import math
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 
 import numpy as np
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.disclosure.row import Disclosure
 from ppdt_party.mpc.dealer import (
     arithmetic,
     boolean,
@@ -71,7 +69,7 @@ class DealerEngine(Engine):
 
     def _serve_until_done(self) -> None:
         while True:
-            request = self.link.learn(self.holders[0], self._work_sizes, WorkRequest)
+            request = self.link.learn(self.holders[0], catalogue.general.WORK_SIZES, WorkRequest)
             if request == DONE:
                 return
             serve(self, request)
@@ -177,19 +175,7 @@ class DealerEngine(Engine):
 
     def _request(self, request: WorkRequest) -> None:
         """Gives: the first holder, a computation's name and sizes. Learns: the dealer, those."""
-        self.link.tell([self._dealer], self._work_sizes, request)
-
-    @cached_property
-    def _work_sizes(self) -> Disclosure:
-        """The row under which `_request` sends in this job."""
-        return self.link.applicable(
-            catalogue.general.WORK_SIZES,
-            catalogue.boosting.WORK_SIZES,
-            catalogue.boosting.SCORING_WORK_SIZES,
-            catalogue.boosting.STORED_WORK_SIZES,
-            catalogue.evaluation.WORK_SIZES,
-            catalogue.matching.WORK_SIZES,
-        )
+        self.link.tell([self._dealer], catalogue.general.WORK_SIZES, request)
 
 
 def _blocks(columns: list[Residues]) -> Iterator[tuple[Moduli, Unsigned]]:

@@ -168,7 +168,7 @@ class HorizontalBoosting:
             tuple(isinstance(feature, NumericFeature) for feature in schema.features),
             self._rows,
             directions,
-            winners=catalogue.boosting.HORIZONTAL_WINNERS,
+            winners=catalogue.training.MODEL,
             followers=engine.owners,
         )
         self._rounds = Rounds(booster, arithmetic.rounds, journal, party_of=lambda _: "")
@@ -213,7 +213,7 @@ class HorizontalBoosting:
         pooled = engine.pool(words(totals))
         found = engine.among_holders(lambda: formula(engine, self._scale.arithmetic, pooled))
         secret = Shares.zeros(count) if found is None else found
-        (opened,) = reveal(engine, catalogue.boosting.HORIZONTAL_LEAVES, engine.owners, secret)
+        (opened,) = reveal(engine, catalogue.training.MODEL, engine.owners, secret)
         return opened.view(np.int64)
 
 
@@ -298,7 +298,7 @@ class _PooledRows:
         """Gives: the holders, every node's [value]. Learns: each owner, those of the leaves."""
         engine = self._engine
         leaves = np.flatnonzero([test is None for tree in trees for test in tree.tests])
-        row = catalogue.boosting.HORIZONTAL_LEAVES
+        row = catalogue.training.MODEL
         (opened,) = reveal(engine, row, engine.owners, values[leaves])
         by_node = np.zeros(len(values), np.int64)
         by_node[leaves] = opened.view(np.int64)
@@ -309,7 +309,7 @@ class _PooledRows:
 
 def _anyone(engine: Engine, flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
     votes = flags.astype(np.int64)
-    return sums_are_positive(engine, catalogue.boosting.SCALE, votes, MAX_PARTIES.bit_length())
+    return sums_are_positive(engine, catalogue.training.MODEL, votes, MAX_PARTIES.bit_length())
 
 
 def _largest(engine: Engine, exponent: int | None) -> int:

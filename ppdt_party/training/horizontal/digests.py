@@ -11,10 +11,7 @@ from ppdt_party.mpc.sharing.engine import Engine
 def require_same(engine: Engine, model: Piece) -> Piece:
     """Gives: each owner, a digest of its model. Learns: each owner, whether they are all equal."""
     digest = hashlib.sha256(model.model_dump_json().encode()).hexdigest()
-    row = engine.link.applicable(
-        catalogue.horizontal.WINNERS, catalogue.boosting.HORIZONTAL_WINNERS
-    )
-    told = engine.link.tell_each_other(engine.owners, row, digest, str)
+    told = engine.link.tell_each_other(engine.owners, catalogue.training.MODEL, digest, str)
     if differing := [owner for owner, each in told.items() if each != digest]:
         raise out_of_step(differing[0], "the digest of another tree")
     return model

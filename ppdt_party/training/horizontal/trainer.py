@@ -193,15 +193,16 @@ class CountedRows:
         Learns: each owner, each node's test. Without a floor, also the non-empty bins on either
         side of its cut. The counts and all the gains stay shared.
         """
-        engine, row = self._engine, catalogue.horizontal.WINNERS
+        engine = self._engine
         rows = [node.rows for node in nodes]
         splits: list[Split | None] = [None] * len(nodes)
         for batch in self._batches([each.path for each in rows], self._row_weights(rows)):
             labels, judged = self._shared_winners(batch, [rows[place] for place in batch.places])
             if self._options.has_floor:
+                row = catalogue.training.MODEL
                 tests = open_tests(engine, row, engine.owners, batch.layout, labels, judged)
             else:
-                (opened,) = reveal(engine, row, engine.owners, labels)
+                (opened,) = reveal(engine, catalogue.lowered.EXACT_VALUES, engine.owners, labels)
                 tests = [self._place(Winner.read(label)) for label in opened.tolist()]
             for place, test in zip(batch.places, tests, strict=True):
                 splits[place] = test
@@ -266,14 +267,14 @@ class CountedRows:
         Learns: each owner, each branch's pooled class counts. Without a floor, also whether any row
         lacks the tested value and, if so, those proportions.
         """
-        row = catalogue.horizontal.RAISED_COUNTS if raising else catalogue.horizontal.NODE_COUNTS
+        row = catalogue.lowered.EXACT_VALUES if raising else catalogue.training.MODEL
         parents = [rows for rows, _ in requests]
         own_requests = [(rows.own, split) for rows, split in requests]
         known = self._counter.known_weights(own_requests)
         if self._options.has_floor:
             lacking, parts = [False] * len(known), list(map(np.zeros_like, known))
         else:
-            lacking, parts = self._parts_of_missing(row, parents, known)
+            lacking, parts = self._parts_of_missing(parents, known)
         divided = self._counter.divide(own_requests, parts)
 
         children = [
@@ -301,7 +302,7 @@ class CountedRows:
         floor, own_rows = self._options.min_branch, self._counter.class_weights([rows.own]).sum()
         if self._options.has_floor and not group_keeps_floor(self._engine, round(own_rows), floor):
             raise too_few_to_train(floor, by_party=True)
-        (root,) = self._open_nodes(catalogue.horizontal.NODE_COUNTS, [rows])
+        (root,) = self._open_nodes(catalogue.training.MODEL, [rows])
         require_training_rows(root.counts.sum())
         return root
 
@@ -321,7 +322,7 @@ class CountedRows:
         return Split(winner.column, threshold_bin(feature.edges, winner.below, winner.above))
 
     def _parts_of_missing(
-        self, row: Disclosure, nodes: Sequence[NodeRows], known: Sequence[WeightArray]
+        self, nodes: Sequence[NodeRows], known: Sequence[WeightArray]
     ) -> tuple[list[bool], list[WeightArray]]:
         """For each node, whether any row lacks the tested value, and its part in each branch.
 
@@ -329,6 +330,7 @@ class CountedRows:
         """
         # Pooling before the vote saves a round, though only some nodes will need their shares.
         pooled = self._pool(np.concatenate(known)).split([len(each) for each in known])
+        row = catalogue.lowered.EXACT_VALUES
         lacking = self._any_missing(row, nodes, known)
         places = np.flatnonzero(lacking).tolist()
         opened = self._proportions(row, [nodes[k] for k in places], [pooled[k] for k in places])

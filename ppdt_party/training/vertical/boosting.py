@@ -185,7 +185,7 @@ class BoostingColumns:
             tuple(column.is_numeric for column in self.pooled.columns),
             rows,
             self.directions,
-            winners=catalogue.boosting.VERTICAL_WINNERS,
+            winners=catalogue.training.WINNERS,
             followers=engine.holders,
         )
         rounds = Rounds(
@@ -248,7 +248,7 @@ def hand_out_trees(owner: Owner, pooled: PooledSizes, holding: Holding | None) -
     1. The first holder tells each other owner the nodes as that owner may see them.
     2. Each owner puts its own names and values in place of the numbers.
     """
-    engine, options, row = owner.engine, owner.job.training, catalogue.boosting.OWN_NODES
+    engine, options, row = owner.engine, owner.job.training, catalogue.training.OWN_NODES
     if holding is None:
         seen = engine.link.learn(engine.holders[0], row, list[list[PieceNode]])
     else:

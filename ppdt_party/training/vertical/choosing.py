@@ -98,7 +98,7 @@ class Chooser:
         self, nodes: Sequence[NodeRows], factors: Sequence[NodeFactors]
     ) -> list[Split | None]:
         """Under a floor. Learns: the holders, each node's test, as serial numbers."""
-        engine, row = self._engine, catalogue.vertical.WINNERS
+        engine, row = self._engine, catalogue.training.WINNERS
         tests: dict[int, Split | None] = {}
         for batch, labels, judged in self._scored(nodes, factors):
             found = open_tests(engine, row, engine.holders, batch.layout, labels, judged)
@@ -120,7 +120,7 @@ class Chooser:
         # enough. Its low bits are the neighbours. XOR shares can be cut apart without a message.
         column_bits = labels >> COLUMN_SHIFT
         neighbour_bits = labels & ((1 << COLUMN_SHIFT) - 1)
-        (opened,) = reveal(engine, catalogue.vertical.WINNERS, engine.holders, column_bits)
+        (opened,) = reveal(engine, catalogue.training.WINNERS, engine.holders, column_bits)
         columns = [None if number == 0 else number - 1 for number in opened.tolist()]
         return Winners(columns, neighbour_bits)
 

@@ -53,7 +53,7 @@ class ClassCounts:
 
     def from_holders(self, fact: Fact, kind: type[Fact]) -> Fact:
         """Gives: the holders, a fact. Learns: the class owner, that. It passes any value itself."""
-        engine, row = self._engine, catalogue.vertical.CLASS_COUNTS
+        engine, row = self._engine, catalogue.training.CLASS_COUNTS
         if not engine.is_holder:
             return engine.link.learn(engine.holders[0], row, kind)
         if engine.is_first and self._owner.class_owner not in engine.holders:
@@ -74,7 +74,7 @@ class ClassCounts:
         """
         shares = Shares.stack(counts) if counts else Shares.zeros(how_many, self._classes)
         to = [self._owner.class_owner]
-        (opened,) = reveal(self._engine, catalogue.vertical.CLASS_COUNTS, to, shares)
+        (opened,) = reveal(self._engine, catalogue.training.CLASS_COUNTS, to, shares)
         return np.asarray(opened / 2**self._fraction_bits * self._by_class)
 
     def weigh_classes(self, root: Sequence[Shares]) -> None:
@@ -146,4 +146,4 @@ class ClassCounts:
     def _tell_proportions(self, counts: Sequence[Shares], branches: list[int]) -> list[list[float]]:
         known = np.split(self.open(counts, sum(branches)).sum(axis=1), np.cumsum(branches)[:-1])
         own = [(each / (each.sum() or 1)).tolist() for each in known]
-        return self.to_holders(catalogue.vertical.DIVIDED_ROWS, own, list[list[float]])
+        return self.to_holders(catalogue.lowered.DIVIDED_ROWS, own, list[list[float]])

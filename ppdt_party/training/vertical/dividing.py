@@ -31,9 +31,7 @@ def divide_rows(
     """
     engine = rows.engine
     shares = [_branch_shares(rows, node.index, split) for node, split in requests]
-    row = (
-        catalogue.vertical.ROUTES if classes.options.has_floor else catalogue.vertical.DIVIDED_ROWS
-    )
+    row = catalogue.training.ROUTES if classes.options.has_floor else catalogue.lowered.DIVIDED_ROWS
     sorted_rows = []
     for (node, split), digits in zip(
         requests, reveal(engine, row, engine.holders, *shares), strict=True

@@ -58,7 +58,7 @@ def hand_out_tree(
     1. The first holder tells each other owner the `nodes` as that owner may see them.
     2. The class owner tells the counts to the other parties that have the class.
     """
-    engine, link, row = owner.engine, owner.engine.link, catalogue.vertical.OWN_NODES
+    engine, link, row = owner.engine, owner.engine.link, catalogue.training.OWN_NODES
     tests = None
     if grown is None:
         nodes = link.learn(engine.holders[0], row, list[PieceNode])
@@ -69,7 +69,7 @@ def hand_out_tree(
             for party in engine.other_owners:
                 link.tell([party], row, _seen_by(party, owner, sizes, tests, kept))
 
-    row = catalogue.vertical.CLASS_COUNTS
+    row = catalogue.training.CLASS_COUNTS
     if owner.me == owner.class_owner:
         link.tell(owner.class_parties, row, [each.tolist() for each in counts])
     elif owner.me in owner.class_parties:

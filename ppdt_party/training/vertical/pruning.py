@@ -83,7 +83,7 @@ def prune_at_class_owner(
         while trials.take(Trial([], [])):  # The class owner ends them, and the holders serve them.
             pass
     own = [KeptNode(node.split.column if node.split else None, node.is_empty) for node in kept]
-    told = classes.to_holders(catalogue.vertical.OWN_NODES, own, list[KeptNode])
+    told = classes.to_holders(catalogue.training.WINNERS, own, list[KeptNode])
     return told, [node.counts for node in kept]
 
 
@@ -103,7 +103,7 @@ class _Trials:
     def take(self, trial: Trial) -> list[Branch[int]]:
         """Gives: the class owner, the trial. Returns each new set of rows, with its counts."""
         classes = self._classes
-        trial = classes.to_holders(catalogue.vertical.DIVIDED_ROWS, trial, Trial)
+        trial = classes.to_holders(catalogue.lowered.DIVIDED_ROWS, trial, Trial)
         if not trial.requests:
             return []
         how_many = sum(self._branches[test] for _, test in trial.requests)

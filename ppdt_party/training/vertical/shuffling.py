@@ -62,7 +62,7 @@ def shuffle_rows(
     is_trained_on = engine.negated(class_bits[-1])
     if is_held:
         is_trained_on ^= is_held[0].bits()  # Only a row with a class is ever held out.
-    (opened,) = reveal(engine, catalogue.vertical.ROUTES, engine.holders, is_trained_on)
+    (opened,) = reveal(engine, catalogue.training.ROUTES, engine.holders, is_trained_on)
     return AnonymousRows(engine, layout, one_hots, is_class, np.flatnonzero(opened))
 
 

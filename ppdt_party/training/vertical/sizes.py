@@ -67,13 +67,13 @@ def pool_sizes(owner: Owner) -> PooledSizes:
     """
     engine = owner.engine
     own = _sizes_of(owner.own)
-    engine.link.tell(engine.holders, catalogue.vertical.COLUMN_SIZES, own)
+    engine.link.tell(engine.holders, catalogue.general.COLUMN_SIZES, own)
     known: dict[str, ColumnSizes] = {}
     for party in engine.owners:
         if party == owner.me:
             known[party] = own
         elif engine.is_holder:
-            known[party] = engine.link.learn(party, catalogue.vertical.COLUMN_SIZES, ColumnSizes)
+            known[party] = engine.link.learn(party, catalogue.general.COLUMN_SIZES, ColumnSizes)
 
     columns = [
         PooledColumn(party, position, bins, sizes.numeric[position])

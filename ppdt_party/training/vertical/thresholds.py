@@ -47,7 +47,7 @@ def place_thresholds(
     }
 
     own_cuts = _cuts_between(owner, *opened[owner.me])
-    link.tell(engine.holders, catalogue.vertical.WINNERS, own_cuts)
+    link.tell(engine.holders, catalogue.training.WINNERS, own_cuts)
     if not engine.is_holder:
         return []
 
@@ -55,7 +55,7 @@ def place_thresholds(
     for party, nodes in nodes_of.items():
         cuts = own_cuts
         if party != owner.me:
-            cuts = link.learn(party, catalogue.vertical.WINNERS, list[int])
+            cuts = link.learn(party, catalogue.training.WINNERS, list[int])
         cut_at.update(zip(nodes, cuts, strict=True))
     return [
         None if serial is None else Split(serial, cut_at.get(node))
@@ -74,11 +74,11 @@ def _open_neighbours(
     engine, link = owner.engine, owner.engine.link
     if party in engine.other_owners:
         if engine.is_first:
-            link.tell([party], catalogue.vertical.OWN_NODES, positions)
+            link.tell([party], catalogue.lowered.EXACT_VALUES, positions)
         elif owner.me == party:
-            positions = link.learn(engine.holders[0], catalogue.vertical.OWN_NODES, list[int])
+            positions = link.learn(engine.holders[0], catalogue.lowered.EXACT_VALUES, list[int])
             shares = XorShares.zeros(len(positions))  # tells `reveal` what to expect
-    (labels,) = reveal(engine, catalogue.vertical.OWN_NODES, [party], shares)
+    (labels,) = reveal(engine, catalogue.lowered.EXACT_VALUES, [party], shares)
     return positions, labels.tolist()
 
 

@@ -31,7 +31,7 @@ def test_equal_words_are_equally_grave():
 
 def test_what_is_about_named_records_is_gravest():
     named = {Topic.COMMON_IDS, Topic.PREDICTIONS, Topic.RECORD_PATHS}
-    named |= {Topic.SCORES, Topic.COLUMN_COUNTS}
+    named |= {Topic.REASONS, Topic.COLUMN_COUNTS}
     grades = [row.gravity for row in gravest_first(ROWS)]
 
     assert grades == sorted(grades)
@@ -74,7 +74,7 @@ def test_a_validation_is_described_as_one():
         assert "one run for each fold" in text
         assert "under `validate` and `train`" in text
         assert "LATER" not in text
-    for phrase in ("`by_site: true`", "each site's own class counts"):
+    for phrase in ("`by_site: true`", "Each site's own class counts"):
         assert phrase in by_site
         assert phrase not in in_folds
 

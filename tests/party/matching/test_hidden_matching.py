@@ -118,7 +118,7 @@ def traceable(monkeypatch):
         found = anonymous(self, sizes and sizes | {"p1": [*sizes["p1"], 1 << 15]})
         if found:
             (local[self],) = reveal(
-                self._engine, catalogue.matching.ID_COUNTS, ("p1", "p2"), found["p1"].pop()
+                self._engine, catalogue.general.ID_COUNTS, ("p1", "p2"), found["p1"].pop()
             )
         return found
 

@@ -51,7 +51,7 @@ def test_union_equals_the_set_union_and_its_size_is_known_first(parties):
 
     def unite(name):
         encrypted = EncryptedUnions(network.link(name), names, [sets[name]], [(8, 1)])
-        return encrypted.size_terms[0], encrypted.open([0], catalogue.horizontal.VALUES)
+        return encrypted.size_terms[0], encrypted.open([0], catalogue.training.BINS)
 
     results, expected = network.run(unite).values(), sorted(set().union(*sets.values()))
     assert sum(term for term, _ in results) == len(expected)

@@ -10,7 +10,7 @@ from ppdt_party.mpc.sharing.sums import open_sum
 from tests.support.memory import run_engines
 
 VALUES = np.arange(50, dtype=np.uint64)
-ROW = catalogue.evaluation.CONFUSION
+ROW = catalogue.uses.CONFUSION
 
 
 def bare_shares(engine):
@@ -40,7 +40,7 @@ def test_shared_columns_are_compared_whatever_their_shares(differs):
 
     def step(engine):
         own = [Residues(each.astype(np.uint8), 7) for each in shares[engine.link.me]]
-        return reveal_whether_equal(engine, catalogue.vertical.CLASS_AGREEMENT_ON_SHARES, own)
+        return reveal_whether_equal(engine, catalogue.general.STATUS, own)
 
     found, _ = run_engines(step, ("a", "b"), dealer=False)
 
@@ -51,7 +51,7 @@ def test_a_party_observes_values_and_never_shares_or_terms():
     def step(engine):
         link, seen = engine.link, []
         link.observe = lambda row, value: seen.append((row, np.ravel(value).tolist()))
-        reveal(engine, catalogue.vertical.WINNERS, ["c"], bare_shares(engine))
+        reveal(engine, catalogue.training.WINNERS, ["c"], bare_shares(engine))
         open_sum(link, "abc", catalogue.general.TABLE_SIZE, [7], to=["c"])
         if link.me == "c":
             link.learn("a", catalogue.general.JOB, list[int])
@@ -63,7 +63,7 @@ def test_a_party_observes_values_and_never_shares_or_terms():
 
     assert seen["a"] == seen["b"] == []
     assert seen["c"] == [
-        (catalogue.vertical.WINNERS, VALUES.tolist()),
+        (catalogue.training.WINNERS, VALUES.tolist()),
         (catalogue.general.TABLE_SIZE, [21]),
         (catalogue.general.JOB, [1, 2]),
     ]

@@ -22,8 +22,8 @@ MISTAKES = [
     "np.stack([shares, shares])",
     "engine.constant(shares)",
     "engine.is_negative(public)",
-    "engine.link.send('b', catalogue.vertical.WINNERS, shares)",
-    "reveal(engine, catalogue.vertical.WINNERS, ['b'], public)",
+    "engine.link.send('b', catalogue.training.WINNERS, shares)",
+    "reveal(engine, catalogue.training.WINNERS, ['b'], public)",
     "engine.link.send('b', 'winners', public)",
     "engine.link.tell(['b'], Hidden.MASKED, 1)",
     "reveal(engine, Hidden.MASKED, ['b'], shares)",
@@ -67,7 +67,7 @@ def test_every_kind_of_share_is_revealed_to_anyone(to):
     def step(engine):
         own = values * (engine.link.me == "a")
         kinds = Shares(own.astype(np.uint64)), XorShares(own), Octets(own), Residues(own, 7)
-        return reveal(engine, catalogue.vertical.WINNERS, to, *kinds)
+        return reveal(engine, catalogue.training.WINNERS, to, *kinds)
 
     found, network = run_engines(step)
     for name in "abc":
@@ -88,7 +88,7 @@ def test_a_dealer_that_stands_by_is_told_only_sizes():
             )
             if not engine.is_holder:
                 return None
-            return reveal(engine, catalogue.vertical.WINNERS, "ab", signs)[0].tolist()
+            return reveal(engine, catalogue.training.WINNERS, "ab", signs)[0].tolist()
 
         found, network = run_engines(step, owners=("a", "b"))
         return found["a"], network.received["c"]

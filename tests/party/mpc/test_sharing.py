@@ -58,7 +58,7 @@ def test_pooled_sum_is_revealed_to_its_receivers_only(owners, rng):
 
     def step(engine):
         shares = engine.pool(own[engine.link.me])
-        return reveal(engine, catalogue.horizontal.NODE_COUNTS, [names[-1]], shares)[0]
+        return reveal(engine, catalogue.training.MODEL, [names[-1]], shares)[0]
 
     results, network = run_engines(step, names)
     assert np.array_equal(results[names[-1]], sum(own[name] for name in names))

@@ -7,8 +7,7 @@ from functools import cache
 
 import pytest
 
-from ppdt_core.disclosure import catalogue
-from ppdt_core.disclosure.past_disclosures import RETIRED
+from ppdt_core.disclosure import catalogue, past_editions
 from tests.support.commands import ROOT
 
 MPC = "ppdt_party/mpc/"
@@ -64,32 +63,26 @@ def test_only_the_cryptography_can_send_without_a_row():
 
 
 def test_rows_are_made_only_in_the_catalogue():
-    made = outside("ppdt_core/disclosure/catalogue/", files_that_call("Disclosure"))
-    assert made == {"ppdt_core/disclosure/past_disclosures.py"}
+    assert not outside("ppdt_core/disclosure/catalogue/", files_that_call("Disclosure"))
 
 
-def test_the_search_finds_every_row_that_is_not_implied_and_no_other():
+def test_the_search_finds_every_row_and_no_other():
     party = "\n".join(text for name, text in sources().items() if name.startswith("ppdt_party/"))
     found = set(re.findall(r"catalogue\.([a-z]+\.[A-Z_]+)", party))
 
-    assert found == {name for row, name in catalogue.NAMES.items() if not row.implied}
+    assert found == set(catalogue.NAMES.values())
     assert "disclosure.catalogue." not in party  # or a row could be imported past the search
-    assert not re.search(r"disclosure\.catalogue import (?!EDITION$|rows_for$)", party, re.M)
+    assert not re.search(r"disclosure\.catalogue import (?!(EDITION|rows_for|, )+$)", party, re.M)
 
 
-def test_numbers_and_editions_are_consistent():
-    numbers = sorted(row.number for row in (*RETIRED, *catalogue.ROWS))
-
-    assert numbers == list(range(1, len(numbers) + 1))
-    assert all(row.until is None and row.is_in(catalogue.EDITION) for row in catalogue.ROWS)
-    assert not any(row.is_in(catalogue.EDITION) for row in RETIRED)
+def test_every_earlier_edition_is_kept():
+    assert list(EDITIONS) == list(range(1, catalogue.EDITION))
 
 
 @pytest.mark.parametrize("edition", EDITIONS)
 def test_a_released_edition_is_never_changed(edition):
-    rows = sorted((*RETIRED, *catalogue.ROWS), key=lambda row: row.number)
-    said = [
-        f"{r.topic} {r.audience} {r.meaning} {r.when} {r.or_when}" for r in rows if r.is_in(edition)
-    ]
+    said = []
+    for topic, audience, meaning, (when, *others) in past_editions.rows_of(edition):
+        said.append(f"{topic} {audience} {meaning} {when} {' '.join(map(str, others)) or None}")
 
     assert hashlib.sha256("\n".join(said).encode()).hexdigest()[:16] == EDITIONS[edition]

@@ -1,12 +1,13 @@
 """Everything that each role receives, against the catalogue."""
 
 from collections import defaultdict
+from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.disclosure.docs_table import with_table
 from ppdt_core.disclosure.row import Audience, Topic
 from ppdt_core.exports.render import as_text
 from ppdt_core.jobs.rpcs import Rpc
@@ -16,7 +17,6 @@ from ppdt_party.mpc.link import Hidden, Link
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.shares import Shares
 from ppdt_party.oversight.outlet import UnlistedDisclosureError
-from tests.support.commands import ROOT
 from tests.support.federation import Federation, by_columns, by_rows
 from tests.support.views import is_uniform, same_tree_table
 
@@ -85,8 +85,8 @@ def test_a_party_learns_under_exactly_the_rows_that_were_sent(partition, protoco
 
     assert learned == sent
     raised = {
-        ("horizontal", "shares"): catalogue.horizontal.RAISED_COUNTS,
-        ("vertical", "shares"): catalogue.vertical.RAISED_ROUTES,
+        ("horizontal", "shares"): catalogue.lowered.EXACT_VALUES,
+        ("vertical", "shares"): catalogue.lowered.DIVIDED_ROWS,
         ("vertical", "commutative"): catalogue.commutative.RAISED_COUNTS,
     }
     assert ("p2", raised[partition, protocol]) in learned
@@ -95,25 +95,36 @@ def test_a_party_learns_under_exactly_the_rows_that_were_sent(partition, protoco
 @pytest.mark.parametrize(
     ("row", "to"),
     [
-        (catalogue.vertical.ROUTES, "p3"),  # who is not a holder
-        (catalogue.horizontal.VALUES, "p2"),  # in a vertical job
-        # For each of these, another row of the same topic does apply, and has that receiver.
-        (catalogue.vertical.RAISED_ROUTES, "p2"),
-        (catalogue.boosting.VERTICAL_WINNERS, "p2"),
-        (catalogue.general.COUNT_RANGES, "p3"),  # which applies, but is only implied
+        (catalogue.training.ROUTES, "p3"),  # who is not a holder
+        (catalogue.training.BINS, "p2"),  # in a vertical job
+        (catalogue.lowered.COMMON_IDS, "p2"),  # under hidden matching
+        (catalogue.commutative.NODE_COUNTS, "p4"),  # though p4 may get another row of that topic
     ],
     ids=catalogue.NAMES.get,
 )
 def test_an_unlisted_disclosure_does_not_leave(row, to):
     federation = Federation(by_columns(same_tree_table(0), 4), "vertical")
-    federation.open("train", model="m", training=TrainingOptions(pruning="none"))
+    federation.open("train", model="m", training=TrainingOptions(match="hidden"))
     link = federation.steps["p1"].me.link
     with pytest.raises(UnlistedDisclosureError):
         link.tell([to], row, 1)
     assert not federation.received(to, row.topic)
 
-    link.tell(["p2"], catalogue.vertical.ROUTES, 1)
+    link.tell(["p2"], catalogue.training.ROUTES, 1)
     assert federation.received("p2", Topic.ROUTING) == [b"1"]
+
+
+@pytest.mark.parametrize("row", [catalogue.lowered.EXACT_VALUES, catalogue.lowered.DIVIDED_ROWS])
+@pytest.mark.parametrize(("asked", "of_p4"), [(1, 1), (2, 1), (1, 2)])
+def test_anyones_floor_closes_the_rows_of_a_floor_of_1(row, asked, of_p4):
+    federation = Federation(by_columns(same_tree_table(0), 4), "vertical")
+    site = federation.sites["p4"]
+    policy = site.policy.model_copy(update={"min_branch": of_p4})
+    federation.sites["p4"] = replace(site, policy=policy)
+    federation.open("train", model="m", training=TrainingOptions(min_branch=asked))
+
+    with nullcontext() if asked == of_p4 == 1 else pytest.raises(UnlistedDisclosureError):
+        federation.steps["p1"].me.link.tell(["p2"], row, 1)
 
 
 def test_an_overlap_lists_the_dealers_row_whatever_protocol_is_asked_for():
@@ -127,8 +138,8 @@ def test_the_miner_is_cleared_only_for_its_own_rows():
     federation = Federation(by_columns(same_tree_table(0), 4), "vertical")
     federation.open("train", model="m")
     link = federation.steps["p1"].me.link
-    link.clear_for_miner(catalogue.general.TREE_SHAPE)
-    for row in (catalogue.vertical.WINNERS, catalogue.general.EXPORT):
+    link.clear_for_miner(catalogue.training.SHAPE)
+    for row in (catalogue.training.WINNERS, catalogue.uses.EXPORT):
         with pytest.raises(UnlistedDisclosureError):
             link.clear_for_miner(row)
 
@@ -180,10 +191,3 @@ def test_removing_the_mask_of_an_input_fails_the_uniformity_test(monkeypatch):
 
     monkeypatch.setattr(Engine, "pool", pool_in_the_clear)
     assert ("p4", "p2", Hidden.INPUT) in unmasked(trained("horizontal"))
-
-
-def test_the_security_page_has_exactly_the_table():
-    page = (ROOT / "docs/security.md").read_text()
-    command = "python -m ppdt_core.disclosure.docs_table docs/security.md"
-    assert page == with_table(page), f"run {command}"
-    assert all(f"| {row.meaning} |" in page for row in catalogue.ROWS)

@@ -1,4 +1,4 @@
-"""Every kind of job, run for real. Together they must use every row that is not implied."""
+"""Every kind of job, run for real. Together they must use every row."""
 
 import pytest
 
@@ -91,5 +91,5 @@ def test_every_row_is_sent_and_is_received_under_its_own_name(monkeypatch):
     run_every_kind_of_job()
 
     unused = set(catalogue.ROWS) - {row for _, row in sent}
-    assert [catalogue.NAMES[row] for row in unused if not row.implied] == []
+    assert [catalogue.NAMES[row] for row in unused] == []
     assert learned == {(to, row) for to, row in sent if to not in ("miner", THE_MINER)}

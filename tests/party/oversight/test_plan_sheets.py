@@ -94,7 +94,7 @@ def test_a_sheet_names_who_learns_what_the_gravest_first(office, keys):
         "12 records, with the columns income. The outcome column is “default”.",
         "telecom learns which of its own people (customers or patients, say) are also bank's",
         "So does broker, if it has a table.",
-        "telecom learns each person's outcome and answers",
+        "telecom learns each person's answers to the model's questions",
         "telecom or broker, if it has the outcome column, learns",
         "analyst learns the model's layout",
         "No two of bank, telecom and broker may share",

@@ -157,7 +157,7 @@ def test_a_hidden_evaluation_names_no_common_id(trained, monkeypatch):
     assert recognised(by_grade, numbers_in(list(opened.values()))) == {}
 
     # It does see which shuffled slots are matched. Unshuffled, all of those would have its IDs.
-    (is_matched,) = opened[catalogue.matching.ID_COUNTS][-1]
+    (is_matched,) = opened[catalogue.general.ID_COUNTS][-1]
     named = placed[0][np.flatnonzero(is_matched)]
     assert len(named) == len(common)
     assert np.isin(named, common).sum() < 15  # chance gives 1.3

@@ -109,7 +109,7 @@ def test_a_pass_equals_one_ring_for_each_count_and_no_tag_recurs():
         other = Network(names)
         return other.run(
             lambda n: (
-                Intersection(other.link(n), names, sets[n], catalogue.matching.ID_SETS_ON_RING).size
+                Intersection(other.link(n), names, sets[n], catalogue.commutative.ID_SETS).size
             )
         )["a"]
 

@@ -83,7 +83,7 @@ def test_declared_values_replace_the_union():
     federation = Federation(by_rows(WEATHER, 3))
     assert "|   humidity <= 75: yes (2.0)" in as_text(federation.train(declared=DECLARED))
     steps = {step for each in federation.network.received.values() for _, step, _ in each}
-    assert not steps & {"values", "ciphertext", "quantiles"}
+    assert not steps & {"values", "ciphertext"}
 
 
 def test_an_undeclared_category_is_refused_without_naming_it():

@@ -12,7 +12,7 @@ OWNERS = [("a", "b"), ("a", "b", "c"), ("a", "b", "d"), ("a", "b", "c", "d")]
 
 
 def _opened(engine, shares):
-    return reveal(engine, catalogue.vertical.WINNERS, engine.holders, shares)[0].tolist()
+    return reveal(engine, catalogue.training.WINNERS, engine.holders, shares)[0].tolist()
 
 
 def _signs(engine):

@@ -163,7 +163,7 @@ def test_a_boosted_validation_opens_no_held_out_row_and_no_folds_size(partition,
         monkeypatch.setattr(Link, "observe", lambda link, row, _: seen[link.me].append(row.topic))
         sites = federation(mixed(classes=2), partition, 2, seed=seed)
         sites.validate(TrainingOptions(boost=2, max_depth=0), folds=2)
-        assert not {Topic.HELD_OUT, Topic.SCORE_COUNTS} & set(chain(*seen.values()))
+        assert not {Topic.ROUTING, Topic.DIVIDED_ROWS} & set(chain(*seen.values()))
         received = sites.network.received
         return seen, {
             to: sorted((by, kind, len(data)) for by, kind, data in received[to]) for to in received

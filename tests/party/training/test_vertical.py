@@ -183,7 +183,8 @@ def test_the_opened_routing_is_in_an_order_unrelated_to_the_rows_and_fresh():
         federation = vertical([with_ids(each, ids) for each in tables])
         federation.train()
         shares = [
-            np.frombuffer(federation.received(p, "routing")[-1], np.uint8) for p in ("p1", "p2")
+            np.frombuffer(federation.received(p, "divided-rows")[-1], np.uint8)
+            for p in ("p1", "p2")
         ]
         return shares[0] + shares[1]
 

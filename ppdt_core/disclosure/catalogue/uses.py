@@ -1,0 +1,158 @@
+"""The results of using a model, and of testing one."""
+
+from ppdt_core.disclosure.row import Audience, Condition, Disclosure, Gravity, Topic, When
+from ppdt_core.jobs.kinds import Purpose
+from ppdt_core.learning.options import Partition, Protocol
+
+PREDICTIONS = Disclosure(
+    topic=Topic.PREDICTIONS,
+    audience=Audience.MINER,
+    meaning=(
+        "Each record's class probabilities or number, which parties have its ID, and how many "
+        "records each party handled at each step. The parties see the IDs that are asked for. "
+        "Scores are exact, and in time a model like this one can be learned from them. In a "
+        "vertical regression their unit bounds the outcomes."
+    ),
+    plain=(
+        "the prediction for each person it asks about, from many of which the model can be "
+        "imitated, and which organisations know that person; they in turn see who was asked about"
+    ),
+    gravity=Gravity.PEOPLE,
+    when=[When(Purpose.PREDICT)],
+)
+
+PARTIAL_PREDICTIONS = Disclosure(
+    topic=Topic.PREDICTIONS,
+    audience=Audience.MINER,
+    meaning=(
+        "The same for a record that some parties lack, from the other parties' columns alone. If "
+        "no party has the record, one tree's answer for a row without values."
+    ),
+    plain=("a prediction for a person whom only some organisations know, from their data alone"),
+    gravity=Gravity.PEOPLE,
+    when=[
+        When(Purpose.PREDICT, partition=Partition.VERTICAL, only_if=Condition.UNKNOWN_AS_MISSING)
+    ],
+)
+
+RECORD_PATHS = Disclosure(
+    topic=Topic.RECORD_PATHS,
+    audience=Audience.DATA_PARTIES,
+    meaning=(
+        "Which of its own nodes each record reaches. For the party with the leaves' classes, that "
+        "is the leaf. That party and the root's owner also learn which records another party "
+        "lacks. Under `--if-unknown missing` this includes records that it or another party lacks. "
+        "A tree without a floor also shows when a tested value is missing."
+    ),
+    plain=(
+        "which of its questions each person reaches, and so some of their answers to the others' "
+        "questions; it may also learn their final group, and who is missing from another's table"
+    ),
+    gravity=Gravity.PEOPLE,
+    when=[
+        When(Purpose.PREDICT, partition=Partition.VERTICAL, boosted=False),
+        When(Purpose.EVALUATE, partition=Partition.VERTICAL, protocol=Protocol.COMMUTATIVE),
+    ],
+)
+
+REASONS = Disclosure(
+    topic=Topic.REASONS,
+    audience=Audience.MINER,
+    meaning=(
+        "Of one tree, each record's answer at every test that it reaches, with the node, column, "
+        "party, and threshold or category. Of boosted trees, the four columns that moved each "
+        "record's score most, and by how much. With those come the names and parties of all tested "
+        "columns and, in regression, a unit that bounds the outcomes."
+    ),
+    plain=(
+        "what decided each person's prediction: answers such as “income is above 30,000”, or the "
+        "four columns that counted most"
+    ),
+    gravity=Gravity.PEOPLE,
+    when=[When(Purpose.PREDICT, only_if=Condition.EXPLAIN)],
+)
+
+CONFUSION = Disclosure(
+    topic=Topic.EVALUATION,
+    audience=Audience.MINER,
+    meaning=(
+        "The classes and the pooled confusion matrix, whose cells can be below the floor. In "
+        "regression, the number of rows, RMSE, MAE and R2, in a validation after up to 10 of the "
+        "rounds. In an evaluation, whose held-out rows include some that were trained on, and "
+        "whether an outcome is too large to score."
+    ),
+    plain=(
+        "the possible outcomes, and how often each was predicted rightly or wrongly, or how far "
+        "off a predicted number is on average"
+    ),
+    gravity=Gravity.GROUPS,
+    when=[When(Purpose.EVALUATE, Purpose.VALIDATE)],
+)
+
+FIGURES = Disclosure(
+    topic=Topic.FIGURES,
+    audience=Audience.MINER,
+    meaning=(
+        "The pooled accuracy, log loss and each class's AUC, in a boosted validation after up to "
+        "10 of the rounds. For up to 16 bands of scores, their bounds, number of rows, mean score "
+        "and classes. Unless there is only one band, each has at least 10 rows and keeps the "
+        "floor."
+    ),
+    plain=("how good the predictions are, overall and for groups of ten or more with like scores"),
+    gravity=Gravity.GROUPS,
+    when=[When(Purpose.EVALUATE, Purpose.VALIDATE, only_if=Condition.GIVES_SCORES)],
+)
+
+OWNERS_FIGURES = Disclosure(
+    topic=Topic.FIGURES,
+    audience=Audience.CLASS_PARTIES,
+    meaning=(
+        "In an evaluation, the first such party gets the figures that the miner gets. In a "
+        "validation, each gets the pooled class counts, accuracy, AUC and log loss, or a "
+        "regression's figures. If the other horizontal parties have only a few dozen rows, their "
+        "classes can be solved for."
+    ),
+    plain=("how many people have each outcome, and how good the predictions are"),
+    gravity=Gravity.GROUPS,
+    when=[
+        When(Purpose.EVALUATE, partition=Partition.VERTICAL, protocol=Protocol.SHARES),
+        When(Purpose.VALIDATE),
+    ],
+)
+
+SITE_FIGURES = Disclosure(
+    topic=Topic.SITE_FIGURES,
+    audience=Audience.MINER,
+    meaning=(
+        "Each site's own class counts, accuracy, AUC and log loss. In regression, its number of "
+        "rows, RMSE, MAE and R2."
+    ),
+    plain=(
+        "how many of each organisation's people have each outcome, and how well they are predicted"
+    ),
+    gravity=Gravity.GROUPS,
+    when=[When(Purpose.VALIDATE, partition=Partition.HORIZONTAL, only_if=Condition.BY_SITE)],
+)
+
+IMPORTANCE = Disclosure(
+    topic=Topic.IMPORTANCE,
+    audience=Audience.MINER,
+    meaning=("Each party's part of the gains of all tests, to the nearest percent."),
+    plain=("how much each organisation's columns add to the model, as a percentage"),
+    gravity=Gravity.TECHNICAL,
+    when=[When(Purpose.IMPORTANCE, partition=Partition.VERTICAL, boosted=True)],
+)
+
+EXPORT = Disclosure(
+    topic=Topic.EXPORT,
+    audience=Audience.MINER,
+    meaning=(
+        "The whole model. One tree has its class counts. Boosted trees have every category of a "
+        "tested column, and each node's value, gain and sum of Hessians, from which its number of "
+        "rows can be worked out. A model that an earlier release boosted by sampling has its "
+        "samples' counts."
+    ),
+    plain=("the whole model: every question, and each group's size and its outcomes or score"),
+    gravity=Gravity.GROUPS,
+    when=[When(Purpose.EXPORT)],
+)

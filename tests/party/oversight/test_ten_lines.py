@@ -1,0 +1,96 @@
+"""A default training's disclosures fit in ten lines, and the pages list all the rows."""
+
+import re
+from itertools import product
+
+import pytest
+
+from ppdt_core.disclosure import catalogue
+from ppdt_core.disclosure.pages import pages
+from ppdt_core.disclosure.plan import plan
+from ppdt_core.disclosure.row import Audience, rows_in
+from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.kinds import Purpose
+from ppdt_core.learning.options import Partition, TrainingOptions
+from ppdt_core.reports.plan_page import plan_page
+from ppdt_core.reports.plan_sheet import Sheet
+from tests.support.commands import ROOT
+from tests.support.pages import Page
+
+JARGON = r"\b(shares|bins?|nodes?|class(es)?|miner|holders?|dealer|lea(f|ves)|union|rows?|IDs?)\b"
+default_trainings = pytest.mark.parametrize(
+    ("partition", "boost", "dealer"),
+    list(product(["horizontal", "vertical"], [None, 30], [[], ["broker"]])),
+)
+
+
+def default_training(partition, boost, dealer):
+    """The job under the default floor, its audiences' members, and the rows that anyone hears."""
+    owners = ["bank", "telecom"]
+    fields = {"run": "0" * 32, "purpose": "train", "parties": owners + dealer, "model": "m"}
+    job = Job(**fields, partition=partition, training=TrainingOptions(min_branch=5, boost=boost))
+    members = {
+        Audience.MINER: ["analyst"],
+        Audience.DATA_PARTIES: owners,
+        Audience.FIRST_PARTY: ["bank"],
+        Audience.CLASS_PARTIES: owners if partition == "horizontal" else ["bank"],
+        Audience.HOLDERS: owners,
+        Audience.DEALER: dealer,
+    }
+    rows = [r for r in catalogue.rows_for(job) if dealer or r.audience is not Audience.DEALER]
+    return job, members, rows
+
+
+@default_trainings
+def test_a_plan_says_it_all_in_ten_printed_lines(partition, boost, dealer):
+    job, members, rows = default_training(partition, boost, dealer)
+    for known in (members, {}):
+        text = plan(job, known)
+        _, *lines = re.search(r"WHAT IS DISCLOSED.*?\n(.*?)\n\n", text, re.S)[1].splitlines()
+        annex = "".join(text.partition("ANNEX")[2].split())
+
+        assert len(lines) <= 10
+        assert not re.search(JARGON, " ".join(lines))
+        for row in rows:
+            assert any(line.endswith(f" learns {row.plain}.") for line in lines)
+            assert "".join(row.meaning.split()) in annex
+    assert not set(rows) & set(rows_in(catalogue.lowered).values())
+
+
+@default_trainings
+def test_a_sheet_says_it_all_in_ten_lines_and_claims_no_more(partition, boost, dealer):
+    job, members, rows = default_training(partition, boost, dealer)
+    html = plan_page([Sheet(job, "bank", members, {})])
+    sheet = re.search('"sheet">(.*?)</article>', html, re.S)[1]
+    text = " ".join("".join(Page(sheet).texts).split())
+
+    assert 0 < sheet.count("<li>") <= 10
+    for row in rows:
+        assert row.plain in text or members[row.audience] == ["bank"]
+    assert "one of them is also the analyst" in text
+    assert "learns from the scores" in text
+    assert "quota of predictions bounds that" in text
+    assert "no proof of privacy" in text
+    assert ("chosen because they predict the outcome" in text) == (partition == "vertical")
+
+
+@pytest.mark.parametrize("name", pages())
+def test_a_page_is_up_to_date(name):
+    written = (ROOT / "docs" / name).read_text(encoding="utf-8")
+    assert written == pages()[name], "run python -m ppdt_core.disclosure.pages docs"
+
+
+def test_the_page_of_shares_has_just_its_rows_and_at_most_30():
+    shares, commutative = (re.findall(r"`(\S+)` \|$", page, re.M) for page in pages().values())
+    possible = set()
+    for purpose, partition, boost, match in product(
+        Purpose, Partition, [None, 3], ["open", "hidden"]
+    ):
+        flags = dict.fromkeys(("scores", "explain", "unknown_as_missing", "by_site"), True)
+        options = TrainingOptions(boost=boost, match=match, pruning="raise")
+        job = Job.model_construct(purpose=purpose, partition=partition, training=options, **flags)
+        possible |= {catalogue.NAMES[row] for row in catalogue.rows_for(job)}
+
+    assert len(shares) <= 30
+    assert set(shares) == possible
+    assert sorted(shares + commutative) == sorted(catalogue.NAMES.values())
