@@ -28,6 +28,10 @@ class Repeated(LoadedTable):
         (numbers,) = (each.numbers for each in self._rows.features if each.name == column)
         return lambda probes: (numbers < probes[..., None]) @ self._copies
 
+    def rows_by_category(self, column):
+        codes = self._column(column).codes
+        return np.bincount(codes[codes >= 0], self._copies[codes >= 0]).astype(np.int64)
+
     def counter(self, schema, fraction_bits):
         return _Counter(schema, self._rows, self._copies, 2.0**-fraction_bits)
 

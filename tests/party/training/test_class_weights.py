@@ -8,6 +8,7 @@ from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions, with_changes
 from tests.support.federation import Federation, by_columns, by_rows
 from tests.support.imbalanced import imbalanced_case
+from tests.support.plain_model import plain_model
 from tests.support.reference import assert_same_tree
 from tests.support.tables import table_from
 
@@ -26,7 +27,7 @@ def federation_for(protocol, table, options, parties=3):
 
 def assert_as_plain(protocol, table, options, parties=3):
     federation, chosen = federation_for(protocol, table, options, parties)
-    assert_same_tree(as_json(federation.train(chosen)), as_json(plain.train(table, options)))
+    assert_same_tree(as_json(federation.train(chosen)), as_json(plain_model(federation, chosen)))
 
 
 def slow(*values):

@@ -23,6 +23,7 @@ from ppdt_party.mpc.transfer.pads import Hash
 from ppdt_party.oversight.signoff import SignOff
 from tests.support.federation import Federation, by_columns, by_rows, federation, mixed
 from tests.support.noisy import assert_same_model
+from tests.support.plain_model import plain_model
 from tests.support.reference import assert_same_tree
 from tests.support.tables import random_case
 from tests.support.views import is_uniform, same_tree_table
@@ -48,8 +49,8 @@ def alone(table, partition, parties=2, **settings):
 )
 def test_the_tree_is_the_plain_trainers(partition, options, parties):
     table, options = mixed(), TrainingOptions(**options)
-    found = alone(table, partition, parties).train(options)
-    assert_same_tree(as_json(found), as_json(plain.train(table, options)))
+    sites = alone(table, partition, parties)
+    assert_same_tree(as_json(sites.train(options)), as_json(plain_model(sites, options)))
 
 
 @slow

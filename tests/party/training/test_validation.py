@@ -23,6 +23,7 @@ from ppdt_party.oversight.quotas import Quotas
 from tests.support.federation import federation, mixed, with_ids
 from tests.support.metrics import assert_errors, assert_figures, auc_of
 from tests.support.noisy import noisy, weighted
+from tests.support.plain_model import plain_table
 from tests.support.tables import random_case, table_from
 
 SEED = 7
@@ -66,6 +67,8 @@ def test_the_figures_are_the_plain_trainers_on_the_same_folds(
 ):
     table = mixed(classes=classes)
     sites = federation(table, partition, parties, class_at, seed=SEED)
+    if partition == "horizontal":
+        table, _ = plain_table(sites, options)
     found, folds = sites.validate(options, folds=2), drawn(table, 2)
     assert_figures(found, *out_of_fold(table, options, folds))
     assert list(found.by_round) == list(range(1, 1 + (options.boost or 0)))
