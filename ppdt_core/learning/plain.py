@@ -138,7 +138,9 @@ def require_trainable(table: Table, options: TrainingOptions) -> NominalColumn:
     if table.weights is not None:
         heaviest = float(table.weights.numbers.max())
         require_even_weights(options, table.rows, heaviest, partial(weight_totals, table))
-    _require_features(table.features, options.algorithm)
+    # A record that only some vertical parties have lacks the others' values, but is not trained on.
+    common = table if table.common_rows is None else table.at(table.common_rows)
+    _require_features(common.features, options.algorithm)
     return table.label
 
 

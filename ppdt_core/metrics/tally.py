@@ -33,6 +33,32 @@ _UNIT = 2**FRACTION_BITS
 _CELLS_AT_ONCE = 1 << 22
 
 
+class Marks(NamedTuple):
+    """All that a `Tally` needs of groups of rows with equal probabilities, but their classes."""
+
+    predicted: NDArray[np.intp]  # (groups,)
+    steps: NDArray[np.intp]  # (scored classes, groups), like the next two
+    bands: NDArray[np.intp]
+    scores: Words
+    losses: Words  # (classes, groups): that of a row which has the class
+
+
+def marks_of(probabilities: NDArray[np.float64], steps: int) -> Marks:
+    """Of (groups, classes) probabilities, for a tally with so many steps."""
+    scored = scored_classes(probabilities.shape[1])
+    by_class = np.ascontiguousarray(probabilities.T)
+    sure = by_class.clip(LEAST_PROBABILITY, 1 - 2.0**-53)
+    log_odds = np.rint(np.log(sure[scored] / (1 - sure[scored])) * _UNIT) / _UNIT
+    return Marks(
+        predicted(probabilities),
+        np.rint(log_odds * (steps >> SPAN_BITS) + steps / 2).clip(0, steps - 1).astype(np.intp),
+        # Rounded, so that the noise of summing weights does not move a row across a bound.
+        np.searchsorted(BOUNDS, by_class[scored].round(9), side="right") - 1,
+        _fixed(by_class[scored]),
+        _fixed(-np.log(sure)),
+    )
+
+
 class Tally:
     """Of a model that predicts classes."""
 
@@ -54,18 +80,17 @@ class Tally:
 
     def add_part(self, probabilities: NDArray[np.float64], is_class: Words) -> None:
         """`is_class` is (groups, classes + 1): how many of each group's rows have each class."""
-        np.add.at(self.confusion.T, predicted(probabilities), is_class)
+        marks = marks_of(probabilities, self.steps.shape[2])
+        np.add.at(self.confusion.T, marks.predicted, is_class)
         is_class = is_class[:, :-1]  # an unseen class has no score
-        ones, steps = is_class.sum(axis=1), self.steps.shape[2]
-        sure = probabilities.clip(LEAST_PROBABILITY, 1 - 2.0**-53)
-        self.loss += (is_class * _fixed(-np.log(sure))).sum(keepdims=True)[0]
+        ones = is_class.sum(axis=1)
+        self.loss += (is_class * marks.losses.T).sum(keepdims=True)[0]
         for place, scored in enumerate(self._scored):
-            log_odds = np.rint(np.log(sure[:, scored] / (1 - sure[:, scored])) * _UNIT) / _UNIT
-            step = np.rint(log_odds * (steps >> SPAN_BITS) + steps / 2).clip(0, steps - 1)
-            # Rounded, so that the noise of summing weights does not move a row across a bound.
-            band = np.searchsorted(BOUNDS, probabilities[:, scored].round(9), side="right") - 1
-            parts = ones, is_class[:, scored], ones * _fixed(probabilities[:, scored])
-            for sums, places in ((self.steps, step.astype(np.intp)), (self.bands, band)):
+            parts = ones, is_class[:, scored], ones * marks.scores[place]
+            for sums, places in (
+                (self.steps, marks.steps[place]),
+                (self.bands, marks.bands[place]),
+            ):
                 for total, part in zip(sums[:, place], parts, strict=False):
                     np.add.at(total, places, part)
 

@@ -1,6 +1,7 @@
 """Tallying groups of rows, where all the rows of a group have the same probabilities.
 
-The probabilities give a group its *marks*: all that a `Tally` needs of it but its rows' classes.
+The probabilities give a group its `Marks`.
+
 Gives: the holders, shares. Learns: nobody anything.
 """
 
@@ -9,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.metrics.tally import BOUNDS, FRACTION_BITS, LEAST_PROBABILITY, SPAN_BITS
+from ppdt_core.metrics.tally import BOUNDS, FRACTION_BITS, Marks, marks_of
 from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.links import scored_classes
-from ppdt_core.model.prediction import predicted
 from ppdt_party.figures.held_rows import by_step, histograms, nearest_steps, predicted_classes
 from ppdt_party.figures.log_odds import LOGARITHM_BITS, PROBABILITY_BITS, logarithms
 from ppdt_party.figures.shared_tally import SharedTally
@@ -24,29 +24,6 @@ from ppdt_party.mpc.sharing.words import fixed, words
 _NUMBERS_AT_ONCE = 1 << 14  # groups times classes
 # A probability such as 1/5 is exactly on a band's bound, and rounding must not take it below.
 _BELOW_BOUND = 2.0**-25
-
-
-class Marks(NamedTuple):
-    predicted: NDArray[np.intp]  # (groups,)
-    steps: NDArray[np.intp]  # (scored classes, groups), like the next two
-    bands: NDArray[np.intp]
-    scores: NDArray[np.uint64]
-    losses: NDArray[np.uint64]  # (classes, groups): that of a row which has the class
-
-
-def marks_of(probabilities: NDArray[np.float64], steps: int) -> Marks:
-    """Of (groups, classes) probabilities, by the rules of `Tally.add_part`."""
-    scored, unit = scored_classes(probabilities.shape[1]), 2**FRACTION_BITS
-    by_class = np.ascontiguousarray(probabilities.T)
-    sure = by_class.clip(LEAST_PROBABILITY, 1 - 2.0**-53)
-    log_odds = np.rint(np.log(sure[scored] / (1 - sure[scored])) * unit) / unit
-    return Marks(
-        predicted(probabilities),
-        np.rint(log_odds * (steps >> SPAN_BITS) + steps / 2).clip(0, steps - 1).astype(np.intp),
-        np.searchsorted(BOUNDS, by_class[scored].round(9), side="right") - 1,
-        fixed(by_class[scored], FRACTION_BITS),
-        fixed(-np.log(sure), FRACTION_BITS),
-    )
 
 
 class SharedMarks(NamedTuple):

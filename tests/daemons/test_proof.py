@@ -52,8 +52,15 @@ def test_one_policy_of_the_first_release_allows_nothing_new(partition, request):
     found = sites.miner.evaluate("m")
     assert (found.rows, found.auc, found.calibration, found.notes) == (14, None, None, ())
     assert "party2 must list miner under policy.validate" in found.withheld
-    assert not NEW_KINDS & set(sites.sent())
-    assert "AUC" in party("figures", sites.config("party3"), "m").stdout
+    kept = party("figures", sites.config("party3"), "m").stdout
+    if partition == "vertical":  # The class owner gets what the miner got, and no more.
+        assert sites.sent()["figures"] == {"party3"}
+        assert not (NEW_KINDS - {"figures"}) & set(sites.sent())
+        assert "Accuracy" in kept
+        assert "AUC" not in kept
+    else:
+        assert not NEW_KINDS & set(sites.sent())
+        assert "AUC" in kept
 
     sites.mark()
     with refused("validate"):

@@ -26,7 +26,11 @@ def test_the_tutorials_commands_run(tmp_path):
     [
         ([], "equals the pooled one"),
         (["--max-bins", 2], "because of binning (--max-bins 2) of x"),
-        pytest.param(["--min-branch", 30], "because of the floor of 30", marks=pytest.mark.slow),
+        pytest.param(
+            ["--min-branch", 30, "--match", "open"],
+            "because of the floor of 30",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_holdout_compares_the_joint_tree_with_each_partys_own(tmp_path, flags, verdict):

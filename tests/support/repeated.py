@@ -120,11 +120,9 @@ class _Counter:
 
 
 def _routes(bins, sizes, split):
-    """(branches, rows): whether the row's value leads there. A missing one leads nowhere."""
+    """(branches, rows): whether the row's value leads there. A divided row leads nowhere."""
     own, size = bins[split.column], sizes[split.column]
-    if split.cut is None:
-        return own == np.arange(size)[:, None]
-    return np.array([own <= split.cut, (own > split.cut) & (own < size)])
+    return split.branch_of_slot(size)[own] == np.arange(split.branches(size))[:, None]
 
 
 def on_bins(step, table, copies_by_party, options, *, dealer=True):
@@ -176,9 +174,10 @@ def grow(binned):
     return growth.finish().piece.forest
 
 
-def plain_tree(table, copies, binned):
+def plain_tree(table, copies_by_party, binned):
     """As `grow`, in the clear, from weights that are never rounded."""
     schema, options = binned.schema, binned.job.training
+    copies = sum(copies_by_party)
     features, sizes = schema.features, [each.bins for each in schema.features]
     bins = list(map(bin_numbers, table.features, features))
     is_class = np.eye(len(schema.classes))[table.label.codes]
@@ -188,7 +187,10 @@ def plain_tree(table, copies, binned):
         in_bin = bins[column] == np.arange(sizes[column])[:, None]
         present = np.flatnonzero(in_bin @ weights)
         rows = int(copies @ (in_bin.any(axis=0) & (weights > 0)))
-        return plain_scoring.Histogram(present, in_bin[present] * weights @ is_class, rows)
+        in_slot = np.array([*in_bin[present], ~in_bin.any(axis=0)]) & (weights > 0)
+        by_party = in_slot @ np.transpose(copies_by_party)
+        counts = in_bin[present] * weights @ is_class
+        return plain_scoring.Histogram(present, counts, rows, by_party)
 
     def choose(weights):
         histograms = [histogram(weights, column) for column in range(len(features))]

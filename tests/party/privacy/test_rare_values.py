@@ -49,10 +49,6 @@ def owners(table, **settings):
     return Federation(tables, "vertical", policy=FLOOR_OF_5)
 
 
-def with_the_same_ids(table):
-    return Federation(by_columns(table, 2), "vertical", policy=FLOOR_OF_5)
-
-
 def thresholds(model):
     return {node.threshold for tree in model.trees for node in tree} - {None}
 
@@ -163,7 +159,7 @@ def test_a_fine_declared_grid_is_merged_until_every_bin_keeps_the_floor():
     ("parties", "stated"),
     [
         (hospitals, {"algorithm": "id3"}),
-        (with_the_same_ids, {"algorithm": "id3"}),
+        (owners, {"algorithm": "id3"}),
         (owners, {"protocol": "commutative"}),
     ],
 )

@@ -43,7 +43,7 @@ def named_tests(tree):
 def assert_grows_as_plain(table, copies, options, *, dealer=True):
     parts = among(3 if dealer else 2, copies)
     binned, found = on_bins(lambda b: (b, grow(b)), table, parts, options, dealer=dealer)
-    plain = plain_tree(table, copies, binned)
+    plain = plain_tree(table, parts, binned)
     expected = list(plain.trees[0])
     assert named_tests(found) == named_tests(plain)
     # At each test above a node, each row's weight is rounded to 23 bits.
@@ -68,7 +68,7 @@ def test_whole_counts_give_the_plain_tree_to_the_row(algorithm, dealer):
     [
         {"pruning": "raise"},
         {"class_weight": "balanced"},
-        {"min_leaf": 15_000_000, "min_branch": 11_000_000},
+        {"min_leaf": 15_000_000, "min_branch": 2_000_000},
     ],
     ids=str,
 )
