@@ -164,8 +164,8 @@ def inferences(job: Job) -> list[str]:
         found.append("All this is learned for each model built, and comparing them shows more.")
     else:
         found.append(
-            "Whoever may predict learns from the scores, and in time can imitate the model. Each "
-            "organisation's quota of predictions bounds that."
+            "Whoever may predict learns from the scores, and in time can imitate the model. A "
+            "quota of predictions bounds that, unless it is lifted."
         )
     found.append(
         "With only two organisations, one of them is also the analyst, and learns what both "

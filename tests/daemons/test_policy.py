@@ -285,7 +285,8 @@ def test_the_miners_plan_names_who_learns_what(vertical):
     usual = " ".join(miner("plan", vertical.topology).stdout.split())
     assert "Every party with the class (party3)" in usual
     assert "The two holders (party1, party2)" in usual
-    assert "The same for all that subtree raising tries" not in usual
+    assert "lacks the tested value" in usual
+    assert "lacks the tested value" not in " ".join(vertical.miner.plan(min_branch=5).split())
     other = " ".join(vertical.miner.plan(protocol="commutative").split())
     assert "Its own columns' counts" in other
     assert "holders" not in other

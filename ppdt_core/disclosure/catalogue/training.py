@@ -25,8 +25,8 @@ BINS = Disclosure(
         "The classes and categories that some party has in at least as many rows as the floor, but "
         "not who has each. For each column, the most values that one party pools and the longest, "
         "rounded up to a power of two, and whether there are too many. Under a floor, each numeric "
-        "column's round or declared cuts. For a bin that could not be divided, a round range "
-        "within it whose rows keep the floor."
+        "column's round or declared cuts. For a bin that could not be divided, a range within it "
+        "whose rows keep the floor. If those rows share one value, the range gives that value."
     ),
     plain=("the categories and the ranges of numbers that occur, but not whose"),
     gravity=Gravity.GROUPS,

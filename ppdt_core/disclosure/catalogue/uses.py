@@ -25,8 +25,9 @@ PARTIAL_PREDICTIONS = Disclosure(
     topic=Topic.PREDICTIONS,
     audience=Audience.MINER,
     meaning=(
-        "The same for a record that some parties lack, from the other parties' columns alone. If "
-        "no party has the record, one tree's answer for a row without values."
+        "The class probabilities or number of a record that some parties lack, from the other "
+        "parties' columns alone. If no party has the record, one tree's answer for a row without "
+        "values."
     ),
     plain=("a prediction for a person whom only some organisations know, from their data alone"),
     gravity=Gravity.PEOPLE,

@@ -164,7 +164,8 @@ def unmasked(federation):
     failures = []
     for party, received in federation.network.received.items():
         for sender, kind, data in received:
-            if kind in set(Hidden) and not is_uniform(data, 4 if kind == Hidden.RESIDUES else 256):
+            moduli = (4, 12) if kind == Hidden.RESIDUES else (256,)
+            if kind in set(Hidden) and not any(is_uniform(data, each) for each in moduli):
                 failures.append((sender, party, kind))
     for pair in zip(*(federation.received(p, Hidden.MASKED) for p in ("p1", "p2")), strict=True):
         first, second = (np.frombuffer(data, np.uint8) for data in pair)

@@ -4,9 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from ppdt_core.disclosure import catalogue
 from ppdt_core.disclosure.catalogue import EDITION
 from ppdt_core.errors import DataError
+from ppdt_core.jobs.policy import Policy
 from ppdt_party.oversight.ledger import Ledger
+from ppdt_party.oversight.ledger_summary import summarise
+from ppdt_party.oversight.outlet import record_request
 from tests.support.federation import Federation, by_columns
 from tests.support.tables import WEATHER
 
@@ -97,3 +101,17 @@ def test_an_entry_from_a_later_release_is_not_explained(ledger):
     ledger.append("sent", version=EDITION + 1)
     with pytest.raises(DataError, match=r"Line 6 .* later release"):
         list(ledger.entries())
+
+
+def test_a_summary_explains_only_what_was_sent_under_the_policies_floor(tmp_path):
+    policy = Policy.allowing_everything("miner").model_copy(update={"min_branch": 5})
+    federation = Federation(by_columns(WEATHER, 2), "vertical", policy=policy)
+    federation.train()
+    ledger = Ledger(tmp_path, KEY)
+    record_request(ledger, "request", federation.job, "miner")
+
+    summary = " ".join(summarise([*ledger.entries(), *federation.ledgers["p1"].entries()]).split())
+
+    assert catalogue.lowered.DIVIDED_ROWS.applies_to(federation.job)  # as the miner asked for it
+    assert f"To the two holders: {catalogue.training.ROUTES.meaning}" in summary
+    assert catalogue.lowered.DIVIDED_ROWS.meaning not in summary
