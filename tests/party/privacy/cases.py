@@ -1,17 +1,17 @@
-"""Small federations that between them take every path of a boosted job."""
+"""Small federations that between them take every path of a job under `shares`."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.jobs.policy import Policy
+from ppdt_core.learning.options import TrainingOptions, under_floor
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import NumericColumn
-from tests.support.federation import Federation, by_columns, by_rows, with_ids
+from tests.support.federation import by_columns, by_rows, with_ids
+from tests.support.simulator.stand_in import federation_of
 from tests.support.tables import table_from
-
-ROWS = 120
 
 
 class Case(NamedTuple):
@@ -19,28 +19,32 @@ class Case(NamedTuple):
 
     partition: str
     owners: int
+    boost: int = 0  # rounds; 0 for one tree
     dealer: bool = True
     classes: int = 2  # 0 for a regression
     class_at: tuple[int, ...] = (-1,)
     weighted: bool = False
     same_ids: bool = False
+    rows: int = 120
+    floor: int = Policy().min_branch
     settings: tuple = ()  # pairs of a training option and its value
 
     @property
     def options(self):
-        stated = {"boost": 2, "max_depth": 2, "max_bins": 6, **dict(self.settings)}
-        return TrainingOptions(**stated, objective=None if self.classes else "regression")
+        stated = {"boost": self.boost, "max_bins": 6, "max_depth": 2 if self.boost else None}
+        stated |= {"objective": None if self.classes else "regression", **dict(self.settings)}
+        return under_floor(TrainingOptions(**stated), self.floor)
 
     def federation(self, seed=0):
-        table = secret_table(self.classes, seed, weighted=self.weighted)
+        table = secret_table(self.rows, self.classes, seed, weighted=self.weighted)
         if self.partition == "horizontal":
-            blocks = np.split(np.arange(ROWS), [18, 45, 70][: self.owners - 1])
+            blocks = np.split(np.arange(self.rows), [30, 55, 85][: self.owners - 1])
             parts = zip(by_rows(table, blocks), blocks, strict=True)
             tables = [with_ids(part, list(map(str, rows))) for part, rows in parts]
         else:
             tables = by_columns(table, self.owners, self.class_at, seed)
             tables = [self._vertical_part(part, k, table) for k, part in enumerate(tables)]
-        return Federation(tables, self.partition, dealer=self.dealer)
+        return federation_of(tables, self.partition, self.floor, dealer=self.dealer)
 
     def _vertical_part(self, part, place, whole):
         """Each party lacks a few records of its own choosing, all from 100 on."""
@@ -53,22 +57,28 @@ class Case(NamedTuple):
         return with_ids(part.at(kept), list(map(str, numbers[kept])))
 
 
-def secret_table(classes, seed, *, weighted):
-    """Numbers and categories with gaps. `spend` has one heavy value, and more values than bins."""
+def secret_table(count, classes, seed, *, weighted):
+    """Numbers and categories with gaps, and a few rows without a class.
+
+    `spend` has one heavy value, and more values than bins. One `region` is too rare to be named,
+    and another is too light to have a branch at most nodes.
+    """
     rng = np.random.default_rng(seed)
-    age, visits, region, plan = (rng.integers(0, size, ROWS) for size in (40, 5, 4, 3))
-    spend = np.where(rng.random(ROWS) < 0.5, 0, rng.normal(20, 30, ROWS).round(1))
-    outcome = age / 20 + (region == 1) + visits / 3 + (plan == 2) + rng.normal(0, 0.3, ROWS)
+    age, visits, region, plan = (rng.integers(0, size, count) for size in (40, 5, 4, 3))
+    region[[5, 60, 110]], region[40:47] = 4, 5
+    spend = np.where(rng.random(count) < 0.5, 0, rng.normal(20, 30, count).round(1))
+    outcome = age / 20 + (region == 1) + visits / 3 + (plan == 2) + rng.normal(0, 0.3, count)
     label = np.searchsorted(
         np.quantile(outcome, np.arange(1, classes or 2) / (classes or 2)), outcome
     )
     columns = [age, spend, [f"r{k}" for k in region], visits, [f"p{k}" for k in plan]]
     cells = [[None if rng.random() < 0.08 else cell for cell in column] for column in columns]
-    rows = list(zip(*cells, [f"k{k}" for k in label], strict=True))
+    labels = [None if classes and row % 25 == 24 else f"k{k}" for row, k in enumerate(label)]
+    rows = list(zip(*cells, labels, strict=True))
     names = ["age", "spend", "region", "visits", "plan", "class"]
     table = table_from(names, rows, ["age", "spend", "visits"])
     return replace(
         table,
         outcome=None if classes else NumericColumn("class", outcome * 100),
-        weights=NumericColumn("weight", rng.uniform(0.5, 9, ROWS)) if weighted else None,
+        weights=NumericColumn("weight", rng.uniform(0.5, 9, count)) if weighted else None,
     )

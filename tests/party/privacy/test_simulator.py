@@ -1,9 +1,10 @@
-"""Each role's view of a boosted job follows from its own table, the sizes and its result."""
+"""Each role's view of a job follows from its own table, the sizes and its result."""
 
 import numpy as np
 import pytest
 
 from ppdt_core.disclosure import catalogue
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_party.inference.shared_forest import SharedForest
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.sharing import reveal as openings
@@ -13,59 +14,99 @@ from ppdt_party.training.vertical.out_of_fold import OutOfFold
 from tests.party.privacy.cases import Case
 from tests.support.simulator.comparison import Trial
 from tests.support.simulator.jobs import (
-    BoostedEvaluation,
-    BoostedPrediction,
-    BoostedTraining,
-    BoostedValidation,
+    CheckJob,
+    EvaluationJob,
+    ExportJob,
+    ImportanceJob,
+    OverlapJob,
+    PredictionJob,
+    TrainingJob,
+    UnionJob,
+    ValidationJob,
 )
 
-HIDDEN = (("match", "hidden"),)
+OPEN = (("match", "open"),)
 BALANCED = (("class_weight", "balanced"),)
-CONSTRAINED = (("monotone", {"age": "+"}), ("subsample", 0.8), ("min_branch", 5))
-ONE_ROUND = (("boost", 1),)
-STUMP = (("boost", 1), ("max_depth", 1))
-IDS = ("3", "50", "101", "106", "119", "nobody")  # p1 lacks the third, and p2 the fourth
+CONSTRAINED = (("monotone", {"age": "+"}), ("subsample", 0.8))
+STUMP = (("max_depth", 1),)
+SHALLOW = (("max_depth", 2),)
+# p1 lacks the first of the vertical records from 100 on, and p2 the second.
+IDS = ("3", "5", "41", "50", "77", "101", "106", "119", "nobody")
 
-QUICK = {"vertical": Case("vertical", 2, same_ids=True, settings=ONE_ROUND)}
+QUICK = {
+    "one tree, vertical": Case("vertical", 2),
+    "one tree, horizontal": Case("horizontal", 2, settings=SHALLOW),
+    "boosted, vertical, same IDs": Case("vertical", 2, boost=1, same_ids=True),
+}
 SLOW = {
-    "horizontal": Case("horizontal", 2),
-    "hidden, four owners": Case("vertical", 4, class_at=(2, 3), settings=HIDDEN + CONSTRAINED),
-    "open, no dealer": Case(
-        "vertical", 3, dealer=False, classes=0, class_at=(0,), weighted=True, settings=STUMP
+    "one tree, the dealer has the class": Case("vertical", 3, classes=3, settings=BALANCED),
+    "one tree, no dealer, a third party has the class": Case(
+        "vertical", 4, dealer=False, class_at=(2,), settings=SHALLOW
     ),
+    "one tree, horizontal, an owner deals": Case("horizontal", 3, settings=BALANCED),
+    "boosted, horizontal": Case("horizontal", 2, boost=2),
+    "boosted, four owners": Case("vertical", 4, boost=2, class_at=(2, 3), settings=CONSTRAINED),
 }
 LONG = {
-    "horizontal, three classes": Case("horizontal", 4, classes=3, settings=BALANCED + ONE_ROUND),
-    "horizontal, no dealer": Case(
-        "horizontal", 3, dealer=False, classes=0, weighted=True, settings=CONSTRAINED + ONE_ROUND
+    "one tree, a fourth party has the class": Case("vertical", 4, settings=BALANCED),
+    "one tree, two have the class, open": Case("vertical", 3, class_at=(0, 2), settings=OPEN),
+    "one tree, no dealer": Case("vertical", 2, dealer=False, class_at=(0,), settings=BALANCED),
+    "one tree, no dealer, many rows": Case("vertical", 3, dealer=False, rows=700, settings=SHALLOW),
+    "one tree, many rows": Case("vertical", 2, rows=700),
+    "one tree, horizontal, no dealer": Case("horizontal", 2, dealer=False),
+    "one tree, horizontal, class weights": Case("horizontal", 2, classes=3, settings=BALANCED),
+    "one tree, horizontal, four owners": Case("horizontal", 4),
+    "boosted, open, no dealer": Case(
+        "vertical", 3, 1, False, classes=0, class_at=(0,), weighted=True, settings=OPEN + STUMP
     ),
-    "open": Case("vertical", 2, classes=3, class_at=(0, 1), settings=BALANCED + ONE_ROUND),
-    "hidden": Case("vertical", 2, classes=0, weighted=True, settings=HIDDEN + ONE_ROUND),
-    "hidden, no dealer": Case("vertical", 2, dealer=False, settings=HIDDEN + STUMP),
+    "boosted, no dealer": Case("vertical", 2, boost=1, dealer=False, settings=STUMP),
+    "boosted, regression": Case("vertical", 2, boost=1, classes=0, weighted=True),
+    "boosted, open, no floor": Case(
+        "vertical", 2, boost=1, classes=3, class_at=(0, 1), floor=1, settings=OPEN + BALANCED
+    ),
+    "boosted, horizontal, no floor": Case(
+        "horizontal", 4, boost=1, classes=3, floor=1, settings=BALANCED
+    ),
+    "boosted, horizontal, no dealer": Case(
+        "horizontal", 3, boost=1, dealer=False, classes=0, weighted=True, settings=CONSTRAINED
+    ),
 }
 CASES = [
     pytest.param(case, id=name, marks=marks)
     for cases, marks in ((QUICK, ()), (SLOW, pytest.mark.slow), (LONG, pytest.mark.long))
     for name, case in cases.items()
 ]
-SMALL = Case("vertical", 2, same_ids=True, settings=STUMP)
+SMALL = Case("vertical", 2, boost=1, same_ids=True, settings=STUMP)
+SMALL_TREE = Case("vertical", 2, same_ids=True, settings=SHALLOW)
 
 
 def trial_of(case):
     return Trial(case.federation(), case.options)
 
 
+def jobs_for(case):
+    is_vertical = case.partition == "vertical"
+    yield from (CheckJob(), UnionJob("region"), OverlapJob(), TrainingJob())
+    yield from (PredictionJob(IDS), PredictionJob(IDS, explain=True), EvaluationJob(), ExportJob())
+    if is_vertical:
+        yield PredictionJob(IDS, unknown_as_missing=True)
+    if is_vertical and case.boost:
+        yield ImportanceJob()
+    yield ValidationJob(by_site=not is_vertical and not case.dealer)
+
+
+def test_every_kind_of_job_is_simulated_in_the_quick_suite():
+    """A `Trial` checks that a job's run is of the purpose that it states."""
+    assert {job.purpose for case in QUICK.values() for job in jobs_for(case)} == set(Purpose)
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_every_view_of_every_job_can_be_rebuilt(case):
     trial = trial_of(case)
-    jobs = (
-        BoostedTraining(),
-        BoostedPrediction(IDS),
-        BoostedEvaluation(),
-        BoostedValidation(by_site=case.partition == "horizontal" and not case.dealer),
-    )
-    found = {type(job).__name__: trial.differences(job) for job in jobs}
-    assert not any(found.values()), found
+    for job in jobs_for(case):
+        assert trial.differences(job) == {}, job
+    (trees,) = trial.public.shapes
+    assert all(len(tree) > 1 for tree in trees)  # A lone leaf would leave little to compare.
 
 
 def after(monkeypatch, owner, name, extra):
@@ -93,7 +134,7 @@ def test_one_more_bit_fails_it_though_its_row_is_allowed(monkeypatch):
         openings.reveal(engine, catalogue.boosting.VERTICAL_WINNERS, ["p1"], is_negative)
 
     after(monkeypatch, Booster, "add_round", open_a_sign)
-    found = trial_of(SMALL).differences(BoostedTraining())
+    found = trial_of(SMALL).differences(TrainingJob())
     assert_fails_at(found, ["p1"], "boosting.VERTICAL_WINNERS, entry 1")
 
 
@@ -107,7 +148,7 @@ def test_a_masked_message_whose_length_depends_on_the_data_fails_it(monkeypatch)
             me.link.receive("p2", Hidden.MASKED, np.uint8)
 
     after(monkeypatch, Participant, "agree", send_padding)
-    assert_fails_at(trial_of(SMALL).differences(BoostedTraining()), ["p1"], "messages")
+    assert_fails_at(trial_of(SMALL).differences(TrainingJob()), ["p1"], "messages")
 
 
 @pytest.mark.slow
@@ -116,7 +157,7 @@ def test_a_request_to_the_dealer_that_depends_on_a_test_fails_it(monkeypatch):
         booster._engine.is_negative(booster._values[-1][[0] * (1 + booster.trees[-1][0].stop)])
 
     after(monkeypatch, Booster, "add_round", work_for_each_bin)
-    found = trial_of(SMALL).differences(BoostedTraining())
+    found = trial_of(SMALL).differences(TrainingJob())
     assert any(line.startswith("boosting.WORK_SIZES") for line in found["dealer"])
 
 
@@ -126,7 +167,7 @@ def test_opening_the_folds_fails_it(monkeypatch):
         openings.reveal(kept._engine, catalogue.general.STATUS, ["p1", "p2"], held)
 
     after(monkeypatch, OutOfFold, "keep", open_fold)
-    found = trial_of(SMALL).differences(BoostedValidation())
+    found = trial_of(SMALL).differences(ValidationJob())
     assert_fails_at(found, ["p1", "p2"], "general.STATUS")
 
 
@@ -136,15 +177,15 @@ def test_opening_scores_to_a_party_fails_a_prediction_and_an_evaluation(monkeypa
         openings.reveal(model.engine, catalogue.general.STATUS, ["p2"], scores(model, outcomes))
 
     trial, scores = trial_of(SMALL), SharedForest.scores_for
-    assert not trial.differences(BoostedTraining())
+    assert not trial.differences(TrainingJob())
     after(monkeypatch, SharedForest, "scores_for", open_score)
-    for job in (BoostedPrediction(IDS), BoostedEvaluation()):
+    for job in (PredictionJob(IDS), EvaluationJob()):
         assert_fails_at(trial.differences(job), ["p2"], "general.STATUS")
 
 
 @pytest.mark.slow
 def test_terms_whose_masks_the_dealer_knows_fail_only_for_the_miner_joined_with_it(monkeypatch):
     trial = trial_of(SMALL)
-    assert not trial.differences(BoostedTraining())
+    assert not trial.differences(TrainingJob())
     monkeypatch.setattr(openings, "_redrawn", lambda _, secret: secret)
-    assert set(trial.differences(BoostedPrediction(IDS))) == {"miner with dealer"}
+    assert set(trial.differences(PredictionJob(IDS))) == {"miner with dealer"}

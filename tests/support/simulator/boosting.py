@@ -4,12 +4,11 @@ import hashlib
 
 import numpy as np
 
-from ppdt_core.disclosure.catalogue import boosting, general
 from ppdt_core.jobs.stored import Piece
-from ppdt_core.learning.boosting.bins import spread_feature
 from ppdt_core.learning.boosting.candidates import TwoWay, candidates_for
 from ppdt_core.learning.boosting.setup import arithmetic_for
 from ppdt_core.learning.boosting.trees import scales_of
+from ppdt_core.learning.pooled_schema import feature_for
 from ppdt_core.model.schema import NominalFeature
 from ppdt_core.tables.row_ids import row_ids
 from tests.support.simulator.schema_steps import columns_of
@@ -26,7 +25,7 @@ def growing(known):
                 yield from _horizontal_model(known, number)
     elif known.is_holder:
         for trees in known.result.tests:
-            yield general.STATUS, [[True]]  # There are rows to train on.
+            yield [[True]]  # There are rows to train on.
             for each in _rounds(known.public, trees):
                 yield from _winners(known.public, each)
 
@@ -36,16 +35,16 @@ def handing_out(known):
     if not (known.public.roles.is_vertical and known.is_owner) or known.is_holder:
         return
     table = known.table
-    if known.surplus.common_ids is not None:
+    if known.surplus.common_ids is not None and not known.public.options.has_floor:
         table = table.at(np.flatnonzero(np.isin(row_ids(table), known.surplus.common_ids)))
-    features = [spread_feature(each, known.public.options.max_bins) for each in table.features]
+    features = [feature_for(each, known.public.options) for each in table.features]
 
     def told(node):
         test = _numbered(features, node)
         return [node.branches, node.party, test and list(test)]
 
     (piece,) = known.result.forests
-    yield boosting.OWN_NODES, [list(map(told, tree)) for tree in piece.trees]
+    yield [list(map(told, tree)) for tree in piece.trees]
 
 
 def made_up_winners(public):
@@ -62,44 +61,47 @@ def made_up_winners(public):
 
 def _scale(known):
     weight_exponent = known.public.surplus.weight_exponent
-    yield boosting.SCALE, [[weight_exponent is not None]]
+    yield [[weight_exponent is not None]]
     if weight_exponent is not None:
-        yield general.STATUS, [[False]]  # No party lacks weights.
-        yield boosting.SCALE, [[weight_exponent >= each for each in _EXPONENTS]]
+        yield [[False]]  # No party lacks weights.
+        yield [[weight_exponent >= each for each in _EXPONENTS]]
     if known.public.options.is_regression:
-        yield boosting.SCALE, [[known.surplus.outcome_exponent >= each for each in _EXPONENTS]]
+        yield [[known.surplus.outcome_exponent >= each for each in _EXPONENTS]]
     if weight_exponent is not None:
-        yield general.STATUS, [[False]]  # The weights are not too unequal.
+        yield [[False]]  # The weights are not too unequal.
 
 
 def _horizontal_model(known, number):
     public, forest = known.public, known.result.forests[number]
     unit = scales_of(arithmetic_of(public), known.surplus.outcome_exponent).value
-    yield general.STATUS, [[True]]  # There are enough rows to train on.
+    yield [[True]]  # There are enough rows to train on.
     if public.options.min_branch > 1:
-        yield general.STATUS, [[False]]  # No class is too rare.
+        yield [[False]]  # No class is too rare.
     if public.options.class_weight:
-        yield boosting.HORIZONTAL_LEAVES, [known.surplus.class_weights[number]]
-    yield boosting.HORIZONTAL_LEAVES, [[each * unit for each in forest.baselines]]
+        yield [known.surplus.class_weights[number]]
+    yield [[each * unit for each in forest.baselines]]
     features = known.result.schema.features
     for trees in _rounds(public, forest.trees):
         yield from _winners(public, [[_numbered(features, n) for n in tree] for tree in trees])
         leaves = [node.score * unit for tree in trees for node in tree if not node.branches]
-        yield boosting.HORIZONTAL_LEAVES, [leaves]
+        yield [leaves]
 
-    piece = Piece.of(known.job, public.roles.owners, forest, public.roles.holders)
-    for _ in known.others(public.roles.owners):
-        yield (
-            boosting.HORIZONTAL_WINNERS,
-            hashlib.sha256(piece.model_dump_json().encode()).hexdigest(),
-        )
+    unscaled = forest.model_copy(update={"scales": None})
+    yield from digests(
+        known, Piece.of(known.job, public.roles.owners, unscaled, public.roles.holders)
+    )
+
+
+def digests(known, piece):
+    """Horizontal owners check that they have built one model."""
+    for _ in known.others(known.public.roles.owners):
+        yield hashlib.sha256(piece.model_dump_json().encode()).hexdigest()
 
 
 def _winners(public, trees):
     """One opening for each level that is searched, across the trees of a round."""
     bins = tuple(bins for _, bins in public.sizes.columns)
     candidates = candidates_for(bins, public.surplus.numeric).tests
-    row = boosting.VERTICAL_WINNERS if public.roles.is_vertical else boosting.HORIZONTAL_WINNERS
     levels = [[] for _ in range(public.options.boosted_depth + 1)]
     for tests in trees:
         depths = [0]
@@ -108,7 +110,7 @@ def _winners(public, trees):
             if test:
                 depths += [depths[node] + 1] * 2
     for level in filter(None, levels[:-1]):
-        yield row, [level]
+        yield [level]
 
 
 def _numbered(features, node):

@@ -1,127 +1,300 @@
-"""The kinds of job that can be simulated. Each has these methods:
+"""The kinds of job that can be simulated. `Job` says what each must provide."""
 
-run        runs the job, on the real federation or on the stand-in, and returns what it prints
-result_of  one role's result, from the real run
-steering   from `Public`, the openings that give the stand-in's models the real shapes
-opened     from one `Knowledge`, every value that the job opens to that role
-"""
+from dataclasses import dataclass, replace
 
-from dataclasses import dataclass
-
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.metrics.evaluation import Evaluation
+from ppdt_core.model.forest import Forest
+from ppdt_core.model.joining import joined
+from ppdt_core.model.prediction import predicted
+from ppdt_core.tables.table import NominalColumn
+from ppdt_miner import importance
 from ppdt_miner.predicting import added_up
 from tests.support import predicting
-from tests.support.simulator import boosting, schema_steps, scoring
-from tests.support.simulator.knowledge import Result
-from tests.support.simulator.stand_in import common_id, made_up_quantiles
+from tests.support.simulator import (
+    answers,
+    boosting,
+    one_tree,
+    results,
+    schema_steps,
+    scoring,
+    steering,
+)
+from tests.support.simulator.knowledge import Result, Surplus
+from tests.support.simulator.replies import without_shares
+from tests.support.simulator.stand_in import common_id
 from tests.support.simulator.views import MINER
 
 
-class _Job:
-    ids = ()  # that the miner asks about
+@dataclass
+class Job:
+    """Only `public_after`, `result_of` and `surplus_of` are given the `Real` run."""
 
-    def on_stand_in(self):
+    purpose = None
+
+    def run(self, federation, public):
+        """On the real federation or on a stand-in. Returns what the job prints."""
+        raise NotImplementedError
+
+    def public_after(self, real, public):
+        return public
+
+    def result_of(self, role, real, public):
+        return Result(printed=real.printed if role == MINER else None)
+
+    def surplus_of(self, role, real, public):
+        return real.referee.surplus_of(role)
+
+    def on_stand_in(self, stand_in, printed):
+        """The job with made-up arguments."""
         return self
 
-    def steering(self, public):
+    def steering(self, public, counts):
+        return ()
+
+    def to_party(self, known):
+        """Every value that the job opens to a party, in order."""
+        return ()
+
+    def to_miner(self, known):
+        """Every (field, value) that it opens to the miner, besides the sizes and shapes."""
         return ()
 
 
-class BoostedTraining(_Job):
+class TrainingJob(Job):
+    purpose = Purpose.TRAIN
+
     def run(self, federation, public):
         federation.train(public.options)
 
-    def result_of(self, role, federation, recording, printed):
-        result = _grown(role, federation, recording)
-        if role in federation.tables and federation.partition == "vertical":
-            result.forests = [_without_shares(federation.piece(role).forest)]
+    def public_after(self, real, public):
+        return replace(public, **results.shapes_in(real.recording))
+
+    def result_of(self, role, real, public):
+        result = results.of_growing(role, real, public)
+        if role in public.roles.owners and public.roles.is_vertical and public.options.boost:
+            result.forests = [without_shares(real.federation.piece(role).forest)]
         return result
 
-    def steering(self, public):
-        yield from made_up_quantiles(public)
-        yield from boosting.made_up_winners(public)
+    def surplus_of(self, role, real, public):
+        surplus = real.referee.surplus_of(role)
+        if public.options.boost and not public.roles.is_vertical:
+            surplus.class_weights = real.recording.class_weights[role]
+        return surplus
 
-    def opened(self, known):
-        yield from schema_steps.agreeing_on_table(known)
-        yield from boosting.growing(known)
-        yield from boosting.handing_out(known)
+    def steering(self, public, counts):
+        return steering.of_training(public, counts)
+
+    def to_party(self, known):
+        yield from _growing(known)
+        if known.public.options.boost:
+            yield from boosting.handing_out(known)
 
 
 @dataclass
-class BoostedValidation(BoostedTraining):
-    folds: int = 2
+class ValidationJob(TrainingJob):
+    purpose = Purpose.VALIDATE
     by_site: bool = False
 
     def run(self, federation, public):
-        asked = {"by_site": True} if self.by_site else {"folds": self.folds}
+        asked = {"by_site": True} if self.by_site else {"folds": 2}
         return federation.validate(public.options, **asked)
 
-    def result_of(self, role, federation, recording, printed):
-        result = _grown(role, federation, recording)
+    def result_of(self, role, real, public):
+        result = results.of_growing(role, real, public)
         if role == MINER:
-            result.printed = printed
-        elif role in federation.tables and federation.tables[role].label:
-            result.printed = printed.errors or printed.scores.totals
+            result.printed = real.printed
+        elif role in public.roles.class_parties:
+            result.printed = real.printed.errors or real.printed.scores.totals
         return result
 
-    def opened(self, known):
-        yield from schema_steps.agreeing_on_table(known)
-        yield from boosting.growing(known)
-        yield from scoring.figures_of_validation(known)
+    def to_party(self, known):
+        yield from _growing(known)
+        yield from scoring.validating(known)
+
+    def to_miner(self, known):
+        return scoring.validation_for_miner(known)
+
+
+def _growing(known):
+    yield from schema_steps.agreeing_on_table(known)
+    yield from (boosting if known.public.options.boost else one_tree).growing(known)
 
 
 @dataclass
-class BoostedPrediction(_Job):
+class PredictionJob(Job):
+    purpose = Purpose.PREDICT
     ids: tuple[str, ...]
+    explain: bool = False
     unknown_as_missing: bool = False
 
-    def on_stand_in(self):
-        """A dealer without a table may know only how many IDs there are."""
-        return BoostedPrediction(
-            tuple(map(common_id, range(len(self.ids)))), self.unknown_as_missing
-        )
-
     def run(self, federation, public):
-        return predicting.predict(federation, self.ids, unknown_as_missing=self.unknown_as_missing)
+        asked = {"explain": self.explain, "unknown_as_missing": self.unknown_as_missing}
+        return predicting.predict(federation, self.ids, **asked)
 
-    def result_of(self, role, federation, recording, printed):
-        return Result(printed=printed if role == MINER else None)
+    def public_after(self, real, public):
+        if not (self.explain and public.options.boost):
+            return public
+        count = len(results.Paths(real.federation, self.ids).model.features())
+        return replace(public, surplus=public.surplus._replace(tested_columns=count))
 
-    def opened(self, known):
-        return scoring.answers(known)
+    def result_of(self, role, real, public):
+        result = super().result_of(role, real, public)
+        if not public.roles.is_vertical or role not in public.roles.owners:
+            return result
+        if not public.options.boost:
+            paths = results.Paths(real.federation, self.ids)
+            result.reached = paths.reached(role, self._started(real))
+        elif role in public.roles.holders:
+            result.tests = results.boosted_tests(role, real.training)
+        return result
+
+    def surplus_of(self, role, real, public):
+        is_vertical, who_has = public.roles.is_vertical, real.referee.who_has(self.ids)
+        is_handover = is_vertical and not public.options.boost
+        if role != MINER:
+            owns_root = is_handover and role == public.shapes[0][0][0][1]
+            return Surplus(who_has=who_has if owns_root else None)
+        surplus = Surplus(outcome_exponent=real.referee.outcome_exponent())
+        paths, records = results.Paths(real.federation, self.ids), range(len(self.ids))
+        if self.unknown_as_missing or not is_vertical:
+            surplus.who_has = who_has
+        if is_handover and self.unknown_as_missing:
+            (tree,) = paths.model.trees
+            leaf = paths.of(who_has.index([]), tree)[-1]
+            surplus.blank_answer = paths.model.leaf_values(tree)[leaf]
+        started = self._started(real)
+        if is_handover and self.explain:
+            surplus.reason_nodes = [paths.reason_nodes(k) if k in started else [] for k in records]
+        if public.options.boost and self.explain:
+            winners = predicted(real.printed.probabilities)
+            surplus.tested_columns = paths.tested_columns
+            surplus.moves = [
+                paths.largest_moves(k, winners[k] if k in started else None) for k in records
+            ]
+        return surplus
+
+    def _started(self, real):
+        """The records that go through the model."""
+        found = enumerate(real.printed.predicted)
+        return [k for k, answer in found if answer is not None or self.unknown_as_missing]
+
+    def on_stand_in(self, stand_in, printed):
+        """A dealer without a table may know only how many IDs there are."""
+        return replace(self, ids=tuple(map(common_id, range(len(self.ids)))))
+
+    def steering(self, public, counts):
+        return steering.of_reasons(public) if public.surplus.tested_columns else ()
+
+    def to_party(self, known):
+        return answers.predicting(known)
+
+    def to_miner(self, known):
+        return answers.answers(known)
 
 
-class BoostedEvaluation(_Job):
+class EvaluationJob(Job):
     """The held-out tables are the training tables, so the sizes are the same."""
 
+    purpose = Purpose.EVALUATE
+
     def run(self, federation, public):
-        used = predicting.opened(federation, "evaluate", scores=True)
+        used = predicting.opened(federation, self.purpose, scores=True)
         return Evaluation.of(*added_up(used.run.step(Rpc.EVALUATE).values()))
 
-    def result_of(self, role, federation, recording, printed):
-        is_vertical = federation.partition == "vertical"
-        class_owner = federation.piece("p1").forest.class_owner if is_vertical else None
-        return Result(printed=printed if role in (MINER, class_owner) else None)
+    def result_of(self, role, real, public):
+        owns_class = public.roles.is_vertical and role == public.roles.class_parties[0]
+        return Result(printed=real.printed if role == MINER or owns_class else None)
 
-    def opened(self, known):
-        yield from scoring.matching_held_out(known)
-        yield from scoring.figures_of_evaluation(known)
+    def to_party(self, known):
+        return scoring.evaluating(known)
 
-
-def _grown(role, federation, recording):
-    """What a role has of each model by the time that its trees are grown."""
-    if federation.partition == "horizontal":
-        return Result(forests=list(map(_without_shares, recording.forests[role])))
-    if role not in federation.roles[0]:
-        return Result()
-    rounds, count = recording.rounds[role], recording.job.training.boost
-    models = (rounds[first : first + count] for first in range(0, len(rounds), count))
-    return Result(tests=[[tree for trees in model for tree in trees] for model in models])
+    def to_miner(self, known):
+        return scoring.evaluation_for_miner(known)
 
 
-def _without_shares(forest):
-    trees = tuple(
-        tuple(node.model_copy(update={"shares": None}) for node in tree) for tree in forest.trees
-    )
-    return forest.model_copy(update={"trees": trees, "scales": None, "baseline_shares": ()})
+class ExportJob(Job):
+    purpose = Purpose.EXPORT
+
+    def run(self, federation, public):
+        pieces = predicting.opened(federation, self.purpose).run.export().values()
+        return joined(list(map(Forest.model_validate_json, pieces)))
+
+    def surplus_of(self, role, real, public):
+        return Surplus(outcome_exponent=real.referee.outcome_exponent() if role == MINER else 0)
+
+    def to_miner(self, known):
+        return answers.pieces(known)
+
+
+class ImportanceJob(Job):
+    purpose = Purpose.IMPORTANCE
+
+    def run(self, federation, public):
+        return importance.take_steps(predicting.opened(federation, self.purpose).run)
+
+    def to_miner(self, known):
+        parts = known.result.printed.parties
+        yield "percents", [round(100 * parts[party]) for party in known.public.roles.owners]
+
+
+class CheckJob(Job):
+    purpose = Purpose.CHECK
+
+    def run(self, federation, public):
+        federation.open(self.purpose, training=public.options)
+        federation.step(Rpc.SECURE_UNION)
+
+    def to_party(self, known):
+        return schema_steps.checking(known)
+
+
+@dataclass
+class UnionJob(Job):
+    purpose = Purpose.UNION
+    column: str  # a nominal one
+
+    def run(self, federation, public):
+        return federation.union(self.column)
+
+    def result_of(self, role, real, public):
+        return Result(printed=real.printed if role in (MINER, *public.roles.owners) else None)
+
+    def surplus_of(self, role, real, public):
+        surplus, tables = real.referee.surplus_of(role), real.federation.tables
+        if role in tables:
+            names = {party: [each.name for each in tables[party].features] for party in tables}
+            surplus.has_column = [party for party in tables if self.column in names[party]]
+        return surplus
+
+    def on_stand_in(self, stand_in, printed):
+        """A vertical stand-in's columns have one another's names, so any of that size will do."""
+        if stand_in.partition == "horizontal":
+            return self
+        columns = (each for table in stand_in.tables.values() for each in table.features)
+        nominal = (each for each in columns if isinstance(each, NominalColumn))
+        return UnionJob(next(each.name for each in nominal if len(each.values) == len(printed)))
+
+    def to_party(self, known):
+        return schema_steps.union(known)
+
+    def to_miner(self, known):
+        for party in known.public.roles.owners:
+            yield f"values from {party}", known.result.printed
+
+
+class OverlapJob(Job):
+    """Its result is a size: the number of common IDs."""
+
+    purpose = Purpose.OVERLAP
+
+    def run(self, federation, public):
+        federation.open(self.purpose)
+        federation.step(Rpc.INTERSECTION_SIZE)
+
+    def public_after(self, real, public):
+        return real.referee.with_id_sizes(public)
+
+    def to_party(self, known):
+        return schema_steps.overlap(known)

@@ -8,7 +8,8 @@ beyond the promise, so a field there may be deleted, but none should be added.
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.learning.nodes import Split
+from ppdt_core.learning.options import Match, TrainingOptions
 from ppdt_core.tables.table import Table
 
 
@@ -41,10 +42,13 @@ class PublicSurplus(NamedTuple):
     numeric: tuple[bool, ...]  # of each column
     binned: tuple[bool, ...]  # whether each column has more numbers than bins
     weight_exponent: int | None  # of the power of 4 above the largest weight, if there are weights
+    tested_columns: int = 0  # with the reasons for a boosted score: how many the model has
     # The rest are of horizontal data. For each column and then any class: the most values that one
     # party has, and the curve points of the longest, both rounded up to a power of two.
     padded_unions: tuple[tuple[int, int], ...] = ()
     new_cuts: tuple[tuple[int, ...], ...] = ()  # in each pass of quantiles, for each binned column
+    # Under a floor, unless the dealer has no table: the cells in each step of the search for cuts.
+    cells_asked: tuple[int, ...] = ()
 
 
 @dataclass
@@ -52,14 +56,26 @@ class Surplus:
     """These reach only some roles."""
 
     common_ids: list[str] | None = None  # at the owners, under open matching
+    has_column: list[str] | None = None  # at the owners, in a vertical union: who has the column
     # Of the power of 4 above the largest outcome. Horizontal owners learn it in training, and the
-    # miner in a vertical prediction.
+    # miner in a prediction or an export.
     outcome_exponent: int = 0
-    # The rest are of horizontal data.
-    who_has: list[list[str]] | None = None  # at the miner: the parties that have each ID asked for
+    # The parties that have each ID asked for. The miner learns that on horizontal data and under
+    # `--if-unknown missing`. The owner of one vertical tree's root learns it of those with a test.
+    who_has: list[list[str]] | None = None
+    # At the miner, under `--if-unknown missing`: one vertical tree's answer if no party has the ID.
+    blank_answer: list | None = None
+    # At the miner, with one vertical tree's reasons: each record's first node with each column.
+    reason_nodes: list[list[int]] | None = None
+    # At the miner, with boosted trees' reasons: each party's tested columns, and each record's
+    # largest moves as (column, move), with the digits that are not printed.
+    tested_columns: dict[str, list[str]] | None = None
+    moves: list | None = None
+    # The rest are of horizontal training.
     overlaps: list[dict] | None = None  # at the first owner: how many values each group shares
     quantiles: list | None = None  # in each pass, the value at every rank, with its repeats
-    class_weights: list | None = None  # of each model
+    dead_ends: list | None = None  # under a floor: each column's cells that were searched in vain
+    class_weights: list | None = None  # of each boosted model
 
 
 @dataclass(frozen=True)
@@ -72,6 +88,27 @@ class Public:
     surplus: PublicSurplus
     # For each model that is trained or used, each tree's nodes as (branches, party).
     shapes: tuple = ()
+    unpruned: tuple = ()  # for each single tree that is trained, its nodes before the pruning
+
+    @property
+    def hides_ids(self):
+        return self.options.match is not Match.OPEN
+
+    @property
+    def has_uniform_work(self):
+        """Whether there is a dealer that must not learn one tree's numbers of rows."""
+        dealer = self.roles.dealer
+        return dealer is not None and (self.roles.is_vertical or dealer not in self.roles.owners)
+
+
+class GrownNode(NamedTuple):
+    """A node of one tree before the pruning. What a role may not know is None."""
+
+    branches: int
+    party: str
+    test: Split | None = None  # by serial numbers
+    rows: int | None = None
+    class_rows: tuple[int, ...] | None = None
 
 
 @dataclass
@@ -79,9 +116,11 @@ class Result:
     """What a job gives one role, besides the shapes. Lists have an entry for each model."""
 
     tests: list | None = None  # a vertical holder's: each tree's tests, as serial numbers
+    grown: list | None = None  # of one tree: its `GrownNode`s
     forests: list | None = None  # an owner's: the horizontal model, or its vertical piece
     schema: object = None  # a horizontal owner's: the bins and the classes
-    printed: object = None  # the answers or the figures
+    reached: dict | None = None  # in a handover: the records at each of this party's nodes
+    printed: object = None  # what the job prints
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,24 @@
-"""Works out the sizes and each role's surplus in the clear, from all the tables."""
+"""Works out the sizes, and the surplus of agreeing on the table, from all the tables."""
+
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from ppdt_core.learning.boosting import targets
 from ppdt_core.learning.boosting.arithmetic import outcome_exponent_for, weight_exponent_for
-from ppdt_core.learning.boosting.bins import PASSES, spread_feature
-from ppdt_core.model.schema import NumericFeature, Schema
+from ppdt_core.learning.boosting.bins import PASSES
+from ppdt_core.learning.options import Match, Partition
+from ppdt_core.learning.pooled_schema import common_values, feature_for, ranks_among, schema_of
+from ppdt_core.learning.pooled_table import pooled_table
+from ppdt_core.learning.round_cuts import Search, decide_in_the_clear, grid_for, run_searches
+from ppdt_core.model.schema import NumericFeature
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import NominalColumn, NumericColumn, distinct_numbers
 from ppdt_party.mpc.cipher.items import points_needed
 from tests.support.simulator.knowledge import Public, PublicSurplus, Roles, Sizes, Surplus
 from tests.support.simulator.schema_steps import power_of_two
-from tests.support.simulator.views import MINER, overlaps_of
+from tests.support.simulator.views import overlaps_of
 
 
 def referee_for(federation, options):
@@ -32,8 +39,23 @@ class _Referee:
             *federation.roles,
             class_parties,
         )
+        self._ids = {name: row_ids(table) for name, table in self._tables.items()}
+        self._common = sorted(set.intersection(*map(set, self._ids.values())))
 
-    def _outcome_exponent(self):
+    def with_id_sizes(self, public):
+        """The sizes of a job that matches IDs. They are rounded as for up to 4,096 IDs."""
+        common = len(self._common)
+        sizes = public.sizes._replace(
+            rows=common,
+            ids={name: -(-len(each) // 256) * 256 for name, each in self._ids.items()},
+            same_ids=all(len(each) == common for each in self._ids.values()),
+        )
+        return replace(public, sizes=sizes)
+
+    def who_has(self, ids):
+        return [[name for name, own in self._ids.items() if each in own] for each in ids]
+
+    def outcome_exponent(self):
         if not self._options.is_regression:
             return 0
         return outcome_exponent_for(
@@ -52,16 +74,13 @@ class _Referee:
 class _Vertical(_Referee):
     def __init__(self, federation, options):
         super().__init__(federation, options)
-        ids = {name: row_ids(table) for name, table in self._tables.items()}
-        self._common = sorted(set.intersection(*map(set, ids.values())))
-        binned_rows = {
-            name: table
-            if options.match
-            else table.at(np.flatnonzero(np.isin(ids[name], self._common)))
-            for name, table in self._tables.items()
-        }
+        self._opens_ids = options.match is Match.OPEN
+        binned_rows = dict(self._tables)
+        if self._opens_ids and not options.has_floor:
+            for name, table in self._tables.items():
+                binned_rows[name] = table.at(np.flatnonzero(np.isin(self._ids[name], self._common)))
         features = [
-            (name, spread_feature(column, options.max_bins))
+            (name, feature_for(column, options))
             for name, table in binned_rows.items()
             for column in table.features
         ]
@@ -72,15 +91,12 @@ class _Vertical(_Referee):
             columns=tuple((name, feature.bins) for name, feature in features),
             names=tuple(sorted(feature.name for _, feature in features)),
             label=label.name,
-            ids={name: -(-len(each) // 256) * 256 for name, each in ids.items()},  # up to 4,096
-            same_ids=all(len(each) == len(self._common) for each in ids.values()),
+            ids={},
         )
-        self.public = self._public(sizes, [feature for _, feature in features])
+        self.public = self.with_id_sizes(self._public(sizes, [each for _, each in features]))
 
-    def surplus_of(self, role, ids):
-        if role == MINER and ids:
-            return Surplus(outcome_exponent=self._outcome_exponent())
-        is_told = role in self._tables and not self._options.match
+    def surplus_of(self, role):
+        is_told = role in self._tables and self._opens_ids
         return Surplus(common_ids=self._common if is_told else None)
 
 
@@ -89,13 +105,12 @@ class _Horizontal(_Referee):
         super().__init__(federation, options)
         tables = list(self._tables.values())
         by_column = list(zip(*(table.features for table in tables), strict=True))
-        pooled = list(map(_pooled, by_column))
-        features = tuple(spread_feature(column, options.max_bins) for column in pooled)
-        label, classes = tables[0].label.name, ()
-        if not options.is_regression:
+        pooled = pooled_table(tables, Partition.HORIZONTAL, options)
+        self.schema = schema_of(pooled, pooled.label, options)
+        features, label, classes = self.schema.features, self.schema.label, self.schema.classes
+        numeric = [columns for columns in by_column if isinstance(columns[0], NumericColumn)]
+        if classes:
             by_column.append([table.label for table in tables])
-            classes = _pooled(by_column[-1]).values
-        self.schema = Schema(features, label, classes)
 
         self._sets = [list(map(self._items, columns)) for columns in by_column]
         padded = tuple(
@@ -105,8 +120,13 @@ class _Horizontal(_Referee):
             )
             for sets in self._sets
         )
-        crowded = [c for c, f in zip(pooled, features, strict=True) if getattr(f, "binned", False)]
-        self._quantiles = _passes([each.numbers for each in crowded], options.max_bins)
+        self._quantiles, self._dead_ends, cells_asked = [], None, ()
+        if options.has_floor:
+            self._dead_ends, cells_asked = _searched(numeric, options)
+        else:
+            pairs = zip(pooled.features, features, strict=True)
+            crowded = [column.numbers for column, f in pairs if getattr(f, "binned", False)]
+            self._quantiles = _passes(crowded, options.max_bins)
         new_cuts = tuple(tuple(len(set(each) - {None}) for each in p) for p in self._quantiles)
         sizes = Sizes(
             rows=sum(table.rows for table in tables),
@@ -117,14 +137,18 @@ class _Horizontal(_Referee):
             ids={},
         )
         self.public = self._public(sizes, features, padded_unions=padded, new_cuts=new_cuts)
+        if not self.public.has_uniform_work:
+            surplus = self.public.surplus._replace(cells_asked=cells_asked)
+            self.public = replace(self.public, surplus=surplus)
 
-    def surplus_of(self, role, ids):
-        if role == MINER:
-            known = {name: set(row_ids(table)) for name, table in self._tables.items()}
-            return Surplus(who_has=[[name for name in known if k in known[name]] for k in ids])
+    def surplus_of(self, role):
         if role not in self._tables:
             return Surplus()
-        surplus = Surplus(quantiles=self._quantiles, outcome_exponent=self._outcome_exponent())
+        surplus = Surplus(
+            quantiles=self._quantiles,
+            dead_ends=self._dead_ends,
+            outcome_exponent=self.outcome_exponent(),
+        )
         if role == min(self._tables):
             by_party = (dict(zip(self._tables, sets, strict=True)) for sets in self._sets)
             surplus.overlaps = list(map(overlaps_of, by_party))
@@ -133,17 +157,36 @@ class _Horizontal(_Referee):
     def _items(self, column):
         """What one party puts into the union of a column's values."""
         if isinstance(column, NominalColumn):
-            return {value.encode() for value in column.values}
+            return {value.encode() for value in common_values(column, self._options.min_branch)}
         return {each.tobytes() for each in distinct_numbers(column)[: 2 * self._options.max_bins]}
 
 
-def _pooled(columns):
-    """Of a nominal column, only the values are pooled."""
-    name = columns[0].name
-    if isinstance(columns[0], NumericColumn):
-        return NumericColumn(name, np.concatenate([each.numbers for each in columns]))
-    values = sorted({value for each in columns for value in each.values})
-    return NominalColumn(name, tuple(values), np.zeros(0, np.int32))
+def _searched(columns, options):
+    """The search for cuts under a floor: each column's dead ends, and the cells in each step.
+
+    A dead end is the candidate of a cell that was entered, though no cut lies in it.
+    """
+    floor, grid, cells_asked = options.min_branch, grid_for(dates=False), []
+    searches = [
+        Search([ranks_among(part.numbers) for part in parts], grid, options.max_bins, floor)
+        for parts in columns
+    ]
+    entered = {search: [] for search in searches}
+
+    def decide(asked):
+        answers = decide_in_the_clear(asked, floor)
+        cells = [(search, cell) for search in searches for cell in search.asked]
+        cells_asked.append(len(cells))
+        for search, cell in compress(cells, answers[0]):
+            entered[search].append(cell)
+        return answers
+
+    run_searches(searches, decide)
+    dead_ends = [
+        [c.candidate for c in cells if not any(c.start < cut < c.end for cut in search.cuts)]
+        for search, cells in entered.items()
+    ]
+    return dead_ends, tuple(cells_asked)
 
 
 def _passes(columns, max_bins):

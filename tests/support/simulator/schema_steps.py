@@ -1,7 +1,7 @@
 """What is opened while the owners agree on the table. These steps are the same for any model.
 
-Each function here, in `boosting.py` and in `scoring.py` yields (row of the catalogue, value), from
-one `Knowledge`. A value that was opened from shares is a list of arrays, as `reveal` returns it.
+Each function here and in the files beside it yields values in the order in which a party learns
+them, from one `Knowledge`. One that was opened from shares is a list of arrays, as from `reveal`.
 """
 
 import re
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ppdt_core.disclosure.catalogue import general, horizontal, matching, vertical
+from ppdt_core.learning.round_cuts import STEPS, Search, grid_for, run_searches
 from ppdt_core.limits import MAX_CATEGORIES, MAX_CLASSES
 from ppdt_core.model.schema import NominalFeature
 from ppdt_party.mpc.cipher.curve import POINT_BYTES
@@ -31,14 +31,13 @@ class Ciphertexts:
 
 @dataclass
 class Shuffled:
-    """Equals one opened array of so many bits, in any order."""
+    """Equals an array of small numbers in any order. `counts` says how many are 0, 1 and so on."""
 
-    ones: int
-    length: int
+    counts: list[int]
 
     def __eq__(self, seen):
-        bits = [0] * (self.length - self.ones) + [1] * self.ones
-        return np.shape(seen) == (1, self.length) and sorted(seen[0]) == bits
+        numbers = [number for number, count in enumerate(self.counts) for _ in range(count)]
+        return np.ndim(seen) == 1 and sorted(seen) == numbers
 
 
 @dataclass
@@ -56,100 +55,131 @@ def power_of_two(size):
 
 
 def agreeing_on_table(known):
+    """Up to the point at which the rows are loaded."""
+    public = known.public
     if not known.is_owner:
         return
-    if known.public.roles.is_vertical:
-        yield from _column_names(known)
-        if known.public.options.monotone:
-            yield general.STATUS, [[False]]  # No monotone column is nominal.
+    yield from checking(known)
+    if public.roles.is_vertical:
+        if public.options.monotone:
+            yield [[False]]  # No monotone column is nominal.
         yield from _vertical_rows(known)
-        yield from _column_sizes(known)
+    else:
+        yield [[public.sizes.rows]]
+        yield from _horizontal_bins(known)
+
+
+def checking(known):
+    if known.is_owner:
+        yield from (_column_names if known.public.roles.is_vertical else _horizontal_columns)(known)
+
+
+def union(known):
+    """Of the nominal column that the job names."""
+    public, values = known.public, known.result.printed
+    if not known.is_owner:
+        return
+    if public.roles.is_vertical:
+        sizes = dict.fromkeys(public.roles.owners, 0)
+        sizes |= dict.fromkeys(known.surplus.has_column, len(values))
+        told = [value.encode().hex() for value in values]
+        yield from _union_by_ring(known, sizes, known.surplus.has_column, len(values), told)
     else:
         yield from _horizontal_columns(known)
-        yield from _unions(known)
-        yield from quantile_votes(known.surplus.quantiles)
+        place = public.sizes.names.index(known.job.column)
+        feature = NominalFeature(known.job.column, tuple(values))
+        yield from _unions(known, {place: (feature, MAX_CATEGORIES)})
 
 
-def _finding_all_equal(known, row, group):
+def overlap(known):
+    sizes = known.public.sizes
+    if known.is_owner:
+        yield [[sizes.same_ids]]
+        if not sizes.same_ids:
+            yield from counting_ids(known, dict.fromkeys(sizes.ids, 0))
+
+
+def _finding_all_equal(known, group):
     """The test under the cipher that several parties have one digest, which they have."""
     if known.me not in group or len(group) == 1:
         return
     for _ in known.others(group):
-        yield row, 1  # the size of that party's set
+        yield 1  # the size of that party's set
     if known.me == min(group):
         for _ in known.others(group):
-            yield row, Ciphertexts(1)
-        yield row, {tuple(sorted(group)): 1}
+            yield Ciphertexts(1)
+        yield {tuple(sorted(group)): 1}
     else:
-        yield row, 1  # the size of the intersection
+        yield 1  # the size of the intersection
 
 
 def _column_names(known):
     roles, sizes = known.public.roles, known.public.sizes
-    # No name in these tests needs more than one curve point.
-    padded = {
-        party: power_of_two(len(columns_of(known.public, party)) + (party in roles.class_parties))
+    counts = {
+        party: len(columns_of(known.public, party)) + (party in roles.class_parties)
         for party in roles.owners
     }
-    for party in known.others(roles.owners):
-        yield vertical.UNION_SIZES, [padded[party], 1]
-    if known.me == min(roles.owners):
-        for _ in known.others(roles.owners):
-            yield general.UNION_OVERLAPS, Ciphertexts(max(padded.values()))
-        several = len(roles.class_parties) > 1
-        yield general.UNION_OVERLAPS, {roles.class_parties: 1} if several else {}
+    features = [Salted(b"f" + name.encode()) for name in sizes.names]
+    names = [(b"c" + sizes.label.encode()).hex(), *features]
+    yield from _union_by_ring(known, counts, roles.class_parties, 1, names)
+
+
+def _union_by_ring(known, sizes, group, shared, items):
+    """Only the parties in `group` have items in common. No item here needs two curve points."""
+    owners = known.public.roles.owners
+    for party in known.others(owners):
+        yield [power_of_two(sizes[party]), 1]
+    if known.me == min(owners):
+        for _ in known.others(owners):
+            yield Ciphertexts(power_of_two(max(sizes.values())))
+        yield {tuple(group): shared} if len(group) > 1 else {}
     else:
-        features = [Salted(b"f" + name.encode()) for name in sizes.names]
-        yield vertical.COLUMN_NAMES, [[(b"c" + sizes.label.encode()).hex(), *features]]
+        yield [items]
 
 
 def _vertical_rows(known):
     public, roles = known.public, known.public.roles
-    is_hidden = bool(public.options.match) and not have_same_ids(public)
-    if is_hidden:
-        yield matching.ID_COUNTS, [[False]]
-        digits = 2 * (public.options.is_regression + (public.surplus.weight_exponent is not None))
-        cells = {party: len(columns_of(public, party)) for party in roles.owners}
-        cells |= {party: cells[party] + 1 + digits for party in roles.class_parties}
-        yield from matching_hidden(known, cells)
-    else:
-        if public.options.match:
-            yield matching.ID_COUNTS, [[True]]
+    if public.hides_ids:
+        yield [[public.sizes.same_ids]]
+    if public.sizes.same_ids or not public.hides_ids:
         yield from matching_openly(known)
-    yield from _finding_all_equal(known, vertical.CLASS_AGREEMENT, roles.class_parties)
-    if is_hidden and len(roles.class_parties) > 1:
-        yield from _finding_all_equal(known, vertical.CLASS_AGREEMENT_ON_SHARES, roles.holders)
-
-
-def matching_hidden(known, cells):
-    """`cells` has the number of columns that each owner puts through the matching."""
-    yield from _counting_ids(known, cells)
+        yield from _finding_all_equal(known, roles.class_parties)
+        yield from _column_sizes(known)
+        return
+    yield from _finding_all_equal(known, roles.class_parties)  # their lists of classes
+    digits = 2 * (public.options.is_regression + (public.surplus.weight_exponent is not None))
+    cells = {party: len(columns_of(public, party)) for party in roles.owners}
+    cells |= {party: cells[party] + 1 + digits for party in roles.class_parties}
+    yield from counting_ids(known, cells)
+    yield from _column_sizes(known)
     if known.is_holder:
-        yield matching.ID_COUNTS, _matched_slots(known.public.sizes)
+        yield matched_slots(public.sizes)
+    if len(roles.class_parties) > 1:
+        yield from _finding_all_equal(known, roles.holders)  # the shares of the class columns
 
 
 def matching_openly(known):
     sizes = known.public.sizes
-    yield matching.ID_COUNTS, [[have_same_ids(known.public)]]
-    if have_same_ids(known.public):
+    yield from overlap(known)
+    if sizes.same_ids:
         return
-    yield from _counting_ids(known, dict.fromkeys(sizes.ids, 0))
     if known.me == min(sizes.ids, key=lambda party: (sizes.ids[party], party)):
-        yield matching.COMMON_IDS, _matched_slots(sizes)
+        yield matched_slots(sizes)
     else:
         digests = Hashes(known.identity.encode()).items(known.surplus.common_ids)
-        yield matching.COMMON_IDS, list(b"".join(sorted(each.tobytes() for each in digests)))
+        yield list(b"".join(sorted(each.tobytes() for each in digests)))
 
 
-def _counting_ids(known, cells):
+def counting_ids(known, cells):
+    """`cells` has the number of columns that each owner puts through the matching."""
     sizes = known.public.sizes
     for party in known.others(sizes.ids):
-        yield matching.ID_COUNTS, [sizes.ids[party], cells[party]]
-    yield matching.ID_COUNTS, [[sizes.rows]]
+        yield [sizes.ids[party], cells[party]]
+    yield [[sizes.rows]]
 
 
-def _matched_slots(sizes):
-    return Shuffled(sizes.rows, table_size(min(sizes.ids.values())))
+def matched_slots(sizes):
+    return [Shuffled([table_size(min(sizes.ids.values())) - sizes.rows, sizes.rows])]
 
 
 def _column_sizes(known):
@@ -165,7 +195,7 @@ def _column_sizes(known):
             public.sizes.classes if has_class else 0,
             surplus.weight_exponent if has_class else None,
         ]
-        yield vertical.COLUMN_SIZES, told
+        yield told
 
 
 def columns_of(public, party):
@@ -173,47 +203,84 @@ def columns_of(public, party):
     return [k for k, (owner, _) in enumerate(public.sizes.columns) if owner == party]
 
 
-def have_same_ids(public):
-    return public.sizes.same_ids
-
-
 def _horizontal_columns(known):
     public = known.public
-    yield from _finding_all_equal(known, horizontal.COLUMNS, public.roles.owners)
+    yield from _finding_all_equal(known, public.roles.owners)
     kinds = ["numeric" if each else "nominal" for each in public.surplus.numeric]
     headings = [*map(list, zip(public.sizes.names, kinds, strict=True))]
     for _ in known.others(public.roles.owners):
-        yield horizontal.COLUMNS, [*headings, [public.sizes.label, "the class"]]
-    yield general.TABLE_SIZE, [[public.sizes.rows]]
+        yield [*headings, [public.sizes.label, "the class"]]
 
 
-def _unions(known):
-    public, schema = known.public, known.result.schema
-    features = list(schema.features)
-    limits = [
-        public.options.max_bins if each else MAX_CATEGORIES for each in public.surplus.numeric
-    ]
+def _horizontal_bins(known):
+    options, schema = known.public.options, known.result.schema
+    columns = {
+        place: (each, MAX_CATEGORIES if isinstance(each, NominalFeature) else options.max_bins)
+        for place, each in enumerate(schema.features)
+        if isinstance(each, NominalFeature) or not options.has_floor
+    }
     if schema.classes:
-        features.append(NominalFeature(schema.label, schema.classes))
-        limits.append(MAX_CLASSES)
-    padded = public.surplus.padded_unions
-    exceeded = [[[size > power for power in _POWERS] for size in each] for each in padded]
-    yield horizontal.UNION_SIZES, [exceeded]
-
-    tried = [k for k, limit in enumerate(limits) if padded[k][0] // 2 < limit]
-    is_too_large = {k: getattr(features[k], "binned", False) for k in tried}
-    yield horizontal.UNION_SIZES, [list(is_too_large.values())]
-    if known.me == min(public.roles.owners):
-        points = sum(padded[k][0] * padded[k][1] for k in tried)
-        for _ in known.others(public.roles.owners):
-            yield general.UNION_OVERLAPS, Ciphertexts(points)
-        for k in tried:
-            yield general.UNION_OVERLAPS, known.surplus.overlaps[k]
-    else:
-        yield horizontal.VALUES, [_in_hex(features[k]) for k in tried if not is_too_large[k]]
+        columns[len(schema.features)] = NominalFeature(schema.label, schema.classes), MAX_CLASSES
+    yield from _unions(known, columns)
     # No column seems to be coded in two ways, or the job would have stopped.
-    if nominal := sum(isinstance(each, NominalFeature) for each in features):
-        yield general.STATUS, [[False] * nominal]
+    if nominal := sum(isinstance(each, NominalFeature) for each, _ in columns.values()):
+        yield [[False] * nominal]
+    if not options.has_floor:
+        yield from quantile_votes(known.surplus.quantiles)
+        return
+    if schema.classes:
+        yield [[False]]  # No class is too rare to be named.
+    yield from _search_for_cuts(known)
+
+
+def _unions(known, columns):
+    """`columns` has the pooled bins and their limit, by the column's place."""
+    public, padded = known.public, known.public.surplus.padded_unions
+    yield [[[[size > power for power in _POWERS] for size in padded[k]] for k in columns]]
+
+    tried = {k: each for k, (each, limit) in columns.items() if padded[k][0] // 2 < limit}
+    is_first = known.me == min(public.roles.owners)
+    if is_first:
+        for _ in known.others(public.roles.owners):
+            yield Ciphertexts(sum(padded[k][0] * padded[k][1] for k in tried))
+        for k in tried:
+            yield known.surplus.overlaps[k]
+    is_too_large = {k: getattr(each, "binned", False) for k, each in tried.items()}
+    yield [list(is_too_large.values())]
+    if not is_first:
+        yield [_in_hex(each) for k, each in tried.items() if not is_too_large[k]]
+
+
+def _search_for_cuts(known):
+    """The public search, without any rows. A cell is entered if it has a cut or a dead end."""
+    public, steps = known.public, []
+    numeric = [f for f in known.result.schema.features if not isinstance(f, NominalFeature)]
+    searches = [
+        Search([_no_rows], grid_for(dates=False), public.options.max_bins, 1) for _ in numeric
+    ]
+
+    def decide(_):
+        steps.append([])
+        for search, feature, dead_ends in zip(
+            searches, numeric, known.surplus.dead_ends, strict=True
+        ):
+            for cell in search.asked:
+                inside = (*feature.edges, *dead_ends)
+                is_entered = any(cell.start < each < cell.end for each in inside)
+                steps[-1].append([is_entered, cell.candidate in feature.edges])
+        return np.array(steps[-1]).T
+
+    run_searches(searches, decide)
+    if public.has_uniform_work:
+        width = sum(search.cells_a_step for search in searches)
+        steps += [[]] * (STEPS - len(steps))
+        steps = [[*cells, *[[False, False]] * (width - len(cells))] for cells in steps]
+    for cells in steps:
+        yield np.array(cells).T.tolist()
+
+
+def _no_rows(numbers):
+    return np.zeros(len(numbers), np.intp)
 
 
 def _in_hex(feature):
@@ -228,7 +295,7 @@ def quantile_votes(passes):
         keys = [_sort_key(value) for values in columns for value in values]
         for shift in range(62, -1, -2):
             votes = [[key >> shift & 3 >= digit for digit in (1, 2, 3)] for key in keys]
-            yield horizontal.QUANTILES, [votes]
+            yield [votes]
 
 
 def _sort_key(value):

@@ -4,32 +4,31 @@ from dataclasses import replace
 
 import numpy as np
 
+from ppdt_core.jobs.policy import Policy
 from ppdt_core.learning.boosting.targets import WEIGHT_HEADROOM
 from ppdt_core.tables.table import NominalColumn, NumericColumn, Table
 from tests.support.federation import Federation, with_ids
-from tests.support.simulator.schema_steps import columns_of, quantile_votes
+from tests.support.simulator.schema_steps import columns_of
 
 
 def stand_in_for(public):
     roles = public.roles
-    tables = _by_columns(public) if roles.is_vertical else _by_rows(public)
-    return Federation(list(tables), roles.partition, dealer=roles.dealer is not None)
+    tables = _by_columns(public) if public.sizes.ids else _by_rows(public)
+    floor = public.options.min_branch
+    return federation_of(list(tables), roles.partition, floor, dealer=roles.dealer is not None)
+
+
+def federation_of(tables, partition, floor, *, dealer):
+    """Its policies set the floor, and a job that does not say how to match gets the default."""
+    policy = Policy.allowing_everything("miner")
+    policy = policy.model_copy(update={"min_branch": floor, "min_bin_size": floor})
+    federation = Federation(tables, partition, dealer=dealer, policy=policy, seed=0)
+    federation.match = None
+    return federation
 
 
 def common_id(number):
     return f"common {number}"
-
-
-def made_up_quantiles(public):
-    """Votes that find as many cuts in each pass as the real ones did."""
-    passes, spare = [], [public.options.max_bins] * sum(public.surplus.binned)
-    for new_cuts in public.surplus.new_cuts:
-        passes.append([])
-        for column, new in enumerate(new_cuts):
-            ranks = range(spare[column])
-            passes[-1].append([spare[column] - min(k, new - 1) if new else None for k in ranks])
-            spare[column] -= new
-    return quantile_votes(passes)
 
 
 def _by_columns(public):
@@ -42,7 +41,8 @@ def _by_columns(public):
         count = sizes.rows if sizes.same_ids else padded
         rows, features = np.arange(count), []
         for k in columns_of(public, party):
-            values = rows if surplus.binned[k] else rows % sizes.columns[k][1]
+            is_crowded = surplus.binned[k] and not options.has_floor
+            values = rows if is_crowded else rows % sizes.columns[k][1]
             features.append(_column(names[k], values, numeric=surplus.numeric[k]))
         table = Table(count, tuple(features), None)
         if party in public.roles.class_parties:

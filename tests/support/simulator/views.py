@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from pydantic_core import to_json
 
-from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.boosting.rows import RowsInMemory
 from ppdt_core.tables.table import IdFormat
@@ -20,12 +19,19 @@ from ppdt_party.mpc.dealer.requests import WorkRequest
 from ppdt_party.mpc.link import Link
 from ppdt_party.mpc.sharing.shares import Shares
 from ppdt_party.oversight.agreement import Introduction
+from ppdt_party.runs import participant, predict
 from ppdt_party.runs.participant import Participant
 from ppdt_party.runs.steps import Steps
+from ppdt_party.training import growth
+from ppdt_party.training.horizontal import trainer
 from ppdt_party.training.horizontal.boosting import HorizontalBoosting
+from ppdt_party.training.horizontal.trainer import CountedRows
 from ppdt_party.training.journal import Journal
+from ppdt_party.training.vertical import class_counts, pruning
+from ppdt_party.training.vertical.protocol import Holding
 
 MINER = "miner"
+OPENED = "opened"  # A party has one list of values. The miner has one for each field of a reply.
 
 
 def _lists():
@@ -36,8 +42,13 @@ def _lists():
 class View:
     """All that one role has seen of one job. Each list is in the order of arrival."""
 
-    opened: dict = field(default_factory=_lists)  # the values learned under each row
+    opened: dict = field(default_factory=_lists)  # the values learned
+    rows: list = field(default_factory=list)  # of the catalogue, for each of a party's values
     procedure: dict = field(default_factory=_lists)  # what must be the same on the stand-in
+
+    def add(self, row, value):
+        self.opened[OPENED].append(value)
+        self.rows.append(row)
 
 
 @dataclass
@@ -45,12 +56,15 @@ class Recording:
     views: dict = field(default_factory=lambda: defaultdict(View))
     replies: dict = field(default_factory=_lists)  # for each party, (rpc, its reply to the miner)
     redrawn: dict = field(default_factory=dict)  # for each holder, the words it masked afresh
+    terms: list = field(default_factory=list)  # (party, field, masked words) for the miner
     job: object = None
     identity: str = ""  # of the run; it is made of every party's nonce
     # What each party is left with. Results are read from here, and never from the views.
     rounds: dict = field(default_factory=_lists)  # each round's tests, as in a checkpoint
     forests: dict = field(default_factory=_lists)  # each horizontal model
-    class_weights: dict = field(default_factory=_lists)  # of each horizontal model
+    class_weights: dict = field(default_factory=_lists)  # of each model
+    tests: dict = field(default_factory=_lists)  # of each single tree's nodes, before the pruning
+    counts: dict = field(default_factory=_lists)  # likewise, their class weights
 
 
 def as_lists(value):
@@ -63,15 +77,11 @@ def as_lists(value):
 
 
 @contextmanager
-def recorded(steering=None):
-    """Record the one job that a federation runs in the block.
-
-    `steering` has, for some rows of the catalogue, values that are to replace those opened under
-    it. That makes a stand-in's trees take a given shape.
-    """
-    recorder = _Recorder(steering or {})
+def recorded(steering=()):
+    """Record the one job that a federation runs in the block. `steering.py` has the `steering`."""
+    recorder = _Recorder()
     with pytest.MonkeyPatch.context() as patch:
-        for owner, name, wrapper in recorder.wrappers():
+        for owner, name, wrapper in (*steering, *recorder.wrappers()):
             patch.setattr(owner, name, _wrapped(getattr(owner, name), wrapper))
         yield recorder.recording
     for (sender, receiver), waiting in recorder.network.queues.items():
@@ -85,9 +95,8 @@ def _wrapped(original, wrapper):
 
 
 class _Recorder:
-    def __init__(self, steering):
-        self.recording, self._steering = Recording(), steering
-        self._steered = Counter()
+    def __init__(self):
+        self.recording = Recording()
         self.network, self._holders_streams = None, {}
         self._thread = threading.local()  # which party this thread is, and the IDs it was sent
 
@@ -95,6 +104,7 @@ class _Recorder:
         return [
             (Steps, "take", self._take),
             (Participant, "agree", self._agree),
+            *((module, "consent", self._consent) for module in (participant, predict)),
             (Participant, "report", self._report),
             (Participant, "new_engine", self._new_engine),
             (Shares, "redrawn", self._redrawn),
@@ -105,11 +115,17 @@ class _Recorder:
             (Journal, "record_round", self._record_round),
             (HorizontalBoosting, "finish", self._finish),
             (RowsInMemory, "weigh_classes", self._weigh_classes),
+            (CountedRows, "hand_out", self._hand_out),
+            (Holding, "grown", self._grown),
+            (growth, "prune", self._prune),
+            (pruning, "prune", self._prune),
+            (trainer, "class_weights", self._class_weights),
+            (class_counts, "class_weights", self._class_weights),
         ]
 
     def _take(self, take, steps, rpc, step):
         party = self._thread.party = steps.me.site.name
-        self._thread.ids = list(step.ids)
+        self._thread.ids, self._thread.is_consenting = list(step.ids), False
         asked = rpc, step.number, step.open_nodes, step.rounds_left, len(step.ids)
         self.recording.views[party].procedure["steps"].append(asked)
         reply = take(steps, rpc, step)
@@ -121,6 +137,11 @@ class _Recorder:
         self.recording.job, self.recording.identity = me.job, roster.identity
         self.network = me.link._transport.network
         return roster
+
+    def _consent(self, consent, *arguments):
+        self._thread.is_consenting = True
+        consent(*arguments)
+        self._thread.is_consenting = False
 
     def _new_engine(self, new_engine, me, roster):
         engine = new_engine(me, roster)
@@ -147,24 +168,20 @@ class _Recorder:
 
     def _observe(self, _, link, row, value):
         view = self.recording.views[link.me]
-        if _is_arrays(value):
-            self._steer(link.me, row, value)
-        elif not isinstance(value, np.ndarray):
-            # A told fact's length follows from the fact, so only further bytes are compared.
+        # A value's own length is compared with the value, so it is taken off its message's.
+        if isinstance(value, np.ndarray):
+            view.procedure["messages"][-1]["bytes"] -= value.nbytes
+        elif _is_arrays(value):
+            view.procedure["messages"][-1]["bytes"] -= sum(each.size for each in value)
+        else:
             view.procedure["messages"][-1]["bytes"] -= len(to_json(value))
-            if (formality := self._formality(row, value)) is not None:
-                view.procedure[row].append(formality)
+            if (formality := self._formality(value)) is not None:
+                is_request = isinstance(value, WorkRequest)
+                view.procedure["requests" if is_request else "formalities"].append(formality)
                 return
-        view.opened[row].append(as_lists(value))
+        view.add(row, as_lists(value))
 
-    def _steer(self, party, row, arrays):
-        """`reveal` goes on to return the very list that it has shown, so it is changed in place."""
-        waiting = self._steering.get(row, [])[self._steered[party, row] :]
-        if waiting and list(map(np.shape, waiting[0])) == list(map(np.shape, arrays)):
-            arrays[:] = map(np.array, waiting[0], [each.dtype for each in arrays])
-            self._steered[party, row] += 1
-
-    def _formality(self, row, fact):
+    def _formality(self, fact):
         """The fact without its random parts, if it is one that every role could have foreseen."""
         if isinstance(fact, Introduction):
             # The job's digest equals the receiver's own, or the run would have stopped.
@@ -172,7 +189,7 @@ class _Recorder:
             return fact._replace(**{name: len(getattr(fact, name)) for name in random})
         if isinstance(fact, WorkRequest | IdFormat):
             return fact
-        if row is catalogue.general.JOB and isinstance(fact, str):  # a consent
+        if self._thread.is_consenting:
             of_ids = hashlib.sha256(json.dumps(self._thread.ids).encode()).hexdigest()
             return "to the IDs that this party was sent" if fact == of_ids else fact
         return None
@@ -184,7 +201,7 @@ class _Recorder:
         for lists in zip(*gathered, strict=True):
             sets = [{item.tobytes() for item in each} for each in lists]
             found = overlaps_of(dict(zip(makers, sets, strict=True)))
-            self.recording.views[link.me].opened[row].append(found)
+            self.recording.views[link.me].add(row, found)
         return gathered
 
     def _record_round(self, record_round, journal, trees):
@@ -199,6 +216,27 @@ class _Recorder:
     def _weigh_classes(self, weigh_classes, rows, weights):
         self.recording.class_weights[self._thread.party].append(weights.tolist())
         weigh_classes(rows, weights)
+
+    def _hand_out(self, hand_out, rows, root):
+        piece = hand_out(rows, root)
+        self.recording.forests[self._thread.party].append(piece.forest)
+        return piece
+
+    def _grown(self, grown, holding):
+        tree = grown(holding)
+        self.recording.tests[self._thread.party].append(tree.tests)
+        return tree
+
+    def _prune(self, prune, root, *arguments):
+        self.recording.counts[self._thread.party].append([node.counts for node in root.walk()])
+        if self.recording.job.partition == "horizontal":
+            self.recording.tests[self._thread.party].append([node.split for node in root.walk()])
+        prune(root, *arguments)
+
+    def _class_weights(self, class_weights, class_rows, options):
+        weights = class_weights(class_rows, options)
+        self.recording.class_weights[self._thread.party].append(weights.tolist())
+        return weights
 
 
 def overlaps_of(sets):
