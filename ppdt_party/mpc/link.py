@@ -85,6 +85,7 @@ class Link:
         """`rows` are the rows of the catalogue that apply to the run's job."""
         self.me = me
         self.round = 0
+        self.hides_round_from: Collection[str] = ()  # the peers whose messages say round 0
         self.bytes_sent = 0
         self.check_alive = transport.check_alive
         self._transport = transport
@@ -112,7 +113,8 @@ class Link:
         size = sum(map(len, parts))
         self._audit(step, peer, size)
         self.bytes_sent += size
-        self._transport.put(peer, Message(tag_of(step), self.round + 1, parts))
+        round_told = 0 if peer in self.hides_round_from else self.round + 1
+        self._transport.put(peer, Message(tag_of(step), round_told, parts))
 
     def clear_for_miner(self, row: Disclosure) -> None:
         """Raise unless the miner may learn this row. Its bytes are counted with the reply."""

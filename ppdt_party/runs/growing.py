@@ -70,6 +70,9 @@ def _align(
     if engine is None:
         own = align_and_bin(matcher, table, job.training, roster.min_bin_size, require_few_rows)
         return agree_on_sizes(me.link, job, roster, own, me.report)
+    if job.training.has_floor and not job.training.boost:
+        # Without a dealer, the holders' rounds go by the nodes' numbers of rows.
+        me.link.hides_round_from = engine.other_owners
     require_ordered_columns(engine, dataset, job.training)
     own = align_and_bin(matcher, table, job.training)
     owner = Owner(engine, job, own, roster.class_parties, me.report)

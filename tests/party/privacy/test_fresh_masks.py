@@ -10,7 +10,6 @@ from collections import Counter, defaultdict
 import numpy as np
 import pytest
 
-from ppdt_core.jobs.rpcs import Rpc
 from ppdt_miner.run import Run
 from ppdt_party.mpc.dealer.dealing import Dealing
 from ppdt_party.mpc.link import Hidden, Link
@@ -19,7 +18,9 @@ from ppdt_party.mpc.points.trees import Trees
 from tests.party.privacy.cases import Case
 
 SHALLOW = (("max_depth", 1),)
-VERTICAL = Case("vertical", 2, classes=3, same_ids=True)
+VERTICAL = Case("vertical", 2, boost=2, classes=3, same_ids=True)
+TWO_LEVELS = (("max_depth", 2),)
+ONE_TREE = Case("vertical", 2, classes=3, settings=TWO_LEVELS)
 
 
 class Sent:
@@ -81,7 +82,8 @@ def train_resume_and_validate(case, monkeypatch):
     federation, take, checkpoints = case.federation(), Run.step, {}
 
     def step(run, rpc, **fields):
-        if rpc is Rpc.BOOST_ROUND and fields["rounds_left"] == 1 and not checkpoints:
+        # Before the last round, or before the level below the root.
+        if (fields.get("rounds_left") == 1 or fields.get("open_nodes", 0) > 1) and not checkpoints:
             checkpoints.update({n: s.checkpoints.load("m") for n, s in federation.sites.items()})
         return take(run, rpc, **fields)
 
@@ -98,13 +100,24 @@ def train_resume_and_validate(case, monkeypatch):
     "case",
     [
         pytest.param(VERTICAL, id="vertical", marks=pytest.mark.slow),
+        pytest.param(ONE_TREE, id="one tree", marks=pytest.mark.slow),
         pytest.param(
-            Case("vertical", 3, dealer=False, same_ids=True, settings=SHALLOW),
+            ONE_TREE._replace(dealer=False), id="one tree, no dealer", marks=pytest.mark.long
+        ),
+        pytest.param(
+            Case("horizontal", 2, settings=TWO_LEVELS),
+            id="one tree, horizontal",
+            marks=pytest.mark.long,
+        ),
+        pytest.param(
+            Case("vertical", 3, boost=2, dealer=False, same_ids=True, settings=SHALLOW),
             id="no dealer",
             marks=pytest.mark.long,
         ),
         pytest.param(
-            Case("horizontal", 4, settings=SHALLOW), id="horizontal", marks=pytest.mark.long
+            Case("horizontal", 4, boost=2, settings=SHALLOW),
+            id="horizontal",
+            marks=pytest.mark.long,
         ),
     ],
 )

@@ -3,14 +3,18 @@
 import numpy as np
 import pytest
 
-from ppdt_core.disclosure import catalogue
+from ppdt_core.disclosure.catalogue.general import STATUS
 from ppdt_core.jobs.kinds import Purpose
+from ppdt_party.inference.handover import Handover
 from ppdt_party.inference.shared_forest import SharedForest
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.sharing import reveal as openings
+from ppdt_party.mpc.sharing.shares import Shares
 from ppdt_party.runs.participant import Participant
 from ppdt_party.training.booster import Booster
+from ppdt_party.training.vertical.choosing import Chooser
 from ppdt_party.training.vertical.out_of_fold import OutOfFold
+from ppdt_party.training.vertical.protocol import Holding, LoadedColumns
 from tests.party.privacy.cases import Case
 from tests.support.simulator.comparison import Trial
 from tests.support.simulator.jobs import (
@@ -29,26 +33,27 @@ OPEN = (("match", "open"),)
 BALANCED = (("class_weight", "balanced"),)
 CONSTRAINED = (("monotone", {"age": "+"}), ("subsample", 0.8))
 STUMP = (("max_depth", 1),)
-SHALLOW = (("max_depth", 2),)
-# p1 lacks the first of the vertical records from 100 on, and p2 the second.
+SHALLOW = (("max_depth", 3),)
+UNPRUNED = (("pruning", "none"),)
+# On vertical data p1 lacks 101, and p2 lacks 106. The region of 5 is rare, and that of 41 light.
 IDS = ("3", "5", "41", "50", "77", "101", "106", "119", "nobody")
 
 QUICK = {
-    "one tree, vertical": Case("vertical", 2),
+    "one tree, vertical": Case("vertical", 2, settings=UNPRUNED + SHALLOW),
     "one tree, horizontal": Case("horizontal", 2, settings=SHALLOW),
     "boosted, vertical, same IDs": Case("vertical", 2, boost=1, same_ids=True),
 }
 SLOW = {
     "one tree, the dealer has the class": Case("vertical", 3, classes=3, settings=BALANCED),
     "one tree, no dealer, a third party has the class": Case(
-        "vertical", 4, dealer=False, class_at=(2,), settings=SHALLOW
+        "vertical", 4, dealer=False, class_at=(2,), same_ids=True, floor=10, classes=3
     ),
     "one tree, horizontal, an owner deals": Case("horizontal", 3, settings=BALANCED),
     "boosted, horizontal": Case("horizontal", 2, boost=2),
     "boosted, four owners": Case("vertical", 4, boost=2, class_at=(2, 3), settings=CONSTRAINED),
 }
 LONG = {
-    "one tree, a fourth party has the class": Case("vertical", 4, settings=BALANCED),
+    "one tree, a fourth party has the class": Case("vertical", 4, settings=BALANCED + UNPRUNED),
     "one tree, two have the class, open": Case("vertical", 3, class_at=(0, 2), settings=OPEN),
     "one tree, no dealer": Case("vertical", 2, dealer=False, class_at=(0,), settings=BALANCED),
     "one tree, no dealer, many rows": Case("vertical", 3, dealer=False, rows=700, settings=SHALLOW),
@@ -57,7 +62,14 @@ LONG = {
     "one tree, horizontal, class weights": Case("horizontal", 2, classes=3, settings=BALANCED),
     "one tree, horizontal, four owners": Case("horizontal", 4),
     "boosted, open, no dealer": Case(
-        "vertical", 3, 1, False, classes=0, class_at=(0,), weighted=True, settings=OPEN + STUMP
+        "vertical",
+        3,
+        boost=1,
+        dealer=False,
+        classes=0,
+        class_at=(0,),
+        weighted=True,
+        settings=OPEN + STUMP,
     ),
     "boosted, no dealer": Case("vertical", 2, boost=1, dealer=False, settings=STUMP),
     "boosted, regression": Case("vertical", 2, boost=1, classes=0, weighted=True),
@@ -77,7 +89,7 @@ CASES = [
     for name, case in cases.items()
 ]
 SMALL = Case("vertical", 2, boost=1, same_ids=True, settings=STUMP)
-SMALL_TREE = Case("vertical", 2, same_ids=True, settings=SHALLOW)
+SMALL_TREE = Case("vertical", 2, same_ids=True, settings=STUMP)
 
 
 def trial_of(case):
@@ -131,11 +143,68 @@ def test_one_more_bit_fails_it_though_its_row_is_allowed(monkeypatch):
     def open_a_sign(booster):
         engine = booster._engine
         is_negative = engine.is_negative(booster._values[-1][-1:])
-        openings.reveal(engine, catalogue.boosting.VERTICAL_WINNERS, ["p1"], is_negative)
+        openings.reveal(engine, booster._winners, ["p1"], is_negative)
 
     after(monkeypatch, Booster, "add_round", open_a_sign)
     found = trial_of(SMALL).differences(TrainingJob())
-    assert_fails_at(found, ["p1"], "boosting.VERTICAL_WINNERS, entry 1")
+    assert_fails_at(found, ["p1"], "opened")
+
+
+def test_showing_a_holder_the_class_counts_of_one_tree_fails_it(monkeypatch):
+    def open_counts(holding):
+        openings.reveal(holding.rows.engine, STATUS, ["p1"], holding.class_counts[-1])
+
+    after(monkeypatch, Holding, "grown", open_counts)
+    assert_fails_at(trial_of(SMALL_TREE).differences(TrainingJob()), ["p1"], "opened")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", [SMALL, SMALL_TREE], ids=["boosted", "one tree"])
+def test_one_more_value_fails_every_kind_of_job(case, monkeypatch):
+    """It is the same on the stand-in, so only the list of opened values can find it."""
+
+    def tell_more(me, *, has_class, **_):
+        if me.site.name == "p2":
+            me.link.tell(["p1"], STATUS, has_class)
+        elif me.site.name == "p1":
+            me.link.learn("p2", STATUS, bool)
+
+    after(monkeypatch, Participant, "agree", tell_more)
+    trial = trial_of(case)
+    for job in jobs_for(case):
+        assert_fails_at(trial.differences(job), ["p1"], "opened")
+
+
+@pytest.mark.slow
+def test_a_request_to_the_dealer_that_depends_on_a_nodes_rows_fails_it(monkeypatch):
+    def work_for_each_row(chooser, nodes, _):
+        for node in nodes:
+            chooser._engine.is_negative(Shares.zeros(len(node.index)))
+
+    after(monkeypatch, Chooser, "whole_row_tests", work_for_each_row)
+    found = trial_of(SMALL_TREE).differences(TrainingJob())
+    assert any(line.startswith("requests") for line in found["dealer"])
+
+
+@pytest.mark.slow
+def test_showing_a_third_party_the_holders_rounds_fails_it(monkeypatch):
+    def show_rounds(loaded, _):
+        loaded.owner.engine.link.hides_round_from = ()
+
+    after(monkeypatch, LoadedColumns, "new_model", show_rounds)
+    case = Case("vertical", 3, dealer=False, classes=3, class_at=(0,), same_ids=True, floor=10)
+    assert_fails_at(trial_of(case).differences(TrainingJob()), ["p3"], "messages")
+
+
+@pytest.mark.slow
+def test_handing_a_record_to_a_node_that_it_does_not_reach_fails_it(monkeypatch):
+    def to_every_branch(handover, visit):
+        return dict.fromkeys(handover._children[visit.number], visit.records)
+
+    trial = trial_of(SMALL_TREE._replace(settings=SHALLOW + UNPRUNED))
+    assert not trial.differences(TrainingJob())
+    monkeypatch.setattr(Handover, "_divide", to_every_branch)
+    assert any(line.startswith("opened") for line in trial.differences(PredictionJob(IDS))["p2"])
 
 
 @pytest.mark.slow
@@ -158,29 +227,29 @@ def test_a_request_to_the_dealer_that_depends_on_a_test_fails_it(monkeypatch):
 
     after(monkeypatch, Booster, "add_round", work_for_each_bin)
     found = trial_of(SMALL).differences(TrainingJob())
-    assert any(line.startswith("boosting.WORK_SIZES") for line in found["dealer"])
+    assert any(line.startswith("requests") for line in found["dealer"])
 
 
 @pytest.mark.slow
 def test_opening_the_folds_fails_it(monkeypatch):
     def open_fold(kept, number, scores, held):
-        openings.reveal(kept._engine, catalogue.general.STATUS, ["p1", "p2"], held)
+        openings.reveal(kept._engine, STATUS, ["p1", "p2"], held)
 
     after(monkeypatch, OutOfFold, "keep", open_fold)
     found = trial_of(SMALL).differences(ValidationJob())
-    assert_fails_at(found, ["p1", "p2"], "general.STATUS")
+    assert_fails_at(found, ["p1", "p2"], "opened")
 
 
 @pytest.mark.slow
 def test_opening_scores_to_a_party_fails_a_prediction_and_an_evaluation(monkeypatch):
     def open_score(model, outcomes):
-        openings.reveal(model.engine, catalogue.general.STATUS, ["p2"], scores(model, outcomes))
+        openings.reveal(model.engine, STATUS, ["p2"], scores(model, outcomes))
 
     trial, scores = trial_of(SMALL), SharedForest.scores_for
     assert not trial.differences(TrainingJob())
     after(monkeypatch, SharedForest, "scores_for", open_score)
     for job in (PredictionJob(IDS), EvaluationJob()):
-        assert_fails_at(trial.differences(job), ["p2"], "general.STATUS")
+        assert_fails_at(trial.differences(job), ["p2"], "opened")
 
 
 @pytest.mark.slow

@@ -86,6 +86,6 @@ def _differences(real, rebuilt):
             for place, (one, other) in enumerate(zip_longest(*lists, fillvalue="nothing")):
                 if other != one:
                     rows = real.rows[place : place + 1] if heading == OPENED else ()
-                    under = "".join(f" under {row}" for row in rows)
-                    yield f"{heading}, entry {place}: saw {one!s:.300}{under}, rebuilt {other!s:.300}"
+                    saw = " under ".join([f"{one!s:.300}", *map(str, rows)])
+                    yield f"{heading}, entry {place}: saw {saw}, and rebuilt {other!s:.300}"
                     break
