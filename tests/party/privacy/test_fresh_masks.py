@@ -21,6 +21,8 @@ SHALLOW = (("max_depth", 1),)
 VERTICAL = Case("vertical", 2, boost=2, classes=3, same_ids=True)
 TWO_LEVELS = (("max_depth", 2),)
 ONE_TREE = Case("vertical", 2, classes=3, settings=TWO_LEVELS)
+# A residue may have one random bit in two bytes, so a shorter run of them could recur by chance.
+_RUN = 128
 
 
 class Sent:
@@ -57,7 +59,7 @@ class Sent:
         """
         found = Counter()
         for (_, _, step), arrays in self.messages.items():
-            found[step] += _repeats(_words(arrays))
+            found[step] += _repeats(_words(arrays, _RUN if step is Hidden.RESIDUES else 8))
         first, second = (
             self.messages[*pair, Hidden.MASKED] for pair in (("p1", "p2"), ("p2", "p1"))
         )
@@ -68,10 +70,11 @@ class Sent:
         return +found
 
 
-def _words(arrays):
-    """The whole words of 64 bits in each array."""
+def _words(arrays, size=8):
+    """The whole words of so many bytes in each array."""
     octets = (each.ravel().view(np.uint8) for each in arrays)
-    return np.concatenate([each[: len(each) // 8 * 8].view(np.uint64) for each in octets])
+    kind = np.uint64 if size == 8 else f"V{size}"
+    return np.concatenate([each[: len(each) // size * size].view(kind) for each in octets])
 
 
 def _repeats(words):
@@ -138,6 +141,21 @@ def test_a_payload_that_is_used_twice_is_found(monkeypatch):
     monkeypatch.setattr(PointFunctions, "_payloads", under_one_key)
     case.federation().train(case.options)  # The model is still right, so only this would notice.
     assert sent.repeated_payloads() > 0
+
+
+@pytest.mark.slow
+def test_a_mask_that_the_folds_of_one_tree_share_is_found(monkeypatch):
+    """Every fold expands the same shares of the bins, to take the rows through its tree."""
+    draw, drawn = Dealing.random_residues, {}
+
+    def once_for_each_table(dealing, moduli):
+        key = dealing.link.me, tuple(moduli.moduli), moduli.rows
+        return drawn.setdefault(key, draw(dealing, moduli)).copy()
+
+    sent, case = Sent(monkeypatch), ONE_TREE._replace(same_ids=True, settings=SHALLOW)
+    monkeypatch.setattr(Dealing, "random_residues", once_for_each_table)
+    case.federation().validate(case.options, folds=2)
+    assert sent.repeated_words()[Hidden.RESIDUES] > 0
 
 
 def test_a_dealers_mask_that_is_used_twice_is_found(monkeypatch):

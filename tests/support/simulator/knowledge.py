@@ -47,8 +47,6 @@ class PublicSurplus(NamedTuple):
     # party has, and the curve points of the longest, both rounded up to a power of two.
     padded_unions: tuple[tuple[int, int], ...] = ()
     new_cuts: tuple[tuple[int, ...], ...] = ()  # in each pass of quantiles, for each binned column
-    # Under a floor, unless the dealer has no table: the cells in each step of the search for cuts.
-    cells_asked: tuple[int, ...] = ()
 
 
 @dataclass

@@ -120,9 +120,9 @@ class _Horizontal(_Referee):
             )
             for sets in self._sets
         )
-        self._quantiles, self._dead_ends, cells_asked = [], None, ()
+        self._quantiles, self._dead_ends = [], None
         if options.has_floor:
-            self._dead_ends, cells_asked = _searched(numeric, options)
+            self._dead_ends = _dead_ends(numeric, options)
         else:
             pairs = zip(pooled.features, features, strict=True)
             crowded = [column.numbers for column, f in pairs if getattr(f, "binned", False)]
@@ -137,9 +137,6 @@ class _Horizontal(_Referee):
             ids={},
         )
         self.public = self._public(sizes, features, padded_unions=padded, new_cuts=new_cuts)
-        if not self.public.has_uniform_work:
-            surplus = self.public.surplus._replace(cells_asked=cells_asked)
-            self.public = replace(self.public, surplus=surplus)
 
     def surplus_of(self, role):
         if role not in self._tables:
@@ -161,12 +158,9 @@ class _Horizontal(_Referee):
         return {each.tobytes() for each in distinct_numbers(column)[: 2 * self._options.max_bins]}
 
 
-def _searched(columns, options):
-    """The search for cuts under a floor: each column's dead ends, and the cells in each step.
-
-    A dead end is the candidate of a cell that was entered, though no cut lies in it.
-    """
-    floor, grid, cells_asked = options.min_branch, grid_for(dates=False), []
+def _dead_ends(columns, options):
+    """For each column, the candidates of the cells that are entered though no cut lies in them."""
+    floor, grid = options.min_branch, grid_for(dates=False)
     searches = [
         Search([ranks_among(part.numbers) for part in parts], grid, options.max_bins, floor)
         for parts in columns
@@ -176,17 +170,15 @@ def _searched(columns, options):
     def decide(asked):
         answers = decide_in_the_clear(asked, floor)
         cells = [(search, cell) for search in searches for cell in search.asked]
-        cells_asked.append(len(cells))
         for search, cell in compress(cells, answers[0]):
             entered[search].append(cell)
         return answers
 
     run_searches(searches, decide)
-    dead_ends = [
+    return [
         [c.candidate for c in cells if not any(c.start < cut < c.end for cut in search.cuts)]
         for search, cells in entered.items()
     ]
-    return dead_ends, tuple(cells_asked)
 
 
 def _passes(columns, max_bins):

@@ -271,12 +271,9 @@ def _search_for_cuts(known):
         return np.array(steps[-1]).T
 
     run_searches(searches, decide)
-    if public.has_uniform_work:
-        width = sum(search.cells_a_step for search in searches)
-        steps += [[]] * (STEPS - len(steps))
-        steps = [[*cells, *[[False, False]] * (width - len(cells))] for cells in steps]
-    for cells in steps:
-        yield np.array(cells).T.tolist()
+    width = sum(search.cells_a_step for search in searches)
+    for cells in (*steps, *[[]] * (STEPS - len(steps))):
+        yield np.array([*cells, *[[False, False]] * (width - len(cells))]).T.tolist()
 
 
 def _no_rows(numbers):

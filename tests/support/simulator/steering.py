@@ -11,7 +11,6 @@ from functools import partial
 import numpy as np
 
 from ppdt_core.learning.nodes import Split
-from ppdt_core.learning.round_cuts import Questions
 from ppdt_core.model.schema import NumericFeature
 from ppdt_core.tables.table import NumericColumn, distinct_numbers
 from ppdt_party.inference.shared_moves import SharedMoves
@@ -98,13 +97,12 @@ def _a_bin_for_each_value(feature_for, column, *arguments):
     return NumericFeature(column.name, np.append(distinct_numbers(column)[:-1], np.inf), True)
 
 
-def _made_up_search(public, _, searches, decide):
-    for cells in public.surplus.cells_asked:
-        decide(Questions(*(np.zeros((*f.shape[:-1], cells), np.int64) for f in Questions.none())))
+def _made_up_search(public, _, searches, __):
+    """It takes no step, which leaves all the steps to the padding."""
     columns = zip(public.sizes.columns, public.surplus.numeric, strict=True)
     for search, bins in zip(searches, (n for (_, n), numeric in columns if numeric), strict=True):
         search.cuts = list(map(float, range(bins - 1)))
-    return len(public.surplus.cells_asked)
+    return 0
 
 
 def _single_trees(public, counts):
