@@ -6,7 +6,7 @@ is the worst case of hidden matching, because the number of common rows then tel
 Boosted trees are in `boosted_inference.py`.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -32,6 +32,7 @@ PRACTICE = ("breast-cancer-wisconsin", "diabetes", "kr-vs-kp")  # more tables to
 OPTIONS = TrainingOptions(min_branch=FLOOR)
 FITTING_STEPS = (0, 20)  # none is plain averaging by the branches' counts
 SMOOTHING = 1e-3  # added to each count, so that none is 0
+RIDGE = 30  # in rows
 LEVELS = 4  # of a leaf's ancestors, whose sizes and tests are clues to its class
 SURE_GAIN = 20 * EPSILON  # no test divides the rows so finely that this gain's ratio counts as 0
 
@@ -178,6 +179,7 @@ class Study:
         self._truth = trial.table.label.codes == trial.rarer
         self._reach = Reach(self._holder, trial.trained)
         self._chances = list(map(self._reach.fitted, FITTING_STEPS))
+        self._smoothed = _smoother(self._holder, trial.trained)
         self.clues = shape_clues(self._reach.paths)
         self.sides = self._riskier_sides()
         counts = np.array([node.counts for node in trial.root.walk() if not node.children])
@@ -185,8 +187,10 @@ class Study:
         self.sizes = counts.sum(axis=1) / counts.sum()
 
     def figures(self, by_leaf: Floats) -> list[list[float]]:
-        """For each way to place the rows in the leaves, the AUC on training and on fresh rows."""
+        """For each way to score the rows by their leaves, the AUC on training and on fresh rows."""
         trained, guesses = self._trial.trained, [each @ by_leaf for each in self._chances]
+        smoothed = self._smoothed(guesses[0])
+        guesses += [smoothed, smoothed + guesses[-1]]
         return [[auc(self._truth[k], each[k]) for k in (trained, ~trained)] for each in guesses]
 
     def alike_rows(self) -> int:
@@ -217,6 +221,17 @@ class Study:
             fading = 0.7 ** np.arange(len(signs))
             clues.append([signs.sum(), kept.sum(), signs @ fading, kept @ fading[::-1]])
         return np.array(clues)
+
+
+def _smoother(holder: Holder, trained: Mask) -> Callable[[Floats], Floats]:
+    """A ridge regression on the holder's own bins, which evens out the errors of single leaves."""
+    one_hots = [
+        sparse.eye_array(holder.sizes[k] + 1).tocsr()[bins] for k, bins in holder.bins.items()
+    ]
+    cells = sparse.hstack(one_hots, format="csr")
+    known = cells[trained]
+    inverse = np.linalg.inv((known.T @ known).toarray() + RIDGE * np.eye(cells.shape[1]))
+    return lambda guess: cells @ (inverse @ (known.T @ (guess[trained] - guess[trained].mean())))
 
 
 def shape_clues(paths: Sequence[tuple[Seen, ...]]) -> Floats:
