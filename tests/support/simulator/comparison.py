@@ -44,7 +44,7 @@ class Trial:
             known = Knowledge(
                 role, public, table, result, surplus, recording.job, recording.identity
             )
-            procedure = made_up(counts_in(public, result)).views[role].procedure
+            procedure = made_up(counts_in(known)).views[role].procedure
             rebuilt = View(_opened(job, known), procedure=procedure)
             found[role] = list(_differences(recording.views[role], rebuilt))
         # Two views together show more than each alone only if one has masks for the other.

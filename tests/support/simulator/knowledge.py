@@ -27,12 +27,12 @@ class Roles(NamedTuple):
 
 
 class Sizes(NamedTuple):
-    rows: int  # on vertical data, the common ones
+    rows: int  # in a job that matches IDs, the common ones
     classes: int  # 0 in regression
     columns: tuple[tuple[str, int], ...]  # each one's party ("" if all have it) and its bins
     names: tuple[str, ...]  # of the columns. On vertical data they are sorted, to hide whose.
     label: str
-    ids: dict[str, int]  # on vertical data, each party's number of IDs, rounded up
+    ids: dict[str, int]  # in a job that matches IDs, each party's number of them, rounded up
     same_ids: bool = False  # whether all have the same IDs, which then need no matching
 
 
@@ -72,7 +72,7 @@ class Surplus:
     # The rest are of horizontal training.
     overlaps: list[dict] | None = None  # at the first owner: how many values each group shares
     quantiles: list | None = None  # in each pass, the value at every rank, with its repeats
-    dead_ends: list | None = None  # under a floor: each column's cells that were searched in vain
+    dead_ends: list | None = None  # under a floor: each column's cells that were entered in vain
     class_weights: list | None = None  # of each boosted model
 
 

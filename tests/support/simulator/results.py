@@ -1,4 +1,4 @@
-"""Each role's result: its part of what a real run left at the parties. No view is read here."""
+"""Each role's result: its part of what a real run left at the parties, and the shapes."""
 
 from collections import defaultdict
 from itertools import pairwise
@@ -26,7 +26,7 @@ class Real(NamedTuple):
     referee: object
     recording: object
     printed: object
-    training: object  # the recording of the latest training, which may be this job
+    training: object  # the recording of the latest training before it
 
 
 def shapes_in(recording):

@@ -10,12 +10,14 @@ from functools import partial
 
 import numpy as np
 
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.nodes import Split
 from ppdt_core.model.schema import NumericFeature
 from ppdt_core.tables.table import NumericColumn, distinct_numbers
 from ppdt_party.inference.shared_moves import SharedMoves
 from ppdt_party.matching import pooled_values, vertical_schema
 from ppdt_party.mpc.sharing import votes
+from ppdt_party.mpc.sharing.shares import MAX_GROUP
 from ppdt_party.runs.steps import Steps
 from ppdt_party.splitting import whole_rows
 from ppdt_party.training import booster, growth
@@ -36,9 +38,14 @@ def of_training(public, counts):
         yield from _single_trees(public, counts or [None] * len(public.unpruned))
 
 
-def counts_in(public, result):
-    """The part of a role's result on which the work on one tree may depend, if it has that part."""
-    if public.has_uniform_work or not result.grown:
+def counts_in(known):
+    """The part of a role's result on which its traffic for one tree may depend, or None.
+
+    Uniform work depends on none of it, except that vertical holders add up rows in groups.
+    """
+    public, result = known.public, known.result
+    has_groups = public.roles.is_vertical and known.is_holder and public.sizes.rows > MAX_GROUP
+    if not result.grown or (public.has_uniform_work and not has_groups):
         return None
     if any(node.rows is None for tree in result.grown for node in tree):
         return None
@@ -120,7 +127,7 @@ def _single_trees(public, counts):
     step, folds_begun = threading.local(), Counter()
 
     def note_fold(take, steps, rpc, request):
-        folds_begun[steps] += rpc == "LoadRows"
+        folds_begun[steps] += rpc == Rpc.LOAD_ROWS
         step.fold = folds_begun[steps] - 1
         return take(steps, rpc, request)
 
