@@ -21,7 +21,7 @@ from ppdt_party.training.vertical.boosting import VerticalBoosting
 from tests.support.evaluating import evaluate
 from tests.support.federation import Federation, with_ids
 from tests.support.memory import added
-from tests.support.simulator.views import recorded
+from tests.support.simulator.views import OPENED, recorded
 from tests.support.tables import table_from
 
 pytestmark = pytest.mark.slow
@@ -148,16 +148,17 @@ def test_a_hidden_evaluation_names_no_common_id(trained, monkeypatch):
     monkeypatch.setattr(Slots, "anonymous", noting_slots)
     with recorded() as recording:
         assert evaluate(trained.sites).rows == len(common)
-    opened = recording.views["p1"].opened
+    view = recording.views["p1"]
+    opened = view.opened[OPENED]
 
     # The holder is granted the leaves too, as if the model had been exported to it.
     by_grade = trained.scores_by_grade(held_out, *next(trained.models()))
     if_scores_were_opened = recognised(by_grade, true_scores(held_out, by_grade)[common])
     assert np.isin(list(if_scores_were_opened), common).sum() > len(common) / 4
-    assert recognised(by_grade, numbers_in(list(opened.values()))) == {}
+    assert recognised(by_grade, numbers_in(opened)) == {}
 
     # It does see which shuffled slots are matched. Unshuffled, all of those would have its IDs.
-    (is_matched,) = opened[catalogue.general.ID_COUNTS][-1]
+    (is_matched,) = dict(zip(view.rows, opened, strict=True))[catalogue.general.ID_COUNTS]
     named = placed[0][np.flatnonzero(is_matched)]
     assert len(named) == len(common)
     assert np.isin(named, common).sum() < 15  # chance gives 1.3
