@@ -264,6 +264,6 @@ def test_an_unfinished_boosting_starts_again_and_says_so(federation, bins, runni
 
     assert "Round 1 of 2" in trained.stderr
     assert "Resuming" not in trained.stderr
-    assert trained.stdout.count("started again from the first round, free of charge") == 1
+    assert trained.stdout.count("started again from the beginning, free of charge") == 1
     write_pooled_table(running, federation)
     assert text == today.run(running, f"ppdt-miner plain pooled.csv --label outcome {flags}").stdout

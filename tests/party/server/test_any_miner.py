@@ -313,6 +313,9 @@ def played(seed, runs):
     world = World(seed, ("horizontal", "vertical")[seed % 2])
     for _ in range(runs):
         world.play()
+    # A walk that has not yet got as far as a prediction has tested too little, so it goes on.
+    while not world.seen[Rpc.PREDICT] and world.runs < 3 * runs:
+        world.play()
     return world.seen
 
 
