@@ -12,7 +12,7 @@ from ppdt_core.model.links import scored_classes
 from ppdt_core.model.shape import Sizes
 
 _ROWS_PER_NODE = 100, 5  # most tables search a node for every so many rows
-_BYTES_PER_COUNT, _BYTES_PER_ONE_HOT = 530, 1.5
+_BYTES_PER_COUNT, _BYTES_PER_ONE_HOT = 530, 1.3
 _ROUNDS_PER_LEVEL = 70
 # In boosting:
 _BYTES_PER_SLOT = 1_900  # of a node that is searched
@@ -76,7 +76,7 @@ def _tree(sizes: Sizes, job: Job, nodes: int, *, dealer: bool) -> _Cost:
     slots, depth = sizes.bins + sizes.columns, job.training.max_depth
     traffic = _BYTES_PER_COUNT * (sizes.classes + 1.6) * slots * nodes
     if job.partition is Partition.VERTICAL:
-        traffic += _BYTES_PER_ONE_HOT * sizes.rows * slots
+        traffic += _BYTES_PER_ONE_HOT * sizes.rows * slots * sizes.classes
     levels = 2 * nodes.bit_length()  # trees are lopsided
     rounds = _ROUNDS_PER_LEVEL * (1 + min(levels, levels if depth is None else depth))
     return _Cost(traffic, rounds).on_engine(dealer=dealer)

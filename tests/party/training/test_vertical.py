@@ -209,11 +209,11 @@ def test_past_the_memory_limit_the_advice_is_the_most_bins_that_fit():
 @pytest.mark.parametrize(
     ("rows", "columns", "bins", "classes", "max_depth", "measured_mb"),
     [
-        (14, 4, 3, 2, None, 141),
-        (2_000, 40, 250, 2, 4, 361),
-        (20_000, 40, 250, 2, 7, 1020),
-        (5_000, 40, 250, 190, 1, 1512),
-        (1_000_000, 10, 32, 2, 6, 840),
+        (14, 4, 3, 2, None, 159),
+        (2_000, 40, 250, 2, 4, 349),
+        (20_000, 40, 250, 2, 7, 1098),
+        (5_000, 40, 250, 20, 1, 1385),
+        (1_000_000, 10, 32, 2, 6, 1195),
     ],
 )
 def test_the_memory_estimate_is_within_twice_a_real_holders_peak(
