@@ -62,7 +62,7 @@ def evaluate(me: Participant) -> Script[None]:
         return
     matcher = me.matcher(roster, engine)
     if engine and job.partition is Partition.HORIZONTAL:
-        result = _of_own_rows(me, engine, piece, held_out, _floor(me, roster))
+        result = _of_own_rows(me, engine, piece, held_out, _floor(piece, roster))
     elif engine and job.hides_ids:
         result = _of_hidden_matches(me, matcher, engine, piece, held_out.table())
     else:
@@ -84,14 +84,17 @@ def _needs_shares(job: Job) -> bool:
     return job.partition is Partition.HORIZONTAL or job.predicts_on_shares
 
 
-def _floor(me: Participant, roster: Roster) -> int:
-    """The highest of the policies' floors and the one that the model was trained under."""
-    return max(roster.floor, me.job.training.min_branch)
+def _floor(piece: Piece, roster: Roster) -> int:
+    """The highest of the policies' floors and the one that the model was trained under.
+
+    The job's own does not count. A miner that varied it would get bands that differ by a few rows.
+    """
+    return max(roster.floor, piece.training.min_branch)
 
 
-def _fewest_rows(me: Participant, roster: Roster) -> int:
+def _fewest_rows(piece: Piece, roster: Roster) -> int:
     """That a vertical evaluation may count."""
-    return max(_floor(me, roster), roster.least_overlap[0])
+    return max(_floor(piece, roster), roster.least_overlap[0])
 
 
 def _read_held_out(me: Participant, roster: Roster, piece: Piece) -> tuple[Dataset, bool]:
@@ -105,7 +108,9 @@ def _read_held_out(me: Participant, roster: Roster, piece: Piece) -> tuple[Datas
     held_out = LoadedTable(held_out.table())
     require_one_id_format(me.link, roster, held_out.id_format)
     if me.job.hides_ids:
-        evaluation.require_common_classes(me.site.name, piece, held_out.table(), _floor(me, roster))
+        evaluation.require_common_classes(
+            me.site.name, piece, held_out.table(), _floor(piece, roster)
+        )
         # This party will not learn which of its rows are used, so it checks them all.
         return held_out, me.gate.record_check(held_out.id_format)(row_ids(held_out.table()))
     return held_out, False
@@ -141,7 +146,7 @@ def _of_own_rows(
 
 def _of_open_matches(me: Participant, matcher: Matcher, piece: Piece, table: Table) -> _Result:
     """The owners know their common records, and take those through the model."""
-    engine, floor = matcher.engine, _floor(me, matcher.roster)
+    engine, floor = matcher.engine, _floor(piece, matcher.roster)
     scoring = _scoring(engine, piece, table, floor) if engine else None
     common = me.among_owners(engine, lambda: matcher.count(table))
     assert common is not None
@@ -151,7 +156,7 @@ def _of_open_matches(me: Participant, matcher: Matcher, piece: Piece, table: Tab
     trained_on = me.gate.record_check(table.id_format)(row_ids(table, rows))
     me.consent()
 
-    least = _fewest_rows(me, matcher.roster)
+    least = _fewest_rows(piece, matcher.roster)
     if engine and scoring:
         sums = engine.among_owners(
             lambda: of_enough_rows(engine, of_aligned(engine, scoring, rows), least)
@@ -166,14 +171,14 @@ def _of_hidden_matches(
     me: Participant, matcher: Matcher, engine: Engine, piece: Piece, table: Table
 ) -> _Result:
     """The holders take the anonymous common records through the model."""
-    scoring = _scoring(engine, piece, table, _floor(me, matcher.roster))
+    scoring = _scoring(engine, piece, table, _floor(piece, matcher.roster))
     columns = columns_to_match(scoring, table.rows)
     slots = engine.among_owners(lambda: matcher.hide(table, columns))
     assert slots is not None
     me.charge_together(slots.size, "predicted_rows")
     me.consent()
 
-    least = _fewest_rows(me, matcher.roster)
+    least = _fewest_rows(piece, matcher.roster)
     sums = engine.among_owners(lambda: of_enough_rows(engine, of_anonymous(scoring, slots), least))
     return _opened(me, engine, piece, sums)
 

@@ -57,3 +57,13 @@ def test_so_does_a_validation(boost):
     keep_classes(sites, sites.tables["p3"], 29)
     with pytest.raises(RefusedError, match="Fewer than 30 of the rows to train on"):
         sites.validate(TrainingOptions(boost=boost, max_depth=1), folds=2)
+
+
+def test_the_miner_cannot_move_an_evaluations_floor():
+    """Bands under two floors could differ by one row."""
+    sites = sites_under(min_branch=5)
+    sites.train(TrainingOptions(max_depth=0))
+    honest = str(evaluate(sites))
+    stated = sites.job.training.model_copy(update={"min_branch": TABLE.rows + 1})
+    sites.job = sites.job.model_copy(update={"training": stated})
+    assert str(evaluate(sites)) == honest
