@@ -14,6 +14,7 @@ from ppdt_core.model.forest import Forest, Missing, children_in
 from ppdt_core.model.prediction import Router
 from ppdt_core.model.reasons import Visit, rule_parts
 from ppdt_core.tables.table import MISSING, Table
+from ppdt_party.mpc.anyone import any_other
 from ppdt_party.mpc.link import Link
 
 Records = NDArray[np.uint32]  # positions in the batch, ascending
@@ -54,9 +55,10 @@ class Handover:
     def run(self, rows: NDArray[np.intp]) -> Outcome:
         """Gives: each party with a test, its row for each record, or MISSING.
 
-        Learns: the root's owner, which records a party lacks; those do not start, unless their
-        values are to count as missing. Each party, which of its own nodes each record reaches. No
-        weight is handed on: the class owner works those out from its class counts.
+        Learns: the root's owner, which records some other party lacks, but not which party. Those
+        do not start, unless their values are to count as missing. Each party, which of its own
+        nodes each record reaches. No weight is handed on: the class owner works those out from its
+        class counts.
 
         If the tests keep rows whole, each record takes one path, and the next party cannot tell a
         missing value from the other values of its branch.
@@ -81,17 +83,12 @@ class Handover:
         return Outcome(handled, *self._answer(at), reasons)
 
     def _start(self, rows: NDArray[np.intp]) -> dict[int, Records]:
-        link, first, present = self._link, self._party[0], rows != MISSING
+        link, first, lacks = self._link, self._party[0], rows == MISSING
         if self._job.unknown_as_missing:
-            return {0: np.arange(len(rows), dtype=np.uint32)} if link.me == first else {}
-        if link.me != first:
-            if link.me in self._test_owners:
-                link.send(first, catalogue.uses.RECORD_PATHS, present)
-            return {}
-        for party in self._test_owners:
-            if party != first:
-                present &= link.receive(party, catalogue.uses.RECORD_PATHS, np.bool_, present.shape)
-        return {0: np.flatnonzero(present).astype(np.uint32)}
+            lacks = np.zeros_like(lacks)
+        elif link.me in self._test_owners:
+            lacks |= any_other(link, self._test_owners, first, lacks, catalogue.uses.RECORD_PATHS)
+        return {0: np.flatnonzero(~lacks).astype(np.uint32)} if link.me == first else {}
 
     def _test(self, number: int, records: Records, rows: NDArray[np.intp]) -> Visit:
         assert self._router is not None  # a party with a test has a table

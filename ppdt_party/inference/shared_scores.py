@@ -36,6 +36,7 @@ class SharedScores:
         Gives: each owner, its row for each record or MISSING, and whether it refuses these records.
         Learns: no party anything, not even that another has refused. Unless one has, the miner
         learns which parties lack each record, and the scores of the records that get a prediction.
+        Of those records it does not learn whether a party without a test lacks them.
 
         1. The owners pool their [refusals], and for each record who [lacks] it and how [many] do.
         2. The holders work out which records are [answered], and their [scores] and any [moves].
@@ -44,7 +45,9 @@ class SharedScores:
         engine, piece, found = self._engine, self._piece, wire.Prediction()
         lacks = (rows == MISSING).astype(np.uint64)
         own_bit = np.uint64(1 << engine.owners.index(engine.link.me))
-        pooled = engine.pool(np.stack([np.full_like(lacks, refuses), lacks * own_bit, lacks]))
+        absences = np.zeros((2, len(rows)), np.uint64)  # of parties with a test, and without
+        absences[0 if piece.features() else 1] = lacks * own_bit
+        pooled = engine.pool(np.stack([np.full_like(lacks, refuses), *absences, lacks]))
         for block, outcomes in self._bits.of_rows(rows, self.model.rows_at_once):
             if terms := engine.among_holders(partial(self._terms, outcomes, pooled[:, block])):
                 found.MergeFrom(terms)
@@ -82,9 +85,13 @@ class SharedScores:
 def _answered(engine: Engine, pooled: Shares, too_many: int) -> tuple[XorShares, Shares]:
     """Whether each record gets a prediction, and a word with a bit for each owner that lacks it.
 
-    A record gets none if `too_many` owners lack it. After a refusal, both results are 0.
+    A record gets none if `too_many` owners lack it. If it gets one, only the owners with a test
+    have a bit, since its status names no others. After a refusal, both results are 0.
     """
-    refusals, absences, lacking = pooled
+    refusals, with_test, without_test, lacking = pooled
     excess = Shares.stack([refusals, lacking]) - engine.constant([[1], [too_many]])
     is_allowed, is_known = engine.is_negative(excess, MAX_PARTIES.bit_length() + 1)
-    return engine.all_of([is_allowed, is_known]), keep_numbers(engine, is_allowed, absences)[0]
+    answered = engine.all_of([is_allowed, is_known])
+    are_told = XorShares.stack([is_allowed, is_allowed ^ answered])
+    (absences,) = keep_numbers(engine, are_told, Shares.stack([with_test, without_test]))
+    return answered, absences.sum(axis=0)

@@ -283,7 +283,9 @@ def union_of_values(link: Link, roster: Roster, dataset: Dataset, name: str) -> 
                 # MAX_ROWS is past a union's own limit, so the union refuses rather than loses any.
                 numbers = dataset.distinct_numbers(name, MAX_ROWS, roster.floor).tolist()
                 own = [ordered_text(each, dates=column.kind is Kind.DATE) for each in numbers]
-    union = union_of(link, roster.owners, [each.encode() for each in own], catalogue.sets.UNION)
+    members = [each.encode() for each in own]
+    # A party's size would show whether it has the column.
+    union = union_of(link, roster.owners, members, catalogue.sets.UNION, hides_whose_sizes=True)
     if not union:
         common = f" that {roster.floor:,} of its rows share" if roster.floor > 1 else ""
         raise ConfigError(

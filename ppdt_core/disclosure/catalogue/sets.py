@@ -10,7 +10,8 @@ UNION = Disclosure(
         "The values of the named column that some party has in at least as many rows as the floor, "
         "but not who has each. Without a floor that is every value. The parties also learn the "
         "most values that one of them pools and the longest, rounded up to a power of two. On "
-        "vertical data they learn those sizes of each party, which can show who has the column."
+        "vertical data each learns those sizes of the others taken together, and so whether "
+        "another has the column."
     ),
     plain=("the values in a column that the analyst names"),
     gravity=Gravity.RECORDS,

@@ -9,9 +9,10 @@ PREDICTIONS = Disclosure(
     audience=Audience.MINER,
     meaning=(
         "Each record's class probabilities or number, which parties have its ID, and how many "
-        "records each party handled at each step. The parties see the IDs that are asked for. "
-        "Scores are exact, and in time a model like this one can be learned from them. In a "
-        "vertical regression their unit bounds the outcomes."
+        "records each party handled at each step. If several horizontal parties have an ID, each "
+        "one's answer, though none is printed. The parties see the IDs that are asked for. Scores "
+        "are exact, and in time a model like this one can be learned from them. In a vertical "
+        "regression their unit bounds the outcomes."
     ),
     plain=(
         "the prediction for each person it asks about, from many of which the model can be "
@@ -26,8 +27,8 @@ PARTIAL_PREDICTIONS = Disclosure(
     audience=Audience.MINER,
     meaning=(
         "The class probabilities or number of a record that some parties lack, from the other "
-        "parties' columns alone. If no party has the record, one tree's answer for a row without "
-        "values."
+        "parties' columns alone. One tree also shows whether a party without a test lacks the "
+        "record and, if no party has it, the answer for a row without values."
     ),
     plain=("a prediction for a person whom only some organisations know, from their data alone"),
     gravity=Gravity.PEOPLE,
@@ -41,9 +42,10 @@ RECORD_PATHS = Disclosure(
     audience=Audience.DATA_PARTIES,
     meaning=(
         "Which of its own nodes each record reaches. For the party with the leaves' classes, that "
-        "is the leaf. That party and the root's owner also learn which records another party "
-        "lacks. Under `--if-unknown missing` this includes records that it or another party lacks. "
-        "A tree without a floor also shows when a tested value is missing."
+        "is the leaf. That party and the root's owner also learn which records some other party "
+        "with a test lacks, but not which party. Under `--if-unknown missing` they are not told, "
+        "and records that a party lacks go through the tree too. A tree without a floor also shows "
+        "when a tested value is missing."
     ),
     plain=(
         "which of its questions each person reaches, and so some of their answers to the others' "
@@ -62,8 +64,8 @@ REASONS = Disclosure(
     meaning=(
         "Of one tree, each record's answer at every test that it reaches, with the node, column, "
         "party, and threshold or category. Of boosted trees, the four columns that moved each "
-        "record's score most, and by how much. With those come the names and parties of all tested "
-        "columns and, in regression, a unit that bounds the outcomes."
+        "record's score most, and by exactly how much. With those come the names and parties of "
+        "all tested columns and, in regression, a unit that bounds the outcomes."
     ),
     plain=(
         "what decided each person's prediction: answers such as “income is above 30,000”, or the "

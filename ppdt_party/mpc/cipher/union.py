@@ -13,6 +13,7 @@ from ppdt_core.disclosure import catalogue
 from ppdt_core.disclosure.row import Disclosure
 from ppdt_core.errors import DataError
 from ppdt_core.limits import MAX_UNION_POINTS
+from ppdt_party.mpc.anyone import any_other
 from ppdt_party.mpc.cipher import items
 from ppdt_party.mpc.cipher.curve import POINT_BYTES, Key, Points, random_points
 from ppdt_party.mpc.cipher.ring import (
@@ -94,20 +95,36 @@ class EncryptedUnions:
 
 
 def union_of(
-    link: Link, parties: Sequence[str], members: Collection[bytes], row: Disclosure
+    link: Link,
+    parties: Sequence[str],
+    members: Collection[bytes],
+    row: Disclosure,
+    *,
+    hides_whose_sizes: bool = False,
 ) -> list[bytes]:
     """One union without a dealer.
 
     Gives: each party, its `members`.
     Learns: each party, the others' sizes, rounded up, and the union, both under the caller's `row`.
-    The first party, also the overlaps that `EncryptedUnions` shows it.
+    If it `hides_whose_sizes`, only the largest of the others' sizes. The first party, also the
+    overlaps that `EncryptedUnions` shows it.
     """
     own = (len(members), max(map(items.points_needed, members), default=1))
     rounded = [1 << max(size - 1, 0).bit_length() for size in own]
-    told = link.tell_each_other(parties, row, rounded, list[int]).values()
-    size, points = np.max(list(told), axis=0).tolist()
+    if hides_whose_sizes:
+        size, points = _largest(link, parties, rounded, row)
+    else:
+        told = link.tell_each_other(parties, row, rounded, list[int]).values()
+        size, points = np.max(list(told), axis=0).tolist()
     require_feasible(size * points)
     return EncryptedUnions(link, parties, [members], [(size, points)]).open([0], row)[0]
+
+
+def _largest(link: Link, parties: Sequence[str], own: list[int], row: Disclosure) -> list[int]:
+    """Each power of two's maximum over the parties. One that is too large comes back too large."""
+    exceeds = np.array(own)[:, None] > 2 ** np.arange(MAX_UNION_POINTS.bit_length())
+    told = [any_other(link, parties, receiver, exceeds, row) for receiver in parties]
+    return [1 << int(each.sum()) for each in exceeds | told[parties.index(link.me)]]
 
 
 def require_feasible(points: int) -> None:

@@ -136,6 +136,19 @@ def test_nothing_is_opened_of_a_record_that_gets_no_prediction(three, missing, s
     assert (keys >> SIZE_SHIFT).any(axis=1).tolist() == [missing, True, False]
 
 
+def test_the_miner_learns_that_a_party_without_a_test_lacks_a_record_only_if_all_do():
+    sites, model = trained(mixed(), 3, (2,), TrainingOptions(boost=1, max_depth=1))
+    (tester,) = {test.party for test in model.tests()}
+    for party in sites.tables:
+        without(sites, party, "5" if party == tester else "4")
+    used = opened(sites, "predict", unknown_as_missing=True)
+
+    found = ask(used, [4, 5, "nobody"])
+
+    assert found.statuses == ["ok", f"scored without {tester}", "unknown to p1 and p2 and p3"]
+    assert opened_to_miner(used, "absences").tolist() == [0, 1 << sites.names.index(tester), 0b111]
+
+
 def test_only_the_class_owner_decides_about_records_that_were_trained_on(three):
     sites, _ = three
     forbid_trained_ids(sites, "p1", "p2")

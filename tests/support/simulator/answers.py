@@ -34,9 +34,10 @@ def predicting(known):
 
 def _handing_over(known):
     ((tree,),) = known.public.shapes
-    if known.me == tree[0][1] and not known.job.unknown_as_missing:
-        for party in known.others(sorted(_test_owners(known.public))):
-            yield [party in each for each in known.surplus.who_has]
+    is_told = not known.job.unknown_as_missing and known.others(owners_of_tests(known.public))
+    if known.me == tree[0][1] and is_told:
+        started, records = known.result.reached[0], range(known.result.asked)
+        yield [known.surplus.also_lacked.get(k, k not in started) for k in records]
     steps, parents = _steps(tree), [k for k, (n, _) in enumerate(tree) for _ in range(n)]
     messages = defaultdict(list)
     for node, parent in enumerate(parents, start=1):
@@ -55,7 +56,7 @@ def _steps(tree):
     return steps
 
 
-def _test_owners(public):
+def owners_of_tests(public):
     (trees,) = public.shapes
     return {party for tree in trees for branches, party in tree if branches}
 
@@ -130,7 +131,7 @@ def _by_node(line, nodes):
 def _lacking(known):
     """For each record, the vertical parties that look it up and lack it."""
     owners = known.public.roles.owners
-    if known.job.unknown_as_missing:
+    if known.job.unknown_as_missing and not known.public.options.boost:
         return [set(owners) - set(each) for each in known.surplus.who_has]
     return [set(owners) & set(status.split()) for status in known.result.printed.statuses]
 

@@ -145,6 +145,7 @@ class PredictionJob(Job):
             return result
         if not public.options.boost:
             paths = results.Paths(real.federation, self.ids)
+            result.asked = len(self.ids)
             result.reached = paths.reached(role, self._started(real))
         elif role in public.roles.holders:
             result.tests = results.boosted_tests(role, real.training)
@@ -154,11 +155,14 @@ class PredictionJob(Job):
         is_vertical, who_has = public.roles.is_vertical, real.referee.who_has(self.ids)
         is_handover = is_vertical and not public.options.boost
         if role != MINER:
-            owns_root = is_handover and role == public.shapes[0][0][0][1]
-            return Surplus(who_has=who_has if owns_root else None)
+            if not is_handover or role != public.shapes[0][0][0][1]:
+                return Surplus()
+            others = answers.owners_of_tests(public) - {role}
+            lacked = ((k, each) for k, each in enumerate(who_has) if role not in each)
+            return Surplus(also_lacked={k: not others <= set(each) for k, each in lacked})
         surplus = Surplus(outcome_exponent=real.referee.outcome_exponent())
         paths, records = results.Paths(real.federation, self.ids), range(len(self.ids))
-        if self.unknown_as_missing or not is_vertical:
+        if not is_vertical or (is_handover and self.unknown_as_missing):
             surplus.who_has = who_has
         if is_handover and self.unknown_as_missing:
             (tree,) = paths.model.trees
@@ -260,13 +264,6 @@ class UnionJob(Job):
 
     def result_of(self, role, real, public):
         return Result(printed=real.printed if role in (MINER, *public.roles.owners) else None)
-
-    def surplus_of(self, role, real, public):
-        surplus, tables = real.referee.surplus_of(role), real.federation.tables
-        if role in tables:
-            names = {party: [each.name for each in tables[party].features] for party in tables}
-            surplus.has_column = [party for party in tables if self.column in names[party]]
-        return surplus
 
     def on_stand_in(self, stand_in, printed):
         """A vertical stand-in's columns have one another's names, so any of that size will do."""

@@ -54,13 +54,15 @@ class Surplus:
     """These reach only some roles."""
 
     common_ids: list[str] | None = None  # at the owners, under open matching
-    has_column: list[str] | None = None  # at the owners, in a vertical union: who has the column
     # Of the power of 4 above the largest outcome. Horizontal owners learn it in training, and the
     # miner in a prediction or an export.
     outcome_exponent: int = 0
-    # The parties that have each ID asked for. The miner learns that on horizontal data and under
-    # `--if-unknown missing`. The owner of one vertical tree's root learns it of those with a test.
+    # The parties that have each ID asked for. The miner learns that on horizontal data and, from
+    # one vertical tree, under `--if-unknown missing`.
     who_has: list[list[str]] | None = None
+    # At the owner of one vertical tree's root, for each ID that it lacks itself: whether some other
+    # party with a test lacks it too.
+    also_lacked: dict[int, bool] | None = None
     # At the miner, under `--if-unknown missing`: one vertical tree's answer if no party has the ID.
     blank_answer: list | None = None
     # At the miner, with one vertical tree's reasons: each record's first node with each column.
@@ -117,6 +119,7 @@ class Result:
     grown: list | None = None  # of one tree: its `GrownNode`s
     forests: list | None = None  # an owner's: the horizontal model, or its vertical piece
     schema: object = None  # a horizontal owner's: the bins and the classes
+    asked: int = 0  # in a handover: the number of IDs asked for
     reached: dict | None = None  # in a handover: the records at each of this party's nodes
     printed: object = None  # what the job prints
 

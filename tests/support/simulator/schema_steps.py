@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ppdt_core.learning.round_cuts import STEPS, Search, grid_for, run_searches
-from ppdt_core.limits import MAX_CATEGORIES, MAX_CLASSES
+from ppdt_core.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_UNION_POINTS
 from ppdt_core.model.schema import NominalFeature
 from ppdt_party.mpc.cipher.curve import POINT_BYTES
 from ppdt_party.mpc.membership.cuckoo import table_size
@@ -80,10 +80,12 @@ def union(known):
     if not known.is_owner:
         return
     if public.roles.is_vertical:
-        sizes = dict.fromkeys(public.roles.owners, 0)
-        sizes |= dict.fromkeys(known.surplus.has_column, len(values))
+        # Only one party has the column. Each learns the largest sizes among the others.
+        is_own = any(each.name == known.job.column for each in known.table.features)
+        powers = 2 ** np.arange(MAX_UNION_POINTS.bit_length())
+        yield [(size > powers).tolist() for size in (0 if is_own else len(values), 1)]
         told = [value.encode().hex() for value in values]
-        yield from _union_by_ring(known, sizes, known.surplus.has_column, len(values), told)
+        yield from _union_by_ring(known, len(values), (), 0, told)
     else:
         yield from _horizontal_columns(known)
         place = public.sizes.names.index(known.job.column)
@@ -121,17 +123,17 @@ def _column_names(known):
     }
     features = [Salted(b"f" + name.encode()) for name in sizes.names]
     names = [(b"c" + sizes.label.encode()).hex(), *features]
-    yield from _union_by_ring(known, counts, roles.class_parties, 1, names)
+    for party in known.others(roles.owners):
+        yield [power_of_two(counts[party]), 1]
+    yield from _union_by_ring(known, max(counts.values()), roles.class_parties, 1, names)
 
 
-def _union_by_ring(known, sizes, group, shared, items):
+def _union_by_ring(known, largest, group, shared, items):
     """Only the parties in `group` have items in common. No item here needs two curve points."""
     owners = known.public.roles.owners
-    for party in known.others(owners):
-        yield [power_of_two(sizes[party]), 1]
     if known.me == min(owners):
         for _ in known.others(owners):
-            yield Ciphertexts(power_of_two(max(sizes.values())))
+            yield Ciphertexts(power_of_two(largest))
         yield {tuple(group): shared} if len(group) > 1 else {}
     else:
         yield [items]
