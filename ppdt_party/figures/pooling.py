@@ -45,7 +45,9 @@ def pooled_sums(
     if floor > 1:
         # A row whose class the model never saw is in no figure but the confusion matrix.
         scored = whole.rows if isinstance(whole, ErrorTally) else int(whole.confusion[:-1].sum())
-        _require_floor(engine, scored, floor, by_site=by_site)
+        if by_site:
+            require_no_small_site(engine, scored, floor)
+        _require_floor(engine, scored, floor)
     if isinstance(whole, ErrorTally):
         _require_few_rows(engine, whole.rows)
         errors = _pooled_errors(engine, [each for each in tallies if isinstance(each, ErrorTally)])
@@ -72,15 +74,21 @@ def _band_terms(tally: Tally, floor: int) -> NDArray[np.int64]:
     return floor_terms(np.abs(below[:, None] - below), floor)
 
 
-def _require_floor(engine: Engine, own_rows: int, floor: int, *, by_site: bool) -> None:
-    """To withhold one site's figures would not do, since the others' leave them over."""
-    if by_site and anyone_objects(engine, 0 < own_rows < floor):
+def require_no_small_site(engine: Engine, own_rows: int, floor: int) -> None:
+    """Gives: each owner, whether it has some rows, but too few. Learns: each, whether any has.
+
+    To withhold one site's figures would not do, since the others' leave them over.
+    """
+    if anyone_objects(engine, 0 < own_rows < floor):
         raise RefusedError(
             f"Some site has fewer than {floor:,} rows that have a label and some weight, which is "
             "the floor. Its figures would describe those few rows.",
             fix="Leave --by-site out, or validate without that site.",
             shareable=True,
         )
+
+
+def _require_floor(engine: Engine, own_rows: int, floor: int) -> None:
     if not group_keeps_floor(engine, own_rows, floor):
         raise RefusedError(
             f"The held-out rows that have a label and some weight do not keep the floor of "

@@ -11,7 +11,7 @@ from ppdt_core.learning.sampling import Keys
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.folds import fold_keys
 from ppdt_core.metrics.tally import AnyTally, Sums, new_tallies
-from ppdt_party.figures.pooling import pooled_sums
+from ppdt_party.figures.pooling import pooled_sums, require_no_small_site
 from ppdt_party.figures.shared_tally import SharedSums
 from ppdt_party.inference import own_figures
 from ppdt_party.runs.figures import conclude
@@ -36,6 +36,12 @@ def validate(me: Participant) -> Script[None]:
     engine = me.new_engine(roster)
 
     binned = yield from agree_on_table(me, job, roster, engine, dataset)
+    if job.by_site and job.training.has_floor:
+        # The models with and without a site differ by its rows, so this cannot wait until the end.
+        labelled = dataset.labelled_rows if dataset else 0
+        engine.among_owners(
+            lambda: require_no_small_site(engine, labelled, job.training.min_branch)
+        )
     load_once = cache(binned.load)
     keys = fold_keys(site.seed)
     classes = binned.sizes.classes if binned.sizes else len(binned.classes)

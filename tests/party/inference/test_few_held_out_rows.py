@@ -10,7 +10,7 @@ from ppdt_core.jobs.policy import Policy
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.tables.table import MISSING
 from tests.support.evaluating import evaluate
-from tests.support.federation import federation, mixed
+from tests.support.federation import Federation, by_rows, federation, mixed
 
 TABLE = mixed(60, classes=2)
 
@@ -67,3 +67,14 @@ def test_the_miner_cannot_move_an_evaluations_floor():
     stated = sites.job.training.model_copy(update={"min_branch": TABLE.rows + 1})
     sites.job = sites.job.model_copy(update={"training": stated})
     assert str(evaluate(sites)) == honest
+
+
+def test_a_site_of_few_rows_stops_a_validation_by_site_before_any_fold_is_trained():
+    """Otherwise the roots of the folds with and without it would give its rows' classes."""
+    policy = Policy.allowing_everything("miner").model_copy(update={"min_branch": 5})
+    labelled = np.flatnonzero(TABLE.label.codes != MISSING)
+    blocks = [labelled[:1], labelled[1::2], labelled[2::2]]
+    sites = Federation(by_rows(replace(TABLE, features=TABLE.features[1:2]), blocks), policy=policy)
+    with pytest.raises(RefusedError, match="Some site has fewer than 5 rows"):
+        sites.validate(TrainingOptions(max_depth=0), by_site=True)
+    assert not any(reply.nodes for reply in sites.replies)
