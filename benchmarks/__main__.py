@@ -4,6 +4,7 @@ import argparse
 import math
 import re
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,6 +84,17 @@ def wide_area(_: argparse.Namespace) -> None:
         print(f"| synthetic 100k, {partition} | {found} |", flush=True)
 
 
+def under_a_floor(_: argparse.Namespace) -> None:
+    print(f"| With a floor of 5 | {HEADINGS} |")
+    works = [("synthetic 100k", synthetic(100_000), 6), ("adult", reference(*ADULT), None)]
+    for (name, table, depth), dealer in product(works, (True, False)):
+        options = TrainingOptions(min_branch=5, max_depth=depth)
+        for partition in Partition if dealer else [COLUMNS]:
+            found = table and measure(table, partition, options, parties=2 + dealer, dealer=dealer)
+            work = f"{'' if dealer else 'no dealer: '}{name}, {partition}"
+            print(f"| {work} | {found or 'skipped'} |", flush=True)
+
+
 def large(_: argparse.Namespace) -> None:
     found = measure(synthetic(1_000_000, 20, values=None), COLUMNS, DEPTH_6)
     print(f"| Work | {HEADINGS} |\n| 1M rows, 20 real columns, vertical | {found} |")
@@ -92,6 +104,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], None]] = {
     "targets": targets,
     "boosting": lambda arguments: boosting.run(arguments.only, arguments.repeats),
     "growth": lambda arguments: growth.run(arguments.plot),
+    "floor": under_a_floor,
     "wide-area": wide_area,
     "large": large,
     "in-place": lambda _: in_place.run(),

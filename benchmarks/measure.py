@@ -6,7 +6,7 @@ import statistics
 import tempfile
 import time
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.tables.table import NominalColumn, Table
 from ppdt_miner import Miner
+from ppdt_miner.rehearsal.cutting import cut, party_of_each
 from ppdt_miner.rehearsal.daemons import Daemons
 from ppdt_miner.rehearsal.holdout import same_tree
 from ppdt_miner.rehearsal.simulation import Rehearsal
@@ -76,19 +77,30 @@ def measure(
                     fits.append(scikit_learn_seconds(table, options))
                 peaks, tree = list(map(peak_bytes, processes)), miner.export("m").export("json")
         steps = re.findall(r": (\w+), after (\d+) rounds", daemons.log("party1").read_text())
+        # Under a floor the miner is not told what one tree cost, but the parties have recorded it.
+        bytes_sent = trainings[-1].bytes_sent or _bytes_in_ledgers(folder) // repeats
+        rounds = trainings[-1].rounds or max(int(after) for _, after in steps)
+    everything = np.arange(table.rows)
+    table = replace(table, parties=party_of_each(cut(table, partition, parties), everything))
     levels = [int(b) - int(a) for (step, a), (_, b) in pairwise(steps) if step in _GROWING]
     return Result(
         statistics.median(each.seconds for each in trainings),
         statistics.median(fits),
         statistics.median(cpus),
-        trainings[-1].bytes_sent,
-        trainings[-1].rounds,
+        bytes_sent,
+        rounds,
         max(levels) // (options.boosted_depth if options.boost else 1),  # a step is then a tree
         peaks,
         _without_parties(json.loads(tree)) == as_json(boost(table, options))
         if options.boost
         else same_tree(json.loads(tree), as_json(plain.train(table, options))),
     )
+
+
+def _bytes_in_ledgers(folder: Path) -> int:
+    ledgers = (path.read_text().splitlines() for path in folder.glob("*/state/ledger.jsonl"))
+    entries = (json.loads(line) for lines in ledgers for line in lines)
+    return sum(message["bytes"] for entry in entries for message in entry.get("messages", ()))
 
 
 def _without_parties(model: object) -> object:
