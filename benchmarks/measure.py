@@ -99,7 +99,7 @@ def measure(
 
 def _bytes_in_ledgers(folder: Path) -> int:
     ledgers = (path.read_text().splitlines() for path in folder.glob("*/state/ledger.jsonl"))
-    entries = (json.loads(line) for lines in ledgers for line in lines)
+    entries = (json.loads(line)["entry"] for lines in ledgers for line in lines)
     return sum(message["bytes"] for entry in entries for message in entry.get("messages", ()))
 
 

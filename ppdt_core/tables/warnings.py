@@ -43,6 +43,13 @@ def warnings_of(table: Table, *, classifies: bool = True) -> list[str]:
     return [*table.warnings, *filter(None, found)]
 
 
+def rare_value_warnings(table: Table) -> set[str]:
+    """Those of the table's possible warnings that are about fewer than RARE rows."""
+    return {
+        found for column in (*table.features, table.label) if column and (found := _rare(column))
+    }
+
+
 def remarks_on(table: Table, warnings: Sequence[str]) -> list[str]:
     """Lines for a terminal or a log."""
     return [*table.notes, *(f"Warning: {each}" for each in warnings)]

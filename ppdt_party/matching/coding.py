@@ -115,23 +115,24 @@ def _may_have_its_own_coding(dataset: Dataset, column: str, union: Union, floor:
 
 
 def partial_codings(
-    dataset: Dataset, schema: Schema, declared: Declared, leniency: Leniency
+    dataset: Dataset, schema: Schema, declared: Declared, leniency: Leniency, floor: int
 ) -> list[str]:
     """Log and return warnings of codings that overlap, as 0/1 and -1/1 do. Nothing is sent.
 
     A party is warned if it has rows enough to have met all of a column's few values, and yet lacks
-    a third of them or more.
+    a third of them or more. The miner hears of a warning, so a value below the `floor` counts as
+    lacking: otherwise it could tell whether the party has one row of it or none.
     """
     pooled = {f.name: f.values for f in schema.features if isinstance(f, NominalFeature)}
     if schema.classes and not declared.classes:
         pooled[schema.label] = schema.classes
     settled = set(map(column_key, [*leniency.local_values, *declared.categories]))
-    most_values = min(_MOST_VALUES, dataset.rows // _ROWS_PER_VALUE)
+    most_values = min(_MOST_VALUES, dataset.rows // (_ROWS_PER_VALUE * floor))
     warnings = []
     for name, values in pooled.items():
         if column_key(name) in settled or len(values) > most_values:
             continue
-        own = sorted(set(dataset.categories(name)) & set(values))
+        own = sorted(set(common_categories(dataset, name, floor)) & set(values))
         lacking = sorted(set(values) - set(own))
         if 1 < len(own) < len(values) and 3 * len(lacking) >= len(values):
             warnings.append(

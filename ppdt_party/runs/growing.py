@@ -56,7 +56,8 @@ def _pool_bins(me: Participant, job: Job, engine: Engine, dataset: Dataset | Non
     """Horizontal data: the owners agree on the classes, and on every column's bins."""
     assert dataset, "only the owners get here"
     binned = agree_on_bins(engine, job, dataset, me.site.leniency, me.report)
-    doubts = partial_codings(dataset, binned.schema, job.declared, me.site.leniency)
+    floor = job.training.min_branch
+    doubts = partial_codings(dataset, binned.schema, job.declared, me.site.leniency, floor)
     me.notes += count_for_miner(me.site.name, "table beside the others'", doubts)
     return binned
 

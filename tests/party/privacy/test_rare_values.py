@@ -13,6 +13,7 @@ from ppdt_core.jobs.policy import Policy
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.tables.table import NominalColumn
 from ppdt_miner.models import for_python
+from ppdt_party.runs.obstacles import findings
 from ppdt_party.site.site import Leniency
 from tests.support.federation import Federation, by_columns, by_rows, with_ids
 from tests.support.plain_model import plain_model
@@ -192,3 +193,17 @@ def test_two_codings_are_still_caught():
 def test_values_that_are_left_out_raise_no_alarm_about_codings():
     federation = _two_sites([*"ab" * 10, "c", "A"], [*"cd" * 10])
     assert federation.train(TREE).classes == ("a", "b")
+
+
+def test_the_miner_is_not_warned_that_somebody_has_a_rare_value():
+    def notes(policy):
+        federation = Federation(by_rows(patients(), 2), policy=policy)
+        federation.open("check")
+        found = (
+            findings(site, federation.ledgers[name], federation.job, "miner")[1]
+            for name, site in federation.sites.items()
+        )
+        return [note for own in found for note in own]
+
+    assert notes(Policy.allowing_everything("miner"))
+    assert not notes(FLOOR_OF_5)
