@@ -202,7 +202,8 @@ def later_disclosures(job: Job, members: Members) -> dict[str, list[str]]:
 
 
 def terms(job: Job) -> list[str]:
-    options = [f"{k} {v}" for k, v in job.training.as_texts().items()]
+    unused = ("algorithm", "pruning", "confidence") if job.training.boost else ()
+    options = [f"{k} {v}" for k, v in job.training.as_texts().items() if k not in unused]
     declared, asked = job.declared, action(job)
     return [
         f"{asked[0].upper()}{asked[1:]} on the {job.partition} data of {', '.join(job.parties)}.",

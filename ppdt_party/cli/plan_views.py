@@ -35,10 +35,11 @@ def plan_text(site: Site, filed: FiledJob) -> str:
         first: [me] == sorted(_known_owners(site, job))[:1],
         "a party with the class": bool(table and table.label),
     }
+    pruning = "" if job.training.boost else f"pruning {job.training.pruning}, "
     lines = [
         f"{filed.miner} asks {me} to take part with {own}.",
         f"In what follows, {me} is {', '.join(role for role, holds in roles.items() if holds)}.",
-        f"Asked for: pruning {job.training.pruning}, min_branch {job.training.min_branch}.",
+        f"Asked for: {pruning}min_branch {job.training.min_branch}.",
         *floor_notes(job.training, in_force.training),
         *_warnings(site, filed),
         *(f"Warning: {each}" for each in (_doubts(table, job) if table else ())),

@@ -9,12 +9,17 @@ from ppdt_core.disclosure import catalogue
 from ppdt_core.disclosure.pages import pages
 from ppdt_core.disclosure.plan import plan
 from ppdt_core.disclosure.row import Audience, rows_in
+from ppdt_core.errors import RefusedError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Purpose
+from ppdt_core.jobs.policy import Policy
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.reports.plan_page import plan_page
 from ppdt_core.reports.plan_sheet import Sheet
+from ppdt_party.cli.plan_views import plan_text
+from ppdt_party.oversight.signoff import SignOff
 from tests.support.commands import ROOT
+from tests.support.federation import Federation, mixed
 from tests.support.pages import Page
 
 JARGON = r"\b(shares|bins?|nodes?|class(es)?|miner|holders?|dealer|lea(f|ves)|union|rows?|IDs?)\b"
@@ -94,3 +99,18 @@ def test_the_page_of_shares_has_just_its_rows_and_at_most_30():
     assert len(shares) <= 30
     assert set(shares) == possible
     assert sorted(shares + commutative) == sorted(catalogue.NAMES.values())
+
+
+@pytest.mark.parametrize("boost", [None, 30])
+def test_a_steward_is_told_of_pruning_only_if_there_is_any(boost):
+    policy = Policy.allowing_everything("miner").model_copy(update={"approve_jobs": True})
+    sites = Federation([mixed(), mixed(seed=1)], policy=policy)
+    with pytest.raises(RefusedError, match="approve_jobs"):
+        sites.train(TrainingOptions(boost=boost))
+    site = sites.sites["p1"]
+    (filed,) = SignOff(site).pending(site.tables.training()).values()
+
+    text = plan_text(site, filed)
+
+    for option in ("algorithm c45", "pruning replace", "confidence 0.25"):
+        assert (option in text) == (not boost)
