@@ -79,7 +79,7 @@ def open_for(settings: TableSettings, piece: Piece, owner: str = "the table") ->
     seen = {column_key(name): values for name, values in piece.forest.categories.items()}
     table = found.outline
     exact = set(seen if settings.case_sensitive else map(column_key, piece.forest.case_sensitive))
-    warnings = _unseen(found, seen, exact)
+    warnings = _unseen(found, seen, exact, lists_some=piece.forest.is_whole_row_tree)
     table = replace(table, warnings=(*table.warnings, *warnings))
     if not settings.case_sensitive:
         features = tuple(
@@ -96,15 +96,20 @@ def open_for(settings: TableSettings, piece: Piece, owner: str = "the table") ->
 
 
 def _unseen(
-    dataset: Dataset, seen: Mapping[str, Sequence[str]], exact: Collection[str]
+    dataset: Dataset, seen: Mapping[str, Sequence[str]], exact: Collection[str], *, lists_some: bool
 ) -> Iterator[str]:
-    """`exact` has the keys of the columns in which another spelling is another value."""
+    """`exact` has the keys of the columns in which another spelling is another value.
+
+    A tree that `lists_some` categories has a branch for the others, which are often ordinary ones.
+    Then only a column with none of the listed categories looks miscoded.
+    """
     for column in dataset.outline.features:
         if isinstance(column, NominalColumn):
             key = column_key(column.name)
             known = set(categories := seen[key])
             spelled = column.values if key in exact else map(speller(categories), column.values)
-            if unseen := [code for code, value in enumerate(spelled) if value not in known]:
+            unseen = [code for code, value in enumerate(spelled) if value not in known]
+            if unseen and (len(unseen) == len(column.values) or not lists_some):
                 cells = int(dataset.rows_by_category(column.name)[unseen].sum())
                 yield unseen_warning(column.name, cells, column.values[unseen[0]])
 

@@ -120,6 +120,16 @@ def test_a_spelling_that_training_told_apart_stays_apart(tmp_path, unlisted, exp
     assert '"A"' not in tree.model_dump_json()
 
 
+@pytest.mark.parametrize(("cells", "warns"), [("a\nc", False), ("1\n2", True)])
+def test_a_party_is_warned_only_if_a_column_has_no_listed_category(tmp_path, cells, warns):
+    split = Split(0, categories=(0, 1), largest=1)
+    root = whole_rows.fork(split, whole_rows.leaf(5, 0), whole_rows.leaf(0, 9))
+    tree = finished_tree(Schema((NominalFeature("x", tuple("abc")),), "class", ("no", "yes")), root)
+    (path := tmp_path / "rows.csv").write_text(f"x\n{cells}\n")
+    piece = Piece(run="r", partition="horizontal", parties=["p"], training={}, forest=tree)
+    assert bool(open_for(TableSettings(path=path), piece).outline.warnings) == warns
+
+
 def test_json_has_a_later_version_only_for_such_trees():
     content = as_json(CLINIC)
     assert (content["version"], content["others"]) == (2, "flu")
