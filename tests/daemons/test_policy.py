@@ -183,16 +183,19 @@ def test_a_willing_party_does_not_export_without_the_others(horizontal):
         ask_party1(job(), lambda stub, step: stub.Agree(step))
 
 
-@pytest.mark.parametrize("partition", ["horizontal", "vertical"])
-def test_the_strictest_floor_applies_and_the_run_says_so(partition, request):
+# No horizontal party has three rows of the class "no", so a floor of 3 would stop that run.
+@pytest.mark.parametrize(("partition", "floor"), [("horizontal", 2), ("vertical", 3)])
+def test_the_strictest_floor_applies_and_the_run_says_so(partition, floor, request):
     deployment = request.getfixturevalue(partition)
-    deployment.enforce(min_branch=3)
+    deployment.enforce(min_branch=floor)
     training = deployment.miner.train("floored", pruning="raise")
     match = "hidden" if partition == "vertical" else None
-    assert training.shape.training == TrainingOptions(min_branch=3, pruning="replace", match=match)
-    assert "raised --min-branch to 3" in training.notes[0]
+    in_force = TrainingOptions(min_branch=floor, pruning="replace", match=match)
+    assert training.shape.training == in_force
+    assert f"raised --min-branch to {floor}" in training.notes[0]
     assert "--pruning is replace" in training.notes[1]
-    assert min(map(float, re.findall(r"\(([\d.]+)", str(deployment.miner.export("floored"))))) >= 3
+    leaves = re.findall(r"\(([\d.]+)", str(deployment.miner.export("floored")))
+    assert min(map(float, leaves)) >= floor
 
 
 def test_a_steward_approves_releases_reads_the_ledger_and_withdraws(vertical):

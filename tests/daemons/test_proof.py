@@ -113,7 +113,8 @@ def test_a_validation_is_one_approval_and_a_run_for_each_fold(horizontal):
     sent = sites.sent()
     assert sent["figures"] == {"miner", *NAMES}
     assert not {"score-counts", "site-figures"} & set(sent)
-    assert "the pooled AUC and log loss" in party("ledger", sites.config("party1")).stdout
+    explained = " ".join(party("ledger", sites.config("party1")).stdout.split())
+    assert "pooled accuracy, log loss and each class's AUC" in explained
     assert "party1 alone" in party("figures", sites.config("party1")).stdout
     assert "party1 alone" in sites.log("party1").read_text()
     assert not [*sites.folder.glob("**/models/*"), *sites.folder.glob("*/state/checkpoints/*")]

@@ -10,7 +10,7 @@ from ppdt_core.jobs.policy import Policy
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.tables.table import MISSING
 from tests.support.evaluating import evaluate
-from tests.support.federation import Federation, by_rows, federation, mixed
+from tests.support.federation import Federation, by_rows, federation, mixed, with_ids
 
 TABLE = mixed(60, classes=2)
 
@@ -32,7 +32,7 @@ def sites_under(**rules):
     [
         (1, "open", "min_overlap"),
         (0, "open", "min_branch"),
-        pytest.param(1, "hidden", "min_branch", marks=pytest.mark.slow),
+        pytest.param(1, "hidden", "min_overlap", marks=pytest.mark.slow),
         pytest.param(0, "hidden", "min_overlap", marks=pytest.mark.slow),
     ],
 )
@@ -53,9 +53,10 @@ def test_an_evaluation_needs_enough_common_rows_with_a_class(boost, match, rule)
 @pytest.mark.slow
 @pytest.mark.parametrize("boost", [0, 1])
 def test_so_does_a_validation(boost):
-    sites = sites_under(min_branch=30)
-    keep_classes(sites, sites.tables["p3"], 29)
-    with pytest.raises(RefusedError, match="Fewer than 30 of the rows to train on"):
+    sites = sites_under(min_branch=10)
+    # Only 19 records are common, so one of the two folds leaves fewer than 10 to train on.
+    sites.tables["p1"] = with_ids(sites.tables["p1"], list(map(str, range(41, 101))))
+    with pytest.raises(RefusedError, match="Fewer than 10 of the rows to train on"):
         sites.validate(TrainingOptions(boost=boost, max_depth=1), folds=2)
 
 

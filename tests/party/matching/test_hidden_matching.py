@@ -110,9 +110,10 @@ def traceable(monkeypatch):
     """Draws go by ID, as in the plain trainer. For that, p1 adds its rows' numbers as a column."""
     start, anonymous, local = Slots.__init__, Slots.anonymous, {}
 
-    def with_numbers(self, engine, seed, ids, columns, *rest):
+    def with_numbers(self, engine, seed, ids, columns, *rest, pads):
         numbers = np.array([each.split("-")[1] for each in ids], np.uint16)
-        start(self, engine, seed, ids, [*columns, *[numbers] * (engine.link.me == "p1")], *rest)
+        columns = [*columns, *[numbers] * (engine.link.me == "p1")]
+        start(self, engine, seed, ids, columns, *rest, pads=pads)
 
     def opened(self, sizes):
         found = anonymous(self, sizes and sizes | {"p1": [*sizes["p1"], 1 << 15]})
