@@ -89,6 +89,14 @@ class Table:
     parties: NDArray[np.uint8] | None = None
     # If it has joined vertical tables, the rows that are in all of them. The others only give bins.
     common_rows: NDArray[np.intp] | None = None
+    # The columns that name a row's person, if `group` states them. They are read as IDs are.
+    groups: tuple[NominalColumn, ...] | None = None
+    has_row_names: bool = False  # the ID is only the row names that pandas or R added
+
+    @property
+    def naming(self) -> tuple[NominalColumn, ...]:
+        """The columns of the ID, and then the group's others."""
+        return tuple({each.name: each for each in (*self.ids, *(self.groups or ()))}.values())
 
     @property
     def can_have_classes(self) -> bool:
@@ -122,6 +130,9 @@ class Table:
             digest.update(np.ascontiguousarray(cells).data)
         if self.id_format and self.id_format is not IdFormat.EXACT:
             digest.update(self.id_format.encode())
+        if self.groups is not None:
+            digest.update(json.dumps([[each.name, each.values] for each in self.groups]).encode())
+            digest.update(b"".join(each.codes.tobytes() for each in self.groups))
         return digest.hexdigest()
 
     def at(self, rows: NDArray[np.intp]) -> "Table":

@@ -64,6 +64,9 @@ class TableFlags:
     id_format: Annotated[
         IdFormat | None, _table("Which spellings are one ID; by default exact.")
     ] = None
+    group: Annotated[
+        str | None, _table("Columns that name a person, whose rows stay in one fold: A,B")
+    ] = None
     nominal: Annotated[
         str, _table("Columns that are categories though they look like numbers: A,B")
     ] = ""
@@ -122,6 +125,8 @@ class TableFlags:
             changes["path"] = self.table_file
         if self.id_columns is not None:
             changes["id"] = listed(self.id_columns)
+        if self.group is not None:
+            changes["group"] = listed(self.group)
         if self.missing is not None:
             changes["missing"] = listed(self.missing)
         if self.header is not None:

@@ -22,6 +22,8 @@ def settings_of_each(
     for name in (first.label, first.weight, *first.rename, *first.columns, *first.values):
         if name and not any(column_key(name) in each for each in keys):
             raise ConfigError(f"No table has a column {name!r}.", fix="Check its spelling.")
+    if not any(set(map(column_key, first.group or ())) <= each for each in keys):
+        raise ConfigError("No table has all the columns of --group.", fix="Check their spelling.")
     return list(map(_only_for, sources, keys))
 
 
@@ -39,6 +41,8 @@ def _only_for(settings: TableSettings, keys: Collection[str]) -> TableSettings:
     for field in ("label", "weight"):
         if column_key(getattr(settings, field) or "") not in keys:
             changes[field] = None
+    if any(column_key(name) not in keys for name in settings.group or ()):
+        changes["group"] = None
     for field in ("rename", "columns", "values"):
         by_name = getattr(settings, field)
         changes[field] = {name: by_name[name] for name in by_name if column_key(name) in keys}

@@ -51,6 +51,7 @@ def describe_table(
     content: Callable[[Column], Content] = Content.of,
 ) -> str:
     roles: list[tuple[Column, str]] = [(column, "ID") for column in table.ids]
+    roles += [(column, "group") for column in table.groups or ()]
     roles += [(column, kind_of(column)) for column in table.features]
     if table.outcome and table.label_is_quantity:
         roles.append((table.outcome, "outcome"))

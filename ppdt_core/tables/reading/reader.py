@@ -35,17 +35,33 @@ def read_cells(
     """The table, and where each of its columns is among the cells, by its key."""
     checks.require_stated_header(cells, settings.header)
     cells = _renamed(cells, settings, strict=only is None)
+    lacks_id = settings.id is None and DEFAULT_ID not in map(column_key, cells.headers)
     cells, notes = with_row_names(cells, settings, named_keys(settings, only))
     cells = _mapped(cells, settings, strict=only is None)
     positions = _positions(cells)
-    return replace(_table(cells, positions, settings, only), notes=tuple(notes)), positions
+    table = _table(cells, positions, settings, only)
+    return replace(table, notes=tuple(notes), has_row_names=lacks_id and bool(table.ids)), positions
 
 
 def named_keys(settings: TableSettings, only: Collection[str] | None) -> set[str]:
     ids = (DEFAULT_ID,) if settings.id is None else settings.id
-    roles = [settings.label, settings.weight, *ids]
+    roles = [settings.label, settings.weight, *ids, *(settings.group or ())]
     named = [*roles, *settings.columns, *settings.rename, *(only or ())]
     return {column_key(name) for name in named if name}
+
+
+def group_keys(
+    settings: TableSettings, present: Collection[str], only: Collection[str] | None
+) -> list[str] | None:
+    """The keys of the group's columns, or None if no group is read.
+
+    A table that is read for a model may lack them, and a model may be older than the setting, and
+    so test one of them.
+    """
+    keys = None if settings.group is None else list(map(column_key, settings.group))
+    if keys and only is not None and not set(keys) <= set(present) - set(map(column_key, only)):
+        return None
+    return keys
 
 
 def _renamed(cells: Cells, settings: TableSettings, *, strict: bool) -> Cells:
@@ -112,6 +128,11 @@ def _table(
     ids = [find(name, "ID column", "Set `id` (--id) to one of them.") for name in settings.id or ()]
     if settings.id is None and positions.get(DEFAULT_ID, label) not in (label, weight, None):
         ids = [positions[DEFAULT_ID]]
+    groups = None
+    if group_keys(settings, positions, only) is not None:
+        fix = "Set `group` (--group) to one of them."
+        groups = [find(name, "group column", fix) for name in settings.group or ()]
+    naming = dict.fromkeys([*ids, *(groups or ())])
     stated: dict[int, ColumnType] = {**cells.kinds}
     stated |= {
         find(name, "column", "Correct its name under `columns` (--nominal)."): kind
@@ -122,7 +143,7 @@ def _table(
         wanted = {n for n in positions.values() if stated.get(n) != "ignore"}
     else:
         wanted = {find(name, "column", "Add it to the file.") for name in only}
-    features = sorted(wanted - {label, weight, *ids})
+    features = sorted(wanted - {label, weight, *naming})
 
     rows = _count_rows(cells)
     if cells.header_fix:
@@ -174,6 +195,10 @@ def _table(
         spelled = None if table.label_is_quantity else classes
         checks.require_one_spelling(cells, [spelled, *read.values()])
     identifiers = tuple(columns.nominal(cells, n, missing=()) for n in ids)
+    if groups is not None:
+        known = dict(zip(ids, identifiers, strict=True))
+        named = (known.get(n) or columns.nominal(cells, n, missing=()) for n in groups)
+        table = replace(table, groups=tuple(named))
     warnings = (*filter(None, doubts), *misreads.future_dates(read.values(), settings))
     return replace(table, ids=identifiers, id_format=settings.id_format, warnings=warnings)
 

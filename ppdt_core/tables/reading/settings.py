@@ -79,6 +79,7 @@ class PartialTableSettings(Settings):
     weight: str | None = None  # the column that says how much each row counts
     id: tuple[str, ...] | None = None  # None: the column named id, if there is one
     id_format: IdFormat | None = None
+    group: tuple[str, ...] | None = None  # these name a person. None: the ID, if it is one column
     columns: dict[str, ColumnType] = Field(default_factory=dict)
     rename: dict[str, str] = Field(default_factory=dict)  # other settings use the new names
     values: dict[str, dict[str, str | None]] = Field(default_factory=dict)  # None: missing
@@ -94,7 +95,7 @@ class PartialTableSettings(Settings):
     first_year: int | None = Field(default=None, ge=1000, le=9900)  # for two-digit years
     encoding: str = "utf-8"
 
-    @field_validator("id", "missing", "local_values", mode="before")
+    @field_validator("id", "group", "missing", "local_values", mode="before")
     @classmethod
     def _one_or_many(cls, value: object) -> object:
         return (value,) if isinstance(value, str) else value
@@ -151,6 +152,10 @@ class PartialTableSettings(Settings):
         named = {
             "`id` and `label`": roles,
             "`id`, `label` and `weight`": [*roles, *filter(None, [self.weight])],
+            "`group`, `label` and `weight`": [
+                *(self.group or ()),
+                *filter(None, [self.label, self.weight]),
+            ],
             "`columns`": [*self.columns],
             "`values`": [*self.values],
         }

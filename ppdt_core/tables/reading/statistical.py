@@ -126,7 +126,7 @@ def _labelled(
     ids = (DEFAULT_ID,) if settings.id is None else settings.id
     if settings.weight is not None and key == column_key(settings.weight):
         stated = "numeric"
-    if not declared or (key in map(column_key, ids) and not is_class):
+    if not declared or (key in map(column_key, (*ids, *(settings.group or ()))) and not is_class):
         return codes, False
 
     uses = Counter(label.strip() for label in declared.values())

@@ -62,6 +62,7 @@ def likely_numbers(
     if survey.false_numbers or has_digits(settings.missing) or settings.thousands:
         return {}, "."
     names = [settings.label or "", DEFAULT_ID, *(settings.id or ()), *settings.values]
+    names += settings.group or ()
     names += [name for name, kind in settings.columns.items() if kind != "numeric"]
     as_text = set(map(column_key, [*names, *settings.rename]))
     rows = [r.cells for r in records(sample, header.delimiter) if len(r.cells) == len(header.cells)]

@@ -24,7 +24,7 @@ from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.reading.cells import connect
 from ppdt_core.tables.reading.labels import as_one_class, require_some_weight
 from ppdt_core.tables.reading.misreads import missing_notes
-from ppdt_core.tables.reading.reader import named_keys, read_cells
+from ppdt_core.tables.reading.reader import group_keys, named_keys, read_cells
 from ppdt_core.tables.reading.row_names import may_be_row_names
 from ppdt_core.tables.reading.settings import DEFAULT_ID
 from ppdt_core.tables.reading.typed import load_rows, require_width
@@ -78,10 +78,14 @@ class Reading(NamedTuple):
     outline: Table
     columns: dict[str, Summary]  # by key: the features, the `exact_label` and the weights
     outcome: Summary | None
-    ids: list[Cells]
+    naming: dict[str, Cells]  # of the outline's `naming`, by their names
     decimal: str
     used: list[Cells]
     checksum: str | None  # from before the first query, if the engine has no snapshot
+
+    @property
+    def ids(self) -> list[Cells]:
+        return [self.naming[column.name] for column in self.outline.ids]
 
     @property
     def weights(self) -> Summary | None:
@@ -179,8 +183,8 @@ def read_in_place(db: Database, settings: TableSettings, only: Collection[str] |
     notes = missing_notes(read, settings.missing, lambda c: columns[column_key(c.name)].missing)
     outline = replace(outline, notes=(*outline.notes, *notes))
     outcome = summary(outline.outcome) if outline.outcome else None
-    ids = [listing(column).cells for column in outline.ids]
-    return Reading(rows, outline, columns, outcome, ids, decimal, used, first)
+    naming = {column.name: listing(column).cells for column in outline.naming}
+    return Reading(rows, outline, columns, outcome, naming, decimal, used, first)
 
 
 def _label_and_weight(settings: TableSettings, only: Collection[str] | None) -> set[str]:
@@ -192,10 +196,12 @@ def _label_and_weight(settings: TableSettings, only: Collection[str] | None) -> 
 def _roles(
     headers: Sequence[str], settings: TableSettings, only: Collection[str] | None
 ) -> tuple[dict[int, str], list[int]]:
-    """The keys of the columns to list, and the columns that may be IDs. The others stay unread."""
+    """The keys of the columns to list, and those that may name a row. The others stay unread."""
     renamed = {column_key(old): new for old, new in settings.rename.items()}
     needed, named = _label_and_weight(settings, only), named_keys(settings, only)
     ids = {*map(column_key, (DEFAULT_ID,) if settings.id is None else settings.id)} - needed
+    present = [column_key(renamed.get(column_key(header), header)) for header in headers]
+    ids.update(group_keys(settings, present, only) or ())
     ignored = {column_key(name) for name, kind in settings.columns.items() if kind == "ignore"}
     wanted, identifying = {}, []
     for n, header in enumerate(headers):

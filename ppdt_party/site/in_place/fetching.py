@@ -32,7 +32,7 @@ def fetch_table(
     if outline.label and outline.can_have_classes:
         classes = reading.columns[column_key(outline.label.name)]
     wanted = [*features, *filter(None, [classes, reading.outcome, reading.weights])]
-    ids, columns = fetch_columns(db, reading, settings, wanted, bins)
+    named, columns = fetch_columns(db, reading, settings, wanted, bins)
     outcome, weights = columns.get(reading.outcome), columns.get(reading.weights)
     assert not isinstance(outcome, NominalColumn)
     assert not isinstance(weights, NominalColumn)
@@ -43,7 +43,8 @@ def fetch_table(
         rows=reading.rows,
         features=tuple(columns[each] for each in features),
         label=label,
-        ids=ids,
+        ids=named.ids,
+        groups=named.groups,
         outcome=outcome,
         weights=weights,
     )
@@ -55,8 +56,8 @@ def fetch_columns(
     settings: TableSettings,
     columns: Sequence[Summary],
     bins: Mapping[Summary, NumericFeature],
-) -> tuple[tuple[NominalColumn, ...], dict[Summary | None, Column]]:
-    """The IDs and those columns. One query gives them all, and so in one order."""
+) -> tuple[Table, dict[Summary | None, Column]]:
+    """A table of the IDs and the group, and those columns. One query gives all, in one order."""
     fetched = [np.empty(reading.rows) for _ in columns]
 
     def rows() -> Iterator[Row]:
@@ -72,12 +73,12 @@ def fetch_columns(
         if done != reading.rows:
             raise db.changed()
 
-    ids = _identified(reading, settings, rows()).ids
-    return ids, {c: _column(c.outline, fetched.pop(0), bins.get(c)) for c in columns}
+    named = _identified(reading, settings, rows())
+    return named, {c: _column(c.outline, fetched.pop(0), bins.get(c)) for c in columns}
 
 
 def fetch_ids(db: Database, reading: Reading, settings: TableSettings) -> Iterator[Table]:
-    """Tables of nothing but IDs, a batch in each."""
+    """Tables of nothing but IDs and the group, a batch in each."""
     rows = chain.from_iterable(db.batches(_query(db, reading, [])))
     for first in rows:
         yield _identified(reading, settings, chain([first], islice(rows, _IDS_A_BATCH - 1)))
@@ -98,7 +99,7 @@ def name_of(reading: Reading) -> str:
 
 
 def _query(db: Database, reading: Reading, terms: Sequence[Term]) -> str:
-    every = [*terms, *(Term(cells.text) for cells in reading.ids), Term("1")]
+    every = [*terms, *(Term(cells.text) for cells in reading.naming.values()), Term("1")]
     rows = select(db, {f"x{n}": term for n, term in enumerate(every)})
     return db.sql("SELECT * FROM _rows", rows=rows)
 
@@ -124,12 +125,15 @@ def _column(outline: Column, fetched: NDArray[np.float64], bins: NumericFeature 
 
 def _identified(reading: Reading, settings: TableSettings, rows: Iterable[Row]) -> Table:
     """The IDs go through the reader, as they do from any source."""
-    names, ids = [column.name for column in reading.outline.ids], reading.ids
+    outline, names, ids = reading.outline, list(reading.naming), reading.naming.values()
     keys = set(map(column_key, names))
     values = {name: each for name, each in settings.values.items() if column_key(name) in keys}
-    own = settings.model_copy(
-        update={"label": None, "id": tuple(names), "rename": {}, "header": None, "values": values}
-    )
+    roles = {
+        "label": None,
+        "id": tuple(column.name for column in outline.ids),
+        "group": None if outline.groups is None else tuple(each.name for each in outline.groups),
+    }
+    own = settings.model_copy(update={**roles, "rename": {}, "header": None, "values": values})
     texts = (
         [c.as_in_a_file(t, reading.decimal) for c, t in zip(ids, row, strict=False)] + [""]
         for row in rows

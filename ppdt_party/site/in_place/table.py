@@ -86,7 +86,10 @@ class InPlaceTable(Dataset):
         ]
         roles = self.features, self.label, [each.name for each in self.outline.ids], self.id_format
         cells = self.reading.checksum or checksum(self.db, self.reading.used)
-        return hashlib.sha256(json.dumps([cells, read, roles]).encode()).hexdigest()
+        digested: list[object] = [cells, read, roles]
+        if self.outline.groups is not None:
+            digested.append([each.name for each in self.outline.groups])
+        return hashlib.sha256(json.dumps(digested).encode()).hexdigest()
 
     def sketch(self, key: SketchKey, *, with_ids: bool) -> Sketch:
         label, names = self.outline.exact_label, [c.name for c in hashed_columns(self.outline)]
@@ -199,8 +202,7 @@ class InPlaceTable(Dataset):
 
     def identified(self) -> Table:
         self._require_few_rows()
-        ids = fetching.fetch_columns(self.db, self.reading, self.settings, [], {})[0]
-        return Table(self.rows, (), None, ids, self.id_format)
+        return fetching.fetch_columns(self.db, self.reading, self.settings, [], {})[0]
 
     def table(self, options: TrainingOptions | None = None) -> Table:
         self._require_few_rows()
@@ -277,8 +279,7 @@ class InPlaceTable(Dataset):
         return found  # type: ignore[no-any-return]
 
     def _content(self, outline: Column) -> Content:
-        if outline in self.outline.ids:
-            cells = self.reading.ids[self.outline.ids.index(outline)]
+        if cells := self.reading.naming.get(outline.name):
             blank = self.rows - int(self._aggregate(f"COUNT({cells.name})"))
             return Content.of(outline)._replace(different=None, missing=blank)
         if (column := self._column(outline.name)).is_listed:
