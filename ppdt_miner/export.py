@@ -19,8 +19,8 @@ from ppdt_miner.training import binning_note
 
 def export(parties: Parties, name: str, shape: Shape) -> Forest:
     with opened(parties, model_job(parties, Purpose.EXPORT, name, shape)) as run:
-        pieces = run.export().values()
-    return joined([Forest.model_validate_json(piece) for piece in pieces])
+        pieces = run.export()
+    return joined([Forest.model_validate_json(piece) for piece in pieces.values()], list(pieces))
 
 
 def facts(

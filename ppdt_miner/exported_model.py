@@ -1,6 +1,6 @@
 """What one tree and boosted trees have in common, for use from Python."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +13,13 @@ from ppdt_core.model.frames import Frame, table_of
 from ppdt_core.model.importance import importance
 from ppdt_core.model.prediction import predictions, probabilities
 from ppdt_core.model.reasons import reasons
+from ppdt_core.model.sites import for_site
 from ppdt_core.output import TreeFormat, formatted
 
 
 class ExportedModel:
     def __init__(self, model: Forest) -> None:
         self._model = model
-        self._features = list(model.features().values())
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -41,29 +41,36 @@ class ExportedModel:
         """Why the model may be of little use."""
         return tree_warnings(self._model)
 
+    def for_site(self, name: str) -> Self:
+        """The model for tables that are written like that horizontal site's."""
+        return type(self)(for_site(self._model, name))
+
+    def for_clean_table(self) -> Self:
+        """The model for tables that already have its own names and values."""
+        return type(self)(self._model.with_readings({}))
+
     def predict(self, frame: Frame) -> NDArray[Any]:
         """(rows,) each row's likeliest class as text, or in regression its number.
 
         See `predict_proba` for the frame.
         """
-        return predictions(self._model, table_of(frame, self._features, self._model.case_sensitive))
+        return predictions(self._model, table_of(frame, self._model))
 
     def predict_proba(self, frame: Frame) -> NDArray[np.float64]:
         """(rows, classes) probabilities for a pandas data frame.
 
-        The frame needs the columns that the model tests, in any order and letter case. A missing
-        cell, or a category that the model does not name, takes the branch that each test names for
-        it. Only in one tree that was trained without a floor does it follow every branch, weighted
-        by its training rows.
+        The frame needs the columns that the model tests, in any order and letter case. It is read as
+        the training table was, and may also have the model's own names and values. A missing cell,
+        or a category that the model does not name, takes the branch that each test names for it.
+        Only in one tree that was trained without a floor does it follow every branch, weighted by
+        its training rows.
         Raises DataError if a column is absent or holds another kind of value than in training.
         """
-        return probabilities(
-            self._model, table_of(frame, self._features, self._model.case_sensitive)
-        )
+        return probabilities(self._model, table_of(frame, self._model))
 
     def explain(self, frame: Frame) -> list[str]:
         """For each row, one tree's rule that applied, or the columns that moved its score most."""
-        return reasons(self._model, table_of(frame, self._features, self._model.case_sensitive))
+        return reasons(self._model, table_of(frame, self._model))
 
     def export(
         self, format: str = "text", *, scores: bool = False, dialect: str | None = None

@@ -15,12 +15,14 @@ from ppdt_core.exports.render import (
     BOOSTED_KIND,
     JSON_VERSION,
     LINKED_JSON_VERSION,
+    READINGS_JSON_VERSION,
     WHOLE_ROW_JSON_VERSION,
 )
 from ppdt_core.limits import MAX_BOOSTED_DEPTH, MAX_DEPTH
 from ppdt_core.model.counts import majority
 from ppdt_core.model.forest import Forest, Missing, TreeNode, children_in
 from ppdt_core.model.links import LinkFunction, log_odds_link
+from ppdt_core.tables.column_reading import ColumnReading
 from ppdt_core.tables.table import column_key
 from ppdt_core.text import ordered_text
 
@@ -42,13 +44,21 @@ class _Form(BaseModel):
         return []
 
 
-_Checked = TypeVar("_Checked", bound=_Form)
+_Checked = TypeVar("_Checked", bound=BaseModel)
+_Entry = TypeVar("_Entry", bound=_Form)
 
 
 class _Header(_Form):
     version: int = JSON_VERSION
     label: str = "class"
     case_sensitive: list[str] = Field(default_factory=list)
+
+
+class _Readings(BaseModel):
+    """Not strict, because JSON has lists where a reading has tuples."""
+
+    readings: dict[str, ColumnReading] = Field(default_factory=dict)
+    site_readings: dict[str, dict[str, ColumnReading]] = Field(default_factory=dict)
 
 
 def load_exported(path: Path) -> Forest:
@@ -63,18 +73,31 @@ def load_exported(path: Path) -> Forest:
         header = _checked(_Header, content, "the root")
         if is_boosted and content.get("kind") != BOOSTED_KIND:
             raise _MalformedError(f"its kind is not {BOOSTED_KIND!r}")
-        latest = LINKED_JSON_VERSION if is_boosted else WHOLE_ROW_JSON_VERSION
+        latest = READINGS_JSON_VERSION
         if not 1 <= header.version <= latest:
             raise DataError(
                 f"{path} has version {header.version}, and this release reads 1 to {latest}.",
                 fix="Upgrade ppdt.",
             )
-        return _boosted_trees(content) if is_boosted else _one_tree(header, content)
+        forest = _boosted_trees(content) if is_boosted else _one_tree(header, content)
+        return _with_readings(forest, content, header.version)
     except _MalformedError as problem:
         kind = "boosted model" if is_boosted else "tree"
         raise DataError(
             f"{path} is not an exported {kind}: {problem}.", fix=_EXPORT_AGAIN
         ) from None
+
+
+def _with_readings(forest: Forest, content: object, version: int) -> Forest:
+    found = _checked(_Readings, content, "the root")
+    if not found.readings and not found.site_readings:
+        return forest
+    if version < READINGS_JSON_VERSION:
+        raise _MalformedError(f"it has no readings in version {version}")
+    try:
+        return Forest(**(dict(forest) | dict(found)))
+    except ValidationError as error:
+        raise _MalformedError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
 
 
 def _checked(form: type[_Checked], content: object, where: str) -> _Checked:
@@ -89,8 +112,8 @@ def _checked(form: type[_Checked], content: object, where: str) -> _Checked:
 
 
 def _level_by_level(
-    root: object, read: Callable[[object, str], _Checked], deepest: int, title: str | None = None
-) -> list[_Checked]:
+    root: object, read: Callable[[object, str], _Entry], deepest: int, title: str | None = None
+) -> list[_Entry]:
     """A tree's nodes. Each is checked alone, because pydantic stops short of the deepest trees."""
     entries = []
     waiting: list[tuple[object, tuple[str, ...]]] = [(root, ())]
@@ -151,7 +174,7 @@ class _Dated(_Numeric):
 _TreeEntry = _CountsLeaf | _Nominal | _Numeric
 
 
-def _tree_entry(content: object, where: str, version: int) -> _TreeEntry:
+def _tree_entry(content: object, where: str, version: int, *, whole_rows: bool) -> _TreeEntry:
     keys = content if isinstance(content, dict) else {}
     test: _Nominal | _Numeric
     if "branches" in keys:
@@ -161,7 +184,7 @@ def _tree_entry(content: object, where: str, version: int) -> _TreeEntry:
     else:
         return _checked(_CountsLeaf, content, where)
     # A rule that is not this test's, or not this version's, would be ignored in silence.
-    expected = {rule} if version == WHOLE_ROW_JSON_VERSION else set()
+    expected = {rule} if whole_rows else set()
     if extra := sorted(keys.keys() & {"others", "missing"} - expected):
         raise _MalformedError(f"at {where}, this test has no {extra[0]!r} in version {version}")
     if expected and keys.get(rule) not in dict(test.below()):
@@ -171,8 +194,12 @@ def _tree_entry(content: object, where: str, version: int) -> _TreeEntry:
     return test
 
 
-def _one_tree(header: _Header, content: object) -> Forest:
-    entries = _level_by_level(content, partial(_tree_entry, version=header.version), MAX_DEPTH)
+def _one_tree(header: _Header, content: dict[str, Any]) -> Forest:
+    whole_rows = header.version == WHOLE_ROW_JSON_VERSION
+    if header.version == READINGS_JSON_VERSION:  # It has both kinds of tree, and the root tells.
+        whole_rows = bool(content.keys() & {"others", "missing"})
+    read = partial(_tree_entry, version=header.version, whole_rows=whole_rows)
+    entries = _level_by_level(content, read, MAX_DEPTH)
     classes, *others = {tuple(sorted(e.counts)) for e in entries if isinstance(e, _CountsLeaf)}
     if others:
         raise _MalformedError("its leaves count different classes")
@@ -301,7 +328,7 @@ class _CoverTwoWay(_TwoWay):
 
 
 def _boosted_trees(content: dict[str, Any]) -> Forest:
-    is_linked = content.get("version") == LINKED_JSON_VERSION
+    is_linked = content.get("version") in (LINKED_JSON_VERSION, READINGS_JSON_VERSION)
     root = _checked(_LinkedBoosted if is_linked else _Boosted, content, "the root")
     if root.classes != sorted(set(root.classes)):
         raise _MalformedError("its classes are repeated or out of order")

@@ -18,15 +18,18 @@ BOOSTED_KIND = "boosted"
 LINKED_JSON_VERSION = 2
 # One tree whose tests keep rows whole. A reader of version 1 would divide them.
 WHOLE_ROW_JSON_VERSION = 2
+# Either kind, if it says how its table was read. An earlier reader would ignore that.
+READINGS_JSON_VERSION = 3
 
 
 def as_json(forest: Forest) -> dict[str, Any]:
+    readings = _readings(forest)
     if not forest.is_boosted:
         version = WHOLE_ROW_JSON_VERSION if forest.is_whole_row_tree else JSON_VERSION
         header: dict[str, Any] = {"version": version, "label": forest.label}
         if forest.case_sensitive:
             header["case_sensitive"] = list(forest.case_sensitive)
-        return header | _nested_tree(forest)
+        return header | readings | _nested_tree(forest)
     names = forest.score_names
     return {
         "kind": BOOSTED_KIND,
@@ -35,6 +38,7 @@ def as_json(forest: Forest) -> dict[str, Any]:
         "classes": list(forest.classes),
         "categories": {name: list(forest.categories[name]) for name in sorted(forest.categories)},
         "dates": sorted(forest.dates),
+        **readings,
         "rounds": forest.rounds,
         "baselines": dict(zip(names, forest.baselines, strict=True)),
         "trees": {
@@ -42,6 +46,14 @@ def as_json(forest: Forest) -> dict[str, Any]:
             for score, name in enumerate(names)
         },
     }
+
+
+def _readings(forest: Forest) -> dict[str, Any]:
+    """With the version that they need. Both are left out if there are none."""
+    fields = {"readings", "site_readings"}
+    found = forest.model_dump(mode="json", include=fields, exclude_defaults=True)
+    ordered = {field: dict(sorted(by_column.items())) for field, by_column in found.items()}
+    return {"version": READINGS_JSON_VERSION, **ordered} if found else {}
 
 
 def _version_and_link(forest: Forest) -> dict[str, Any]:

@@ -5,7 +5,7 @@ scores, and the link function turns those into its prediction.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import Annotated, Self
 
@@ -18,8 +18,10 @@ from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.links import LinkFunction
 from ppdt_core.model.schema import Feature, NominalFeature, Schema, named_features
 from ppdt_core.model.shape import children_of
+from ppdt_core.model.trimming import trimmed
 from ppdt_core.settings import Settings
-from ppdt_core.tables.table import has_two_spellings
+from ppdt_core.tables.column_reading import AS_NAMED, ColumnReading
+from ppdt_core.tables.table import column_key, has_two_spellings
 
 SHARE_MODULUS = 2**64
 Share = Annotated[int, Field(ge=0, lt=SHARE_MODULUS)]
@@ -160,6 +162,10 @@ class Forest(Settings):
     # The columns in which training told two spellings apart, although `categories` do not show it.
     case_sensitive: tuple[str, ...] = ()
     dates: tuple[str, ...] = ()  # the columns whose thresholds are days since 1970-01-01
+    # How the tested columns were read, where the table does not have the model's names and values.
+    readings: dict[str, ColumnReading] = Field(default_factory=dict)
+    # In an export, each horizontal site's reading of the columns in which the sites differ.
+    site_readings: dict[str, dict[str, ColumnReading]] = Field(default_factory=dict)
     trees: tuple[tuple[TreeNode, ...], ...] = Field(min_length=1)  # boosted ones round by round
     # For each tree, the score that it adds to. One tree's vectors fill all scores, starting at 0.
     adds_to: tuple[Annotated[int, Field(ge=0)], ...] = (0,)
@@ -289,7 +295,17 @@ class Forest(Settings):
     def features(self) -> dict[str, Feature]:
         """The tested columns in the order of their first tests, with their thresholds as edges."""
         tests = ((node.column or "", node.threshold) for node in self.tests())
-        return named_features(tests, self.categories, self.dates)
+        return named_features(tests, self.categories, self.dates, self.readings)
+
+    def with_readings(self, readings: Mapping[str, ColumnReading]) -> Self:
+        """For the table whose columns were read in these ways, and for no other."""
+        by_key = {column_key(name): each for name, each in readings.items()}
+        needed = {
+            name: trimmed(by_key.get(column_key(name), AS_NAMED), feature)
+            for name, feature in self.features().items()
+        }
+        kept = {name: each for name, each in needed.items() if each != AS_NAMED}
+        return self.model_copy(update={"readings": kept, "site_readings": {}})
 
     def leaf_values(self, tree: Nodes) -> dict[int, NDArray[np.float64]]:
         """The vector in each of a tree's leaves, by the leaf's number.
@@ -346,6 +362,8 @@ class Forest(Settings):
             for node in tree:
                 self._check_test(node)
                 self._check_numbers(node)
+        if self.readings or self.site_readings:
+            self._check_readings()
         if self.is_boosted:
             self._check_scores()
         elif len(self.trees) > 1 or self.adds_to != (0,) or self.baselines:
@@ -353,6 +371,14 @@ class Forest(Settings):
         if self.is_whole_row_tree:
             self._check_whole_rows()
         return self
+
+    def _check_readings(self) -> None:
+        names = [*self.readings, *self.site_readings]
+        if len(set(names)) < len(names) or not set(names) <= self.features().keys():
+            raise ValueError("a reading is of a column that is not tested, or has another")
+        sites = {frozenset(by_site) for by_site in self.site_readings.values()}
+        if len(sites) > 1 or not all(sites):
+            raise ValueError("the columns' readings are not of the same sites")
 
     def _check_test(self, node: TreeNode) -> None:
         if self.is_boosted and node.branches not in (0, 2):

@@ -1,24 +1,25 @@
-"""A pandas data frame as the table that a tree expects, without importing pandas."""
+"""A pandas data frame as the table that a model expects, without importing pandas."""
 
 import math
-import unicodedata
 import warnings
-from collections.abc import Callable, Collection, Sequence
-from datetime import date, datetime
-from decimal import Decimal
-from numbers import Real
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.days import to_days
 from ppdt_core.errors import DataError
-from ppdt_core.model.lookup import speller, unseen_warning
+from ppdt_core.model.forest import Forest
+from ppdt_core.model.lookup import blank_warning, unseen_warning
+from ppdt_core.model.meanings import NO_MEANING, UNKNOWN, Quantities, meanings_of
 from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature
+from ppdt_core.model.sites import SitesDifferError
+from ppdt_core.tables.reading.columns import composed
 from ppdt_core.tables.table import MISSING, Column, NominalColumn, NumericColumn, Table, column_key
+from ppdt_core.tables.warnings import RARE
 
-_MISSING_WORDS = ("", "?", "NA")
+_EVERY_SITE = ""
 
 
 @runtime_checkable
@@ -34,152 +35,177 @@ class Frame(Protocol):
     def __len__(self) -> int: ...
 
 
-def table_of(
-    frame: Frame, features: Sequence[Feature], case_sensitive: Collection[str] = ()
-) -> Table:
-    """In the `case_sensitive` columns, another spelling of a category is another value."""
+def table_of(frame: Frame, forest: Forest) -> Table:
+    """The frame may be a raw table of any site, or have the model's own names and values."""
     if not isinstance(frame, Frame):
         raise DataError(
             f"Expected a pandas data frame, not a {type(frame).__name__}.",
             fix="Pass pandas.DataFrame(rows), with the column names used in training.",
         )
-    positions: dict[str, list[int]] = {}
-    for position, name in enumerate(frame.columns):
-        positions.setdefault(_key(str(name)), []).append(position)
-    if absent := [repr(each.name) for each in features if _key(each.name) not in positions]:
-        raise DataError(
-            f"The data frame lacks columns that the tree tests: {', '.join(absent)}.",
-            fix="Add or rename them. Their cells may be None where the value is unknown.",
-        )
+    names = _Names(frame)
+    views = _views(forest, names)
     columns = []
-    for feature in features:
-        position, *others = positions[_key(feature.name)]
-        if others:
-            raise DataError(
-                f"The data frame has several columns named {feature.name!r}, ignoring case.",
-                fix="Drop or rename all but one.",
-            )
-        columns.append(_column(frame.iloc[:, position], feature, feature.name in case_sensitive))
+    for name in forest.features():
+        by_site = {site: view[name] for site, view in views.items()}
+        positions = {site: names.position(each.header) for site, each in by_site.items()}
+        (first, position), *others = positions.items()
+        if rival := next((site for site, other in others if other != position), None):
+            raise SitesDifferError(name, "the frame has both their names for it", first, rival)
+        is_exact = name in forest.case_sensitive
+        columns.append(_column(frame.iloc[:, position], by_site, case_sensitive=is_exact))
     return Table(len(frame), tuple(columns), None)
 
 
-def _key(name: str) -> str:
-    return column_key(_clean(name))
+class _Names:
+    """Finds a frame's columns in any letter case, unless one has exactly the name."""
+
+    def __init__(self, frame: Frame) -> None:
+        self._names = [composed(str(name).strip()) for name in frame.columns]
+        self._positions: dict[str, list[int]] = {}
+        for position, name in enumerate(self._names):
+            self._positions.setdefault(column_key(name), []).append(position)
+
+    def __contains__(self, name: str) -> bool:
+        return column_key(composed(name)) in self._positions
+
+    def position(self, name: str) -> int:
+        alike = self._positions[column_key(composed(name))]
+        position, *others = [k for k in alike if self._names[k] == composed(name)] or alike
+        if others:
+            raise DataError(
+                f"The data frame has several columns named {name!r}, ignoring case.",
+                fix="Drop or rename all but one.",
+            )
+        return position
 
 
-def _clean(text: str) -> str:
-    """As the table reader leaves a cell."""
-    return unicodedata.normalize("NFC", text.strip())
+def _views(forest: Forest, names: _Names) -> dict[str, dict[str, Feature]]:
+    """The features as each site reads them whose table this could be, judged by its headers."""
+    features = forest.features()
+    sites = next(iter(forest.site_readings.values()), [_EVERY_SITE])
+    raw = {
+        site: features
+        | {
+            name: replace(features[name], reading=by_site[site])
+            for name, by_site in forest.site_readings.items()
+        }
+        for site in sites
+    }
 
+    def fitting(views: Mapping[str, dict[str, Feature]]) -> dict[str, dict[str, Feature]]:
+        return {
+            site: view
+            for site, view in views.items()
+            if all(each.header in names for each in view.values())
+        }
 
-def _column(series: Any, feature: Feature, case_sensitive: bool) -> Column:
-    codes, distinct = series.factorize()  # NaN, None, NA and NaT get -1, the last entry below
-    if isinstance(feature, NominalFeature):
-        cells = distinct.tolist()
-        bins = np.array(
-            [*map(_Categories(feature, case_sensitive).position, cells), MISSING], np.int32
-        )
-        unseen = [k for k, cell in enumerate(cells) if bins[k] == MISSING and not _is_blank(cell)]
-        if unseen:
-            count = int(np.isin(codes, unseen).sum())
-            warnings.warn(unseen_warning(feature.name, count, cells[unseen[0]]), stacklevel=4)
-        return NominalColumn(feature.name, feature.values, bins[codes])
-    return NumericColumn(feature.name, np.append(_numbers(distinct, feature), np.nan)[codes])
-
-
-def _numbers(distinct: Any, feature: NumericFeature) -> NDArray[np.float64]:
-    array = np.asarray(distinct)
-    if array.dtype.kind in "iuf" and not feature.dates:
-        # Widened as it is, a float32 0.6 would be above the threshold 0.6.
-        narrow = array.dtype.kind == "f" and array.itemsize < 8
-        return (array.astype(str) if narrow else array).astype(np.float64)
-    return np.array([_ordered(cell, feature) for cell in distinct.tolist()], np.float64)
-
-
-def _is_blank(cell: object) -> bool:
-    return isinstance(cell, str) and cell.strip() in _MISSING_WORDS
-
-
-def _ordered(cell: object, feature: NumericFeature) -> float:
-    if _is_blank(cell):
-        return math.nan
-    if (value := _days(cell) if feature.dates else _number(cell)) is not None:
-        return value
-    kind, convert = ("date", "to_datetime") if feature.dates else ("number", "to_numeric")
+    # Any column that the frame has under the model's own name is then taken from there.
+    renamed = {
+        site: {name: _renamed(each) if name in names else each for name, each in view.items()}
+        for site, view in raw.items()
+    }
+    if found := fitting(raw) or fitting(renamed):
+        return found
+    absent = [
+        repr(name) + ("" if each.header == name else f" (or {each.header!r})")
+        for name, each in next(iter(renamed.values())).items()
+        if each.header not in names
+    ]
     raise DataError(
-        f"Column {feature.name!r} held {kind}s in training, but {cell!r:.60} is not a {kind}"
-        + (" in ISO form." if feature.dates else "."),
-        fix=f"Correct the cell, or convert the column with pandas.{convert}.",
+        f"The data frame lacks columns that the tree tests: {', '.join(absent)}.",
+        fix="Add or rename them. Their cells may be None where the value is unknown.",
     )
 
 
-def _number(cell: object) -> float | None:
-    if not isinstance(cell, str | Real | Decimal) or isinstance(cell, bool) or "_" in str(cell):
-        return None
-    try:
-        number = float(cell)
-    except ValueError:
-        return None
-    return number if math.isfinite(number) else None
+def _renamed(feature: Feature) -> Feature:
+    """Whoever has given a column the model's name means the model's categories by their names."""
+    changes: dict[str, object] = {"header": None}
+    if isinstance(feature, NominalFeature) and column_key(feature.header) != column_key(
+        feature.name
+    ):
+        values = feature.reading.values
+        changes["values"] = {old: values[old] for old in values if old not in feature.values}
+    return replace(feature, reading=feature.reading.model_copy(update=changes))
 
 
-def _exact_number(cell: object) -> Decimal | None:
-    """Long codes differ in digits that a double does not keep."""
-    return None if _number(cell) is None else Decimal(str(cell))
+def _column(series: Any, by_site: Mapping[str, Feature], *, case_sensitive: bool) -> Column:
+    feature = next(iter(by_site.values()))
+    codes, distinct = series.factorize()  # NaN, None, NA and NaT get -1, the last meaning
+    cells, has_blanks = np.asarray(distinct), bool((codes < 0).any())
+    if cells.dtype.kind == "f" and cells.itemsize < 8:
+        # Widened as it is, a float32 0.6 would be above the threshold 0.6.
+        cells = cells.astype(str).astype(np.float64)
+    elif cells.dtype.kind not in "iuf":
+        cells = np.fromiter(distinct.tolist(), object, len(distinct))
+    found = {
+        site: _meanings(cells, each, has_blanks=has_blanks, case_sensitive=case_sensitive)
+        for site, each in _one_of_each_reading(by_site).items()
+    }
+    meanings = _agreed(feature.name, cells, found)
+    strange = np.flatnonzero(meanings == NO_MEANING)
+    example = cells[strange[:1]].tolist()
+    if example and isinstance(feature, NumericFeature):
+        raise _not_a_quantity(feature, example[0])
+    if example:
+        count = int(np.isin(codes, strange).sum())
+        warnings.warn(unseen_warning(feature.name, count, example[0]), stacklevel=4)
+    elif len(codes) >= RARE and np.isnan(meanings).all():  # In a few rows that is ordinary.
+        warnings.warn(blank_warning(feature.name), stacklevel=4)
+    if isinstance(feature, NumericFeature):
+        return NumericColumn(feature.name, meanings[codes])
+    bins = np.where(np.isfinite(meanings), meanings, MISSING).astype(np.int32)
+    return NominalColumn(feature.name, feature.values, bins[codes])
 
 
-def _days(cell: object) -> float | None:
-    if isinstance(cell, str):
+def _one_of_each_reading(by_site: Mapping[str, Feature]) -> dict[str, Feature]:
+    found: dict[str, Feature] = {}
+    for site, feature in by_site.items():
+        if all(feature.reading != other.reading for other in found.values()):
+            found[site] = feature
+    return found
+
+
+def _meanings(
+    cells: NDArray[Any], feature: Feature, *, has_blanks: bool, case_sensitive: bool
+) -> NDArray[np.float64] | DataError:
+    """Of each cell, and then of a blank. An error is returned, since another site may have none."""
+    meanings = meanings_of(feature, case_sensitive=case_sensitive)
+    found: Sequence[float] | NDArray[np.float64]
+    is_dated = isinstance(feature, NumericFeature) and feature.dates
+    if isinstance(meanings, Quantities) and cells.dtype != object and not is_dated:
+        found = meanings.of_numbers(cells.astype(np.float64))
+    else:
         try:
-            cell = datetime.fromisoformat(cell.strip())
-        except ValueError:
-            return None
-    return to_days(cell) if isinstance(cell, date) else None
+            found = list(map(meanings.of, cells.tolist()))
+        except DataError as error:
+            return error
+    return np.append(found, meanings.of("") if has_blanks else UNKNOWN)
 
 
-def _truth(cell: object) -> float | None:
-    return {"false": 0, "true": 1, "0": 0, "1": 1}.get(str(cell).lower())
+def _agreed(
+    name: str, cells: NDArray[Any], found: Mapping[str, NDArray[np.float64] | DataError]
+) -> NDArray[np.float64]:
+    """A cell's meaning at the sites where it has one."""
+    read = {site: each for site, each in found.items() if not isinstance(each, DataError)}
+    if not read:
+        raise next(each for each in found.values() if isinstance(each, DataError))
+    sites, meanings = list(read), np.array(list(read.values()))
+    first = (meanings != NO_MEANING).argmax(axis=0)
+    agreed = meanings[first, np.arange(meanings.shape[1])]
+    for site, own in read.items():
+        is_same = (own == agreed) | (np.isnan(own) & np.isnan(agreed)) | (own == NO_MEANING)
+        if not is_same.all():
+            place = int(is_same.argmin())
+            cell = [*cells.tolist(), math.nan][place]
+            difference = f"the cell {cell!r:.60} does not mean the same at both"
+            raise SitesDifferError(name, difference, sites[first[place]], site)
+    return np.asarray(agreed)
 
 
-class _Categories:
-    """Finds the category that a cell was, before pandas turned "01" into 1 or "TRUE" into True."""
-
-    def __init__(self, feature: NominalFeature, case_sensitive: bool) -> None:
-        self._feature = feature
-        self._spell = speller(() if case_sensitive else feature.values)
-        self._by_text = {value: position for position, value in enumerate(feature.values)}
-        self._by_reading: dict[object, dict[object, list[int]]] = {}
-
-    def position(self, cell: object) -> int:
-        if isinstance(cell, bool | np.bool_):
-            return self._matching(cell, _truth)
-        if isinstance(cell, Real | Decimal):
-            return self._matching(cell, _exact_number)
-        if isinstance(cell, date):
-            return self._matching(cell, _days)
-        text = _clean(str(cell))
-        spellings = (str(cell), text, text if _is_blank(text) else self._spell(text))
-        return next((self._by_text[each] for each in spellings if each in self._by_text), MISSING)
-
-    def _matching(self, cell: object, read: Callable[[object], object]) -> int:
-        name, values = self._feature.name, self._feature.values
-        if read not in self._by_reading:
-            self._by_reading[read] = {}
-            for position, value in enumerate(values):
-                if (meaning := read(value)) is not None:
-                    self._by_reading[read].setdefault(meaning, []).append(position)
-        as_text = f"Give the column as text, as with pandas.read_csv(..., dtype={{{name!r}: str}})."
-        if not self._by_reading[read]:
-            raise DataError(
-                f"Column {name!r} holds {cell!r}, but the categories that the model names are "
-                f"of another kind, such as {values[0]!r}.",
-                fix=as_text,
-            )
-        first, *others = self._by_reading[read].get(read(cell), [MISSING])
-        if others:
-            raise DataError(
-                f"In column {name!r}, {cell!r} could be the category {values[first]!r} "
-                f"or {values[others[0]]!r}.",
-                fix=as_text,
-            )
-        return first
+def _not_a_quantity(feature: NumericFeature, cell: object) -> DataError:
+    kind, convert = ("date", "to_datetime") if feature.dates else ("number", "to_numeric")
+    return DataError(
+        f"Column {feature.name!r} held {kind}s in training, but {cell!r:.60} is not a {kind}"
+        + (" in ISO form or in that of training." if feature.dates else "."),
+        fix=f"Correct the cell, or convert the column with pandas.{convert}.",
+    )

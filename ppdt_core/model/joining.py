@@ -7,10 +7,14 @@ from pydantic import ValidationError
 
 from ppdt_core.errors import DataError
 from ppdt_core.model.forest import SHARE_MODULUS, Forest, NodeShares, Scales, TreeNode
+from ppdt_core.model.sites import with_sites
 
 
-def joined(pieces: Sequence[Forest]) -> Forest:
-    """What the pieces know together. The two holders' shares are added up into plain numbers."""
+def joined(pieces: Sequence[Forest], parties: Sequence[str] = ()) -> Forest:
+    """What the pieces know together. The two holders' shares are added up into plain numbers.
+
+    Without the names of their `parties`, those are numbered as in a rehearsal.
+    """
     shapes = [[[node.branches for node in tree] for tree in piece.trees] for piece in pieces]
     if any(shape != shapes[0] for shape in shapes):
         raise _misfit("their trees differ in shape")
@@ -25,7 +29,7 @@ def joined(pieces: Sequence[Forest]) -> Forest:
     # Only a party with the class knows the label and the classes, and so is sure of the link.
     with_class = max(pieces, key=lambda piece: (bool(piece.classes), bool(piece.label)))
     try:
-        return Forest(
+        whole = Forest(
             link=with_class.link,
             label=with_class.label,
             classes=with_class.classes,
@@ -38,6 +42,8 @@ def joined(pieces: Sequence[Forest]) -> Forest:
         )
     except ValidationError as error:
         raise _misfit(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+    names = parties or [f"party{number}" for number in range(1, len(pieces) + 1)]
+    return with_sites(whole, dict(zip(names, pieces, strict=True)))
 
 
 def _scales_of(pieces: Sequence[Forest]) -> Scales | None:

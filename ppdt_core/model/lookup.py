@@ -41,6 +41,10 @@ def unseen_warning(name: str, cells: int, example: object) -> str:
     )
 
 
+def blank_warning(name: str) -> str:
+    return f"Column {name!r} is missing in every row, though the model tests it."
+
+
 def known_bins(table: Table, feature: Feature) -> NDArray[np.int32]:
     """Each row's bin, or MISSING. A number above the last edge is known, and beyond every cut."""
     column = _find_column(table, feature.name)

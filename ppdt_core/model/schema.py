@@ -1,18 +1,29 @@
 """The columns, bins and classes that a tree is grown on, and a table expressed in them."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.tables.column_reading import AS_NAMED, ColumnReading
 from ppdt_core.tables.table import MISSING, Column, NominalColumn, NumericColumn, distinct_numbers
 from ppdt_core.text import ordered_text
 
 
 @dataclass(frozen=True, eq=False)
-class NominalFeature:
+class _Named:
     name: str
+    reading: ColumnReading = field(default_factory=lambda: AS_NAMED, kw_only=True)
+
+    @property
+    def header(self) -> str:
+        """The column's name in the raw table."""
+        return self.reading.header or self.name
+
+
+@dataclass(frozen=True, eq=False)
+class NominalFeature(_Named):
     values: tuple[str, ...]  # in code point order; a bin and a branch for each
 
     @property
@@ -21,8 +32,7 @@ class NominalFeature:
 
 
 @dataclass(frozen=True, eq=False)
-class NumericFeature:
-    name: str
+class NumericFeature(_Named):
     edges: NDArray[np.float64]  # ascending; a value's bin is the least edge at or above it
     binned: bool = False  # whether a bin may hold several distinct values
     dates: bool = False
@@ -61,17 +71,21 @@ def named_features(
     tests: Iterable[tuple[str, float | None]],
     categories: Mapping[str, tuple[str, ...]],
     dates: Collection[str],
+    readings: Mapping[str, ColumnReading],
 ) -> dict[str, Feature]:
     """The columns of a stored model's tests, each with its thresholds as edges."""
     thresholds: dict[str, list[float]] = {}
     for name, threshold in tests:
         thresholds.setdefault(name, []).extend([] if threshold is None else [threshold])
-    return {
-        name: NominalFeature(name, categories[name])
-        if name in categories
-        else NumericFeature(name, np.unique(np.array(edges, np.float64)), dates=name in dates)
-        for name, edges in thresholds.items()
-    }
+    features: dict[str, Feature] = {}
+    for name, own in thresholds.items():
+        reading = readings.get(name, AS_NAMED)
+        if name in categories:
+            features[name] = NominalFeature(name, categories[name], reading=reading)
+        else:
+            edges = np.unique(np.array(own, np.float64))
+            features[name] = NumericFeature(name, edges, dates=name in dates, reading=reading)
+    return features
 
 
 def bin_numbers(column: Column, feature: Feature) -> NDArray[np.int32]:

@@ -1,0 +1,67 @@
+"""Notes what the reader did to a column's cells, for a model to carry."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from ppdt_core.tables.column_reading import ColumnReading
+from ppdt_core.tables.reading.cells import Cells
+from ppdt_core.tables.reading.columns import composed
+from ppdt_core.tables.reading.replay import days_in, number_in
+from ppdt_core.tables.reading.settings import TableSettings
+from ppdt_core.tables.table import Column, NominalColumn, NumericColumn, column_key
+from ppdt_core.text import ordered_text
+
+_FIRST_YEAR_OF_STRPTIME = 1969
+
+
+def recorded(
+    cells: Cells, position: int, column: Column, settings: TableSettings, decimal: str
+) -> ColumnReading:
+    """The whole reading. Here an empty text under `values` still stands for missing."""
+    mark: Literal[".", ","] = "," if decimal == "," else "."
+    forms = ColumnReading(decimal=mark, single=position in cells.singles)
+    if isinstance(column, NumericColumn) and column.dates:
+        first_year = settings.first_year or _FIRST_YEAR_OF_STRPTIME
+        has_short_years = any("%y" in form for form in column.date_forms)
+        forms = ColumnReading(
+            date_forms=column.date_forms, first_year=first_year if has_short_years else None
+        )
+    elif isinstance(column, NumericColumn):
+        forms = forms.model_copy(update={"thousands": settings.thousands})
+
+    missing = sorted({_tidy(word) for word in settings.missing} - {""})
+    stated = {column_key(name): each for name, each in settings.values.items()}
+    changes = {
+        _tidy(old): _tidy(new or "") for old, new in stated.get(column_key(column.name), {}).items()
+    }
+    changes |= _of_labels(cells.labels.get(position, {}), column, changes, missing)
+    values = {
+        old: "" if new in missing else _own_form(new, column, forms)
+        for old, new in sorted(changes.items())
+    }
+    header = (cells.source_headers or cells.headers)[position]
+    return forms.model_copy(update={"header": header, "missing": tuple(missing), "values": values})
+
+
+def _tidy(text: str) -> str:
+    return composed(text.strip())
+
+
+def _of_labels(
+    labels: Mapping[str, str], column: Column, changes: Mapping[str, str], missing: list[str]
+) -> dict[str, str]:
+    """A code and its label mean the same, since one program loads codes and another labels."""
+    by_code, by_label = {}, {}
+    for code, label in labels.items():
+        named = [each for each in (code, _tidy(label)) if each in changes or each in missing]
+        shown = next(iter(named), _tidy(label) if isinstance(column, NominalColumn) else code)
+        by_code[code] = by_label[_tidy(label)] = changes.get(shown, shown)
+    return {old: new for old, new in (by_code | by_label).items() if old != new or old in changes}
+
+
+def _own_form(text: str, column: Column, forms: ColumnReading) -> str:
+    """Text that is no number or date stays. No cell was changed to it, or the reader would stop."""
+    if isinstance(column, NominalColumn):
+        return text
+    number = days_in(text, forms) if column.dates else number_in(text, forms)
+    return text if number is None else ordered_text(number, dates=column.dates)
