@@ -4,8 +4,8 @@ import hashlib
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from itertools import compress
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.limits import MAX_NUMBERED_CLASSES
+from ppdt_core.tables.column_reading import ColumnReading
 
 MISSING = -1
 # The only value of a label whose numbers are too many to be classes. No cell is read as this.
@@ -62,6 +63,7 @@ class NumericColumn:
     numbers: NDArray[np.float64]  # (rows,) finite and never -0.0, or NaN for missing
     dates: bool = False  # the numbers are days since 1970-01-01
     binned: bool = False  # each number stands for all those of its bin
+    date_forms: tuple[str, ...] = ()  # of the text that the reader met, as in `ColumnReading`
 
     def at(self, rows: NDArray[np.intp]) -> "NumericColumn":
         return NumericColumn(self.name, self.numbers[rows], self.dates, self.binned)
@@ -89,6 +91,7 @@ class Table:
     parties: NDArray[np.uint8] | None = None
     # If it has joined vertical tables, the rows that are in all of them. The others only give bins.
     common_rows: NDArray[np.intp] | None = None
+    readings: Mapping[str, ColumnReading] = field(default_factory=dict)  # by the features' names
     # The columns that name a row's person, if `group` states them. They are read as IDs are.
     groups: tuple[NominalColumn, ...] | None = None
     has_row_names: bool = False  # the ID is only the row names that pandas or R added

@@ -1,6 +1,6 @@
 """A relation of text cells: what a source produces, and all that the rest of the reader sees."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib import import_module
@@ -31,6 +31,9 @@ class Cells:
     days: Mapping[int, str] = field(default_factory=dict)
     # The types that the file declares. They count as stated, unless `columns` says otherwise.
     kinds: Mapping[int, Literal["nominal", "numeric", "date"]] = field(default_factory=dict)
+    singles: Set[int] = frozenset()  # the columns of 4-byte floats
+    labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)  # declared, by code
+    source_headers: tuple[str, ...] = ()  # once `rename` has changed the `headers`
     in_order: bool = True  # False if the rows are not the source's, and have no useful number
 
     @contextmanager

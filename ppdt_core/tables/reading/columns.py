@@ -228,14 +228,19 @@ def _first_with(
     return None if found is None else int(found[0])
 
 
+def grouping(thousands: str) -> tuple[str, str]:
+    """Regular expressions for the mark, and for a number whose digits it groups properly."""
+    mark = f"[{_GROUP_MARKS.get(thousands, thousands)}]"
+    point = f"[{'.,'.replace(thousands, '')}]"
+    return mark, rf"[-+−]?[1-9]\d?\d?({mark}\d\d)*({mark}\d\d\d)+({point}\d*)?"
+
+
 def _plain(cell: str, thousands: str | None) -> str:
     """SQL for the text with an ASCII minus, and without marks that group its digits properly."""
     text = f"CASE WHEN contains({cell}, '−') THEN replace({cell}, '−', '-') ELSE {cell} END"
     if thousands is None:
         return text
-    mark = f"[{_GROUP_MARKS.get(thousands, thousands)}]"
-    point = f"[{'.,'.replace(thousands, '')}]"
-    grouped = rf"[-+−]?[1-9]\d?\d?({mark}\d\d)*({mark}\d\d\d)+({point}\d*)?"
+    mark, grouped = grouping(thousands)
     return f"""CASE WHEN regexp_full_match({cell}, {literal(grouped)})
         THEN regexp_replace({text}, {literal(mark)}, '', 'g') ELSE {text} END"""
 

@@ -105,6 +105,9 @@ def load_postgres(
                 dates = [connection.adapters.types[name].oid for name in _DATE_TYPES]
                 dated = [n for n, c in enumerate(cursor.description) if c.type_code in dates]
                 cells = _load(db, source, headers, cursor, decimal)
+                real = connection.adapters.types["float4"].oid
+                singles = {n for n, c in enumerate(cursor.description) if c.type_code == real}
+                cells = replace(cells, singles=singles)
                 # However many cells are infinite, they do not make categories of the dates.
                 return replace(cells, kinds={n: "date" for n in dated if _has_infinity(cells, n)})
     except psycopg.Error as error:

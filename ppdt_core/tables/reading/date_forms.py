@@ -1,8 +1,10 @@
 """The ways that people write one date."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import NamedTuple
 
 from ppdt_core.days import to_days
@@ -15,15 +17,18 @@ _MONTHS = {
     for length in (3, 4, None)
 }
 
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?"
+_WEEKDAY = r"(?:(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)\.?,?\s+)?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _NAME = r"(?P<month>[a-z]{3,9})\.?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _TIME = (
-    r"(?:(?:[T:]|,?\s+)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
-    r"(?:\s*(?P<half>[ap])\.?m\.?)?"
-    r"\s*(?:Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<hours>[01]\d)(?::?(?P<minutes>[0-5]\d))?)?)?"
+    r"(?:(?:[T:]|,?\s+)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)"
+    r"(?:[.,](?P<fraction>\d+))?)?"
+    r"(?:\s*(?P<noon>(?P<half>[ap])\.?m\.?))?"
+    r"\s*(?:Z|UTC|GMT)?(?P<offset>(?P<sign>[-+])(?P<hours>[01]\d)(?::?(?P<minutes>[0-5]\d))?)?)?"
 )
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:\d\d)?)?")
+_ANY_DIGIT = str.maketrans("123456789", "0" * 9)
 
 
 def _form(date: str) -> re.Pattern[str]:
@@ -54,14 +59,8 @@ class Reading(NamedTuple):
 
 def read_date(text: str, date_format: str | None, first_year: int | None = None) -> Reading | None:
     """None if the text is no date in either order. Two-digit years count from `first_year`."""
-    if date_format is not None:
-        with suppress(ValueError, OverflowError):
-            moment = datetime.strptime(text, date_format)
-            if first_year is not None and "%y" in date_format:
-                moment = moment.replace(year=_full_year(moment.year, first_year))
-            # Overflows if the offset moves it out of the years that can be printed.
-            days = to_days(moment.astimezone(UTC) if moment.tzinfo else moment)
-            return Reading(days, days)
+    if date_format and (days := read_in_format(text, date_format, first_year)) is not None:
+        return Reading(days, days)
     for form in _FORMS:
         if found := form.fullmatch(text):
             day, month = found["day"], found["month"]
@@ -72,6 +71,50 @@ def read_date(text: str, date_format: str | None, first_year: int | None = None)
             if one is not None or other is not None:
                 return Reading(one, other, short_year=short and first_year is None)
     return None
+
+
+def read_in_format(text: str, date_format: str, first_year: int | None) -> float | None:
+    with suppress(ValueError, OverflowError, re.error):
+        moment = datetime.strptime(text, date_format)
+        if first_year is not None and "%y" in date_format:
+            moment = moment.replace(year=_full_year(moment.year, first_year))
+        # Overflows if the offset moves it out of the years that can be printed.
+        return to_days(moment.astimezone(UTC) if moment.tzinfo else moment)
+    return None
+
+
+def forms_of(texts: Iterable[str], date_format: str | None, *, day_first: bool) -> tuple[str, ...]:
+    """The strptime formats of these dates. ISO has none."""
+    found = set()
+    for text in {text.translate(_ANY_DIGIT): text for text in texts}.values():
+        if date_format and read_in_format(text, date_format, None) is not None:
+            found.add(date_format)
+        elif not _ISO.fullmatch(text):
+            matches = filter(None, (form.fullmatch(text) for form in _FORMS))
+            found.update(_format_of(match, day_first=day_first) for match in islice(matches, 1))
+    return tuple(sorted(found))
+
+
+def _format_of(found: re.Match[str], *, day_first: bool) -> str:
+    """The matched text, with a directive in place of each of its parts."""
+    month = "%m" if found["month"].isdigit() else "%b" if len(found["month"]) == 3 else "%B"
+    day, month = ("%m", "%d") if found.re is _SWAPPABLE and not day_first else ("%d", month)
+    directives = {
+        "weekday": "%a" if len(found["weekday"] or "") == 3 else "%A",
+        "day": day,
+        "month": month,
+        "year": "%y" if len(found["year"]) == 2 else "%Y",
+        "hour": "%I" if found["half"] else "%H",
+        "minute": "%M",
+        "second": "%S",
+        "fraction": "%f",
+        "noon": "%p",
+        "offset": "%z",
+    }
+    text = found.string
+    for part in sorted(filter(found.group, directives), key=found.start, reverse=True):
+        text = text[: found.start(part)] + directives[part] + text[found.end(part) :]
+    return " ".join(text.split())
 
 
 def _full_year(year: int, first_year: int) -> int:

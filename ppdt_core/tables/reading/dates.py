@@ -6,7 +6,7 @@ import numpy as np
 
 from ppdt_core.tables.reading.advice import stray_fix
 from ppdt_core.tables.reading.cells import Cells
-from ppdt_core.tables.reading.date_forms import Reading, read_date
+from ppdt_core.tables.reading.date_forms import Reading, forms_of, read_date
 from ppdt_core.tables.reading.settings import TableSettings
 from ppdt_core.tables.table import MISSING, NominalColumn, NumericColumn
 
@@ -54,6 +54,7 @@ def as_dates(
         )
 
     orders = [[date.day_first for date in dates], [date.month_first for date in dates]]
+    by_day = orders[0]
     if date_format is not None and "%d" in date_format and "%m" in date_format:
         orders = [orders[date_format.index("%m") < date_format.index("%d")]]
     possible = [days for days in orders if None not in days]
@@ -74,4 +75,7 @@ def as_dates(
             "is ambiguous: its day and month could be swapped",
             fix=f"{_FORMAT_FIX} %d/%m/%Y or %m/%d/%Y.",
         )
-    return NumericColumn(texts.name, np.array([*possible[0], np.nan])[texts.codes], dates=True)
+    day_first = possible[0] is by_day
+    forms = forms_of(texts.values, date_format, day_first=day_first)
+    numbers = np.array([*possible[0], np.nan])[texts.codes]
+    return NumericColumn(texts.name, numbers, dates=True, date_forms=forms)

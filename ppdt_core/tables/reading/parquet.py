@@ -60,7 +60,8 @@ def _cells(db: duckdb.DuckDBPyConnection, file: str, source: str, decimal: str) 
             numbers[n] = f"{name}::DOUBLE"
         elif kind == "DATE":
             days[n] = f"({name}::DATE - DATE '{EPOCH}')::DOUBLE"
-    return Cells(db, source, headers, tuple(texts), numbers=numbers, days=days)
+    singles = {n for n, kind in enumerate(types) if kind == "FLOAT"}
+    return Cells(db, source, headers, tuple(texts), numbers=numbers, days=days, singles=singles)
 
 
 def _text(db: duckdb.DuckDBPyConnection, cell: str, kind: str, decimal: str) -> str:

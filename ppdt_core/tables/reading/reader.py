@@ -8,6 +8,7 @@ from ppdt_core.errors import ConfigError, DataError, NoRowsError
 from ppdt_core.limits import MAX_ROWS
 from ppdt_core.tables.reading import checks, columns, labels, misreads
 from ppdt_core.tables.reading.cells import Cells, literal
+from ppdt_core.tables.reading.recording import recorded
 from ppdt_core.tables.reading.row_names import with_row_names
 from ppdt_core.tables.reading.settings import DEFAULT_ID, ColumnType, TableSettings
 from ppdt_core.tables.reading.sources import open_cells
@@ -72,7 +73,8 @@ def _renamed(cells: Cells, settings: TableSettings, *, strict: bool) -> Cells:
             fix="Correct it under `rename`.",
         )
     names = {column_key(old): new for old, new in settings.rename.items()}
-    return replace(cells, headers=tuple(names.get(column_key(h), h) for h in cells.headers))
+    headers = tuple(names.get(column_key(h), h) for h in cells.headers)
+    return replace(cells, headers=headers, source_headers=cells.headers)
 
 
 def _mapped(cells: Cells, settings: TableSettings, *, strict: bool) -> Cells:
@@ -179,6 +181,8 @@ def _table(
         read = dict(zip(features, pool.map(feature, features), strict=True))
     inferred = {n: read[n] for n in read if n not in stated}
     table = Table(rows, tuple(read.values()), classes, outcome=outcome, weights=weights)
+    readings = {each.name: recorded(cells, n, each, settings, decimal) for n, each in read.items()}
+    table = replace(table, readings=readings)
     if cells.header_fix:
         if table.label_is_quantity:
             checks.require_no_totals(cells, rows, None)

@@ -36,7 +36,7 @@ _WIDTH = "0123456789."  # follows the name of a SAS format, as in SEX8.
 
 
 def load_statistical(db: duckdb.DuckDBPyConnection, path: Path, settings: TableSettings) -> Cells:
-    columns, labels = _read(path, settings)
+    columns, labels, narrow = _read(path, settings)
     texts = []
     kinds: dict[int, Literal["nominal"]] = {}
     for n, (name, values) in enumerate(columns.items()):
@@ -45,11 +45,30 @@ def load_statistical(db: duckdb.DuckDBPyConnection, path: Path, settings: TableS
         texts.append(map(shown.__getitem__, values))
         if nominal:
             kinds[n] = "nominal"
-    return replace(load_rows(db, str(path), list(columns), zip(*texts, strict=True)), kinds=kinds)
+    return replace(
+        load_rows(db, str(path), list(columns), zip(*texts, strict=True)),
+        kinds=kinds,
+        singles={n for n, name in enumerate(columns) if name in narrow},
+        labels={n: _by_code(labels.get(name, {}), settings) for n, name in enumerate(columns)},
+    )
 
 
-def _read(path: Path, settings: TableSettings) -> tuple[dict[str, Any], dict[str, dict[Any, str]]]:
-    """Each column's values, with None for every kind of missing value, and its value labels."""
+def _by_code(declared: Mapping[Any, str], settings: TableSettings) -> dict[str, str]:
+    """Each code's label. Two codes with one label stay two categories."""
+    labels = {cell_text(code, settings.decimal): label.strip() for code, label in declared.items()}
+    uses = Counter(labels.values())
+    return {
+        code: label if uses[label] == 1 else f"{label} ({code})"
+        for code, label in labels.items()
+        if label and code
+    }
+
+
+def _read(path: Path, settings: TableSettings) -> tuple[dict[str, Any], dict[str, dict[Any, str]], list[str]]:
+    """Each column's values and value labels, and the names of the columns of 4-byte floats.
+
+    Every kind of missing value is None.
+    """
     pyreadstat = driver("pyreadstat", "stats")
     program, function = STATISTICAL[path.suffix.lower()]
     read = getattr(pyreadstat, function)
@@ -87,12 +106,12 @@ def _read(path: Path, settings: TableSettings) -> tuple[dict[str, Any], dict[str
                 + (", with any .sas7bcat file beside it" if program == "SAS" else "")
                 + ". If its text is at fault, set `encoding`, such as cp1252.",
             ) from None
-    for name, kind in about.readstat_variable_types.items():
-        if kind == "float":  # Stata's default type, whose 0.1 would widen to 0.10000000149
-            columns[name] = [
-                float(str(np.float32(v))) if isinstance(v, float) else v for v in columns[name]
-            ]
-    return columns, labels
+    narrow = [name for name, kind in about.readstat_variable_types.items() if kind == "float"]
+    for name in narrow:  # Stata's default type, whose 0.1 would widen to 0.10000000149
+        columns[name] = [
+            float(str(np.float32(v))) if isinstance(v, float) else v for v in columns[name]
+        ]
+    return columns, labels, narrow
 
 
 def _require_end(file: BinaryIO) -> None:
@@ -129,13 +148,8 @@ def _labelled(
     if not declared or (key in map(column_key, (*ids, *(settings.group or ()))) and not is_class):
         return codes, False
 
-    uses = Counter(label.strip() for label in declared.values())
-    labels = {
-        # Two codes with one label stay two categories.
-        value: label if uses[label] == 1 else f"{label} ({code})"
-        for value, code in codes.items()
-        if (label := declared.get(value, "").strip())
-    }
+    by_code = _by_code(declared, settings)
+    labels = {value: by_code[code] for value, code in codes.items() if code in by_code}
     # `missing` and `values` may name a value by its code or by its label.
     mapped = {column_key(name): old for name, old in settings.values.items()}.get(key, ())
     words = {"", *settings.missing, *mapped}

@@ -56,6 +56,7 @@ class Database(ABC):
     source: str  # as local messages name it
     headers: tuple[str, ...]
     families: tuple[Family, ...]
+    singles: frozenset[int] = frozenset()  # the columns of 4-byte floats
     decimal_marks = "."
     header_fix = ""  # as `Cells` has it, for a file in which any line may be the header
 

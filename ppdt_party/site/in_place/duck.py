@@ -55,6 +55,7 @@ class Duck(Database):
             self._copy_delimited(path, settings, expected, folder / "cells")
         described = db.execute("DESCRIBE cells").fetchall()[: len(self.headers)]
         self.families = tuple(_family(row[1]) for row in described)
+        self.singles = frozenset(n for n, row in enumerate(described) if row[1] == "FLOAT")
 
     def batches(self, query: str) -> Iterator[Sequence[Row]]:
         try:

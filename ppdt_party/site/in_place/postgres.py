@@ -54,6 +54,8 @@ class PostgresDatabase(Database):
         families = {types[name].oid: family for name, family in _FAMILIES.items()}
         self.headers = tuple(column.name.strip() for column in described)
         self.families = tuple(families.get(each.type_code, Family.TEXT) for each in described)
+        real = types["float4"].oid
+        self.singles = frozenset(n for n, each in enumerate(described) if each.type_code == real)
         names = column_names(len(described))
         forms = {types[name].oid: form for name, form in _AS_READ.items()}
         cells = ", ".join(
