@@ -12,6 +12,7 @@ from ppdt_core.exports.sql.dialects import dialect_named
 from ppdt_core.exports.sql.writer import as_select_list, as_sql
 from ppdt_core.exports.xgboost.document import as_xgboost
 from ppdt_core.model.forest import Forest
+from ppdt_core.model.sites import for_every_site
 from ppdt_core.reports.report import Facts, report
 
 
@@ -76,10 +77,10 @@ def formatted(
             return as_dot(forest)
         case TreeFormat.SQL:
             if scores or dialect is not None:
-                return as_select_list(forest, dialect_named(dialect))
-            return as_sql(forest)
+                return as_select_list(for_every_site(forest), dialect_named(dialect))
+            return as_sql(for_every_site(forest))
         case TreeFormat.PMML:
-            return as_pmml(forest)
+            return as_pmml(for_every_site(forest, exact_names=True))
         case TreeFormat.XGBOOST:
             return as_xgboost(forest)
         case TreeFormat.HTML:

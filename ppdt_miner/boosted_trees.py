@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.exports.xgboost.encoding import Encoding
-from ppdt_core.model.frames import Frame, table_of
+from ppdt_core.model.frames import Frame
 from ppdt_miner.exported_model import ExportedModel
 
 
@@ -26,7 +26,7 @@ class BoostedTrees(ExportedModel):
         The frame is read as `predict_proba` reads it. Each number becomes the nearest float32 that
         is on the same side of every threshold, so that XGBoost takes the branches of `predict`.
         """
-        return Encoding(self._model).matrix(table_of(frame, self._model))
+        return Encoding(self._model).matrix(self._table(frame))
 
     def __repr__(self) -> str:
         return f"<BoostedTrees label={self._model.label!r} trees={len(self._model.trees)}>"

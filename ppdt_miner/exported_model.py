@@ -1,5 +1,6 @@
 """What one tree and boosted trees have in common, for use from Python."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,12 @@ from ppdt_core.output import TreeFormat, formatted
 class ExportedModel:
     def __init__(self, model: Forest) -> None:
         self._model = model
+        self._table = partial(
+            table_of,
+            features=list(model.features().values()),
+            case_sensitive=model.case_sensitive,
+            site_readings=model.site_readings,
+        )
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -54,23 +61,23 @@ class ExportedModel:
 
         See `predict_proba` for the frame.
         """
-        return predictions(self._model, table_of(frame, self._model))
+        return predictions(self._model, self._table(frame))
 
     def predict_proba(self, frame: Frame) -> NDArray[np.float64]:
         """(rows, classes) probabilities for a pandas data frame.
 
-        The frame needs the columns that the model tests, in any order and letter case. It is read as
-        the training table was, and may also have the model's own names and values. A missing cell,
-        or a category that the model does not name, takes the branch that each test names for it.
-        Only in one tree that was trained without a floor does it follow every branch, weighted by
-        its training rows.
+        The frame needs the columns that the model tests, in any order and letter case. It is read
+        as the training table was, and may also have the model's own names and values. A missing
+        cell, or a category that the model does not name, takes the branch that each test names for
+        it. Only in one tree that was trained without a floor does it follow every branch, weighted
+        by its training rows.
         Raises DataError if a column is absent or holds another kind of value than in training.
         """
-        return probabilities(self._model, table_of(frame, self._model))
+        return probabilities(self._model, self._table(frame))
 
     def explain(self, frame: Frame) -> list[str]:
         """For each row, one tree's rule that applied, or the columns that moved its score most."""
-        return reasons(self._model, table_of(frame, self._model))
+        return reasons(self._model, self._table(frame))
 
     def export(
         self, format: str = "text", *, scores: bool = False, dialect: str | None = None

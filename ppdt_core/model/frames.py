@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, runtime_checkable
 
@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
-from ppdt_core.model.forest import Forest
 from ppdt_core.model.lookup import blank_warning, unseen_warning
 from ppdt_core.model.meanings import NO_MEANING, UNKNOWN, Quantities, meanings_of
 from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature
 from ppdt_core.model.sites import SitesDifferError
+from ppdt_core.tables.column_reading import ColumnReading
 from ppdt_core.tables.reading.columns import composed
 from ppdt_core.tables.table import MISSING, Column, NominalColumn, NumericColumn, Table, column_key
 from ppdt_core.tables.warnings import RARE
@@ -35,23 +35,31 @@ class Frame(Protocol):
     def __len__(self) -> int: ...
 
 
-def table_of(frame: Frame, forest: Forest) -> Table:
-    """The frame may be a raw table of any site, or have the model's own names and values."""
+def table_of(
+    frame: Frame,
+    features: Sequence[Feature],
+    case_sensitive: Collection[str] = (),
+    site_readings: Mapping[str, Mapping[str, ColumnReading]] | None = None,
+) -> Table:
+    """The frame may be a raw table of any site, or have the model's own names and values.
+
+    The last two arguments are the fields of `Forest`.
+    """
     if not isinstance(frame, Frame):
         raise DataError(
             f"Expected a pandas data frame, not a {type(frame).__name__}.",
             fix="Pass pandas.DataFrame(rows), with the column names used in training.",
         )
     names = _Names(frame)
-    views = _views(forest, names)
+    views = _views({each.name: each for each in features}, site_readings or {}, names)
     columns = []
-    for name in forest.features():
+    for name in (each.name for each in features):
         by_site = {site: view[name] for site, view in views.items()}
         positions = {site: names.position(each.header) for site, each in by_site.items()}
         (first, position), *others = positions.items()
         if rival := next((site for site, other in others if other != position), None):
             raise SitesDifferError(name, "the frame has both their names for it", first, rival)
-        is_exact = name in forest.case_sensitive
+        is_exact = name in case_sensitive
         columns.append(_column(frame.iloc[:, position], by_site, case_sensitive=is_exact))
     return Table(len(frame), tuple(columns), None)
 
@@ -79,15 +87,18 @@ class _Names:
         return position
 
 
-def _views(forest: Forest, names: _Names) -> dict[str, dict[str, Feature]]:
+def _views(
+    features: dict[str, Feature],
+    site_readings: Mapping[str, Mapping[str, ColumnReading]],
+    names: _Names,
+) -> dict[str, dict[str, Feature]]:
     """The features as each site reads them whose table this could be, judged by its headers."""
-    features = forest.features()
-    sites = next(iter(forest.site_readings.values()), [_EVERY_SITE])
+    sites = next(iter(site_readings.values()), [_EVERY_SITE])
     raw = {
         site: features
         | {
             name: replace(features[name], reading=by_site[site])
-            for name, by_site in forest.site_readings.items()
+            for name, by_site in site_readings.items()
         }
         for site in sites
     }

@@ -111,7 +111,7 @@ class Quantities:
 
 
 class Categories:
-    """Finds the category that a cell was, before a loader turned "01" into 1 or "TRUE" into True."""
+    """Finds the category that a cell was, before a loader made 1 of "01", or True of "TRUE"."""
 
     def __init__(self, feature: NominalFeature, *, case_sensitive: bool = False) -> None:
         self._feature, reading = feature, feature.reading

@@ -87,7 +87,7 @@ def test_the_two_kinds_are_told_apart(tmp_path):
 @pytest.mark.parametrize(
     ("before", "after", "advice"),
     [
-        ('"version": 1', '"version": 3', "Upgrade"),
+        ('"version": 1', '"version": 4', "Upgrade"),
         ('"boosted"', '"forest"', "its kind"),
         ('"rounds": 3', '"rounds": 4', "3 trees for 4 rounds"),
         ('["no", "yes"]', '["yes", "no"]', "out of order"),

@@ -174,7 +174,7 @@ TEST = {"column": "x", "threshold": 1, "le": LEAF, "gt": LEAF}
         pytest.param("[" * 100_000, "is not JSON", id="endless"),
         ([], "the root is not a JSON object"),
         ({"version": 1, "nodes": []}, "'leaf': field required"),
-        ({"version": 3}, "has version 3.*Upgrade"),
+        ({"version": 4}, "has version 4.*Upgrade"),
         (TEST | {"gt": TEST | {"le": None}}, "the node 'gt/le' is not a JSON object"),
         (TEST | {"threshold": "1"}, "'threshold': input should be a valid number"),
         (TEST | {"threshold": float("nan")}, "finite"),

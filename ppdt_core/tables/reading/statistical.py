@@ -64,7 +64,9 @@ def _by_code(declared: Mapping[Any, str], settings: TableSettings) -> dict[str, 
     }
 
 
-def _read(path: Path, settings: TableSettings) -> tuple[dict[str, Any], dict[str, dict[Any, str]], list[str]]:
+def _read(
+    path: Path, settings: TableSettings
+) -> tuple[dict[str, Any], dict[str, dict[Any, str]], list[str]]:
     """Each column's values and value labels, and the names of the columns of 4-byte floats.
 
     Every kind of missing value is None.

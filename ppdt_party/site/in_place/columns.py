@@ -161,7 +161,11 @@ def read_in_place(db: Database, settings: TableSettings, only: Collection[str] |
     with connect() as scratch:
         loaded = load_rows(scratch, source, db.headers, lines)
         loaded = replace(
-            loaded, header_fix=db.header_fix, decimal_marks=db.decimal_marks, singles=db.singles, in_order=False
+            loaded,
+            header_fix=db.header_fix,
+            decimal_marks=db.decimal_marks,
+            singles=db.singles,
+            in_order=False,
         )
         outline, positions = read_cells(loaded, settings, only)
 

@@ -72,7 +72,9 @@ class SparkDatabase(Database):
             given.toDF(*names).selectExpr(*cells).createTempView(self.relation)
         self.headers = tuple(each.name.strip() for each in fields)
         self.families = tuple(_FAMILIES.get(f.dataType.typeName(), Family.TEXT) for f in fields)
-        self.singles = frozenset(n for n, f in enumerate(fields) if f.dataType.typeName() == "float")
+        self.singles = frozenset(
+            n for n, f in enumerate(fields) if f.dataType.typeName() == "float"
+        )
 
     def batches(self, query: str) -> Iterator[Sequence[Row]]:
         with self._explained():
