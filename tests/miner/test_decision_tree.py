@@ -148,13 +148,13 @@ NUMBERS, DATES = DecisionTree(two_way_tree(1, 2)), DecisionTree(dated_tree("2020
     [
         (NUMBERS, [[1]], "not a list"),
         (NUMBERS, pd.DataFrame({"y": [1]}), "lacks columns that the tree tests: 'x'"),
-        (NUMBERS, pd.DataFrame({"x": [1], "X": [1]}), "several columns named 'x'"),
+        (NUMBERS, pd.DataFrame({"X ": [1], "X": [1]}), "several columns named 'x'"),
         (NUMBERS, pd.DataFrame({"x": ["1", "many"]}), "'many' is not a number.*to_numeric"),
         (NUMBERS, pd.DataFrame({"x": pd.to_datetime(MOMENTS)}), "is not a number"),
         (DATES, pd.DataFrame({"x": ["01/02/2020"]}), "not a date in ISO form.*to_datetime"),
         (DATES, pd.DataFrame({"x": [20200101]}), "not a date"),
         (by_category("01", "1"), pd.DataFrame({"x": [1]}), "'01' or '1'.*dtype"),
-        (by_category("no", "yes"), pd.DataFrame({"x": [True]}), "another kind, such as 'no'"),
+        (by_category("off", "on"), pd.DataFrame({"x": [True]}), "another kind, such as 'off'"),
     ],
 )
 def test_unusable_frame(tree, frame, message):
