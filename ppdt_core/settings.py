@@ -9,6 +9,7 @@ import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from ppdt_core.errors import ConfigError
+from ppdt_core.setting_faults import faults_in_words
 
 Loaded = TypeVar("Loaded", bound=BaseModel)
 
@@ -85,22 +86,10 @@ def validated(kind: type[Loaded], content: object, source: str) -> Loaded:
     try:
         return kind.model_validate(content)
     except ValidationError as error:
-        # A default that depends on a faulty field is no fault of its own.
-        faults = [each for each in error.errors() if each["type"] != "default_factory_not_called"]
-        problems = "; ".join(map(_describe, faults[:5]))
+        problems = "; ".join(faults_in_words(kind, error)[:5])
         raise ConfigError(
             f"{source}: {problems}.", fix="docs/configuration.md lists the settings."
         ) from None
-
-
-def _describe(problem: Any) -> str:
-    place = ".".join(map(str, problem["loc"]))
-    message = {
-        "extra_forbidden": "unknown key",
-        "missing": "this key is required",
-        "model_type": "expected keys with values",
-    }.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-    return f"{place}: {message}" if place else message
 
 
 def _anchored(value: Any, folder: Path) -> Any:
