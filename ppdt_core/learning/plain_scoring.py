@@ -13,7 +13,7 @@ from ppdt_core.learning.options import Algorithm, TrainingOptions
 from ppdt_core.learning.rules import (
     AVERAGE_GAIN_SLACK,
     MAX_SIDE_MINIMUM,
-    MIN_GAP,
+    least_gap,
     many_valued,
     threshold_bin,
 )
@@ -121,14 +121,17 @@ def _by_cut(
     # J48 holds the number of rows against a weight here, which tells only if some weigh over 1.
     if 2 * _side_minimum(counts, options.min_leaf) - rows > EPSILON:
         return None
-    floor, allowed = options.min_branch, None
+    floor = options.min_branch
     if options.has_floor:
         assert by_party is not None
         left = by_party[:-2].cumsum(axis=0)
         sides = np.stack([left, by_party[:-1].sum(axis=0) - left], axis=1)  # (cuts, 2, parties)
         both_keep = keeps_floor(_sums(sides, floor), floor).all(axis=1)
         allowed = both_keep & _can_take_the_rest(sides, by_party.sum(axis=0), floor)
-    score = score_numeric(feature.edges[present], counts, weight, options.min_leaf, allowed)
+    else:
+        values = feature.edges[present]
+        allowed = values[:-1] + least_gap(feature.edges) < values[1:]
+    score = score_numeric(counts, weight, options.min_leaf, allowed)
     if score is None or score.last_left is None:
         return None
     below, above = present[score.last_left : score.last_left + 2].tolist()
@@ -179,18 +182,12 @@ def score_nominal(counts: NDArray[np.float64], weight: float, min_leaf: int) -> 
 
 
 def score_numeric(
-    values: NDArray[np.float64],
-    counts: NDArray[np.float64],
-    weight: float,
-    min_leaf: int,
-    allowed: NDArray[np.bool_] | None = None,
+    counts: NDArray[np.float64], weight: float, min_leaf: int, allowed: NDArray[np.bool_]
 ) -> Score | None:
-    """As `score_nominal`, for the best cut among the ascending `values` present at the node.
+    """As `score_nominal`, for the best cut among the ascending values present at the node.
 
-    Under a floor, `allowed` says which cuts keep it, and replaces J48's least gap between values.
+    `allowed` says which cuts keep the floor or, without one, lie in a wide enough gap.
     """
-    if allowed is None:
-        allowed = values[:-1] + MIN_GAP < values[1:]
     left = counts.cumsum(axis=0)[:-1]
     sides = np.stack([left, counts.sum(axis=0) - left], axis=1)  # (cuts, 2, classes)
     heavy_enough = _side_minimum(counts, min_leaf) - sides.sum(axis=2) < EPSILON

@@ -1,8 +1,9 @@
 """A numeric column's cuts under a floor: round numbers, with enough rows in every bin.
 
 The candidates form a public tree. The first is 0, and each divides its *cell* of the number line
-into two smaller cells: by powers of ten at first, and then one decimal digit after another. The
-search walks down that tree, and asks two questions of each cell that it comes to.
+into two smaller cells: by powers of ten at first, and then one decimal digit after another.
+Within one day of a date they are hours, minutes and seconds. The search walks down that tree, and
+asks two questions of each cell that it comes to.
 
 1. Is it entered? It is if the rows strictly inside it keep the floor, and it is worth dividing.
 2. If so, is its candidate a cut? It is if both parts of the bin around it keep the floor.
@@ -26,16 +27,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.days import SECONDS_PER_DAY
 from ppdt_core.learning.floor import floor_terms, keeps_floor
 
 # The number of steps, and each column's number of cells in one, are bounded in advance. A
 # secure run can then do the same work whatever the values are.
-STEPS = 48
+STEPS = 56
 _STEPS_TO_ASK_EVERY_BIN = 6
 _LEAST_CELLS_A_STEP = 8
 
-_MOST_DIGITS = 12
+_MOST_DIGITS = 15  # A double's later digits may be errors of rounding.
 _LEAST_POWER, _GREATEST_POWER = -307, 308
+_ROUND_SECONDS = (6 * 3600, 3600, 600, 60, 10, 1)  # the units in which a day is divided, in turn
 
 Ranks = Callable[[NDArray[np.float64]], NDArray[np.intp]]  # the known values below each number
 Grid = Callable[[float, float], float | None]  # a cell's candidate, from the cell's two ends
@@ -188,7 +191,7 @@ def round_edges(
 
 
 def grid_for(*, dates: bool) -> Grid:
-    return _whole_day if dates else _round_number
+    return _round_time if dates else _round_number
 
 
 def declared_grid(cuts: Sequence[float]) -> Grid:
@@ -202,10 +205,15 @@ def declared_grid(cuts: Sequence[float]) -> Grid:
     return middle
 
 
-def _whole_day(start: float, end: float) -> float | None:
-    """The tree has every whole number of a cell above any of its fractions."""
-    number = _round_number(start, end)
-    return number if number is not None and number.is_integer() else None
+def _round_time(start: float, end: float) -> float | None:
+    """A whole day if the cell has one inside it, and otherwise a round time on the clock."""
+    if end - start > 1:
+        return _round_number(start, end)
+    first, last = round(start * SECONDS_PER_DAY), round(end * SECONDS_PER_DAY)
+    for unit in _ROUND_SECONDS:
+        if last - first > unit:
+            return (first + (last - first) // unit // 2 * unit) / SECONDS_PER_DAY
+    return None
 
 
 @lru_cache(maxsize=1 << 14)

@@ -10,7 +10,8 @@ from ppdt_core.learning.options import Algorithm, TrainingOptions
 from ppdt_core.limits import MAX_DEPTH
 from ppdt_core.model.counts import EPSILON, errors
 
-MIN_GAP = 1e-5  # numeric neighbours closer than this have no cut between them
+_J48_GAP = 1e-5
+_ROUNDING_ERROR = 5e-16  # relative to a number. 0.1 + 0.2 differs from 0.3 by less.
 AVERAGE_GAIN_SLACK = 1e-3
 MAX_SIDE_MINIMUM = 25  # a numeric cut never needs more weight than this on a side
 
@@ -65,6 +66,21 @@ def many_valued(categories: Sequence[int | None], rows: int) -> list[bool]:
     """Which columns stay out of the average gain. A numeric column's entry is None."""
     many = [count is not None and is_many_valued(count, rows) for count in categories]
     return [False] * len(many) if all(many) else many
+
+
+def least_gap(edges: NDArray[np.float64]) -> float:
+    """Without a floor, two values of a column with these bins need more than this for a cut.
+
+    J48's gap would leave no cut in a column that lies wholly within it, such as concentrations in
+    moles. There the gap is that part of the column's width.
+    """
+    finite = edges[np.isfinite(edges)]
+    if len(finite) < 2:
+        return 0.0
+    least, greatest = float(finite[0]), float(finite[-1])
+    if least + _J48_GAP < greatest:
+        return _J48_GAP
+    return max((greatest - least) * _J48_GAP, abs(greatest) * _ROUNDING_ERROR)
 
 
 def threshold_bin(edges: NDArray[np.float64], below: int, above: int) -> int:

@@ -198,6 +198,8 @@ def _threshold_text(feature: NumericFeature, edge: int) -> str:
         moment = feature.text(edge)
         return moment[: len("YYYY-MM-DD")] if spans_days else moment
     number = float(feature.edges[edge])
+    if 0 < np.ptp(feature.edges / 2) < abs(number) / 1000:
+        return feature.text(edge)  # Four digits would make the thresholds look alike.
     return f"{number:,.0f}" if 1e4 <= abs(number) < 1e9 else f"{number:.4g}"
 
 

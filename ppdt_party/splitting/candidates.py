@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.learning.rules import MAX_SIDE_MINIMUM, MIN_GAP
+from ppdt_core.learning.rules import MAX_SIDE_MINIMUM, least_gap
 from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.schema import Feature, NumericFeature
 from ppdt_party.mpc.sharing.engine import Engine
@@ -20,7 +20,8 @@ def reach_of_bins(feature: Feature) -> NDArray[np.uint16]:
     """For each slot, the last bin that is too close to it to have a cut in between."""
     reach = np.zeros(feature.bins + 1, np.uint16)
     if isinstance(feature, NumericFeature):
-        reach[:-1] = np.searchsorted(feature.edges, feature.edges + MIN_GAP, side="right") - 1
+        edges = feature.edges
+        reach[:-1] = np.searchsorted(edges, edges + least_gap(edges), side="right") - 1
     return reach
 
 

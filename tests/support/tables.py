@@ -125,12 +125,14 @@ _rule(
 )
 
 # The only possible cut separates the classes, but needs a gap of more than 1e-5.
-_rule("gap-too-small", _counted("x", {"1 no": 4, "1.000005 yes": 4}), ": no (8.0/4.0)")
+_rule("gap-too-small", _counted("x", {"1 no": 4, "1.000005 yes": 4, "2 ?": 1}), ": no (8.0/4.0)")
 _SPLIT_AT_ONE = """
     x <= 1: no (4.0)
     x > 1: yes (4.0)
 """
 _rule("gap-wide-enough", _counted("x", {"1 no": 4, "1.00002 yes": 4}), _SPLIT_AT_ONE)
+# Here the whole column lies within that gap, which then shrinks. J48 would give one leaf.
+_rule("column-within-the-gap", _counted("x", {"1 no": 4, "1.000005 yes": 4}), _SPLIT_AT_ONE)
 
 # The cut between 1 and 9 has its midpoint at 5. The table's last value up to there is 4.
 _rule(

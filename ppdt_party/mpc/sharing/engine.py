@@ -239,7 +239,7 @@ class Engine(ABC):
 
     @abstractmethod
     def all_of(self, bits: list[XorShares]) -> XorShares:
-        """The AND of up to four arrays of bits."""
+        """The AND of up to five arrays of bits."""
 
     @abstractmethod
     def keep(self, bit: XorShares, numbers: Shares, labels: XorShares) -> tuple[Shares, XorShares]:

@@ -83,8 +83,24 @@ def test_the_cuts_do_not_follow_one_records_digits_or_the_extremes():
 
 
 def test_dates_are_cut_at_whole_days():
-    cuts = cuts_of(np.random.default_rng(5).uniform(20_000, 20_004, 400), dates=True)
+    cuts = cuts_of(np.random.default_rng(5).integers(20_001, 20_005, 400), dates=True)
     assert cuts == [20_001, 20_002, 20_003]
+
+
+@pytest.mark.parametrize("day", ["2024-02-29", "1970-01-01", "1969-12-31", "1815-06-18"])
+@pytest.mark.parametrize(
+    ("unit", "count"), [("h", 12), ("m", 40), ("s", 30)], ids=["hours", "minutes", "seconds"]
+)
+def test_times_within_one_day_are_cut_at_round_times(day, unit, count):
+    times = np.datetime64(f"{day}T09:00:00") + np.arange(count).astype(f"timedelta64[{unit}]")
+    days = times.astype(np.int64) / 86_400
+    assert cuts_of(days.repeat(FLOOR), max_bins=255, dates=True) == days[:-1].tolist()
+
+
+@pytest.mark.parametrize(("start", "step"), [(1, 1e-13), (1e13, 1), (-4e-9, 1e-21), (1e14, 1)])
+def test_numbers_that_differ_only_past_twelve_digits_are_cut(start, step):
+    numbers = (start + step * np.arange(4)).repeat(10)
+    assert rows_by_bin(numbers, cuts_of(numbers)).tolist() == [10] * 4
 
 
 @pytest.mark.parametrize("numbers", [[], [np.nan] * 20, [np.pi] * 20, range(9)])
