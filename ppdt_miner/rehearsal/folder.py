@@ -5,17 +5,21 @@ import shutil
 import socket
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import combinations, starmap
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
+from numpy.typing import NDArray
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.learning.options import Partition, Protocol, TrainingOptions
+from ppdt_core.learning.scales import are_apart, span_in_memory
 from ppdt_core.net.identity import create_identity
 from ppdt_core.tables.reading import write_table
-from ppdt_core.tables.table import NominalColumn, has_two_spellings, kind_of
+from ppdt_core.tables.table import NominalColumn, NumericColumn, has_two_spellings, kind_of
 from ppdt_miner.rehearsal.cutting import Part
 
 MINER, DEALER = "miner", "dealer"
@@ -36,6 +40,8 @@ def lay_out(
     """Returns the topology's path. An earlier rehearsal in the folder is replaced."""
     tables = {f"party{number}": part for number, part in enumerate(parts, start=1)}
     leniency = _leniency(parts, partition, options)
+    if uneven := _unevenly_cut_numbers([*parts, *held_out], options):
+        leniency["local_values"] = [*leniency.get("local_values", ()), *uneven]
     held = dict(zip(tables, held_out, strict=False))
     names = [
         *tables,
@@ -126,6 +132,26 @@ def _leniency(
             if len({column.at(part.rows).values for part in parts}) > 1
         ]
     return settings
+
+
+def _unevenly_cut_numbers(parts: Sequence[Part], options: TrainingOptions) -> list[str]:
+    """The columns that only seem to be on two scales, as one does by which the table is sorted."""
+    rows_of: dict[NumericColumn, list[NDArray[np.intp]]] = {}
+    for part in parts:
+        for column in (*part.features, part.outcome if options.is_regression else None):
+            if isinstance(column, NumericColumn) and not column.dates:
+                rows_of.setdefault(column, []).append(part.rows)
+
+    def is_uneven(column: NumericColumn, floor: int) -> bool:
+        spans = [span_in_memory(column.at(rows), floor) for rows in rows_of[column]]
+        return any(starmap(are_apart, combinations(spans, 2)))
+
+    floors = {options.min_branch, Policy().min_branch}  # The folder may be used under either.
+    return [
+        column.name
+        for column, cut_into in rows_of.items()
+        if len(cut_into) > 1 and any(is_uneven(column, floor) for floor in floors)
+    ]
 
 
 def _make_room(folder: Path, names: Sequence[str]) -> None:

@@ -21,6 +21,7 @@ from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature, Sche
 from ppdt_core.tables.table import Kind, column_key
 from ppdt_party.matching.coding import require_one_coding
 from ppdt_party.matching.pooled_values import Union, floored_edges, quantile_edges, unions
+from ppdt_party.matching.scales import require_one_scale
 from ppdt_party.matching.vertical_schema import pooled_names
 from ppdt_party.mpc.cipher.intersection import all_equal
 from ppdt_party.mpc.link import Link
@@ -139,10 +140,16 @@ def agree_on_schema(
     Numbers are never pooled: the cuts are round or declared numbers that leave no bin too light.
 
     Gives: each owner, the values in its columns.
-    Learns: each owner, those unions and cuts, but not who has which value.
+    Learns: each owner, those unions and cuts, but not who has which value. Before that, what
+    `require_one_scale` shows it.
     """
     floor = options.min_branch
     found = _declared_features(engine, dataset, features, label, declared, floor)
+    # Dates have no unit to get wrong, since every party reads them as days.
+    measured = [column.name for column in features if column.kind is Kind.NUMERIC]
+    if options.is_regression:
+        measured.append(label.name)
+    require_one_scale(engine, dataset, measured, leniency, floor)
     limits = {c: MAX_CATEGORIES for c in features if c.kind is Kind.NOMINAL}
     if floor == 1:
         limits = {c: limits.get(c, options.max_bins) for c in features}

@@ -34,6 +34,7 @@ from ppdt_party.runs.opening import open_model
 from ppdt_party.runs.participant import Participant, Script
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.in_memory import LoadedTable
+from ppdt_party.site.scales import require_scales_of_training
 from ppdt_party.site.warnings import count_for_miner
 
 
@@ -102,6 +103,7 @@ def _read_held_out(me: Participant, roster: Roster, piece: Piece) -> tuple[Datas
     me.gate.load_trained_ids(piece)
     held_out = evaluation.held_out(me.site, piece)
     me.gate.admit_held_out(held_out)
+    require_scales_of_training(me.site, piece, held_out, _floor(piece, roster))
     if me.job.partition is Partition.HORIZONTAL:
         return held_out, me.gate.allow_held_out(held_out)
     # Vertical rows are matched in memory, so a table that is in place is fetched.

@@ -135,7 +135,7 @@ class Dataset(ABC):
     def describe(self, partition: Partition | None) -> str:
         """For the table's own steward."""
 
-    # Questions about one column.
+    # Questions about one column. The label's numbers are those of the `outcome`.
 
     @abstractmethod
     def missing_cells(self, column: str) -> int: ...

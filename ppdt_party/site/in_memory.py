@@ -129,6 +129,8 @@ class LoadedTable(Dataset):
 
     def _numeric(self, name: str) -> NumericColumn:
         found = self._column(name)
+        if found is self.outline.label and self.outline.outcome:
+            return self.outline.outcome
         return found if isinstance(found, NumericColumn) else NumericColumn(name, np.zeros(0))
 
 

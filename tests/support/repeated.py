@@ -25,7 +25,7 @@ class Repeated(LoadedTable):
         self._rows, self._copies, self.rows = table, copies, int(copies.sum())
 
     def ranks(self, column):
-        (numbers,) = (each.numbers for each in self._rows.features if each.name == column)
+        numbers = self._numeric(column).numbers
         return lambda probes: (numbers < probes[..., None]) @ self._copies
 
     def rows_by_category(self, column):

@@ -84,7 +84,7 @@ class PartialTableSettings(Settings):
     rename: dict[str, str] = Field(default_factory=dict)  # other settings use the new names
     values: dict[str, dict[str, str | None]] = Field(default_factory=dict)  # None: missing
     case_sensitive: bool = False
-    local_values: tuple[str, ...] = ()  # columns in which parties may have no value in common
+    local_values: tuple[str, ...] = ()  # columns whose values may be far from other parties'
     missing: tuple[str, ...] = ("", "?", "NA")
     header: tuple[str, ...] | None = Field(default=None, min_length=1)  # for a file without one
     delimiter: str | None = None

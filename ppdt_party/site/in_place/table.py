@@ -110,7 +110,7 @@ class InPlaceTable(Dataset):
         return describe_table(self.outline, partition, size, self._content)
 
     def distinct_numbers(self, column: str, most: int, floor: int = 1) -> NDArray[np.float64]:
-        if isinstance((found := self._column(column)).outline, NominalColumn):
+        if isinstance((found := self._numbers(column)).outline, NominalColumn):
             return np.zeros(0)
         if found.is_listed:
             numbers, rows = found.histogram()
@@ -131,7 +131,7 @@ class InPlaceTable(Dataset):
         return self._column(column).missing
 
     def ranks(self, column: str) -> Callable[[NDArray[np.float64]], NDArray[np.intp]]:
-        return Ranks(self._column(column), self.rows)
+        return Ranks(self._numbers(column), self.rows)
 
     def weight_totals(self, unit: float) -> WeightTotals:
         rows = self._view((), self.categories(self.label.name) if self.label else ()).select(())
@@ -238,6 +238,11 @@ class InPlaceTable(Dataset):
 
     def _column(self, name: str) -> Summary:
         return self.reading.columns[column_key(name)]
+
+    def _numbers(self, name: str) -> Summary:
+        outcome = self.reading.outcome
+        is_label = outcome and column_key(outcome.outline.name) == column_key(name)
+        return outcome if outcome and is_label else self._column(name)
 
     def _view(self, features: Sequence[Feature], classes: Sequence[str]) -> View:
         """Without `classes`, the label is a regression's outcome."""

@@ -216,6 +216,7 @@ def _horizontal_columns(known):
 
 def _horizontal_bins(known):
     options, schema = known.public.options, known.result.schema
+    yield from _comparing_scales(known)
     columns = {
         place: (each, MAX_CATEGORIES if isinstance(each, NominalFeature) else options.max_bins)
         for place, each in enumerate(schema.features)
@@ -233,6 +234,15 @@ def _horizontal_bins(known):
     if schema.classes:
         yield [[False]]  # No class is too rare to be named.
     yield from _search_for_cuts(known)
+
+
+def _comparing_scales(known):
+    """No owner differs in any column, or the job would have stopped."""
+    public = known.public
+    if measured := sum(public.surplus.numeric) + public.options.is_regression:
+        yield [[False] * measured]
+        for _ in known.others(public.roles.owners):
+            yield False
 
 
 def _unions(known, columns):
