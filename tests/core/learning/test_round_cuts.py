@@ -97,7 +97,7 @@ def test_times_within_one_day_are_cut_at_round_times(day, unit, count):
     assert cuts_of(days.repeat(FLOOR), max_bins=255, dates=True) == days[:-1].tolist()
 
 
-@pytest.mark.parametrize(("start", "step"), [(1, 1e-13), (1e13, 1), (-4e-9, 1e-21), (1e14, 1)])
+@pytest.mark.parametrize(("start", "step"), [(1, 1e-13), (1e13, 1), (-4e-9, -1e-21), (1e14, 1)])
 def test_numbers_that_differ_only_past_twelve_digits_are_cut(start, step):
     numbers = (start + step * np.arange(4)).repeat(10)
     assert rows_by_bin(numbers, cuts_of(numbers)).tolist() == [10] * 4
