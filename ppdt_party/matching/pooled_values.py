@@ -152,10 +152,11 @@ def _decide_on_shares(
     engine: Engine, sums: Shares, floor: int, bits: int
 ) -> tuple[XorShares, XorShares]:
     """As `decide_in_the_clear`. `sums` has the six terms of the groups, and the two excesses."""
-    (cell, lower, upper), is_short = engine.side_by_side(
+    keeps, is_short = engine.side_by_side(
         lambda: floor_bits(engine, sums[:6].reshape(2, 3, -1), floor)[0],
         lambda: engine.is_negative(sums[6:], bits),
     )
+    cell, lower, upper = keeps
     to_enter = [cell, *engine.negated(is_short)]
     return engine.side_by_side(
         lambda: engine.all_of(to_enter), lambda: engine.all_of([*to_enter, lower, upper])
