@@ -82,6 +82,14 @@ class _OldBoostedTrees(_OldColumns):
         )
 
 
+class _OldTotals(Settings):
+    rows: int
+    correct: int
+    loss: float
+    members: tuple[int, ...]
+    double_ranks: tuple[int, ...]
+
+
 def with_match_stated(content: Any) -> Any:
     """The JSON of a stored job or model. Up to 745a494, one that matched openly did not say so."""
     if not isinstance(content, dict) or content.get("partition") != Partition.VERTICAL:
@@ -90,6 +98,19 @@ def with_match_stated(content: Any) -> Any:
     if not isinstance(options, dict) or options.get("match"):
         return content
     return content | {"training": options | {"match": Match.OPEN}}
+
+
+def with_aucs(scores: Any) -> Any:
+    """The JSON of an evaluation's scores. Up to 745a494 it had twice each class's sum of ranks."""
+    totals = scores.get("totals") if isinstance(scores, dict) else None
+    if not isinstance(totals, dict) or "double_ranks" not in totals:
+        return scores
+    old = _OldTotals.model_validate(totals)
+    aucs = [
+        (ranks - own * (own + 1)) / (2 * own * (old.rows - own)) if 0 < own < old.rows else None
+        for own, ranks in zip(old.members, old.double_ranks, strict=True)
+    ]
+    return scores | {"totals": old.model_dump(exclude={"double_ranks"}) | {"aucs": aucs}}
 
 
 def upgraded_piece(content: Any) -> Any:

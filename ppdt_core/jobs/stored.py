@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Annotated, Self
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, model_validator
 
 from ppdt_core.jobs.job import Job
-from ppdt_core.jobs.migrations import upgraded_piece, with_match_stated
+from ppdt_core.jobs.migrations import upgraded_piece, with_aucs, with_match_stated
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.metrics.quality import Errors, Scores
 from ppdt_core.model.forest import Forest
@@ -37,7 +37,7 @@ class Shape(Stored):
     nodes: tuple[ShapeNode, ...]  # of boosted trees, one tree after another
     classes: tuple[str, ...] = ()  # these four are from the latest evaluation, if any
     confusion: tuple[tuple[int, ...], ...] = ()
-    scores: Scores | None = None
+    scores: Annotated[Scores | None, BeforeValidator(with_aucs)] = None
     errors: Errors | None = None  # of a regression
     lone_holders: tuple[str, ...] | None = None  # if they trained it without a dealer
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from ppdt_core.metrics.quality import Band, Errors, Scores, Totals, cutoffs
-from ppdt_core.metrics.tally import Sums, read_errors, rounds_shown
+from ppdt_core.metrics.tally import LEAST_TO_SCORE, Sums, read_errors, rounds_shown
 from ppdt_core.text import printable
 
 UNSEEN = "(unseen class)"
@@ -70,7 +70,7 @@ class Evaluation:
 
     @property
     def auc_interval(self) -> tuple[float, float] | None:
-        return self.scores.totals.auc_interval if self.scores else None
+        return self.scores.totals.auc_interval() if self.scores else None
 
     @property
     def log_loss(self) -> float | None:
@@ -83,6 +83,19 @@ class Evaluation:
     @property
     def class_auc(self) -> dict[str, float | None]:
         return {name: auc for name, (auc, _) in self.curves.items()}
+
+    @property
+    def left_out(self) -> list[str]:
+        """Sentences on the classes and rows that the accuracy covers, and other figures do not."""
+        if not self.scores:
+            return []
+        found = unscored_text(self.scores.totals, self.classes)
+        if unseen := sum(self.confusion[-1]):
+            found.append(
+                f"Training did not see the class of {unseen:,} of the rows. The accuracy counts "
+                f"those as wrong. The AUC, log loss and bands are of the other {self.rows - unseen:,}."
+            )
+        return found
 
     @property
     def calibration(self) -> list[dict[str, Any]] | None:
@@ -109,7 +122,7 @@ class Evaluation:
             return self.errors.as_json() | {"notes": self.notes}
         fields = ("rows", "accuracy", "auc", "auc_interval", "log_loss", "classes", "confusion")
         by_class = ("precision", "recall", "class_auc", "calibration", "thresholds")
-        return {name: getattr(self, name) for name in (*fields, *by_class, "notes")}
+        return {name: getattr(self, name) for name in (*fields, *by_class, "left_out", "notes")}
 
     def grid(self) -> list[list[str]]:
         """The confusion matrix with its headings, and each class's precision and recall."""
@@ -141,10 +154,11 @@ class Evaluation:
                 grid, ["AUC", *map(shown, self.class_auc.values()), ""], strict=False
             ):
                 row.append(auc)
+        headline = "\n".join([self.headline(), *self.left_out])
         if len(curves) != 2 or not self.rows:
-            return [self.headline(), aligned(grid)]
+            return [headline, aligned(grid)]
         _, rarer = min(zip(map(sum, self.confusion), self.classes, strict=False))
-        return [self.headline(), aligned(grid), _bands_text(rarer, curves[rarer][1])]
+        return [headline, aligned(grid), _bands_text(rarer, curves[rarer][1])]
 
     def __str__(self) -> str:
         return "\n\n".join(self.sections())
@@ -163,6 +177,18 @@ class Validation(Evaluation):
     def of_folds(cls, classes: Sequence[str], sums: Sums, rounds: int | None, **more: Any) -> Self:
         by_round = dict(zip(rounds_shown(rounds), sums.by_round(), strict=False))
         return cls.of(classes, sums, by_round=by_round, **more)
+
+    @property
+    def auc_interval(self) -> tuple[float, float] | None:
+        sites = [each for each in self.by_site.values() if isinstance(each, Totals)]
+        return self.scores.totals.auc_interval(sites) if self.scores else None
+
+    @property
+    def left_out(self) -> list[str]:
+        found = super().left_out
+        for site, own in self.by_site.items():
+            found += unscored_text(own, self.classes, f"The AUC of {site}")
+        return found
 
     def as_json(self) -> dict[str, Any]:
         return super().as_json() | {
@@ -194,6 +220,18 @@ def compared(heading: str, results: Mapping[str, Totals | Errors]) -> str:
     headings = next(iter(results.values())).HEADINGS.values()
     rows = ([name, *_cells(each)] for name, each in results.items())
     return aligned([[heading, "rows", *headings], *rows])
+
+
+def unscored_text(
+    result: Totals | Errors, classes: Sequence[str], figure: str = "The AUC"
+) -> list[str]:
+    """A sentence that names the classes without an AUC, if there are any."""
+    if isinstance(result, Errors) or not (names := result.unscored(classes)):
+        return []
+    return [
+        f"{figure} leaves out {', '.join(map(repr, names))}: too rare to score. A class needs "
+        f"{LEAST_TO_SCORE} rows, and {LEAST_TO_SCORE} others to rank them against."
+    ]
 
 
 def _cells(result: Totals | Errors) -> list[str]:

@@ -12,7 +12,7 @@ from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.boosting.setup import monotone_among
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.sampling import Dice, Keys, sampling_keys
-from ppdt_core.metrics.tally import AnyTally, ErrorTally, new_tallies, rounds_shown
+from ppdt_core.metrics.tally import AnyTally, ErrorTally, end_fold, new_tallies, rounds_shown
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.prediction import stages
 from ppdt_core.model.schema import NominalFeature, bin_numbers
@@ -64,6 +64,7 @@ def cross_validate(
             blanked = replace(label, codes=np.where(is_held_out, MISSING, label.codes))
             model = plain.train(replace(table, label=blanked), options)
         tally_rows(tallies, model, table.at(np.flatnonzero(is_held_out)))
+        end_fold(tallies)
     return tallies
 
 

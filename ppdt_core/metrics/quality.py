@@ -23,7 +23,7 @@ class Totals(Settings):
     correct: int
     loss: float
     members: tuple[int, ...]  # the rows that have the class
-    double_ranks: tuple[int, ...]  # twice the sum of their ranks by score; ties share a rank
+    aucs: tuple[float | None, ...]  # of the class against the rest, unless it is too rare to score
 
     @property
     def accuracy(self) -> float | None:
@@ -34,44 +34,46 @@ class Totals(Settings):
         return self.loss / self.rows if self.rows else None
 
     @property
-    def aucs(self) -> list[float | None]:
-        """Each class against the rest. None unless some rows have it and some do not."""
-        return [
-            (ranks - own * (own + 1)) / (2 * own * (self.rows - own))
-            if 0 < own < self.rows
-            else None
-            for own, ranks in zip(self.members, self.double_ranks, strict=True)
-        ]
-
-    @property
     def auc(self) -> float | None:
         known = [each for each in self.aucs if each is not None]
         return fmean(known) if known else None
 
-    @property
-    def auc_interval(self) -> tuple[float, float] | None:
-        """At 95%. Of several classes it is the mean of their ends, which errs on the wide side."""
-        ends = [
-            (_lower_end(auc, own, self.rows - own), 1 - _lower_end(1 - auc, own, self.rows - own))
-            for auc, own in zip(self.aucs, self.members, strict=True)
-            if auc is not None
-        ]
+    def auc_interval(self, sites: Sequence["Totals"] = ()) -> tuple[float, float] | None:
+        """At 95%. Of several classes it is the mean of their ends, which errs on the wide side.
+
+        Ranking within random folds hardly changes the variance. `sites` can differ in their
+        classes, and so have far fewer pairs to rank.
+        """
+        ends = []
+        for place, auc in enumerate(self.aucs):
+            sizes = [
+                (each.members[place], each.rows - each.members[place]) for each in sites or [self]
+            ]
+            if auc is not None:
+                ends.append((_lower_end(auc, sizes), 1 - _lower_end(1 - auc, sizes)))
         return (fmean(low for low, _ in ends), fmean(high for _, high in ends)) if ends else None
+
+    def unscored(self, classes: Sequence[str]) -> list[str]:
+        """The classes that the mean AUC leaves out. Two classes have no mean."""
+        if len(classes) <= 2:
+            return []
+        return [name for name, auc in zip(classes, self.aucs, strict=True) if auc is None]
 
     def as_json(self) -> dict[str, float | None]:
         return {name: getattr(self, name) for name in ("rows", *self.HEADINGS)}
 
 
 class Errors(Settings):
-    """Of a regression, over some held-out rows. The figures are those of scikit-learn."""
+    """Of a regression, over some held-out rows."""
 
     HEADINGS: ClassVar = {"rmse": "RMSE", "mae": "MAE", "r2": "R2"}
 
     rows: int
     absolute: float  # the sum of the errors' sizes
     squared: float  # the sum of their squares
-    # The outcomes' variance, times the square of `rows`. It is 0 if there is no error, because it
-    # would then not follow from the figures.
+    # `rows` times the `squared` of a model that knows nothing. That predicts the mean outcome: in a
+    # validation, the mean of the other folds. It is 0 if there is no error, because it would then
+    # not follow from the figures.
     spread: float
 
     @property
@@ -156,17 +158,21 @@ def cutoffs(bands: Sequence[Band]) -> list[Cutoff]:
     ]
 
 
-def _lower_end(auc: float, members: int, others: int) -> float:
+def _lower_end(auc: float, sizes: Sequence[tuple[int, int]]) -> float:
     """The least true AUC that is within `_Z` of its own standard errors of the one found.
 
     The variance is Hanley and McNeil's, with both classes at their mean size where they differ in
     it. Taken at the AUC found instead, it would give a perfect result an interval of no width.
+
+    `sizes` has the members and the others of each group within which rows were ranked.
     """
+    pairs = sum(members * others for members, others in sizes)
+    mean_size = sum(members * others * (members + others) / 2 for members, others in sizes) / pairs
 
     def is_plausible(step: int) -> bool:
         true = step / _STEPS
         shape = (1 - true) / (2 - true) + true / (1 + true)
-        spread = true * (1 - true) * (1 + ((members + others) / 2 - 1) * shape)
-        return auc - true <= _Z * math.sqrt(spread / (members * others))
+        spread = true * (1 - true) * (1 + (mean_size - 1) * shape)
+        return auc - true <= _Z * math.sqrt(spread / pairs)
 
     return bisect_left(range(_STEPS), True, hi=int(auc * _STEPS), key=is_plausible) / _STEPS

@@ -2,6 +2,10 @@
 
 The tallies of several sites add up to the pooled one. This file works in the clear, and
 ppdt_party/figures/ does the same on shares.
+
+A fold that holds more of a class leaves less of it to train on, so its model scores that class
+lower. To compare rows of different folds would count that against the model. The AUC and R2, the
+two figures that compare rows, therefore keep the folds of a validation apart: see `end_fold`.
 """
 
 from collections.abc import Sequence
@@ -26,6 +30,12 @@ FRACTION_BITS = 20  # of losses, probabilities and log odds
 SPAN_BITS = 5
 LEAST_PROBABILITY = 2.0**-52  # as in scikit-learn, or one sure mistake would cost without limit
 ERROR_WORDS = 4
+# Of more than two classes, one has an AUC only if so many rows have it, and so many do not. A rarer
+# class's is mostly chance, and would count in the mean as much as any other.
+LEAST_TO_SCORE = 5
+# A validation's AUC is rounded as it is printed. More places would give away the number of pairs
+# that it is a share of, which comes from the folds' class counts.
+AUC_PLACES = 4
 
 _MOST_ROUNDS_SHOWN = 10
 _STEPS, _ROUND_STEPS = 1 << 14, 1 << 10  # for a whole model, and after an earlier round
@@ -71,6 +81,11 @@ class Tally:
         # The rows, those that have the class and, in a band, the sum of their scores.
         self.steps = np.zeros((2, len(self._scored), steps), np.uint64)
         self.bands = np.zeros((3, len(self._scored), len(BOUNDS)), np.uint64)
+        self.folds: list[Words] = []  # in a validation, the `steps` of each fold that has ended
+
+    def end_fold(self) -> None:
+        self.folds.append(self.steps)
+        self.steps = np.zeros(self.steps.shape, np.uint64)
 
     def add(self, probabilities: NDArray[np.float64], actual: NDArray[np.integer]) -> None:
         """`actual` has each row's class, or the number of classes for one that is unseen."""
@@ -96,12 +111,16 @@ class Tally:
 
     def totals(self) -> Words:
         """What `read_totals` reads."""
-        at_step, members = self.steps
-        double_ranks = 2 * at_step.cumsum(axis=1) - at_step + np.uint64(1)
-        counts = np.array([self.confusion[:-1].sum(), self.confusion.trace()], np.uint64)
-        return np.concatenate(
-            [counts, self.loss, members.sum(axis=1), (members * double_ranks).sum(axis=1)]
-        )
+        rows = self.confusion[:-1].sum()
+        members, wins, pairs = np.sum([_ranked(each) for each in self.folds or [self.steps]], 0)
+        has_enough = np.minimum(members, rows - members) >= least_to_score(self.classes)
+        is_scored = has_enough & (pairs > 0)
+        if self.folds:
+            unit, exact = 10**AUC_PLACES, zip(wins.tolist(), pairs.tolist(), strict=True)
+            rounded = [(2 * unit * part + whole) // (2 * whole or 1) for part, whole in exact]
+            wins, pairs = np.array(rounded, np.uint64), np.full_like(pairs, unit)
+        counts = np.array([rows, self.confusion.trace()], np.uint64)
+        return np.concatenate([counts, self.loss, members, wins * is_scored, pairs * is_scored])
 
     def merged_bands(self, floor: int = 1) -> Words:
         """Each band joins the next until it has enough rows, and leaves zeros in its own place.
@@ -128,6 +147,12 @@ class ErrorTally:
         self.rows = 0
         self.absolute = self.squared = Fraction()  # of the errors
         self.outcomes = self.squared_outcomes = Fraction()
+        # In a validation, the `rows` and `outcomes` of each fold that has ended.
+        self.folds: list[tuple[int, Fraction]] = []
+
+    def end_fold(self) -> None:
+        rows = self.rows - sum(rows for rows, _ in self.folds)
+        self.folds.append((rows, self.outcomes - sum(outcomes for _, outcomes in self.folds)))
 
     def add(self, predictions: NDArray[np.float64], outcomes: NDArray[np.float64]) -> None:
         if len(outcomes):
@@ -161,9 +186,18 @@ class ErrorTally:
     def totals(self) -> Words:
         """What `read_errors` reads: the number of rows, and then three doubles."""
         # Without any error R2 is 1 whatever the spread, so that is not given.
-        spread = self.rows * self.squared_outcomes - self.outcomes**2 if self.squared else 0
+        spread = self._spread() if self.squared else 0
         doubles = np.array([self.absolute, self.squared, max(spread, 0)], np.float64)
         return np.concatenate([np.array([self.rows], np.uint64), doubles.view(np.uint64)])
+
+    def _spread(self) -> Fraction:
+        """`Errors.spread`. Each fold adds what it costs to use the other folds' mean for its own."""
+        spread = self.rows * self.squared_outcomes - self.outcomes**2
+        for rows, outcomes in self.folds:
+            if others := self.rows - rows:
+                excess = self.rows * outcomes - rows * self.outcomes
+                spread += excess**2 / others * (Fraction(1, others) + Fraction(1, self.rows))
+        return spread
 
 
 AnyTally = Tally | ErrorTally
@@ -213,21 +247,42 @@ def new_tallies(classes: int, rounds: int | None) -> list[AnyTally]:
     return [Tally(classes, each) if classes else ErrorTally() for each in steps]
 
 
+def end_fold(tallies: Sequence[AnyTally]) -> None:
+    """A validation calls this after each fold's rows, the last fold's too."""
+    for tally in tallies:
+        tally.end_fold()
+
+
+def least_to_score(classes: int) -> int:
+    """Two classes have one AUC and no mean, and its interval shows how few rows it rests on."""
+    return LEAST_TO_SCORE if classes > 2 else 1
+
+
 def totals_width(classes: int) -> int:
-    return 3 + 2 * len(scored_classes(classes))
+    return 3 + 3 * len(scored_classes(classes))
 
 
 def read_totals(words: Words) -> Totals:
-    rows, correct, loss, *by_class = words.tolist()
-    members, ranks = by_class[: len(by_class) // 2], by_class[len(by_class) // 2 :]
-    return Totals(
-        rows=rows, correct=correct, loss=loss / _UNIT, members=members, double_ranks=ranks
-    )
+    """Each class's AUC comes as a fraction, which is 0 over 0 if it has none."""
+    rows, correct, loss = words[:3].tolist()
+    members, wins, pairs = words[3:].reshape(3, -1).tolist()
+    aucs = [part / whole if whole else None for part, whole in zip(wins, pairs, strict=True)]
+    return Totals(rows=rows, correct=correct, loss=loss / _UNIT, members=members, aucs=aucs)
 
 
 def read_errors(words: Words) -> Errors:
     absolute, squared, spread = words[1:].view(np.float64).tolist()
     return Errors(rows=int(words[0]), absolute=absolute, squared=squared, spread=spread)
+
+
+def _ranked(steps: Words) -> Words:
+    """For each class: its members, their wins over the other rows, and the pairs of the two.
+
+    Wins and pairs are doubled, since a tie is half a win.
+    """
+    members, others = steps[1], steps[0] - steps[1]
+    wins = (members * (2 * others.cumsum(axis=1) - others)).sum(axis=1)
+    return np.stack([members.sum(axis=1), wins, 2 * members.sum(axis=1) * others.sum(axis=1)])
 
 
 def _read_bands(sums: list[list[int]]) -> tuple[Band, ...]:

@@ -44,7 +44,7 @@ def curves_section(by_class: Curves) -> Section:
             _ClassCurves(
                 name=name,
                 colour=paint,
-                auc="no AUC: all rows or none have it" if auc is None else f"AUC {auc:.3f}",
+                auc="no AUC: too few rows have it, or lack it" if auc is None else f"AUC {auc:.3f}",
                 roc=roc_chart(bands, paint, side),
                 calibration=calibration_chart(bands, paint, side),
                 thresholds=_threshold_rows(bands),

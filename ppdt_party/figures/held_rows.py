@@ -22,29 +22,40 @@ from ppdt_party.mpc.sharing.words import fixed
 
 _NUMBERS_AT_ONCE = 1 << 16
 _POINT_BITS = 8  # of a step, for its point function. No tally has fewer steps than that.
+_COPIES_AT_ONCE = 1 << 21
 _LEAVES_AT_ONCE = 1 << 20
 _LEAF_BYTES = 24
 
 
 def tally_shared_rows(
-    engine: Engine, link: LinkFunction, scores: Shares, is_class: XorShares, rounds: int
+    engine: Engine,
+    link: LinkFunction,
+    scores: Shares,
+    is_class: XorShares,
+    rounds: int,
+    in_fold: XorShares | None = None,
 ) -> list[SharedTally]:
     """`scores` is (tallies, scores, rows), for the last so many of `rounds_shown`.
 
     `is_class` is (classes + 1, rows), where the last is for a class that training did not see. A
-    row that has none of them is not counted.
+    row that has none of them is not counted. In a validation, `in_fold` is (folds, rows).
 
     1. The [scores] give each row's [predicted] class, and its [log odds] for each class.
     2. Those give its [loss] and its [step]. For the last tally they give its [band] too.
-    3. Point functions at [predicted] and at [step] add up the rows of each [class].
+    3. Point functions at [predicted] and at [step] add up the rows of each [class]. In a
+       validation every row goes into each fold's steps, as zeros unless it is [in_fold].
     """
     classes = len(is_class) - 1
     blank = new_tallies(classes, rounds)[-len(scores) :]
     tallies = [SharedTally.like(each) for each in blank if isinstance(each, Tally)]
+    if in_fold is not None:
+        for tally in tallies:
+            tally.folds = [tally.steps.copy() for _ in in_fold]
     size = max(1, _NUMBERS_AT_ONCE // (scores.shape[1] * (len(scores) + len(BOUNDS) // 4)))
     for block in (slice(first, first + size) for first in range(0, scores.shape[2], size)):
         by_score = Shares.stack(list(scores[..., block]), axis=1) << FRACTION_BITS - UNIT_BITS
-        _add(engine, tallies, link, by_score, is_class[:, block])
+        folds = None if in_fold is None else in_fold[:, block]
+        _add(engine, tallies, link, by_score, is_class[:, block], folds)
     return tallies
 
 
@@ -54,6 +65,7 @@ def _add(
     link: LinkFunction,
     scores: Shares,
     is_class: XorShares,
+    in_fold: XorShares | None,
 ) -> None:
     """`scores` is (scores, tallies, rows)."""
     classes, sizes = len(is_class) - 1, tuple(each.steps.shape[2] for each in tallies)
@@ -66,8 +78,12 @@ def _add(
     seen = ones[:-1].sum(axis=0)
     for place, scored in enumerate(scored_classes(classes)):
         vectors = Shares.stack([seen, ones[scored]])
+        if in_fold is not None:
+            vectors = keep_numbers(engine, in_fold, *vectors).reshape(-1, len(seen))
         for tally, own, size in zip(tallies, steps[place], sizes, strict=True):
-            tally.steps[:, place] += by_step(engine, own, size, vectors)
+            sums = by_step(engine, own, size, vectors).reshape(2, -1, size)
+            for fold, total in enumerate(tally.folds or [tally.steps]):
+                total[:, place] += sums[:, fold]
 
 
 def by_step(engine: Engine, steps: XorShares, size: int, vectors: Shares) -> Shares:
@@ -77,8 +93,11 @@ def by_step(engine: Engine, steps: XorShares, size: int, vectors: Shares) -> Sha
     takes only a step's low bits, and the high bits choose which copy of the vectors has the value.
     """
     low = 1 << _POINT_BITS
-    copies = _copies(engine, steps >> _POINT_BITS, size // low, vectors)
-    (sums,) = histograms(engine, steps[None] & low - 1, [low], copies)
+    sums = Shares.zeros(size // low * len(vectors), low)
+    rows = max(1, _COPIES_AT_ONCE // len(sums))
+    for block in (slice(first, first + rows) for first in range(0, len(steps), rows)):
+        copies = _copies(engine, steps[block] >> _POINT_BITS, size // low, vectors[:, block])
+        sums += histograms(engine, steps[None, block] & low - 1, [low], copies)[0]
     by_copy = sums.reshape(-1, len(vectors), low)
     return Shares.concatenate(list(by_copy), axis=1)
 

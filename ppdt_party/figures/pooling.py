@@ -16,6 +16,7 @@ from ppdt_party.figures.shared_tally import SharedSums, SharedTally, sums_of
 from ppdt_party.matching.pooled_floor import group_keeps_floor
 from ppdt_party.mpc.sharing import wide
 from ppdt_party.mpc.sharing.engine import Engine
+from ppdt_party.mpc.sharing.shares import Shares
 from ppdt_party.mpc.sharing.votes import anyone_objects, sums_are_positive
 from ppdt_party.mpc.sharing.words import Words, words
 
@@ -56,13 +57,16 @@ def pooled_sums(
     if not scores:
         confusion = engine.pool(whole.confusion)
         return SharedSums(confusion) if engine.is_holder else None
-    pooled = [
-        SharedTally(*map(engine.pool, (each.confusion, each.loss, each.steps, each.bands)))
-        for each in tallies
-        if isinstance(each, Tally)
-    ]
+    pooled = [_pooled_tally(engine, each) for each in tallies if isinstance(each, Tally)]
     floor_sums = engine.pool(words(_band_terms(whole, floor))) if floor > 1 else None
     return engine.among_holders(lambda: sums_of(engine, pooled, floor, floor_sums))
+
+
+def _pooled_tally(engine: Engine, tally: Tally) -> SharedTally:
+    """A fold is ranked as one, since all the owners' rows in it were scored by the same model."""
+    confusion, loss, bands = map(engine.pool, (tally.confusion, tally.loss, tally.bands))
+    steps = Shares.zeros(*tally.steps.shape) if tally.folds else engine.pool(tally.steps)
+    return SharedTally(confusion, loss, steps, bands, list(map(engine.pool, tally.folds)))
 
 
 def _band_terms(tally: Tally, floor: int) -> NDArray[np.int64]:
@@ -102,10 +106,11 @@ def _require_floor(engine: Engine, own_rows: int, floor: int) -> None:
 def _pooled_errors(engine: Engine, tallies: Sequence[ErrorTally]) -> SharedErrors:
     """Squares are rounded up and sums towards 0, so that the variance cannot fall below 0."""
     whole = tallies[-1]
-    sums = [*(each.absolute for each in tallies), whole.outcomes]
+    folds = whole.folds or [(whole.rows, whole.outcomes)]
+    sums = [*(each.absolute for each in tallies), *(outcomes for _, outcomes in folds)]
     squares = [*(each.squared for each in tallies), whole.squared_outcomes]
     return SharedErrors(
-        engine.pool(words([whole.rows])),
+        engine.pool(words([rows for rows, _ in folds])),
         engine.pool(_limbs([math.trunc(each * 2**_POINT) for each in sums], 2 * _LIMBS)),
         engine.pool(_limbs([math.ceil(each * 4**_POINT) for each in squares], 4 * _LIMBS)),
         engine.constant([-_POINT]),

@@ -4,13 +4,22 @@ The holders call everything here. Gives: the holders, shares. Learns: nobody any
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from ppdt_core.limits import MAX_POOLED_ROWS
-from ppdt_core.metrics.tally import BOUNDS, LEAST_IN_BAND, MIDDLE_BAND, Sums, Tally
+from ppdt_core.metrics.tally import (
+    AUC_PLACES,
+    BOUNDS,
+    LEAST_IN_BAND,
+    MIDDLE_BAND,
+    Sums,
+    Tally,
+    least_to_score,
+)
+from ppdt_party.figures.ratios import divided
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.floor import floor_bits
 from ppdt_party.mpc.sharing.selection import keep_numbers
@@ -19,6 +28,9 @@ from ppdt_party.mpc.sharing.words import words
 
 COUNT_BITS = MAX_POOLED_ROWS.bit_length()
 
+# Twice the pairs of a member and another row are at most half the square of the rows. This holds
+# ten times that.
+_PAIR_BITS = 2 * COUNT_BITS + 3
 _STEPS_AT_ONCE = 1 << 14
 _NOTHING = Shares.zeros(0)
 
@@ -31,6 +43,11 @@ class SharedTally:
     loss: Shares
     steps: Shares
     bands: Shares
+    folds: list[Shares] = field(default_factory=list)
+
+    def end_fold(self) -> None:
+        self.folds.append(self.steps)
+        self.steps = Shares.zeros(*self.steps.shape)
 
     @classmethod
     def like(cls, tally: Tally) -> "SharedTally":
@@ -62,25 +79,62 @@ def sums_of(
     owners' `floor_terms` for their rows between any two bounds, of which the last stands for 1.
     """
     whole = tallies[-1]
-    totals = Shares.stack([_totals(engine, each) for each in tallies])
+    totals = _totals(engine, tallies)
     return SharedSums(
         whole.confusion, totals, _merged_bands(engine, whole.bands, floor, floor_sums)
     )
 
 
-def _totals(engine: Engine, tally: SharedTally) -> Shares:
-    """The [rows] up to each step give its [rank], which is multiplied by its [members]."""
-    at_step, members = (each.transpose() for each in tally.steps)
-    double_ranks = at_step.cumsum() * 2 - at_step + engine.constant(1)
-    ranks = Shares.zeros(members.shape[1])
-    size = max(1, _STEPS_AT_ONCE // len(ranks))
+def _totals(engine: Engine, tallies: Sequence[SharedTally]) -> Shares:
+    """Each `Tally.totals`. The folds' [wins] and [pairs] are added up, and only then divided."""
+    counts, ranked = [], []
+    for tally in tallies:
+        seen = tally.confusion[:-1]
+        parts = seen.reshape(1, -1), seen[np.diag_indices(len(seen))][None]
+        counts.append(Shares.concatenate([*(each.sum(axis=1) for each in parts), tally.loss]))
+        by_fold = [_ranked(engine, steps) for steps in tally.folds or [tally.steps]]
+        ranked.append(Shares.stack(by_fold).sum(axis=0))
+    totals, (members, wins, pairs) = Shares.stack(counts), Shares.stack(ranked, axis=1)
+    least, has_folds = least_to_score(tallies[0].confusion.shape[1]), bool(tallies[0].folds)
+    aucs = _aucs(engine, members, totals[:, :1] - members, wins, pairs, least, has_folds)
+    return Shares.concatenate([totals, members, *aucs], axis=1)
+
+
+def _ranked(engine: Engine, steps: Shares) -> Shares:
+    """The [others] up to each step are [beaten] by its [members]. Each count is doubled."""
+    at_step, members = (each.transpose() for each in steps)
+    others = at_step - members
+    beaten = others.cumsum() * 2 - others
+    wins = Shares.zeros(members.shape[1])
+    size = max(1, _STEPS_AT_ONCE // len(wins))
     for block in (slice(first, first + size) for first in range(0, len(members), size)):
-        ranks += engine.multiply_narrow(members[block], COUNT_BITS, double_ranks[block]).sum(axis=0)
-    seen = tally.confusion[:-1]
-    counts = [seen.reshape(1, -1), seen[np.diag_indices(len(seen))][None]]
-    return Shares.concatenate(
-        [*(each.sum(axis=1) for each in counts), tally.loss, members.sum(axis=0), ranks]
-    )
+        wins += engine.multiply_narrow(members[block], COUNT_BITS, beaten[block]).sum(axis=0)
+    pairs = engine.multiply_narrow(members.sum(axis=0), COUNT_BITS, others.sum(axis=0) * 2)
+    return Shares.stack([members.sum(axis=0), wins, pairs])
+
+
+@computation
+def _aucs(
+    engine: Engine,
+    members: Shares,
+    others: Shares,
+    wins: Shares,
+    pairs: Shares,
+    least: int,
+    has_folds: bool,
+) -> Shares:
+    """Each AUC's numerator and denominator. Both are 0 unless the class [is_scored]."""
+    too_few = engine.constant(least - 1)
+    shortfalls = Shares.stack([too_few - members, too_few - others, -pairs])
+    is_scored = engine.all_of(list(engine.is_negative(shortfalls, _PAIR_BITS)))
+    if not has_folds:
+        return keep_numbers(engine, is_scored, wins, pairs)
+    whole = pairs.reshape(-1)
+    below, remainder = divided(engine, wins.reshape(-1), whole, 10, AUC_PLACES, _PAIR_BITS)
+    goes_up = engine.negated(engine.is_negative(remainder * 2 - whole, _PAIR_BITS))
+    rounded = below + keep_numbers(engine, goes_up, engine.constant(1))[0]
+    unit = engine.constant(10**AUC_PLACES)
+    return keep_numbers(engine, is_scored, rounded.reshape(*pairs.shape), unit)
 
 
 @computation

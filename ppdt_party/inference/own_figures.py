@@ -9,7 +9,7 @@ from ppdt_core.errors import PpdtError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.store import Store
 from ppdt_core.learning.sampling import Keys
-from ppdt_core.metrics.evaluation import Evaluation, compared
+from ppdt_core.metrics.evaluation import Evaluation, compared, unscored_text
 from ppdt_core.metrics.folds import for_going_alone
 from ppdt_core.metrics.quality import Errors, Totals
 from ppdt_core.metrics.tally import Sums
@@ -41,17 +41,22 @@ def keep_evaluation(site: Site, job: Job, classes: Sequence[str], sums: Sums) ->
 def keep_validation(
     site: Site,
     job: Job,
+    classes: Sequence[str],
     joint: Totals | Errors,
     own_rows: Evaluation | None,
-    alone: Totals | Errors | str,
+    alone: Evaluation | str,
 ) -> None:
     """`own_rows` is a horizontal party's share of the joint result."""
     results = {"joint model, all parties' rows" if own_rows else "joint model": joint}
-    if own_rows and (own := own_rows.scores.totals if own_rows.scores else own_rows.errors):
-        results[f"joint model, {site.name}'s rows"] = own
-    if not isinstance(alone, str):
-        results[f"{site.name} alone"] = alone
-    sections = [compared("", results), *([alone] if isinstance(alone, str) else [])]
+    remarks = unscored_text(joint, classes, "The joint model's AUC")
+    if own_rows:
+        results[f"joint model, {site.name}'s rows"] = _totals_of(own_rows)
+    if isinstance(alone, str):
+        remarks.append(alone)
+    else:
+        results[name := f"{site.name} alone"] = _totals_of(alone)
+        remarks += unscored_text(results[name], alone.classes, f"The AUC of {name}")
+    sections = [compared("", results), *remarks]
     if own_rows and own_rows.scores:
         sections.append(f"The joint model on {site.name}'s rows:\n{own_rows}")
     method = f"{job.training.boost} rounds of boosting" if job.training.boost else "one tree"
@@ -60,7 +65,7 @@ def keep_validation(
 
 def validate_alone(
     site: Site, job: Job, dataset: Dataset, keys: Keys, check_alive: Callable[[], None]
-) -> Totals | Errors | str:
+) -> Evaluation | str:
     """The same method on this party's own table, in the clear; or why there is none."""
     options = for_going_alone(job.training, (column.name for column in dataset.features))
     try:
@@ -68,7 +73,14 @@ def validate_alone(
     except PpdtError as error:
         check_alive()
         return f"{site.name} has no result of its own. {error.cause}"
-    return Sums.of(tallies[-1:]).by_round()[-1]
+    assert dataset.label is not None  # or there would be no tallies
+    return Evaluation.of(dataset.categories(dataset.label.name), Sums.of(tallies[-1:]))
+
+
+def _totals_of(found: Evaluation) -> Totals | Errors:
+    totals = found.scores.totals if found.scores else found.errors
+    assert totals is not None  # nothing is withheld from a party's own steward
+    return totals
 
 
 def _keep(site: Site, job: Job, title: str, body: str) -> None:

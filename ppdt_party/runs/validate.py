@@ -10,7 +10,7 @@ from ppdt_core.learning.options import Partition
 from ppdt_core.learning.sampling import Keys
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.folds import fold_keys
-from ppdt_core.metrics.tally import AnyTally, Sums, new_tallies
+from ppdt_core.metrics.tally import AnyTally, Sums, end_fold, new_tallies
 from ppdt_party.figures.pooling import pooled_sums, require_no_small_site
 from ppdt_party.figures.shared_tally import SharedSums
 from ppdt_party.inference import own_figures
@@ -55,6 +55,7 @@ def validate(me: Participant) -> Script[None]:
         # data nobody gets a piece, and the holders have scored those rows already.
         if grown.piece and dataset:
             dataset.tally(tallies, grown.piece.forest, fold)
+            end_fold(tallies)
 
     def add_up() -> SharedSums | None:
         if job.partition is Partition.HORIZONTAL:
@@ -91,4 +92,4 @@ def _keep_for_steward(
     if job.partition is Partition.HORIZONTAL:
         own_rows = Evaluation.of(classes, Sums.of(tallies[-1:]))
     alone = own_figures.validate_alone(me.site, job, dataset, keys, me.link.check_alive)
-    own_figures.keep_validation(me.site, job, joint.by_round()[-1], own_rows, alone)
+    own_figures.keep_validation(me.site, job, classes, joint.by_round()[-1], own_rows, alone)

@@ -3,16 +3,37 @@
 import numpy as np
 import pytest
 from sklearn import metrics
+from sklearn.dummy import DummyRegressor
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from ppdt_core.metrics.tally import Sums
 
 
-def auc_of(actual, probabilities):
-    present = [k for k in range(probabilities.shape[1]) if 0 < (actual == k).sum() < len(actual)]
+def auc_of(actual, probabilities, folds=None):
+    """The mean over the classes that are common enough, of which each fold counts by its pairs."""
+    folds = np.zeros(len(actual)) if folds is None else folds
+    least, aucs = 5 if probabilities.shape[1] > 2 else 1, []
     # Rounded, since sums of weights that should tie differ in their last bits.
-    return np.mean(
-        [metrics.roc_auc_score(actual == k, probabilities[:, k].round(9)) for k in present]
-    )
+    for k, scores in enumerate(probabilities.T.round(9)):
+        has_class, by_fold = actual == k, []
+        for held in (folds == fold for fold in np.unique(folds)):
+            if pairs := has_class[held].sum() * (~has_class[held]).sum():
+                by_fold.append((metrics.roc_auc_score(has_class[held], scores[held]), pairs))
+        if by_fold and least <= has_class.sum() <= len(actual) - least:
+            each, pairs = zip(*by_fold, strict=True)
+            aucs.append(np.average(each, weights=pairs))
+    return np.mean(aucs) if aucs else None
+
+
+def r2_of(outcomes, predictions, folds=None):
+    """With `folds`, it is measured against predicting each from the mean of the others."""
+    if folds is None:
+        return metrics.r2_score(outcomes, predictions)
+    # Centred, since the mean of outcomes that are far from zero would lose its last digits.
+    offsets = outcomes - outcomes[0]
+    means = cross_val_predict(DummyRegressor(), folds[:, None], offsets, cv=PredefinedSplit(folds))
+    error = metrics.mean_squared_error(outcomes, predictions)
+    return 1 - error / metrics.mean_squared_error(offsets, means)
 
 
 def opened(first, second):
@@ -20,22 +41,22 @@ def opened(first, second):
     return Sums(*(one.local + other.local for one, other in zip(first, second, strict=True)))
 
 
-def assert_errors(found, outcomes, predictions):
+def assert_errors(found, outcomes, predictions, folds=None):
     assert found.rows == len(outcomes)
     for figure, expected in (
         (found.rmse, metrics.root_mean_squared_error(outcomes, predictions)),
         (found.mae, metrics.mean_absolute_error(outcomes, predictions)),
-        (1 - found.r2, 1 - metrics.r2_score(outcomes, predictions)),
+        (1 - found.r2, 1 - r2_of(outcomes, predictions, folds)),
     ):
         assert figure == pytest.approx(expected, rel=1e-6, abs=0)
 
 
-def assert_figures(found, actual, probabilities):
+def assert_figures(found, actual, probabilities, folds=None):
     classes = np.arange(probabilities.shape[1])
     guesses = probabilities.round(6).argmax(axis=1)
     confusion = metrics.confusion_matrix(actual, guesses, labels=classes)
     assert np.array(found.confusion)[:-1].tolist() == confusion.tolist()
-    assert found.auc == pytest.approx(auc_of(actual, probabilities), abs=0.002)
+    assert found.auc == pytest.approx(auc_of(actual, probabilities, folds), abs=0.002)
     expected = metrics.log_loss(actual, probabilities.clip(0, 1), labels=classes)
     assert found.log_loss == pytest.approx(expected, abs=1e-5)
     for band, cutoff in zip(found.calibration, found.thresholds, strict=True):

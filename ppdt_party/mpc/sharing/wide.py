@@ -64,6 +64,21 @@ def squared(engine: Engine, limbs: Shares) -> Shares:
     return squares
 
 
+@computation
+def multiplied(engine: Engine, narrow: Shares, other: Shares) -> Shares:
+    """Of numbers in narrow limbs, and numbers whose limbs are below 2**(2 * LIMB_BITS + 4)."""
+    terms = engine.multiply_narrow(narrow[None], LIMB_BITS + 1, other[:, None])
+    limbs = narrow.blank(len(narrow) + len(other) - 1)
+    for place, term in enumerate(terms):
+        limbs[place : place + len(narrow)] += term
+    return limbs
+
+
+def total(one: Shares, other: Shares) -> Shares:
+    length = max(len(one), len(other))
+    return padded(one, length) + padded(other, length)
+
+
 def padded(limbs: Shares, count: int) -> Shares:
     return Shares.concatenate([limbs, limbs.blank(count - len(limbs))])
 

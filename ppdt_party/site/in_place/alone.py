@@ -16,7 +16,7 @@ from ppdt_core.learning.pruning import Branch, attach, prune
 from ppdt_core.learning.sampling import Keys, sampling_keys
 from ppdt_core.limits import MAX_COUNTS_PER_NODE
 from ppdt_core.metrics.folds import require_training_rows
-from ppdt_core.metrics.tally import AnyTally, new_tallies
+from ppdt_core.metrics.tally import AnyTally, end_fold, new_tallies
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Schema
 from ppdt_party.site.bins import own_feature
@@ -46,6 +46,7 @@ def cross_validate_counts(
         else:
             model = _tree(dataset, schema, under_floor(options), fold)
         dataset.tally(tallies, model, fold)
+        end_fold(tallies)
     return tallies
 
 

@@ -75,6 +75,8 @@ class HeldOutRows:
         if self._tally:
             shared = share_tree(engine, _unnamed(tree), self._tally, divides=self._divides)
         engine.among_holders(lambda: self._add_rows(shared, tree.tests, fold.held))
+        if self._tally:
+            self._tally.end_fold()
 
     def sums(self) -> SharedSums | None:
         """After the last fold. The holders get the result."""

@@ -43,7 +43,9 @@ def require_memory_for(owner: Owner, pooled: PooledSizes, limit: int) -> int:
         scores = (
             link_for(options, layout.classes).score_count(layout.classes) if options.boost else 0
         )
-        other_bytes += out_of_fold.holder_bytes(layout.rows, scores, options.boost or 1)
+        other_bytes += out_of_fold.holder_bytes(
+            layout.rows, scores, options.boost or 1, layout.classes, owner.job.folds
+        )
     spare = require_memory(owner.me, layout, lambda each: other_bytes + needs(each), limit)
     return min(spare, _MOST_SPARE_BYTES)
 

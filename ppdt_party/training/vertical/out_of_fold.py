@@ -1,11 +1,11 @@
 """A validation of boosted trees, at the holders. No row's fold, score or class is opened.
 
 Each row is held out by one fold. So the holders keep for each row the scores that this fold gave
-it, and tally all the rows once, when every fold has been trained.
+it, and tally all the rows together, when every fold has been trained.
 """
 
 from ppdt_core.learning.boosting.arithmetic import Arithmetic
-from ppdt_core.metrics.tally import rounds_shown
+from ppdt_core.metrics.tally import Tally, new_tallies, rounds_shown
 from ppdt_party.figures.held_rows import tally_shared_rows
 from ppdt_party.figures.shared_errors import errors_of_rows, sums_of_errors
 from ppdt_party.figures.shared_tally import SharedSums, sums_of
@@ -18,9 +18,13 @@ from ppdt_party.training.vertical.shared_targets import SharedTargets
 _TALLYING_BYTES = 180_000_000  # mostly the leaves of one batch of point functions
 
 
-def holder_bytes(rows: int, scores: int, rounds: int) -> int:
+def holder_bytes(rows: int, scores: int, rounds: int, classes: int, folds: int) -> int:
     """The memory that a validation needs beyond that of a training."""
-    return _TALLYING_BYTES + 8 * len(rounds_shown(rounds)) * scores * rows
+    steps = sum(
+        each.steps.nbytes for each in new_tallies(classes, rounds) if isinstance(each, Tally)
+    )
+    kept_scores = 8 * len(rounds_shown(rounds)) * scores * rows
+    return _TALLYING_BYTES + kept_scores + folds * (steps + 2 * rows)
 
 
 class OutOfFold:
@@ -30,9 +34,12 @@ class OutOfFold:
         self._engine, self._arithmetic, self._targets = engine, arithmetic, targets
         self._rounds = rounds_shown(arithmetic.rounds)
         self._scores = Shares.zeros(len(self._rounds), arithmetic.scores, len(targets.is_used))
+        self._in_fold: list[XorShares] = []
 
     def keep(self, rounds_done: int, scores: Shares, is_held: XorShares) -> None:
         """After each round of each fold, with every row's (scores, rows) `scores`."""
+        if rounds_done == self._rounds[-1]:
+            self._in_fold.append(is_held)
         if rounds_done not in self._rounds:
             return
         kept = self._scores[self._rounds.index(rounds_done)]
@@ -41,13 +48,14 @@ class OutOfFold:
 
     def sums(self, outcome_exponent: Shares) -> SharedSums:
         engine, arithmetic, targets = self._engine, self._arithmetic, self._targets
+        in_fold = XorShares.stack(self._in_fold)
         if arithmetic.is_regression:
             exponent = outcome_exponent - engine.constant(arithmetic.outcome_range.bit_length() - 1)
             scores, outcomes = self._scores[:, 0], targets.outcomes
-            errors = errors_of_rows(engine, scores, outcomes, targets.is_used, exponent)
+            errors = errors_of_rows(engine, scores, outcomes, targets.is_used, exponent, in_fold)
             return sums_of_errors(engine, errors)
         none_unseen = XorShares.concatenate([targets.is_class, targets.is_class.blank(1)])
         tallies = tally_shared_rows(
-            engine, arithmetic.link, self._scores, none_unseen, arithmetic.rounds
+            engine, arithmetic.link, self._scores, none_unseen, arithmetic.rounds, in_fold
         )
         return sums_of(engine, tallies, arithmetic.floor)

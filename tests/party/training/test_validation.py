@@ -36,7 +36,7 @@ def drawn(table, folds):
 
 
 def out_of_fold(table, options, folds):
-    """The classes and probabilities of the rows that have a class, and which rows those are."""
+    """The classes and probabilities of the rows that have a class, and those rows' folds."""
     found, label = np.zeros((table.rows, len(table.label.values))), table.label
     for fold in np.unique(folds).tolist():
         hidden = replace(label, codes=np.where(folds == fold, MISSING, label.codes))
@@ -44,7 +44,7 @@ def out_of_fold(table, options, folds):
         every = probabilities(model, table)
         found[folds == fold] = every[folds == fold]
     labelled = label.codes != MISSING
-    return label.codes[labelled], found[labelled]
+    return label.codes[labelled], found[labelled], folds[labelled]
 
 
 @pytest.mark.parametrize(
@@ -110,14 +110,14 @@ def regression_table():
 
 
 def out_of_fold_numbers(table, options, folds):
-    """The outcomes and predictions of the rows that have an outcome and some weight."""
+    """The outcomes, predictions and folds of the rows that have an outcome and some weight."""
     found = np.zeros(table.rows)
     for fold in np.unique(folds).tolist():
         weights = replace(table.weights, numbers=np.where(folds == fold, 0, table.weights.numbers))
         model = train_in_the_clear(replace(table, weights=weights), options)
         found[folds == fold] = predictions(model, table)[folds == fold]
     counted = ~np.isnan(table.outcome.numbers) & (table.weights.numbers > 0)
-    return table.outcome.numbers[counted], found[counted]
+    return table.outcome.numbers[counted], found[counted], folds[counted]
 
 
 @pytest.mark.parametrize(
@@ -150,8 +150,8 @@ def test_a_regression_by_site():
     table, sites = regression_table(), np.repeat([0, 1, 2], 40)
     options = TrainingOptions(boost=1, max_depth=1, objective="regression")
     found = federation(table, "horizontal").validate(options, by_site=True)
-    outcomes, expected = out_of_fold_numbers(table, options, sites)
-    assert_errors(found, outcomes, expected)
+    outcomes, expected, folds = out_of_fold_numbers(table, options, sites)
+    assert_errors(found, outcomes, expected, folds)
     first = found.by_site["p1"]
     assert_errors(first, outcomes[: first.rows], expected[: first.rows])
 
@@ -178,10 +178,11 @@ def test_a_boosted_validation_opens_no_held_out_row_and_no_folds_size(partition,
 def test_by_site_gives_each_sites_figures_under_the_others_model():
     table, sites = mixed(classes=2), np.repeat([0, 1, 2], 50)
     parties = federation(table, "horizontal", seed=SEED)
-    found, (actual, scores) = parties.validate(TREE, by_site=True), out_of_fold(table, TREE, sites)
-    assert_figures(found, actual, scores)
+    found = parties.validate(TREE, by_site=True)
+    actual, scores, folds = out_of_fold(table, TREE, sites)
+    assert_figures(found, actual, scores, folds)
     for site, reply in enumerate(parties.replies[-3:]):
-        own = sites[table.label.codes != MISSING] == site
+        own = folds == site
         rows, correct, *_ = reply.figures.own_totals
         assert (rows, correct) == (own.sum(), (scores[own].round(6).argmax(1) == actual[own]).sum())
     assert Quotas(parties.sites["p1"]).usage().runs == 3

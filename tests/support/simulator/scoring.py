@@ -19,7 +19,7 @@ def evaluating(known):
     yield from _counting_held_out(known)
     if found is None:
         return
-    totals = [_words(found.errors or found.scores.totals)]
+    totals = [_words(found.errors or found.scores.totals, known)]
     if found.errors:
         yield [[], [], [], totals]
     else:
@@ -29,25 +29,24 @@ def evaluating(known):
 def evaluation_for_miner(known):
     roles, found = known.public.roles, known.result.printed
     yield from class_names(known, roles.class_parties[: 1 if roles.is_vertical else None])
-    yield from _for_miner(found, [_words(found.errors or found.scores.totals)])
+    yield from _for_miner(found, [_words(found.errors or found.scores.totals, known)])
 
 
 def validating(known):
     """The result of a party with the class is only the last round's totals."""
     yield from _counting_held_out(known)
     if (found := known.result.printed) is not None:
-        totals = [_words(found)]
+        totals = [_words(found, known)]
         yield [[], [], [], totals] if known.public.options.is_regression else [[], totals, [], []]
 
 
 def validation_for_miner(known):
     found = known.result.printed
     yield from class_names(known, known.public.roles.class_parties)
-    yield from _for_miner(
-        found, list(map(_words, found.by_round.values() or [found.scores.totals]))
-    )
+    by_round = found.by_round.values() or [found.scores.totals]
+    yield from _for_miner(found, [_words(each, known) for each in by_round])
     for party, own in found.by_site.items():
-        yield f"figures.own_totals from {party}", _words(own)
+        yield f"figures.own_totals from {party}", _words(own, known)
 
 
 def _matching_held_out(known):
@@ -94,13 +93,20 @@ def _for_miner(found, totals):
         yield "figures.bands", _bands(found).ravel().tolist()
 
 
-def _words(totals):
-    """The sums that a model's figures follow from, and that follow from its figures."""
+def _words(totals, known):
+    """The sums that a model's figures follow from, and that follow from its figures.
+
+    A validation's AUC is a number of ten-thousandths, so that it shows no fold's pairs.
+    """
     if hasattr(totals, "spread"):
         doubles = np.array([totals.absolute, totals.squared, totals.spread])
         return [totals.rows, *doubles.view(np.int64).tolist()]
     loss = round(totals.loss * 2**FRACTION_BITS)
-    return [totals.rows, totals.correct, loss, *totals.members, *totals.double_ranks]
+    fractions = []
+    for auc, members in zip(totals.aucs, totals.members, strict=True):
+        whole = 10_000 if known.job.kind.has_folds else 2 * members * (totals.rows - members)
+        fractions.append((0, 0) if auc is None else (round(auc * whole), whole))
+    return [totals.rows, totals.correct, loss, *totals.members, *np.ravel(fractions, "F").tolist()]
 
 
 def _bands(found):
