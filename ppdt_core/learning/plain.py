@@ -17,8 +17,10 @@ from ppdt_core.learning.plain_scoring import Histogram, best_split, information_
 from ppdt_core.learning.pooled_schema import schema_of
 from ppdt_core.learning.pruning import Branch, attach, prune
 from ppdt_core.learning.suitability import (
+    label_range,
     require_even_weights,
     require_suitable_label,
+    require_varied_label,
     weight_totals,
 )
 from ppdt_core.limits import MAX_CATEGORIES
@@ -27,7 +29,7 @@ from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Schema, bin_numbers
 from ppdt_core.tables.table import MISSING, Column, NominalColumn, NumericColumn, Table
 
-__all__ = ["entropy", "grow", "information_gain", "require_trainable", "train"]
+__all__ = ["entropy", "grow", "information_gain", "require_learnable", "require_trainable", "train"]
 
 
 class _Rows(NamedTuple):
@@ -125,6 +127,13 @@ class _Trainer:
             np.add.at(by_party, (places, self._parties[rows.positions]), 1)
         known_rows = int(np.count_nonzero(known[places]))
         return Histogram(present[known], counts[known], known_rows, by_party)
+
+
+def require_learnable(table: Table, options: TrainingOptions) -> NominalColumn:
+    """As `require_trainable`, for a whole table. Unlike a fold's rows, it must have two labels."""
+    label = require_trainable(table, options)
+    require_varied_label(label_range(table, options), options)
+    return label
 
 
 def require_trainable(table: Table, options: TrainingOptions) -> NominalColumn:

@@ -3,7 +3,7 @@
 The messages may be shared, so they name no value and no column.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from ppdt_core.learning.boosting.arithmetic import Arithmetic, weight_exponent_f
 from ppdt_core.learning.boosting.setup import arithmetic_for
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.limits import MAX_CLASSES, MAX_NUMBERED_CLASSES
+from ppdt_core.model.schema import NominalFeature, bin_numbers
 from ppdt_core.tables.table import MISSING, Table
 
 WEIGHT_TOLERANCE = 0.02  # how much rounding may add to the rows' total weight
@@ -113,6 +114,57 @@ def require_outcome(table: Table, owner: str = "the table") -> None:
             "If its file calls it nominal, state it as numeric under table.columns.",
             shareable=True,
         )
+
+
+class LabelRange(NamedTuple):
+    """Of the rows that have a label and some weight: their outcomes, or their classes' places."""
+
+    rows: int = 0
+    least: float = 0
+    greatest: float = 0
+
+    @property
+    def varies(self) -> bool:
+        return self.least < self.greatest
+
+
+def label_range(table: Table, options: TrainingOptions, classes: Sequence[str] = ()) -> LabelRange:
+    """Of the rows that are trained on. The `classes` are by default the table's own."""
+    assert table.label is not None
+    if options.is_regression:
+        assert table.outcome is not None
+        labels = table.outcome.numbers
+    else:
+        listed = NominalFeature("", tuple(classes or table.label.values))
+        labels = bin_numbers(table.label, listed).astype(np.float64)
+    is_used = table.label.codes != MISSING
+    if table.weights is not None:
+        is_used &= table.weights.numbers > 0
+    rows = slice(None) if table.common_rows is None else table.common_rows
+    used = labels[rows][is_used[rows]]
+    return (
+        LabelRange(len(used), float(used.min()), float(used.max())) if len(used) else LabelRange()
+    )
+
+
+def require_varied_label(
+    found: LabelRange, options: TrainingOptions, rows: str = "the table's rows"
+) -> None:
+    """Fewer rows than the floor pass. They are refused later, whatever their labels are."""
+    if found.rows >= options.min_branch and not found.varies:
+        raise nothing_to_learn(options, rows)
+
+
+def nothing_to_learn(options: TrainingOptions, rows: str) -> DataError:
+    label = "the same outcome" if options.is_regression else "the same class"
+    problem = "a constant" if options.is_regression else "one class"
+    return DataError(
+        f"All {rows} with a label and some weight have {label}. There is nothing to learn from "
+        f"{problem}.",
+        fix="Check table.label (--label), table.values (--map) and table.missing (--missing), and "
+        "that no filter has left out the other rows.",
+        shareable=True,
+    )
 
 
 def _regress(options: TrainingOptions) -> str:

@@ -93,7 +93,8 @@ class Evaluation:
         if unseen := sum(self.confusion[-1]):
             found.append(
                 f"Training did not see the class of {unseen:,} of the rows. The accuracy counts "
-                f"those as wrong. The AUC, log loss and bands are of the other {self.rows - unseen:,}."
+                "those as wrong. The AUC, log loss and bands are of the other "
+                f"{self.rows - unseen:,}."
             )
         return found
 
@@ -143,7 +144,9 @@ class Evaluation:
         text = f"Accuracy {shown(self.accuracy)} on {self.rows:,} rows"
         if interval := self.auc_interval:
             text += f", AUC {shown(self.auc)} (95%: {' to '.join(map(shown, interval))})"
-        return text if self.log_loss is None else f"{text}, log loss {shown(self.log_loss)}"
+        if self.log_loss is not None:
+            text += f", log loss {shown(self.log_loss)}"
+        return "\n".join([f"{text}.", *self.left_out]) if self.left_out else text
 
     def sections(self) -> list[str]:
         if self.errors:
@@ -154,11 +157,10 @@ class Evaluation:
                 grid, ["AUC", *map(shown, self.class_auc.values()), ""], strict=False
             ):
                 row.append(auc)
-        headline = "\n".join([self.headline(), *self.left_out])
         if len(curves) != 2 or not self.rows:
-            return [headline, aligned(grid)]
+            return [self.headline(), aligned(grid)]
         _, rarer = min(zip(map(sum, self.confusion), self.classes, strict=False))
-        return [headline, aligned(grid), _bands_text(rarer, curves[rarer][1])]
+        return [self.headline(), aligned(grid), _bands_text(rarer, curves[rarer][1])]
 
     def __str__(self) -> str:
         return "\n\n".join(self.sections())

@@ -31,6 +31,7 @@ def train_in_the_clear(
     ids: Sequence[str] = (),
     fold: int | None = None,
 ) -> Forest:
+    plain.require_learnable(table, options)
     return boost(table, options, seed, ids, fold) if options.boost else plain.train(table, options)
 
 
@@ -49,7 +50,7 @@ def cross_validate(
     between: Callable[[], None] = lambda: None,
 ) -> list[AnyTally]:
     """A fold's rows stay in the table without their label, so all folds have the same bins."""
-    label = plain.require_trainable(table, options)
+    label = plain.require_learnable(table, options)
     drawn = Dice(keys, table.rows, () if seed is None else row_ids(table)).folds(folds)
     tallies = new_tallies(0 if options.is_regression else len(label.values), options.boost)
     common = np.arange(table.rows) if table.common_rows is None else table.common_rows

@@ -191,7 +191,7 @@ class ErrorTally:
         return np.concatenate([np.array([self.rows], np.uint64), doubles.view(np.uint64)])
 
     def _spread(self) -> Fraction:
-        """`Errors.spread`. Each fold adds what it costs to use the other folds' mean for its own."""
+        """`Errors.spread`. Each fold adds the cost of being predicted by the others' mean."""
         spread = self.rows * self.squared_outcomes - self.outcomes**2
         for rows, outcomes in self.folds:
             if others := self.rows - rows:

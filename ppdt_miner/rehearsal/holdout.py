@@ -14,6 +14,7 @@ from ppdt_core.exports.render import as_json
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions, with_changes
 from ppdt_core.learning.pooled_schema import feature_for
+from ppdt_core.learning.suitability import label_range
 from ppdt_core.limits import MAX_BINS
 from ppdt_core.metrics.evaluation import Evaluation, aligned, shown, shown_amount
 from ppdt_core.metrics.folds import for_going_alone, known_classes, tally_rows, train_in_the_clear
@@ -45,6 +46,7 @@ class Comparison:
     rmse: dict[str, Any]  # likewise, and so are the next two
     mae: dict[str, Any]
     r2: dict[str, Any]
+    left_out: list[str]  # as in `Evaluation`
 
     def text(self, noun: str = "tree") -> str:
         names = [f"joint {noun}", "pooled table, in the clear", *(f"{p} alone" for p in self.alone)]
@@ -56,6 +58,7 @@ class Comparison:
             results = zip(names, column(vars(self)), column(self.auc), strict=True)
             lines = [f"Accuracy on {self.rows:,} held-out rows:"]
             lines += [f"  {name:<28}{shown(a):<8}AUC {shown(b)}" for name, a, b in results]
+            lines += self.left_out
         else:
             errors = zip(names, *map(column, (self.rmse, self.mae, self.r2)), strict=True)
             rows = [[name, shown_amount(a), shown_amount(b), shown(c)] for name, a, b, c in errors]
@@ -100,9 +103,7 @@ def compare_trees(
     for number, part in enumerate(parts, start=1):
         own = replace(table, features=part.features).at(part.rows)
         found = Evaluation((), ())
-        # Boosting refuses a table in which all rows have the same class.
-        least_values = 2 if options.boost and not options.is_regression else 1
-        if own.features and own.label and len(own.label.values) >= least_values:
+        if own.features and label_range(own, options).varies:
             ids = row_ids(table, part.rows)
             its_options = for_going_alone(exact, (column.name for column in own.features))
             # A floor protects a party from the others, and this model is the party's own.
@@ -138,6 +139,7 @@ def compare_trees(
         rmse=of_each("rmse"),
         mae=of_each("mae"),
         r2=of_each("r2"),
+        left_out=evaluation.left_out,
     )
 
 

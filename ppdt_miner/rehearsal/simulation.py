@@ -43,7 +43,7 @@ class Rehearsal:
         *,
         dealer: bool = True,
     ) -> None:
-        plain.require_trainable(table, options)
+        plain.require_learnable(table, options)
         self._table, self._partition, self._options = table, partition, options
         self.folder, self._seed, self._dealer = folder, seed, dealer
         self._held_out: Rows | None = None

@@ -38,6 +38,7 @@ from ppdt_core.text import printable
 from ppdt_party.cli import oversight
 from ppdt_party.cli.arguments import ConfigFile, ModelName
 from ppdt_party.inference import own_figures
+from ppdt_party.inference.class_coding import doubts_before_training
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.rules import unlisted_columns
@@ -90,6 +91,8 @@ def check(config_file: ConfigFile) -> None:
     say(f"Predicted rows: {usage.predicted_rows:,} of {policy.max_predicted_rows}.")
     say(f"Evaluations: {usage.evaluations:,} of {policy.max_evaluations}.")
     _require_sound_files(config)
+    for doubt in doubts_before_training(config, table):
+        say(f"Warning: {doubt}")
     if table and (unlisted := unlisted_columns(policy, table)):
         say(f"Warning: training is refused until policy.columns lists: {', '.join(unlisted)}")
     else:

@@ -122,7 +122,7 @@ def _limbs(numbers: Sequence[int], count: int) -> Words:
 
 
 def _require_few_rows(engine: Engine, own: int) -> None:
-    """A sum of ranks is about the square of the number of rows, and must fit in a word."""
+    """The AUC's pairs grow with the square of the number of rows, and must fit in a word."""
     excess = min(own, MAX_POOLED_ROWS + 1) - (MAX_POOLED_ROWS if engine.is_first else 0)
     bits = (MAX_PARTIES * (MAX_POOLED_ROWS + 1)).bit_length()
     if sums_are_positive(engine, catalogue.general.STATUS, np.array([excess]), bits)[0]:

@@ -39,6 +39,7 @@ from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.learning.boosting.setup import monotone_among, no_order, require_monotone_columns
 from ppdt_core.learning.options import Match, TrainingOptions
 from ppdt_core.learning.pooled_schema import rare_class_refusal, rare_classes
+from ppdt_core.learning.suitability import label_range, require_varied_label
 from ppdt_core.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_ROWS
 from ppdt_core.model.schema import Schema, bin_numbers
 from ppdt_core.tables.row_ids import row_ids
@@ -249,6 +250,8 @@ def _binned(
         raise _disagreement(roster.class_parties, ", or ".join(what))
     if rare:
         raise rare_class_refusal(options.min_branch)
+    if by_record:
+        require_varied_label(label_range(table, options), options, "common records")
     return OwnColumns(whole, aligned, Schema(features, label.name, names), bins, targets)
 
 

@@ -18,6 +18,7 @@ from ppdt_party.figures.pooling import pooled_sums
 from ppdt_party.figures.shared_tally import SharedSums
 from ppdt_party.inference import evaluation, own_figures
 from ppdt_party.inference.boosted_evaluation import BoostedScoring
+from ppdt_party.inference.class_coding import require_coding_of_training
 from ppdt_party.inference.handover import Handover
 from ppdt_party.inference.shared_evaluation import (
     Scoring,
@@ -104,6 +105,10 @@ def _read_held_out(me: Participant, roster: Roster, piece: Piece) -> tuple[Datas
     held_out = evaluation.held_out(me.site, piece)
     me.gate.admit_held_out(held_out)
     require_scales_of_training(me.site, piece, held_out, _floor(piece, roster))
+    if piece.forest.classes and piece.forest.class_owner in (None, me.site.name):
+        require_coding_of_training(
+            me.site.name, held_out, piece.forest.classes, _floor(piece, roster)
+        )
     if me.job.partition is Partition.HORIZONTAL:
         return held_out, me.gate.allow_held_out(held_out)
     # Vertical rows are matched in memory, so a table that is in place is fetched.

@@ -10,6 +10,7 @@ from ppdt_core.learning.suitability import (
     require_even_weights,
     require_no_quantity,
     require_suitable_label,
+    require_varied_label,
 )
 from ppdt_core.tables.table import Kind, column_key
 from ppdt_core.tables.warnings import rare_value_warnings
@@ -163,6 +164,8 @@ def _require_suitable_targets(me: str, job: Job, dataset: Dataset) -> None:
     require_suitable_label(dataset.outline, options, owner)
     if not job.declared.classes:  # To list the classes is to say that the label is nominal.
         require_no_quantity(dataset.outline, options, owner)
+    if dataset.label and job.partition is Partition.VERTICAL:  # A horizontal site may have one.
+        require_varied_label(dataset.label_range(options), options, f"{me}'s rows")
     if heaviest := dataset.largest_weight():
         require_even_weights(options, dataset.rows, heaviest, dataset.weight_totals, owner)
 

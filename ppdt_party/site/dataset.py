@@ -14,7 +14,7 @@ from ppdt_core.learning.boosting.rows import ScoredRows
 from ppdt_core.learning.nodes import Split
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.learning.sampling import Keys
-from ppdt_core.learning.suitability import WeightTotals, weight_totals
+from ppdt_core.learning.suitability import LabelRange, WeightTotals, label_range, weight_totals
 from ppdt_core.metrics.tally import AnyTally
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Schema
@@ -156,6 +156,10 @@ class Dataset(ABC):
     def weight_totals(self, unit: float) -> WeightTotals:
         """Of the outline's rows. A kind of storage whose outline is a sample must override it."""
         return weight_totals(self.outline, unit)
+
+    def label_range(self, options: TrainingOptions, classes: Sequence[str] = ()) -> LabelRange:
+        """The same holds as for `weight_totals`."""
+        return label_range(self.outline, options, classes)
 
     def weight_bound(self, floor: int) -> float | None:
         """As `targets.weight_bound`. Under a floor, the same holds as for `weight_totals`."""

@@ -14,7 +14,7 @@ from ppdt_core.learning.boosting.arithmetic import Arithmetic
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.learning.plain import require_trainable
 from ppdt_core.learning.sampling import Keys
-from ppdt_core.learning.suitability import WeightTotals
+from ppdt_core.learning.suitability import LabelRange, WeightTotals, require_varied_label
 from ppdt_core.limits import MAX_BINS, MAX_ROWS
 from ppdt_core.metrics.tally import AnyTally
 from ppdt_core.model.forest import Forest
@@ -140,6 +140,15 @@ class InPlaceTable(Dataset):
         [found] = self.db.rows(f"SELECT {sums} FROM {rows}")
         return WeightTotals(*map(float, found))
 
+    def label_range(self, options: TrainingOptions, classes: Sequence[str] = ()) -> LabelRange:
+        if not (self.label and self.labelled_rows):
+            return LabelRange()
+        listed = () if options.is_regression else classes or self.categories(self.label.name)
+        view = self._view((), listed)
+        rows = (view.where("weight > 0") if view.weight else view).select(())
+        [(count, *ends)] = self.db.rows(f"SELECT COUNT(*), MIN(y), MAX(y) FROM {rows}")
+        return LabelRange(count, *(float(end or 0) for end in ends))
+
     def weight_bound(self, floor: int) -> float | None:
         if (largest := self.largest_weight()) is None:
             return None
@@ -194,6 +203,7 @@ class InPlaceTable(Dataset):
         between: Callable[[], None],
     ) -> list[AnyTally]:
         require_trainable(self.outline, options)
+        require_varied_label(self.label_range(options), options)
         return cross_validate_counts(self, options, folds, keys, seed, between)
 
     def id_batches(self) -> Iterator[list[str]]:

@@ -35,6 +35,7 @@ from ppdt_party.matching.horizontal_schema import (
     agree_on_schema,
     require_monotone_fit,
 )
+from ppdt_party.matching.one_label import require_varied_pool
 from ppdt_party.matching.pooled_floor import group_keeps_floor
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.functions import QUOTIENT_BITS, proportions
@@ -131,7 +132,9 @@ class BinnedRows:
         return list(chain.from_iterable(self.dataset.id_batches()))
 
     def load(self) -> Loaded:
-        if self.job.training.boost:
+        options = self.job.training
+        require_varied_pool(self.engine, self.dataset.label_range(options, self.classes), options)
+        if options.boost:
             scale = agree_on_scale(
                 self.engine, self.job, self.dataset, self.schema, self.layout.rows
             )

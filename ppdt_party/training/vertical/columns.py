@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ppdt_party.matching.one_label import require_varied_matches
 from ppdt_party.matching.slots import Slots
 from ppdt_party.matching.target_columns import DIGIT_BITS, digit_count
 from ppdt_party.matching.vertical_schema import require_same_classes
@@ -55,7 +56,8 @@ def _target_bounds(owner: Owner, sizes: PooledSizes) -> list[int]:
 def _from_slots(owner: Owner, sizes: PooledSizes, slots: Slots) -> SharedColumns:
     """The columns went through the matching together with the IDs, and are taken from there.
 
-    Learns: the holders, whether all the parties that have the class agree on it.
+    Learns: the holders, whether all the parties that have the class agree on it, and whether the
+    common rows have only one class.
 
     1. `Slots.anonymous` gives the holders [columns] of the common rows, in an unknown order.
        Each party that has the class matched its `TargetColumns` last.
@@ -72,4 +74,7 @@ def _from_slots(owner: Owner, sizes: PooledSizes, slots: Slots) -> SharedColumns
     require_same_classes(owner.engine, targets)
     bins = [shared[column.party][column.position] for column in sizes.columns]
     classes, *digits = targets[owner.class_owner]
+    engine, options = owner.engine, owner.job.training
+    if not options.is_regression:
+        engine.among_holders(lambda: require_varied_matches(engine, classes, options))
     return SharedColumns(bins, classes, digits)

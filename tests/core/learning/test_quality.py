@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
-from ppdt_core.metrics.evaluation import Evaluation
+from ppdt_core.metrics.evaluation import Evaluation, Validation
 from ppdt_core.metrics.tally import ErrorTally, Sums, Tally, rounds_shown
 from tests.support.metrics import assert_errors, assert_figures
 
@@ -71,6 +72,32 @@ def test_the_interval_covers_the_true_auc_about_nineteen_times_in_twenty(members
     assert 370 <= covered <= 396
 
 
+def test_the_interval_allows_for_sites_that_have_few_pairs_to_rank():
+    """Each site has nearly all of one class. The scores are noise, so the true AUC is a half."""
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(200):
+        whole, by_site = Tally(2, 256), {}
+        for site, members in (("north", 5), ("south", 95)):
+            scores, own = rng.random(100), Tally(2, 256)
+            for tally in (whole, own):
+                tally.add(np.stack([1 - scores, scores], axis=1), np.arange(100) < members)
+                tally.end_fold()
+            by_site[site] = Sums.of([own]).scores().totals
+        low, high = Validation.of(("no", "yes"), Sums.of([whole]), by_site=by_site).auc_interval
+        covered += low < 0.5 < high
+    assert 182 <= covered <= 198
+
+
+@pytest.mark.parametrize(("rare_rows", "is_scored"), [(0, False), (4, False), (5, True)])
+def test_the_mean_auc_leaves_out_a_class_of_fewer_than_five_rows(rare_rows, is_scored):
+    actual, probabilities = predictions(0, 200, 3)
+    actual = np.where(np.arange(200) < rare_rows, 2, actual % 2)
+    found = evaluated(actual, probabilities)
+    aucs = [roc_auc_score(actual == k, probabilities[:, k]) for k in range(2 + is_scored)]
+    assert found.auc == pytest.approx(np.mean(aucs), abs=1e-3)
+    assert ("The AUC leaves out 'k2': too rare" not in str(found)) == is_scored
+
+
 def test_one_class_or_no_row_gives_no_auc_and_still_prints():
     for rows in (0, 12):
         found = evaluated(np.zeros(rows, int), np.full((rows, 2), 0.5))
@@ -83,6 +110,9 @@ def test_an_unseen_class_counts_only_in_the_confusion_matrix():
     assert found.log_loss == pytest.approx(-np.log(0.8), abs=1e-6)
     assert (found.auc, found.accuracy, found.confusion[-1]) == (1, 2 / 3, (1, 0))
     assert [(band["rows"], band["observed"]) for band in found.calibration] == [(2, 0.5)] * 2
+    (said,) = found.as_json()["left_out"]
+    assert "did not see the class of 1 of the rows" in said
+    assert said in str(found)
 
 
 def test_at_most_ten_rounds_are_shown_and_the_last_always_is():

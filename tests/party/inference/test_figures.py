@@ -6,14 +6,14 @@ from scipy.special import expit, softmax
 
 from ppdt_core.errors import RefusedError
 from ppdt_core.metrics.evaluation import Evaluation
-from ppdt_core.metrics.tally import ErrorTally, Sums, Tally
+from ppdt_core.metrics.tally import ErrorTally, Sums, Tally, end_fold
 from ppdt_core.model.links import LinkFunction
 from ppdt_party.figures.held_rows import tally_shared_rows
 from ppdt_party.figures.pooling import pooled_sums
 from ppdt_party.figures.shared_errors import errors_of_rows, sums_of_errors
 from ppdt_party.figures.shared_tally import SharedTally, sums_of
 from tests.support.memory import on_shares, run_engines
-from tests.support.metrics import assert_errors, assert_figures, opened
+from tests.support.metrics import assert_errors, assert_figures, auc_of, opened
 
 slow = pytest.mark.slow
 LOGISTIC, SOFTMAX = LinkFunction.LOGISTIC, LinkFunction.SOFTMAX
@@ -71,6 +71,32 @@ def test_a_score_halfway_between_two_steps_is_ranked_as_in_the_clear():
     assert of_scores(LOGISTIC, scores, actual, 2).auc == Sums.of([tally]).scores().totals.auc == 0.5
 
 
+@pytest.mark.parametrize(
+    ("link", "classes", "dealer"),
+    [(LOGISTIC, 2, True), pytest.param(SOFTMAX, 4, False, marks=slow)],
+)
+def test_shared_scores_are_ranked_within_their_folds(link, classes, dealer):
+    """Each fold's scores are shifted, and the last fold is empty."""
+    rng, rows = np.random.default_rng(classes), 90
+    folds, actual = rng.integers(0, 3, rows), rng.integers(0, min(classes, 3), rows)
+    actual[:2] = classes - 1  # Of four classes, this one is too rare to score.
+    scores = np.rint(rng.normal(0, 1, (rows, link.score_count(classes))) * 64) / 64
+    scores[:, -1] += 2.0 * folds + (actual == classes - 1)
+    expected = softmax(np.hstack([0 * scores, scores]) if link is LOGISTIC else scores, axis=1)
+
+    def figures(engine, scores, is_class, in_fold):
+        return engine.among_holders(
+            lambda: sums_of(engine, tally_shared_rows(engine, link, scores, is_class, 1, in_fold))
+        )
+
+    bits = [(each == np.arange(n)[:, None]) for each, n in ((actual, classes + 1), (folds, 4))]
+    given = scores.T[None] * 2**15, *(each.astype(np.uint8) for each in bits)
+    sums = opened(*on_shares(figures, *given, xor_in=[1, 2], dealer=dealer))
+    found = Evaluation.of("abcd"[:classes], sums)
+    assert_figures(found, actual, expected, folds)
+    assert [name for name, auc in found.class_auc.items() if auc is None] == ["d"][: classes - 3]
+
+
 def pooled(tallies, dealer=True, **settings):
     results, _ = run_engines(
         lambda engine: pooled_sums(engine, [tallies[engine.link.me]], scores=True, **settings),
@@ -89,6 +115,27 @@ def test_bands_found_on_shares_are_those_of_the_pooled_rows(rows):
     tallies["all"].add(scores, actual)
     for found, expected in zip(pooled(tallies), Sums.of([tallies["all"]]), strict=True):
         assert found.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("scale", [1, 8_000_000])
+def test_pooled_folds_open_only_the_printed_auc(scale):
+    """The larger scale makes nearly the most rows that the parties may have."""
+    rng = np.random.default_rng(0)
+    folds, actual = np.arange(120) // 40, rng.integers(0, 2, 120)
+    scores = expit(rng.integers(-8, 8, 120) / 8 + actual / 2 + folds)
+    probabilities, is_class = np.stack([1 - scores, scores], axis=1), actual[:, None] == [0, 1, 2]
+    tallies = {name: Tally(2, 256) for name in ("a", "b", "c", "all")}
+    for fold in range(3):
+        for first, name in enumerate("abc"):
+            own = np.flatnonzero(folds == fold)[first::3]
+            for each in (name, "all"):
+                tallies[each].add_part(probabilities[own], is_class[own] * np.uint64(scale))
+        end_fold(tallies.values())
+
+    (found,) = pooled(tallies).totals.tolist()
+
+    assert found[-2:] == [round(auc_of(actual, probabilities, folds) * 10_000), 10_000]
+    assert found == tallies["all"].totals().tolist()
 
 
 def tallies_of(scores, parties):
@@ -166,6 +213,25 @@ def test_pooled_errors_are_scikit_learns_at_any_scale(centre, spread, dealer):
     tallies["a"].add(guesses[:7], outcomes[:7])
     tallies["c"].add(guesses[7:], outcomes[7:])
     assert_errors(Evaluation.of((), pooled(tallies, dealer)), outcomes, guesses)
+
+
+@pytest.mark.parametrize(
+    ("centre", "spread", "dealer"),
+    [(0, 1e-55, True), (-1e12, 1, True), pytest.param(1e58, 1e57, False, marks=slow)],
+)
+def test_pooled_r2_is_against_the_mean_of_the_other_folds(centre, spread, dealer):
+    rng, folds = np.random.default_rng(0), np.repeat([0, 1, 3], [50, 9, 1])
+    outcomes = centre + spread * (rng.normal(size=60) + folds)
+    guesses = outcomes + spread * rng.normal(0, 0.5, 60)
+    tallies = {name: ErrorTally() for name in ("a", "b", "c", "all")}
+    for fold in range(4):
+        for first, name in enumerate("ac"):
+            own = np.flatnonzero(folds == fold)[first::2]
+            for each in (name, "all"):
+                tallies[each].add(guesses[own], outcomes[own])
+        end_fold(tallies.values())
+    for sums in (pooled(tallies, dealer), Sums.of([tallies["all"]])):
+        assert_errors(Evaluation.of((), sums), outcomes, guesses, folds)
 
 
 def of_errors(guesses, outcomes, exponent=0, dealer=True):

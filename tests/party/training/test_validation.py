@@ -104,6 +104,24 @@ def test_plain_validation_is_scikit_learns(options):
     assert_figures(found, *out_of_fold(table, options, drawn(table, 5)))
 
 
+@pytest.mark.parametrize("partition", ["horizontal", "vertical"])
+@pytest.mark.parametrize(
+    "options", [TrainingOptions(max_depth=0), TrainingOptions(boost=2, max_depth=0)]
+)
+def test_a_model_without_a_test_has_an_auc_of_a_half_in_every_view(options, partition):
+    sites = federation(mixed(classes=2), partition, 2, seed=SEED)
+    found = sites.validate(options, folds=3)
+    assert {found.auc, *(each.auc for each in found.by_round.values())} == {0.5}
+    _, table, *_ = own_figures.latest(sites.sites["p2"], None).split("\n\n")
+    assert {line.split()[-2] for line in table.splitlines()[1:]} == {"0.5000"}
+
+
+def test_sites_that_differ_only_in_their_share_of_a_class_give_an_auc_of_a_half():
+    rows = [(k % 7, "ill" if k % 50 < 5 + k // 50 * 15 else "well") for k in range(150)]
+    sites = federation(table_from(["x", "class"], rows, ["x"]), "horizontal")
+    assert sites.validate(TrainingOptions(max_depth=0), by_site=True).auc == 0.5
+
+
 def regression_table():
     table = weighted(noisy(0, 120, classes=0))
     return with_ids(table, list(map(str, range(table.rows))))

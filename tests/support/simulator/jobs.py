@@ -121,6 +121,7 @@ def _growing(known):
     yield from schema_steps.agreeing_on_table(known)
     if known.is_owner and known.job.by_site and known.public.options.has_floor:
         yield [[False]]  # No site has only a few rows with a label.
+    yield from scoring.finding_labels_varied(known)
     yield from (boosting if known.public.options.boost else one_tree).growing(known)
 
 

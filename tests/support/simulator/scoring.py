@@ -49,6 +49,18 @@ def validation_for_miner(known):
         yield f"figures.own_totals from {party}", _words(own, known)
 
 
+def finding_labels_varied(known):
+    """As the rows of a training or a validation are loaded."""
+    public = known.public
+    if not public.roles.is_vertical:
+        is_told = known.is_owner
+    else:
+        is_hidden = public.hides_ids and not public.sizes.same_ids
+        is_told = known.is_holder and is_hidden and not public.options.is_regression
+    if is_told:
+        yield [[False]]  # The rows do not all have one label.
+
+
 def _matching_held_out(known):
     public, roles = known.public, known.public.roles
     if not public.options.boost:
