@@ -266,8 +266,8 @@ def read_totals(words: Words) -> Totals:
     """Each class's AUC comes as a fraction, which is 0 over 0 if it has none."""
     rows, correct, loss = words[:3].tolist()
     members, wins, pairs = words[3:].reshape(3, -1).tolist()
-    aucs = [part / whole if whole else None for part, whole in zip(wins, pairs, strict=True)]
-    return Totals(rows=rows, correct=correct, loss=loss / _UNIT, members=members, aucs=aucs)
+    aucs = tuple(part / whole if whole else None for part, whole in zip(wins, pairs, strict=True))
+    return Totals(rows=rows, correct=correct, loss=loss / _UNIT, members=tuple(members), aucs=aucs)
 
 
 def read_errors(words: Words) -> Errors:

@@ -53,7 +53,8 @@ class SharedTally:
     def like(cls, tally: Tally) -> "SharedTally":
         """An empty one."""
         arrays = tally.confusion, tally.loss, tally.steps, tally.bands
-        return cls(*(Shares.zeros(*each.shape) for each in arrays))
+        confusion, loss, steps, bands = (Shares.zeros(*each.shape) for each in arrays)
+        return cls(confusion, loss, steps, bands)
 
 
 class SharedSums(NamedTuple):

@@ -25,9 +25,10 @@ def written(path, classes, column="tenure"):
 def evaluated(tmp_path_factory):
     """Evaluates a model of either partition, with these classes in p2's held-out table."""
     folder, trained = tmp_path_factory.mktemp("tables"), {}
-    for partition, first in (("horizontal", (AS_TRAINED,)), ("vertical", (None, "visits"))):
-        settings = written(folder / "p1.csv", *first), written(folder / "p2.csv", AS_TRAINED)
-        trained[partition] = Federation(list(map(read_table, settings)), partition)
+    whole = read_table(written(folder / "whole.csv", AS_TRAINED))
+    unlabelled = read_table(written(folder / "other.csv", None, "visits"))
+    for partition, tables in (("horizontal", [whole] * 3), ("vertical", [unlabelled, whole])):
+        trained[partition] = Federation(tables, partition)
         trained[partition].train(TrainingOptions(max_depth=1))
 
     def run(partition, classes, **settings):
@@ -70,6 +71,7 @@ def test_a_few_rows_of_a_new_class_are_scored_and_mentioned(evaluated, partition
     assert "did not see the class of 6 of the rows" in str(found)
 
 
+@pytest.mark.slow
 def test_a_steward_finds_another_coding_before_any_run(tmp_path):
     written(tmp_path / "all.csv", ["stays", "leaves"] * 30)
     split(tmp_path / "run", "--id", "id", table=tmp_path / "all.csv", label="y")

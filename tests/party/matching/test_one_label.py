@@ -1,6 +1,5 @@
 """A secure run stops if all its rows have one class, or one outcome."""
 
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,7 +66,7 @@ def test_a_vertical_class_owner_with_one_label_stops_before_any_matching(table, 
     ("options", "match", "dealer"),
     [
         (TREE, "open", True),
-        (TREE, "hidden", False),
+        pytest.param(TREE, "hidden", False, marks=pytest.mark.slow),
         (BOOSTED, "hidden", True),
         (REGRESSION, "open", True),
     ],
@@ -79,7 +78,9 @@ def test_common_records_with_one_label_stop(table, options, match, dealer):
         sites.train(with_changes(options, {"match": match, "min_branch": 5}))
 
 
-@pytest.mark.parametrize("partition", ["horizontal", "vertical"])
+@pytest.mark.parametrize(
+    "partition", ["horizontal", pytest.param("vertical", marks=pytest.mark.slow)]
+)
 def test_the_refusal_of_too_few_rows_does_not_say_whether_they_share_a_label(table, partition):
     def refusal(few):
         if partition == "horizontal":
@@ -98,7 +99,7 @@ def test_the_refusal_of_too_few_rows_does_not_say_whether_they_share_a_label(tab
 @pytest.mark.parametrize("in_place", [False, True])
 def test_the_range_of_labels_is_of_the_rows_that_have_weight(tmp_path, in_place):
     frame = pd.DataFrame({"x": range(5), "y": [9, 3, None, 5, 1], "w": [0, 1, 1, 2, 0]})
-    frame.to_parquet(path := tmp_path / "table.parquet")
+    frame.astype("Int64").to_csv(path := tmp_path / "table.csv", index=False)
     dataset = open_table(TableSettings(path=path, label="y", weight="w", in_place=in_place))
     assert dataset.in_place == in_place
     assert dataset.label_range(REGRESSION) == LabelRange(2, 3, 5)
