@@ -1,6 +1,6 @@
 """One topology, and everything that an analyst can ask of its parties."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -111,9 +111,13 @@ class Miner:
         *,
         explain: bool = False,
         if_unknown: str = IfUnknown.SKIP,
+        id_columns: Sequence[str] = (),
         progress: Callable[[str], None] = lambda _: None,
     ) -> Predictions:
-        """Predict the records with these IDs in the parties' prediction tables."""
+        """Predict the records with these IDs in the parties' prediction tables.
+
+        The parts of an ID of several columns are joined with |, and `id_columns` names them.
+        """
         if if_unknown not in list(IfUnknown):
             raise ConfigError(f"if_unknown cannot be {if_unknown!r}.", fix="Use skip or missing.")
         shape, wanted = self._shapes.load(model), [ids] if isinstance(ids, str) else ids
@@ -126,6 +130,7 @@ class Miner:
                 progress,
                 explain=explain,
                 unknown_as_missing=if_unknown == IfUnknown.MISSING,
+                id_columns=id_columns,
             )
 
     def evaluate(

@@ -44,13 +44,14 @@ def predict(
     *,
     explain: bool,
     unknown_as_missing: bool,
+    id_columns: Sequence[str],
 ) -> Predictions:
     longest = max((len(each.encode()) for each in ids), default=0)
     if longest > MAX_ID_BYTES:
         raise DataError(
             f"An ID is longer than {MAX_ID_BYTES:,} bytes, the limit.", fix="Check the IDs' file."
         )
-    asked = {"explain": explain, "unknown_as_missing": unknown_as_missing}
+    asked = {"explain": explain, "unknown_as_missing": unknown_as_missing, "id_columns": id_columns}
     with opened(parties, model_job(parties, Purpose.PREDICT, model, shape, **asked)) as run:
         found = take_steps(run, shape, ids, progress)
     if all(each is not None for each in found.predicted):

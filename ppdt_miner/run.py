@@ -69,7 +69,7 @@ class Run:
         return wire.Step(run=self.job.run, number=self._taken - 1, **fields)
 
 
-def model_job(parties: Parties, purpose: Purpose, model: str, shape: Shape, **asked: bool) -> Job:
+def model_job(parties: Parties, purpose: Purpose, model: str, shape: Shape, **asked: object) -> Job:
     fields = {"model_run": shape.run, "partition": shape.partition, "training": shape.training}
     return new_job(parties, purpose, model=model, **fields, **asked)
 

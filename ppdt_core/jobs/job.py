@@ -19,7 +19,14 @@ from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.kinds import KINDS, JobKind, Purpose
 from ppdt_core.jobs.version import PROTOCOL_VERSION
 from ppdt_core.learning.options import Match, Partition, Protocol, TrainingOptions
-from ppdt_core.limits import MAX_BINS, MAX_CATEGORIES, MAX_CLASSES, MAX_FOLDS, MAX_PARTIES
+from ppdt_core.limits import (
+    MAX_BINS,
+    MAX_CATEGORIES,
+    MAX_CLASSES,
+    MAX_COLUMNS,
+    MAX_FOLDS,
+    MAX_PARTIES,
+)
 from ppdt_core.settings import Settings, validated
 from ppdt_core.wire import ppdt_pb2 as wire
 
@@ -103,6 +110,8 @@ class Job(Settings):
     scores: bool = False  # an evaluation also gives the figures that come from scores
     explain: bool = False  # a prediction also gives its reasons
     unknown_as_missing: bool = False  # a record is predicted even if some party lacks it
+    # The names of the parts of the IDs that a prediction asks about, if the miner has them.
+    id_columns: tuple[str, ...] = Field(default=(), max_length=MAX_COLUMNS)
 
     @field_validator("training")
     @classmethod

@@ -130,7 +130,7 @@ KINDS: Mapping[Purpose, JobKind] = {
         miner_rules=("predict",),
         quota="predicted_rows",
         released_for="predict",
-        flags={"explain": "explain", "unknown_as_missing": None},
+        flags={"explain": "explain", "unknown_as_missing": None, "id_columns": None},
         scores_rows=True,
     ),
     # On vertical data, the matched rows are also charged as predicted rows.

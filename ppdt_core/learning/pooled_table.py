@@ -11,6 +11,7 @@ from ppdt_core.errors import DataError
 from ppdt_core.learning.options import Match, Partition, Protocol, TrainingOptions
 from ppdt_core.learning.pooled_schema import require_common_classes
 from ppdt_core.limits import MAX_PARTIES
+from ppdt_core.tables.keys import Key, common_order, in_order
 from ppdt_core.tables.row_ids import in_one_spelling, row_ids
 from ppdt_core.tables.table import (
     ANY_NUMBER,
@@ -111,11 +112,15 @@ def _joined(tables: Sequence[Table], options: TrainingOptions) -> Table:
     only where boosting needs that for its scales, and then `common_rows` keeps it out of training.
     """
     _require_vertical_columns(tables)
+    order = common_order({f"table {n}": Key.of(each).names for n, each in enumerate(tables, 1)})
+    tables = [in_order(table, order) for table in tables]
     indexes = [_rows_by_id(table, number) for number, table in enumerate(tables, start=1)]
     ids = sorted(set(indexes[0]).intersection(*indexes[1:]))
     if not ids:
         raise DataError(
-            "No ID is in every table.", fix="Check --id, and --id-format: without it, 007 is not 7."
+            "No ID is in every table.",
+            fix="Check --id. Name any of its columns that hold dates under --dates, and check "
+            "--id-format: without it, 007 is not 7.",
         )
     matched = [np.array([index[each] for each in ids], np.intp) for index in indexes]
     _require_same_labels([table.at(rows) for table, rows in zip(tables, matched, strict=True)])

@@ -15,7 +15,7 @@ from ppdt_core.model.meanings import NO_MEANING, UNKNOWN, Quantities, meanings_o
 from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature
 from ppdt_core.model.sites import SitesDifferError
 from ppdt_core.tables.column_reading import ColumnReading
-from ppdt_core.tables.reading.columns import composed
+from ppdt_core.tables.reading.cells import composed
 from ppdt_core.tables.table import MISSING, Column, NominalColumn, NumericColumn, Table, column_key
 from ppdt_core.tables.warnings import RARE
 

@@ -18,7 +18,7 @@ from ppdt_core.errors import DataError
 from ppdt_core.model.lookup import speller
 from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature
 from ppdt_core.tables.column_reading import AS_NAMED, USUAL_MISSING
-from ppdt_core.tables.reading.columns import composed
+from ppdt_core.tables.reading.cells import composed
 from ppdt_core.tables.reading.replay import days_in, number_in
 from ppdt_core.tables.reading.typed import cell_text
 from ppdt_core.tables.table import spelling_key

@@ -4,11 +4,12 @@ import hashlib
 import json
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,11 +43,21 @@ class IdFormat(StrEnum):
     DIGITS = "digits"
 
 
+class DateSpelling(NamedTuple):
+    """How a table wrote the dates of an ID column, before the reader put them in ISO form."""
+
+    date_format: str | None = None
+    first_year: int | None = None
+    day_first: bool | None = None  # None if its form leaves no doubt
+
+
 @dataclass(frozen=True, eq=False)
 class NominalColumn:
     name: str
     values: tuple[str, ...]  # those that occur, in code point order
     codes: NDArray[np.int32]  # (rows,) positions in `values`, or MISSING
+    declared: frozenset[str] = frozenset()  # values that its file lists, each as one of its own
+    date_spelling: DateSpelling | None = None  # only of an ID column that holds dates
 
     def at(self, rows: NDArray[np.intp]) -> "NominalColumn":
         codes = self.codes[rows]
@@ -54,7 +65,7 @@ class NominalColumn:
         occurs[codes] = True
         renumbered = occurs.cumsum(dtype=np.int32) - np.int32(1)
         renumbered[MISSING] = MISSING
-        return NominalColumn(self.name, tuple(compress(self.values, occurs)), renumbered[codes])
+        return replace(self, values=tuple(compress(self.values, occurs)), codes=renumbered[codes])
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,5 +186,8 @@ def spelling_key(value: str) -> str:
     return whole[1] if whole else key
 
 
-def has_two_spellings(values: Sequence[str]) -> bool:
-    return len(set(map(spelling_key, values))) < len(values)
+def has_two_spellings(values: Sequence[str], declared: Set[str] = frozenset()) -> bool:
+    """Two values that are both `declared` are different, however alike they look."""
+    others = [spelling_key(value) for value in values if value not in declared]
+    listed = {spelling_key(value) for value in values if value in declared}
+    return len(set(others) - listed) < len(others)

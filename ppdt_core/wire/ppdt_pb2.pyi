@@ -188,6 +188,7 @@ class Job(_message.Message):
     SCORES_FIELD_NUMBER: _builtins.int
     EXPLAIN_FIELD_NUMBER: _builtins.int
     UNKNOWN_AS_MISSING_FIELD_NUMBER: _builtins.int
+    ID_COLUMNS_FIELD_NUMBER: _builtins.int
     run: _builtins.str
     """32 random hexadecimal digits; only a handle, which nothing is bound to"""
     protocol_version: _builtins.int
@@ -207,7 +208,7 @@ class Job(_message.Message):
     scores: _builtins.bool
     """for "evaluate": also give `figures`"""
     explain: _builtins.bool
-    """these two are for "predict" """
+    """these three are for "predict" """
     unknown_as_missing: _builtins.bool
     @_builtins.property
     def parties(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -217,6 +218,10 @@ class Job(_message.Message):
     def training(self) -> Global___TrainingOptions: ...
     @_builtins.property
     def declared(self) -> Global___Declared: ...
+    @_builtins.property
+    def id_columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """the names of the parts of each ID, if the miner has them"""
+
     def __init__(
         self,
         *,
@@ -237,10 +242,11 @@ class Job(_message.Message):
         scores: _builtins.bool = ...,
         explain: _builtins.bool = ...,
         unknown_as_missing: _builtins.bool = ...,
+        id_columns: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_folds", b"_folds", "declared", b"declared", "folds", b"folds", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_folds", b"_folds", "by_site", b"by_site", "column", b"column", "declared", b"declared", "explain", b"explain", "folds", b"folds", "model", b"model", "model_run", b"model_run", "overwrite", b"overwrite", "parties", b"parties", "partition", b"partition", "protocol_version", b"protocol_version", "purpose", b"purpose", "resume", b"resume", "run", b"run", "scores", b"scores", "training", b"training", "unknown_as_missing", b"unknown_as_missing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_folds", b"_folds", "by_site", b"by_site", "column", b"column", "declared", b"declared", "explain", b"explain", "folds", b"folds", "id_columns", b"id_columns", "model", b"model", "model_run", b"model_run", "overwrite", b"overwrite", "parties", b"parties", "partition", b"partition", "protocol_version", b"protocol_version", "purpose", b"purpose", "resume", b"resume", "run", b"run", "scores", b"scores", "training", b"training", "unknown_as_missing", b"unknown_as_missing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__folds: _TypeAlias = _typing.Literal["folds"]  # noqa: Y015
     _WhichOneofArgType__folds: _TypeAlias = _typing.Literal["_folds", b"_folds"]  # noqa: Y015

@@ -290,10 +290,16 @@ def predict(
     ] = IfUnknown.SKIP,
 ) -> None:
     """Print each record's class and probabilities, or its number, as CSV."""
-    miner, wanted = Miner(topology_file), read_ids(ids, flags.listed(id_columns or ""))
+    columns = flags.listed(id_columns or "")
+    miner, wanted = Miner(topology_file), read_ids(ids, columns)
     with live_progress() as progress:
         found = miner.predict(
-            model, wanted, explain=explain, if_unknown=if_unknown, progress=progress
+            model,
+            wanted,
+            explain=explain,
+            if_unknown=if_unknown,
+            id_columns=columns,
+            progress=progress,
         )
     print(found.csv(), end="", flush=True)
     _warn(found.notes)

@@ -10,6 +10,7 @@ from ppdt_core.model.prediction import outputs, predicted
 from ppdt_core.model.reasons import reasons
 from ppdt_core.tables.table import MISSING
 from ppdt_core.wire import ppdt_pb2 as wire
+from ppdt_party.inference.asked_ids import OwnIds
 from ppdt_party.inference.handover import Handover, Outcome
 from ppdt_party.inference.shared_moves import HorizontalReasons
 from ppdt_party.inference.shared_scores import SharedScores
@@ -39,11 +40,14 @@ class Predictor:
         elif engine and self.table:
             self._shared_reasons = HorizontalReasons(engine, piece, self.table)
 
-    def predict(self, ids: list[str], *, refuses: bool = False) -> wire.StepReply:
+    def predict(self, ids: OwnIds, *, refuses: bool = False) -> wire.StepReply:
         """Only with a vertical boosted model can a party take part although it `refuses`."""
-        rows = np.zeros(len(ids), np.intp)
+        rows = np.zeros(len(ids.in_iso), np.intp)
         if self.table:
-            rows = index_of(self._link.me, self.table).find(ids)
+            index = index_of(self._link.me, self.table)
+            rows = index.find(ids.in_iso)
+            if ids.as_written != ids.in_iso:
+                rows = np.where(rows == MISSING, index.find(ids.as_written), rows)
         if isinstance(self._vertical, SharedScores):
             found = self._vertical.for_miner(rows, refuses=refuses)
         elif self._vertical:

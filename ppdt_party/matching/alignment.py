@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +12,14 @@ from rich.filesize import decimal
 from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import ConfigError, DataError, RefusedError
 from ppdt_core.jobs.policy import refusal
-from ppdt_core.tables.table import IdFormat, Table
+from ppdt_core.tables.keys import Key, common_order, listing
+from ppdt_core.tables.table import Table
 from ppdt_party.matching.slots import Progress, SetSize, Slots, all_same
 from ppdt_party.mpc.cipher.intersection import Intersection, all_equal
 from ppdt_party.mpc.link import Link
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.oversight.roster import Roster
-from ppdt_party.site.ids import index_of
+from ppdt_party.site.ids import Index, index_of
 
 log = logging.getLogger(__name__)
 
@@ -28,22 +29,26 @@ _BYTES_PER_ID = 560
 _BYTES_PER_CELL = 16
 
 
-def require_one_id_format(link: Link, roster: Roster, form: IdFormat | None) -> None:
-    """Stop the run unless all the owners read their IDs in the same way.
+def agree_on_ids(link: Link, roster: Roster, table: Table) -> Roster:
+    """Stop the run unless the owners' IDs can be compared. The result has their columns' order.
 
-    Gives: each owner, its id_format.
+    Gives: each owner, its id_format, its ID columns' names if it has several, and how it spells
+    any dates in them.
     Learns: each owner, everyone's.
     """
-    told = link.tell_each_other(
-        roster.owners, catalogue.general.JOB, form or IdFormat.EXACT, IdFormat
-    )
-    if len(set(told.values())) > 1:
+    told = link.tell_each_other(roster.owners, catalogue.general.JOB, Key.of(table), Key)
+    if len({key.id_format for key in told.values()}) > 1:
         raise ConfigError(
             "The parties' id_format differs, so equal IDs might not match: "
-            f"{', '.join(f'{party} has {each}' for party, each in told.items())}.",
+            f"{', '.join(f'{party} has {key.id_format}' for party, key in told.items())}.",
             fix="Give table.id_format the same value in every party.yaml.",
             shareable=True,
         )
+    names = {party: key.names for party, key in told.items()}
+    order = common_order(names)
+    if not order and len(set(names.values())) > 1:
+        log.info("The ID columns are matched by their place: %s.", listing(names))
+    return replace(roster, id_order=order)
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,7 @@ class Matcher:
         Learns: each owner, the size of each set and of their intersection, but not its members.
         With an engine, the sets' sizes are rounded up.
         """
-        index = index_of(self.link.me, table)
+        index = self._index(table)
         common: Slots | Intersection | None
         if self.sets_are_equal(table):
             common = None
@@ -92,7 +97,7 @@ class Matcher:
         If it `pads`, each party's number of IDs is rounded up.
         """
         assert self.engine is not None  # The options allow hidden matching only under `shares`.
-        index = index_of(self.link.me, table)
+        index = self._index(table)
         own = [column[index.rows] for column in columns]
         slots = Slots(
             self.engine, self._seed, index.ids, own, self.progress, self._require_memory, pads=pads
@@ -107,11 +112,14 @@ class Matcher:
         Gives: each owner, a digest of its IDs.
         Learns: each owner, the answer. If it is yes, each party's number of IDs is the common one.
         """
-        digest = index_of(self.link.me, table).digest
+        digest = self._index(table).digest
         if self.engine:
             return all_same(self.engine, self._seed, digest)
         row = self.link.applicable(catalogue.commutative.ID_SETS, catalogue.general.ID_COUNTS)
         return all_equal(self.link, self.roster.owners, digest, row)
+
+    def _index(self, table: Table) -> Index:
+        return index_of(self.link.me, table, self.roster.id_order)
 
     @property
     def _seed(self) -> bytes:
@@ -161,8 +169,10 @@ def require_some(size: int) -> None:
     if not size:
         raise DataError(
             "No ID is in every party's table.",
-            fix="Check that table.id names the same identifier everywhere, spelled the same "
-            "way or under a table.id_format: without one, 007 is not 7.",
+            fix="Check that table.id names the same identifier everywhere, in as many columns, "
+            "and in one order if their names differ. State any column of dates as `date` under "
+            "table.columns at every party. For other spellings set table.id_format: without it, "
+            "007 is not 7.",
             shareable=True,
         )
 
@@ -172,4 +182,8 @@ def _log_share(common: int, own: int) -> None:
     if common == own:
         log.info("%s", matched)
     else:
-        log.warning("%s If that is too few, compare their spelling; see table.id_format.", matched)
+        log.warning(
+            "%s If that is too few, compare their spelling; see table.id_format, and `date` under "
+            "table.columns.",
+            matched,
+        )

@@ -34,7 +34,7 @@ def require_one_coding(
     pooled = {column: [item.decode() for item in union.items] for column, union in unions.items()}
     for column, values in pooled.items():
         _log_left_out(dataset, column, values)
-    _require_one_spelling(engine, pooled, leniency)
+    _require_one_spelling(engine, dataset, pooled, leniency)
     suspect = _suspect_columns(engine, dataset, unions, leniency, floor)
     for column in suspect:
         own = dataset.categories(column)
@@ -61,12 +61,17 @@ def _log_left_out(dataset: Dataset, column: str, pooled: Sequence[str]) -> None:
 
 
 def _require_one_spelling(
-    engine: Engine, pooled: Mapping[str, Sequence[str]], leniency: Leniency
+    engine: Engine, dataset: Dataset, pooled: Mapping[str, Sequence[str]], leniency: Leniency
 ) -> None:
-    """Values that differ only in letter case are an error, unless every party allows them."""
+    """Values that differ only in letter case are an error, unless every party allows them.
+
+    A party does so with `case_sensitive`, or if its file declares those values apart.
+    """
     respelled = [column for column, values in pooled.items() if has_two_spellings(values)]
-    if respelled and anyone_objects(engine, not leniency.case_sensitive):
-        log.error("Column %r has the values %r.", respelled[0], pooled[respelled[0]][:50])
+    doubted = [c for c in respelled if has_two_spellings(pooled[c], dataset.declared(c))]
+    if respelled and anyone_objects(engine, bool(doubted) and not leniency.case_sensitive):
+        column = (doubted or respelled)[0]
+        log.error("Column %r has the values %r.", column, pooled[column][:50])
         raise DataError(
             "The parties have categories or classes that differ only in letter case or the like.",
             fix="Every party's log names the column and its values. Map them to one spelling "

@@ -3,7 +3,7 @@
 Every owner takes these steps in this order. `Matcher` and `Common` are in `alignment.py`.
 
     Step                        What is disclosed, and to whom
-    require_one_id_format       each owner's id_format, to the owners (as the run opens)
+    agree_on_ids                how each owner reads its IDs, to the owners (as the run opens)
     pool_column_names           the rough sizes of the lists of names, then all the names but not
                                 whose, to the owners; how the lists overlap, to the first owner
     Matcher.sets_are_equal      whether all have the same IDs, to the owners. If so, the rows need
@@ -42,6 +42,7 @@ from ppdt_core.learning.pooled_schema import rare_class_refusal, rare_classes
 from ppdt_core.learning.suitability import label_range, require_varied_label
 from ppdt_core.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_ROWS
 from ppdt_core.model.schema import Schema, bin_numbers
+from ppdt_core.tables.keys import in_order
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Kind, Table, column_key
 from ppdt_core.text import ordered_text
@@ -79,6 +80,7 @@ class OwnColumns:
     bins: list[NDArray[np.uint16]]
     targets: TargetColumns | None  # None if this party lacks the class
     hidden: Slots | None = None
+    id_order: tuple[str, ...] = ()  # as the roster has it
 
     @property
     def classes(self) -> NDArray[np.uint16] | None:
@@ -90,8 +92,8 @@ class OwnColumns:
         return self.hidden.size if self.hidden else len(self.aligned)
 
     def ids(self) -> list[str]:
-        """The common rows' IDs in order, or none if the matching is hidden."""
-        return [] if self.hidden else self.trained_ids()
+        """The common rows' IDs as they were matched, in order. None if the matching is hidden."""
+        return [] if self.hidden else row_ids(in_order(self.table, self.id_order), self.aligned)
 
     def trained_ids(self) -> list[str]:
         """The IDs that may have been trained on. Under hidden matching, that is all of them."""
@@ -188,7 +190,8 @@ def align_and_bin(
     common = matcher.count(whole)
     require_some(common.size)
     allow(common.size)
-    return _binned(link, roster, whole, common.rows(), options, min_bin_size, by_record=True)
+    own = _binned(link, roster, whole, common.rows(), options, min_bin_size, by_record=True)
+    return replace(own, id_order=roster.id_order)
 
 
 def _binned(

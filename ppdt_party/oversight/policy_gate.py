@@ -7,7 +7,7 @@ from ppdt_core.errors import RefusedError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Counted
 from ppdt_core.jobs.stored import Piece
-from ppdt_core.tables.table import IdFormat
+from ppdt_core.tables.keys import Key
 from ppdt_party.oversight import rules
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.near_repeats import History, NearRepeat
@@ -194,12 +194,12 @@ class Gate:
         """Until this is called, the checks below find no record that was trained on."""
         self._trained_ids = self._site.models.trained_ids(self._job.model, piece)
 
-    def record_check(self, form: IdFormat | None) -> Callable[[Sequence[str]], bool]:
+    def record_check(self, key: Key) -> Callable[[Sequence[str]], bool]:
         """A function that says whether the model was trained on any of some IDs.
 
         If it was, and the policy forbids predicting such records, the function refuses instead.
         """
-        was_trained_on = self._finder(form)
+        was_trained_on = self._finder(key)
 
         def check(ids: Sequence[str]) -> bool:
             found = was_trained_on(ids)
@@ -216,7 +216,7 @@ class Gate:
         if refusal := rules.enough_rows_are_held_out(self._case, held_out):
             raise refusal
         has_ids = bool(held_out.outline.ids)
-        if has_ids and not any(map(self._finder(held_out.id_format), held_out.id_batches())):
+        if has_ids and not any(map(self._finder(Key.of(held_out.outline)), held_out.id_batches())):
             return False
         dataset = self._site.tables.training()
         if dataset is None or repeats(held_out, dataset):
@@ -226,10 +226,10 @@ class Gate:
         # Two files may each number their rows from 1. That is worth a warning, but no refusal.
         return has_ids
 
-    def _finder(self, form: IdFormat | None) -> Callable[[Sequence[str]], bool]:
+    def _finder(self, key: Key) -> Callable[[Sequence[str]], bool]:
         if self._trained_ids is None:
             return lambda _: False
-        return self._trained_ids.finder(form, self._site.tables.training)
+        return self._trained_ids.finder(key, self._site.key, self._site.tables.training)
 
     def _require_trained_ids_allowed(self, fix: str) -> None:
         if not self.allows_trained_ids:

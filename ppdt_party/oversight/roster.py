@@ -12,6 +12,8 @@ class Roster:
     floor: int = 1
     min_bin_size: int = 1
     least_overlap: tuple[int, str] = (1, "")  # with the party that asks for it
+    # The order in which ID columns are matched, if the owners list the same names in several.
+    id_order: tuple[str, ...] = ()
 
     @property
     def class_owner(self) -> str:

@@ -11,6 +11,7 @@ from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition
 from ppdt_core.metrics.tally import Sums
+from ppdt_core.tables.keys import Key
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Table
 from ppdt_core.wire import ppdt_pb2 as wire
@@ -27,7 +28,7 @@ from ppdt_party.inference.shared_evaluation import (
     of_anonymous,
 )
 from ppdt_party.inference.tree_evaluation import TreeScoring
-from ppdt_party.matching.alignment import Matcher, require_one_id_format, require_some
+from ppdt_party.matching.alignment import Matcher, agree_on_ids, require_some
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.runs.figures import conclude, of_enough_rows, reply_with, too_few_rows
@@ -53,7 +54,7 @@ def evaluate(me: Participant) -> Script[None]:
         me.require_holders(roster)
     held_out, trained_on = None, False
     if piece:
-        held_out, trained_on = _read_held_out(me, roster, piece)
+        roster, held_out, trained_on = _read_held_out(me, roster, piece)
     _charge(me, roster)
     # An engine sends seeds as it starts, so it waits until every party has consented.
     engine = me.new_engine(roster) if _needs_shares(job) else None
@@ -99,8 +100,11 @@ def _fewest_rows(piece: Piece, roster: Roster) -> int:
     return max(_floor(piece, roster), roster.least_overlap[0])
 
 
-def _read_held_out(me: Participant, roster: Roster, piece: Piece) -> tuple[Dataset, bool]:
-    """The held-out table, and whether the model is already known to be trained on some of it."""
+def _read_held_out(me: Participant, roster: Roster, piece: Piece) -> tuple[Roster, Dataset, bool]:
+    """The roster for matching, the held-out table, and whether some of it was trained on.
+
+    Under open matching that is not known yet.
+    """
     me.gate.load_trained_ids(piece)
     held_out = evaluation.held_out(me.site, piece)
     me.gate.admit_held_out(held_out)
@@ -110,17 +114,18 @@ def _read_held_out(me: Participant, roster: Roster, piece: Piece) -> tuple[Datas
             me.site.name, held_out, piece.forest.classes, _floor(piece, roster)
         )
     if me.job.partition is Partition.HORIZONTAL:
-        return held_out, me.gate.allow_held_out(held_out)
+        return roster, held_out, me.gate.allow_held_out(held_out)
     # Vertical rows are matched in memory, so a table that is in place is fetched.
     held_out = LoadedTable(held_out.table())
-    require_one_id_format(me.link, roster, held_out.id_format)
+    roster = agree_on_ids(me.link, roster, held_out.outline)
     if me.job.hides_ids:
         evaluation.require_common_classes(
             me.site.name, piece, held_out.table(), _floor(piece, roster)
         )
         # This party will not learn which of its rows are used, so it checks them all.
-        return held_out, me.gate.record_check(held_out.id_format)(row_ids(held_out.table()))
-    return held_out, False
+        table = held_out.table()
+        return roster, held_out, me.gate.record_check(Key.of(table))(row_ids(table))
+    return roster, held_out, False
 
 
 def _charge(me: Participant, roster: Roster) -> None:
@@ -160,7 +165,7 @@ def _of_open_matches(me: Participant, matcher: Matcher, piece: Piece, table: Tab
     require_some(common.size)
     me.charge_together(common.size, "predicted_rows")
     rows = common.rows()
-    trained_on = me.gate.record_check(table.id_format)(row_ids(table, rows))
+    trained_on = me.gate.record_check(Key.of(table))(row_ids(table, rows))
     me.consent()
 
     least = _fewest_rows(piece, matcher.roster)

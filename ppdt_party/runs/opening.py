@@ -2,7 +2,7 @@
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.stored import Piece
-from ppdt_party.matching.alignment import require_one_id_format
+from ppdt_party.matching.alignment import agree_on_ids
 from ppdt_party.oversight.agreement import another_run
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.oversight.rules import loss_of_model
@@ -23,7 +23,7 @@ def open_table(me: Participant) -> tuple[Roster, Dataset | None]:
         raise obstacle
     roster = me.agree(has_table=bool(dataset), has_class=bool(dataset and dataset.label))
     if dataset and (job.aligns_rows or job.kind.counts_common_ids):
-        require_one_id_format(me.link, roster, dataset.id_format)
+        roster = agree_on_ids(me.link, roster, dataset.outline)
     return roster, dataset
 
 

@@ -6,6 +6,9 @@ from functools import partial
 from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import RefusedError
 from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.jobs.stored import Piece
+from ppdt_core.tables.keys import Key
+from ppdt_party.inference.asked_ids import AskedIds, OwnIds
 from ppdt_party.inference.predictor import Predictor
 from ppdt_party.oversight.agreement import consent
 from ppdt_party.runs.opening import open_model
@@ -23,29 +26,42 @@ def predict(me: Participant) -> Script[None]:
         on_shares = me.job.predicts_on_shares
     engine = me.new_engine(roster) if on_shares else None
     predictor = Predictor(me.link, engine, me.site, piece, me.job) if piece else None
-    table = predictor.table if predictor else None
-    refuse_trained_ids = me.gate.record_check(table.id_format if table else None)
+    asked = None
+    if piece and predictor:
+        key = Key.of(predictor.table) if predictor.table else _key_of_training(me, piece)
+        asked = AskedIds(me.link, roster.owners, key, me.job.id_columns)
+    refuse_trained_ids = me.gate.record_check(asked.key if asked else Key())
 
     while True:
         call = yield Rpc.PREDICT
         ids = list(call.step.ids)
-        if predictor:  # A dealer without a table is not told the IDs.
+        own = OwnIds(ids, ids)
+        if asked:  # A dealer without a table is not told the IDs.
             consent(me.link, roster.owners, ids)
+            own = asked.as_own(ids)
         # The charge comes first, because even a refusal shows that an ID was trained on. An empty
         # batch costs one row, because its answer still names the classes.
         me.charge_together(max(len(ids), 1))
-        refusal = _refusal(refuse_trained_ids, ids)
+        refusal = _refusal(refuse_trained_ids, own.as_written)
         # Stopping here would show the other parties that this one has some of these records. On
         # shares it can go on instead, and have the holders blank the whole answer unawares.
         if refusal and not me.job.predicts_on_shares:
             raise refusal
         me.consent()
-        me.among_owners(engine, partial(_answer, me, predictor, ids, refuses=bool(refusal)))
+        me.among_owners(engine, partial(_answer, me, predictor, own, refuses=bool(refusal)))
         if refusal:
             raise DiscreetRefusalError(refusal.cause, fix=refusal.fix, shareable=refusal.shareable)
 
 
-def _refusal(check: Callable[[Sequence[str]], bool], ids: list[str]) -> RefusedError | None:
+def _key_of_training(me: Participant, piece: Piece) -> Key:
+    """A party without a test opens no table, yet the miner may write IDs as that party does."""
+    stated = me.site.key
+    if any(stated.dates) and (stored := me.site.models.trained_ids(me.job.model, piece).key):
+        return stated.with_dates_of([stored])
+    return stated
+
+
+def _refusal(check: Callable[[Sequence[str]], bool], ids: Sequence[str]) -> RefusedError | None:
     try:
         check(ids)
     except RefusedError as refusal:
@@ -53,7 +69,7 @@ def _refusal(check: Callable[[Sequence[str]], bool], ids: list[str]) -> RefusedE
     return None
 
 
-def _answer(me: Participant, predictor: Predictor | None, ids: list[str], *, refuses: bool) -> None:
+def _answer(me: Participant, predictor: Predictor | None, ids: OwnIds, *, refuses: bool) -> None:
     assert predictor, "every owner has a piece"
     reply = predictor.predict(ids, refuses=refuses)
     if refuses:

@@ -4,6 +4,7 @@ from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition, Protocol
+from ppdt_core.tables.keys import Key
 from ppdt_party.runs.growing import agree_on_table, grow, in_force
 from ppdt_party.runs.opening import open_table
 from ppdt_party.runs.participant import Participant, Script
@@ -78,5 +79,6 @@ def _stage(me: Participant, piece: Piece, dataset: Dataset, binned: Binned) -> N
         ids=() if ids_stay_in_place else tuple(binned.trained_ids()),
         id_format=dataset.id_format,
         in_place=ids_stay_in_place,
+        key=Key.of(dataset.outline),
     )
     me.site.models.stage(me.job.model, piece, ids)

@@ -108,6 +108,11 @@ class Dataset(ABC):
         found = self._outlines[column_key(column)]
         return found.values if isinstance(found, NominalColumn) else ()
 
+    def declared(self, column: str) -> frozenset[str]:
+        """The categories that the table's file lists, each as one of its own."""
+        found = self._outlines[column_key(column)]
+        return found.declared if isinstance(found, NominalColumn) else frozenset()
+
     def largest_weight(self) -> float | None:
         """None if the table has no column of weights."""
         return targets.largest_weight(self.outline)

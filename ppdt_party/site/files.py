@@ -12,7 +12,8 @@ from ppdt_core.learning.options import Partition
 from ppdt_core.model.lookup import as_in_training, speller, unseen_warning
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.tables.reading import TableSettings, read_table
-from ppdt_core.tables.table import Kind, NominalColumn, Table, column_key
+from ppdt_core.tables.reading.settings import DEFAULT_ID
+from ppdt_core.tables.table import Column, Kind, NominalColumn, Table, column_key, has_two_spellings
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.in_memory import LoadedTable
 from ppdt_party.site.in_place.table import InPlaceTable, open_in_place
@@ -75,10 +76,15 @@ def open_for(settings: TableSettings, piece: Piece, owner: str = "the table") ->
     of_label = {n: kind for n, kind in settings.columns.items() if column_key(n) == label_key}
     if settings.label and piece.forest.classes:
         of_label = {settings.label: "nominal"}
-    found = open_table(settings.model_copy(update={"columns": kinds | of_label}), kinds, owner)
+    ids = set(map(column_key, (DEFAULT_ID,) if settings.id is None else settings.id))
+    ids -= {*map(column_key, kinds), label_key}
+    of_ids = {name: kind for name, kind in settings.columns.items() if column_key(name) in ids}
+    columns = kinds | of_label | of_ids
+    found = open_table(settings.model_copy(update={"columns": columns}), kinds, owner)
     seen = {column_key(name): values for name, values in piece.forest.categories.items()}
     table = found.outline
     exact = set(seen if settings.case_sensitive else map(column_key, piece.forest.case_sensitive))
+    exact |= {column_key(c.name) for c in table.features if _declares_two_spellings(c)}
     warnings = _unseen(found, seen, exact, lists_some=piece.forest.is_whole_row_tree)
     table = replace(table, warnings=(*table.warnings, *warnings))
     if not settings.case_sensitive:
@@ -88,11 +94,17 @@ def open_for(settings: TableSettings, piece: Piece, owner: str = "the table") ->
             else c
             for c in table.features
         )
-        label = table.label and as_in_training(table.label, piece.forest.classes)
+        label = table.label
+        if label and not _declares_two_spellings(label):
+            label = as_in_training(label, piece.forest.classes)
         table = replace(table, features=features, label=label)
     if isinstance(found, InPlaceTable):
         return found.respelled(table, piece.forest.features())
     return LoadedTable(table)
+
+
+def _declares_two_spellings(column: Column) -> bool:
+    return isinstance(column, NominalColumn) and has_two_spellings([*column.declared])
 
 
 def _unseen(

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
+from ppdt_core.tables.keys import in_order
 from ppdt_core.tables.row_ids import in_one_spelling, row_ids
 from ppdt_core.tables.table import MISSING, IdFormat, Table
 
@@ -39,13 +40,15 @@ class Index:
         return np.where(found, self.rows[places], MISSING)
 
 
-_indexes: WeakKeyDictionary[Table, Index] = WeakKeyDictionary()
+_indexes: WeakKeyDictionary[Table, dict[tuple[str, ...], Index]] = WeakKeyDictionary()
 
 
-def index_of(me: str, table: Table) -> Index:
-    if table not in _indexes:
-        _indexes[table] = _build(me, table)
-    return _indexes[table]
+def index_of(me: str, table: Table, order: tuple[str, ...] = ()) -> Index:
+    """The parts of each ID are in that `order` of the columns, or else in the table's own."""
+    ordered, known = in_order(table, order), _indexes.setdefault(table, {})
+    if (names := tuple(column.name for column in ordered.ids)) not in known:
+        known[names] = _build(me, ordered)
+    return known[names]
 
 
 def _build(me: str, table: Table) -> Index:

@@ -11,6 +11,7 @@ from ppdt_core.errors import ConfigError, DataError, PpdtError, raised
 from ppdt_core.jobs.store import Store
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.settings import Settings, readable_up_to
+from ppdt_core.tables.keys import Key, rearranged, with_any_dates
 from ppdt_core.tables.row_ids import in_one_spelling
 from ppdt_core.tables.table import IdFormat
 from ppdt_party.site.dataset import Dataset
@@ -22,35 +23,45 @@ _changing = threading.RLock()
 class TrainingIds(Settings):
     """Kept with each model, since the table may change while the model lives."""
 
-    version: Annotated[int, readable_up_to(2)] = 2
+    version: Annotated[int, readable_up_to(3)] = 3
     ids: tuple[str, ...]  # as the table had them
     id_format: IdFormat | None = None  # from version 2
     in_place: bool = False  # from version 2: they stayed in the engine, so `ids` is empty
+    key: Key | None = None  # from version 3
 
     def finder(
-        self, asked_as: IdFormat | None, table: Callable[[], Dataset | None]
+        self, asked_as: Key, stated: Key, table: Callable[[], Dataset | None]
     ) -> Callable[[Sequence[str]], bool]:
-        """Whether any of some IDs was trained on, by the format of that time or of now.
+        """Whether any of some IDs was trained on, as they were read at that time or are now.
 
+        IDs that were stored without their `key` have the one that is `stated` for training.
         IDs in place are looked for in the training `table` as it is today.
         """
-        forms = {each or IdFormat.EXACT for each in (self.id_format, asked_as)}
+        forms = {self.id_format or IdFormat.EXACT, asked_as.id_format}
         if self.in_place:
-            return partial(_may_have, table(), forms)
-        return _finder(self.ids, forms)
+            return partial(_may_have, table(), asked_as, forms)
+        return _finder(self.ids, self.key or stated, asked_as, forms)
 
 
-def _finder(ids: Sequence[str], forms: Set[IdFormat]) -> Callable[[Sequence[str]], bool]:
+def _finder(
+    ids: Sequence[str], key: Key, other_key: Key, forms: Set[IdFormat]
+) -> Callable[[Sequence[str]], bool]:
+    """Whether IDs that are written under `other_key` include one of these `ids`."""
+    both = other_key.with_dates_of([key])
+    ids = with_any_dates(rearranged(ids, key.names, both.names), both)
     known = {form: frozenset(in_one_spelling(ids, form)) for form in forms}
-    return lambda others: any(
-        not own.isdisjoint(in_one_spelling(others, form)) for form, own in known.items()
-    )
+
+    def has_any(others: Sequence[str]) -> bool:
+        others = with_any_dates(others, both)
+        return any(not own.isdisjoint(in_one_spelling(others, form)) for form, own in known.items())
+
+    return has_any
 
 
-def _may_have(table: Dataset | None, forms: Set[IdFormat], ids: Sequence[str]) -> bool:
+def _may_have(table: Dataset | None, key: Key, forms: Set[IdFormat], ids: Sequence[str]) -> bool:
     if table is None or not table.outline.ids:
         return True
-    return any(map(_finder(ids, forms), table.id_batches()))
+    return any(map(_finder(ids, key, Key.of(table.outline), forms), table.id_batches()))
 
 
 class Models:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ppdt_core.tables.keys import Key, in_order
 from ppdt_core.tables.row_ids import in_one_spelling, row_ids
 from ppdt_core.tables.table import Kind, Table, column_key
 from ppdt_party.site.dataset import Dataset
@@ -25,6 +26,7 @@ def repeats(held: Dataset, training: Dataset) -> bool:
 
 
 def _same_records(held: Table, training: Table) -> bool:
+    held = in_order(held, Key.of(training).names)
     ours, theirs = (in_one_spelling(row_ids(t), held.id_format) for t in (training, held))
     own_rows = {each: row for row, each in enumerate(ours)}
     found = np.array([own_rows.get(each, -1) for each in theirs])

@@ -13,6 +13,7 @@ from ppdt_core.learning.boosting.candidates import TwoWay
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.trust import Trust
 from ppdt_core.settings import Settings, readable_up_to
+from ppdt_core.tables.keys import Key
 from ppdt_party.site.files import FileTables, Tables
 from ppdt_party.site.models import Models
 
@@ -81,6 +82,7 @@ class Site:
     leniency: Leniency = field(default_factory=Leniency)
     has_table: bool = True
     seed: int | None = None
+    key: Key = field(default_factory=Key)  # as its training table's settings state it
 
     @classmethod
     def of(cls, config: PartyConfig) -> "Site":
@@ -100,6 +102,7 @@ class Site:
             else Leniency(),
             config.table is not None,
             config.seed,
+            Key.as_stated(table) if table else Key(),
         )
 
     def records(self, kind: type[Record], noun: str) -> Store[Record]:

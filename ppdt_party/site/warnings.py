@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 from ppdt_core.learning.options import Partition
+from ppdt_core.tables.reading import read_date
 from ppdt_core.tables.table import IdFormat, Table
 from ppdt_core.tables.warnings import warnings_of
+from ppdt_core.text import ordered_text
 
+_DATES_TRIED = 50
 _SETTLE = "Agree on a table.id_format with the other parties; `exact` says that it is as meant."
 _MATCHING = "matches no ID that another party writes"
 # The formats under which a spelling is a risk (None: not stated), the spelling, and the advice.
@@ -49,8 +52,20 @@ def count_for_miner(me: str, key: str, warnings: Sequence[str]) -> list[str]:
     return [f"{me} has {counted} about its {key}, which its log names."] if warnings else []
 
 
+def _is_date_in_other_form(text: str) -> bool:
+    """Other than the one that dates have in typed sources."""
+    date = read_date(text, None)
+    return date is not None and text != ordered_text(date.day_first or 0, dates=True)
+
+
 def _about_ids(table: Table) -> Iterator[str]:
     for column in table.ids:
+        some = column.values[:_DATES_TRIED]
+        if some and not column.date_spelling and all(map(_is_date_in_other_form, some)):
+            yield (
+                f"The IDs in {column.name!r} are dates written like {some[0][:40]!r}, but are "
+                "compared as text. State the column as `date` under table.columns at every party."
+            )
         lines = "\n".join(column.values)
         for formats, spelling, advice in _RISKS:
             if table.id_format in formats and (found := re.findall(f"(?m)^{spelling}$", lines)):

@@ -7,15 +7,15 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
 import duckdb
 
-from ppdt_core.days import EPOCH
+from ppdt_core.days import EPOCH, from_days
 from ppdt_core.errors import DataError
-from ppdt_core.tables.reading.cells import SPACES, Cells
+from ppdt_core.tables.reading.cells import SPACES, Cells, composed
+from ppdt_core.tables.reading.date_forms import read_date, read_in_format
 from ppdt_core.tables.reading.settings import TableSettings
 from ppdt_core.tables.reading.text import open_text
 from ppdt_core.tables.reading.typed import cell_text, load_rows
@@ -26,12 +26,13 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _QUOTE_FIX = "Put quotes around a name or value that holds spaces, commas, braces or %."
 
 _JAVA_FIELD = re.compile(r"'[^']*'|([A-Za-z])\1*")
-# Without yy, so that the century is left to the table's settings.
+# For each letter, the field of strptime that it is when written once, twice, and so on.
 _JAVA_FIELDS = {
-    **{"yyyy": "%Y", "M": "%m", "MM": "%m", "MMM": "%b", "MMMM": "%B", "d": "%d", "dd": "%d"},
-    **{"H": "%H", "HH": "%H", "h": "%I", "hh": "%I", "a": "%p", "mm": "%M", "ss": "%S"},
-    **{"SSS": "%f", "EEE": "%a", "EEEE": "%A", "Z": "%z", "X": "%z", "XX": "%z", "XXX": "%z"},
+    **{"y": "YyY", "M": "mmbB", "E": "aaaA", "d": "d", "D": "j", "H": "H", "h": "I", "a": "p"},
+    **{"m": "M", "s": "S", "S": "f", "Z": "z", "X": "z", "z": "z"},
 }
+_UTC = re.compile(r"\b(?:UTC|GMT)\b(?=([-+]?))")
+_WHOLE = re.compile(r"(?<=\d)\.0$")
 
 
 @dataclass(frozen=True)
@@ -52,30 +53,50 @@ class _Attribute:
     values: frozenset[str] | None = None
     date_format: str | None = None
 
-    def text(self, token: str, line: _Line, decimal: str) -> str:
+    def text(self, token: str, line: _Line, settings: TableSettings) -> str:
         if token == "?":
             return ""
         text = _unquoted(token)
         if self.kind == "numeric":
-            return text.removesuffix(".0").replace(".", decimal)
+            return _WHOLE.sub("", text).replace(".", settings.decimal or ".")
         if self.values is not None and text not in self.values:
             raise line.error(
                 f"has {text[:40]!r}, which is not a declared value of {self.name!r}",
                 "Correct it, write ? if it is missing, or add it to the @attribute line.",
             )
-        if self.date_format:
-            with suppress(ValueError):  # the rules for any date column then read or refuse it
-                return cell_text(datetime.strptime(text, self.date_format), None)
+        return _date(text, self.date_format, settings) if self.date_format else text
+
+
+def _date(text: str, date_format: str, settings: TableSettings) -> str:
+    """The date in a form whose order is beyond doubt, for the rules of any date column."""
+    if text in settings.missing:
         return text
+    first_year = settings.first_year or (1969 if "%y" in (settings.date_format or "") else None)
+    zoned = _UTC.sub(lambda utc: "" if utc[1] else "Z", text) if "%z" in date_format else text
+    if (days := read_in_format(zoned, date_format, first_year)) is None:
+        # Those rules must not find an order of their own for a cell that lacks the declared one.
+        other = read_date(text, None)
+        needs_order = other and (other.short_year or other.day_first != other.month_first)
+        return f"{text} (not as declared)" if needs_order else text
+    moment = from_days(days)
+    if "%y" in date_format and first_year is None:
+        return f"{moment:%d %b %y}"  # Those rules then ask for the century.
+    return cell_text(moment, None)
 
 
 def load_arff(db: duckdb.DuckDBPyConnection, path: Path, settings: TableSettings) -> Cells:
     with open_text(path, settings.encoding) as file:
         lines = _lines(path, file)
         attributes = _header(path, lines)
-        rows = (_row(line, attributes, settings.decimal or ".") for line in lines)
+        rows = (_row(line, attributes, settings) for line in lines)
         cells = load_rows(db, str(path), [attribute.name for attribute in attributes], rows)
-    return replace(cells, kinds={n: attribute.kind for n, attribute in enumerate(attributes)})
+    return replace(
+        cells,
+        kinds={n: each.kind for n, each in enumerate(attributes)},
+        declared={
+            n: frozenset(map(composed, each.values or ())) for n, each in enumerate(attributes)
+        },
+    )
 
 
 def _lines(path: Path, file: Iterable[str]) -> Iterator[_Line]:
@@ -136,20 +157,22 @@ def _attribute(line: _Line) -> _Attribute:
 
 
 def _strptime_format(java: str) -> str | None:
-    """The equivalent of a SimpleDateFormat pattern, if it has a full year and no rare field."""
+    """The equivalent of a SimpleDateFormat pattern, if it has a year and no rare field."""
 
     def field(found: re.Match[str]) -> str:
-        return _JAVA_FIELDS[found[0]] if found[1] else found[0][1:-1] or "'"
+        if not found[1]:
+            return found[0][1:-1] or "'"
+        return "%" + _JAVA_FIELDS[found[1]][: len(found[0])][-1]
 
     with suppress(KeyError):
         found = _JAVA_FIELD.sub(field, java.replace("%", "%%"))
         fields = re.findall("%.", found)
-        if "%Y" in fields and len(set(fields)) == len(fields):
+        if {"%Y", "%y"} & set(fields) and len(set(fields)) == len(fields):
             return found
     return None
 
 
-def _row(line: _Line, attributes: list[_Attribute], decimal: str) -> list[str]:
+def _row(line: _Line, attributes: list[_Attribute], settings: TableSettings) -> list[str]:
     tokens = line.tokens
     if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
         if not re.fullmatch(r"1(\.0*)?", tokens[-2]):
@@ -159,17 +182,17 @@ def _row(line: _Line, attributes: list[_Attribute], decimal: str) -> list[str]:
             )
         tokens = tokens[:-3]
     if tokens[0] == "{":
-        return _sparse_row(line, tokens, attributes, decimal)
+        return _sparse_row(line, tokens, attributes, settings)
     if len(tokens) != len(attributes):
         raise line.error(
             f"has {len(tokens)} values for {len(attributes)} attributes",
             f"Write ? for a missing value, and a point in decimals. {_QUOTE_FIX}",
         )
-    return [one.text(token, line, decimal) for one, token in zip(attributes, tokens, strict=True)]
+    return [one.text(token, line, settings) for one, token in zip(attributes, tokens, strict=True)]
 
 
 def _sparse_row(
-    line: _Line, tokens: list[str], attributes: list[_Attribute], decimal: str
+    line: _Line, tokens: list[str], attributes: list[_Attribute], settings: TableSettings
 ) -> list[str]:
     indexes = [int(t) if re.fullmatch("[0-9]{1,9}", t) else -1 for t in tokens[1:-1:2]]
     usable = {n for n in indexes if 0 <= n < len(attributes)}
@@ -180,5 +203,5 @@ def _sparse_row(
         )
     row = [attribute.omitted for attribute in attributes]
     for n, token in zip(indexes, tokens[2:-1:2], strict=True):
-        row[n] = attributes[n].text(token, line, decimal)
+        row[n] = attributes[n].text(token, line, settings)
     return row

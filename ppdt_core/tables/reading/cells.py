@@ -1,11 +1,12 @@
 """A relation of text cells: what a source produces, and all that the rest of the reader sees."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from types import ModuleType
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import duckdb
 
@@ -13,6 +14,13 @@ from ppdt_core.errors import ConfigError, DataError
 
 SPACES = " \t\n\u00a0\u202f\u3000"
 _QUIET = "SET enable_progress_bar = false"
+
+
+class Recoding(NamedTuple):
+    """What is left of a column's `values`, which may yet match by value if it is numeric."""
+
+    unmatched: str  # SQL for the cells that no code has replaced, with NULL for the others
+    changes: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,10 @@ class Cells:
     singles: Set[int] = frozenset()  # the columns of 4-byte floats
     labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)  # declared, by code
     source_headers: tuple[str, ...] = ()  # once `rename` has changed the `headers`
+    declared: Mapping[int, frozenset[str]] = field(default_factory=dict)  # the values that it lists
+    # For each column whose doubles SAS has shortened, the bits of a whole number that it can hold.
+    shortened: Mapping[int, int] = field(default_factory=dict)
+    recodings: Mapping[int, Recoding] = field(default_factory=dict)
     in_order: bool = True  # False if the rows are not the source's, and have no useful number
 
     @contextmanager
@@ -74,6 +86,13 @@ def connect() -> duckdb.DuckDBPyConnection:
 
 def column_names(count: int) -> tuple[str, ...]:
     return tuple(f"c{n}" for n in range(count))
+
+
+def composed(text: str) -> str:
+    """é is one value, whether one code point or two, and so is every kind of line break."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", text)
 
 
 def literal(text: str) -> str:

@@ -107,7 +107,7 @@ def _only_first(column: NominalColumn) -> bool:
 
 def require_one_spelling(cells: Cells, columns: Sequence[Column | None]) -> None:
     for column in columns:
-        if isinstance(column, NominalColumn) and has_two_spellings(column.values):
+        if isinstance(column, NominalColumn) and has_two_spellings(column.values, column.declared):
             raise _two_spellings(cells, column)
 
 
@@ -115,10 +115,11 @@ def _two_spellings(cells: Cells, column: NominalColumn) -> DataError:
     counts = np.bincount(column.codes - MISSING, minlength=len(column.values) + 1)[1:]
     usual: dict[str, str] = {}
     changes = {}
-    # The shortest spelling is the tidy one, and of equally short ones the commonest.
-    for code in np.lexsort((-counts, np.array([*map(len, column.values)]))):
+    # The tidy spelling is a declared one, or else the shortest, or else the commonest.
+    undeclared = np.array([value not in column.declared for value in column.values])
+    for code in np.lexsort((-counts, np.array([*map(len, column.values)]), undeclared)):
         value = column.values[code]
-        if (kept := usual.setdefault(spelling_key(value), value)) != value:
+        if (kept := usual.setdefault(spelling_key(value), value)) != value and undeclared[code]:
             changes[value] = kept
     odd, other = next(iter(changes.items()))
     row = int((column.codes == column.values.index(odd)).argmax())

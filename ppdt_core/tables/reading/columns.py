@@ -1,7 +1,6 @@
 """Turns columns of text into nominal, numeric and date columns."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +9,15 @@ from numpy.typing import NDArray
 
 from ppdt_core.days import END_DAY, FIRST_DAY, SECONDS_PER_DAY
 from ppdt_core.tables.reading.advice import stray_fix
-from ppdt_core.tables.reading.cells import Cells, has_digits, is_missing, literal, with_point
+from ppdt_core.tables.reading.cells import (
+    Cells,
+    composed,
+    has_digits,
+    is_missing,
+    literal,
+    with_point,
+)
+from ppdt_core.tables.reading.codes import code_key, code_number
 from ppdt_core.tables.reading.date_forms import read_date
 from ppdt_core.tables.reading.dates import as_dates
 from ppdt_core.tables.reading.settings import TableSettings
@@ -33,7 +40,9 @@ def looks_like_number(text: str) -> bool:
     return bool(_NUMBER_LIKE.fullmatch(text))
 
 
-def nominal(cells: Cells, column: int, missing: Sequence[str]) -> NominalColumn:
+def nominal(
+    cells: Cells, column: int, missing: Sequence[str], decimal: str | None = None
+) -> NominalColumn:
     # Encoded before fetching, so that only distinct values become Python strings.
     db, cell = cells.db, cells.texts[column]
     db.execute(f"""
@@ -47,25 +56,22 @@ def nominal(cells: Cells, column: int, missing: Sequence[str]) -> NominalColumn:
 
     texts = list(map(composed, found))
     unknown = {composed(word.strip()) for word in missing}
+    if has_digits(missing):
+        keys = {code_key(word, decimal) for word in unknown}
+        unknown = {text for text in texts if code_key(text, decimal) in keys}
+    name, declared = cells.headers[column], cells.declared.get(column, frozenset())
     if texts == found and unknown.isdisjoint(texts):  # UTF-8 order is code point order
-        return NominalColumn(cells.headers[column], tuple(texts), codes)
+        return NominalColumn(name, tuple(texts), codes, declared)
     values = sorted(set(texts) - unknown)
     positions = {value: code for code, value in enumerate(values)}
     # The last entry is the one that MISSING indexes.
     recoded = np.array([*(positions.get(text, MISSING) for text in texts), MISSING], np.int32)
-    return NominalColumn(cells.headers[column], tuple(values), recoded[codes])
-
-
-def composed(text: str) -> str:
-    """é is one value, whether one code point or two, and so is every kind of line break."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return unicodedata.normalize("NFC", text)
+    return NominalColumn(name, tuple(values), recoded[codes], declared)
 
 
 def dates(cells: Cells, column: int, settings: TableSettings) -> Column:
     found = _iso_dates(cells, column, settings.missing, settings.date_format) or as_dates(
-        cells, column, nominal(cells, column, settings.missing), settings, share=0
+        cells, column, nominal(cells, column, settings.missing, settings.decimal), settings, share=0
     )
     assert found is not None  # no share is less than 0
     return found
@@ -118,13 +124,13 @@ def inferred(cells: Cells, column: int, settings: TableSettings, decimal: str) -
         if found := _iso_dates(cells, column, missing, date_format):
             return found
         if _has_many_words(cells, column, missing):
-            return dates_or(nominal(cells, column, missing))
+            return dates_or(nominal(cells, column, missing, settings.decimal))
     numbers = _parse(cells, column, settings, decimal)
     known, wrong = ~np.isnan(numbers), np.isinf(numbers)
     if known.any() and not wrong.any():
         return NumericColumn(cells.headers[column], numbers)
 
-    categories = nominal(cells, column, missing)
+    categories = nominal(cells, column, missing, settings.decimal)
     # The last entry is the one that MISSING indexes.
     like = np.array([*map(looks_like_number, categories.values), False])
     number_like = like[categories.codes] | np.isfinite(numbers)
@@ -247,19 +253,25 @@ def _plain(cell: str, thousands: str | None) -> str:
 
 def _parse(cells: Cells, column: int, settings: TableSettings, decimal: str) -> NDArray[np.float64]:
     """(rows,) each cell's number, NaN if it is missing, or infinity if it is anything else."""
-    cell, missing = cells.texts[column], settings.missing
-    if column in cells.numbers and not has_digits(missing):
+    numbers = None
+    if column in cells.numbers:
         query = f"SELECT coalesce({cells.numbers[column]}, 'nan'::DOUBLE) AS x FROM cells"
-        if not np.isinf(numbers := _fetch(cells, query)).any():
-            return numbers
-    plain = _plain(cell, settings.thousands)
-    text = with_point(plain, decimal)
-    unknown = is_missing("cell", missing)
-    if has_digits(missing):  # -99 stands for its typeset form too
-        unknown += f" OR {is_missing(_plain('cell', settings.thousands), missing)}"
+        numbers = _fetch(cells, query)
+    if numbers is None or np.isinf(numbers).any():
+        numbers = _cast(cells, cells.texts[column], settings, decimal)
+    if column in cells.recodings:
+        _recode_by_value(cells, column, numbers, settings, decimal)
+    codes = [code_number(word, decimal, settings.thousands) for word in settings.missing]
+    numbers[np.isin(numbers, [code for code in codes if code is not None])] = np.nan
+    return numbers
+
+
+def _cast(cells: Cells, cell: str, settings: TableSettings, decimal: str) -> NDArray[np.float64]:
+    """As `_parse`, but a code under `missing` matches only by its text."""
+    text = with_point(_plain(cell, settings.thousands), decimal)
     query = f"""
         SELECT CASE
-            WHEN {unknown} THEN 'nan'::DOUBLE
+            WHEN {is_missing("cell", settings.missing)} THEN 'nan'::DOUBLE
             -- DuckDB would read 18_25 as 1825 and +-1 as -1.
             WHEN isfinite(number) AND NOT (contains(text, '_') OR prefix(text, '+-')) THEN number
             ELSE 'inf'::DOUBLE
@@ -267,6 +279,32 @@ def _parse(cells: Cells, column: int, settings: TableSettings, decimal: str) -> 
         FROM (SELECT {cell} AS cell, {text} AS text, TRY_CAST(text AS DOUBLE) AS number FROM cells)
     """
     return _fetch(cells, query)
+
+
+def _recode_by_value(
+    cells: Cells, column: int, numbers: NDArray[np.float64], settings: TableSettings, decimal: str
+) -> None:
+    """Replace the `numbers` that equal a code under `values`, but are spelled in another way."""
+    unmatched, changes = cells.recodings[column]
+    codes = {old: code_number(old, decimal, settings.thousands) for old in changes}
+    if all(code is None for code in codes.values()):
+        return
+    left = _cast(cells, unmatched, settings.model_copy(update={"missing": ()}), decimal)
+    for old, new in changes.items():
+        if codes[old] is None or not (equal := left == codes[old]).any():
+            continue
+        is_unknown = not new or new in map(str.strip, settings.missing)
+        number = np.nan if is_unknown else code_number(new, decimal, settings.thousands)
+        if number is None:
+            raise cells.error(
+                int(equal.argmax()),
+                column,
+                f"is ambiguous: as a number it is the code {old!r} under `values`, "
+                "but as a category it is another",
+                fix="If it is that code, spell it under `values` as the cell does. "
+                f"If not, {_AS_CATEGORIES}.",
+            )
+        numbers[equal], left[equal] = number + 0.0, np.nan
 
 
 def _fetch(cells: Cells, query: str) -> NDArray[np.float64]:

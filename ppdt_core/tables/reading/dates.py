@@ -1,6 +1,7 @@
 """Turns a column of text into dates, with one order of day and month for all of it."""
 
 from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,10 +15,32 @@ _FORMAT_FIX = "Set `date_format` (--date-format) to the column's form, such as"
 _AS_CATEGORIES = "state the column as nominal under `columns` (--nominal)"
 
 
+class Days(NamedTuple):
+    days: list[float]  # of each of the column's different texts
+    day_first: bool
+    order_matters: bool  # whether any text would be another date, or none, in the other order
+
+
 def as_dates(
     cells: Cells, column: int, texts: NominalColumn, settings: TableSettings, *, share: float
 ) -> NumericColumn | None:
     """The column as dates, or None if less than `share` of its known cells are dates."""
+    if (found := days_of(cells, column, texts, settings, share=share)) is None:
+        return None
+    forms = forms_of(texts.values, settings.date_format, day_first=found.day_first)
+    numbers = np.array([*found.days, np.nan])[texts.codes]
+    return NumericColumn(texts.name, numbers, dates=True, date_forms=forms)
+
+
+def days_of(
+    cells: Cells,
+    column: int,
+    texts: NominalColumn,
+    settings: TableSettings,
+    *,
+    share: float,
+    role: Literal["feature", "ID"] = "feature",
+) -> Days | None:
     date_format = settings.date_format
     counts = np.bincount(texts.codes - MISSING, minlength=len(texts.values) + 1)[1:]
     known = dated = int(counts.sum())
@@ -34,13 +57,14 @@ def as_dates(
 
     if dated < known:
         words = [text for text, date in zip(texts.values, readings, strict=True) if date is None]
+        fix = stray_fix(texts.name, words, settings.missing)
         raise cells.error(
             first_row([reading is None for reading in readings]),
             column,
             f"is not a date, though {dated:,} of the {known:,} known cells are"
             if share
             else "is not a date, but the column is stated to hold dates",
-            fix=stray_fix(texts.name, words, settings.missing)
+            fix=("Correct the cell." if role == "ID" else fix)  # No word stands for a missing ID.
             + " For dates in another form, set `date_format` (--date-format).",
         )
     dates = [reading for reading in readings if reading is not None]
@@ -75,7 +99,6 @@ def as_dates(
             "is ambiguous: its day and month could be swapped",
             fix=f"{_FORMAT_FIX} %d/%m/%Y or %m/%d/%Y.",
         )
-    day_first = possible[0] is by_day
-    forms = forms_of(texts.values, date_format, day_first=day_first)
-    numbers = np.array([*possible[0], np.nan])[texts.codes]
-    return NumericColumn(texts.name, numbers, dates=True, date_forms=forms)
+    days = [day for day in possible[0] if day is not None]
+    order_matters = any(date.day_first != date.month_first for date in dates)
+    return Days(days, possible[0] is by_day, order_matters)

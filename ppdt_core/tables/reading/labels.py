@@ -3,6 +3,8 @@
 The reader does not know whether a job will classify or regress, so it prepares for both.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ppdt_core.errors import DataError
@@ -35,7 +37,11 @@ def read_label(
     if outcome and len(distinct_numbers(outcome)) > MAX_CLASSES:
         return as_one_class(outcome), outcome
 
-    label = columns.nominal(cells, column, settings.missing)
+    label = columns.nominal(cells, column, settings.missing, settings.decimal)
+    if outcome and (coded := np.isnan(outcome.numbers) & (label.codes != MISSING)).any():
+        # These equal a code for missing, though they do not spell it.
+        codes = np.where(coded, np.int32(MISSING), label.codes)
+        label = replace(label, codes=codes).at(np.arange(len(codes)))
     too_many = len(label.values) > MAX_CLASSES
     if decimal and not outcome and (strict or too_many) and _has_many_numbers(label):
         columns.numeric(cells, column, settings, decimal, "the label looks like a quantity")

@@ -10,7 +10,7 @@ from ppdt_core.days import EPOCH
 from ppdt_core.errors import DataError
 from ppdt_core.tables.reading.cells import SPACES, Cells, column_names
 from ppdt_core.tables.reading.text import open_binary
-from ppdt_core.tables.reading.typed import require_width
+from ppdt_core.tables.reading.typed import DOUBLE_BITS, require_width
 
 
 @contextmanager
@@ -74,6 +74,9 @@ def _text(db: duckdb.DuckDBPyConnection, cell: str, kind: str, decimal: str) -> 
         return f"{cell}::VARCHAR"
     if kind in ("DOUBLE", "FLOAT") or kind.startswith("DECIMAL"):
         text = rf"regexp_replace({cell}::VARCHAR, '\.0+$|(\.\d*[1-9])0+$', '\1')"
+        if kind == "DOUBLE":
+            is_rounded = f"abs({cell}) > {2**DOUBLE_BITS} AND abs({cell}) < 1e16"
+            text = f"CASE WHEN {is_rounded} THEN printf('%.15e', {cell}) ELSE {text} END"
         return f"""CASE WHEN {cell} = 0 THEN '0' WHEN NOT isnan({cell}::DOUBLE)
             THEN replace({text}, '.', '{decimal}') END"""
     if kind.startswith("TIMESTAMP"):

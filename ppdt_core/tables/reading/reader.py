@@ -7,7 +7,9 @@ from dataclasses import replace
 from ppdt_core.errors import ConfigError, DataError, NoRowsError
 from ppdt_core.limits import MAX_ROWS
 from ppdt_core.tables.reading import checks, columns, labels, misreads
-from ppdt_core.tables.reading.cells import Cells, literal
+from ppdt_core.tables.reading.cells import Cells
+from ppdt_core.tables.reading.codes import recoded
+from ppdt_core.tables.reading.id_columns import read_id
 from ppdt_core.tables.reading.recording import recorded
 from ppdt_core.tables.reading.row_names import with_row_names
 from ppdt_core.tables.reading.settings import DEFAULT_ID, ColumnType, TableSettings
@@ -79,7 +81,7 @@ def _renamed(cells: Cells, settings: TableSettings, *, strict: bool) -> Cells:
 
 def _mapped(cells: Cells, settings: TableSettings, *, strict: bool) -> Cells:
     """The cells with `values` applied, before anything is taken as missing or given a type."""
-    keys, texts = list(map(column_key, cells.headers)), list(cells.texts)
+    keys = list(map(column_key, cells.headers))
     for name, changes in settings.values.items():
         if column_key(name) not in keys:
             if strict:
@@ -88,19 +90,8 @@ def _mapped(cells: Cells, settings: TableSettings, *, strict: bool) -> Cells:
                     fix="Correct it under `values`, which uses the names after `rename`.",
                 )
         elif changes:
-            n = keys.index(column_key(name))
-            cases = " ".join(
-                f"WHEN {literal(columns.composed(old.strip()))} THEN {literal((new or '').strip())}"
-                for old, new in changes.items()
-            )
-            old_text = f"coalesce(nfc_normalize({texts[n]}), '')"
-            texts[n] = f"nullif(CASE {old_text} {cases} ELSE {texts[n]} END, '')"
-    return replace(
-        cells,
-        texts=tuple(texts),
-        numbers={n: sql for n, sql in cells.numbers.items() if texts[n] == cells.texts[n]},
-        days={n: sql for n, sql in cells.days.items() if texts[n] == cells.texts[n]},
-    )
+            cells = recoded(cells, keys.index(column_key(name)), changes, settings.decimal)
+    return cells
 
 
 def _table(
@@ -170,7 +161,7 @@ def _table(
         with cells.for_thread() as own:
             match stated.get(n):
                 case "nominal":
-                    return columns.nominal(own, n, settings.missing)
+                    return columns.nominal(own, n, settings.missing, settings.decimal)
                 case "numeric":
                     return columns.numeric(own, n, settings, decimal)
                 case "date":
@@ -198,11 +189,10 @@ def _table(
         # In a quantity, 2 and 2.0 are simply one number.
         spelled = None if table.label_is_quantity else classes
         checks.require_one_spelling(cells, [spelled, *read.values()])
-    identifiers = tuple(columns.nominal(cells, n, missing=()) for n in ids)
+    named = {n: read_id(cells, n, settings, is_date=stated.get(n) == "date") for n in naming}
+    identifiers = tuple(named[n] for n in ids)
     if groups is not None:
-        known = dict(zip(ids, identifiers, strict=True))
-        named = (known.get(n) or columns.nominal(cells, n, missing=()) for n in groups)
-        table = replace(table, groups=tuple(named))
+        table = replace(table, groups=tuple(named[n] for n in groups))
     warnings = (*filter(None, doubts), *misreads.future_dates(read.values(), settings))
     return replace(table, ids=identifiers, id_format=settings.id_format, warnings=warnings)
 

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from ppdt_core.tables.column_reading import ColumnReading
-from ppdt_core.tables.reading.cells import Cells
-from ppdt_core.tables.reading.columns import composed
+from ppdt_core.tables.reading.cells import Cells, composed
 from ppdt_core.tables.reading.replay import days_in, number_in
 from ppdt_core.tables.reading.settings import TableSettings
 from ppdt_core.tables.table import Column, NominalColumn, NumericColumn, column_key

@@ -14,6 +14,7 @@ from ppdt_core.limits import MAX_COLUMNS
 from ppdt_core.tables.reading.cells import SPACES, Cells, column_names
 from ppdt_core.text import number_text
 
+SINGLE_BITS, DOUBLE_BITS = 24, 53  # of a whole number that a float of 4 or 8 bytes can hold
 _LINE_BYTES = 2_000_000  # DuckDB's default, and so the limit for CSV files too
 
 
@@ -24,6 +25,8 @@ def cell_text(value: object, decimal: str | None) -> str:
             return ""
         case str():
             return value.strip(SPACES + "\r")
+        case float() if 2**DOUBLE_BITS < abs(value) < 1e16:
+            text = f"{value:.15e}"  # like every larger one, so that it cannot pass for an exact ID
         case float():
             text = "" if math.isnan(value) else number_text(value + 0.0)
         case bool():

@@ -10,7 +10,7 @@ from itertools import chain
 
 from ppdt_core.days import END_DAY, FIRST_DAY, SECONDS_PER_DAY
 from ppdt_core.limits import MAX_CATEGORIES
-from ppdt_core.tables.reading.typed import cell_text
+from ppdt_core.tables.reading.typed import DOUBLE_BITS, SINGLE_BITS, cell_text
 from ppdt_party.site.in_place.database import COLUMNS_A_QUERY, Database, Family, Row
 from ppdt_party.site.in_place.sql import choice, double
 
@@ -83,6 +83,23 @@ class Cells:
         low, high = (FIRST_DAY, END_DAY - 1) if self.family is Family.TIME else (-_MOST, _MOST)
         others = "".join(f" AND {number} <> {double(word)}" for word in words)
         return f"({number} BETWEEN {double(low)} AND {double(high)}{others})"
+
+    def different(self, most: int) -> list[Row]:
+        """As `some`, but no cell twice."""
+        template = "SELECT DISTINCT _text FROM _cells LIMIT _most"
+        query = self.db.sql(template, text=self.text, cells=self.db.relation, most=most)
+        return [(text, None) for (text,) in self.db.rows(query)]
+
+    def rounded(self) -> list[Row]:
+        """As `some`: one float that is too large to stand for a single whole number, if any is."""
+        if self.position in self.db.singles:
+            bits = SINGLE_BITS
+        elif self.family is Family.DOUBLE:
+            bits = DOUBLE_BITS
+        else:
+            return []
+        # Engines take NaN for the greatest number.
+        return self.some(1, f"ABS({self.name}) BETWEEN {double(2**bits + 2)} AND {double(_MOST)}")
 
     def some(self, most: int, where: str = "TRUE", beside: str = "NULL") -> list[Row]:
         """The text of the first cells that the engine finds, each with what is `beside` it."""

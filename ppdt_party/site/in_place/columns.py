@@ -22,6 +22,7 @@ from ppdt_core.errors import DataError, NoRowsError
 from ppdt_core.limits import MAX_POOLED_ROWS
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.reading.cells import connect
+from ppdt_core.tables.reading.codes import code_number
 from ppdt_core.tables.reading.labels import as_one_class, require_some_weight
 from ppdt_core.tables.reading.misreads import missing_notes
 from ppdt_core.tables.reading.reader import group_keys, named_keys, read_cells
@@ -139,7 +140,7 @@ def read_in_place(db: Database, settings: TableSettings, only: Collection[str] |
         if counts := listed.get(n):
             listings[n].counts = counts
         else:
-            special = _special_numbers(settings, wanted[n], decimal)
+            special = _special_numbers(settings, wanted[n])
             _list_the_odd(listings[n], rows, special, settings.decimal or db.decimal_marks)
             if wanted[n] in _label_and_weight(settings, only):
                 _sample_the_ends(listings[n])
@@ -147,7 +148,8 @@ def read_in_place(db: Database, settings: TableSettings, only: Collection[str] |
         raise db.changed()
     length = max(min(rows, OUTLINE_ROWS), *(each.length(rows) for each in listings))
     for n in identifying:
-        listings[n].sample = sample = (cells := listings[n].cells).some(length)
+        cells = listings[n].cells
+        listings[n].sample = sample = _sample_of_ids(cells, length, settings)
         if may_be_row_names(n, db.headers[n]) and not are_unique(db, cells.text, rows):
             sample[-1] = sample[0]  # since the reader goes by that
     if db.header_fix:  # it also checks the first row, for units
@@ -189,6 +191,16 @@ def read_in_place(db: Database, settings: TableSettings, only: Collection[str] |
     outcome = summary(outline.outcome) if outline.outcome else None
     naming = {column.name: listing(column).cells for column in outline.naming}
     return Reading(rows, outline, columns, outcome, naming, decimal, used, first)
+
+
+def _sample_of_ids(cells: Cells, length: int, settings: TableSettings) -> list[Row]:
+    """With the cells that the reader must see, wherever in the table they are."""
+    header = cells.db.headers[cells.position]
+    renamed = {column_key(old): new for old, new in settings.rename.items()}
+    kinds = {column_key(name): kind for name, kind in settings.columns.items()}
+    if kinds.get(column_key(renamed.get(column_key(header), header))) == "date":
+        return cells.different(length)  # A late row may settle the order of day and month.
+    return [*cells.rounded(), *cells.some(length)][:length]
 
 
 def _label_and_weight(settings: TableSettings, only: Collection[str] | None) -> set[str]:
@@ -234,18 +246,18 @@ def _require_rows(db: Database, rows: int) -> None:
         )
 
 
-def _special_numbers(settings: TableSettings, key: str, decimal: str) -> list[float]:
+def _special_numbers(settings: TableSettings, key: str) -> list[float]:
     """Those that `missing` or `values` may give another meaning, and so the reader must see."""
     mapped = (
         old for name, olds in settings.values.items() if column_key(name) == key for old in olds
     )
-    numbers = []
+    numbers: list[float | None] = []
     for word in (*settings.missing, *mapped):
-        with suppress(ValueError):
-            numbers.append(float(word.replace(decimal, ".").replace("−", "-")))
+        # The reader may yet find that the file has either decimal mark.
+        numbers += (code_number(word, mark, settings.thousands) for mark in ".,")
         with suppress(ValueError):
             numbers.append(to_days(datetime.fromisoformat(word.strip())))
-    return list(filter(math.isfinite, numbers))
+    return [number for number in dict.fromkeys(numbers) if number is not None]
 
 
 def _list_the_odd(listing: _Listing, rows: int, special: Sequence[float], marks: str) -> None:

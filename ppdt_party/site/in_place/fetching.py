@@ -127,6 +127,7 @@ def _identified(reading: Reading, settings: TableSettings, rows: Iterable[Row]) 
     """The IDs go through the reader, as they do from any source."""
     outline, names, ids = reading.outline, list(reading.naming), reading.naming.values()
     keys = set(map(column_key, names))
+    source = next((cells.db.source for cells in ids), "")
     values = {name: each for name, each in settings.values.items() if column_key(name) in keys}
     roles = {
         "label": None,
@@ -134,9 +135,14 @@ def _identified(reading: Reading, settings: TableSettings, rows: Iterable[Row]) 
         "group": None if outline.groups is None else tuple(each.name for each in outline.groups),
     }
     own = settings.model_copy(update={**roles, "rename": {}, "header": None, "values": values})
+    for spelling in (column.date_spelling for column in outline.naming):
+        if spelling and spelling.day_first is not None:  # One batch alone may not settle it.
+            form = "%d/%m/%Y" if spelling.day_first else "%m/%d/%Y"
+            own = own.model_copy(update={"date_format": form})
     texts = (
         [c.as_in_a_file(t, reading.decimal) for c, t in zip(ids, row, strict=False)] + [""]
         for row in rows
     )
     with connect() as scratch:
-        return read_cells(load_rows(scratch, "", [*names, ""], texts), own, only=())[0]
+        loaded = load_rows(scratch, source, [*names, ""], texts)
+        return read_cells(replace(loaded, in_order=False), own, only=())[0]

@@ -1,6 +1,7 @@
 """An ARFF file gives the table that it declares."""
 
 import gzip
+from datetime import date
 
 import pytest
 
@@ -124,3 +125,39 @@ def test_a_year_without_its_century(tmp_path):
     with pytest.raises(DataError, match="`date_format`"):
         arff(tmp_path, text)
     assert arff(tmp_path, text, date_format="%d/%m/%y") == {"d": [1]}
+
+
+def test_numbers_without_a_digit_before_the_point(tmp_path):
+    text = "@attribute x real\n@data\n.0\n-.0\n.5\n10.0\n"
+    assert arff(tmp_path, text) == {"x": [0, 0, 0.5, 10]}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cell"),
+    [
+        ("yy-MM-dd", "03-02-01"),
+        ("MM/dd/yy", "02/01/03"),
+        ("yyMMdd", "030201"),
+        ("y-d-M", "2003-1-2"),
+        ("'yyyy-dd-MM H:m z'", "'2003-01-02 0:0 UTC'"),
+        ("'yy/MM/dd HH:mm z'", "'03/02/01 02:00 GMT+02:00'"),
+    ],
+)
+def test_a_date_has_the_declared_order(tmp_path, pattern, cell):
+    found = arff(tmp_path, f"@attribute d date {pattern}\n@data\n{cell}", first_year=1950)
+    assert found == {"d": [(date(2003, 2, 1) - date(1970, 1, 1)).days]}
+
+
+def test_a_date_in_another_order_than_the_declared_one_stops(tmp_path):
+    text = "@attribute d date MM/dd/yyyy\n@data\n01/02/2020\n25/12/2020"
+    with pytest.raises(DataError, match=r"row 2.*25/12/2020.*is not a date"):
+        arff(tmp_path, text)
+
+
+def test_values_that_are_declared_apart_are_different(tmp_path):
+    text = "@attribute gene {BB,Bb,bb}\n@data\nBb\nbb\nBB\n"
+    assert arff(tmp_path, text) == {"gene": ["Bb", "bb", "BB"]}
+    with pytest.raises(DataError, match="only in letter case"):
+        arff(tmp_path, text.replace("{BB,Bb,bb}", "string"))
+    with pytest.raises(DataError, match="'bB' differs from"):
+        arff(tmp_path, text, values={"gene": {"bb": "bB"}})

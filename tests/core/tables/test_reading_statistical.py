@@ -1,5 +1,6 @@
 """SPSS, Stata and SAS files give the table that the clean CSV file gives."""
 
+import struct
 import sys
 from datetime import date
 from pathlib import Path
@@ -156,3 +157,77 @@ def test_missing_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     with pytest.raises(ConfigError, match=r"pip install '\.\[stats\]'"):
         found("t.sav")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "form"), [("sav", "TIME8"), ("sav", "DTIME12"), ("xpt", "TIME8."), ("xpt", "HHMM5.")]
+)
+def test_durations_are_seconds(tmp_path, suffix, form):
+    seconds = [hours * 3600 for hours in (2.25, 26.25, 50.25, -1)]
+    path = saved(tmp_path, suffix, {"wait": seconds}, variable_format={"wait": form})
+    assert found(path) == {"wait": seconds}
+
+
+@pytest.mark.parametrize("version", [5, 8])
+def test_a_transport_file_of_two_data_sets_is_refused(tmp_path, version):
+    second = saved(tmp_path, "xpt", {"B": [3.0]}, file_format_version=version).read_bytes()
+    path = saved(tmp_path, "xpt", {"A": [1.0, 2.0]}, file_format_version=version)
+    path.write_bytes(path.read_bytes() + second[3 * 80 :])  # without the library's header
+    with pytest.raises(DataError, match=r"holds 2 data sets.*a file of its own"):
+        found(path)
+
+
+def test_rows_that_sas_has_deleted_are_left_out(tmp_path):
+    with ZipFile(Path(__file__).with_name("trial_sas.zip")) as archive:
+        data = bytearray(archive.read("trial.sas7bdat"))
+    # PROC SQL DELETE leaves a row in its page. It counts the row beside the size of the rows,
+    # marks the page, and sets the row's bit in a map that follows the page's unused bytes.
+    (page_size,) = struct.unpack_from("<I", data, 204)
+    page = len(data) - page_size
+    struct.pack_into("<Q", data, data.index(b"\xf7\xf7\xf7\xf7") + 56, 1)
+    struct.pack_into("<QH", data, page + 24, 0, 0x280)
+    data[page + 40 + 11 * 24 + 3 * 24] = 0b0100_0000  # after 11 pointers and 3 rows
+    (tmp_path / "t.sas7bdat").write_bytes(data)
+
+    assert found(tmp_path / "t.sas7bdat")["dose"] == [1.5, 3]
+
+
+@pytest.mark.parametrize(("suffix", "form"), [("sav", "DATE11"), ("dta", "%td"), ("xpt", "DATE9.")])
+def test_an_impossible_date_stops_only_its_own_column(tmp_path, suffix, form):
+    columns = {"x": [1.0, 2.0], "seen": [0.0, 9e14]}
+    path = saved(tmp_path, suffix, columns, variable_format={"seen": form})
+    with pytest.raises(DataError, match=r"row 2, column 'seen': '900000000000000' is not a date"):
+        found(path)
+    assert found(path, columns={"seen": "ignore"}) == {"x": [1, 2]}
+    assert found(path, missing=["900000000000000"])["seen"][1] is None
+
+
+def test_dtdate_counts_seconds(tmp_path):
+    seconds = (date(2021, 5, 6) - date(1960, 1, 1)).total_seconds() + 43_200
+    path = saved(tmp_path, "xpt", {"seen": [seconds]}, variable_format={"seen": "DTDATE9."})
+    assert found(path) == {"seen": [(date(2021, 5, 6) - date(1970, 1, 1)).days + 0.5]}
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_dates_and_times_are_those_that_were_saved(tmp_path, suffix):
+    seconds = np.random.default_rng(0).integers(-3e9, 3e9, 50)
+    moments = pd.Series(pd.to_datetime(seconds, unit="s"))
+    path = saved(tmp_path, suffix, {"AT1": moments, "DAY": moments.dt.date})
+    assert found(path) == {"AT1": list(seconds / 86_400), "DAY": list(seconds // 86_400)}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "town"), [("euc_kr", "부산"), ("euc_jp", "大阪"), ("mac_roman", "Köln")]
+)
+def test_pythons_names_of_encodings(tmp_path, encoding, town):
+    stored = town.encode(encoding)
+    path = saved(tmp_path, "sav", {"town": ["#" * len(stored)]})
+    path.write_bytes(path.read_bytes().replace(b"#" * len(stored), stored))
+    assert found(path, encoding=encoding) == {"town": [town]}
+
+
+@pytest.mark.parametrize("suffix", ["sav", "dta"])
+def test_labels_that_differ_only_in_case_are_different_values(tmp_path, suffix):
+    labels = {"gene": {1: "BB", 2: "Bb", 3: "bb"}}
+    path = saved(tmp_path, suffix, {"gene": [3, 1, 2, 9]}, variable_value_labels=labels)
+    assert found(path, missing=["9.0"]) == {"gene": ["bb", "BB", "Bb", None]}

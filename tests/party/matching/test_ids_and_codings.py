@@ -12,6 +12,7 @@ from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import Partition, TrainingOptions
+from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.row_ids import in_one_spelling, row_ids
 from ppdt_core.tables.table import IdFormat
 from ppdt_party.oversight.quotas import Quotas
@@ -144,3 +145,16 @@ def test_codings_that_share_a_value_warn_each_steward_and_not_the_miner(column, 
     assert column not in "".join(told)
     assert not notes([usual, coded(*odd), usual], Leniency(local_values=(column,)))
     assert not notes([usual] * 3, Leniency())
+
+
+def test_horizontal_parties_pool_values_that_all_their_files_declare_apart(tmp_path):
+    def table(declared, rows):
+        path = tmp_path / "t.arff"
+        path.write_text(f"@attribute gene {declared}\n@attribute y {{p,q}}\n@data\n{rows * 4}")
+        return read_table(TableSettings(path=path, label="y"))
+
+    first, rows = table("{BB,Bb,bb}", "BB,p\nBb,q\n"), "bb,p\nBb,q\n"
+    model = Federation([first, table("{BB,Bb,bb}", rows)]).train()
+    assert set(model.categories["gene"]) == {"BB", "Bb", "bb"}
+    with pytest.raises(DataError, match="differ only in letter case"):
+        Federation([first, table("{Bb,bb}", rows)]).train()

@@ -13,7 +13,7 @@ from pydantic_core import to_json
 
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.boosting.rows import RowsInMemory
-from ppdt_core.tables.table import IdFormat
+from ppdt_core.tables.keys import Key
 from ppdt_party.mpc.cipher import intersection, ring, union
 from ppdt_party.mpc.dealer.requests import WorkRequest
 from ppdt_party.mpc.link import Link
@@ -187,7 +187,7 @@ class _Recorder:
             # The job's digest equals the receiver's own, or the run would have stopped.
             random = ("job_digest", "nonce", "model")
             return fact._replace(**{name: len(getattr(fact, name)) for name in random})
-        if isinstance(fact, WorkRequest | IdFormat):
+        if isinstance(fact, WorkRequest | Key):
             return fact
         if self._thread.is_consenting:
             of_ids = hashlib.sha256(json.dumps(self._thread.ids).encode()).hexdigest()
