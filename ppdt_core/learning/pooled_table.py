@@ -12,6 +12,7 @@ from ppdt_core.learning.options import Match, Partition, Protocol, TrainingOptio
 from ppdt_core.learning.pooled_schema import require_common_classes
 from ppdt_core.limits import MAX_PARTIES
 from ppdt_core.tables.keys import Key, common_order, in_order
+from ppdt_core.tables.people import people, require_people
 from ppdt_core.tables.row_ids import in_one_spelling, row_ids
 from ppdt_core.tables.table import (
     ANY_NUMBER,
@@ -25,8 +26,17 @@ from ppdt_core.tables.table import (
 )
 
 
-def pooled_table(tables: Sequence[Table], partition: Partition, options: TrainingOptions) -> Table:
-    """`tables` are in the order of the topology. One table stays as it is."""
+def pooled_table(
+    tables: Sequence[Table],
+    partition: Partition,
+    options: TrainingOptions,
+    *,
+    for_folds: bool = False,
+) -> Table:
+    """`tables` are in the order of the topology. One table stays as it is.
+
+    `for_folds`: the result's group names each row's person, as the parties would.
+    """
     if len(tables) > MAX_PARTIES:
         raise DataError(
             f"There are more than {MAX_PARTIES} tables.", fix="Give one for each party."
@@ -34,8 +44,16 @@ def pooled_table(tables: Sequence[Table], partition: Partition, options: Trainin
     if len(tables) > 1 and partition is Partition.VERTICAL:
         for table in tables:
             require_common_classes(table, options)
-        return _joined(tables, options)
+        order = common_order({f"table {n}": Key.of(t).names for n, t in enumerate(tables, 1)})
+        tables = [in_order(table, order) for table in tables]
+        joined = _joined(tables, options)
+        return _with_stated_people(joined, tables) if for_folds else joined
     pooled = _stacked(tables) if len(tables) > 1 else tables[0]
+    if for_folds and len(tables) > 1:
+        for number, table in enumerate(tables, start=1):
+            require_people(table, f"table {number}")
+        names = [name for table in tables for name in people(table)]
+        pooled = replace(pooled, groups=(_id_column(names),))
     require_common_classes(pooled, options)
     return pooled
 
@@ -112,8 +130,6 @@ def _joined(tables: Sequence[Table], options: TrainingOptions) -> Table:
     only where boosting needs that for its scales, and then `common_rows` keeps it out of training.
     """
     _require_vertical_columns(tables)
-    order = common_order({f"table {n}": Key.of(each).names for n, each in enumerate(tables, 1)})
-    tables = [in_order(table, order) for table in tables]
     indexes = [_rows_by_id(table, number) for number, table in enumerate(tables, start=1)]
     ids = sorted(set(indexes[0]).intersection(*indexes[1:]))
     if not ids:
@@ -156,6 +172,23 @@ def _joined(tables: Sequence[Table], options: TrainingOptions) -> Table:
         weights=table.weights and _placed_numbers(table.weights, scaled, 0),
         common_rows=np.arange(len(ids)) if size > len(ids) else None,
     )
+
+
+def _with_stated_people(joined: Table, tables: Sequence[Table]) -> Table:
+    """The group of any vertical table counts, and several must agree."""
+    ids, stated = row_ids(joined), []
+    for number, table in enumerate(tables, start=1):
+        if table.groups or table.label:
+            require_people(table, f"table {number}")
+        if table.groups:
+            rows, names = _rows_by_id(table, number), people(table)
+            stated.append([names[rows[each]] if each else "" for each in ids])
+    if any(names != stated[0] for names in stated):
+        raise DataError(
+            "The tables that have the group's columns disagree on some common record.",
+            fix="Keep those columns in one table.",
+        )
+    return replace(joined, groups=(_id_column(stated[0]),)) if stated else joined
 
 
 def _placed(column: Column, source: NDArray[np.intp]) -> Column:

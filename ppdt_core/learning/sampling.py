@@ -23,10 +23,10 @@ def sampling_keys(seed: int | None, use: int | str | None = None) -> Keys:
 
 
 class Dice:
-    """Keyed hashes of each row and the round: AES, on blocks that never repeat."""
+    """Keyed hashes of each row and the round, by AES."""
 
     def __init__(self, keys: Sequence[bytes], rows: int, ids: Sequence[str] = ()) -> None:
-        """Positions stand for the rows, unless `ids` must, to agree with another run's draws."""
+        """Rows with the same one of `ids` get the same draws. Without any, each has its own."""
         self._keys, self._blocks = keys, np.zeros((rows, 2), "<u8")
         digests = b"".join(hashlib.blake2b(each.encode(), digest_size=8).digest() for each in ids)
         self._blocks[:, 0] = np.frombuffer(digests, "<u8") if ids else np.arange(rows)

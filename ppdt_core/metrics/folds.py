@@ -16,12 +16,18 @@ from ppdt_core.metrics.tally import AnyTally, ErrorTally, end_fold, new_tallies,
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.prediction import stages
 from ppdt_core.model.schema import NominalFeature, bin_numbers
-from ppdt_core.tables.row_ids import row_ids
+from ppdt_core.tables.people import people, require_people
 from ppdt_core.tables.table import MISSING, Table
 
 
 def fold_keys(seed: int | None) -> Keys:
     return sampling_keys(seed, "folds")
+
+
+def folds_of(table: Table, keys: Keys, count: int) -> NDArray[np.uint8]:
+    """Each row's fold, which is a keyed hash of its person."""
+    require_people(table)
+    return Dice(keys, table.rows, people(table)).folds(count)
 
 
 def train_in_the_clear(
@@ -51,7 +57,7 @@ def cross_validate(
 ) -> list[AnyTally]:
     """A fold's rows stay in the table without their label, so all folds have the same bins."""
     label = plain.require_learnable(table, options)
-    drawn = Dice(keys, table.rows, () if seed is None else row_ids(table)).folds(folds)
+    drawn = folds_of(table, keys, folds)
     tallies = new_tallies(0 if options.is_regression else len(label.values), options.boost)
     common = np.arange(table.rows) if table.common_rows is None else table.common_rows
     is_common = np.isin(np.arange(table.rows), common)
@@ -79,7 +85,7 @@ def require_training_rows(rows: float, *, in_fold: bool = True) -> None:
     if not rows:
         raise DataError(
             "One fold holds every row that has a class, which leaves none to train on.",
-            fix="Validate on more rows.",
+            fix="Validate on more people. Rows with one ID or `group` share a fold.",
             shareable=True,
         )
 

@@ -66,7 +66,8 @@ def plain(
         )
     partition = partition or Partition.HORIZONTAL
     sources = settings_of_each(table.settings(), more_tables or [], partition)
-    whole = pooled_table([_read(each, options) for each in sources], partition, options)
+    tables = [_read(each, options) for each in sources]
+    whole = pooled_table(tables, partition, options, for_folds=bool(folds))
     if folds:
         figures = _data_format(form)
         _print_figures(validate_in_the_clear(whole, options, folds, seed), figures)

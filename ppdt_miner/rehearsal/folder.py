@@ -98,12 +98,14 @@ def _write_part(part: Part, path: Path, options: TrainingOptions) -> dict[str, A
     """Write a party's table, and give the settings that read it back exactly."""
     # Classes keep their spelling, such as 007, and outcomes lose their thousands marks.
     label = part.outcome if options.is_regression else part.label
-    write_table(path, [*part.ids, *part.features, *filter(None, [label, part.weights])], part.rows)
+    naming = dict.fromkeys([*part.ids, *part.groups])
+    write_table(path, [*naming, *part.features, *filter(None, [label, part.weights])], part.rows)
     # A label of numbers is left unstated, so that the folder serves either objective.
     typed = [*part.features, *([label] if label and not part.outcome else [])]
     return {
         "path": path.name,
         "id": [column.name for column in part.ids],
+        **({"group": [column.name for column in part.groups]} if part.groups else {}),
         **({"label": part.label.name} if part.label else {}),
         **({"weight": part.weights.name} if part.weights else {}),
         "columns": {column.name: str(kind_of(column)) for column in typed},

@@ -21,10 +21,11 @@ from ppdt_core.metrics.folds import for_going_alone, known_classes, tally_rows, 
 from ppdt_core.metrics.tally import ErrorTally, Sums, Tally
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.prediction import probabilities
+from ppdt_core.tables.people import GROUP_FIX, people, require_people
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Table
 from ppdt_core.text import printable
-from ppdt_miner.rehearsal.cutting import Part, party_of_each
+from ppdt_miner.rehearsal.cutting import Part, first_of_each, party_of_each
 
 Rows = NDArray[np.intp]
 
@@ -74,15 +75,25 @@ class Comparison:
         return self.text()
 
 
-def hold_out(rows: int, fraction: float) -> tuple[Rows, Rows]:
-    """Training and held-out rows. They are scattered by a hash, so every rehearsal has the same."""
+def hold_out(table: Table, fraction: float) -> tuple[Rows, Rows]:
+    """Training and held-out rows, with all of a person's rows on one side.
+
+    The people are scattered by a hash, so every rehearsal has the same.
+    """
+    require_people(table)
+    rows = table.rows
     if not 0 < fraction < 1 or not 0 < (size := round(rows * fraction)) < rows:
         raise ConfigError(
             f"--holdout {fraction} leaves no rows for training or none to hold out.",
             fix="Give a fraction between 0 and 1, such as 0.3.",
         )
-    order = np.argsort(np.frombuffer(hashlib.shake_256(b"holdout").digest(8 * rows), "<u8"))
-    return np.sort(order[size:]), np.sort(order[:size])
+    hashes = np.frombuffer(hashlib.shake_256(b"holdout").digest(8 * rows), "<u8")
+    of_person = hashes[first_of_each(people(table))]
+    _, person, sizes = np.unique(of_person, return_inverse=True, return_counts=True)
+    if len(sizes) == 1:
+        raise ConfigError("All the rows are one person's, so none can be held out.", fix=GROUP_FIX)
+    is_held_out = person <= np.abs(sizes.cumsum()[:-1] - size).argmin()
+    return np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
 
 
 def compare_trees(

@@ -49,7 +49,7 @@ class Rehearsal:
         self._held_out: Rows | None = None
         rows = None
         if holdout is not None:
-            rows, self._held_out = hold_out(table.rows, holdout)
+            rows, self._held_out = hold_out(table, holdout)
         self._parts = cut(table, partition, parties, rows)
         self._held_parts = [] if holdout is None else cut(table, partition, parties, self._held_out)
 

@@ -15,6 +15,7 @@ table:
   # in_place: true        # count in the file or database, for tables too large for memory
   # id: patient           # matches rows across parties; by default a column named id
   # id_format: caseless   # or exact, number, digits: which spellings are one ID; all must agree
+  # group: household      # whose rows stay in one fold of a validation; by default an ID of one column
   # columns:              # otherwise a column is numeric if all its values are numbers
   #   postcode: nominal
   #   notes: ignore

@@ -14,6 +14,7 @@ from ppdt_core.metrics.folds import for_going_alone
 from ppdt_core.metrics.quality import Errors, Totals
 from ppdt_core.metrics.tally import Sums
 from ppdt_core.settings import Settings, readable_up_to
+from ppdt_party.oversight.roster import Roster
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.site import Site
 
@@ -64,11 +65,22 @@ def keep_validation(
 
 
 def validate_alone(
-    site: Site, job: Job, dataset: Dataset, keys: Keys, check_alive: Callable[[], None]
+    site: Site,
+    job: Job,
+    roster: Roster,
+    dataset: Dataset,
+    keys: Keys,
+    check_alive: Callable[[], None],
 ) -> Evaluation | str:
     """The same method on this party's own table, in the clear; or why there is none."""
+    if roster.group_parties and site.name not in roster.group_parties:
+        return (
+            f"{site.name} has no result of its own. Only the `group` of {roster.group_parties[0]} "
+            "says which rows are one person's, and folds without it would flatter."
+        )
     options = for_going_alone(job.training, (column.name for column in dataset.features))
     try:
+        dataset.require_people("its table")
         tallies = dataset.cross_validate(options, job.folds, keys, site.seed, check_alive)
     except PpdtError as error:
         check_alive()

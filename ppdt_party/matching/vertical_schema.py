@@ -81,6 +81,7 @@ class OwnColumns:
     targets: TargetColumns | None  # None if this party lacks the class
     hidden: Slots | None = None
     id_order: tuple[str, ...] = ()  # as the roster has it
+    persons: Sequence[NDArray[np.uint16]] = ()  # as `person_draws.own_columns`, for the same rows
 
     @property
     def classes(self) -> NDArray[np.uint16] | None:
@@ -171,11 +172,13 @@ def align_and_bin(
     options: TrainingOptions,
     min_bin_size: int = 1,
     allow: Callable[[int], None] = lambda _: None,
+    persons: Sequence[NDArray[np.uint16]] = (),
 ) -> OwnColumns:
     """Every owner calls this, to match its rows with the others' and bin its own columns.
 
     Gives and learns: as the `matcher`. Parties that have the class also learn whether they agree.
     `allow` is given the number of common rows before anyone learns which, and raises to refuse.
+    `persons` are more columns of the `whole` table, which are matched along with its bins.
 
     Open matching comes first, and without a floor the bins are those of the common rows. Hidden
     matching comes last, because the bin numbers must go through it together with the IDs.
@@ -183,7 +186,7 @@ def align_and_bin(
     link, roster = matcher.link, matcher.roster
     if options.match is Match.HIDDEN and not matcher.sets_are_equal(whole):
         own = _binned(link, roster, whole, np.arange(whole.rows), options, min_bin_size)
-        columns = own.bins if own.targets is None else [*own.bins, *own.targets.columns]
+        columns = [*own.bins, *persons, *(own.targets.columns if own.targets else ())]
         # Without a floor one tree is J48's, whose rule for many categories needs the exact rows.
         pads = options.has_floor or bool(options.boost)
         return replace(own, hidden=matcher.hide(whole, columns, pads=pads))
@@ -191,7 +194,8 @@ def align_and_bin(
     require_some(common.size)
     allow(common.size)
     own = _binned(link, roster, whole, common.rows(), options, min_bin_size, by_record=True)
-    return replace(own, id_order=roster.id_order)
+    persons = [column[own.aligned] for column in persons]
+    return replace(own, id_order=roster.id_order, persons=persons)
 
 
 def _binned(

@@ -20,6 +20,7 @@ class Introduction(NamedTuple):
     job_digest: str  # of the job and the roles, as this party has them
     has_table: bool
     has_class: bool
+    has_group: bool  # only in a vertical validation
     min_branch: int
     min_overlap: int
     min_bin_size: int
@@ -35,6 +36,7 @@ def agree(
     *,
     has_table: bool,
     has_class: bool,
+    has_group: bool = False,
     model: str = "",
 ) -> Roster:
     """Gives: each party, its `Introduction`. Learns: each party, everyone's.
@@ -48,6 +50,7 @@ def agree(
         job_digest=hashlib.sha256(terms.encode()).hexdigest(),
         has_table=has_table,
         has_class=has_class,
+        has_group=has_group,
         min_branch=site.policy.min_branch,
         min_overlap=site.policy.min_overlap,
         min_bin_size=site.policy.min_bin_size,
@@ -68,6 +71,7 @@ def agree(
         identity=hashlib.sha256(nonces.encode()).hexdigest()[:48],
         owners=tuple(party for party, each in told.items() if each.has_table),
         class_parties=tuple(party for party, each in told.items() if each.has_class),
+        group_parties=tuple(party for party, each in told.items() if each.has_group),
         floor=max(each.min_branch for each in told.values()),
         min_bin_size=max(each.min_bin_size for each in told.values()),
         least_overlap=max((each.min_overlap, party) for party, each in told.items()),

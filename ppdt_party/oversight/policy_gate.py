@@ -3,11 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ppdt_core.errors import RefusedError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Counted
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.tables.keys import Key
+from ppdt_core.tables.people import people
+from ppdt_core.tables.table import Table
 from ppdt_party.oversight import rules
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.near_repeats import History, NearRepeat
@@ -16,7 +21,7 @@ from ppdt_party.oversight.roster import Roster
 from ppdt_party.oversight.signoff import SignOff
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.models import TrainingIds
-from ppdt_party.site.repeats import repeats
+from ppdt_party.site.repeats import ids_of_people, repeats
 from ppdt_party.site.site import Site
 
 _FEWEST_SITES = 2
@@ -211,10 +216,31 @@ class Gate:
 
         return check
 
+    def check_people(self, held_out: Table, rows: NDArray[np.intp] | None = None) -> bool:
+        """As `record_check`, for any row of the people whom the `group` of these `rows` names.
+
+        A model keeps only the IDs of its rows, so their groups are those of today's table.
+        """
+        training = self._site.tables.training() if held_out.groups else None
+        if not (training and training.outline.groups):
+            return False
+        names = people(held_out)
+        ids = ids_of_people(names if rows is None else (names[row] for row in rows), training)
+        found = bool(ids)
+        if found and training.outline.ids:
+            found = self._finder(Key.of(training.outline))(ids)
+        if found:
+            self._require_trained_ids_allowed(
+                f"{self._site.name}'s steward must keep holdout_table to other people."
+            )
+        return found
+
     def allow_held_out(self, held_out: Dataset) -> bool:
         """Check a horizontal party's held-out rows. Returns whether any seem to be trained on."""
         if refusal := rules.enough_rows_are_held_out(self._case, held_out):
             raise refusal
+        if held_out.outline.groups and any(map(self.check_people, held_out.naming_batches())):
+            return True
         has_ids = bool(held_out.outline.ids)
         if has_ids and not any(map(self._finder(Key.of(held_out.outline)), held_out.id_batches())):
             return False

@@ -76,8 +76,8 @@ def evaluate(me: Participant) -> Script[None]:
     me.notes += count_for_miner(site.name, "holdout_table", held_out.outline.warnings)
     if trained_on or result.trained_on:
         me.notes.append(
-            f"Going by their IDs, the model was trained on some of {site.name}'s held-out rows. "
-            "If so, these figures flatter it."
+            f"Going by their IDs, the model was trained on some of {site.name}'s held-out rows, "
+            "or on other rows of the same people. If so, these figures flatter it."
         )
     me.answer(catalogue.uses.CONFUSION, result.reply)
 
@@ -123,9 +123,14 @@ def _read_held_out(me: Participant, roster: Roster, piece: Piece) -> tuple[Roste
             me.site.name, piece, held_out.table(), _floor(piece, roster)
         )
         # This party will not learn which of its rows are used, so it checks them all.
-        table = held_out.table()
-        return roster, held_out, me.gate.record_check(Key.of(table))(row_ids(table))
+        return roster, held_out, _was_trained_on(me, held_out.table())
     return roster, held_out, False
+
+
+def _was_trained_on(me: Participant, table: Table, rows: NDArray[np.intp] | None = None) -> bool:
+    """Whether the model knows any of these vertical records or their people. It may refuse them."""
+    has_records = me.gate.record_check(Key.of(table))(row_ids(table, rows))
+    return has_records or me.gate.check_people(table, rows)
 
 
 def _charge(me: Participant, roster: Roster) -> None:
@@ -165,7 +170,7 @@ def _of_open_matches(me: Participant, matcher: Matcher, piece: Piece, table: Tab
     require_some(common.size)
     me.charge_together(common.size, "predicted_rows")
     rows = common.rows()
-    trained_on = me.gate.record_check(Key.of(table))(row_ids(table, rows))
+    trained_on = _was_trained_on(me, table, rows)
     me.consent()
 
     least = _fewest_rows(piece, matcher.roster)

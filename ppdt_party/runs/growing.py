@@ -7,7 +7,9 @@ from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import Partition, under_floor
+from ppdt_core.metrics.folds import fold_keys
 from ppdt_core.model.shape import ShapeNode
+from ppdt_core.tables.people import people
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.matching.coding import partial_codings
 from ppdt_party.matching.vertical_schema import (
@@ -25,6 +27,7 @@ from ppdt_party.training.horizontal.trainer import agree_on_bins
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Binned, Fold, Growing, Grown, Loaded, NoTable
 from ppdt_party.training.vertical.owner import Owner
+from ppdt_party.training.vertical.person_draws import Grouping, own_columns
 from ppdt_party.training.vertical.protocol import begin
 
 
@@ -75,8 +78,11 @@ def _align(
         # Without a dealer, the holders' rounds go by the nodes' numbers of rows.
         me.link.hides_round_from = engine.other_owners
     require_ordered_columns(engine, dataset, job.training)
-    own = align_and_bin(matcher, table, job.training)
-    owner = Owner(engine, job, own, roster.class_parties, me.report)
+    grouping, persons = Grouping(roster.group_parties, fold_keys(me.site.seed)), []
+    if me.site.name in grouping.parties:
+        persons = own_columns(people(table), grouping.keys, job.folds)
+    own = align_and_bin(matcher, table, job.training, persons=persons)
+    owner = Owner(engine, job, own, roster.class_parties, me.report, grouping)
     return begin(owner, me.site.memory_limit)
 
 

@@ -52,6 +52,9 @@ def obstacles(
     if job.grows_trees:
         yield from raised(_require_suitable, site.name, job, dataset)
         yield from raised(_require_suitable_targets, site.name, job, dataset)
+    # A vertical party that has neither the class nor a group leaves the folds to the others.
+    if job.kind.has_folds and not job.by_site and (dataset.label or dataset.outline.groups):
+        yield from raised(dataset.require_people, f"{site.name}'s table")
     if job.column:
         yield from raised(_require_no_outcomes, job.column, dataset)
 

@@ -21,7 +21,13 @@ def open_table(me: Participant) -> tuple[Roster, Dataset | None]:
     dataset = me.site.tables.training()
     for obstacle in obstacles(me.site, me.ledger, job, me.miner, dataset):
         raise obstacle
-    roster = me.agree(has_table=bool(dataset), has_class=bool(dataset and dataset.label))
+    roster = me.agree(
+        has_table=bool(dataset),
+        has_class=bool(dataset and dataset.label),
+        has_group=job.kind.has_folds
+        and job.aligns_rows
+        and bool(dataset and dataset.outline.groups),
+    )
     if dataset and (job.aligns_rows or job.kind.counts_common_ids):
         roster = agree_on_ids(me.link, roster, dataset.outline)
     return roster, dataset

@@ -99,7 +99,9 @@ class Participant:
             self._progress(percent)
         self._percent = percent
 
-    def agree(self, *, has_table: bool, has_class: bool, model: str = "") -> Roster:
+    def agree(
+        self, *, has_table: bool, has_class: bool, has_group: bool = False, model: str = ""
+    ) -> Roster:
         """Compare the job with the other parties. If one has refused it, none gets past this."""
         site = self.site
         roster = agree(
@@ -109,6 +111,7 @@ class Participant:
             self.miner,
             has_table=has_table,
             has_class=has_class,
+            has_group=has_group,
             model=model,
         )
         self.outlet.put_under_floor(roster.floor)

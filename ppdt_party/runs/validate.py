@@ -14,6 +14,7 @@ from ppdt_core.metrics.tally import AnyTally, Sums, end_fold, new_tallies
 from ppdt_party.figures.pooling import pooled_sums, require_no_small_site
 from ppdt_party.figures.shared_tally import SharedSums
 from ppdt_party.inference import own_figures
+from ppdt_party.oversight.roster import Roster
 from ppdt_party.runs.figures import conclude
 from ppdt_party.runs.growing import agree_on_table, grow, in_force
 from ppdt_party.runs.opening import open_table
@@ -48,7 +49,7 @@ def validate(me: Participant) -> Script[None]:
     tallies = new_tallies(classes, job.training.boost)
     for number in range(folds):
         left_out = roster.owners[number] == site.name if job.by_site else None
-        fold = Fold(number, folds, keys, site.seed is not None, left_out)
+        fold = Fold(number, folds, keys, left_out)
         journal = Journal(site, job, me.miner, dataset, roster.identity, number)
         grown = yield from grow(me, engine, load_once, journal, fold)
         # A horizontal owner gets the whole model, and scores its own held-out rows. On vertical
@@ -71,7 +72,7 @@ def validate(me: Participant) -> Script[None]:
     sums = engine.among_owners(add_up)
     reply, joint = conclude(me, engine, sums, binned.classes, shown_to=roster.class_parties)
     if dataset and joint:
-        _keep_for_steward(me, job, dataset, keys, binned.classes, tallies, joint)
+        _keep_for_steward(me, job, roster, dataset, keys, binned.classes, tallies, joint)
     if dataset and job.by_site:
         reply.figures.own_totals.extend(tallies[-1].totals().tolist())
     reply.MergeFrom(me.costs(job.training))
@@ -81,6 +82,7 @@ def validate(me: Participant) -> Script[None]:
 def _keep_for_steward(
     me: Participant,
     job: Job,
+    roster: Roster,
     dataset: Dataset,
     keys: Keys,
     classes: Sequence[str],
@@ -91,5 +93,5 @@ def _keep_for_steward(
     own_rows = None
     if job.partition is Partition.HORIZONTAL:
         own_rows = Evaluation.of(classes, Sums.of(tallies[-1:]))
-    alone = own_figures.validate_alone(me.site, job, dataset, keys, me.link.check_alive)
+    alone = own_figures.validate_alone(me.site, job, roster, dataset, keys, me.link.check_alive)
     own_figures.keep_validation(me.site, job, classes, joint.by_round()[-1], own_rows, alone)

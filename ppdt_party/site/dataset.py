@@ -18,6 +18,7 @@ from ppdt_core.learning.suitability import LabelRange, WeightTotals, label_range
 from ppdt_core.metrics.tally import AnyTally
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Schema
+from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Column, Kind, NominalColumn, Table, column_key, kind_of
 from ppdt_party.site.sketch import Sketch, SketchKey
 from ppdt_party.site.warnings import warnings_for
@@ -43,7 +44,6 @@ class FoldChoice:
     number: int
     count: int
     keys: Keys  # this party's own secrets, the same for all folds
-    by_id: bool  # a row's fold must follow from its ID, so as to agree with another run's
     leaves_me_out: bool | None  # None unless the folds are sites
 
 
@@ -214,9 +214,18 @@ class Dataset(ABC):
 
     # The rows themselves, for work by ID.
 
-    @abstractmethod
     def id_batches(self) -> Iterator[list[str]]:
         """There are no batches if there is no ID column."""
+        if self.outline.ids:
+            yield from map(row_ids, self.naming_batches())
+
+    @abstractmethod
+    def naming_batches(self) -> Iterator[Table]:
+        """Every row, with at least its ID and its group."""
+
+    @abstractmethod
+    def require_people(self, owner: str) -> None:
+        """Stop unless it is clear enough which rows are one person's, and so share a fold."""
 
     @abstractmethod
     def identified(self) -> Table:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ppdt_core.learning.options import Partition
+from ppdt_core.tables.people import GROUP_FIX, lacks_group
 from ppdt_core.tables.table import (
     MISSING,
     Column,
@@ -67,4 +68,6 @@ def describe_table(
             "The label looks like a quantity, so a job needs --objective regression. If its "
             "numbers are codes of classes, state it as nominal under `columns`."
         )
+    if table.label and lacks_group(table):
+        remarks.append(f"The ID has several columns, so a validation will stop. {GROUP_FIX}")
     return "\n".join(map(printable, [size or f"{table.rows:,} rows", *lines, *remarks]))

@@ -1,6 +1,7 @@
 """The `Dataset` of a table that has been read into memory."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,12 @@ from ppdt_core.learning.nodes import Split
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.learning.pooled_schema import ranks_among
 from ppdt_core.learning.sampling import Dice, Keys
-from ppdt_core.metrics.folds import cross_validate, tally_rows
+from ppdt_core.metrics.folds import cross_validate, folds_of, tally_rows
 from ppdt_core.metrics.tally import AnyTally
 from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import NominalFeature, Schema, bin_numbers
+from ppdt_core.tables.people import require_people
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import (
     MISSING,
@@ -37,6 +39,7 @@ class LoadedTable(Dataset):
 
     def __init__(self, table: Table) -> None:
         super().__init__(table, table.rows)
+        self._folds = lru_cache(maxsize=1)(partial(folds_of, table))
 
     @property
     def digest(self) -> str:
@@ -79,21 +82,21 @@ class LoadedTable(Dataset):
         bins = [bin_numbers(self._column(f.name), f).astype(np.uint16) for f in schema.features]
         wanted = targets.targets_of(self.outline, arithmetic, schema.classes, outcome_exponent)
         if fold:
-            wanted = wanted.without(_held_rows(fold, self.rows, self._ids))
+            wanted = wanted.without(self._held_rows(fold))
         dice = Dice(keys, self.rows, self._ids() if by_id and arithmetic.is_sampled else ())
         return RowsInMemory(arithmetic, [f.bins for f in schema.features], bins, wanted, dice)
 
     def counter(self, schema: Schema, fraction_bits: int) -> "TableCounter":
         features = (*schema.features, NominalFeature(schema.label, schema.classes))
         *bins, classes = (bin_numbers(self._column(f.name), f).astype(np.uint16) for f in features)
-        return TableCounter(schema, bins, classes, 2.0**-fraction_bits, self._ids)
+        return TableCounter(schema, bins, classes, 2.0**-fraction_bits, self._held_rows)
 
     def tally(
         self, tallies: Sequence[AnyTally], model: Forest, fold: FoldChoice | None = None
     ) -> None:
         table = self.outline
         if fold:
-            table = table.at(np.flatnonzero(_held_rows(fold, self.rows, self._ids)))
+            table = table.at(np.flatnonzero(self._held_rows(fold)))
         tally_rows(tallies, model, table)
 
     def cross_validate(
@@ -106,9 +109,11 @@ class LoadedTable(Dataset):
     ) -> list[AnyTally]:
         return cross_validate(self.outline, options, folds, keys, seed, between)
 
-    def id_batches(self) -> Iterator[list[str]]:
-        if self.outline.ids:
-            yield self._ids()
+    def naming_batches(self) -> Iterator[Table]:
+        yield self.outline
+
+    def require_people(self, owner: str) -> None:
+        require_people(self.outline, owner)
 
     def identified(self) -> Table:
         return self.outline
@@ -120,6 +125,11 @@ class LoadedTable(Dataset):
         found = self._column(column)
         assert isinstance(found, NominalColumn)
         return np.bincount(found.codes[found.codes != MISSING])
+
+    def _held_rows(self, fold: FoldChoice) -> NDArray[np.bool_]:
+        if fold.leaves_me_out is not None:
+            return np.full(self.rows, fold.leaves_me_out)
+        return np.asarray(self._folds(fold.keys, fold.count) == fold.number)
 
     def _ids(self) -> list[str]:
         return row_ids(self.outline) if self.outline.ids else []
@@ -146,9 +156,9 @@ class TableCounter:
         bins: Sequence[NDArray[np.uint16]],
         classes: NDArray[np.uint16],
         least_weight: float,
-        ids: Callable[[], list[str]],
+        held_rows: Callable[[FoldChoice], NDArray[np.bool_]],
     ) -> None:
-        self._schema, self._ids = schema, ids
+        self._schema, self._held_rows = schema, held_rows
         self._bins, self._classes, self._least_weight = bins, classes, least_weight
         self._sizes, self._class_count = [f.bins for f in schema.features], len(schema.classes)
 
@@ -201,9 +211,8 @@ class TableCounter:
         ]
 
     def without(self, fold: FoldChoice) -> "TableCounter":
-        held = _held_rows(fold, len(self._classes), self._ids)
-        classes = np.where(held, np.uint16(self._class_count), self._classes)
-        return TableCounter(self._schema, self._bins, classes, self._least_weight, self._ids)
+        classes = np.where(self._held_rows(fold), np.uint16(self._class_count), self._classes)
+        return TableCounter(self._schema, self._bins, classes, self._least_weight, self._held_rows)
 
     def _route(self, rows: WeightedRows, split: Split) -> tuple[NDArray[np.uint16], int]:
         """Each row's branch, and the number of branches. That number stands for a divided row."""
@@ -230,10 +239,3 @@ class TableCounter:
         However light a row is, its bin must not look empty.
         """
         return np.maximum(np.rint(weights / self._least_weight), 1) * self._least_weight
-
-
-def _held_rows(fold: FoldChoice, rows: int, ids: Callable[[], list[str]]) -> NDArray[np.bool_]:
-    if fold.leaves_me_out is not None:
-        return np.full(rows, fold.leaves_me_out)
-    drawn = Dice(fold.keys, rows, ids() if fold.by_id else ()).folds(fold.count)
-    return np.asarray(drawn == fold.number)

@@ -1,10 +1,12 @@
-"""Whether a horizontal party's held-out table repeats its training table."""
+"""Whether a party's held-out table repeats the rows or the people of its training table."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from ppdt_core.tables.keys import Key, in_order
+from ppdt_core.tables.people import people
 from ppdt_core.tables.row_ids import in_one_spelling, row_ids
 from ppdt_core.tables.table import Kind, Table, column_key
 from ppdt_party.site.dataset import Dataset
@@ -23,6 +25,17 @@ def repeats(held: Dataset, training: Dataset) -> bool:
         return _same_records(held.table(), training.table())
     columns = filter(None, [*held.features, held.label])
     return bool(held.outline.ids) or all(_look_alike(held, training, *each) for each in columns)
+
+
+def ids_of_people(names: Iterable[str], table: Dataset) -> list[str]:
+    """The IDs of all the rows that these people have in a table with a group."""
+    wanted = set(names) - {""}
+    return [
+        row_id
+        for batch in table.naming_batches()
+        for name, row_id in zip(people(batch), row_ids(batch), strict=True)
+        if name in wanted
+    ]
 
 
 def _same_records(held: Table, training: Table) -> bool:

@@ -4,15 +4,11 @@ Each phase gives the next: Binned -> Loaded -> Growing -> Grown. One `Loaded` ca
 of models, so a validation loads its rows only once.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ppdt_core.jobs.stored import Piece
-from ppdt_core.learning.sampling import Dice
 from ppdt_core.model.shape import ShapeNode, Sizes
 from ppdt_party.site.dataset import FoldChoice
 from ppdt_party.training.journal import Journal
@@ -21,12 +17,6 @@ from ppdt_party.training.journal import Journal
 @dataclass(frozen=True)
 class Fold(FoldChoice):
     """One fold of a validation."""
-
-    def drawn(
-        self, keys: Sequence[bytes], rows: int, ids: Callable[[], list[str]]
-    ) -> NDArray[np.uint8]:
-        """Each row's fold under these keys: a hash of its ID in a seeded run, else of its place."""
-        return Dice(keys, rows, ids() if self.by_id else ()).folds(self.count)
 
 
 class Grown(NamedTuple):

@@ -40,9 +40,9 @@ def cross_validate_counts(
     tallies = new_tallies(len(classes), options.boost)[-1:]
     for number in range(folds):
         between()
-        fold = FoldChoice(number, folds, keys, seed is not None, None)
+        fold = FoldChoice(number, folds, keys, None)
         if options.boost:
-            model = _boosted(dataset, schema, options, fold, sampling_keys(seed, number))
+            model = _boosted(dataset, schema, options, fold, seed)
         else:
             model = _tree(dataset, schema, under_floor(options), fold)
         dataset.tally(tallies, model, fold)
@@ -51,7 +51,7 @@ def cross_validate_counts(
 
 
 def _boosted(
-    dataset: Dataset, schema: Schema, options: TrainingOptions, fold: FoldChoice, keys: Keys
+    dataset: Dataset, schema: Schema, options: TrainingOptions, fold: FoldChoice, seed: int | None
 ) -> Forest:
     heaviest = dataset.weight_bound(options.min_branch)
     weight_exponent = None if heaviest is None else weight_exponent_for(heaviest)
@@ -59,7 +59,8 @@ def _boosted(
     if options.is_regression:
         exponent = outcome_exponent_for(dataset.outcome_bound(options.min_branch))
     arithmetic = arithmetic_for(options, dataset.rows, len(schema.classes), weight_exponent)
-    rows = dataset.scored_rows(schema, arithmetic, exponent, keys, fold, by_id=fold.by_id)
+    keys = sampling_keys(seed, fold.number)
+    rows = dataset.scored_rows(schema, arithmetic, exponent, keys, fold, by_id=seed is not None)
     require_training_rows(bool(rows.target_totals().any()))
     return boost_rows(schema, rows, arithmetic, options, exponent)
 

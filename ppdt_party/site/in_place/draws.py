@@ -13,7 +13,7 @@ from ppdt_core.learning.sampling import Dice, Keys
 from ppdt_party.site.in_place.database import Database
 from ppdt_party.site.in_place.terms import Term
 
-MOST_REPRODUCED = 50_000  # rows whose draws under a seed are those that they would have in memory
+MOST_REPRODUCED = 50_000  # IDs or people whose draws are those that they would have in memory
 
 
 class Draws(Protocol):
@@ -28,7 +28,7 @@ class Draws(Protocol):
 
 @dataclass(frozen=True)
 class HashedDraws:
-    """The engine works them out, by SHA-256 of a secret and a text that names the row."""
+    """The engine works them out, by SHA-256 of a secret and a text that names a row or person."""
 
     db: Database
     name: str
@@ -61,7 +61,7 @@ class HashedDraws:
 
 @dataclass(frozen=True)
 class ReproducedDraws:
-    """The daemon throws the dice for each ID, and the engine looks them up."""
+    """The daemon throws the dice for each ID or person, and the engine looks them up."""
 
     db: Database
     name: str

@@ -15,6 +15,7 @@ from ppdt_core.tables.reading.reader import read_cells
 from ppdt_core.tables.reading.typed import load_rows
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import MISSING, Column, NominalColumn, NumericColumn, Table, column_key
+from ppdt_party.site.in_place.cells import Cells
 from ppdt_party.site.in_place.columns import Reading, Summary
 from ppdt_party.site.in_place.database import Database, Row
 from ppdt_party.site.in_place.terms import Term, select
@@ -88,14 +89,24 @@ def fetch_names(
     db: Database, reading: Reading, settings: TableSettings
 ) -> tuple[list[str], list[str]]:
     """Each row's ID as `name_of` spells it, and as the reader does."""
-    rows = db.rows(_query(db, reading, [Term(name_of(reading))]))
+    rows = db.rows(_query(db, reading, [Term(name_of(reading.ids))]))
     ids = row_ids(_identified(reading, settings, (row[1:] for row in rows)))
     return [row[0] for row in rows], ids
 
 
-def name_of(reading: Reading) -> str:
-    """SQL for a row's whole ID."""
-    return " || '|' || ".join(f"COALESCE({cells.text}, '')" for cells in reading.ids)
+def fetch_different(
+    db: Database, reading: Reading, settings: TableSettings, columns: Sequence[Cells]
+) -> tuple[list[str], Table]:
+    """The different names in some columns of the ID and the group, and a table with each once."""
+    terms = [name_of(columns)]
+    terms += (each.text if each in columns else "''" for each in reading.naming.values())
+    rows = db.rows(f"SELECT DISTINCT {', '.join(terms)} FROM {db.relation}")
+    return [row[0] for row in rows], _identified(reading, settings, (row[1:] for row in rows))
+
+
+def name_of(columns: Sequence[Cells]) -> str:
+    """SQL for one text of a row's cells in those columns."""
+    return " || '|' || ".join(f"COALESCE({cells.text}, '')" for cells in columns)
 
 
 def _query(db: Database, reading: Reading, terms: Sequence[Term]) -> str:

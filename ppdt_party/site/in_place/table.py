@@ -19,9 +19,9 @@ from ppdt_core.limits import MAX_BINS, MAX_ROWS
 from ppdt_core.metrics.tally import AnyTally
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Feature, NumericFeature, Schema
+from ppdt_core.tables.people import person_columns, require_few_blanks
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.reading.reader import named_keys
-from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Column, NominalColumn, Table, column_key, distinct_numbers
 from ppdt_party.site.bins import own_bins
 from ppdt_party.site.dataset import Dataset, FoldChoice
@@ -34,6 +34,7 @@ from ppdt_party.site.in_place.counter import InPlaceCounter
 from ppdt_party.site.in_place.database import Database
 from ppdt_party.site.in_place.draws import MOST_REPRODUCED, Draws, HashedDraws, ReproducedDraws
 from ppdt_party.site.in_place.duck import Duck
+from ppdt_party.site.in_place.people import blank_rows, draws_by_person
 from ppdt_party.site.in_place.postgres import PostgresDatabase
 from ppdt_party.site.in_place.ranks import Ranks
 from ppdt_party.site.in_place.scored_rows import RowsInPlace
@@ -206,9 +207,12 @@ class InPlaceTable(Dataset):
         require_varied_label(self.label_range(options), options)
         return cross_validate_counts(self, options, folds, keys, seed, between)
 
-    def id_batches(self) -> Iterator[list[str]]:
-        if self.reading.ids:
-            yield from map(row_ids, fetching.fetch_ids(self.db, self.reading, self.settings))
+    def naming_batches(self) -> Iterator[Table]:
+        return fetching.fetch_ids(self.db, self.reading, self.settings)
+
+    def require_people(self, owner: str) -> None:
+        if columns := person_columns(self.outline, owner):
+            require_few_blanks(blank_rows(self.db, self.reading, columns), self.rows, owner)
 
     def identified(self) -> Table:
         self._require_few_rows()
@@ -259,7 +263,8 @@ class InPlaceTable(Dataset):
         columns = [self._column(feature.name) for feature in features]
         terms = list(map(Term.of, columns, features))
         weight = Term.number(self.reading.weights) if self.reading.weights else None
-        return View(self.db, features, columns, terms, self._label(classes), weight, self._draws)
+        label, draws = self._label(classes), (self._draws, lambda: self._draws_by_person)
+        return View(self.db, features, columns, terms, label, weight, *draws)
 
     def _label(self, classes: Sequence[str]) -> Term:
         assert self.label is not None
@@ -272,7 +277,7 @@ class InPlaceTable(Dataset):
         return Term.category(column, classes, unseen=len(classes))
 
     def _draws(self, by_id: bool) -> Draws:
-        db, name = self.db, fetching.name_of(self.reading)
+        db, name = self.db, fetching.name_of(self.reading.ids)
         if by_id and self.reading.ids and self.rows <= MOST_REPRODUCED:
             return ReproducedDraws(db, name, db.relation, *self._names)
         if (by_id or not db.position) and self._ids_tell_rows_apart:
@@ -280,12 +285,16 @@ class InPlaceTable(Dataset):
         return HashedDraws.of_any_rows(db, row_hash(db, self.reading.used))
 
     @cached_property
+    def _draws_by_person(self) -> Draws:
+        return draws_by_person(self.db, self.reading, self.settings)
+
+    @cached_property
     def _names(self) -> tuple[list[str], list[str]]:
         return fetching.fetch_names(self.db, self.reading, self.settings)
 
     @cached_property
     def _ids_tell_rows_apart(self) -> bool:
-        name = fetching.name_of(self.reading)
+        name = fetching.name_of(self.reading.ids)
         return bool(self.reading.ids) and are_unique(self.db, name, self.rows)
 
     def _aggregate(self, term: str, source: str | None = None) -> float:

@@ -22,6 +22,7 @@ class View:
     label: Term
     weight: Term | None
     draws: Callable[[bool], Draws]  # by ID, or in any way
+    draws_by_person: Callable[[], Draws]
     source: str | None = None
     drawn: Mapping[str, Term] = field(default_factory=dict)
     condition: str = "TRUE"
@@ -48,6 +49,6 @@ class View:
         """The rows that it holds out, or the others."""
         if fold.leaves_me_out is not None:
             return self.where(str(fold.leaves_me_out == held).upper())
-        draws = self.draws(fold.by_id)
+        draws = self.draws_by_person()
         view = self.with_drawn(draws, fold=draws.folds(fold.keys, fold.count))
         return view.where(f"fold {'=' if held else '<>'} {fold.number}")

@@ -125,7 +125,7 @@ class BoostingColumns:
     fold: SharedFold | None = None
 
     def without(self, fold: Fold) -> Self:
-        return replace(self, fold=draw_fold(self.owner, fold, self.columns.classes))
+        return replace(self, fold=draw_fold(self.owner, fold, self.columns))
 
     def new_model(self, journal: Journal) -> "VerticalBoosting":
         holding = self.owner.engine.among_holders(lambda: self._start(journal))

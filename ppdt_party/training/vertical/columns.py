@@ -6,7 +6,8 @@ from ppdt_party.matching.one_label import require_varied_matches
 from ppdt_party.matching.slots import Slots
 from ppdt_party.matching.target_columns import DIGIT_BITS, digit_count
 from ppdt_party.matching.vertical_schema import require_same_classes
-from ppdt_party.mpc.sharing.shares import Residues
+from ppdt_party.mpc.sharing.shares import Residues, XorShares
+from ppdt_party.training.vertical import person_draws
 from ppdt_party.training.vertical.owner import Owner
 from ppdt_party.training.vertical.sizes import PooledSizes
 
@@ -17,6 +18,7 @@ class SharedColumns(NamedTuple):
     bins: list[Residues]  # one for each of `PooledSizes.columns`; the last value means missing
     classes: Residues  # the last value means that the row has no class
     digits: list[Residues]  # in boosting, as `TargetColumns.digits`
+    draws: XorShares | None  # at a holder, if a validation's folds go by some owner's group
 
 
 def share_columns(owner: Owner, sizes: PooledSizes) -> SharedColumns:
@@ -28,6 +30,8 @@ def share_columns(owner: Owner, sizes: PooledSizes) -> SharedColumns:
 
     1. Each owner shares its columns in turn, with the rows in the order of their IDs.
     2. The class owner shares its `TargetColumns`.
+    3. In a validation, each owner that states a group shares its rows' people, and the holders
+       draw for each person (`person_draws.py`).
 
     Under hidden matching no owner knows which of its rows are common, so see `_from_slots`.
     """
@@ -42,7 +46,19 @@ def share_columns(owner: Owner, sizes: PooledSizes) -> SharedColumns:
     for place, bound in enumerate(_target_bounds(owner, sizes)):
         cells = own.targets.columns[place] if own.targets else None
         targets.append(engine.share_column(owner.class_owner, bound, sizes.rows, cells))
-    return SharedColumns(bins, targets[0], targets[1:])
+    persons: dict[str, list[Residues]] = {party: [] for party in owner.grouping.parties}
+    for party, shared in persons.items():
+        for place, bound in enumerate(person_draws.BOUNDS):
+            cells = own.persons[place] if party == owner.me else None
+            shared.append(engine.share_column(party, bound, sizes.rows, cells))
+    return SharedColumns(bins, targets[0], targets[1:], _draws(owner, persons))
+
+
+def _draws(owner: Owner, persons: dict[str, list[Residues]]) -> XorShares | None:
+    if not persons:
+        return None
+    engine, keys = owner.engine, owner.grouping.keys
+    return engine.among_holders(lambda: person_draws.draw_by_person(engine, keys, persons))
 
 
 def _target_bounds(owner: Owner, sizes: PooledSizes) -> list[int]:
@@ -60,12 +76,17 @@ def _from_slots(owner: Owner, sizes: PooledSizes, slots: Slots) -> SharedColumns
     common rows have only one class.
 
     1. `Slots.anonymous` gives the holders [columns] of the common rows, in an unknown order.
-       Each party that has the class matched its `TargetColumns` last.
+       Each party that has the class matched its `TargetColumns` last, and any columns of its
+       rows' people come before those.
     2. The holders compare those parties' [classes].
     """
     bounds: dict[str, list[int]] = {party: [] for party in owner.engine.owners}
     for column in sizes.columns:
         bounds[column.party].append(column.bins + 1)
+    places = {}
+    for party in owner.grouping.parties:
+        places[party] = slice(len(bounds[party]), len(bounds[party]) + len(person_draws.BOUNDS))
+        bounds[party] += person_draws.BOUNDS
     target_bounds = _target_bounds(owner, sizes)
     for party in owner.class_parties:
         bounds[party] += target_bounds
@@ -77,4 +98,5 @@ def _from_slots(owner: Owner, sizes: PooledSizes, slots: Slots) -> SharedColumns
     engine, options = owner.engine, owner.job.training
     if not options.is_regression:
         engine.among_holders(lambda: require_varied_matches(engine, classes, options))
-    return SharedColumns(bins, classes, digits)
+    persons = {party: shared[party][place] for party, place in places.items()}
+    return SharedColumns(bins, classes, digits, _draws(owner, persons))

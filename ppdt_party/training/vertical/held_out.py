@@ -10,15 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.learning.nodes import Split
+from ppdt_core.learning.sampling import Dice
 from ppdt_core.metrics.tally import Tally
 from ppdt_core.model.forest import Forest, TreeNode
 from ppdt_core.model.links import LinkFunction
+from ppdt_core.tables.row_ids import in_one_spelling
 from ppdt_party.figures.shared_tally import SharedSums, SharedTally, sums_of
 from ppdt_party.figures.shared_tree import SharedTree, share_tree
-from ppdt_party.mpc.sharing.shares import Residues, XorShares
+from ppdt_party.mpc.sharing.shares import XorShares
 from ppdt_party.training.phases import Fold
 from ppdt_party.training.vertical.columns import SharedColumns
 from ppdt_party.training.vertical.owner import Owner
+from ppdt_party.training.vertical.person_draws import is_in_fold
 from ppdt_party.training.vertical.pieces import PrunedTree
 from ppdt_party.training.vertical.sizes import PooledSizes
 
@@ -31,23 +34,31 @@ class SharedFold:
     held: XorShares  # whether each row is in the fold and has a class; empty except at a holder
 
 
-def draw_fold(owner: Owner, fold: Fold, classes: Residues) -> SharedFold:
+def draw_fold(owner: Owner, fold: Fold, columns: SharedColumns) -> SharedFold:
     """Every owner calls this, once for each fold.
 
-    Gives: each holder, a hash of each row under a key of its own. Learns: nobody anything.
+    Gives: each holder, a hash of each row's ID under a key of its own. Under hidden matching, the
+    row's shuffled place stands for its ID. Learns: nobody anything.
 
     1. A row's fold is the sum of the two hashes, modulo the number of folds. So each holder's
        hash is its share of [sums] from the start.
     2. Expand [sums] and [classes] to one-hots.
     3. [held] is [in_fold] AND the row has a class.
+
+    If some owner states a group, [in_fold] comes from the [draws] of each person instead.
     """
     engine, own = owner.engine, owner.own
 
     def draw() -> XorShares:
-        key = fold.keys[engine.holders.index(owner.me)]
-        sums = engine.own_residues(fold.drawn([key], own.rows, own.ids), 2 * fold.count)
-        one_hots = engine.one_hots([sums, classes]).parity().transpose()
-        in_fold = one_hots[fold.number] ^ one_hots[fold.number + fold.count]
+        if columns.draws is None:
+            key = fold.keys[engine.holders.index(owner.me)]
+            dice = Dice([key], own.rows, in_one_spelling(own.ids(), own.table.id_format))
+            sums = engine.own_residues(dice.folds(fold.count), 2 * fold.count)
+            one_hots = engine.one_hots([sums, columns.classes]).parity().transpose()
+            in_fold = one_hots[fold.number] ^ one_hots[fold.number + fold.count]
+        else:
+            one_hots = engine.one_hots([columns.classes]).parity().transpose()
+            in_fold = is_in_fold(engine, columns.draws, fold.number, fold.count)
         return engine.all_of([in_fold, engine.negated(one_hots[-1])])
 
     held = engine.among_holders(draw)

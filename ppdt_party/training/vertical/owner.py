@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ppdt_core.jobs.job import Job
 from ppdt_party.matching.vertical_schema import OwnColumns
 from ppdt_party.mpc.sharing.engine import Engine
+from ppdt_party.training.vertical.person_draws import Grouping
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Owner:
     own: OwnColumns
     class_parties: Sequence[str]  # the parties whose tables have the class
     report: Callable[[int], None]  # tells the miner the progress of a long level, in percent
+    grouping: Grouping  # it has no parties except in a validation
 
     @property
     def me(self) -> str:

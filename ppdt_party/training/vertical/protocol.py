@@ -107,7 +107,7 @@ class LoadedColumns:
     fold: SharedFold | None = None
 
     def without(self, fold: Fold) -> Self:
-        return replace(self, fold=draw_fold(self.owner, fold, self.columns.classes))
+        return replace(self, fold=draw_fold(self.owner, fold, self.columns))
 
     def new_model(self, journal: Journal) -> "VerticalTree":
         owner, engine = self.owner, self.owner.engine

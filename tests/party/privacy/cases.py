@@ -23,6 +23,7 @@ class Case(NamedTuple):
     dealer: bool = True
     classes: int = 2  # 0 for a regression
     class_at: tuple[int, ...] = (-1,)
+    group_at: tuple[int, ...] = ()  # the vertical parties whose group puts the records in threes
     weighted: bool = False
     same_ids: bool = False
     rows: int = 120
@@ -54,7 +55,11 @@ class Case(NamedTuple):
             part = replace(part, outcome=labelled.outcome, weights=labelled.weights)
         lacking = [] if self.same_ids else 100 + 4 * place + np.arange(5 - place)
         kept = np.flatnonzero(~np.isin(numbers, lacking))
-        return with_ids(part.at(kept), list(map(str, numbers[kept])))
+        part = with_ids(part.at(kept), list(map(str, numbers[kept])))
+        if place in self.group_at:
+            (people,) = with_ids(part, list(map(str, numbers[kept] // 3))).ids
+            part = replace(part, groups=(replace(people, name="person"),))
+        return part
 
 
 def secret_table(count, classes, seed, *, weighted):

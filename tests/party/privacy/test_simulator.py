@@ -121,6 +121,13 @@ def test_every_view_of_every_job_can_be_rebuilt(case):
     assert all(len(tree) > 1 for tree in trees)  # A lone leaf would leave little to compare.
 
 
+@pytest.mark.slow
+def test_a_validation_by_group_shows_nothing_of_the_people():
+    trial = trial_of(Case("vertical", 3, group_at=(0, 2), settings=STUMP))
+    assert trial.differences(TrainingJob()) == {}
+    assert trial.differences(ValidationJob()) == {}
+
+
 def after(monkeypatch, owner, name, extra):
     """Have a method go on to call `extra` with its own arguments."""
     method = getattr(owner, name)

@@ -20,6 +20,7 @@ class Roles(NamedTuple):
     holders: tuple[str, str]
     dealer: str | None
     class_parties: tuple[str, ...]
+    group_parties: tuple[str, ...]  # those that state a group
 
     @property
     def is_vertical(self):

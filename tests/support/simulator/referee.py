@@ -38,6 +38,7 @@ class _Referee:
             tuple(self._tables),
             *federation.roles,
             class_parties,
+            tuple(name for name, table in self._tables.items() if table.groups),
         )
         self._ids = {name: row_ids(table) for name, table in self._tables.items()}
         self._common = sorted(set.intersection(*map(set, self._ids.values())))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.learning.round_cuts import STEPS, Search, grid_for, run_searches
 from ppdt_core.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_UNION_POINTS
 from ppdt_core.model.schema import NominalFeature
@@ -140,6 +141,14 @@ def _union_by_ring(known, largest, group, shared, items):
 
 
 def _vertical_rows(known):
+    roles = known.public.roles
+    group_parties = roles.group_parties if known.job.purpose is Purpose.VALIDATE else ()
+    yield from _matching(known, group_parties)
+    if len(group_parties) > 1:
+        yield from _finding_all_equal(known, roles.holders)  # the shares of the rows' people
+
+
+def _matching(known, group_parties):
     public, roles = known.public, known.public.roles
     if public.hides_ids:
         yield [[public.sizes.same_ids]]
@@ -152,6 +161,7 @@ def _vertical_rows(known):
     digits = 2 * (public.options.is_regression + (public.surplus.weight_exponent is not None))
     cells = {party: len(columns_of(public, party)) for party in roles.owners}
     cells |= {party: cells[party] + 1 + digits for party in roles.class_parties}
+    cells |= {party: cells[party] + 8 for party in group_parties}
     yield from counting_ids(known, cells)
     yield from _column_sizes(known)
     if known.is_holder:

@@ -47,7 +47,8 @@ def _by_columns(public):
         table = Table(count, tuple(features), None)
         if party in public.roles.class_parties:
             table = _labelled(public, table, rows % (sizes.classes or 2))
-        yield with_ids(table, [common_id(k) if k < sizes.rows else f"{party} {k}" for k in rows])
+        table = with_ids(table, [common_id(k) if k < sizes.rows else f"{party} {k}" for k in rows])
+        yield replace(table, groups=table.ids) if party in public.roles.group_parties else table
 
 
 def _by_rows(public):

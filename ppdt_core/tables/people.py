@@ -1,0 +1,83 @@
+"""Which rows are one person's. Such rows are trained on together, or held out together."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ppdt_core.errors import ConfigError, DataError
+from ppdt_core.tables.copies import first_copies, is_crowd
+from ppdt_core.tables.row_ids import in_one_spelling, row_ids
+from ppdt_core.tables.table import MISSING, NominalColumn, Table, column_key
+
+GROUP_FIX = (
+    "Set `group` (--group) to the columns that name a person, or to [] if every row is another "
+    "person."
+)
+
+_people: WeakKeyDictionary[Table, list[str]] = WeakKeyDictionary()
+
+
+def lacks_group(table: Table) -> bool:
+    """An ID of several columns may be a clinic and its patient, or a patient and a visit."""
+    return table.groups is None and len(table.ids) > 1
+
+
+def person_columns(table: Table, owner: str = "the table") -> tuple[NominalColumn, ...]:
+    """There are none if the table has neither a group nor an ID, or its group is empty."""
+    if lacks_group(table):
+        raise ConfigError(
+            f"The ID of {owner} has several columns, so it is not known which rows are one "
+            "person's. To train on some of them and test on the others would flatter the model.",
+            fix=GROUP_FIX,
+            shareable=True,
+        )
+    columns = table.ids if table.groups is None else table.groups
+    return tuple(sorted(columns, key=lambda column: column_key(column.name)))
+
+
+def may_have_copies(table: Table) -> bool:
+    """Whether only its cells can show that two rows are one person. Row names say nothing."""
+    return table.groups is None and (table.has_row_names or not table.ids)
+
+
+def people(table: Table) -> list[str]:
+    """A name for each row's person. All rows whose group is blank have the name ""."""
+    if table not in _people:
+        names = names_in(table, person_columns(table))
+        if may_have_copies(table):
+            names = [names[row] for row in first_copies(table).tolist()]
+        _people[table] = names
+    return _people[table]
+
+
+def names_in(table: Table, columns: Sequence[NominalColumn]) -> list[str]:
+    """As `row_ids` of these columns. Those that are part of the ID are read by its format."""
+    spelled = tuple(
+        replace(each, values=tuple(in_one_spelling(each.values, table.id_format)))
+        if each in table.ids
+        else each
+        for each in columns
+    )
+    return [name if name.strip("|") else "" for name in row_ids(replace(table, ids=spelled))]
+
+
+def require_people(table: Table, owner: str = "the table") -> None:
+    """Stop unless it is clear enough which rows are one person's."""
+    if columns := person_columns(table, owner):
+        is_blank = np.all([column.codes == MISSING for column in columns], axis=0)
+        if table.common_rows is not None:
+            is_blank = is_blank[table.common_rows]
+        require_few_blanks(int(is_blank.sum()), len(is_blank), owner)
+
+
+def require_few_blanks(blank: int, rows: int, owner: str) -> None:
+    """Rows that name no person may all be one person's, so they stay together."""
+    if is_crowd(blank, rows):
+        raise DataError(
+            f"More than a quarter of the rows of {owner} name no person, which is too many to "
+            "keep together: their group, or else their ID, is blank.",
+            fix=f"Fill in those cells. Or: {GROUP_FIX}",
+            shareable=True,
+        )

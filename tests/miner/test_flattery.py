@@ -1,0 +1,88 @@
+"""The commands must not score a model on people whom it was trained on."""
+
+import json
+
+import pandas as pd
+import pytest
+import yaml
+
+from tests.support.commands import miner, party
+from tests.support.people import measurements, oversampled, visits
+
+BY_ID = visits(150).drop(columns=["record", "visit"]).rename(columns={"patient": "id"})
+BY_VISIT = visits(150).drop(columns="record")
+COPIED = oversampled(measurements(600))
+TWO_IDS = ("--id", "patient,visit")
+
+
+def saved(frame, folder):
+    frame.to_csv(folder / "table.csv", index=False)
+    return folder / "table.csv", "--label", "y"
+
+
+def auc_of(*arguments):
+    found = miner("plain", *arguments, "--folds", "5", "--format", "json")
+    return json.loads(found.stdout)["auc"]
+
+
+# The classes are coin tosses. With the rows drawn one by one, each of these AUCs is above 0.85, and
+# the bound is five standard deviations above 0.5.
+CHANCE = 0.75
+
+
+def test_visits_with_one_id_share_a_fold_without_a_seed(tmp_path):
+    assert auc_of(*saved(BY_ID, tmp_path)) < CHANCE
+
+
+def test_an_id_of_several_columns_stops_until_a_group_names_the_person(tmp_path):
+    table = saved(BY_VISIT, tmp_path)
+    assert "--group" in miner("plain", *table, *TWO_IDS, "--folds", "5", status=2).stderr
+    rehearsal = ("--partition", "vertical", "--holdout", "0.3", "--out", tmp_path / "out")
+    assert "--group" in miner("split", *table, *TWO_IDS, *rehearsal, status=2).stderr
+    assert auc_of(*table, *TWO_IDS, "--group", "patient") < CHANCE
+
+
+def test_copied_rows_share_a_fold(tmp_path):
+    assert auc_of(*saved(COPIED, tmp_path)) < CHANCE
+
+
+@pytest.mark.parametrize(
+    ("frame", "flags", "person"),
+    [
+        (BY_ID, (), ["id"]),
+        (BY_VISIT, ("--group", "patient"), ["patient"]),
+        (COPIED, (), ["x0", "x1", "x2"]),
+    ],
+    ids=["ID", "group", "copies"],
+)
+def test_a_rehearsal_keeps_each_person_in_one_file(tmp_path, frame, flags, person):
+    out = tmp_path / "out"
+    rehearsal = ("--partition", "horizontal", "--holdout", "0.3", "--out", out)
+    miner("split", *saved(frame, tmp_path), *flags, *rehearsal)
+    files = {str(path): pd.read_csv(path) for path in out.glob("party*/*.csv")}
+    cut = pd.concat(files, names=["file"]).reset_index()
+    assert (cut.groupby(person).file.nunique() == 1).all()
+    for name, rows in files.items():
+        share = 0.1 if name.endswith("holdout.csv") else 0.7 / 3
+        assert len(rows) == pytest.approx(share * len(frame), abs=12)
+    assert len(cut) == len(frame)
+
+    # The daemons must be able to tell the people apart too.
+    settings = yaml.safe_load((out / "party1" / "party.yaml").read_text())["table"]
+    named = cut.groupby(settings.get("group", settings["id"])).ngroup()
+    assert (named.groupby([cut[each] for each in person]).nunique() == 1).all()
+
+
+@pytest.mark.slow
+def test_a_rehearsals_held_out_figures_are_those_of_chance(tmp_path):
+    out = tmp_path / "out"
+    rehearsal = ("--partition", "vertical", "--parties", "2", "--holdout", "0.5", "--out", out)
+    miner("simulate", *saved(BY_VISIT, tmp_path), *TWO_IDS, "--group", "patient", *rehearsal)
+    found = json.loads((out / "report.json").read_text())["holdout"]["auc"]
+    assert max(found["joint"], found["pooled"], *found["alone"].values()) < CHANCE
+
+
+def test_a_stewards_check_says_that_a_group_is_needed(tmp_path):
+    rehearsal = ("--partition", "horizontal", "--out", tmp_path / "out")
+    miner("split", *saved(BY_VISIT, tmp_path), *TWO_IDS, *rehearsal)
+    assert "Set `group`" in party("check", tmp_path / "out" / "party1" / "party.yaml").stdout
