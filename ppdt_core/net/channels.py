@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import grpc
-from grpc_health.v1.health_pb2 import HealthCheckRequest
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from ppdt_core.errors import ConfigError, PartyLostError, PpdtError, RefusedError
@@ -17,6 +17,7 @@ from ppdt_core.wire import ppdt_pb2 as wire
 Options = list[tuple[str, int | str]]
 
 FAILURE_KEY = "ppdt-failure-bin"
+TABLE_HEALTH = "ppdt.table"  # a health service, which is not serving while a database stalls
 CHUNK_BYTES = 1 << 20
 CONNECT_SECONDS = 5
 LOSS_SECONDS = 30  # the pings below notice a lost peer within this
@@ -85,13 +86,16 @@ class Route:
         options = self._options(watch=watch)
         return grpc.aio.secure_channel(self.address, self._credentials(), options)
 
-    def probe(self, caller: str) -> PpdtError | None:
+    def probe(self, caller: str, *, table_too: bool = False) -> PpdtError | None:
         """Why the daemon's health service does not answer, if it does not."""
+        request = HealthCheckRequest(service=TABLE_HEALTH if table_too else "")
         with self.channel(watch=True) as channel:
             try:
-                HealthStub(channel).Check(HealthCheckRequest(), timeout=CONNECT_SECONDS)
+                status = HealthStub(channel).Check(request, timeout=CONNECT_SECONDS).status
             except grpc.RpcError as error:
                 return self.why_unreachable(caller, error.code())
+        if table_too and status == HealthCheckResponse.NOT_SERVING:
+            return waits_for_table(self.name)
         return None
 
     def why_unreachable(self, caller: str, code: grpc.StatusCode) -> PpdtError:
@@ -161,6 +165,12 @@ def reported_failure(metadata: Iterable[tuple[str, str | bytes]] | None) -> Ppdt
         if key == FAILURE_KEY and isinstance(value, bytes):
             return failure_from_wire(wire.Failure.FromString(value))
     return None
+
+
+def waits_for_table(name: str) -> PartyLostError:
+    return PartyLostError(
+        f"{name} is waiting for its table.", fix=f"{name}'s log says why.", shareable=True
+    )
 
 
 def lost(name: str, by: str) -> PartyLostError:

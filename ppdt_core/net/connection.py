@@ -1,5 +1,6 @@
 """A blocking caller's hold on one daemon: calls that end with a reply or a cause, and soon."""
 
+import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
@@ -7,7 +8,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 import grpc
-from grpc_health.v1.health_pb2 import HealthCheckRequest
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from ppdt_core.errors import ConfigError, PpdtError
@@ -15,11 +16,15 @@ from ppdt_core.net.channels import (
     HEARTBEAT_SECONDS,
     MAX_REPLY_BYTES,
     MAX_REQUEST_BYTES,
+    TABLE_HEALTH,
     Route,
     lost,
     reported_failure,
+    waits_for_table,
 )
 from ppdt_core.wire.ppdt_pb2_grpc import PartyStub
+
+log = logging.getLogger(__name__)
 
 Reply = TypeVar("Reply")
 
@@ -91,8 +96,9 @@ class Connection:
 
     def _watch(self) -> None:
         with suppress(grpc.RpcError, ValueError):  # the second if the channel is closed
-            for _ in HealthStub(self._quiet).Watch(HealthCheckRequest()):
-                pass
+            for each in HealthStub(self._quiet).Watch(HealthCheckRequest(service=TABLE_HEALTH)):
+                if each.status == HealthCheckResponse.NOT_SERVING:
+                    log.warning("%s", waits_for_table(self._route.name))
         with suppress(InvalidStateError):
             self._gone.set_result(None)
 

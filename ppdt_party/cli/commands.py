@@ -32,6 +32,7 @@ from ppdt_core.net.identity import (
 from ppdt_core.net.trust import Trust
 from ppdt_core.output import TreeFormat, formatted
 from ppdt_core.settings import load_settings
+from ppdt_core.tables.reading.sessions import Sessions
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.terminal import new_app, run_app, say
 from ppdt_core.text import printable
@@ -104,7 +105,8 @@ def health(config_file: ConfigFile) -> None:
     """Ask this party's own daemon whether it is serving, and check its files."""
     config = load_settings(PartyConfig, config_file)
     address = config.listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:")
-    if problem := Route(address, Trust.of(config), load_identity(config)).probe("This command"):
+    route = Route(address, Trust.of(config), load_identity(config))
+    if problem := route.probe("This command", table_too=True):
         raise problem
     _require_sound_files(config)
     print("serving")
@@ -236,4 +238,5 @@ def _require_sound_files(config: PartyConfig) -> None:
 def main() -> None:
     # Only `serve` keeps a log. The other commands print the warnings that concern them.
     logging.getLogger().setLevel(logging.ERROR)
-    run_app(app, "ppdt-party")
+    with Sessions(tell=say):
+        run_app(app, "ppdt-party")

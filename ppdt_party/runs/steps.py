@@ -1,14 +1,15 @@
 """Follows a run's script: each step in its turn, and only once every party consents to it."""
 
 from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.tables.reading.sessions import Sessions
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.runs.participant import Call, Participant
 from ppdt_party.runs.scripts import SCRIPTS
 
 
 class Steps:
-    def __init__(self, me: Participant) -> None:
-        self.me = me
+    def __init__(self, me: Participant, sessions: Sessions | None = None) -> None:
+        self.me, self.sessions = me, sessions or Sessions()
         self._script = SCRIPTS[me.job.purpose](me)
         self._taken = 0
         self._due: set[Rpc] = set()
@@ -19,6 +20,14 @@ class Steps:
 
         A party is charged in `Agree`, so its consent to a later step also says that it has paid.
         """
+        try:
+            with self.sessions.at_work():
+                return self._take(rpc, step)
+        finally:
+            if not self._due:  # The run has ended or failed, so it has no more use for its table.
+                self.sessions.close()
+
+    def _take(self, rpc: Rpc, step: wire.Step) -> wire.StepReply | bytes:
         me = self.me
         is_due = step.number == self._taken and rpc in self._due
         self._due = set()  # If this step fails, no other can follow it.

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.net.channels import Route, SecondhandError
+from ppdt_core.tables.reading.sessions import Sessions
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.runs.participant import DiscreetRefusalError, Participant
@@ -22,7 +23,13 @@ log = logging.getLogger(__name__)
 
 class Run:
     def __init__(
-        self, site: Site, ledger: Ledger, job: Job, miner: str, routes: Sequence[Route]
+        self,
+        site: Site,
+        ledger: Ledger,
+        job: Job,
+        miner: str,
+        routes: Sequence[Route],
+        sessions: Sessions,
     ) -> None:
         self.job, self.miner = job, miner
         self.transport = GrpcTransport(site.name, job.run, routes)
@@ -33,7 +40,7 @@ class Run:
         def notify(percent: int) -> None:
             loop.call_soon_threadsafe(self.progress.put_nowait, percent)
 
-        self._steps = Steps(Participant(site, ledger, job, miner, self.transport, notify))
+        self._steps = Steps(Participant(site, ledger, job, miner, self.transport, notify), sessions)
         self._thread = ThreadPoolExecutor(1, f"run-{job.run[:8]}")
         self._connected = False
 
@@ -61,9 +68,12 @@ class Run:
             self.transport.flush()
 
     def close(self) -> None:
-        """Stop the run's thread at its next message, and let go of everything."""
+        """Stop the run's thread at its next message or in its query, and let go of everything."""
         cause = f"{self.miner} closed the run."
-        self.transport.close(SecondhandError(cause, fix="Start a new run.", shareable=True))
+        reason = SecondhandError(cause, fix="Start a new run.", shareable=True)
+        self.transport.close(reason)
+        self._steps.sessions.cancel(reason)
+        self._thread.submit(self._steps.sessions.close)
         loop = asyncio.get_running_loop()
         self._thread.submit(lambda: loop.call_soon_threadsafe(lambda: loop.call_later(1, _tidy)))
         self._thread.shutdown(wait=False)

@@ -5,6 +5,7 @@ import logging
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job, checked_name
@@ -23,6 +24,7 @@ from ppdt_party.server import admission
 from ppdt_party.server.callers import Callers, Context
 from ppdt_party.server.mailbox import left_the_run
 from ppdt_party.server.run import Run
+from ppdt_party.server.table_work import TableWork
 from ppdt_party.site.site import Site
 
 log = logging.getLogger(__name__)
@@ -33,9 +35,11 @@ _RUNS_REMEMBERED = 10_000
 class PartyService(PartyServicer):
     """The handlers of the steps are all alike, and are added at the end of this file."""
 
-    def __init__(self, config: PartyConfig, identity: Identity, site: Site, ledger: Ledger) -> None:
+    def __init__(
+        self, config: PartyConfig, identity: Identity, site: Site, ledger: Ledger, work: TableWork
+    ) -> None:
         self.callers = Callers(config, ledger)
-        self._ledger = ledger
+        self._ledger, self._work = ledger, work
         self._config, self._site, self._me = config, site, config.name
         self._routes = [Route.to(peer, identity) for peer in config.peers]
         self._runs: dict[str, Run] = {}
@@ -71,7 +75,9 @@ class PartyService(PartyServicer):
             Gate(self._site, job, miner).admit()
             routes = [route for route in self._routes if route.name in request.links]
             links = asyncio.gather(*(asyncio.to_thread(r.probe, self._me) for r in routes))
-            own, notes = await asyncio.to_thread(findings, self._site, self._ledger, job, miner)
+            own, notes = await self._work.do(
+                partial(findings, self._site, self._ledger, job, miner)
+            )
             problems = [each for each in (*own, *await links) if each]
             if notes:
                 size = wire.Findings(notes=notes).ByteSize()
@@ -94,7 +100,8 @@ class PartyService(PartyServicer):
             admission.require_capacity(self._site, job, [run.job for run in self._runs.values()])
         self._seen.append(job.run)
         routes = [route for route in self._routes if route.name in job.parties]
-        run = self._runs[job.run] = Run(self._site, self._ledger, job, miner, routes)
+        sessions = self._work.new_sessions()
+        run = self._runs[job.run] = Run(self._site, self._ledger, job, miner, routes, sessions)
         log.info("Run %s opened by %s to %s %s", job.run[:8], miner, job.purpose, job.model)
         try:
             await context.write(wire.Progress())

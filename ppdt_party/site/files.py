@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Protocol
 
@@ -12,6 +13,7 @@ from ppdt_core.learning.options import Partition
 from ppdt_core.model.lookup import as_in_training, speller, unseen_warning
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.tables.reading import TableSettings, read_table
+from ppdt_core.tables.reading.sessions import Sessions
 from ppdt_core.tables.reading.settings import DEFAULT_ID
 from ppdt_core.tables.table import Column, Kind, NominalColumn, Table, column_key, has_two_spellings
 from ppdt_party.site.dataset import Dataset
@@ -127,7 +129,7 @@ def _unseen(
 
 
 class _FreshTable:
-    """A table that stays open, and is read again when its file changes."""
+    """A file stays open, and is read again when it changes. A query is run anew for each run."""
 
     def __init__(
         self,
@@ -146,15 +148,18 @@ class _FreshTable:
     def get(self, piece: Piece | None) -> Dataset | None:
         if (settings := self._settings) is None:
             return None
+        # Nothing says when a query's result has changed, and it must not hold its snapshot.
+        read = self._latest if settings.query is None else self._read
+        key = self, piece and piece.training_identity
+        return Sessions.current().once(key, lambda: read(settings, piece))
+
+    def _latest(self, settings: TableSettings, piece: Piece | None) -> Dataset:
         with self._lock:
             version = _version(settings), piece and piece.training_identity
-            if self._cached and self._cached[0] == version:
-                return self._cached[1]
-            self._cached = None  # frees the old table first
-            dataset = self._read(settings, piece)
-            # Nothing says when a query's result has changed, and it must not hold its snapshot.
-            self._cached = (version, dataset) if settings.query is None else None
-            return dataset
+            if not self._cached or self._cached[0] != version:
+                self._cached = None  # frees the old table first
+                self._cached = version, self._read(settings, piece)
+            return self._cached[1]
 
     def _read(self, settings: TableSettings, piece: Piece | None) -> Dataset:
         owner = f"{self._me}'s {self._key}"
@@ -173,7 +178,10 @@ class _FreshTable:
             log.info("%s: %s", self._key, note)
         for warning in dataset.outline.warnings if piece else dataset.warnings(self._partition):
             log.warning("%s: %s", self._key, warning)
-        return LoadedTable(dataset.table()) if self._by_id else dataset
+        if self._by_id and isinstance(dataset, InPlaceTable):
+            with closing(dataset.db):
+                return LoadedTable(dataset.table())
+        return dataset
 
 
 def _version(settings: TableSettings) -> object:

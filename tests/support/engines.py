@@ -85,9 +85,12 @@ class SparkServer:
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
+    def signal(self, number):
+        os.killpg(self._process.pid, number)
+
     def stop(self):
         if self._process.poll() is None:
-            os.killpg(self._process.pid, signal.SIGKILL)
+            self.signal(signal.SIGKILL)
         self._process.wait()
 
 

@@ -23,16 +23,16 @@ STATUS = Disclosure(
     meaning=(
         "How each party is set up: its release, its floor, the roles that it names, whether it has "
         "a table, the class, a `group` or a `seed`, which peers it reaches, when its certificate "
-        "expires and whether this miner may validate. Each step's time and progress, and the "
-        "number of warnings about each table. Each party's rounds, and its traffic to within 2%. "
-        "These are withheld for one tree under a floor, and without a floor they hint at small "
-        "nodes, wide tests and missing values. Whether each check passes, and the kind of any "
-        "failure or refusal: a broken rule, too few rows, a rare class, a single class or outcome, "
-        "columns that differ, or a party's held-out classes being coded otherwise. Which parties "
-        "measure some numeric column on another scale; only they learn the column. If class "
-        "columns disagree, the first party with the class learns whose, but nobody learns where. A "
-        "party that lacks memory states its limit, its estimate and the `--max-bins` that would "
-        "fit."
+        "expires and whether this miner may validate. Each step's time and progress, whether a "
+        "party is kept waiting for its table, and the number of warnings about each table. Each "
+        "party's rounds, and its traffic to within 2%. These are withheld for one tree under a "
+        "floor, and without a floor they hint at small nodes, wide tests and missing values. "
+        "Whether each check passes, and the kind of any failure or refusal: a broken rule, too few "
+        "rows, a rare class, a single class or outcome, columns that differ, or a party's held-out "
+        "classes being coded otherwise. Which parties measure some numeric column on another "
+        "scale; only they learn the column. If class columns disagree, the first party with the "
+        "class learns whose, but nobody learns where. A party that lacks memory states its limit, "
+        "its estimate and the `--max-bins` that would fit."
     ),
     plain=JOB.plain,
     gravity=Gravity.TECHNICAL,

@@ -1,20 +1,21 @@
 """The sources for a query on SQLite or PostgreSQL. Neither may change the database."""
 
-import os
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import duckdb
 
-from ppdt_core.errors import ConfigError, DataError
+from ppdt_core.errors import DataError
 from ppdt_core.limits import MAX_ROWS
-from ppdt_core.tables.reading.cells import Cells, driver
+from ppdt_core.tables.reading.cells import Cells
+from ppdt_core.tables.reading.postgres import STANDBY_FIX, PostgresSession
+from ppdt_core.tables.reading.sessions import Session, one_line
 from ppdt_core.tables.reading.settings import Postgres
 from ppdt_core.tables.reading.text import open_binary
 from ppdt_core.tables.reading.typed import cell_text, load_rows
@@ -26,16 +27,6 @@ _WAL_FIX = (
     "write to its folder and read those files, or have its owner run PRAGMA journal_mode = DELETE."
 )
 _DATE_TYPES = ("date", "timestamp", "timestamptz")
-_CONNECT_SECONDS = 10
-# A server that vanishes during a long query is noticed in half a minute.
-_NOTICE_LOSS = {
-    "keepalives_idle": 10,
-    "keepalives_interval": 5,
-    "keepalives_count": 4,
-    "tcp_user_timeout": 30_000,
-}
-# A server's own defaults may round doubles, or spell dates in a form the driver lacks.
-EXACT_TEXT = "SET LOCAL extra_float_digits = 3; SET LOCAL DateStyle = ISO"
 _BATCH_ROWS = 10_000
 
 
@@ -46,11 +37,15 @@ def load_sqlite(
         in_wal_mode = file.read(20).endswith(b"\2\2")
     source = f"The query on {path}"
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
-            cursor = connection.execute(query)
+        connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+        session = Session(source, interrupt=connection.interrupt, close=connection.close)
+        with closing(session):
+            with session.waiting():
+                cursor = connection.execute(query)
             if cursor.description is None:
                 raise DataError(f"{source} returns no columns.", fix=QUERY_FIX)
-            return _load(db, source, [column[0] for column in cursor.description], cursor, decimal)
+            headers = [column[0] for column in cursor.description]
+            return _load(db, source, headers, session.batches(_fetched(cursor)), decimal)
     except sqlite3.Error as error:
         fix = {
             "SQLITE_NOTADB": "Set `path` to a SQLite database, or remove `query`.",
@@ -61,58 +56,36 @@ def load_sqlite(
         raise DataError(f"{source} failed: {one_line(error)}.", fix=fix) from None
 
 
-def connect_postgres(server: Postgres) -> tuple[Any, str]:
-    """A read-only connection, and what messages call a query on it."""
-    psycopg = driver("psycopg", "postgres")
-    place = f"PostgreSQL database {server.database!r} at {server.host}:{server.port}"
-    try:
-        connection = psycopg.connect(
-            host=server.host,
-            port=server.port,
-            dbname=server.database,
-            user=server.user,
-            password=_password(server),
-            connect_timeout=_CONNECT_SECONDS,
-            client_encoding="utf8",
-            **_NOTICE_LOSS,
-        )
-    except psycopg.Error as error:
-        raise DataError(
-            f"Cannot connect to {place}: {one_line(error)}.",
-            fix="Check that the server runs, the settings under `postgres`, and the password in "
-            "the environment variable that `password_env` names.",
-        ) from None
-    connection.read_only = True
-    return connection, f"The query on {place}"
-
-
 def load_postgres(
     db: duckdb.DuckDBPyConnection, server: Postgres, query: str, decimal: str | None
 ) -> Cells:
-    psycopg, (connection, source) = driver("psycopg", "postgres"), connect_postgres(server)
+    session = PostgresSession(server)
+    psycopg, connection, source = session.psycopg, session.connection, session.source
+    for name in (*_DATE_TYPES, "time", "timetz", "interval"):
+        _fall_back_to_text(psycopg, connection.adapters, name)
     try:
-        with closing(connection):
-            for name in (*_DATE_TYPES, "time", "timetz", "interval"):
-                _fall_back_to_text(psycopg, connection.adapters, name)
-            connection.execute(EXACT_TEXT)
-            # A named cursor streams the rows, and takes nothing but one query.
-            with connection.cursor("ppdt") as cursor:
-                cursor.itersize = _BATCH_ROWS
-                cursor.execute(query)
-                if not cursor.description:
-                    raise DataError(f"{source} returns no columns.", fix=QUERY_FIX)
-                headers = [column.name for column in cursor.description]
-                dates = [connection.adapters.types[name].oid for name in _DATE_TYPES]
-                dated = [n for n, c in enumerate(cursor.description) if c.type_code in dates]
-                cells = _load(db, source, headers, cursor, decimal)
-                real = connection.adapters.types["float4"].oid
-                singles = {n for n, c in enumerate(cursor.description) if c.type_code == real}
-                cells = replace(cells, singles=singles)
-                # However many cells are infinite, they do not make categories of the dates.
-                return replace(cells, kinds={n: "date" for n in dated if _has_infinity(cells, n)})
+        # A named cursor streams the rows, and takes nothing but one query. The session is closed
+        # first, so that closing the cursor does not wait for the server.
+        with connection.cursor("ppdt") as cursor, closing(session):
+            with session.waiting():
+                session.begin()
+                columns = cursor.execute(query).description
+            if not columns:
+                raise DataError(f"{source} returns no columns.", fix=QUERY_FIX)
+            headers = [column.name for column in columns]
+            dates = [connection.adapters.types[name].oid for name in _DATE_TYPES]
+            dated = [n for n, column in enumerate(columns) if column.type_code in dates]
+            cells = _load(db, source, headers, session.batches(_fetched(cursor)), decimal)
     except psycopg.Error as error:
+        if session.is_recovery_conflict(error):
+            cause = f"{source} was ended by a conflict with the standby's recovery."
+            raise DataError(cause, fix=STANDBY_FIX) from None
         problem = one_line(error.diag.message_primary or error)
         raise DataError(f"{source} failed: {problem}.", fix=QUERY_FIX) from None
+    real = connection.adapters.types["float4"].oid
+    cells = replace(cells, singles={n for n, c in enumerate(columns) if c.type_code == real})
+    # However many cells are infinite, they do not make categories of the dates.
+    return replace(cells, kinds={n: "date" for n in dated if _has_infinity(cells, n)})
 
 
 def _fall_back_to_text(psycopg: ModuleType, adapters: Any, type_name: str) -> None:
@@ -138,26 +111,19 @@ def _has_infinity(cells: Cells, column: int) -> bool:
     return cells.db.execute(query).fetchone() is not None
 
 
-def _password(server: Postgres) -> str | None:
-    if server.password_env is None:
-        return None
-    if password := os.environ.get(server.password_env):
-        return password
-    # The name is not quoted, in case the password itself was put there.
-    raise ConfigError(
-        "The environment variable that `postgres.password_env` names is empty or not set.",
-        fix="Export the password under that name where this command or daemon starts.",
-    )
+def _fetched(cursor: Any) -> Generator[Sequence[Sequence[object]], None, None]:
+    while batch := cursor.fetchmany(_BATCH_ROWS):
+        yield batch
 
 
 def _load(
     db: duckdb.DuckDBPyConnection,
     source: str,
     headers: Sequence[str],
-    rows: Iterable[Sequence[object]],
+    batches: Iterable[Sequence[Sequence[object]]],
     decimal: str | None,
 ) -> Cells:
-    rest = iter(rows)
+    rest = chain.from_iterable(batches)
     texts = ([cell_text(value, decimal) for value in row] for row in islice(rest, MAX_ROWS))
     cells = load_rows(db, source, headers, texts)
     if next(rest, None) is not None:
@@ -166,7 +132,3 @@ def _load(
             fix="Select a sample of the rows in `query`, or, for PostgreSQL, set `in_place: true`.",
         )
     return cells
-
-
-def one_line(error: object) -> str:
-    return str(error).partition("\n")[0].rstrip(".")

@@ -31,6 +31,11 @@ def unreadable(path: Path, name: str, error: duckdb.Error) -> DataError:
     )
 
 
+def rows_of(file: str) -> str:
+    """A file's statistics leave NaN out, and by default DuckDB then takes it that there is none."""
+    return f"read_parquet({file}, can_have_nan = true)"
+
+
 def columns_of(
     db: duckdb.DuckDBPyConnection, file: str, source: str
 ) -> tuple[tuple[str, ...], list[str]]:
@@ -51,7 +56,7 @@ def _cells(db: duckdb.DuckDBPyConnection, file: str, source: str, decimal: str) 
     # A view, so that each column is decoded straight into the form that it is needed in.
     db.execute(f"""
         CREATE VIEW cells AS SELECT *, row_number() OVER () - 1 AS rowid
-        FROM read_parquet({file}) AS file({", ".join(names)})
+        FROM {rows_of(file)} AS file({", ".join(names)})
     """)
     texts, numbers, days = [], {}, {}
     for n, (name, kind) in enumerate(zip(names, types, strict=True)):

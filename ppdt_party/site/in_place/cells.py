@@ -17,7 +17,14 @@ from ppdt_party.site.in_place.sql import choice, double
 MOST_LISTED = MAX_CATEGORIES  # different cells of a column that the daemon gets to see
 
 _DIGITS = "[-+]?([0-9]{{1,40}}([{0}][0-9]{{0,40}})?|[{0}][0-9]{{1,40}})([eE][-+]?[0-9][0-9]?)?"
-_ISO_DATE = "[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}([ T]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9])?"
+_FOURTH = "[2468][048]|[13579][26]"
+_LEAP_YEAR = f"[1-9][0-9](0[48]|{_FOURTH})|({_FOURTH})00"
+_DAY_OF_ANY_YEAR = (
+    "(0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31"
+)
+_TIME_OF_DAY = "([ T]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9])?"
+_ISO_DATE = f"[1-9][0-9]{{3}}-[0-9]{{2}}-[0-9]{{2}}{_TIME_OF_DAY}"
+_REAL_DATE = f"([1-9][0-9]{{3}}-({_DAY_OF_ANY_YEAR})|({_LEAP_YEAR})-02-29){_TIME_OF_DAY}"
 _DAYS = f"FLOOR(EPOCH(CAST(_cell AS TIMESTAMP))) / CAST({SECONDS_PER_DAY} AS DOUBLE)"
 # The forms of text that every engine parses as the reader does, by the mark between digits.
 _PLAIN_FORMS = {
@@ -71,6 +78,8 @@ class Cells:
             (_PLAIN_FORMS[mark] for mark in f"{decimal_marks}-"),
             key=lambda each: sum(bool(re.fullmatch(each[0], text)) for text in examples),
         )
+        if form == _ISO_DATE and not self.db.has_try_cast:
+            form, parsed = _REAL_DATE, _DAYS  # so that 9999-99-99 never reaches the cast
         template = choice(f"REGEXP_MATCHES(_cell, '^{form}$')", parsed)
         return self.db.sql(template, cell=self.text)
 
@@ -109,6 +118,11 @@ class Cells:
 
 
 _MOST = sys.float_info.max
+
+
+def as_digested(parsed: str | None) -> str | None:
+    """Both patterns read a table alike, and stored approvals and checkpoints have the shorter."""
+    return parsed and parsed.replace(_REAL_DATE, _ISO_DATE)
 
 
 def are_few(estimate: int) -> bool:
@@ -150,11 +164,8 @@ def are_unique(db: Database, text: str, rows: int) -> bool:
 
 
 def row_hash(db: Database, columns: Sequence[Cells]) -> str:
-    return db.hash_of.format(", ".join([db.position or "0", *(each.name for each in columns)]))
+    return db.row_hash([each.name for each in columns])
 
 
 def checksum(db: Database, columns: Sequence[Cells]) -> str:
-    """Changes with any of those cells, and with the order of the rows if draws go by that."""
-    query = "SELECT COUNT(*), SUM(CAST(_hash AS DECIMAL(38, 0))) FROM _cells"
-    [(rows, total)] = db.rows(db.sql(query, hash=row_hash(db, columns), cells=db.relation))
-    return f"{rows} {total}"
+    return db.checksum([each.name for each in columns])

@@ -82,7 +82,7 @@ class Reading(NamedTuple):
     naming: dict[str, Cells]  # of the outline's `naming`, by their names
     decimal: str
     used: list[Cells]
-    checksum: str | None  # from before the first query, if the engine has no snapshot
+    checksum: str | None  # from before the first query, if the rows are a query's
 
     @property
     def ids(self) -> list[Cells]:
@@ -130,7 +130,7 @@ def read_in_place(db: Database, settings: TableSettings, only: Collection[str] |
     listings = [_Listing(Cells(db, n)) for n in range(len(db.headers))]
     wanted, identifying = _roles(db.headers, settings, only)
     used = [listings[n].cells for n in (*wanted, *identifying)]
-    first = None if db.has_snapshot else checksum(db, used)
+    first = db.pin_rows([each.name for each in used])
     estimates = [db.distinct_of.format(listings[n].cells.key) for n in wanted]
     rows, *distinct = _aggregates(db, ["count(*)", *estimates])
     _require_rows(db, rows)
@@ -156,6 +156,9 @@ def read_in_place(db: Database, settings: TableSettings, only: Collection[str] |
         for n in listed:
             top = listings[n].cells.some(1)[0][0] or ""
             listings[n].counts = dict(sorted(listings[n].counts.items(), key=lambda c: c[0] != top))
+
+    if first and checksum(db, used) != first:  # before anything is charged or disclosed
+        raise db.changed()
 
     source = db.source if rows <= OUTLINE_ROWS else f"{db.source}, in a sample"
     padded = [each.padded(rows, decimal) for each in listings]

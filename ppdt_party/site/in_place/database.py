@@ -4,13 +4,12 @@ import hashlib
 import json
 import logging
 import re
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
 from functools import lru_cache
 from itertools import chain
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import sqlglot
 from sqlglot import exp
@@ -34,6 +33,13 @@ class Family(Enum):
     TEXT = auto()  # and all others
 
 
+class Lookup(NamedTuple):
+    """SQL for the number that a text stands for, or NULL."""
+
+    sql: str
+    join: str = ""  # that it needs
+
+
 class Database(ABC):
     """A table whose columns are c0, c1, ..., so that no name of a user's is ever in a query."""
 
@@ -50,7 +56,9 @@ class Database(ABC):
     fence: ClassVar[str] = ""
     distinct_of: ClassVar[str] = "approx_count_distinct({})"  # in bounded memory
     position: ClassVar[str | None] = None  # a row's, if the engine has a lasting one
-    has_snapshot: ClassVar[bool] = True  # or notices a change by itself
+    has_try_cast: ClassVar[bool] = True
+    # Whether the rows are those of a user's query, which need not give the same ones twice.
+    is_query: ClassVar[bool] = True
 
     relation: str
     source: str  # as local messages name it
@@ -62,15 +70,21 @@ class Database(ABC):
 
     def __init__(self, owner: str) -> None:
         """`owner` is what other parties may hear the table called."""
-        self.owner, self._lock = owner, threading.Lock()
-        self._lookups: dict[bytes, str] = {}
+        self.owner = owner
 
     @abstractmethod
     def batches(self, query: str) -> Iterator[Sequence[Row]]: ...
 
     @abstractmethod
-    def _send(self, name: str, cells: list[str], numbers: list[float]) -> str:
-        """Hand over two columns as data, and give the relation that has them."""
+    def look_up(self, text: str, numbers: Mapping[str, float], alias: str) -> Lookup:
+        """This is the only way that a value gets to the engine, and it goes as data.
+
+        `text` is SQL, and `alias` is a name that no other lookup of the same query has.
+        """
+
+    @abstractmethod
+    def close(self) -> None:
+        """End the session before its owner does."""
 
     def rows(self, query: str) -> list[Row]:
         return list(chain.from_iterable(self.batches(query)))
@@ -80,23 +94,31 @@ class Database(ABC):
         spelled = _translated(template, self.dialect)
         return spelled.format(**parts)
 
-    def lookup(self, numbers: Mapping[str, float]) -> str:
-        """A relation of `cell` and `x`. This is the only way that a value gets to the engine."""
-        cells, floats = list(numbers), list(map(float, numbers.values()))
-        key = hashlib.sha256(json.dumps([cells, floats]).encode()).digest()
-        with self._lock:
-            if key not in self._lookups:
-                self._lookups[key] = self._send(f"lookup{len(self._lookups)}", cells, floats)
-            return self._lookups[key]
+    def checksum(self, columns: Sequence[str]) -> str:
+        """Changes with any of those cells, and with the order of the rows if draws go by that."""
+        [(rows, total)] = self.rows(self._checksum_query(columns))
+        return f"{rows} {total}"
+
+    def pin_rows(self, columns: Sequence[str]) -> str | None:
+        """Call it before the first pass. It gives the checksum that those columns must keep."""
+        return self.checksum(columns) if self.is_query else None
+
+    def row_hash(self, columns: Sequence[str]) -> str:
+        return self.hash_of.format(", ".join([self.position or "0", *columns]))
+
+    def _checksum_query(self, columns: Sequence[str]) -> str:
+        query = "SELECT COUNT(*), SUM(CAST(_hash AS DECIMAL(38, 0))) FROM _cells"
+        return self.sql(query, hash=self.row_hash(columns), cells=self.relation)
 
     def require_no_totals(self) -> None:  # noqa: B027, since only a delimited file has a last line
         """For a label that is a quantity, which a spreadsheet's line of sums adds up too."""
 
     def changed(self) -> DataError:
         return DataError(
-            f"{self.owner} changed during the run.",
+            f"{self.owner} changed during the run: two passes over it saw different rows.",
             fix="Its steward can give it a table that stays as it is, such as one version of it, "
-            "and a query with no random or current value. Then run again.",
+            "and a query with no random or current value, and no LIMIT without an ORDER BY that "
+            "leaves no ties. Then run again.",
             shareable=True,
         )
 
@@ -109,12 +131,26 @@ class Database(ABC):
         )
 
 
+def name_for(numbers: Mapping[str, float]) -> str:
+    """Equal lookups have one name, so that each is sent once."""
+    listed = json.dumps([list(numbers), list(map(float, numbers.values()))])
+    return f"lookup{hashlib.sha256(listed.encode()).hexdigest()[:32]}"
+
+
+def joined(relation: str, text: str, alias: str) -> Lookup:
+    """From a relation of `cell` and `x`."""
+    return Lookup(f"{alias}.x", f"LEFT JOIN {relation} AS {alias} ON {text} = {alias}.cell")
+
+
 @lru_cache(maxsize=256)
 def _translated(template: str, dialect: str) -> str:
     """With a field for each part. Parts can be long, and SQLGlot would be slow to read them."""
     parsed = sqlglot.parse_one(template, read="duckdb")
     names = {each.name for each in parsed.find_all(exp.Identifier) if each.name.startswith("_")}
-    spelled = parsed.sql(dialect).replace("{", "{{").replace("}", "}}")
+    spelled = parsed.sql(dialect, unsupported_level=sqlglot.ErrorLevel.RAISE)
+    # For an engine without TRY_CAST, SQLGlot silently writes CAST, which fails on a bad cell.
+    assert "TRY_CAST" in spelled or "TRY_CAST" not in template, "ask `has_try_cast` first"
+    spelled = spelled.replace("{", "{{").replace("}", "}}")
     return re.sub(
         r"\b_(\w+)", lambda name: f"{{{name[1]}}}" if name[0] in names else name[0], spelled
     )

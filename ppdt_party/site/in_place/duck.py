@@ -2,9 +2,10 @@
 
 import os
 import tempfile
+import threading
 import weakref
-from collections.abc import Iterator, Sequence, Set
-from contextlib import ExitStack
+from collections.abc import Generator, Iterator, Mapping, Sequence, Set
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import duckdb
@@ -12,13 +13,21 @@ import duckdb
 from ppdt_core.errors import DataError
 from ppdt_core.tables.reading import TableSettings, checks
 from ppdt_core.tables.reading.cells import Cells, column_names, connect, literal
-from ppdt_core.tables.reading.databases import one_line
 from ppdt_core.tables.reading.delimited import load_delimited
-from ppdt_core.tables.reading.parquet import columns_of, unreadable
+from ppdt_core.tables.reading.parquet import columns_of, rows_of, unreadable
+from ppdt_core.tables.reading.sessions import Session, one_line
 from ppdt_core.tables.reading.settings import PARQUET
 from ppdt_core.tables.reading.text import open_binary
 from ppdt_core.tables.table import column_key
-from ppdt_party.site.in_place.database import BATCH_ROWS, Database, Family, Row
+from ppdt_party.site.in_place.database import (
+    BATCH_ROWS,
+    Database,
+    Family,
+    Lookup,
+    Row,
+    joined,
+    name_for,
+)
 
 _MEGABYTES_A_THREAD = 200
 
@@ -30,13 +39,17 @@ class Duck(Database):
     sha256_of = "CAST('0x' || left(sha256({}), 8) AS BIGINT)"
     entry_of = "list_extract(CAST('[{}]' AS INTEGER[]), {})"
     position = "cells.rowid"
+    is_query = False
     relation = "cells"
 
     def __init__(self, owner: str, path: Path, settings: TableSettings, expected: Set[str]) -> None:
         super().__init__(owner)
         self.source, self._file, held = str(path), None, ExitStack()
         self._delimited: Cells | None = None
-        weakref.finalize(self, held.close)
+        self._sent: set[str] = set()
+        self._sending = threading.Lock()
+        # A file holds nobody up, so it stays open for any number of runs. Only a cursor is a run's.
+        self._release = weakref.finalize(self, held.close)
         folder = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="ppdt-")))
         self._db = db = held.enter_context(connect())
         [(threads,)] = db.execute("SELECT current_setting('threads')").fetchall()
@@ -52,17 +65,23 @@ class Duck(Database):
             self._opened_as = self._status()
             self._view_parquet(path, f"'/dev/fd/{self._file}'")
         else:
-            self._copy_delimited(path, settings, expected, folder / "cells")
+            with (
+                closing(Session(self.source, interrupt=db.interrupt)) as session,
+                session.waiting(),
+            ):
+                self._copy_delimited(path, settings, expected, folder / "cells")
         described = db.execute("DESCRIBE cells").fetchall()[: len(self.headers)]
         self.families = tuple(_family(row[1]) for row in described)
         self.singles = frozenset(n for n, row in enumerate(described) if row[1] == "FLOAT")
 
     def batches(self, query: str) -> Iterator[Sequence[Row]]:
+        cursor = self._db.cursor()
+        session = Session(
+            f"A query on {self.source}", interrupt=cursor.interrupt, close=cursor.close
+        )
         try:
-            with self._db.cursor() as cursor:
-                cursor.execute("SET enable_progress_bar = false; SET max_expression_depth = 5000")
-                cursor.execute(query)
-                yield from iter(lambda: cursor.fetchmany(BATCH_ROWS), [])
+            with closing(session):
+                yield from session.batches(_fetched(cursor, query))
         except duckdb.Error as error:
             self._require_unchanged()
             raise DataError(
@@ -76,11 +95,18 @@ class Duck(Database):
             [(rows,)] = self.rows("SELECT count(*) FROM cells")
             checks.require_no_totals(self._delimited, rows, None)
 
-    def _send(self, name: str, cells: list[str], numbers: list[float]) -> str:
-        with self._db.cursor() as cursor:
-            pairs = "SELECT unnest($1::VARCHAR[]) AS cell, unnest($2::DOUBLE[]) AS x"
-            cursor.execute(f"CREATE TABLE {name} AS {pairs}", [cells, numbers])
-        return name
+    def look_up(self, text: str, numbers: Mapping[str, float], alias: str) -> Lookup:
+        with self._sending:
+            if (name := name_for(numbers)) not in self._sent:
+                pairs = "SELECT unnest($1::VARCHAR[]) AS cell, unnest($2::DOUBLE[]) AS x"
+                columns = [list(numbers), list(map(float, numbers.values()))]
+                with self._db.cursor() as cursor:
+                    cursor.execute(f"CREATE TABLE {name} AS {pairs}", columns)
+                self._sent.add(name)
+        return joined(name, text, alias)
+
+    def close(self) -> None:
+        self._release()
 
     def _view_parquet(self, path: Path, file: str) -> None:
         try:
@@ -90,9 +116,10 @@ class Duck(Database):
                 f"lower(hex({name})) AS {name}" if kind == "BLOB" else name
                 for name, kind in zip(names, types, strict=True)
             )
+            # The file's columns have new names, so `file_row_number` can only be DuckDB's own.
             self._db.execute(f"""
-                CREATE VIEW cells AS SELECT {", ".join(cells)}, rowid
-                FROM read_parquet({file}, file_row_number = true) AS file({", ".join(names)}, rowid)
+                CREATE VIEW cells AS SELECT {", ".join(cells)}, file_row_number AS rowid
+                FROM {rows_of(file)} AS file({", ".join(names)})
             """)
         except duckdb.Error as error:
             raise unreadable(path, file, error) from None
@@ -128,6 +155,13 @@ class Duck(Database):
     def _require_unchanged(self) -> None:
         if self._file is not None and self._status() != self._opened_as:
             raise self.changed()
+
+
+def _fetched(cursor: duckdb.DuckDBPyConnection, query: str) -> Generator[list[Row], None, None]:
+    cursor.execute("SET enable_progress_bar = false; SET max_expression_depth = 5000")
+    cursor.execute(query)
+    while batch := cursor.fetchmany(BATCH_ROWS):
+        yield list(batch)
 
 
 def _family(kind: str) -> Family:

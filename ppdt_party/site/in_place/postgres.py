@@ -1,16 +1,20 @@
 """PostgreSQL, in one read-only transaction, which sees the table as it was at its start."""
 
+import json
 import re
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
+from typing import Any
 
-from ppdt_core.errors import DataError
-from ppdt_core.tables.reading.cells import column_names, driver
-from ppdt_core.tables.reading.databases import EXACT_TEXT, QUERY_FIX, connect_postgres, one_line
+from ppdt_core.errors import DataError, PartyLostError
+from ppdt_core.tables.reading.cells import column_names
+from ppdt_core.tables.reading.databases import QUERY_FIX
+from ppdt_core.tables.reading.postgres import STANDBY_FIX, PostgresSession
+from ppdt_core.tables.reading.sessions import one_line
 from ppdt_core.tables.reading.settings import Postgres
-from ppdt_party.site.in_place.database import BATCH_ROWS, Database, Family, Row
+from ppdt_party.site.in_place.database import BATCH_ROWS, Database, Family, Lookup, Row, name_for
 
 _FAMILIES = {
     **dict.fromkeys(["int2", "int4", "int8"], Family.WHOLE),
@@ -21,9 +25,16 @@ _FAMILIES = {
 _AS_READ = {"timestamptz": "{} AT TIME ZONE 'UTC'", "bytea": "encode({}, 'hex')"}
 # Compiling a tree costs more than it saves, and the planner cannot know the size of a join.
 # The transaction rests while the other parties work.
-_SETTINGS = f"""{EXACT_TEXT}; SET LOCAL jit = off;
+_SETTINGS = """SET LOCAL jit = off;
     SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off;
     SET LOCAL idle_in_transaction_session_timeout = 0"""
+# Within a snapshot, these steps of a plan give the same rows in whatever order they get theirs.
+_STEADY_STEPS = {
+    *("Seq Scan", "Index Scan", "Index Only Scan", "Bitmap Heap Scan", "Bitmap Index Scan"),
+    *("BitmapAnd", "BitmapOr", "Values Scan", "Subquery Scan", "Result", "Append", "Merge Append"),
+    *("Hash Join", "Merge Join", "Nested Loop", "Hash", "Materialize", "Memoize"),
+    *("Sort", "Incremental Sort", "Gather", "Gather Merge"),
+}
 
 
 class PostgresDatabase(Database):
@@ -34,20 +45,29 @@ class PostgresDatabase(Database):
     entry_of = "(CAST('{{{}}}' AS INT[]))[{}]"
     fence = " OFFSET 0"
     distinct_of = "count(DISTINCT {})"  # it has no estimate, but sorts on disk
+    has_try_cast = False
     relation = "cells"
 
     def __init__(self, owner: str, server: Postgres, query: str) -> None:
         super().__init__(owner)
-        self._psycopg = psycopg = driver("psycopg", "postgres")
-        self._connection, self.source = connect_postgres(server)
-        weakref.finalize(self, self._connection.close)
-        self._arrays: dict[str, object] = {}
-        with self._explained():
-            self._connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+        self._session = session = PostgresSession(server)
+        weakref.finalize(self, session.close).atexit = False
+        self._psycopg, self._connection = session.psycopg, session.connection
+        self.source = session.source
+        self._lookups: dict[str, str] = {}
+        self._pinned: tuple[str, str] | None = None  # a checksum's query, and its result
+        # As a prepared statement, it can be nothing but one query.
+        probe = f"SELECT * FROM ({query}\n) AS given LIMIT 0"
+        with self._explained(), session.waiting():
+            self._connection.isolation_level = self._psycopg.IsolationLevel.REPEATABLE_READ
+            # Any wait for the tables comes before the snapshot. To one from before a TRUNCATE, the
+            # table would look empty, even if it was filled again.
+            session.begin()
+            self._cursor().execute(probe, prepare=True)
+            self._connection.rollback()
+            session.begin()
             self._connection.execute(_SETTINGS)
-            # As a prepared statement, it can be nothing but one query.
-            probe = f"SELECT * FROM ({query}\n) AS given LIMIT 0"
-            described = psycopg.RawCursor(self._connection).execute(probe, prepare=True).description
+            described = self._cursor().execute(probe, prepare=True).description
         if not described:
             raise DataError(f"{self.source} returns no columns.", fix=QUERY_FIX)
         types = self._connection.adapters.types
@@ -63,23 +83,76 @@ class PostgresDatabase(Database):
             for name, column in zip(names, described, strict=True)
         )
         given = f"({query}\n) AS given({', '.join(names)})"
-        self._cells = f"WITH cells AS NOT MATERIALIZED (SELECT {cells} FROM {given})"
+        self._cells = f"(SELECT {cells} FROM {given})"
+
+    def pin_rows(self, columns: Sequence[str]) -> str:
+        """Most queries only filter and join stored rows, which the snapshot keeps the same.
+
+        What any other gives may depend on order or chance: it has LIMIT, a window, an aggregate or
+        a volatile function, which the plan shows as a CTE Scan. Every pass then works it out whole
+        and by one process, so that all follow one plan, and takes the checksum of those very rows.
+        """
+        [(plan,)] = self._all(f"EXPLAIN (FORMAT JSON) {self._with('TABLE cells', whole=False)}")
+        if set(_steps(plan[0]["Plan"])) <= _STEADY_STEPS:
+            return self.checksum(columns)
+        with self._explained(), self._session.waiting():
+            self._connection.execute("SET LOCAL max_parallel_workers_per_gather = 0")
+        query = self._checksum_query(columns)
+        [(rows, total)] = self._all(self._with(query, whole=True))
+        self._pinned = query, f"{rows} {total}"
+        return self._pinned[1]
 
     def batches(self, query: str) -> Iterator[Sequence[Row]]:
-        used = list(dict.fromkeys(re.findall(r"\$\w+", query)))
-        query = re.sub(r"\$\w+", lambda name: f"${used.index(name[0]) + 1}", query)
-        arrays, cursor = [self._arrays[name] for name in used], self._psycopg.RawCursor
+        if self._pinned is None:
+            yield from self._batches(self._with(query, whole=False))
+            return
+        # The outer join gives the checksum a line even if the query has none.
+        checked = (
+            f"SELECT seen.n || ' ' || seen.sum, asked.* FROM ({self._pinned[0]}) AS seen(n, sum) "
+            f"LEFT JOIN (SELECT TRUE, * FROM ({query}) AS own) AS asked ON TRUE"
+        )
+        for batch in self._batches(self._with(checked, whole=True)):
+            checksum, has_lines = batch[0][:2]
+            if checksum != self._pinned[1]:
+                raise self.changed()
+            if has_lines:
+                yield [line[2:] for line in batch]
+
+    def look_up(self, text: str, numbers: Mapping[str, float], alias: str) -> Lookup:
+        """In a JSON object, whose keys are sorted. A join for each column would take gigabytes."""
+        if (name := f"${name_for(numbers)}") not in self._lookups:
+            self._lookups[name] = json.dumps({cell: repr(float(x)) for cell, x in numbers.items()})
+        return Lookup(f"CAST({name}::JSONB ->> ({text}) AS FLOAT8)")
+
+    def close(self) -> None:
+        self._session.close()
+
+    def _with(self, query: str, *, whole: bool) -> str:
+        return f"WITH cells AS {'' if whole else 'NOT '}MATERIALIZED {self._cells} {query}"
+
+    def _cursor(self) -> Any:
+        return self._psycopg.RawCursor(self._connection)
+
+    def _all(self, statement: str) -> list[Row]:
+        return [line for batch in self._batches(statement) for line in batch]
+
+    def _batches(self, statement: str) -> Iterator[Sequence[Row]]:
+        with self._explained():
+            yield from self._session.batches(self._fetched(statement))
+
+    def _fetched(self, statement: str) -> Generator[list[Row], None, None]:
+        places: dict[str, str] = {}
+        statement = re.sub(
+            r"\$lookup[0-9a-f]{32}",
+            lambda name: places.setdefault(name[0], f"${len(places) + 1}"),
+            statement,
+        )
+        lookups = [self._lookups[name] for name in places]
         with (
-            self._explained(),
             self._connection.transaction(),  # a savepoint: to stop reading is to cancel the query
-            closing(cursor(self._connection).stream(f"{self._cells} {query}", arrays)) as rows,
+            closing(self._cursor().stream(statement, lookups)) as rows,
         ):
             yield from iter(lambda: list(islice(rows, BATCH_ROWS)), [])
-
-    def _send(self, name: str, cells: list[str], numbers: list[float]) -> str:
-        self._arrays |= {f"${name}_cells": cells, f"${name}_numbers": numbers}
-        arrays = f"${name}_cells::TEXT[], ${name}_numbers::FLOAT8[]"
-        return f"(SELECT * FROM unnest({arrays}) AS pairs(cell, x))"
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -87,6 +160,19 @@ class PostgresDatabase(Database):
             yield
         except self._psycopg.Error as error:
             problem = one_line(error.diag.message_primary or error)
+            if self._session.is_recovery_conflict(error):
+                raise PartyLostError(
+                    f"The PostgreSQL standby with {self.owner} ended the run's transaction, which "
+                    "was in conflict with its recovery.",
+                    fix=STANDBY_FIX,
+                    shareable=True,
+                ) from None
             if self._connection.closed or error.diag.severity_nonlocalized == "FATAL":
                 raise self.lost(problem) from None
             raise DataError(f"{self.source} failed: {problem}.", fix=QUERY_FIX) from None
+
+
+def _steps(plan: Mapping[str, Any]) -> Iterator[str]:
+    yield plan["Node Type"]
+    for each in plan.get("Plans", ()):
+        yield from _steps(each)

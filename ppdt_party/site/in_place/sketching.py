@@ -60,11 +60,11 @@ def tallies_in_place(
 
     # Each row is repeated for each tally, so that one GROUP BY makes them all.
     hashes = ["y", *names, str(key.mixed(_Whole("whole_row")))]
-    numbers = db.lookup({str(number): number for number in range(len(hashes))})
+    numbers = ", ".join(f"({number})" for number in range(len(hashes)))
     hashed = search("tallies.x", range(len(hashes) - 1), hashes)
     repeated = (
         f"(SELECT tallies.x AS tally, labelled, {hashed} AS h "
-        f"FROM {rows} CROSS JOIN {numbers} AS tallies{db.fence}) AS repeated"
+        f"FROM {rows} CROSS JOIN (VALUES {numbers}) AS tallies(x){db.fence}) AS repeated"
     )
     groups = f"tally, labelled, h % {key.buckets}"
     found = np.zeros((len(hashes), 2, key.buckets, 2), np.uint32)

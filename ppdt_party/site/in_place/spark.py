@@ -1,20 +1,30 @@
 """Spark, through Spark Connect. It has no snapshot, so the table's digest is taken twice."""
 
 import os
+import re
 import secrets
 import socket
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
 from ppdt_core.errors import DataError
 from ppdt_core.tables.reading.cells import column_names, driver
-from ppdt_core.tables.reading.databases import QUERY_FIX, one_line
-from ppdt_party.site.in_place.database import BATCH_ROWS, Database, Family, Row
+from ppdt_core.tables.reading.databases import QUERY_FIX
+from ppdt_core.tables.reading.sessions import AT_WORK, Cause, Session, one_line
+from ppdt_party.site.in_place.database import (
+    BATCH_ROWS,
+    Database,
+    Family,
+    Lookup,
+    Row,
+    joined,
+    name_for,
+)
 
 _FAMILIES = {
     **dict.fromkeys(["byte", "short", "integer", "long"], Family.WHOLE),
@@ -41,6 +51,10 @@ _LOCAL = {
 _RETRIES = {"max_retries": 3, "initial_backoff": 250, "backoff_multiplier": 2}
 _CHANGED = ("FAILED_READ_FILE", "FileNotFoundException")
 _LOST = ("RETRIES_EXCEEDED", "StatusCode.UNAVAILABLE", "INVALID_HANDLE", "NO_ACTIVE_SESSION")
+_CLOSED = ("INVALID_HANDLE.SESSION_CLOSED", "INVALID_HANDLE.SESSION_CHANGED")
+# The steps of a plan whose rows may depend on which executor is the quickest.
+_UNSTEADY_STEP = re.compile(r"[-+:] (GlobalLimit|Offset|Window|Sample|Aggregate|Deduplicate)\b")
+_MOST_SEARCHED = 64  # cells of a lookup. A longer one is joined, which is slow to plan.
 _starting = threading.Lock()
 
 
@@ -50,44 +64,103 @@ class SparkDatabase(Database):
     hash_of = "xxhash64(to_json(struct({})))"  # by itself it skips a null
     sha256_of = "CAST(conv(left(sha2({}, 256), 8), 16, 10) AS BIGINT)"
     entry_of = "element_at(CAST(split('{}', ',') AS ARRAY<INT>), CAST({} AS INT))"
-    has_snapshot = False
 
     def __init__(self, owner: str, remote: str, query: str) -> None:
         super().__init__(owner)
         self.source, self.relation = f"The query on Spark at {remote}", f"t{secrets.token_hex(8)}"
         self._errors = driver("pyspark.errors", "spark")
+        self._remote, self._query = remote, query
+        self._lookups: dict[str, tuple[list[str], list[float]]] = {}
+        self._copied: Sequence[str] = ()  # the columns that the cluster keeps a copy of
+        self._open()
+
+    def pin_rows(self, columns: Sequence[str]) -> str:
+        """A query that could give other rows in each pass is run once, and its rows are kept."""
+        with self._explained(), self._session.waiting():
+            [(plan,)] = self._spark.sql(f"EXPLAIN EXTENDED TABLE {self.relation}").collect()
+            if _UNSTEADY_STEP.search(plan):
+                self._copied = columns
+                self._keep_copy()
+        return self.checksum(columns)
+
+    def batches(self, query: str) -> Iterator[Sequence[Row]]:
         with self._explained():
-            self._spark = _session(remote)
-            weakref.finalize(self, self._spark.stop)
+            try:
+                batches = self._session.batches(self._fetched(query))
+                first = next(batches, [])
+            except self._errors.PySparkException as error:
+                if not any(sign in str(error) for sign in _CLOSED):
+                    raise
+                # The server closes a session that is idle, as this one is while the other parties
+                # work. The last checksum shows whether a new one has the same rows.
+                self._session.close()
+                self._open()
+                batches = self._session.batches(self._fetched(query))
+                first = next(batches, [])
+            if first:
+                yield first
+                yield from batches
+
+    def look_up(self, text: str, numbers: Mapping[str, float], alias: str) -> Lookup:
+        self._lookups[name := name_for(numbers)] = list(numbers), list(map(float, numbers.values()))
+        if len(numbers) > _MOST_SEARCHED:
+            return joined(name, text, alias)
+        return Lookup(f"get(:{name}_x, CAST(array_position(:{name}_cell, {text}) AS INT) - 1)")
+
+    def close(self) -> None:
+        self._session.close()
+
+    def _open(self) -> None:
+        with self._explained():
+            self._spark = spark = _connect(self._remote)
+        self._session = session = Session(
+            self.source,
+            interrupt=partial(_quietly, spark.interruptAll),
+            close=partial(_quietly, spark.stop),
+            find_cause=partial(_ask_why, spark),
+        )
+        weakref.finalize(self, session.close).atexit = False
+        self._sent: set[str] = set()
+        with self._explained(), session.waiting():
             for name, value in _SETTINGS.items():
-                self._spark.conf.set(name, value)
+                spark.conf.set(name, value)
             # Spark would carry out a command at once. As a subquery, it can only be a query.
-            given = self._spark.sql(f"SELECT * FROM ({query}\n) AS given")
+            given = spark.sql(f"SELECT * FROM ({self._query}\n) AS given")
             fields = given.schema.fields
             names = column_names(len(fields))
             cells = (
                 f"lower(hex({name})) AS {name}" if field.dataType.typeName() == "binary" else name
                 for name, field in zip(names, fields, strict=True)
             )
-            given.toDF(*names).selectExpr(*cells).createTempView(self.relation)
+            self._cells = given.toDF(*names).selectExpr(*cells)
+            self._cells.createTempView(self.relation)
+            if self._copied:
+                self._keep_copy()
         self.headers = tuple(each.name.strip() for each in fields)
         self.families = tuple(_FAMILIES.get(f.dataType.typeName(), Family.TEXT) for f in fields)
         self.singles = frozenset(
             n for n, f in enumerate(fields) if f.dataType.typeName() == "float"
         )
 
-    def batches(self, query: str) -> Iterator[Sequence[Row]]:
-        with self._explained():
-            rows = self._spark.sql(query).toLocalIterator()
-            yield from iter(lambda: list(islice(rows, BATCH_ROWS)), [])
+    def _keep_copy(self) -> None:
+        # The server drops the copy once the client lets go of it.
+        self._cells = self._cells.select(*self._copied).localCheckpoint()
+        self._cells.createOrReplaceTempView(self.relation)
 
-    def _send(self, name: str, cells: list[str], numbers: list[float]) -> str:
-        with self._explained():
-            pairs = self._spark.createDataFrame(
-                list(zip(cells, numbers, strict=True)), "cell STRING, x DOUBLE"
-            )
-            pairs.hint("broadcast").createTempView(view := f"{self.relation}_{name}")
-        return view
+    def _fetched(self, query: str) -> Generator[list[Row], None, None]:
+        as_array = driver("pyspark.sql.connect.functions", "spark").lit
+        arrays: dict[str, object] = {}
+        for name in set(re.findall(r"lookup[0-9a-f]{32}", query)):
+            cells, numbers = self._lookups[name]
+            if len(cells) <= _MOST_SEARCHED:
+                arrays |= {f"{name}_cell": as_array(cells), f"{name}_x": as_array(numbers)}
+            elif name not in self._sent:
+                pairs = list(zip(cells, numbers, strict=True))
+                frame = self._spark.createDataFrame(pairs, "cell STRING, x DOUBLE")
+                frame.hint("broadcast").createTempView(name)
+                self._sent.add(name)
+        rows = self._spark.sql(query, arrays).toLocalIterator()
+        yield from iter(lambda: list(islice(rows, BATCH_ROWS)), [])
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -103,7 +176,19 @@ class SparkDatabase(Database):
             raise DataError(f"{self.source} failed: {problem}.", fix=QUERY_FIX) from None
 
 
-def _session(remote: str) -> Any:
+def _quietly(end: Callable[[], object]) -> None:
+    """A server that is lost, or has closed the session, leaves nothing to end."""
+    with suppress(driver("pyspark.errors", "spark").PySparkException):
+        end()
+
+
+def _ask_why(spark: Any) -> Cause:
+    """Any answer shows that the server is alive."""
+    spark.conf.get("spark.sql.session.timeZone")
+    return AT_WORK
+
+
+def _connect(remote: str) -> Any:
     if remote.startswith("local"):
         with _starting:
             remote = _local_server(remote)

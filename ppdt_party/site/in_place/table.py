@@ -28,7 +28,7 @@ from ppdt_party.site.dataset import Dataset, FoldChoice
 from ppdt_party.site.describe import Content, describe_table, span
 from ppdt_party.site.in_place import fetching
 from ppdt_party.site.in_place.alone import cross_validate_counts
-from ppdt_party.site.in_place.cells import are_unique, checksum, row_hash
+from ppdt_party.site.in_place.cells import are_unique, as_digested, checksum, row_hash
 from ppdt_party.site.in_place.columns import Reading, Summary, read_in_place
 from ppdt_party.site.in_place.counter import InPlaceCounter
 from ppdt_party.site.in_place.database import Database
@@ -82,7 +82,7 @@ class InPlaceTable(Dataset):
     def digest(self) -> str:
         """Of the cells, and of how they are read."""
         read = [
-            (c.outline.name, c.categories, sorted(c.meanings.items()), c.parsed)
+            (c.outline.name, c.categories, sorted(c.meanings.items()), as_digested(c.parsed))
             for c in self.reading.columns.values()
         ]
         roles = self.features, self.label, [each.name for each in self.outline.ids], self.id_format
@@ -168,7 +168,7 @@ class InPlaceTable(Dataset):
             return 0
         query = f"SELECT {size} AS k FROM {view.select(())} ORDER BY k DESC LIMIT {floor}"
         found = self.db.rows(query)
-        return float(found[-1][0]) if len(found) == floor else 0
+        return float(min(size for (size,) in found)) if len(found) == floor else 0
 
     def scored_rows(
         self,
@@ -216,7 +216,9 @@ class InPlaceTable(Dataset):
 
     def identified(self) -> Table:
         self._require_few_rows()
-        return fetching.fetch_columns(self.db, self.reading, self.settings, [], {})[0]
+        table = fetching.fetch_columns(self.db, self.reading, self.settings, [], {})[0]
+        self.require_unchanged()
+        return table
 
     def table(self, options: TrainingOptions | None = None) -> Table:
         self._require_few_rows()

@@ -32,9 +32,7 @@ class Term:
 
     @classmethod
     def joined(cls, db: Database, text: str, numbers: Mapping[str, float], alias: str) -> "Term":
-        return cls(
-            f"{alias}.x", f"LEFT JOIN {db.lookup(numbers)} AS {alias} ON {text} = {alias}.cell"
-        )
+        return cls(*db.look_up(text, numbers, alias))
 
     @classmethod
     def number(cls, column: Summary) -> "Term":
