@@ -6,14 +6,15 @@ It reaches from the median down and up to the furthest of these:
 
 1. A fifth of the median. No usual pair of units is closer, and periods of years stay together.
 2. The quartiles. Among few rows it goes further, so that chance alone seldom parts two tables.
-3. The first and last deciles, but no more than a factor of 3. Otherwise a long tail would hide
-   even a factor of 100.
+3. The first and last deciles, likewise, but no more than a factor of 3. Otherwise a long tail
+   would hide even a factor of 100.
 
 Every figure has the floor's number of rows on either side of it, and is rounded to five bits.
 """
 
 import math
 from collections.abc import Callable
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -30,8 +31,9 @@ _LAST_GRADE = 0x7FEF  # The next is that of infinity.
 _GRADES_IN_A_BLOCK = 128
 
 _FEWEST_ROWS = 20
-_LEAST_REACH, _MOST_REACH_OF_A_TAIL = 1.2, 3.0
+_LEAST_REACH, _MOST_REACH = 1.2, 3.0
 _STANDARD_ERRORS = 3  # of the median's rank
+_DECILE_ERROR = 1.7  # A normal decile's standard error, times the root of the number of rows.
 
 # So many of a column's different numbers, or all of them if they are fewer.
 SomeNumbers = Callable[[int], NDArray[np.float64]]
@@ -83,9 +85,20 @@ def usual_span(ranks: Ranks, some_numbers: SomeNumbers, floor: int) -> Span | No
     if low_tail == high_tail and _is_nearly_constant(ranks, some_numbers, rows, max(floor, 2)):
         return None
 
-    low = min(median / _LEAST_REACH, low_core, max(low_tail, median / _MOST_REACH_OF_A_TAIL))
-    high = max(median * _LEAST_REACH, high_core, min(high_tail, median * _MOST_REACH_OF_A_TAIL))
-    return Span(_grade(low), _grade(high))
+    down, up = (_reach(ratio, tail, rows) for ratio in (median / low_tail, high_tail / median))
+    return Span(_grade(min(low_core, median / down)), _grade(max(high_core, median * up)))
+
+
+def _reach(ratio: float, rank: int, rows: int) -> float:
+    """The factor from the median to a decile, given the `ratio` to the size of this `rank`.
+
+    Among few rows the floor keeps that rank well inside the decile, and chance moves it about. So
+    the ratio is stretched, as if the sizes' logarithms were normal.
+    """
+    quantile = NormalDist().inv_cdf
+    stretch = (quantile(0.1) - _DECILE_ERROR / math.sqrt(rows)) / quantile(rank / (rows + 1))
+    stretched = math.pow(min(ratio, _MOST_REACH), stretch)
+    return min(max(_LEAST_REACH, stretched), _MOST_REACH)
 
 
 def _is_nearly_constant(ranks: Ranks, some_numbers: SomeNumbers, rows: int, few: int) -> bool:

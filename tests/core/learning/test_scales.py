@@ -71,6 +71,12 @@ def test_moderately_different_populations_are_on_one_scale(name, floor):
     assert not any(differ(*POPULATIONS[name](rng, rows), floor) for rows in (8, 30, 100, 3000))
 
 
+@FLOORS
+def test_small_sites_of_different_ages_are_seldom_parted(floor):
+    rng = np.random.default_rng(0)
+    assert sum(differ(*POPULATIONS["older"](rng, 20), floor) for _ in range(100)) <= 5
+
+
 @needs_reference
 @FLOORS
 def test_no_random_deal_of_a_reference_table_looks_like_two_scales(floor):
