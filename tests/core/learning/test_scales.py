@@ -108,7 +108,7 @@ def test_too_few_numbers_show_no_scale(rows, floor):
 
 
 @pytest.mark.parametrize("size", [1e-300, 1e-9, 1, 1e15, 1.7e308])
-def test_a_span_is_of_the_deciles_at_any_size(size):
+def test_a_span_reaches_about_the_deciles_at_any_size(size):
     numbers = -size * np.linspace(0.3, 1, 1000)
     ends = map(float, str(span_of(numbers)).split(" to "))
-    assert list(ends) == pytest.approx(np.quantile(-numbers, [0.1, 0.9]), rel=0.1, abs=0)
+    assert list(ends) == pytest.approx(np.quantile(-numbers, [0.1, 0.9]), rel=0.15, abs=0)

@@ -9,6 +9,7 @@ from ppdt_core.jobs.policy import Policy
 from ppdt_core.learning.options import TrainingOptions, under_floor
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import NumericColumn
+from ppdt_party.site.site import Leniency
 from tests.support.federation import by_columns, by_rows, with_ids
 from tests.support.simulator.stand_in import federation_of
 from tests.support.tables import table_from
@@ -45,7 +46,11 @@ class Case(NamedTuple):
         else:
             tables = by_columns(table, self.owners, self.class_at, seed)
             tables = [self._vertical_part(part, k, table) for k, part in enumerate(tables)]
-        return federation_of(tables, self.partition, self.floor, dealer=self.dealer)
+        # Unlike a stand-in's, these parties put their real spans into the check of scales.
+        leniency = Leniency(local_values=("region", "plan"))
+        return federation_of(
+            tables, self.partition, self.floor, dealer=self.dealer, leniency=leniency
+        )
 
     def _vertical_part(self, part, place, whole):
         """Each party lacks a few records of its own choosing, all from 100 on."""

@@ -18,11 +18,13 @@ def stand_in_for(public):
     return federation_of(list(tables), roles.partition, floor, dealer=roles.dealer is not None)
 
 
-def federation_of(tables, partition, floor, *, dealer):
+def federation_of(tables, partition, floor, *, dealer, leniency=None):
     """Its policies set the floor, and a job that does not say how to match gets the default."""
     policy = Policy.allowing_everything("miner")
     policy = policy.model_copy(update={"min_branch": floor, "min_bin_size": floor})
-    federation = Federation(tables, partition, dealer=dealer, policy=policy, seed=0)
+    federation = Federation(
+        tables, partition, dealer=dealer, policy=policy, leniency=leniency, seed=0
+    )
     federation.match = None
     return federation
 
