@@ -148,7 +148,7 @@ def _ways_to_read(
     As in a table, any day above 12 settles the order of day and month. Otherwise the tables do.
     """
     ways: list[tuple[dict[str, str], bool]] = []
-    stated = any(each.day_first is not None for each in spellings)
+    stated = any(_has_day_first(each) is not None for each in spellings)
     for spelling in spellings:
         read = {text: read_date(text, spelling.date_format, spelling.first_year) for text in texts}
         dates = {text: date for text, date in read.items() if date and not date.short_year}
@@ -156,13 +156,17 @@ def _ways_to_read(
         for day_first in (True, False):
             days = {t: d.day_first if day_first else d.month_first for t, d in dates.items()}
             in_iso = {t: ordered_text(d, dates=True) for t, d in days.items() if d is not None}
-            ways.append((in_iso, not order_matters or spelling.day_first == day_first))
+            ways.append((in_iso, not order_matters or _has_day_first(spelling) == day_first))
     most = max((len(in_iso) for in_iso, _ in ways), default=0)
     fullest = [(in_iso, is_usual) for in_iso, is_usual in ways if len(in_iso) == most]
     usual = [in_iso for in_iso, is_usual in fullest if is_usual]
     found = usual or [in_iso for in_iso, _ in fullest] or [{}]
     distinct = [each for n, each in enumerate(found) if each not in found[:n]]
     return distinct, bool(usual) or not ways
+
+
+def _has_day_first(spelling: DateSpelling) -> bool | None:
+    return {"%d": True, "%m": False}.get((spelling.date_format or "")[:2], spelling.day_first)
 
 
 def _places(source: Sequence[str], target: Sequence[str]) -> list[int]:
