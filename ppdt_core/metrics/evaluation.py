@@ -123,7 +123,8 @@ class Evaluation:
             return self.errors.as_json() | {"notes": self.notes}
         fields = ("rows", "accuracy", "auc", "auc_interval", "log_loss", "classes", "confusion")
         by_class = ("precision", "recall", "class_auc", "calibration", "thresholds")
-        return {name: getattr(self, name) for name in (*fields, *by_class, "left_out", "notes")}
+        found = {name: getattr(self, name) for name in (*fields, *by_class)}
+        return found | {"notes": (*self.notes, *self.left_out)}
 
     def grid(self) -> list[list[str]]:
         """The confusion matrix with its headings, and each class's precision and recall."""

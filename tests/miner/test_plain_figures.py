@@ -46,7 +46,7 @@ def test_one_row_of_another_class_does_not_lower_the_auc_and_is_named(plain):
     )
     assert found["auc"] > 0.93
     assert found["class_auc"]["typo"] is None
-    assert "leaves out 'typo'" in found["left_out"][0]
+    assert "leaves out 'typo'" in found["notes"][0]
 
 
 @pytest.mark.parametrize(

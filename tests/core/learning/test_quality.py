@@ -110,7 +110,7 @@ def test_an_unseen_class_counts_only_in_the_confusion_matrix():
     assert found.log_loss == pytest.approx(-np.log(0.8), abs=1e-6)
     assert (found.auc, found.accuracy, found.confusion[-1]) == (1, 2 / 3, (1, 0))
     assert [(band["rows"], band["observed"]) for band in found.calibration] == [(2, 0.5)] * 2
-    (said,) = found.as_json()["left_out"]
+    (said,) = found.as_json()["notes"]
     assert "did not see the class of 1 of the rows" in said
     assert said in str(found)
 

@@ -78,7 +78,7 @@ def test_missing_values_do_not_join_a_branch_that_is_all_another_partys():
 
 @pytest.mark.parametrize("partition", ["horizontal", "vertical"])
 def test_the_root_keeps_the_floor(partition):
-    rows = [("p", "u", "yes")] * 22
+    rows = [("p", "u", "no")] * 11 + [("p", "u", "yes")] * 11
     table = table_from(["a", "b", "class"], rows)
     tables = by_rows(table, [np.arange(20), np.arange(20, 22)])
     if partition == "vertical":
@@ -90,7 +90,8 @@ def test_the_root_keeps_the_floor(partition):
 
 
 def test_the_root_keeps_the_floor_under_the_commutative_protocol():
-    table = table_from(["a", "b", "class"], [("p", "u", "yes")] * 22)
+    rows = [("p", "u", "no")] * 11 + [("p", "u", "yes")] * 11
+    table = table_from(["a", "b", "class"], rows)
     first, second = by_columns(table, 2)
     tables = [with_ids(first, list(map(str, range(19, 41)))), second]
     federation = Federation(tables, "vertical", dealer=False)
