@@ -34,10 +34,10 @@ class Family(Enum):
 
 
 class Lookup(NamedTuple):
-    """SQL for the number that a text stands for, or NULL."""
+    """Some cells, and the number that each stands for."""
 
-    sql: str
-    join: str = ""  # that it needs
+    cells: list[str]
+    numbers: list[float]
 
 
 class Database(ABC):
@@ -52,6 +52,10 @@ class Database(ABC):
     # Of a list of 32-bit numbers, at a place that counts from 1. The list is parsed from one text,
     # which is quicker to plan than a thousand literals.
     entry_of: ClassVar[str]
+    # Of a `text` in the lookup `name`, which is a parameter of the query. A join for each column
+    # would take seconds to plan and gigabytes to run, so only a longer lookup is joined.
+    number_in: ClassVar[str]
+    most_searched: ClassVar[float] = 64
     # It ends a subquery, so that its terms are worked out once, however often they are used.
     fence: ClassVar[str] = ""
     distinct_of: ClassVar[str] = "approx_count_distinct({})"  # in bounded memory
@@ -71,16 +75,10 @@ class Database(ABC):
     def __init__(self, owner: str) -> None:
         """`owner` is what other parties may hear the table called."""
         self.owner = owner
+        self._lookups: dict[str, Lookup] = {}
 
     @abstractmethod
     def batches(self, query: str) -> Iterator[Sequence[Row]]: ...
-
-    @abstractmethod
-    def look_up(self, text: str, numbers: Mapping[str, float], alias: str) -> Lookup:
-        """This is the only way that a value gets to the engine, and it goes as data.
-
-        `text` is SQL, and `alias` is a name that no other lookup of the same query has.
-        """
 
     @abstractmethod
     def close(self) -> None:
@@ -93,6 +91,25 @@ class Database(ABC):
         """DuckDB's SQL in this engine's. `parts` replace the names that start with _."""
         spelled = _translated(template, self.dialect)
         return spelled.format(**parts)
+
+    def look_up(self, text: str, numbers: Mapping[str, float], alias: str) -> tuple[str, str]:
+        """SQL for the number that a `text` stands for, or NULL; and the join that it needs, if any.
+
+        This is the only way that a value gets to the engine, and it goes as data.
+        """
+        lookup = Lookup(list(numbers), list(map(float, numbers.values())))
+        name = f"lookup{hashlib.sha256(json.dumps(lookup).encode()).hexdigest()[:32]}"
+        self._lookups[name] = lookup
+        if not self._is_joined(lookup):
+            return self.number_in.format(name=name, text=text), ""
+        return f"{alias}.x", f"LEFT JOIN {name} AS {alias} ON {text} = {alias}.cell"
+
+    def _lookups_in(self, query: str) -> dict[str, Lookup]:
+        """Those that are joined must be made into relations of `cell` and `x`."""
+        return {name: self._lookups[name] for name in re.findall(r"lookup[0-9a-f]{32}", query)}
+
+    def _is_joined(self, lookup: Lookup) -> bool:
+        return len(lookup.cells) > self.most_searched
 
     def checksum(self, columns: Sequence[str]) -> str:
         """Changes with any of those cells, and with the order of the rows if draws go by that."""
@@ -129,17 +146,6 @@ class Database(ABC):
             fix="Its steward must get it running; the daemon's log has the cause.",
             shareable=True,
         )
-
-
-def name_for(numbers: Mapping[str, float]) -> str:
-    """Equal lookups have one name, so that each is sent once."""
-    listed = json.dumps([list(numbers), list(map(float, numbers.values()))])
-    return f"lookup{hashlib.sha256(listed.encode()).hexdigest()[:32]}"
-
-
-def joined(relation: str, text: str, alias: str) -> Lookup:
-    """From a relation of `cell` and `x`."""
-    return Lookup(f"{alias}.x", f"LEFT JOIN {relation} AS {alias} ON {text} = {alias}.cell")
 
 
 @lru_cache(maxsize=256)

@@ -1,10 +1,11 @@
 """DuckDB, inside the daemon, on a Parquet or delimited file."""
 
+import json
 import os
 import tempfile
 import threading
 import weakref
-from collections.abc import Generator, Iterator, Mapping, Sequence, Set
+from collections.abc import Generator, Iterator, Sequence, Set
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -19,15 +20,7 @@ from ppdt_core.tables.reading.sessions import Session, one_line
 from ppdt_core.tables.reading.settings import PARQUET
 from ppdt_core.tables.reading.text import open_binary
 from ppdt_core.tables.table import column_key
-from ppdt_party.site.in_place.database import (
-    BATCH_ROWS,
-    Database,
-    Family,
-    Lookup,
-    Row,
-    joined,
-    name_for,
-)
+from ppdt_party.site.in_place.database import BATCH_ROWS, Database, Family, Row
 
 _MEGABYTES_A_THREAD = 200
 
@@ -38,6 +31,11 @@ class Duck(Database):
     hash_of = "hash({})"
     sha256_of = "CAST('0x' || left(sha256({}), 8) AS BIGINT)"
     entry_of = "list_extract(CAST('[{}]' AS INTEGER[]), {})"
+    # As JSON, since DuckDB is slow to take a Python list.
+    number_in = (
+        "list_extract(${name}_x::JSON::DOUBLE[], "
+        "list_position(${name}_cell::JSON::VARCHAR[], {text}))"
+    )
     position = "cells.rowid"
     is_query = False
     relation = "cells"
@@ -81,7 +79,7 @@ class Duck(Database):
         )
         try:
             with closing(session):
-                yield from session.batches(_fetched(cursor, query))
+                yield from session.batches(self._fetched(cursor, query))
         except duckdb.Error as error:
             self._require_unchanged()
             raise DataError(
@@ -95,18 +93,25 @@ class Duck(Database):
             [(rows,)] = self.rows("SELECT count(*) FROM cells")
             checks.require_no_totals(self._delimited, rows, None)
 
-    def look_up(self, text: str, numbers: Mapping[str, float], alias: str) -> Lookup:
-        with self._sending:
-            if (name := name_for(numbers)) not in self._sent:
-                pairs = "SELECT unnest($1::VARCHAR[]) AS cell, unnest($2::DOUBLE[]) AS x"
-                columns = [list(numbers), list(map(float, numbers.values()))]
-                with self._db.cursor() as cursor:
-                    cursor.execute(f"CREATE TABLE {name} AS {pairs}", columns)
-                self._sent.add(name)
-        return joined(name, text, alias)
-
     def close(self) -> None:
         self._release()
+
+    def _fetched(
+        self, cursor: duckdb.DuckDBPyConnection, query: str
+    ) -> Generator[Sequence[Row], None, None]:
+        cursor.execute("SET enable_progress_bar = false; SET max_expression_depth = 5000")
+        arrays: dict[str, str] = {}
+        for name, lookup in self._lookups_in(query).items():
+            if not self._is_joined(lookup):
+                arrays[f"{name}_cell"], arrays[f"{name}_x"] = map(json.dumps, lookup)
+                continue
+            with self._sending:
+                if name not in self._sent:
+                    pairs = "SELECT unnest($1::VARCHAR[]) AS cell, unnest($2::DOUBLE[]) AS x"
+                    cursor.execute(f"CREATE OR REPLACE TABLE {name} AS {pairs}", list(lookup))
+                    self._sent.add(name)
+        cursor.execute(query, arrays)
+        yield from iter(lambda: cursor.fetchmany(BATCH_ROWS), [])
 
     def _view_parquet(self, path: Path, file: str) -> None:
         try:
@@ -155,13 +160,6 @@ class Duck(Database):
     def _require_unchanged(self) -> None:
         if self._file is not None and self._status() != self._opened_as:
             raise self.changed()
-
-
-def _fetched(cursor: duckdb.DuckDBPyConnection, query: str) -> Generator[list[Row], None, None]:
-    cursor.execute("SET enable_progress_bar = false; SET max_expression_depth = 5000")
-    cursor.execute(query)
-    while batch := cursor.fetchmany(BATCH_ROWS):
-        yield list(batch)
 
 
 def _family(kind: str) -> Family:

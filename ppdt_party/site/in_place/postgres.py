@@ -1,7 +1,7 @@
 """PostgreSQL, in one read-only transaction, which sees the table as it was at its start."""
 
 import json
-import re
+import math
 import weakref
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -14,7 +14,7 @@ from ppdt_core.tables.reading.databases import QUERY_FIX
 from ppdt_core.tables.reading.postgres import STANDBY_FIX, PostgresSession
 from ppdt_core.tables.reading.sessions import one_line
 from ppdt_core.tables.reading.settings import Postgres
-from ppdt_party.site.in_place.database import BATCH_ROWS, Database, Family, Lookup, Row, name_for
+from ppdt_party.site.in_place.database import BATCH_ROWS, Database, Family, Row
 
 _FAMILIES = {
     **dict.fromkeys(["int2", "int4", "int8"], Family.WHOLE),
@@ -43,6 +43,9 @@ class PostgresDatabase(Database):
     hash_of = "hashtextextended(CAST(ROW({}) AS TEXT), 0)"
     sha256_of = "('x' || left(encode(sha256(convert_to({}, 'UTF8')), 'hex'), 8))::BIT(32)::BIGINT"
     entry_of = "(CAST('{{{}}}' AS INT[]))[{}]"
+    # A JSON object's keys are sorted, so a long one is searched quickly too.
+    number_in = "CAST(${name}::JSONB ->> ({text}) AS FLOAT8)"
+    most_searched = math.inf
     fence = " OFFSET 0"
     distinct_of = "count(DISTINCT {})"  # it has no estimate, but sorts on disk
     has_try_cast = False
@@ -54,7 +57,6 @@ class PostgresDatabase(Database):
         weakref.finalize(self, session.close).atexit = False
         self._psycopg, self._connection = session.psycopg, session.connection
         self.source = session.source
-        self._lookups: dict[str, str] = {}
         self._pinned: tuple[str, str] | None = None  # a checksum's query, and its result
         # As a prepared statement, it can be nothing but one query.
         probe = f"SELECT * FROM ({query}\n) AS given LIMIT 0"
@@ -118,12 +120,6 @@ class PostgresDatabase(Database):
             if has_lines:
                 yield [line[2:] for line in batch]
 
-    def look_up(self, text: str, numbers: Mapping[str, float], alias: str) -> Lookup:
-        """In a JSON object, whose keys are sorted. A join for each column would take gigabytes."""
-        if (name := f"${name_for(numbers)}") not in self._lookups:
-            self._lookups[name] = json.dumps({cell: repr(float(x)) for cell, x in numbers.items()})
-        return Lookup(f"CAST({name}::JSONB ->> ({text}) AS FLOAT8)")
-
     def close(self) -> None:
         self._session.close()
 
@@ -141,13 +137,10 @@ class PostgresDatabase(Database):
             yield from self._session.batches(self._fetched(statement))
 
     def _fetched(self, statement: str) -> Generator[list[Row], None, None]:
-        places: dict[str, str] = {}
-        statement = re.sub(
-            r"\$lookup[0-9a-f]{32}",
-            lambda name: places.setdefault(name[0], f"${len(places) + 1}"),
-            statement,
-        )
-        lookups = [self._lookups[name] for name in places]
+        lookups: list[str] = []
+        for name, (cells, numbers) in self._lookups_in(statement).items():
+            lookups.append(json.dumps(dict(zip(cells, map(repr, numbers), strict=True))))
+            statement = statement.replace(name, str(len(lookups)))
         with (
             self._connection.transaction(),  # a savepoint: to stop reading is to cancel the query
             closing(self._cursor().stream(statement, lookups)) as rows,

@@ -6,7 +6,7 @@ import secrets
 import socket
 import threading
 import weakref
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from itertools import islice
@@ -16,15 +16,7 @@ from ppdt_core.errors import DataError
 from ppdt_core.tables.reading.cells import column_names, driver
 from ppdt_core.tables.reading.databases import QUERY_FIX
 from ppdt_core.tables.reading.sessions import AT_WORK, Cause, Session, one_line
-from ppdt_party.site.in_place.database import (
-    BATCH_ROWS,
-    Database,
-    Family,
-    Lookup,
-    Row,
-    joined,
-    name_for,
-)
+from ppdt_party.site.in_place.database import BATCH_ROWS, Database, Family, Row
 
 _FAMILIES = {
     **dict.fromkeys(["byte", "short", "integer", "long"], Family.WHOLE),
@@ -54,7 +46,6 @@ _LOST = ("RETRIES_EXCEEDED", "StatusCode.UNAVAILABLE", "INVALID_HANDLE", "NO_ACT
 _CLOSED = ("INVALID_HANDLE.SESSION_CLOSED", "INVALID_HANDLE.SESSION_CHANGED")
 # The steps of a plan whose rows may depend on which executor is the quickest.
 _UNSTEADY_STEP = re.compile(r"[-+:] (GlobalLimit|Offset|Window|Sample|Aggregate|Deduplicate)\b")
-_MOST_SEARCHED = 64  # cells of a lookup. A longer one is joined, which is slow to plan.
 _starting = threading.Lock()
 
 
@@ -64,13 +55,13 @@ class SparkDatabase(Database):
     hash_of = "xxhash64(to_json(struct({})))"  # by itself it skips a null
     sha256_of = "CAST(conv(left(sha2({}, 256), 8), 16, 10) AS BIGINT)"
     entry_of = "element_at(CAST(split('{}', ',') AS ARRAY<INT>), CAST({} AS INT))"
+    number_in = "get(:{name}_x, CAST(array_position(:{name}_cell, {text}) AS INT) - 1)"
 
     def __init__(self, owner: str, remote: str, query: str) -> None:
         super().__init__(owner)
         self.source, self.relation = f"The query on Spark at {remote}", f"t{secrets.token_hex(8)}"
         self._errors = driver("pyspark.errors", "spark")
         self._remote, self._query = remote, query
-        self._lookups: dict[str, tuple[list[str], list[float]]] = {}
         self._copied: Sequence[str] = ()  # the columns that the cluster keeps a copy of
         self._open()
 
@@ -100,12 +91,6 @@ class SparkDatabase(Database):
             if first:
                 yield first
                 yield from batches
-
-    def look_up(self, text: str, numbers: Mapping[str, float], alias: str) -> Lookup:
-        self._lookups[name := name_for(numbers)] = list(numbers), list(map(float, numbers.values()))
-        if len(numbers) > _MOST_SEARCHED:
-            return joined(name, text, alias)
-        return Lookup(f"get(:{name}_x, CAST(array_position(:{name}_cell, {text}) AS INT) - 1)")
 
     def close(self) -> None:
         self._session.close()
@@ -150,9 +135,9 @@ class SparkDatabase(Database):
     def _fetched(self, query: str) -> Generator[list[Row], None, None]:
         as_array = driver("pyspark.sql.connect.functions", "spark").lit
         arrays: dict[str, object] = {}
-        for name in set(re.findall(r"lookup[0-9a-f]{32}", query)):
-            cells, numbers = self._lookups[name]
-            if len(cells) <= _MOST_SEARCHED:
+        for name, lookup in self._lookups_in(query).items():
+            cells, numbers = lookup
+            if not self._is_joined(lookup):
                 arrays |= {f"{name}_cell": as_array(cells), f"{name}_x": as_array(numbers)}
             elif name not in self._sent:
                 pairs = list(zip(cells, numbers, strict=True))

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ppdt_core.tables.row_ids import row_ids
+from ppdt_core.tables.reading.cells import literal
 from ppdt_party.site.in_place import cells
 from ppdt_party.site.sketch import SketchKey
 from tests.party.site.test_reading_in_place import opened
-from tests.support.engines import POSTGRES
+from tests.support.engines import ENGINES, POSTGRES
 from tests.support.trees import cells_of
 
 
@@ -71,20 +71,36 @@ def test_postgres_is_given_exactly_the_days_that_exist():
         assert bool(re.fullmatch(cells._REAL_DATE, text)) == exists(*parts), text
 
 
-@pytest.mark.parametrize("engine", [POSTGRES])
-def test_many_nominal_columns_take_little_of_the_servers_memory(engines, engine):
-    words = ", ".join(f"'v' || hash(range, {n}) % 4 AS w{n}" for n in range(200))
-    query = f"SELECT range AS id, {words}, 'a' AS y FROM range(30)"
-    table = opened(engines.made_by(engine, query), label="y")
-    expected = opened(engines.made_by("parquet", query), label="y", in_place=False)
+@pytest.mark.parametrize("engine", [pytest.param("parquet", marks=pytest.mark.slow), POSTGRES])
+def test_many_nominal_columns_need_no_join_each(engines, engine, monkeypatch):
+    rng = np.random.default_rng(0)
+    words = {f"w{n}": rng.choice(list("pqrs"), 30).tolist() for n in range(200)}
+    listed = ", ".join(f"unnest({cells}) AS {name}" for name, cells in words.items())
+    table = opened(engines.made_by(engine, f"SELECT {listed}, 'a' AS y"), label="y")
+    queries, batches = [], table.db.batches
+    monkeypatch.setattr(table.db, "batches", lambda query: queries.append(query) or batches(query))
 
-    fetched, key = table.table(), SketchKey("seeded", 256)
+    fetched = cells_of(table.table())
+    table.sketch(SketchKey("seeded", 256), with_ids=False)
 
-    assert (row_ids(fetched), cells_of(fetched)) == (
-        row_ids(expected.table()),
-        cells_of(expected.table()),
-    )
-    assert table.sketch(key, with_ids=False) == expected.sketch(key, with_ids=False)
-    [(process,)] = table.db.rows("SELECT pg_backend_pid()")
-    peak = re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{process}/status").read_text())
-    assert int(peak[1]) < 200_000
+    assert {name: fetched[name] for name in words} == words
+    assert max(query.count("JOIN") for query in queries) == 1  # the sketch's own
+    if engine == "postgres":
+        [(process,)] = table.db.rows("SELECT pg_backend_pid()")
+        peak = re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{process}/status").read_text())
+        assert int(peak[1]) < 200_000
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_short_and_long_lookups_give_exact_numbers_for_exact_texts(engines, engine):
+    texts = ["a", "A", "a ", "é", "e\u0301", "🙂", '"', "\\u0041", "NULL", "null", "1.0", "[1]", ""]
+    listed = ", ".join(map(literal, [*texts, "absent"]))
+    source = engines.made_by(engine, f"SELECT unnest([{listed}, NULL]) AS t, 'a' AS y")
+    db = opened(source, label="y", columns={"t": "ignore"}).db
+    for padding in (0, 100):
+        cells = [*texts, *(f"more {n}" for n in range(padding))]
+        rng = np.random.default_rng(padding)
+        numbers = {cell: rng.normal() * 10.0 ** rng.integers(-300, 300) for cell in cells}
+        number, join = db.look_up(db.text_of.format("c0"), numbers, "found")
+        found = db.rows(f"SELECT c0, {number} FROM {db.relation} {join}")
+        assert dict(found) == {text: numbers.get(text) for text in [*texts, "absent", None]}
