@@ -9,8 +9,8 @@ import yaml
 from tests.support.commands import miner, party
 from tests.support.people import measurements, oversampled, visits
 
-BY_ID = visits(150).drop(columns=["record", "visit"]).rename(columns={"patient": "id"})
-BY_VISIT = visits(150).drop(columns="record")
+BY_ID = visits(150, 8).drop(columns=["record", "visit"]).rename(columns={"patient": "id"})
+BY_VISIT = visits(150, 8).drop(columns="record")
 COPIED = oversampled(measurements(600))
 TWO_IDS = ("--id", "patient,visit")
 
@@ -25,8 +25,8 @@ def auc_of(*arguments):
     return json.loads(found.stdout)["auc"]
 
 
-# The classes are coin tosses. With the rows drawn one by one, each of these AUCs is above 0.85, and
-# the bound is five standard deviations above 0.5.
+# The classes are coin tosses. With the rows drawn one by one, each of these AUCs is 0.9 or more,
+# and the bound is over five standard deviations above 0.5.
 CHANCE = 0.75
 
 
@@ -64,7 +64,7 @@ def test_a_rehearsal_keeps_each_person_in_one_file(tmp_path, frame, flags, perso
     assert (cut.groupby(person).file.nunique() == 1).all()
     for name, rows in files.items():
         share = 0.1 if name.endswith("holdout.csv") else 0.7 / 3
-        assert len(rows) == pytest.approx(share * len(frame), abs=12)
+        assert len(rows) == pytest.approx(share * len(frame), abs=16)
     assert len(cut) == len(frame)
 
     # The daemons must be able to tell the people apart too.

@@ -93,10 +93,10 @@ def _from_slots(owner: Owner, sizes: PooledSizes, slots: Slots) -> SharedColumns
     shared = slots.anonymous(bounds)
     targets = {party: shared[party][-len(target_bounds) :] for party in owner.class_parties}
     require_same_classes(owner.engine, targets)
+    draws = _draws(owner, {party: shared[party][place] for party, place in places.items()})
     bins = [shared[column.party][column.position] for column in sizes.columns]
     classes, *digits = targets[owner.class_owner]
     engine, options = owner.engine, owner.job.training
     if not options.is_regression:
         engine.among_holders(lambda: require_varied_matches(engine, classes, options))
-    persons = {party: shared[party][place] for party, place in places.items()}
-    return SharedColumns(bins, classes, digits, _draws(owner, persons))
+    return SharedColumns(bins, classes, digits, draws)

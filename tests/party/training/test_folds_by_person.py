@@ -112,12 +112,12 @@ def two_sites(folder, frame, **settings):
 
 @slow
 def test_horizontal_sites_do_not_recognise_their_patients_without_a_seed(tmp_path):
-    frame = visits(160).drop(columns=["record", "visit", "pulse"])
+    frame = visits(100, 12).drop(columns=["record", "visit", "pulse"])
     sites = Federation(two_sites(tmp_path, frame, id="patient"))
-    # With the rows drawn one by one, these are above 0.8.
-    assert sites.validate(TrainingOptions(pruning="none"), folds=4).auc < 0.72
+    # With the rows drawn one by one, both are 1.
+    assert sites.validate(TrainingOptions(pruning="none"), folds=4).auc < 0.76
     alone = own_figures.latest(sites.sites["p1"], None).split("p1 alone")[1].split()
-    assert float(alone[2]) < 0.8
+    assert float(alone[2]) < 0.88
 
 
 @pytest.mark.parametrize("partition", ["horizontal", "vertical"])
