@@ -54,6 +54,10 @@ def shortened(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.where(narrow == numbers, narrow.astype(str).astype(np.float64), numbers)
 
 
+def shortest(number: float) -> float:
+    return float(shortened(np.array([number]))[0])
+
+
 def meanings_of(feature: Feature, *, case_sensitive: bool = False) -> "Categories | Quantities":
     if isinstance(feature, NominalFeature):
         return Categories(feature, case_sensitive=case_sensitive)
@@ -130,7 +134,7 @@ class Categories:
         if isinstance(cell, Real | Decimal):
             plain = cell
             if self._feature.reading.single and isinstance(cell, float):
-                plain = float(shortened(np.array([cell]))[0])
+                plain = shortest(cell)
             return self._matching(cell, Decimal(str(plain)), self.exact_number)
         if isinstance(cell, date):
             return self._matching(cell, to_days(cell), _days)

@@ -3,11 +3,10 @@
 import math
 import unicodedata
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
-from ppdt_core.model.meanings import Categories, Quantities, shortened, truth_in, widened
+from ppdt_core.model.meanings import Categories, Quantities, shortest, truth_in, widened
 from ppdt_core.model.schema import NominalFeature, NumericFeature
 from ppdt_core.text import number_text
 
@@ -21,9 +20,9 @@ class RawCells(NamedTuple):
     numbers: tuple[float, ...]
     truths: tuple[bool, ...]
 
-    def spellings(self) -> tuple[str, ...]:
+    def spellings(self, of_double: Callable[[float], str] = repr) -> tuple[str, ...]:
         """The texts, and the usual ways to write the numbers and the booleans."""
-        numbers = (write(each) for each in self.numbers for write in (number_text, repr))
+        numbers = (write(each) for each in self.numbers for write in (number_text, repr, of_double))
         truths = (word for each in self.truths for word in (str(each).lower(), str(each)))
         return tuple(dict.fromkeys([*self.texts, *numbers, *truths]))
 
@@ -44,8 +43,8 @@ def cells_by_category(feature: NominalFeature) -> dict[str, RawCells]:
     truths: list[list[bool]] = [[] for _ in places]
     known = {text: int(place) for text, place in meanings.texts.items() if math.isfinite(place)}
     for text, place in known.items():
-        decomposed = unicodedata.normalize("NFD", text)
-        texts[place] += [text] if decomposed in meanings.texts else [text, decomposed]
+        others = {unicodedata.normalize("NFD", text), text.replace("\n", "\r\n")}
+        texts[place] += [text, *sorted(others - meanings.texts.keys())]
 
     # A loader leaves a column as text if it has a word. There, 7 is not the category 007.
     with_number = {known[text] for text in known if meanings.exact_number(text) is not None}
@@ -68,14 +67,16 @@ def cells_by_category(feature: NominalFeature) -> dict[str, RawCells]:
     }
 
 
-def spellings_by_category(feature: NominalFeature) -> dict[str, tuple[str, ...]]:
+def spellings_by_category(
+    feature: NominalFeature, of_double: Callable[[float], str] = repr
+) -> dict[str, tuple[str, ...]]:
     """For an engine that turns every cell into text. A text's own meaning comes first."""
     cells, taken = cells_by_category(feature), Categories(feature).texts
-    uses = Counter(text for each in cells.values() for text in each.spellings())
+    uses = Counter(text for each in cells.values() for text in each.spellings(of_double))
     return {
         value: tuple(
             text
-            for text in each.spellings()
+            for text in each.spellings(of_double)
             if text in each.texts or (uses[text] == 1 and text not in taken)
         )
         for value, each in cells.items()
@@ -86,10 +87,9 @@ def special_cells(feature: NumericFeature) -> SpecialCells:
     meanings = Quantities(feature)
     numbers = dict(meanings.numbers)
     if feature.reading.single:
-        twins = np.array(list(map(widened, numbers)), np.float64)
-        for twin, short in zip(twins.tolist(), shortened(twins).tolist(), strict=True):
-            if short in meanings.numbers:
-                numbers[twin] = meanings.numbers[short]
+        for number, meaning in meanings.numbers.items():
+            if shortest(twin := widened(number)) == number:
+                numbers[twin] = meaning
     return SpecialCells(
         {word: _or_none(each) for word, each in meanings.words.items() if not math.isinf(each)},
         {number: _or_none(each) for number, each in numbers.items() if not math.isinf(each)},
@@ -101,7 +101,7 @@ def stray_float(feature: NumericFeature, threshold: float) -> float | None:
     twin = widened(threshold)
     if not feature.reading.single or math.isinf(twin):
         return None
-    return twin if (twin <= threshold) != (shortened(np.array([twin]))[0] <= threshold) else None
+    return twin if (twin <= threshold) != (shortest(twin) <= threshold) else None
 
 
 def _or_none(meaning: float) -> float | None:

@@ -28,6 +28,13 @@ def _constant(value: str | float) -> Element:
     return made
 
 
+def cell(column: str, value: str | float) -> Element:
+    """Of a row in an InlineTable."""
+    made = tag(column)
+    made.text = _text(value)
+    return made
+
+
 def ref(name: str) -> Element:
     return tag("FieldRef", field=name)
 

@@ -1,32 +1,20 @@
 """What a document takes and gives. All its fields share one set of names."""
 
-import re
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
+from ppdt_core.days import SECONDS_PER_DAY, to_days
 from ppdt_core.exports.pmml.elements import apply, ref, tag
+from ppdt_core.exports.pmml.inputs import Input
 from ppdt_core.exports.scoring import PREDICTED, knockout, last_second, probability_name
 from ppdt_core.model.counts import EPSILON
-from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature
-
-_MISSING_WORDS = ("", "?", "NA", "NaN")
-# A column may hold both dates and times, and not every evaluator has PMML's types for those. These
-# replacements make ISO text the number YYYYMMDDhhmmss, and leave other text as no number at all.
-_TO_DIGITS = (
-    ("^(.{10})$", "$1T00:00"),
-    ("^(.{16})$", "$1:00"),
-    ("^", "not ISO "),
-    (
-        r"^not ISO (\d{4})-(\d\d)-(\d\d)[ T](\d\d):(\d\d):(\d\d)(\.\d+)?(Z|\+00:00)?$",
-        "$1$2$3$4$5$6",
-    ),
-)
+from ppdt_core.model.schema import Feature, NumericFeature
 
 
 class Fields:
     def __init__(self, features: Sequence[Feature], label: str, classes: Sequence[str]) -> None:
         self.classes, self._features = classes, features
-        self._taken = {feature.name for feature in features}
+        self._taken = {feature.header for feature in features}
         wanted = [PREDICTED, *map(probability_name, classes)]
         clashing = self._taken.intersection(wanted)
         self._taken.update(wanted)
@@ -34,11 +22,10 @@ class Fields:
             self.fresh(name) if name in clashing else name for name in wanted
         )
         self._target = self.fresh(label or "class")
-        self._times = {
-            each.name: self.fresh(f"time({each.name})")
-            for each in features
-            if isinstance(each, NumericFeature) and each.dates
-        }
+        self._inputs = {each.name: Input(each, self.fresh) for each in features}
+        self._dates = {e.name for e in features if isinstance(e, NumericFeature) and e.dates}
+        # Every inner model needs an input, even if no tree has a test.
+        self._filler = self.fresh("nothing")
 
     def fresh(self, name: str) -> str:
         """The name, with underscores added until no other field has it."""
@@ -47,50 +34,44 @@ class Fields:
         self._taken.add(name)
         return name
 
-    def inputs(self) -> list[str]:
-        """As tests read them."""
-        return [self.tested(feature.name) for feature in self._features]
+    def any_input(self) -> str:
+        return next((each.tested for each in self._inputs.values()), self._filler)
 
     def tested(self, column: str) -> str:
         """The field that a test of the column reads."""
-        return self._times.get(column, column)
+        return self._inputs[column].tested
 
     def threshold(self, column: str, value: float) -> tuple[float, list[Element]]:
         """What to compare the tested field with, and for a date a note for people."""
-        if column not in self._times:
+        if column not in self._dates:
             return value, []
-        moment = str(last_second(value))
-        return float(re.sub(r"\D", "", moment)), [tag("Extension", name="date", value=moment)]
+        moment = last_second(value)
+        seconds = round(to_days(moment) * SECONDS_PER_DAY)
+        return seconds, [tag("Extension", name="date", value=str(moment))]
 
     def dictionary(self) -> Element:
         if self.classes:
             target = _categorical(self._target, self.classes)
         else:
             target = tag("DataField", name=self._target, optype="continuous", dataType="double")
-        return tag("DataDictionary", *map(self._data_field, self._features), target)
+        return tag("DataDictionary", *(each.data_field for each in self._inputs.values()), target)
 
     def schema(self) -> Element:
-        """Of the outermost model, where an unseen category becomes a missing value."""
-        inputs = [tag("MiningField", name=feature.name) for feature in self._features]
-        for field, feature in zip(inputs, self._features, strict=True):
-            if isinstance(feature, NominalFeature):
-                field.set("invalidValueTreatment", "asMissing")
+        """Of the outermost model."""
+        inputs = (tag("MiningField", name=feature.header) for feature in self._features)
         return tag("MiningSchema", self.target(), *inputs)
 
     def target(self) -> Element:
         return tag("MiningField", name=self._target, usageType="target")
 
-    def times(self) -> list[Element]:
-        made = []
-        for column, name in self._times.items():
-            text = ref(column)
-            for pattern, replacement in _TO_DIGITS:
-                text = apply("replace", text, pattern, replacement)
-            text = apply("if", apply("isNotMissing", ref(column)), text)  # or else missing
-            made.append(
-                tag("DerivedField", text, name=name, optype="continuous", dataType="double")
-            )
-        return made
+    def derived(self) -> list[Element]:
+        """The fields that are made from the raw columns."""
+        if self._inputs:
+            return [each for column in self._inputs.values() for each in column.derived]
+        zero = apply("+", 0, 0)
+        return [
+            tag("DerivedField", zero, name=self._filler, optype="continuous", dataType="double")
+        ]
 
     def output(self) -> Element:
         number = {"optype": "continuous", "dataType": "double"}
@@ -120,13 +101,6 @@ class Fields:
     def _best(self, classes: range) -> Element:
         each = [ref(self._probabilities[k]) for k in classes]
         return apply("max", *each) if each[1:] else each[0]
-
-    def _data_field(self, feature: Feature) -> Element:
-        if isinstance(feature, NominalFeature):
-            return _categorical(feature.name, feature.values)
-        optype, kind = ("categorical", "string") if feature.dates else ("continuous", "double")
-        missing = (tag("Value", value=word, property="missing") for word in _MISSING_WORDS)
-        return tag("DataField", *missing, name=feature.name, optype=optype, dataType=kind)
 
 
 def _categorical(name: str, values: Sequence[str]) -> Element:

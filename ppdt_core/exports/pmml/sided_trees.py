@@ -23,9 +23,9 @@ def whole_row_model(forest: Forest, fields: Fields) -> Element:
     for leaf, proportions in forest.leaf_values(tree).items():
         counts = proportions.tolist() if tree[leaf].is_empty else tree[leaf].counts or ()
         leaves[leaf] = counted_leaf(counts, fields)
-    root, times = _root(tree, leaves, fields), tag("LocalTransformations", *fields.times())
+    root, derived = _root(tree, leaves, fields), tag("LocalTransformations", *fields.derived())
     return tag(
-        "TreeModel", fields.schema(), fields.output(), times, root, functionName="classification"
+        "TreeModel", fields.schema(), fields.output(), derived, root, functionName="classification"
     )
 
 
@@ -45,8 +45,10 @@ def boosted_model(forest: Forest, fields: Fields) -> Element:
     else:
         segments = _segments(_chain(forest, fields), "modelChain")
         kind = "classification"
-    times = tag("LocalTransformations", *fields.times())
-    return tag("MiningModel", fields.schema(), fields.output(), times, segments, functionName=kind)
+    derived = tag("LocalTransformations", *fields.derived())
+    return tag(
+        "MiningModel", fields.schema(), fields.output(), derived, segments, functionName=kind
+    )
 
 
 def _terms(forest: Forest, score: int) -> list[Nodes]:
@@ -110,7 +112,7 @@ def _segments(models: Iterable[Element], method: str) -> Element:
 
 def _schema(nodes: Iterable[TreeNode], fields: Fields) -> Element:
     names = dict.fromkeys(fields.tested(node.column) for node in nodes if node.column is not None)
-    listed = [*names] or fields.inputs()[:1]  # PMML wants one even where there is no test
+    listed = [*names] or [fields.any_input()]  # PMML wants one even where there is no test
     return tag("MiningSchema", *(tag("MiningField", name=name) for name in listed))
 
 
@@ -144,7 +146,9 @@ def _other_branches(node: TreeNode, fields: Fields) -> list[Element]:
     if node.listed is None:
         return [_off_the_missing_side(node, fields)]
     return [
-        tag("SimplePredicate", field=node.column or "", operator="equal", value=value)
+        tag(
+            "SimplePredicate", field=fields.tested(node.column or ""), operator="equal", value=value
+        )
         for branch, value in enumerate(node.listed)
         if branch != node.others
     ]

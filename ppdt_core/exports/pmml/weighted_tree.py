@@ -18,7 +18,7 @@ def tree_model(forest: Forest, fields: Fields) -> Element:
         return _one_leaf(tree[0], fields)
     values = forest.leaf_values(tree)
     tables = [tag("RegressionTable", intercept=0, targetCategory=name) for name in fields.classes]
-    derived, names = fields.times(), dict[int, str]()
+    derived, names = fields.derived(), dict[int, str]()
     for parent, children in zip(places(forest), children_in(tree), strict=True):
         for child, share in zip(parent.children, missing_parts(tree, children), strict=True):
             part = _part(child.path[-1], share, fields)
@@ -46,9 +46,9 @@ def tree_model(forest: Forest, fields: Fields) -> Element:
 def _part(condition: Condition, share: float, fields: Fields) -> Element:
     """1 for a row that meets the condition, 0 for one that does not, or else the share."""
     column = condition.feature.name
-    if isinstance(condition, Category):
-        return tag("NormDiscrete", field=column, value=condition.value, mapMissingTo=share)
     field = fields.tested(column)
+    if isinstance(condition, Category):
+        return tag("NormDiscrete", field=field, value=condition.value, mapMissingTo=share)
     threshold, notes = fields.threshold(column, condition.threshold)
     operator = "lessOrEqual" if condition.operator == "<=" else "greaterThan"
     test = apply(operator, *notes, ref(field), threshold)

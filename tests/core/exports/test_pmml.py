@@ -84,7 +84,7 @@ def test_cells_as_text(evaluate):
 
 @pytest.mark.slow
 def test_a_cell_that_cannot_be_read_is_an_error_and_not_missing(evaluate):
-    days = ["29/02/2020", "20200229", "2020-02-29T00:00:00+02:00"]
+    days = ["29/02/2020", "20200229", "2020-02-29T00:00:00 CET"]
     assert evaluate(dated_tree("2020-02-29"), {"x": days})["errors"].notna().all()
     assert evaluate(two_way_tree(1, 2), {"x": ["1,5"]})["errors"].notna().all()
 

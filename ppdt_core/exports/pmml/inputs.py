@@ -1,0 +1,166 @@
+"""A raw column, and the derived fields that treat its cells as training did."""
+
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from xml.etree.ElementTree import Element
+
+from ppdt_core.days import SECONDS_PER_DAY
+from ppdt_core.exports.pmml.dates import as_digits, seconds_of
+from ppdt_core.exports.pmml.elements import apply, cell, ref, tag
+from ppdt_core.model.meanings import shortest, truth_in
+from ppdt_core.model.raw_cells import special_cells, spellings_by_category, stray_float
+from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature
+from ppdt_core.tables.reading.columns import grouping
+from ppdt_core.tables.reading.replay import number_in
+
+_SPACES = "[\\s\u00a0\u202f\u3000]*"
+_TYPES = {"string": "categorical", "double": "continuous"}
+
+
+class Input:
+    """An evaluator turns any cell of a text field into text, such as true or 1.0."""
+
+    def __init__(self, feature: Feature, fresh: Callable[[str], str]) -> None:
+        self._feature, self._fresh = feature, fresh
+        self.derived: list[Element] = []
+        self.data_field = _field("DataField", feature.header, "string")
+        # The field that the tests read: a category, a number, or a date's seconds since 1970.
+        self.tested = (
+            self._category(feature) if isinstance(feature, NominalFeature) else self._order(feature)
+        )
+
+    def _category(self, feature: NominalFeature) -> str:
+        spellings = spellings_by_category(feature, _as_java_writes)
+        # A category's own text comes last, and so wins over another's that was only trimmed.
+        categories = {text.strip(): name for name, each in spellings.items() for text in each}
+        categories |= {text: name for name, each in spellings.items() for text in each}
+        found = _looked_up(self._derive("text", self._trimmed(), "string"), categories, "string")
+        if "" in categories:
+            found.set("mapMissingTo", categories[""])
+        return self._derive("category", found, "string")
+
+    def _order(self, feature: NumericFeature) -> str:
+        reading, (words, numbers) = feature.reading, special_cells(feature)
+        words = {"NaN": None} | words
+        for word, meaning in list(words.items()):
+            if (truth := truth_in(word)) is not None:
+                words.setdefault(str(truth).lower(), meaning)
+        if feature.dates:
+            return self._time(feature, words, numbers)
+        for threshold in feature.edges.tolist():
+            if (stray := stray_float(feature, threshold)) is not None:
+                numbers.setdefault(stray, shortest(stray))
+        words = {word: each for word, each in words.items() if number_in(word, reading) is None}
+        has_marks = reading.decimal != "." or reading.thousands is not None
+        if not has_marks and all(each is None for each in words.values()):
+            self.data_field = _field("DataField", feature.header, "double")
+            self.data_field.extend(tag("Value", value=word, property="missing") for word in words)
+            if not numbers:
+                return feature.header
+            return self._derive("number", _replaced(feature.header, numbers), "double")
+
+        text = self._derive("text", self._trimmed(), "string")
+        plain = apply("replace", ref(text), "−", "-")
+        if reading.thousands:
+            mark, grouped = grouping(reading.thousands)
+            bare = apply("replace", plain, rf"{mark}(\d)", "$1")
+            plain = apply("if", apply("matches", ref(text), f"^{grouped}$"), bare, plain)
+        if reading.decimal == ",":
+            plain = apply("replace", plain, ",", ".")
+        return self._meaning("number", text, plain, words, numbers)
+
+    def _time(
+        self,
+        feature: NumericFeature,
+        words: Mapping[str, float | None],
+        days: Mapping[float, float | None],
+    ) -> str:
+        trimmed = self._trimmed()
+        if any(form[::2] == "%" * (len(form) // 2) for form in feature.reading.date_forms):
+            trimmed = as_digits(trimmed)
+        text = self._derive("text", trimmed, "string")
+        # An evaluator may work out every field, so a word gets some date in its place.
+        dated = self._derive(
+            "date", apply("if", _is_in(text, words), "1970-01-01", ref(text)), "string"
+        )
+        return self._meaning(
+            "time",
+            text,
+            seconds_of(feature, ref(dated), self._derive),
+            {word: _seconds(each) for word, each in words.items()},
+            {_seconds(day) or 0.0: _seconds(each) for day, each in days.items()},
+        )
+
+    def _meaning(
+        self,
+        role: str,
+        text: str,
+        parsed: Element,
+        words: Mapping[str, float | None],
+        numbers: Mapping[float, float | None],
+    ) -> str:
+        """`parsed` is the number of a `text` that is none of the `words`."""
+        number = self._derive(
+            "parsed", apply("if", apply("not", _is_in(text, words)), parsed), "double"
+        )
+        of_word = _looked_up(text, words, "double")
+        if (of_blank := words[""]) is not None:
+            of_word.set("mapMissingTo", repr(of_blank))
+        found = apply("if", _is_in(text, words), of_word, _replaced(number, numbers))
+        return self._derive(role, found, "double")
+
+    def _trimmed(self) -> Element:
+        raw = ref(self._feature.header)
+        trimmed = apply("replace", raw, rf"^{_SPACES}([\s\S]*?){_SPACES}$", "$1")
+        return apply("if", apply("isNotMissing", raw), trimmed)  # or else missing
+
+    def _derive(self, role: str, formula: Element, kind: str) -> str:
+        name = self._fresh(f"{role}({self._feature.name})")
+        self.derived.append(_field("DerivedField", name, kind, formula))
+        return name
+
+
+def _field(form: str, name: str, kind: str, *content: Element) -> Element:
+    return tag(form, *content, name=name, optype=_TYPES[kind], dataType=kind)
+
+
+_Meanings = Mapping[str, str] | Mapping[str, float | None] | Mapping[float, float | None]
+
+
+def _looked_up(field: str, meanings: _Meanings, kind: str) -> Element:
+    """It is missing for any other cell."""
+    rows = [
+        tag("row", cell("cell", old), cell("meaning", new))
+        for old, new in meanings.items()
+        if new is not None
+    ]
+    pair = tag("FieldColumnPair", field=field, column="cell")
+    return tag("MapValues", pair, tag("InlineTable", *rows), outputColumn="meaning", dataType=kind)
+
+
+def _is_in(field: str, meanings: _Meanings) -> Element:
+    """Also true of a missing value. The cells are not constants, which PyPMML can misread."""
+    flags = _looked_up(field, dict.fromkeys(map(_text, meanings), "1"), "double")
+    flags.attrib |= {"defaultValue": "0", "mapMissingTo": "1"}
+    return apply("equal", flags, 1)
+
+
+def _replaced(field: str, numbers: Mapping[float, float | None]) -> Element:
+    if not numbers:
+        return ref(field)
+    return apply("if", _is_in(field, numbers), _looked_up(field, numbers, "double"), ref(field))
+
+
+def _text(value: str | float) -> str:
+    return value if isinstance(value, str) else repr(value)
+
+
+def _seconds(days: float | None) -> float | None:
+    return None if days is None else float(round(days * SECONDS_PER_DAY))
+
+
+def _as_java_writes(number: float) -> str:
+    if not number or 1e-3 <= abs(number) < 1e7:
+        return repr(number)
+    digits, exponent = f"{Decimal(repr(number)).normalize():E}".split("E")
+    return f"{digits if '.' in digits else digits + '.0'}E{int(exponent)}"
