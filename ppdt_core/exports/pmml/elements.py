@@ -3,7 +3,7 @@
 import re
 from xml.etree.ElementTree import Element, indent, tostring
 
-from ppdt_core.text import number_text, printable
+from ppdt_core.text import number_text
 
 _IN_NO_XML = re.compile(r"[\0\ud800-\udfff\ufffe\uffff]")
 _ONLY_IN_XML_1_1 = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f]")
@@ -49,7 +49,7 @@ def serialised(root: Element) -> str:
 
 def _reference(found: re.Match[str]) -> str:
     character = found[0]
-    return character if printable(character) == character else f"&#{ord(character)};"
+    return character if character.isprintable() else f"&#{ord(character)};"
 
 
 def _text(value: str | float) -> str:
