@@ -1,5 +1,6 @@
 """What one tree and boosted trees have in common, for use from Python."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from ppdt_core.model.prediction import predictions, probabilities
 from ppdt_core.model.reasons import reasons
 from ppdt_core.model.sites import for_site
 from ppdt_core.output import TreeFormat, formatted
+from ppdt_core.tables.column_reading import ColumnReading
 
 
 class ExportedModel:
@@ -54,7 +56,10 @@ class ExportedModel:
 
     def for_clean_table(self) -> Self:
         """The model for tables that already have its own names and values."""
-        return type(self)(self._model.with_readings({}))
+        return self.with_readings({})
+
+    def with_readings(self, readings: Mapping[str, ColumnReading]) -> Self:
+        return type(self)(self._model.with_readings(readings))
 
     def predict(self, frame: Frame) -> NDArray[Any]:
         """(rows,) each row's likeliest class as text, or in regression its number.

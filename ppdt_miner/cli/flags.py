@@ -168,10 +168,26 @@ class OutputFlags:
         str | None, typer.Option(help="Of --scores: duckdb, sqlite, postgres, spark or others.")
     ] = None
 
+    site: Annotated[
+        str | None,
+        typer.Option(
+            help="The horizontal party whose tables are to be scored.", show_default=False
+        ),
+    ] = None
+    clean: Annotated[
+        bool, typer.Option("--clean", help="For tables with the model's own names and values.")
+    ] = False
+
     def require_fit(self, *, boosted: bool | None) -> None:
+        if self.site is not None and self.clean:
+            raise ConfigError("--site and --clean name different tables.", fix="Leave one out.")
         require_form(self.form, boosted=boosted, scores=self.scores, dialect=self.dialect)
 
     def of(self, model: ExportedModel) -> str:
+        if self.site is not None:
+            model = model.for_site(self.site)
+        elif self.clean:
+            model = model.for_clean_table()
         return model.export(self.form, scores=self.scores, dialect=self.dialect)
 
 

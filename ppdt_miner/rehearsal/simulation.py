@@ -66,12 +66,17 @@ class Rehearsal:
         )
 
     def run(self, miner: Miner, progress: Progress) -> Outcome:
-        training, tree = miner.train(MODEL, progress=progress), miner.export(MODEL)
-        (self.folder / "tree.json").write_text((exported := tree.export("json")) + "\n")
+        training, exported = miner.train(MODEL, progress=progress), miner.export(MODEL)
+        # The parties have clean copies, but the model is for the table that was cut up.
+        tree = exported.with_readings(self._table.readings)
+        (self.folder / "tree.json").write_text(tree.export("json") + "\n")
         comparison = None
         if self._held_out is not None:
             progress("Comparing on the held-out rows")
-            joint, scored = json.loads(exported), miner.evaluate(MODEL)
+            joint, scored = (
+                json.loads(exported.for_clean_table().export("json")),
+                miner.evaluate(MODEL),
+            )
             comparison = compare_trees(
                 self._table, self._parts, self._held_out, self._options, joint, scored, self._seed
             )

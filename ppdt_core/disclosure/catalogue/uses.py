@@ -153,9 +153,14 @@ EXPORT = Disclosure(
         "The whole model. One tree has its class counts. Boosted trees have every category of a "
         "tested column, and each node's value, gain and sum of Hessians, from which its number of "
         "rows can be worked out. A model that an earlier release boosted by sampling has its "
-        "samples' counts."
+        "samples' counts. With it comes how each party read each tested column: the header, the "
+        "entries of `missing` and `values` and the value labels that bear on the tests, and the "
+        "forms of its numbers and dates."
     ),
-    plain=("the whole model: every question, and each group's size and its outcomes or score"),
+    plain=(
+        "the whole model: every question, and each group's size and its outcomes or score, "
+        "with the names and codes that each organisation uses for the columns in those questions"
+    ),
     gravity=Gravity.GROUPS,
     when=[When(Purpose.EXPORT)],
 )

@@ -35,8 +35,6 @@ class Input:
         categories = {text.strip(): name for name, each in spellings.items() for text in each}
         categories |= {text: name for name, each in spellings.items() for text in each}
         found = _looked_up(self._derive("text", self._trimmed(), "string"), categories, "string")
-        if "" in categories:
-            found.set("mapMissingTo", categories[""])
         return self._derive("category", found, "string")
 
     def _order(self, feature: NumericFeature) -> str:
@@ -57,7 +55,8 @@ class Input:
             self.data_field.extend(tag("Value", value=word, property="missing") for word in words)
             if not numbers:
                 return feature.header
-            return self._derive("number", _replaced(feature.header, numbers), "double")
+            number = _replaced(feature.header, numbers, ref(feature.header))
+            return self._derive("number", number, "double")
 
         text = self._derive("text", self._trimmed(), "string")
         plain = apply("replace", ref(text), "−", "-")
@@ -103,11 +102,8 @@ class Input:
         number = self._derive(
             "parsed", apply("if", apply("not", _is_in(text, words)), parsed), "double"
         )
-        of_word = _looked_up(text, words, "double")
-        if (of_blank := words[""]) is not None:
-            of_word.set("mapMissingTo", repr(of_blank))
-        found = apply("if", _is_in(text, words), of_word, _replaced(number, numbers))
-        return self._derive(role, found, "double")
+        meaning = _replaced(text, words, _replaced(number, numbers, ref(number)))
+        return self._derive(role, meaning, "double")
 
     def _trimmed(self) -> Element:
         raw = ref(self._feature.header)
@@ -135,7 +131,11 @@ def _looked_up(field: str, meanings: _Meanings, kind: str) -> Element:
         if new is not None
     ]
     pair = tag("FieldColumnPair", field=field, column="cell")
-    return tag("MapValues", pair, tag("InlineTable", *rows), outputColumn="meaning", dataType=kind)
+    found = tag("MapValues", pair, tag("InlineTable", *rows), outputColumn="meaning", dataType=kind)
+    for old, new in meanings.items():
+        if old == "" and new is not None:  # A loader leaves no value where a cell is blank.
+            found.set("mapMissingTo", _text(new))
+    return found
 
 
 def _is_in(field: str, meanings: _Meanings) -> Element:
@@ -145,10 +145,13 @@ def _is_in(field: str, meanings: _Meanings) -> Element:
     return apply("equal", flags, 1)
 
 
-def _replaced(field: str, numbers: Mapping[float, float | None]) -> Element:
-    if not numbers:
-        return ref(field)
-    return apply("if", _is_in(field, numbers), _looked_up(field, numbers, "double"), ref(field))
+def _replaced(field: str, meanings: _Meanings, otherwise: Element) -> Element:
+    if not meanings:
+        return otherwise
+    is_ordinary = apply("not", _is_in(field, meanings))
+    if all(each is None for each in meanings.values()):
+        return apply("if", is_ordinary, otherwise)  # or else missing
+    return apply("if", is_ordinary, otherwise, _looked_up(field, meanings, "double"))
 
 
 def _text(value: str | float) -> str:

@@ -2,14 +2,21 @@
 
 import os
 import shutil
-from datetime import datetime
+from datetime import UTC, datetime, timedelta, timezone
 from importlib.util import find_spec
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from ppdt_core.errors import ConfigError
+from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.metrics.folds import train_in_the_clear
 from ppdt_core.output import TreeFormat, formatted
+from ppdt_core.tables.column_reading import ColumnReading
+from ppdt_core.tables.reading import TableSettings, read_table
+from tests.support import raw_tables
 from tests.support import scored_cases as cases
 from tests.support.boosted_models import LOANS, PRICES
 from tests.support.reference import needs_reference
@@ -60,6 +67,64 @@ def test_answers_are_those_of_predict(evaluate, case):
     assert sorted(found.columns[1:]) == sorted(names)
     answers = found[names[0]], found[names[1:]].to_numpy()
     cases.assert_as_predict(model, cells, *answers)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", raw_tables.COLUMNS)
+def test_the_training_table_is_scored_as_it_was_read(evaluate, name, tmp_path):
+    raw = raw_tables.COLUMNS[name]
+    path = raw.saved(tmp_path)
+    for options in raw_tables.KINDS.values():
+        model = raw.trained(path, options)
+        for frame in raw.loaded(path):
+            cells = frame.astype(object).where(frame.notna(), None).to_dict("list")
+            found = evaluate(model, cells)
+            assert "errors" not in found, found["errors"].dropna().iloc[0]
+            assert list(found["predicted"]) == raw.classes
+
+
+@pytest.mark.slow
+def test_dates_of_any_century_and_offset_fall_on_the_right_side(evaluate):
+    rng = np.random.default_rng(0)
+    for day in ["0400-02-29", "1900-03-01", "1969-12-31", "2000-02-29", "2100-01-01", "9000-07-31"]:
+        start = datetime.fromisoformat(day).replace(tzinfo=UTC)
+        seconds = [0, 1, -1, *rng.integers(-90_000, 90_000, 30).tolist()]
+        zones = (timezone(timedelta(minutes=15 * int(k))) for k in rng.integers(-48, 48, 33))
+        moments = (start + timedelta(seconds=each) for each in seconds)
+        cells = [moment.astimezone(next(zones)).isoformat() for moment in moments]
+        found = evaluate(dated_tree(day), {"x": cells})
+        assert list(found["p_yes"]) == [each > 0 for each in seconds]
+
+
+@pytest.mark.parametrize("objective", ["classification", "regression"])
+def test_no_mining_schema_is_empty_if_no_tree_has_a_test(objective, tmp_path):
+    root = ElementTree.fromstring(formatted(without_a_test(tmp_path, objective), TreeFormat.PMML))
+
+    defined = {each.get("name") for each in root.iter() if each.tag != f"{PMML}MiningField"}
+    schemas = [{field.get("name") for field in each} for each in root.iter(f"{PMML}MiningSchema")]
+    assert len(schemas) > 2
+    assert all(names and names <= defined for names in schemas)
+
+
+@pytest.mark.slow
+def test_boosted_trees_without_a_test_are_scored(evaluate, tmp_path):
+    classifier = without_a_test(tmp_path, "classification")
+    assert list(evaluate(classifier, {"x": [1]})["p_1"]) == pytest.approx([0.25], abs=1e-3)
+    regression = without_a_test(tmp_path, "regression")
+    assert list(evaluate(regression, {"x": [1]})["predicted"]) == pytest.approx([0.25], abs=1e-3)
+
+
+def without_a_test(folder, objective):
+    pd.DataFrame({"x": 1, "y": [0, 0, 0, 1] * 10}).to_csv(folder / "t.csv", index=False)
+    table = read_table(TableSettings(path=folder / "t.csv", label="y"))
+    asked = {"objective": objective} if objective == "regression" else {}
+    return train_in_the_clear(table, TrainingOptions(boost=2, **asked), None)
+
+
+def test_a_form_of_date_that_pmml_cannot_read_is_refused():
+    model = dated_tree("2020-02-29").with_readings({"x": ColumnReading(date_forms=("%Y.%j",))})
+    with pytest.raises(ConfigError, match="cannot read its %j"):
+        formatted(model, TreeFormat.PMML)
 
 
 @pytest.mark.slow

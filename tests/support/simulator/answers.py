@@ -12,6 +12,7 @@ from ppdt_core.learning.boosting.trees import scales_of
 from ppdt_core.model.forest import TreeNode
 from ppdt_core.model.moves import SIZE_SHIFT
 from ppdt_core.model.shape import children_of
+from ppdt_core.model.sites import for_site
 from ppdt_core.wire import ppdt_pb2 as wire
 from tests.support.simulator.boosting import arithmetic_of
 from tests.support.simulator.scoring import class_names
@@ -161,6 +162,9 @@ def pieces(known):
             "trees": trees,
             "categories": {name: each for name, each in model.categories.items() if name in tested},
         }
+        readings = for_site(model, party).readings
+        own["readings"] = {name: each for name, each in readings.items() if name in tested}
+        own["site_readings"] = {}
         if party not in roles.class_parties:
             own |= {"label": "", "classes": ()}
         exponent = known.surplus.outcome_exponent

@@ -225,8 +225,8 @@ class ExportJob(Job):
     purpose = Purpose.EXPORT
 
     def run(self, federation, public):
-        pieces = predicting.opened(federation, self.purpose).run.export().values()
-        return joined(list(map(Forest.model_validate_json, pieces)))
+        pieces = predicting.opened(federation, self.purpose).run.export()
+        return joined(list(map(Forest.model_validate_json, pieces.values())), list(pieces))
 
     def surplus_of(self, role, real, public):
         return Surplus(outcome_exponent=real.referee.outcome_exponent() if role == MINER else 0)
