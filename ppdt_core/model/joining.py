@@ -11,10 +11,7 @@ from ppdt_core.model.sites import with_sites
 
 
 def joined(pieces: Sequence[Forest], parties: Sequence[str] = ()) -> Forest:
-    """What the pieces know together. The two holders' shares are added up into plain numbers.
-
-    Without the names of their `parties`, those are numbered as in a rehearsal.
-    """
+    """What the pieces know together. The two holders' shares are added up into plain numbers."""
     shapes = [[[node.branches for node in tree] for tree in piece.trees] for piece in pieces]
     if any(shape != shapes[0] for shape in shapes):
         raise _misfit("their trees differ in shape")
@@ -42,8 +39,7 @@ def joined(pieces: Sequence[Forest], parties: Sequence[str] = ()) -> Forest:
         )
     except ValidationError as error:
         raise _misfit(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
-    names = parties or [f"party{number}" for number in range(1, len(pieces) + 1)]
-    return with_sites(whole, dict(zip(names, pieces, strict=True)))
+    return with_sites(whole, [piece.features() for piece in pieces], parties)
 
 
 def _scales_of(pieces: Sequence[Forest]) -> Scales | None:

@@ -19,9 +19,9 @@ from ppdt_core.model.lookup import speller
 from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature
 from ppdt_core.tables.column_reading import AS_NAMED, USUAL_MISSING
 from ppdt_core.tables.reading.cells import composed
+from ppdt_core.tables.reading.codes import code_key
 from ppdt_core.tables.reading.replay import days_in, number_in
 from ppdt_core.tables.reading.typed import cell_text
-from ppdt_core.tables.table import spelling_key
 
 UNKNOWN = math.nan  # the meaning of a missing value
 NO_MEANING = math.inf  # of a category that the model does not name, or a word among numbers
@@ -119,12 +119,12 @@ class Categories:
 
     def __init__(self, feature: NominalFeature, *, case_sensitive: bool = False) -> None:
         self._feature, reading = feature, feature.reading
-        self._spell = speller(() if case_sensitive else feature.values)
+        self._spell = speller(() if case_sensitive or reading.case_sensitive else feature.values)
         self._own = {value: float(position) for position, value in enumerate(feature.values)}
         self._codes = {old: self._own.get(new, NO_MEANING) for old, new in reading.values.items()}
         for word in reading.missing:
             self._codes.setdefault(word, UNKNOWN)
-        self._whole_codes = _grouped(self._codes, _whole_number)
+        self._by_key = _grouped(self._codes, self._code_key)
         self.texts = dict.fromkeys(USUAL_MISSING, UNKNOWN) | self._own | self._codes
         self.by_value = cache(self._by_value)
 
@@ -141,7 +141,7 @@ class Categories:
         text = composed(str(cell).strip())
         if (found := self.texts.get(str(cell), self.texts.get(text))) is not None:
             return found
-        if codes := self._whole_codes.get(_whole_number(text)):
+        if codes := self._by_key.get(self._code_key(text)):
             return self._codes[codes[0]]
         return self.texts.get(self._spell(text), NO_MEANING)
 
@@ -152,6 +152,9 @@ class Categories:
         if number_in(text, self._feature.reading) is None:
             return None
         return Decimal(text.replace("−", "-").replace(self._feature.reading.decimal, "."))
+
+    def _code_key(self, text: str) -> str:
+        return code_key(text, self._feature.reading.decimal)
 
     def _by_value(self, read: Callable[[str], object]) -> dict[object, list[str]]:
         """For each value that `read` finds, one text for each meaning that it could have."""
@@ -189,10 +192,6 @@ def _grouped(texts: Iterable[str], read: Callable[[str], object]) -> dict[object
 
 def _one_of_each(texts: list[str], meanings: Mapping[str, float]) -> list[str]:
     return sorted({repr(meanings[text]): text for text in reversed(texts)}.values())
-
-
-def _whole_number(text: str) -> str | None:
-    return key if (key := spelling_key(text)).removeprefix("-").isdigit() else None
 
 
 def _truth_or_bit(text: str) -> bool | None:

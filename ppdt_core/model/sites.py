@@ -1,7 +1,7 @@
 """Horizontal sites may each read a column in their own way. This settles whose table is scored."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ppdt_core.errors import ConfigError
@@ -10,7 +10,7 @@ from ppdt_core.model.meanings import NO_MEANING, meanings_of
 from ppdt_core.model.schema import Feature
 from ppdt_core.tables.column_reading import AS_NAMED, ColumnReading
 from ppdt_core.tables.reading.replay import day_orders
-from ppdt_core.tables.table import column_key
+from ppdt_core.tables.table import Table, column_key
 
 # Each is read as another number under some pair of marks.
 _TELLING_NUMBERS = ("1.234", "1,234")
@@ -26,12 +26,25 @@ class SitesDifferError(ConfigError):
         )
 
 
-def with_sites(forest: Forest, copies: Mapping[str, Forest]) -> Forest:
-    """The forest with the readings that the parties' copies or pieces have."""
-    tested = {site: copy.features() for site, copy in copies.items()}
+def with_tables(forest: Forest, tables: Sequence[Table]) -> Forest:
+    """The forest with the readings of the parties' tables, as an export would have them."""
+    tested = []
+    for table in tables:
+        keys = set(map(column_key, table.readings))
+        features = forest.with_readings(table.readings).features()
+        tested.append({name: each for name, each in features.items() if column_key(name) in keys})
+    return with_sites(forest, tested)
+
+
+def with_sites(
+    forest: Forest, tested: Sequence[Mapping[str, Feature]], parties: Sequence[str] = ()
+) -> Forest:
+    """`tested` has each party's features. Unnamed `parties` are numbered as in a rehearsal."""
+    parties = parties or [f"party{number}" for number in range(1, len(tested) + 1)]
     readings, by_site = {}, {}
     for name, feature in forest.features().items():
-        own = {site: each[name].reading for site, each in tested.items() if name in each}
+        sites = zip(parties, tested, strict=True)
+        own = {site: each[name].reading for site, each in sites if name in each}
         if (common := _if_only_forms_differ(feature, own)) is None:
             by_site[name] = own
         elif common != AS_NAMED:
@@ -104,6 +117,7 @@ def _merged(
         values={old: new for each in readings for old, new in sorted(each.values.items())},
         decimal="," if any(each.decimal == "," for each in readings) else ".",
         thousands=next((each.thousands for each in readings if each.thousands), None),
+        case_sensitive=any(each.case_sensitive for each in readings),
         single=any(each.single for each in readings),
         date_forms=tuple(sorted({form for each in readings for form in each.date_forms})),
         first_year=next((each.first_year for each in readings if each.first_year), None),

@@ -22,6 +22,7 @@ class ColumnReading(Settings):
     # What other cells stand for: a category, a number with a decimal point, or an ISO date. This
     # includes value labels. It is applied once, and comes before `missing`.
     values: dict[str, str] = Field(default_factory=dict)
+    case_sensitive: bool = False  # whether another spelling of a category is another value
     # These two marks are of numbers that are written as text.
     decimal: Literal[".", ","] = "."
     thousands: Literal[",", ".", " ", "'"] | None = None

@@ -16,6 +16,7 @@ from ppdt_core.learning.pooled_table import pooled_table
 from ppdt_core.learning.suitability import require_no_quantity, require_suitable_label
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.folds import train_in_the_clear
+from ppdt_core.model.sites import with_tables
 from ppdt_core.net.identity import create_identity, fingerprint_advice, renew_certificate
 from ppdt_core.net.trust import Trust
 from ppdt_core.output import DataFormat, TreeFormat
@@ -72,7 +73,8 @@ def plain(
         figures = _data_format(form)
         _print_figures(validate_in_the_clear(whole, options, folds, seed), figures)
         return
-    model = for_python(train_in_the_clear(whole, options, seed))
+    forest = train_in_the_clear(whole, options, seed)
+    model = for_python(with_tables(forest, tables))
     numeric = (column for column in whole.features if isinstance(column, NumericColumn))
     has_floor = options.min_branch > 1
     binned = sum(has_floor or len(distinct_numbers(each)) > options.max_bins for each in numeric)

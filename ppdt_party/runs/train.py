@@ -44,6 +44,8 @@ def train(me: Participant) -> Script[None]:
     yield Rpc.SAVE
     piece = grown.piece.for_keeping(roster.identity, me.miner) if grown.piece else None
     if piece and dataset:
+        forest = piece.forest.with_readings(dataset.outline.readings)
+        piece = piece.model_copy(update={"forest": forest})
         _stage(me, piece, dataset, binned)
     me.answer(catalogue.general.STATUS, me.costs(job.training))
 

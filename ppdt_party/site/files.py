@@ -10,7 +10,7 @@ from typing import Protocol
 from ppdt_core.errors import ConfigError, DataError, NoRowsError
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition
-from ppdt_core.model.lookup import as_in_training, speller, unseen_warning
+from ppdt_core.model.lookup import as_in_training, blank_warning, speller, unseen_warning
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.reading.sessions import Sessions
@@ -82,13 +82,16 @@ def open_for(settings: TableSettings, piece: Piece, owner: str = "the table") ->
     ids -= {*map(column_key, kinds), label_key}
     of_ids = {name: kind for name, kind in settings.columns.items() if column_key(name) in ids}
     columns = kinds | of_label | of_ids
-    found = open_table(settings.model_copy(update={"columns": columns}), kinds, owner)
+    # Two spellings of a value are no slip here, since the model says which is meant.
+    lenient = settings.model_copy(update={"columns": columns, "case_sensitive": True})
+    found = open_table(lenient, kinds, owner)
     seen = {column_key(name): values for name, values in piece.forest.categories.items()}
     table = found.outline
     exact = set(seen if settings.case_sensitive else map(column_key, piece.forest.case_sensitive))
     exact |= {column_key(c.name) for c in table.features if _declares_two_spellings(c)}
     warnings = _unseen(found, seen, exact, lists_some=piece.forest.is_whole_row_tree)
     table = replace(table, warnings=(*table.warnings, *warnings))
+    table = _with_blanks_noted(table, found, piece.training.min_branch)
     if not settings.case_sensitive:
         features = tuple(
             as_in_training(c, seen[column_key(c.name)])
@@ -103,6 +106,15 @@ def open_for(settings: TableSettings, piece: Piece, owner: str = "the table") ->
     if isinstance(found, InPlaceTable):
         return found.respelled(table, piece.forest.features())
     return LoadedTable(table)
+
+
+def _with_blanks_noted(table: Table, dataset: Dataset, floor: int) -> Table:
+    """The miner hears how many warnings there are. Of a few rows, that would describe each one."""
+    names = (column.name for column in table.features)
+    blanks = [blank_warning(name) for name in names if dataset.missing_cells(name) == dataset.rows]
+    if dataset.rows < floor:
+        return replace(table, notes=(*table.notes, *blanks))
+    return replace(table, warnings=(*table.warnings, *blanks))
 
 
 def _declares_two_spellings(column: Column) -> bool:

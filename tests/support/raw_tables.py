@@ -104,7 +104,7 @@ COLUMNS = {
     "short years": RawColumn(["31DEC45", "01JAN99"], ["01JAN02"], {"first_year": 1930}),
     "dates in digits": RawColumn(
         ["20191231", "20200110"],
-        ["20200111", "", "19000101"],
+        ["20210111", "", "19000101"],
         {"date_format": "%Y%m%d", "columns": {"x": "date"}, "missing": ["19000101"]},
     ),
     "offsets": RawColumn(["2020-02-29T01:00:00+02:00"], ["2020-02-28T22:00:00-02:00"]),

@@ -37,6 +37,8 @@ def read_cells(
 ) -> tuple[Table, dict[str, int]]:
     """The table, and where each of its columns is among the cells, by its key."""
     checks.require_stated_header(cells, settings.header)
+    if only is not None:
+        cells = _without_namesakes(cells, settings, only)
     cells = _renamed(cells, settings, strict=only is None)
     lacks_id = settings.id is None and DEFAULT_ID not in map(column_key, cells.headers)
     cells, notes = with_row_names(cells, settings, named_keys(settings, only))
@@ -65,6 +67,19 @@ def group_keys(
     if keys and only is not None and not set(keys) <= set(present) - set(map(column_key, only)):
         return None
     return keys
+
+
+def _without_namesakes(cells: Cells, settings: TableSettings, only: Collection[str]) -> Cells:
+    """Of headers that differ only in case, a model needs none, or the one that it names exactly."""
+    keys, named = list(map(column_key, cells.headers)), named_keys(settings, only)
+    exact = {*only, *settings.rename, settings.label, *(settings.id or (DEFAULT_ID,))}
+    found = {column_key(header) for header in cells.headers if header in exact}
+    headers, texts = list(cells.headers), list(cells.texts)
+    for n, (header, key) in enumerate(zip(cells.headers, keys, strict=True)):
+        is_spare = key not in named or (key in found and header not in exact)
+        if header and keys.count(key) > 1 and is_spare:
+            headers[n], texts[n] = "", "NULL"
+    return replace(cells, headers=tuple(headers), texts=tuple(texts))
 
 
 def _renamed(cells: Cells, settings: TableSettings, *, strict: bool) -> Cells:

@@ -7,7 +7,13 @@ from ppdt_core.tables.column_reading import ColumnReading
 from ppdt_core.tables.reading.cells import Cells, composed
 from ppdt_core.tables.reading.replay import days_in, number_in
 from ppdt_core.tables.reading.settings import TableSettings
-from ppdt_core.tables.table import Column, NominalColumn, NumericColumn, column_key
+from ppdt_core.tables.table import (
+    Column,
+    NominalColumn,
+    NumericColumn,
+    column_key,
+    has_two_spellings,
+)
 from ppdt_core.text import ordered_text
 
 _FIRST_YEAR_OF_STRPTIME = 1969
@@ -27,17 +33,21 @@ def recorded(
         )
     elif isinstance(column, NumericColumn):
         forms = forms.model_copy(update={"thousands": settings.thousands})
+    elif settings.case_sensitive or has_two_spellings([*column.declared]):
+        forms = forms.model_copy(update={"case_sensitive": True})
 
     missing = sorted({_tidy(word) for word in settings.missing} - {""})
     stated = {column_key(name): each for name, each in settings.values.items()}
     changes = {
         _tidy(old): _tidy(new or "") for old, new in stated.get(column_key(column.name), {}).items()
     }
-    changes |= _of_labels(cells.labels.get(position, {}), column, changes, missing)
+    labelled = _of_labels(cells.labels.get(position, {}), column, changes, missing)
+    changes |= labelled
     values = {
         old: "" if new in missing else _own_form(new, column, forms)
         for old, new in sorted(changes.items())
     }
+    missing += [old for old, new in labelled.items() if new in missing]
     header = (cells.source_headers or cells.headers)[position]
     return forms.model_copy(update={"header": header, "missing": tuple(missing), "values": values})
 

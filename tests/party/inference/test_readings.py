@@ -113,7 +113,7 @@ def test_plain_reads_each_table_in_its_own_way(tmp_path):
 
 @BOTH_KINDS
 def test_each_vertical_owner_gives_the_reading_of_its_own_tests(options, tmp_path):
-    frame = accounts([-50, 20, 30, -999, 40], Kind=[1, 1, 1, 1, 2])
+    frame = accounts([-50, 20, 30, -999, 30], Kind=[1, 1, 1, 1, 2])
     frame.loc[frame.Kind == 2, "y"] = "bad"
     kinds = {"rename": {"Kind": "product"}, "values": {"product": {"1": "loan", "2": "card"}}}
     owners = (frame[["id", "balance"]], {"missing": ["-999"]}), (frame[["id", "Kind", "y"]], kinds)
@@ -174,6 +174,17 @@ def asked_about(folder, new, ids):
     sites.train(TREE)
     new.assign(id=range(100, 100 + len(new))).to_csv(folder / "0.csv", index=False)
     return predicting.predict(sites, ids)
+
+
+def test_a_rare_spelling_stays_another_value_where_case_matters(tmp_path):
+    frame = pd.DataFrame(
+        {"x": ["A", *["a", "b", "b"] * 10], "y": ["yes", *["no", "yes", "yes"] * 10]}
+    )
+    sites = sites_with(tmp_path, (frame, {"case_sensitive": True}), (frame[1:], {}))
+    sites.train(BOOSTED)
+
+    with pytest.warns(UserWarning, match="does not name, such as 'A'"):
+        assert np.isnan(exported(sites, tmp_path).encode(frame[:1])).all()
 
 
 def test_two_spellings_in_a_prediction_table_are_both_matched(tmp_path):
