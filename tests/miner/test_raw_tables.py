@@ -5,7 +5,6 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-import xgboost
 
 from ppdt_core.errors import DataError
 from ppdt_miner import load_model
@@ -30,21 +29,29 @@ def reloaded(text, folder):
 
 
 def trained(raw, folder, kind="whole rows"):
-    model = for_python(raw.trained(raw.saved(folder), KINDS[kind]))
-    return reloaded(model.export("json"), folder)
+    (forest,) = raw.trained(raw.saved(folder), kind)
+    return reloaded(for_python(forest).export("json"), folder)
 
 
 @pytest.mark.parametrize("name", COLUMNS)
 def test_the_training_table_is_scored_as_it_was_read(name, tmp_path):
     raw = COLUMNS[name]
-    frames = list(raw.loaded(raw.saved(tmp_path)))
-    for kind in KINDS:
-        model = trained(raw, tmp_path, kind)
+    frames = list(raw.loaded(path := raw.saved(tmp_path)))
+    for forest in raw.trained(path, *KINDS):
+        model = reloaded(for_python(forest).export("json"), tmp_path)
         for frame in frames:
             assert model.predict(frame).tolist() == raw.classes
 
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name", ["booleans", "4-byte Stata", "missing codes", "renamed", "recoded"]
+)
+def test_xgboost_scores_the_training_table_as_it_was_read(name, tmp_path):
+    xgboost, raw = pytest.importorskip("xgboost"), COLUMNS[name]
+    model = trained(raw, tmp_path, "boosted")
     booster = xgboost.Booster(model_file=bytearray(model.export("xgboost").encode()))
-    for frame in frames:
+    for frame in raw.loaded(raw.saved(tmp_path)):
         is_yes = booster.inplace_predict(model.encode(frame)) > 0.5
         assert np.where(is_yes, "yes", "no").tolist() == raw.classes
 

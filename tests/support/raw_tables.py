@@ -49,9 +49,10 @@ class RawColumn:
             pyreadstat.write_sav(frame, path, variable_value_labels={self.header: self.labels})
         return path
 
-    def trained(self, path, options):
+    def trained(self, path, *kinds):
         table = read_table(TableSettings(path=path, label="y", **self.settings))
-        return train_in_the_clear(table, options, None).with_readings(table.readings)
+        forests = (train_in_the_clear(table, KINDS[kind], None) for kind in kinds)
+        return [forest.with_readings(table.readings) for forest in forests]
 
     def loaded(self, path):
         if self.suffix == ".csv":
@@ -104,7 +105,7 @@ COLUMNS = {
     "short years": RawColumn(["31DEC45", "01JAN99"], ["01JAN02"], {"first_year": 1930}),
     "dates in digits": RawColumn(
         ["20191231", "20200110"],
-        ["20210111", "", "19000101"],
+        ["20210111", "20220101", "20230101", "", "19000101"],
         {"date_format": "%Y%m%d", "columns": {"x": "date"}, "missing": ["19000101"]},
     ),
     "offsets": RawColumn(["2020-02-29T01:00:00+02:00"], ["2020-02-28T22:00:00-02:00"]),

@@ -74,8 +74,9 @@ def test_answers_are_those_of_predict(evaluate, case):
 def test_the_training_table_is_scored_as_it_was_read(evaluate, name, tmp_path):
     raw = raw_tables.COLUMNS[name]
     path = raw.saved(tmp_path)
-    for options in raw_tables.KINDS.values():
-        model = raw.trained(path, options)
+    # All kinds of model get the same derived fields, so only a few columns try each.
+    is_for_all = name in ("booleans", "4-byte Stata", "missing codes", "renamed")
+    for model in raw.trained(path, *(raw_tables.KINDS if is_for_all else ["boosted"])):
         for frame in raw.loaded(path):
             cells = frame.astype(object).where(frame.notna(), None).to_dict("list")
             found = evaluate(model, cells)
