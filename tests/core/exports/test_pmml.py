@@ -16,7 +16,7 @@ from ppdt_core.metrics.folds import train_in_the_clear
 from ppdt_core.output import TreeFormat, formatted
 from ppdt_core.tables.column_reading import ColumnReading
 from ppdt_core.tables.reading import TableSettings, read_table
-from tests.support import raw_tables
+from tests.support import raw_columns
 from tests.support import scored_cases as cases
 from tests.support.boosted_models import LOANS, PRICES
 from tests.support.reference import needs_reference
@@ -70,13 +70,13 @@ def test_answers_are_those_of_predict(evaluate, case):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", raw_tables.COLUMNS)
+@pytest.mark.parametrize("name", raw_columns.COLUMNS)
 def test_the_training_table_is_scored_as_it_was_read(evaluate, name, tmp_path):
-    raw = raw_tables.COLUMNS[name]
+    raw = raw_columns.COLUMNS[name]
     path = raw.saved(tmp_path)
     # All kinds of model get the same derived fields, so only a few columns try each.
     is_for_all = name in ("booleans", "4-byte Stata", "missing codes", "renamed")
-    for model in raw.trained(path, *(raw_tables.KINDS if is_for_all else ["boosted"])):
+    for model in raw.trained(path, *(raw_columns.KINDS if is_for_all else ["boosted"])):
         for frame in raw.loaded(path):
             cells = frame.astype(object).where(frame.notna(), None).to_dict("list")
             found = evaluate(model, cells)

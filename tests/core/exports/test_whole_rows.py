@@ -160,7 +160,7 @@ def test_a_tree_survives_a_file(tmp_path, tree):
         (lambda root, _: root.update(missing="le"), "no 'missing' in version 2"),
         (lambda root, _: root.update(version=1), "no 'others' in version 1"),
         (lambda root, _: root.pop("version"), "no 'others' in version 1"),
-        (lambda root, _: root.update(version=3), "reads 1 to 2"),
+        (lambda root, _: root.update(version=4), "reads 1 to 3"),
         (lambda root, _: root.update(case_sensitive=["age"]), "'case_sensitive' has 'age'"),
         (lambda _, age: age.pop("missing"), "node 'flu', 'missing' must name one"),
         (lambda _, age: age.update(missing="left"), "'missing': input should be 'le' or 'gt'"),

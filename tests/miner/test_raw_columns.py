@@ -10,7 +10,7 @@ from ppdt_core.errors import DataError
 from ppdt_miner import load_model
 from ppdt_miner.models import for_python
 from tests.support.commands import miner
-from tests.support.raw_tables import COLUMNS, KINDS, RawColumn
+from tests.support.raw_columns import COLUMNS, KINDS, RawColumn
 
 pytestmark = pytest.mark.filterwarnings("error:Column")
 PATIENTS = pd.DataFrame(
