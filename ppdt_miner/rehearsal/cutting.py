@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.learning.options import Partition
 from ppdt_core.tables.people import lacks_group, names_in, people
+from ppdt_core.tables.reading.settings import DEFAULT_GROUP
 from ppdt_core.tables.table import Column, IdFormat, NominalColumn, NumericColumn, Table, column_key
 
 
@@ -69,7 +70,7 @@ def _groups(table: Table, ids: tuple[NominalColumn, ...]) -> tuple[NominalColumn
         return table.groups or ()
     if len(ids) == 1 and people(table) == names_in(table, table.ids):
         return ()
-    return (_added_column(table, "person", people(table)),)
+    return (_added_column(table, DEFAULT_GROUP, people(table)),)
 
 
 def _by_people(table: Table, rows: NDArray[np.intp], parties: int) -> list[NDArray[np.intp]]:

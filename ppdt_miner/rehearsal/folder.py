@@ -19,6 +19,7 @@ from ppdt_core.learning.options import Partition, Protocol, TrainingOptions
 from ppdt_core.learning.scales import are_apart, span_in_memory
 from ppdt_core.net.identity import create_identity
 from ppdt_core.tables.reading import write_table
+from ppdt_core.tables.reading.settings import DEFAULT_GROUP
 from ppdt_core.tables.table import NominalColumn, NumericColumn, has_two_spellings, kind_of
 from ppdt_miner.rehearsal.cutting import Part
 
@@ -98,6 +99,7 @@ def _write_part(part: Part, path: Path, options: TrainingOptions) -> dict[str, A
     """Write a party's table, and give the settings that read it back exactly."""
     # Classes keep their spelling, such as 007, and outcomes lose their thousands marks.
     label = part.outcome if options.is_regression else part.label
+    group = [column.name for column in part.groups]
     naming = dict.fromkeys([*part.ids, *part.groups])
     write_table(path, [*naming, *part.features, *filter(None, [label, part.weights])], part.rows)
     # A label of numbers is left unstated, so that the folder serves either objective.
@@ -105,7 +107,7 @@ def _write_part(part: Part, path: Path, options: TrainingOptions) -> dict[str, A
     return {
         "path": path.name,
         "id": [column.name for column in part.ids],
-        **({"group": [column.name for column in part.groups]} if part.groups else {}),
+        **({} if group in ([], [DEFAULT_GROUP]) else {"group": group}),
         **({"label": part.label.name} if part.label else {}),
         **({"weight": part.weights.name} if part.weights else {}),
         "columns": {column.name: str(kind_of(column)) for column in typed},

@@ -4,8 +4,11 @@ import json
 
 import pandas as pd
 import pytest
-import yaml
 
+from ppdt_core.net.config import PartyConfig
+from ppdt_core.settings import load_settings
+from ppdt_core.tables.people import people
+from ppdt_core.tables.reading import read_table
 from tests.support.commands import miner, party
 from tests.support.people import measurements, oversampled, visits
 
@@ -67,10 +70,19 @@ def test_a_rehearsal_keeps_each_person_in_one_file(tmp_path, frame, flags, perso
         assert len(rows) == pytest.approx(share * len(frame), abs=16)
     assert len(cut) == len(frame)
 
-    # The daemons must be able to tell the people apart too.
-    settings = yaml.safe_load((out / "party1" / "party.yaml").read_text())["table"]
-    named = cut.groupby(settings.get("group", settings["id"])).ngroup()
-    assert (named.groupby([cut[each] for each in person]).nunique() == 1).all()
+    # A daemon must find the same people, and take no name for a feature.
+    table = read_table(load_settings(PartyConfig, out / "party1" / "party.yaml").table)
+    assert (
+        len(set(people(table))) == files[str(out / "party1" / "data.csv")].groupby(person).ngroups
+    )
+    assert {each.name for each in table.features} == set(frame) - {"y", "id", "patient"}
+
+
+def test_a_rehearsals_own_files_give_the_folds_of_the_whole_table(tmp_path):
+    table, folds = saved(COPIED, tmp_path), ("--folds", "3", "--seed", "1", "--max-depth", "2")
+    miner("split", *table, "--partition", "horizontal", "--out", tmp_path / "out")
+    parts = (*sorted(tmp_path.glob("out/*/data.csv")), "--partition", "horizontal", "--label", "y")
+    assert miner("plain", *parts, *folds).stdout == miner("plain", *table, *folds).stdout
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ from ppdt_core.tables.reading.codes import recoded
 from ppdt_core.tables.reading.id_columns import read_id
 from ppdt_core.tables.reading.recording import recorded
 from ppdt_core.tables.reading.row_names import with_row_names
-from ppdt_core.tables.reading.settings import DEFAULT_ID, ColumnType, TableSettings
+from ppdt_core.tables.reading.settings import DEFAULT_GROUP, DEFAULT_ID, ColumnType, TableSettings
 from ppdt_core.tables.reading.sources import open_cells
 from ppdt_core.tables.table import Column, NominalColumn, Table, column_key
 
@@ -63,7 +63,8 @@ def group_keys(
     A table that is read for a model may lack them, and a model may be older than the setting, and
     so test one of them.
     """
-    keys = None if settings.group is None else list(map(column_key, settings.group))
+    default = [DEFAULT_GROUP] if DEFAULT_GROUP in present else None
+    keys = default if settings.group is None else list(map(column_key, settings.group))
     if keys and only is not None and not set(keys) <= set(present) - set(map(column_key, only)):
         return None
     return keys
@@ -137,9 +138,9 @@ def _table(
     if settings.id is None and positions.get(DEFAULT_ID, label) not in (label, weight, None):
         ids = [positions[DEFAULT_ID]]
     groups = None
-    if group_keys(settings, positions, only) is not None:
+    if (keys := group_keys(settings, positions, only)) is not None:
         fix = "Set `group` (--group) to one of them."
-        groups = [find(name, "group column", fix) for name in settings.group or ()]
+        groups = [find(name, "group column", fix) for name in settings.group or keys]
     naming = dict.fromkeys([*ids, *(groups or ())])
     stated: dict[int, ColumnType] = {**cells.kinds}
     stated |= {
@@ -151,7 +152,7 @@ def _table(
         wanted = {n for n in positions.values() if stated.get(n) != "ignore"}
     else:
         wanted = {find(name, "column", "Add it to the file.") for name in only}
-    features = sorted(wanted - {label, weight, *naming})
+    features = sorted(wanted - {label, weight, positions.get(DEFAULT_GROUP), *naming})
 
     rows = _count_rows(cells)
     if cells.header_fix:

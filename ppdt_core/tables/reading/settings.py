@@ -15,6 +15,7 @@ from ppdt_core.tables.table import IdFormat, column_key
 ColumnType = Literal["nominal", "numeric", "date", "ignore"]
 
 DEFAULT_ID = "id"
+DEFAULT_GROUP = "ppdt_person"  # a rehearsal adds it where rows are copies
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm")
 SQLITE = (".db", ".sqlite", ".sqlite3")

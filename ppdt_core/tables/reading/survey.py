@@ -9,7 +9,7 @@ import numpy as np
 from ppdt_core.tables.reading.cells import SPACES, has_digits
 from ppdt_core.tables.reading.header import Record, records
 from ppdt_core.tables.reading.row_names import may_be_row_names
-from ppdt_core.tables.reading.settings import DEFAULT_ID, TableSettings
+from ppdt_core.tables.reading.settings import DEFAULT_GROUP, DEFAULT_ID, TableSettings
 from ppdt_core.tables.table import column_key
 
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
@@ -62,7 +62,7 @@ def likely_numbers(
     if survey.false_numbers or has_digits(settings.missing) or settings.thousands:
         return {}, "."
     names = [settings.label or "", DEFAULT_ID, *(settings.id or ()), *settings.values]
-    names += settings.group or ()
+    names += settings.group or [DEFAULT_GROUP]
     names += [name for name, kind in settings.columns.items() if kind != "numeric"]
     as_text = set(map(column_key, [*names, *settings.rename]))
     rows = [r.cells for r in records(sample, header.delimiter) if len(r.cells) == len(header.cells)]

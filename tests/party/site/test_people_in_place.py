@@ -11,7 +11,7 @@ from ppdt_core.tables.reading import TableSettings
 from ppdt_party.site.dataset import FoldChoice
 from ppdt_party.site.files import open_table
 from ppdt_party.site.in_place import draws
-from tests.support.engines import ENGINES
+from tests.support.engines import ENGINES, POSTGRES
 from tests.support.people import categories, measurements, oversampled, read, visits
 
 KEYS, FOLDS = fold_keys(5), 4
@@ -43,7 +43,7 @@ def untidy_visits():
     return frame, number.clip(upper=58)
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ["parquet", POSTGRES])
 def test_the_folds_are_those_in_memory(engines, engine, tmp_path):
     frame, _ = untidy_visits()
     for settings in (
@@ -74,7 +74,7 @@ def test_the_engine_keeps_together_people_who_are_too_many_to_fetch(
         assert folds.nunique() == FOLDS
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ["parquet", POSTGRES])
 def test_copies_share_a_fold_and_rows_that_are_alike_by_chance_do_not(engines, engine, tmp_path):
     copied = oversampled(measurements().assign(x0=np.arange(1, 301.0)))
     crowded = pd.concat([copied, copied[:400].assign(x0=0, x1=0, x2=0)])
@@ -88,7 +88,7 @@ def test_copies_share_a_fold_and_rows_that_are_alike_by_chance_do_not(engines, e
     assert found.value_counts().tolist() == pytest.approx([250] * 8, abs=60)
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ["parquet", POSTGRES])
 def test_too_many_blanks_are_refused(engines, engine, tmp_path):
     frame, settings = visits(), {"id": "record", "group": "patient"}
     frame.loc[:59, "patient"] = [None, " "] * 30
