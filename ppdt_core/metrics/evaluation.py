@@ -184,7 +184,7 @@ class Validation(Evaluation):
     @property
     def auc_interval(self) -> tuple[float, float] | None:
         sites = [each for each in self.by_site.values() if isinstance(each, Totals)]
-        return self.scores.totals.auc_interval(sites) if self.scores else None
+        return self.scores.totals.auc_interval(sites, has_folds=True) if self.scores else None
 
     @property
     def left_out(self) -> list[str]:

@@ -38,19 +38,24 @@ class Totals(Settings):
         known = [each for each in self.aucs if each is not None]
         return fmean(known) if known else None
 
-    def auc_interval(self, sites: Sequence["Totals"] = ()) -> tuple[float, float] | None:
+    def auc_interval(
+        self, sites: Sequence["Totals"] = (), *, has_folds: bool = False
+    ) -> tuple[float, float] | None:
         """At 95%. Of several classes it is the mean of their ends, which errs on the wide side.
 
         Ranking within random folds hardly changes the variance. `sites` can differ in their
         classes, and so have far fewer pairs to rank.
+
+        Each of two folds trains the other's model, so a chance likeness between them counts twice.
+        That doubles the variance for a model that knows nothing, and adds less for any other.
         """
-        ends = []
+        ends, z = [], _Z * math.sqrt(2) if has_folds else _Z
         for place, auc in enumerate(self.aucs):
             sizes = [
                 (each.members[place], each.rows - each.members[place]) for each in sites or [self]
             ]
             if auc is not None:
-                ends.append((_lower_end(auc, sizes), 1 - _lower_end(1 - auc, sizes)))
+                ends.append((_lower_end(auc, sizes, z), 1 - _lower_end(1 - auc, sizes, z)))
         return (fmean(low for low, _ in ends), fmean(high for _, high in ends)) if ends else None
 
     def unscored(self, classes: Sequence[str]) -> list[str]:
@@ -158,8 +163,8 @@ def cutoffs(bands: Sequence[Band]) -> list[Cutoff]:
     ]
 
 
-def _lower_end(auc: float, sizes: Sequence[tuple[int, int]]) -> float:
-    """The least true AUC that is within `_Z` of its own standard errors of the one found.
+def _lower_end(auc: float, sizes: Sequence[tuple[int, int]], z: float) -> float:
+    """The least true AUC that is within `z` of its own standard errors of the one found.
 
     The variance is Hanley and McNeil's, with both classes at their mean size where they differ in
     it. Taken at the AUC found instead, it would give a perfect result an interval of no width.
@@ -173,6 +178,6 @@ def _lower_end(auc: float, sizes: Sequence[tuple[int, int]]) -> float:
         true = step / _STEPS
         shape = (1 - true) / (2 - true) + true / (1 + true)
         spread = true * (1 - true) * (1 + (mean_size - 1) * shape)
-        return auc - true <= _Z * math.sqrt(spread / pairs)
+        return auc - true <= z * math.sqrt(spread / pairs)
 
     return bisect_left(range(_STEPS), True, hi=int(auc * _STEPS), key=is_plausible) / _STEPS

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from ppdt_core.metrics.evaluation import Evaluation, Validation
@@ -72,20 +73,27 @@ def test_the_interval_covers_the_true_auc_about_nineteen_times_in_twenty(members
     assert 370 <= covered <= 396
 
 
-def test_the_interval_allows_for_sites_that_have_few_pairs_to_rank():
-    """Each site has nearly all of one class. The scores are noise, so the true AUC is a half."""
+@pytest.mark.parametrize("members", [(20, 20, 20, 20, 20), (5, 95, 5, 95, 5)])
+def test_a_validations_interval_covers_a_half_for_noise_nineteen_times_in_twenty(members):
+    """Each site is scored by the others' covariances of ten columns with the class."""
     rng, covered = np.random.default_rng(0), 0
-    for _ in range(200):
-        whole, by_site = Tally(2, 256), {}
-        for site, members in (("north", 5), ("south", 95)):
-            scores, own = rng.random(100), Tally(2, 256)
+    actual = np.arange(100) < np.array(members)[:, None]
+    for _ in range(300):
+        columns = rng.normal(size=(5, 100, 10))
+        learned = np.einsum("sr,src->sc", actual - actual.mean(axis=1, keepdims=True), columns)
+        whole, by_site = Tally(2, 1024), {}
+        for site in range(5):
+            scores, own = (
+                expit(columns[site] @ (learned.sum(0) - learned[site]) / 10),
+                Tally(2, 256),
+            )
             for tally in (whole, own):
-                tally.add(np.stack([1 - scores, scores], axis=1), np.arange(100) < members)
+                tally.add(np.stack([1 - scores, scores], axis=1), actual[site])
                 tally.end_fold()
-            by_site[site] = Sums.of([own]).scores().totals
+            by_site[site] = Sums.of([own]).by_round()[0]
         low, high = Validation.of(("no", "yes"), Sums.of([whole]), by_site=by_site).auc_interval
         covered += low < 0.5 < high
-    assert 182 <= covered <= 198
+    assert 275 <= covered <= 295
 
 
 @pytest.mark.parametrize(("rare_rows", "is_scored"), [(0, False), (4, False), (5, True)])
