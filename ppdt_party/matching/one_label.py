@@ -11,15 +11,16 @@ from ppdt_core.learning.floor import floor_terms
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.learning.suitability import LabelRange, nothing_to_learn
 from ppdt_core.limits import MAX_PARTIES, MAX_ROWS
+from ppdt_party.matching.target_columns import DIGIT_BITS
 from ppdt_party.mpc.sharing.engine import Engine, computation
-from ppdt_party.mpc.sharing.exact import all_set
+from ppdt_party.mpc.sharing.exact import all_set, numbers_of_columns
 from ppdt_party.mpc.sharing.floor import floor_bits
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.selection import keep_numbers
 from ppdt_party.mpc.sharing.shares import Residues, Shares, XorShares
 from ppdt_party.mpc.sharing.words import words
 
-_CELLS_AT_ONCE = 1 << 20  # classes times rows
+_CELLS_AT_ONCE = 1 << 20  # bits times rows
 
 
 def require_varied_pool(engine: Engine, own: LabelRange, options: TrainingOptions) -> None:
@@ -44,30 +45,54 @@ def require_varied_pool(engine: Engine, own: LabelRange, options: TrainingOption
 
 @computation
 def _has_one_label(engine: Engine, votes: Shares, floor_sums: Shares, floor: int) -> XorShares:
-    is_both = engine.all_of(list(engine.is_negative(-votes, MAX_PARTIES.bit_length())))
-    keeps_floor, _ = floor_bits(engine, floor_sums, floor)
-    return all_set(engine, XorShares.concatenate([engine.negated(is_both), keeps_floor])[:, None])
+    some_have, some_lack = engine.is_negative(-votes, MAX_PARTIES.bit_length())
+    return _stops(engine, some_have, some_lack, floor_bits(engine, floor_sums, floor)[0])
 
 
-def require_varied_matches(engine: Engine, classes: Residues, options: TrainingOptions) -> None:
+def require_varied_matches(
+    engine: Engine, classes: Residues, digits: list[Residues], options: TrainingOptions
+) -> None:
     """Vertical data under hidden matching. The holders call this.
 
-    Gives: the holders, the common rows' [classes], whose last value means that there is none.
-    Learns: the holders, whether the run stops, but not which class the rows have.
+    Gives: the holders, the common rows' [classes] and [digits], as in `TargetColumns`.
+    Learns: the holders, whether the run stops, but not which label the rows have.
+
+    1. Each row has a [bit] for each class, or for each bit of its outcome.
+    2. All the labels are equal just if each bit's [count] is none of the [rows], or all.
     """
-    counts, size = Shares.zeros(classes.size - 1), max(1, _CELLS_AT_ONCE // classes.size)
+    width = 2 * DIGIT_BITS if options.is_regression else classes.size - 1
+    counts, size = Shares.zeros(1 + width), max(1, _CELLS_AT_ONCE // width)
     for block in (slice(first, first + size) for first in range(0, len(classes), size)):
-        is_class = engine.one_hots([classes[block]]).parity().transpose()[:-1]
-        counts += keep_numbers(engine, is_class, engine.constant(1))[0].sum(axis=1)
-    stops = _has_one_class(engine, counts, options.min_branch)
+        one_hots = engine.one_hots([classes[block]]).parity().transpose()
+        bits, is_used = one_hots[:-1], engine.negated(one_hots[-1:])
+        if options.is_regression:
+            low, high = numbers_of_columns(engine, [each[block] for each in digits[:2]])
+            bits = _bits_where(engine, low + (high << DIGIT_BITS), is_used)
+        ones = keep_numbers(engine, XorShares.concatenate([is_used, bits]), engine.constant(1))
+        counts += ones[0].sum(axis=1)
+    stops = _are_none_or_all(engine, counts[1:], counts[:1], options.min_branch)
     if reveal(engine, catalogue.general.STATUS, engine.holders, stops)[0].item():
         raise nothing_to_learn(options, "common records")
 
 
 @computation
-def _has_one_class(engine: Engine, counts: Shares, floor: int) -> XorShares:
-    """Whether some class [has_all] the rows, and [has_enough]. No two classes can have both."""
-    others = counts[None].sum(axis=1) - counts
-    differences = Shares.stack([others - engine.constant(1), engine.constant(floor - 1) - counts])
-    has_all, has_enough = engine.is_negative(differences, max(MAX_ROWS, floor).bit_length())
-    return engine.all_of([has_all, has_enough]).group_xors(np.array([len(counts)]))
+def _bits_where(engine: Engine, outcomes: Shares, is_used: XorShares) -> XorShares:
+    bits = engine.wires_of(outcomes, 0, 2 * DIGIT_BITS)
+    return engine.all_of([bits, is_used.broadcast_to(bits.shape)])
+
+
+@computation
+def _are_none_or_all(engine: Engine, counts: Shares, rows: Shares, floor: int) -> XorShares:
+    """It is false if the `rows` do not keep the floor."""
+    differences = Shares.concatenate([-counts, counts - rows, engine.constant(floor - 1) - rows])
+    is_negative = engine.is_negative(differences, max(MAX_ROWS, floor).bit_length())
+    some_have, some_lack, keeps_floor = is_negative.split([len(counts), len(counts), 1])
+    return _stops(engine, some_have, some_lack, keeps_floor)
+
+
+def _stops(
+    engine: Engine, some_have: XorShares, some_lack: XorShares, keeps_floor: XorShares
+) -> XorShares:
+    """Whether the rows keep the floor, and no bit of their labels [is_both] 0 and 1."""
+    is_both = engine.all_of([some_have, some_lack])
+    return all_set(engine, XorShares.concatenate([engine.negated(is_both), keeps_floor])[:, None])

@@ -42,7 +42,7 @@ def test_one_row_of_another_class_does_not_lower_the_auc_and_is_named(plain):
     sizes = np.arange(121)
     kinds = [*np.repeat(["small", "medium", "large"], 40), "typo"]
     found = json.loads(
-        plain({"size": sizes, "y": kinds}, "--folds", "5", "--format", "json").stdout
+        plain({"size": sizes, "y": kinds}, "--folds", "5", "--seed", "3", "--format", "json").stdout
     )
     assert found["auc"] > 0.93
     assert found["class_auc"]["typo"] is None

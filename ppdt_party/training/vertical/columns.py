@@ -73,7 +73,7 @@ def _from_slots(owner: Owner, sizes: PooledSizes, slots: Slots) -> SharedColumns
     """The columns went through the matching together with the IDs, and are taken from there.
 
     Learns: the holders, whether all the parties that have the class agree on it, and whether the
-    common rows have only one class.
+    common rows have only one class or outcome.
 
     1. `Slots.anonymous` gives the holders [columns] of the common rows, in an unknown order.
        Each party that has the class matched its `TargetColumns` last, and any columns of its
@@ -97,6 +97,5 @@ def _from_slots(owner: Owner, sizes: PooledSizes, slots: Slots) -> SharedColumns
     bins = [shared[column.party][column.position] for column in sizes.columns]
     classes, *digits = targets[owner.class_owner]
     engine, options = owner.engine, owner.job.training
-    if not options.is_regression:
-        engine.among_holders(lambda: require_varied_matches(engine, classes, options))
+    engine.among_holders(lambda: require_varied_matches(engine, classes, digits, options))
     return SharedColumns(bins, classes, digits, draws)

@@ -6,7 +6,7 @@ gives what and who learns what. The rows have already been matched and binned, b
 
     Phase          Step                          What is opened, and to whom
     begin          sizes.pool_sizes              the columns' sizes, to the holders
-    load           columns.share_columns         nothing
+    load           columns.share_columns         whether hidden labels pass checks, to the holders
     new_model      shuffling.shuffle_rows        which anonymous rows are trained on, to the holders
     advance,       Chooser.whole_row_tests       each node's test, by number, to the holders
     once a level   dividing.divide_rows          each anonymous row's branch, to the holders

@@ -73,6 +73,7 @@ def test_the_interval_covers_the_true_auc_about_nineteen_times_in_twenty(members
     assert 370 <= covered <= 396
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("members", [(20, 20, 20, 20, 20), (5, 95, 5, 95, 5)])
 def test_a_validations_interval_covers_a_half_for_noise_nineteen_times_in_twenty(members):
     """Each site is scored by the others' covariances of ten columns with the class."""

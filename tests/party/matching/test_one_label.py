@@ -69,6 +69,7 @@ def test_a_vertical_class_owner_with_one_label_stops_before_any_matching(table, 
         pytest.param(TREE, "hidden", False, marks=pytest.mark.slow),
         (BOOSTED, "hidden", True),
         (REGRESSION, "open", True),
+        (REGRESSION, "hidden", True),
     ],
 )
 def test_common_records_with_one_label_stop(table, options, match, dealer):

@@ -56,7 +56,7 @@ def finding_labels_varied(known):
         is_told = known.is_owner
     else:
         is_hidden = public.hides_ids and not public.sizes.same_ids
-        is_told = known.is_holder and is_hidden and not public.options.is_regression
+        is_told = known.is_holder and is_hidden
     if is_told:
         yield [[False]]  # The rows do not all have one label.
 
