@@ -7,8 +7,9 @@ otherwise its number, times its share if the value is missing.
 
 from collections.abc import Sequence
 
+from ppdt_core.exports.sql.conditions import Conditions
 from ppdt_core.exports.sql.forks import Fork, Step, cut_up
-from ppdt_core.exports.sql.spelling import Spelling, chained
+from ppdt_core.exports.sql.spelling import chained
 from ppdt_core.model.schema import NominalFeature
 
 _LONGEST_BARE_SUM = 8
@@ -17,13 +18,13 @@ _PARTS = 3
 
 
 class WeightedFormula:
-    def __init__(self, spelling: Spelling, nesting: int) -> None:
-        self._spelling, self._nesting = spelling, nesting
-        self._zero, self._one = spelling.number(0), spelling.number(1)
+    def __init__(self, columns: Conditions, nesting: int) -> None:
+        self._columns, self._nesting = columns, nesting
+        self._zero, self._one = columns.number(0), columns.number(1)
 
     def of(self, root: Fork | float) -> str:
         if not isinstance(root, Fork):
-            return self._spelling.number(root)
+            return self._columns.number(root)
         return chained(self._terms(root, self._nesting))
 
     def _terms(self, fork: Fork, room: int) -> list[str]:
@@ -50,7 +51,7 @@ class WeightedFormula:
             mean += branch.share * number
         if not any(keys):
             return []
-        spelled = self._spelling.number
+        spelled = self._columns.number
         whens = " ".join(f"WHEN {self._test(fork, keys[n])} THEN {spelled(n)}" for n in keys)
         return [f"CASE {whens} ELSE {spelled(mean)} END"]
 
@@ -59,7 +60,7 @@ class WeightedFormula:
         for fork, branch in way:
             if others := [k for each in fork.branches if each is not branch for k in each.keys]:
                 exits.append(f"WHEN {self._test(fork, others)} THEN {self._zero}")
-            here, share = self._test(fork, branch.keys), self._spelling.number(branch.share)
+            here, share = self._test(fork, branch.keys), self._columns.number(branch.share)
             factors.append(f"CASE WHEN {here} THEN {self._one} ELSE {share} END")
         terms = self._terms(part, room - 1)
         # Brackets take room in SQLite's parser.
@@ -70,7 +71,7 @@ class WeightedFormula:
     def _test(self, fork: Fork, keys: Sequence[str]) -> str:
         feature = fork.feature
         if isinstance(feature, NominalFeature):
-            return self._spelling.among(feature.name, keys)
+            return self._columns.among(feature.name, keys)
         if len(keys) > 1 or fork.threshold is None:
-            return self._spelling.is_known(feature.name, dates=feature.dates)
-        return self._spelling.compared(feature.name, keys[0], fork.threshold, dates=feature.dates)
+            return self._columns.is_known(feature.name)
+        return self._columns.compared(feature.name, keys[0], fork.threshold, dates=feature.dates)

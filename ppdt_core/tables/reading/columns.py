@@ -31,7 +31,7 @@ _DIGITS = r"(\d{1,3}(,\d\d)*([,.'’\s]\d{3})+([.,]\d+)?|\d+[.,]?\d*|[.,]\d+)([e
 _NUMBER_LIKE = re.compile(rf"'?{_SYMBOL}{_DIGITS}\s?[%$€£¥₹]?\)?")
 _ISO_DATE = r"[1-9]\d{3}-\d\d-\d\d([ T]([01]\d|2[0-3]):[0-5]\d:[0-5]\d)?"
 _GROUPED = re.compile(r"\W?[1-9]\d?\d?(?:,\d\d)*([,.'’\s])\d{3}(?!\d)")
-_GROUP_MARKS = {" ": " \u00a0\u2009\u202f", "'": "'’"}  # as typed, and as typeset
+GROUP_MARKS = {" ": " \u00a0\u2009\u202f", "'": "'’"}  # as typed, and as typeset
 _FEW_VALUES = 1_000  # quicker to try as dates than to count the rows of
 _AS_CATEGORIES = "state it as nominal under `columns` (--nominal on the command line)"
 
@@ -236,7 +236,7 @@ def _first_with(
 
 def grouping(thousands: str) -> tuple[str, str]:
     """Regular expressions for the mark, and for a number whose digits it groups properly."""
-    mark = f"[{_GROUP_MARKS.get(thousands, thousands)}]"
+    mark = f"[{GROUP_MARKS.get(thousands, thousands)}]"
     point = f"[{'.,'.replace(thousands, '')}]"
     return mark, rf"[-+−]?[1-9]\d?\d?({mark}\d\d)*({mark}\d\d\d)+({point}\d*)?"
 

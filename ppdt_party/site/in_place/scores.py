@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ppdt_core.exports.sql.dialects import dialect_named
 from ppdt_core.exports.sql.sided_trees import sided_formula
-from ppdt_core.exports.sql.spelling import Spelling, chained
+from ppdt_core.exports.sql.spelling import chained
 from ppdt_core.exports.sql.writer import score_formulas
 from ppdt_core.learning.nodes import Split
 from ppdt_core.metrics.tally import AnyTally, ErrorTally, Tally, rounds_shown
@@ -34,7 +34,7 @@ def tally_in_place(view: View, tallies: Sequence[AnyTally], model: Forest) -> No
     nesting = dialect_named(view.db.dialect).nesting
     for tally, rounds in zip(tallies, rounds_shown(model.rounds)[-len(tallies) :], strict=True):
         stage = model.first_rounds(rounds)
-        formulas = score_formulas(stage, _ViewSpelling(view, stage), nesting)
+        formulas = score_formulas(stage, _ViewConditions(view, stage), nesting)
         if isinstance(tally, ErrorTally):
             _tally_errors(view, tally, formulas[0])
             continue
@@ -78,7 +78,7 @@ def _tally_whole_rows(view: View, tally: Tally, model: Forest) -> View | None:
     if model.is_whole_row_tree:
         numbers = {number: str(number) for number in values}
         nesting = dialect_named(view.db.dialect).nesting
-        leaf = sided_formula(model, tree, numbers, _ViewSpelling(view, model), nesting)
+        leaf = sided_formula(model, tree, numbers, _ViewConditions(view, model), nesting)
     else:
         leaf = leaf_below(0)
     for found, is_class in _grouped(view, [leaf], tally.classes):
@@ -90,8 +90,8 @@ def _tally_whole_rows(view: View, tally: Tally, model: Forest) -> View | None:
     return view.where(f"{leaf} < 0") if some_divide else None
 
 
-class _ViewSpelling(Spelling):
-    """Tests of a view's columns, where a date is a number and a category is its position."""
+class _ViewConditions:
+    """`Conditions` on a view's columns, where a date is a number and a category is its position."""
 
     def __init__(self, view: View, model: Forest) -> None:
         self._db = view.db
@@ -101,25 +101,24 @@ class _ViewSpelling(Spelling):
             for name, values in model.categories.items()
         }
 
-    def column(self, name: str) -> str:
-        return self._columns[name]
-
     def number(self, value: float) -> str:
         return self._db.sql("CAST(_number AS DOUBLE)", number=double(value))
 
     def compared(self, name: str, operator: str, threshold: float, *, dates: bool) -> str:
-        return f"{self.column(name)} {operator} {double(threshold)}"
+        return f"{self._columns[name]} {operator} {double(threshold)}"
 
-    def equals(self, name: str, value: str) -> str:
-        return f"{self.column(name)} = {self._positions[name][value]}"
+    def is_known(self, name: str) -> str:
+        return f"{self._columns[name]} IS NOT NULL"
 
     def among(self, name: str, values: Sequence[str]) -> str:
         """Neighbouring positions are tested as one range."""
         positions = sorted(self._positions[name][value] for value in values)
+        if len(positions) == 1:
+            return f"{self._columns[name]} = {positions[0]}"
         ranges = []
         for _, run in groupby(enumerate(positions), lambda pair: pair[1] - pair[0]):
             neighbours = [position for _, position in run]
-            ranges.append(f"{self.column(name)} BETWEEN {neighbours[0]} AND {neighbours[-1]}")
+            ranges.append(f"{self._columns[name]} BETWEEN {neighbours[0]} AND {neighbours[-1]}")
         return chained(ranges, " OR ") if ranges else "FALSE"
 
 

@@ -1,3 +1,4 @@
+import re
 import sqlite3
 import subprocess
 import sys
@@ -94,12 +95,8 @@ def test_answers_are_those_of_predict(db, case):
     cases.assert_as_predict(model, cells, *answers)
 
 
-# Without a dialect, the SQL takes neither NaN for missing nor a time to the whole second.
-_ALONE = {name: case for name, case in cases.CASES.items() if not name.startswith(("last", "date"))}
-
-
 @pytest.mark.parametrize("db", ["duckdb", "sqlite"], indirect=True)
-@pytest.mark.parametrize("case", cases.params(_ALONE))
+@pytest.mark.parametrize("case", cases.params(cases.CASES))
 def test_the_class_alone_is_the_first_column(db, case):
     model, cells = case()
     db.load(cells)
@@ -112,7 +109,7 @@ def test_the_class_alone_is_the_first_column(db, case):
 
 def test_a_regression_gives_its_number(db):
     db.load({"x": [1.0, 3.0, 3.0, None], "a": ["p", "p", "unseen", None]})
-    for dialect in (None, db.dialect):
+    for dialect in [db.dialect] if db.dialect == "postgres" else [None, db.dialect]:
         select = formatted(PRICES, TreeFormat.SQL, dialect=dialect)
         rows = db.connection.execute(f"SELECT {select} FROM scored ORDER BY place").fetchall()
         assert rows == [(96.5,), (108.5,), (101.5,), (95.75,)]
@@ -169,8 +166,14 @@ def test_every_dialect_reads_back_with_its_values(dialect):
     for model in (hostile_tree(text), hostile_model(text), hostile_whole_rows(text)):
         select = formatted(model, TreeFormat.SQL, dialect=dialect)
         [query] = sqlglot.parse(f"SELECT {select} FROM t", dialect)
-        assert query.named_selects == ["predicted", *(f"p_{c}" for c in model.classes)]
-        assert {column.name for column in query.find_all(sqlglot.exp.Column)} == {text}
+        name = "x'__ _--_" if dialect == "bigquery" else text
+        outputs = (f"p_{name if c == text else c}" for c in model.classes)
+        assert query.named_selects == ["predicted", *outputs]
+        columns = {column.name for column in query.find_all(sqlglot.exp.Column)}
+        assert {each for each in columns if not re.fullmatch(r"ppdt|(ppdt_)?v\d+", each)} == {name}
+        assert text in {literal.name for literal in query.find_all(sqlglot.exp.Literal)} or (
+            dialect == "postgres"  # which spells a backslash by its code
+        )
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
@@ -192,7 +195,7 @@ def test_python_has_the_options_and_a_dialect_implies_scores(tmp_path):
     model = load_model(tmp_path / "model.json")
 
     assert model.export("sql", scores=True) == model.export("sql", dialect="duckdb")
-    assert model.export("sql", dialect="PostgreSQL").endswith('PRECISION)) AS "p_yes"')
+    assert model.export("sql", dialect="PostgreSQL") == model.export("sql", dialect="postgres")
     assert "p_yes" not in model.export("sql")
     assert 'name="p_yes"' in model.export("pmml")
 
