@@ -110,7 +110,7 @@ def _stop_event(*, supervised: bool) -> asyncio.Event:
 
 
 def _begin_to_stop() -> None:
-    """Python waits for its threads, and nothing can wake one that waits for a frozen Spark.
+    """Python waits for its threads, and one may be computing, or waiting for a frozen Spark.
 
     To end without them is safe, since a file is always replaced whole.
     """

@@ -191,6 +191,9 @@ def test_a_frozen_spark_is_named_and_does_not_keep_the_daemon_running(
             with sites.training():
                 wait_until(lambda: "party1 is waiting for its table" in sites.miner_said())
                 assert "for the server, which does not answer" in sites.log()
+            wait_until(lambda: "waits no longer" in sites.log())  # since the miner is gone
+            with sites.training():
+                wait_until(lambda: "party1 is waiting for its table" in sites.miner_said())
                 assert sites.status_on_sigterm() == 0
         finally:
             spark.signal(signal.SIGCONT)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.tables.reading.cells import driver
-from ppdt_core.tables.reading.sessions import AT_WORK, Cause, Session, one_line
+from ppdt_core.tables.reading.sessions import AT_WORK, SILENCE, Cause, Session, one_line
 from ppdt_core.tables.reading.settings import Postgres
 
 STANDBY_FIX = (
@@ -115,7 +115,11 @@ class PostgresSession(Session):
 
     def _ask_why(self) -> Cause:
         """Over a second connection. Another session's query is left out: it may quote values."""
-        with closing(self._connect()) as second:
+        try:
+            second = self._connect()
+        except self.psycopg.errors.ConnectionTimeout:
+            return SILENCE
+        with closing(second):
             found = second.execute(_ACTIVITY, [self._process]).fetchall()
         state, relation = found[0][:2] if found else (None, None)
         if holders := [_holder(*row[2:]) for row in found if row[2]]:

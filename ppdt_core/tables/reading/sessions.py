@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 PATIENCE_SECONDS = 4.0  # before a wait is looked into, and then for the server's answer
-_MOST_SECONDS_BETWEEN_LOOKS = 60
+_MOST_SECONDS_BETWEEN_LOOKS = 15
 _TICK_SECONDS = 0.1
 _thread = threading.local()
 
@@ -211,7 +211,9 @@ def _in_background(find_cause: Callable[[], Cause]) -> Future[Cause]:
         try:
             found.set_result(find_cause())
         except Exception as error:  # The watch must go on, whatever a driver raises.
-            found.set_result(Cause(f"{SILENCE.words}: {one_line(error)}"))
+            # Such as a limit on connections, which says nothing against the query under way.
+            words = f"the server, which cannot be asked why: {one_line(error)}"
+            found.set_result(Cause(words, is_stall=False))
 
     threading.Thread(target=find, daemon=True).start()
     return found

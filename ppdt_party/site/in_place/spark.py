@@ -41,6 +41,7 @@ _LOCAL = {
 }
 # A few seconds; by default it goes on for ten minutes.
 _RETRIES = {"max_retries": 3, "initial_backoff": 250, "backoff_multiplier": 2}
+_SECONDS_TO_END = 10
 _CHANGED = ("FAILED_READ_FILE", "FileNotFoundException")
 _LOST = ("RETRIES_EXCEEDED", "StatusCode.UNAVAILABLE", "INVALID_HANDLE", "NO_ACTIVE_SESSION")
 _CLOSED = ("INVALID_HANDLE.SESSION_CLOSED", "INVALID_HANDLE.SESSION_CHANGED")
@@ -100,8 +101,8 @@ class SparkDatabase(Database):
             self._spark = spark = _connect(self._remote)
         self._session = session = Session(
             self.source,
-            interrupt=partial(_quietly, spark.interruptAll),
-            close=partial(_quietly, spark.stop),
+            interrupt=partial(_end, spark, spark.interruptAll),
+            close=partial(_end, spark, spark.stop),
             find_cause=partial(_ask_why, spark),
         )
         weakref.finalize(self, session.close).atexit = False
@@ -161,10 +162,15 @@ class SparkDatabase(Database):
             raise DataError(f"{self.source} failed: {problem}.", fix=QUERY_FIX) from None
 
 
-def _quietly(end: Callable[[], object]) -> None:
-    """A server that is lost, or has closed the session, leaves nothing to end."""
+def _end(spark: Any, ending: Callable[[], object]) -> None:
+    """No call has a time limit, but closing the channel ends all that wait for a frozen server."""
+    give_up = threading.Timer(_SECONDS_TO_END, spark.client.close)
+    give_up.daemon = True
+    give_up.start()
+    # A server that is lost, or has closed the session, leaves nothing to end.
     with suppress(driver("pyspark.errors", "spark").PySparkException):
-        end()
+        ending()
+    give_up.cancel()
 
 
 def _ask_why(spark: Any) -> Cause:
