@@ -5,11 +5,11 @@ interrupts it once its owner is cancelled, and which finds out why it takes long
 """
 
 import logging
-import threading
 import time
 from collections.abc import Callable, Generator, Hashable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
+from threading import Event, Lock, Thread, local
 from typing import Any, NamedTuple, Self, TypeVar
 
 from ppdt_core.errors import PpdtError
@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 PATIENCE_SECONDS = 4.0  # before a wait is looked into, and then for the server's answer
 _MOST_SECONDS_BETWEEN_LOOKS = 15
 _TICK_SECONDS = 0.1
-_thread = threading.local()
+_thread = local()  # A context variable would not reach the greenlets of a run.
 
 
 class Cause(NamedTuple):
@@ -107,7 +107,7 @@ class Session:
         """`interrupt` and `find_cause` are called on other threads, and may block."""
         self._source, self._owner = source, Sessions.current()
         self._interrupt, self._close, self._find_cause = interrupt, close, find_cause
-        self._lock = threading.Lock()  # no driver may be closed while it is being interrupted
+        self._lock = Lock()  # no driver may be closed while it is being interrupted
         self._owner.open.add(self)
 
     @contextmanager
@@ -145,14 +145,14 @@ class Session:
 
     @contextmanager
     def _watched(self) -> Iterator[None]:
-        done = threading.Event()
-        threading.Thread(target=self._watch, args=[done], daemon=True).start()
+        done = Event()
+        Thread(target=self._watch, args=[done], daemon=True).start()
         try:
             yield
         finally:
             done.set()
 
-    def _watch(self, done: threading.Event) -> None:
+    def _watch(self, done: Event) -> None:
         wait = _Wait(self._source, self._owner, self._find_cause)
         try:
             while not done.wait(_TICK_SECONDS):
@@ -215,7 +215,7 @@ def _in_background(find_cause: Callable[[], Cause]) -> Future[Cause]:
             words = f"the server, which cannot be asked why: {one_line(error)}"
             found.set_result(Cause(words, is_stall=False))
 
-    threading.Thread(target=find, daemon=True).start()
+    Thread(target=find, daemon=True).start()
     return found
 
 
