@@ -1,6 +1,7 @@
 """A column's reading as plain lists of cells, for engines that can only compare."""
 
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from ppdt_core.model.schema import NominalFeature, NumericFeature
 from ppdt_core.text import number_text
 
 _EXACT_IN_A_DOUBLE = 2**53
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 class RawCells(NamedTuple):
@@ -44,6 +46,8 @@ def cells_by_category(feature: NominalFeature) -> dict[str, RawCells]:
     known = {text: int(place) for text, place in meanings.texts.items() if math.isfinite(place)}
     for text, place in known.items():
         others = {unicodedata.normalize("NFD", text), text.replace("\n", "\r\n")}
+        if _DAY.fullmatch(text):  # as a database without dates holds a timestamp
+            others.add(f"{text} 00:00:00")
         texts[place] += [text, *sorted(others - meanings.texts.keys())]
 
     # A loader leaves a column as text if it has a word. There, 7 is not the category 007.

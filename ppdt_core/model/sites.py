@@ -105,6 +105,8 @@ def _merged(
     headers = {site: each.header or feature.name for site, each in by_site.items()}
     keys = {site: each if exact_names else column_key(each) for site, each in headers.items()}
     agreed("their tables have other names for it", keys)
+    if exact_names:
+        agreed("their tables have other spaces around its name", of_each("padded_header"))
     agreed("their two-digit years start elsewhere", of_each("first_year"))
     orders = {site: day_orders(each) or None for site, each in by_site.items()}
     agreed("one has the day first, and the other the month", orders)
@@ -113,6 +115,7 @@ def _merged(
     readings = list(by_site.values())
     merged = ColumnReading(
         header=readings[0].header if len(set(headers.values())) == 1 else None,
+        padded_header=next(filter(None, (each.padded_header for each in readings)), None),
         missing=tuple(sorted({word for each in readings for word in each.missing})),
         values={old: new for each in readings for old, new in sorted(each.values.items())},
         decimal="," if any(each.decimal == "," for each in readings) else ".",

@@ -18,6 +18,8 @@ class ColumnReading(Settings):
     """
 
     header: str | None = None  # the table's name for the column
+    # The same with the spaces that a text file has around it, which only some loaders remove.
+    padded_header: str | None = None
     missing: tuple[str, ...] = ()  # further cells that mean unknown
     # What other cells stand for: a category, a number with a decimal point, or an ISO date. This
     # includes value labels. It is applied once, and comes before `missing`.

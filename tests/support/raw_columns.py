@@ -93,6 +93,8 @@ COLUMNS = {
     "filled number": RawColumn(["", 1], [5, 6], {"values": {"x": {"": "0"}}}),
     "filled category": RawColumn([""], ["a"], {"values": {"x": {"": "none"}}}),
     "padded": RawColumn([" red", "red\u00a0", "Ko\u0308ln"], ["blue ", "blue"]),
+    "padded header": RawColumn([1], [2], header=" x ", marks={"header": 0, "names": ["x", "y"]}),
+    "padded header in Parquet": RawColumn(["a"], ["b"], suffix=".parquet", header="x "),
     "decimal commas": RawColumn(["1,25", "−0,5"], ["1,5", "2"]),
     "thousands": RawColumn(
         ["999,5", "1.200"],

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 from ppdt_core.days import SECONDS_PER_DAY, to_days
 from ppdt_core.exports.pmml.elements import apply, ref, tag
-from ppdt_core.exports.pmml.inputs import Input
+from ppdt_core.exports.pmml.inputs import Input, headers_of
 from ppdt_core.exports.scoring import PREDICTED, knockout, last_second, probability_name
 from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.schema import Feature, NumericFeature
@@ -13,8 +13,9 @@ from ppdt_core.model.schema import Feature, NumericFeature
 
 class Fields:
     def __init__(self, features: Sequence[Feature], label: str, classes: Sequence[str]) -> None:
-        self.classes, self._features = classes, features
-        self._taken = {feature.header for feature in features}
+        self.classes = classes
+        self._headers = [name for feature in features for name in headers_of(feature)]
+        self._taken = set(self._headers)
         wanted = [PREDICTED, *map(probability_name, classes)]
         clashing = self._taken.intersection(wanted)
         self._taken.update(wanted)
@@ -54,11 +55,15 @@ class Fields:
             target = _categorical(self._target, self.classes)
         else:
             target = tag("DataField", name=self._target, optype="continuous", dataType="double")
-        return tag("DataDictionary", *(each.data_field for each in self._inputs.values()), target)
+        return tag(
+            "DataDictionary",
+            *(field for each in self._inputs.values() for field in each.data_fields),
+            target,
+        )
 
     def schema(self) -> Element:
         """Of the outermost model."""
-        inputs = (tag("MiningField", name=feature.header) for feature in self._features)
+        inputs = (tag("MiningField", name=name) for name in self._headers)
         return tag("MiningSchema", self.target(), *inputs)
 
     def target(self) -> Element:

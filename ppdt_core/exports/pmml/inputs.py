@@ -1,6 +1,6 @@
 """A raw column, and the derived fields that treat its cells as training did."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from xml.etree.ElementTree import Element
 
@@ -23,7 +23,7 @@ class Input:
     def __init__(self, feature: Feature, fresh: Callable[[str], str]) -> None:
         self._feature, self._fresh = feature, fresh
         self.derived: list[Element] = []
-        self.data_field = _field("DataField", feature.header, "string")
+        self.data_fields: list[Element] = []
         # The field that the tests read: a category, a number, or a date's seconds since 1970.
         self.tested = (
             self._category(feature) if isinstance(feature, NominalFeature) else self._order(feature)
@@ -51,12 +51,10 @@ class Input:
         words = {word: each for word, each in words.items() if number_in(word, reading) is None}
         has_marks = reading.decimal != "." or reading.thousands is not None
         if not has_marks and all(each is None for each in words.values()):
-            self.data_field = _field("DataField", feature.header, "double")
-            self.data_field.extend(tag("Value", value=word, property="missing") for word in words)
+            raw = self._raw("double", missing=list(words))
             if not numbers:
-                return feature.header
-            number = _replaced(feature.header, numbers, ref(feature.header))
-            return self._derive("number", number, "double")
+                return raw
+            return self._derive("number", _replaced(raw, numbers, ref(raw)), "double")
 
         text = self._derive("text", self._trimmed(), "string")
         plain = apply("replace", ref(text), "−", "-")
@@ -105,8 +103,19 @@ class Input:
         meaning = _replaced(text, words, _replaced(number, numbers, ref(number)))
         return self._derive(role, meaning, "double")
 
+    def _raw(self, kind: str, missing: Sequence[str] = ()) -> str:
+        """An evaluator takes a field that the table lacks for missing, so both headers are read."""
+        first, *others = headers_of(self._feature)
+        for name in (first, *others):
+            values = (tag("Value", value=word, property="missing") for word in missing)
+            self.data_fields.append(_field("DataField", name, kind, *values))
+        if not others:
+            return first
+        either = apply("if", apply("isMissing", ref(first)), ref(others[0]), ref(first))
+        return self._derive("cell", either, kind)
+
     def _trimmed(self) -> Element:
-        raw = ref(self._feature.header)
+        raw = ref(self._raw("string"))
         trimmed = apply("replace", raw, rf"^{_SPACES}([\s\S]*?){_SPACES}$", "$1")
         return apply("if", apply("isNotMissing", raw), trimmed)  # or else missing
 
@@ -114,6 +123,10 @@ class Input:
         name = self._fresh(f"{role}({self._feature.name})")
         self.derived.append(_field("DerivedField", name, kind, formula))
         return name
+
+
+def headers_of(feature: Feature) -> list[str]:
+    return [feature.header, *filter(None, [feature.reading.padded_header])]
 
 
 def _field(form: str, name: str, kind: str, *content: Element) -> Element:

@@ -41,7 +41,7 @@ class Cells:
     kinds: Mapping[int, Literal["nominal", "numeric", "date"]] = field(default_factory=dict)
     singles: Set[int] = frozenset()  # the columns of 4-byte floats
     labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)  # declared, by code
-    source_headers: tuple[str, ...] = ()  # once `rename` has changed the `headers`
+    source_headers: tuple[str, ...] = ()  # before trimming and `rename`, if either applied
     declared: Mapping[int, frozenset[str]] = field(default_factory=dict)  # the values that it lists
     # For each column whose doubles SAS has shortened, the bits of a whole number that it can hold.
     shortened: Mapping[int, int] = field(default_factory=dict)

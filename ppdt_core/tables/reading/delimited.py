@@ -24,6 +24,7 @@ from ppdt_core.tables.reading.header import (
     SAMPLE_LINES,
     Record,
     above_row_names,
+    as_written,
     find_header,
     stated_header,
 )
@@ -67,7 +68,10 @@ def load_delimited(
     marks = mark if numeric else {",": ".", ";": ",."}.get(header.delimiter, ".,")
     numbers = {n: f"c{n}" for n in numeric}
     texts = tuple(f"c{n}::VARCHAR" for n in range(len(header.cells)))
-    return Cells(db, str(path), header.cells, texts, marks, HEADER_FIX, numbers)
+    written = as_written(header, lines)
+    return Cells(
+        db, str(path), header.cells, texts, marks, HEADER_FIX, numbers, source_headers=written
+    )
 
 
 def _header(lines: list[str], path: Path, settings: TableSettings, expected: Set[str]) -> Record:

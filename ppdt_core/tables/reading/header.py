@@ -65,6 +65,15 @@ def stated_header(lines: Sequence[str], delimiters: str, names: Sequence[str]) -
     return None
 
 
+def as_written(header: Record, lines: Sequence[str]) -> tuple[str, ...]:
+    """The header's cells with any spaces around them."""
+    with suppress(csv.Error):
+        for cells in csv.reader(lines[: header.end][-1:], delimiter=header.delimiter):
+            if tuple(map(str.strip, cells)) == header.cells:
+                return tuple(cells)
+    return header.cells
+
+
 def above_row_names(header: Record, lines: Sequence[str]) -> Record:
     """R's write.table gives its row names no header cell, and this adds a blank one.
 

@@ -39,7 +39,7 @@ def rows_of(file: str) -> str:
 def columns_of(
     db: duckdb.DuckDBPyConnection, file: str, source: str
 ) -> tuple[tuple[str, ...], list[str]]:
-    """Their headers and their types."""
+    """Their headers, with any spaces around them, and their types."""
     described = db.execute(f"DESCRIBE FROM read_parquet({file})").fetchall()
     require_width(source, len(described))
     headers, types = [row[0] for row in described], [row[1] for row in described]
@@ -47,11 +47,12 @@ def columns_of(
     stored = [name for (name,) in db.execute(f"SELECT name FROM parquet_schema({file})").fetchall()]
     if len(stored[1:]) == len(headers):
         headers = stored[1:]
-    return tuple(header.strip() for header in headers), types
+    return tuple(headers), types
 
 
 def _cells(db: duckdb.DuckDBPyConnection, file: str, source: str, decimal: str) -> Cells:
-    headers, types = columns_of(db, file, source)
+    stored, types = columns_of(db, file, source)
+    headers = tuple(header.strip() for header in stored)
     names = column_names(len(headers))
     # A view, so that each column is decoded straight into the form that it is needed in.
     db.execute(f"""
@@ -66,7 +67,16 @@ def _cells(db: duckdb.DuckDBPyConnection, file: str, source: str, decimal: str) 
         elif kind == "DATE":
             days[n] = f"({name}::DATE - DATE '{EPOCH}')::DOUBLE"
     singles = {n for n, kind in enumerate(types) if kind == "FLOAT"}
-    return Cells(db, source, headers, tuple(texts), numbers=numbers, days=days, singles=singles)
+    return Cells(
+        db,
+        source,
+        headers,
+        tuple(texts),
+        numbers=numbers,
+        days=days,
+        singles=singles,
+        source_headers=stored,
+    )
 
 
 def _text(db: duckdb.DuckDBPyConnection, cell: str, kind: str, decimal: str) -> str:

@@ -92,7 +92,7 @@ def _renamed(cells: Cells, settings: TableSettings, *, strict: bool) -> Cells:
         )
     names = {column_key(old): new for old, new in settings.rename.items()}
     headers = tuple(names.get(column_key(h), h) for h in cells.headers)
-    return replace(cells, headers=headers, source_headers=cells.headers)
+    return replace(cells, headers=headers, source_headers=cells.source_headers or cells.headers)
 
 
 def _mapped(cells: Cells, settings: TableSettings, *, strict: bool) -> Cells:

@@ -49,7 +49,10 @@ def recorded(
     }
     missing += [old for old, new in labelled.items() if new in missing]
     header = (cells.source_headers or cells.headers)[position]
-    return forms.model_copy(update={"header": header, "missing": tuple(missing), "values": values})
+    names = {"header": header}
+    if cells.header_fix and header != header.strip():
+        names = {"header": header.strip(), "padded_header": header}
+    return forms.model_copy(update={**names, "missing": tuple(missing), "values": values})
 
 
 def _tidy(text: str) -> str:

@@ -77,7 +77,8 @@ def load_rows(
                 f"{source} has a row of over {_LINE_BYTES:,} bytes.",
                 fix="Leave out the columns that hold documents or pictures.",
             ) from None
-    return Cells(db, source, tuple(header.strip() for header in headers), names)
+    trimmed = tuple(header.strip() for header in headers)
+    return Cells(db, source, trimmed, names, source_headers=tuple(headers))
 
 
 def require_width(source: str, width: int) -> None:

@@ -115,7 +115,8 @@ class Duck(Database):
 
     def _view_parquet(self, path: Path, file: str) -> None:
         try:
-            self.headers, types = columns_of(self._db, file, self.source)
+            headers, types = columns_of(self._db, file, self.source)
+            self.headers = tuple(header.strip() for header in headers)
             names = column_names(len(types))
             cells = (
                 f"lower(hex({name})) AS {name}" if kind == "BLOB" else name

@@ -7,6 +7,7 @@ import numpy as np
 
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.learning.options import TrainingOptions, under_floor
+from ppdt_core.tables.column_reading import ColumnReading
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import NumericColumn
 from ppdt_party.site.site import Leniency
@@ -46,6 +47,7 @@ class Case(NamedTuple):
         else:
             tables = by_columns(table, self.owners, self.class_at, seed)
             tables = [self._vertical_part(part, k, table) for k, part in enumerate(tables)]
+        tables = [with_own_reading(part, k) for k, part in enumerate(tables)]
         # Unlike a stand-in's, these parties put their real spans into the check of scales.
         leniency = Leniency(local_values=("region", "plan"))
         return federation_of(
@@ -65,6 +67,15 @@ class Case(NamedTuple):
             (people,) = with_ids(part, list(map(str, numbers[kept] // 3))).ids
             part = replace(part, groups=(replace(people, name="person"),))
         return part
+
+
+def with_own_reading(table, place):
+    """Each party has its own headers, and its own code for missing."""
+    readings = {
+        column.name: ColumnReading(header=f"{column.name} {place}", missing=(f"-9{place}",))
+        for column in table.features
+    }
+    return replace(table, readings=readings)
 
 
 def secret_table(count, classes, seed, *, weighted):
