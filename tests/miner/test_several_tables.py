@@ -8,6 +8,7 @@ import pytest
 from ppdt_core.exports.render import as_json
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.metrics.folds import train_in_the_clear
+from ppdt_core.model.sites import with_tables
 from ppdt_miner.validation import validate_in_the_clear
 from tests.party.privacy.cases import Case
 from tests.support.commands import miner
@@ -68,6 +69,7 @@ def test_unmatched_records_give_only_bins_and_scales(match):
     stated = {"boost": 1, "max_depth": 2, "max_bins": 6, "objective": "regression"}
     table, options = plain_table(federation, TrainingOptions(**stated, min_branch=5, match=match))
 
-    assert as_json(federation.train(options)) == as_json(train_in_the_clear(table, options))
+    expected = with_tables(train_in_the_clear(table, options), list(federation.tables.values()))
+    assert as_json(federation.train(options)) == as_json(expected)
     common = np.intersect1d(*(each.ids[0].values for each in federation.tables.values()))
     assert validate_in_the_clear(table, options, 2, 1).rows == len(common)

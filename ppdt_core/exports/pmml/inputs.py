@@ -1,5 +1,6 @@
 """A raw column, and the derived fields that treat its cells as training did."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from xml.etree.ElementTree import Element
@@ -14,6 +15,7 @@ from ppdt_core.tables.reading.columns import grouping
 from ppdt_core.tables.reading.replay import number_in
 
 _SPACES = "[\\s\u00a0\u202f\u3000]*"
+_ONLY_DIGITS = re.compile("(%[Yymd])+")
 _TYPES = {"string": "categorical", "double": "continuous"}
 
 
@@ -34,7 +36,7 @@ class Input:
         # A category's own text comes last, and so wins over another's that was only trimmed.
         categories = {text.strip(): name for name, each in spellings.items() for text in each}
         categories |= {text: name for name, each in spellings.items() for text in each}
-        found = _looked_up(self._derive("text", self._trimmed(), "string"), categories, "string")
+        found = _looked_up(self._text(), categories, "string")
         return self._derive("category", found, "string")
 
     def _order(self, feature: NumericFeature) -> str:
@@ -56,7 +58,7 @@ class Input:
                 return raw
             return self._derive("number", _replaced(raw, numbers, ref(raw)), "double")
 
-        text = self._derive("text", self._trimmed(), "string")
+        text = self._text()
         plain = apply("replace", ref(text), "−", "-")
         if reading.thousands:
             mark, grouped = grouping(reading.thousands)
@@ -72,10 +74,7 @@ class Input:
         words: Mapping[str, float | None],
         days: Mapping[float, float | None],
     ) -> str:
-        trimmed = self._trimmed()
-        if any(form[::2] == "%" * (len(form) // 2) for form in feature.reading.date_forms):
-            trimmed = as_digits(trimmed)
-        text = self._derive("text", trimmed, "string")
+        text = self._text(digits=any(map(_ONLY_DIGITS.fullmatch, feature.reading.date_forms)))
         # An evaluator may work out every field, so a word gets some date in its place.
         dated = self._derive(
             "date", apply("if", _is_in(text, words), "1970-01-01", ref(text)), "string"
@@ -114,10 +113,12 @@ class Input:
         either = apply("if", apply("isMissing", ref(first)), ref(others[0]), ref(first))
         return self._derive("cell", either, kind)
 
-    def _trimmed(self) -> Element:
+    def _text(self, *, digits: bool = False) -> str:
+        """The cell without spaces around it. With `digits` it is a date that may be a number."""
         raw = ref(self._raw("string"))
         trimmed = apply("replace", raw, rf"^{_SPACES}([\s\S]*?){_SPACES}$", "$1")
-        return apply("if", apply("isNotMissing", raw), trimmed)  # or else missing
+        text = apply("if", apply("isNotMissing", raw), as_digits(trimmed) if digits else trimmed)
+        return self._derive("text", text, "string")
 
     def _derive(self, role: str, formula: Element, kind: str) -> str:
         name = self._fresh(f"{role}({self._feature.name})")
@@ -147,13 +148,13 @@ def _looked_up(field: str, meanings: _Meanings, kind: str) -> Element:
     found = tag("MapValues", pair, tag("InlineTable", *rows), outputColumn="meaning", dataType=kind)
     for old, new in meanings.items():
         if old == "" and new is not None:  # A loader leaves no value where a cell is blank.
-            found.set("mapMissingTo", _text(new))
+            found.set("mapMissingTo", _written(new))
     return found
 
 
 def _is_in(field: str, meanings: _Meanings) -> Element:
     """Also true of a missing value. The cells are not constants, which PyPMML can misread."""
-    flags = _looked_up(field, dict.fromkeys(map(_text, meanings), "1"), "double")
+    flags = _looked_up(field, dict.fromkeys(map(_written, meanings), "1"), "double")
     flags.attrib |= {"defaultValue": "0", "mapMissingTo": "1"}
     return apply("equal", flags, 1)
 
@@ -167,7 +168,7 @@ def _replaced(field: str, meanings: _Meanings, otherwise: Element) -> Element:
     return apply("if", is_ordinary, otherwise, _looked_up(field, meanings, "double"))
 
 
-def _text(value: str | float) -> str:
+def _written(value: str | float) -> str:
     return value if isinstance(value, str) else repr(value)
 
 
