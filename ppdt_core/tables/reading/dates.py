@@ -1,5 +1,6 @@
 """Turns a column of text into dates, with one order of day and month for all of it."""
 
+import shlex
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -57,15 +58,17 @@ def days_of(
 
     if dated < known:
         words = [text for text, date in zip(texts.values, readings, strict=True) if date is None]
-        fix = stray_fix(texts.name, words, settings.missing)
+        fix = "Correct the cell."  # No word stands for a missing ID.
+        if role == "feature":
+            fix = stray_fix(texts.name, words, settings.missing)
+            fix += f" To do without it, state it as ignore (--ignore {shlex.quote(texts.name)})."
         raise cells.error(
             first_row([reading is None for reading in readings]),
             column,
             f"is not a date, though {dated:,} of the {known:,} known cells are"
             if share
             else "is not a date, but the column is stated to hold dates",
-            fix=("Correct the cell." if role == "ID" else fix)  # No word stands for a missing ID.
-            + " For dates in another form, set `date_format` (--date-format).",
+            fix=f"{fix} For dates in another form, set `date_format` (--date-format).",
         )
     dates = [reading for reading in readings if reading is not None]
     if any(short := [date.short_year for date in dates]):

@@ -257,10 +257,10 @@ def _special_numbers(settings: TableSettings, key: str) -> list[float]:
     numbers: list[float | None] = []
     for word in (*settings.missing, *mapped):
         # The reader may yet find that the file has either decimal mark.
-        numbers += (code_number(word, mark, settings.thousands) for mark in ".,")
+        numbers += dict.fromkeys(code_number(word, mark, settings.thousands) for mark in ".,")
         with suppress(ValueError):
             numbers.append(to_days(datetime.fromisoformat(word.strip())))
-    return [number for number in dict.fromkeys(numbers) if number is not None]
+    return [number for number in numbers if number is not None]
 
 
 def _list_the_odd(listing: _Listing, rows: int, special: Sequence[float], marks: str) -> None:

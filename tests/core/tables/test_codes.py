@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 
 from ppdt_core.errors import DataError
+from ppdt_core.tables.reading import TableSettings
+from ppdt_party.site.files import open_table
 from tests.support.reading import content, read
-from tests.support.saving import SOURCES, read_saved
+from tests.support.saving import SOURCES, read_saved, saved
 
 DOSES = pd.DataFrame({"dose": [1.5, -99, 7, -9.5, 2], "sex": [1, 2, -99, 2, 1.0]})
 
@@ -70,3 +72,16 @@ def test_a_coded_label_is_missing_as_a_class_and_as_a_number(tmp_path):
     assert content(table)["y"] == ["0", None, "1"]
     assert table.label.values == ("0", "1")
     np.testing.assert_array_equal(table.outcome.numbers, [0, np.nan, 1])
+
+
+@pytest.mark.parametrize("source", ["csv in place", "parquet in place"])
+def test_codes_match_in_a_column_that_the_engine_parses(tmp_path, source, monkeypatch):
+    monkeypatch.setattr("ppdt_party.site.in_place.cells.MOST_LISTED", 16)
+    monkeypatch.setattr("ppdt_party.site.in_place.columns.OUTLINE_ROWS", 20)
+    frame = pd.DataFrame({"x": [*np.arange(60) / 4, -99, 888.5]})
+    settings = {"missing": ["-99"], "values": {"x": {"888.50": "20"}}}
+
+    table = open_table(TableSettings(**saved(tmp_path, source, frame), **settings))
+
+    assert table.missing_cells("x") == 1
+    assert table.distinct_numbers("x", 100).tolist() == [*np.arange(60) / 4, 20]

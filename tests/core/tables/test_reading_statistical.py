@@ -196,7 +196,9 @@ def test_rows_that_sas_has_deleted_are_left_out(tmp_path):
 def test_an_impossible_date_stops_only_its_own_column(tmp_path, suffix, form):
     columns = {"x": [1.0, 2.0], "seen": [0.0, 9e14]}
     path = saved(tmp_path, suffix, columns, variable_format={"seen": form})
-    with pytest.raises(DataError, match=r"row 2, column 'seen': '900000000000000' is not a date"):
+    with pytest.raises(
+        DataError, match=r"row 2, column 'seen': '90{14}' is not a date.*--ignore seen"
+    ):
         found(path)
     assert found(path, columns={"seen": "ignore"}) == {"x": [1, 2]}
     assert found(path, missing=["900000000000000"])["seen"][1] is None
