@@ -25,7 +25,7 @@ def code_number(word: str, decimal: str | None, thousands: str | None = None) ->
 
 def code_key(text: str, decimal: str | None) -> str:
     """What a code and a cell must share in a column that is not numeric."""
-    whole = re.fullmatch(_whole_number(decimal), text)
+    whole = re.fullmatch(_whole_number(decimal), text.replace("−", "-"))
     return whole[1] if whole else text
 
 
@@ -39,10 +39,10 @@ def recoded(
     replacement = _case(text, exact)
     whole: dict[str, str] = {}
     for old, new in exact.items():
-        if found := re.fullmatch(_whole_number(decimal), old):
+        if found := re.fullmatch(_whole_number(decimal), old.replace("−", "-")):
             whole.setdefault(found[1], new)
     if whole:
-        key = rf"regexp_extract({cell}, '^{_whole_number(decimal)}$', 1)"
+        key = rf"regexp_extract(replace({cell}, '−', '-'), '^{_whole_number(decimal)}$', 1)"
         replacement = f"coalesce({replacement}, {_case(key, whole)})"
     texts = list(cells.texts)
     texts[column] = f"nullif(coalesce({replacement}, {cell}), '')"

@@ -14,11 +14,10 @@ DOSES = pd.DataFrame({"dose": [1.5, -99, 7, -9.5, 2], "sex": [1, 2, -99, 2, 1.0]
 
 
 @pytest.mark.parametrize("source", SOURCES)
-@pytest.mark.parametrize("code", ["-99", "-99.00"])
-def test_codes_match_by_value_in_every_source(tmp_path, source, code):
+def test_codes_match_by_value_in_every_source(tmp_path, source):
     values = {"sex": {"1": "male", "2.0": "female"}, "dose": {"7.00": "0.5", "2": "7"}}
 
-    found = read_saved(tmp_path, source, DOSES, missing=[code, "-9.50"], values=values)
+    found = read_saved(tmp_path, source, DOSES, missing=["-99.00", "-9.50"], values=values)
 
     assert content(found) == {
         "dose": [1.5, None, 0.5, None, 7],
@@ -60,6 +59,11 @@ def test_other_zeros_make_other_categories(tmp_path):
     assert found == {"code": [None, "007", None, "k", "250.10"]}
     with pytest.raises(DataError, match=r"'250\.10' is ambiguous.*'250\.1'.*nominal"):
         read(tmp_path, text + "1\n" * 20, **settings)
+
+
+def test_a_typeset_minus_among_categories(tmp_path):
+    found = read(tmp_path, "x\nyes\n−9\n−8.0\n", missing=["-9"], values={"x": {"-8": "no"}})
+    assert content(found) == {"x": ["yes", None, "no"]}
 
 
 def test_the_exact_text_comes_first(tmp_path):

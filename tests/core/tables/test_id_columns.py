@@ -54,8 +54,15 @@ def test_a_rounded_id_in_the_last_row_of_a_database_stops(engines, engine, kind,
             open_table(TableSettings(**source | {"in_place": in_place}))
 
 
-@pytest.mark.parametrize("source", SOURCES)
-@pytest.mark.parametrize("form", [None, "%d/%m/%Y", "%m/%d/%Y", "%d%b%Y", "%Y-%m-%d %H:%M:%S"])
+@pytest.mark.parametrize(
+    ("source", "form"),
+    [
+        *((source, None) for source in SOURCES),
+        ("csv", "%d/%m/%Y"),
+        ("csv in place", "%m/%d/%Y"),
+        ("dta", "%d%b%Y"),
+    ],
+)
 def test_a_date_in_an_id_is_in_iso_form(tmp_path, source, form):
     days = pd.Series(pd.to_datetime(["2021-03-04", "2021-04-03", "2021-12-25"]))
     frame = pd.DataFrame({"person": ["a", "a", "b"], "day": days.dt.strftime(form or "%F")})

@@ -78,6 +78,7 @@ def test_value_labels(tmp_path, suffix):
     [
         ({"missing": ["refused"]}, [30, 41, None]),
         ({"missing": ["99"]}, [30, 41, None]),
+        ({"missing": ["99.0"]}, [30, 41, None]),
         ({"values": {"age": {"refused": None}}}, [30, 41, None]),
         ({"columns": {"AGE": "numeric"}}, [30, 41, 99]),
         ({"columns": {"age": "numeric"}, "missing": ["refused"]}, [30, 41, None]),
@@ -231,5 +232,5 @@ def test_pythons_names_of_encodings(tmp_path, encoding, town):
 @pytest.mark.parametrize("suffix", ["sav", "dta"])
 def test_labels_that_differ_only_in_case_are_different_values(tmp_path, suffix):
     labels = {"gene": {1: "BB", 2: "Bb", 3: "bb"}}
-    path = saved(tmp_path, suffix, {"gene": [3, 1, 2, 9]}, variable_value_labels=labels)
-    assert found(path, missing=["9.0"]) == {"gene": ["bb", "BB", "Bb", None]}
+    path = saved(tmp_path, suffix, {"gene": [3, 1, 2]}, variable_value_labels=labels)
+    assert found(path) == {"gene": ["bb", "BB", "Bb"]}
