@@ -88,8 +88,10 @@ def with_days(form, rows=PEOPLE):
     ("source", "options"),
     [
         ("csv", TrainingOptions(match=Match.OPEN)),
-        ("parquet in place", TrainingOptions(match=Match.HIDDEN)),
-        ("csv", TrainingOptions(protocol=Protocol.COMMUTATIVE)),
+        pytest.param(
+            "parquet in place", TrainingOptions(match=Match.HIDDEN), marks=pytest.mark.slow
+        ),
+        pytest.param("csv", TrainingOptions(protocol=Protocol.COMMUTATIVE), marks=pytest.mark.slow),
     ],
 )
 def test_key_columns_of_the_same_names_match_by_name(tmp_path, source, options):
@@ -98,6 +100,7 @@ def test_key_columns_of_the_same_names_match_by_name(tmp_path, source, options):
     assert_flawless(sites.train(options))
 
 
+@pytest.mark.slow
 def test_names_match_in_any_case_and_after_rename(tmp_path):
     rows = PEOPLE.rename(columns={"patient": "pat_no", "clinic": "CLINIC"})
     second = ward(tmp_path, ["Patient", "clinic"], rows=rows, rename={"pat_no": "Patient"})
@@ -105,6 +108,7 @@ def test_names_match_in_any_case_and_after_rename(tmp_path):
 
 
 @pytest.mark.parametrize("ids", [["site", "person"], ["clinic", "person"]])
+@pytest.mark.slow
 def test_other_names_match_by_place_and_the_log_says_so(tmp_path, ids, caplog):
     rows = PEOPLE.rename(columns=dict(zip(ONE_WAY, ids, strict=True)))
     with caplog.at_level(logging.INFO):
@@ -126,6 +130,7 @@ def test_overlap_counts_the_same_people(tmp_path):
     assert sites.step(Rpc.INTERSECTION_SIZE).sizes.rows == len(some) - 1
 
 
+@pytest.mark.slow
 def test_the_plain_trainer_joins_and_samples_as_the_parties_do(tmp_path):
     sites = federation(lab(tmp_path, ONE_WAY), ward(tmp_path, OTHER_WAY), seed=1)
     options = TrainingOptions(boost=1, max_depth=1, subsample=0.7, match=Match.OPEN)
@@ -134,6 +139,7 @@ def test_the_plain_trainer_joins_and_samples_as_the_parties_do(tmp_path):
     assert as_json(sites.train(options)) == as_json(train_in_the_clear(joined, options, 1))
 
 
+@pytest.mark.slow
 def test_held_out_tables_match_by_name_too(tmp_path):
     holdouts = lab(tmp_path, ONE_WAY, name="a"), ward(tmp_path, OTHER_WAY, name="b")
     sites = federation(lab(tmp_path, ONE_WAY), ward(tmp_path, ONE_WAY), holdouts=holdouts)
@@ -169,6 +175,7 @@ def as_stored_without_keys(sites):
 
 @pytest.mark.parametrize("guard", ["p1", "p2"])
 @pytest.mark.parametrize("was_stored_earlier", [False, True])
+@pytest.mark.slow
 def test_a_training_id_is_refused_in_any_order_and_its_mirror_is_not(
     tmp_path, guard, was_stored_earlier
 ):
@@ -212,6 +219,7 @@ def test_a_date_key_matches_as_a_date_once_the_hint_is_followed(tmp_path):
         predict(sites, written(PEOPLE, VISIT, "%m/%d/%Y"))
 
 
+@pytest.mark.slow
 def test_a_date_that_the_parties_would_read_in_two_ways_stops_a_prediction(tmp_path):
     sites = federation(
         lab(tmp_path, VISIT, rows=with_days("%m/%d/%Y"), columns=DATED),
@@ -223,6 +231,7 @@ def test_a_date_that_the_parties_would_read_in_two_ways_stops_a_prediction(tmp_p
 
 
 @pytest.mark.parametrize("stated_at", [("p1", "p2"), ("p1",)])
+@pytest.mark.slow
 def test_training_ids_that_were_stored_as_text_are_refused_as_dates(tmp_path, stated_at):
     def tables(rows, stated):
         for name, table in (("p1", lab), ("p2", ward)):
