@@ -178,6 +178,20 @@ def test_a_held_out_table_is_held_against_its_own_sites_training_table(sites_of,
     assert columns_logged(caplog) == ["fever"]
 
 
+def test_a_vertical_party_compares_its_held_out_table_too(tmp_path):
+    def stored(name, frame, **settings):
+        frame.to_csv(path := tmp_path / f"{name}.csv", index=False)
+        return {"path": str(path), **settings}
+
+    own = stored("own", ward(0)[["id", "fever"]])
+    partners = stored("partners", ward(0)[["id", "years", "septic"]], label="septic")
+    tables = [read_table(TableSettings(**each)) for each in (own, partners)]
+    sites = Federation(tables, "vertical", leniency=Leniency())
+    use_settings(sites, "p1", own, stored("held", in_fahrenheit(ward(0))))
+    sites.train(STUMP)
+    assert refusal_of(evaluate, sites).startswith("p1's held-out table")
+
+
 def test_a_held_out_outcome_is_compared_too(sites_of, caplog):
     sites = sites_of(as_it_is, as_it_is, as_it_is, held_out=in_micromoles, label="creatinine")
     sites.train(REGRESSION)
