@@ -92,7 +92,7 @@ def columns_logged(caplog):
     return sorted(each.args[0] for each in caplog.records if "numbers of about" in each.msg)
 
 
-@pytest.mark.parametrize("dealer", [True, False])
+@pytest.mark.parametrize("dealer", [True, pytest.param(False, marks=slow)])
 @pytest.mark.parametrize(
     ("changes", "cause", "logged"),
     [
@@ -136,7 +136,10 @@ def test_a_validation_stops(sites_of):
     assert refusal_of(sites.validate, folds=2).startswith("p2 seems")
 
 
-@pytest.mark.parametrize("storage", ["in memory", "listed", "too many to list"])
+@pytest.mark.parametrize(
+    "storage",
+    ["in memory", *(pytest.param(each, marks=slow) for each in ("listed", "too many to list"))],
+)
 @pytest.mark.parametrize("label", ["septic", "creatinine"])
 def test_a_column_or_an_outcome_is_compared_wherever_it_is_kept(
     sites_of, storage, label, monkeypatch, caplog
@@ -162,6 +165,7 @@ def test_a_site_that_truly_differs_lists_the_column_and_the_others_are_still_com
     assert refusal_of(sites.train).startswith("p1 and p2 each")
 
 
+@slow
 def test_dates_of_different_periods_are_on_one_scale(sites_of):
     def born_from(year):
         return lambda frame: frame.assign(born=pd.date_range(str(year), periods=len(frame)))
@@ -170,7 +174,7 @@ def test_dates_of_different_periods_are_on_one_scale(sites_of):
     assert root.weight == 120
 
 
-@pytest.mark.parametrize("in_place", [False, True])
+@pytest.mark.parametrize("in_place", [False, pytest.param(True, marks=slow)])
 def test_a_held_out_table_is_held_against_its_own_sites_training_table(sites_of, in_place, caplog):
     sites = sites_of(as_it_is, as_it_is, as_it_is, held_out=in_fahrenheit, in_place=in_place)
     assert list(sites.train(STUMP).features()) == ["fever"]
@@ -178,6 +182,7 @@ def test_a_held_out_table_is_held_against_its_own_sites_training_table(sites_of,
     assert columns_logged(caplog) == ["fever"]
 
 
+@slow
 def test_a_vertical_party_compares_its_held_out_table_too(tmp_path):
     def stored(name, frame, **settings):
         frame.to_csv(path := tmp_path / f"{name}.csv", index=False)
@@ -192,6 +197,7 @@ def test_a_vertical_party_compares_its_held_out_table_too(tmp_path):
     assert refusal_of(evaluate, sites).startswith("p1's held-out table")
 
 
+@slow
 def test_a_held_out_outcome_is_compared_too(sites_of, caplog):
     sites = sites_of(as_it_is, as_it_is, as_it_is, held_out=in_micromoles, label="creatinine")
     sites.train(REGRESSION)
@@ -199,6 +205,7 @@ def test_a_held_out_outcome_is_compared_too(sites_of, caplog):
     assert columns_logged(caplog) == ["creatinine"]
 
 
+@slow
 def test_an_evaluation_needs_neither_an_untested_column_nor_the_training_table(sites_of, tmp_path):
     sites = sites_of(as_it_is, as_it_is, as_it_is, held_out=in_micromoles)
     sites.train(STUMP)

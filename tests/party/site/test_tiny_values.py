@@ -53,7 +53,7 @@ def test_tiny_thresholds_are_found_printed_and_exported_whole(assays):
     ("floor", "boost", "engine"),
     [
         (1, 0, None),
-        (1, 0, "parquet"),
+        pytest.param(1, 0, "parquet", marks=slow),
         pytest.param(5, 0, "parquet", marks=slow),
         pytest.param(1, 1, None, marks=slow),
         pytest.param(5, 1, None, marks=slow),
