@@ -89,13 +89,16 @@ def spellings_by_category(
 
 def special_cells(feature: NumericFeature) -> SpecialCells:
     meanings = Quantities(feature)
-    numbers = dict(meanings.numbers)
+    words, numbers = dict(meanings.words), dict(meanings.numbers)
+    for word, meaning in meanings.words.items():
+        if (truth := truth_in(word)) is not None:  # as an engine writes a boolean
+            words.setdefault(str(truth).lower(), meaning)
     if feature.reading.single:
         for number, meaning in meanings.numbers.items():
             if shortest(twin := widened(number)) == number:
                 numbers[twin] = meaning
     return SpecialCells(
-        {word: _or_none(each) for word, each in meanings.words.items() if not math.isinf(each)},
+        {word: _or_none(each) for word, each in words.items() if not math.isinf(each)},
         {number: _or_none(each) for number, each in numbers.items() if not math.isinf(each)},
     )
 

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 from ppdt_core.days import SECONDS_PER_DAY
 from ppdt_core.exports.pmml.dates import as_digits, seconds_of
 from ppdt_core.exports.pmml.elements import apply, cell, ref, tag
-from ppdt_core.model.meanings import shortest, truth_in
+from ppdt_core.model.meanings import shortest
 from ppdt_core.model.raw_cells import special_cells, spellings_by_category, stray_float
 from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature
 from ppdt_core.tables.reading.columns import grouping
@@ -42,9 +42,6 @@ class Input:
     def _order(self, feature: NumericFeature) -> str:
         reading, (words, numbers) = feature.reading, special_cells(feature)
         words = {"NaN": None} | words
-        for word, meaning in list(words.items()):
-            if (truth := truth_in(word)) is not None:
-                words.setdefault(str(truth).lower(), meaning)
         if feature.dates:
             return self._time(feature, words, numbers)
         for threshold in feature.edges.tolist():
