@@ -41,14 +41,17 @@ def cancel_when_slow(work, monkeypatch):
 
     with ThreadPoolExecutor(1) as pool:
         outcome = pool.submit(owned)
-        wait_until(lambda: is_slow.is_set() or outcome.done())
-        owner.cancel(PartyLostError("The miner left.", fix=""))
+        outcome.add_done_callback(lambda _: is_slow.set())
+        try:
+            is_slow.wait()  # A Spark that has just started can take minutes to open the table.
+        finally:
+            owner.cancel(PartyLostError("The miner left.", fix=""))
         with pytest.raises(PartyLostError, match="The miner left"):
             outcome.result()
     assert not owner.open
 
 
-@pytest.mark.timeout(200)
+@pytest.mark.timeout(500)
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_running_query_is_cancelled(engines, engine, monkeypatch):
     source = engines.store(engine, mixed())
