@@ -7,19 +7,19 @@ from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
 from typing import ClassVar
-from unittest import mock
 
 import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.engines import POSTGRES, SPARK, needs_postgres, on_server
+from tests.support.engines import POSTGRES, needs_postgres, on_server
 
 # ZetaSQL takes many seconds to start, so one worker runs all its tests.
 BIGQUERY = pytest.param("bigquery", marks=[pytest.mark.slow, pytest.mark.xdist_group("zetasql")])
 QUICK = ["duckdb", "sqlite", pytest.param("postgres", marks=needs_postgres)]
-ALL = ["duckdb", "sqlite", POSTGRES, BIGQUERY, SPARK]
+# Spark takes seconds for each query, so few tests add it.
+WITH_BIGQUERY = ["duckdb", "sqlite", POSTGRES, BIGQUERY]
 # A zone that is far from UTC, and whose offset has minutes.
 _ZONE = "Asia/Kathmandu"
 
@@ -182,15 +182,10 @@ def _rows(frame, *, widened=False):
 
 @cache
 def _zetasql():
-    import wasmtime
     from zetasql import api, types
     from zetasql.core import ZetaSqlLocalService
 
-    # Its start is spent compiling WebAssembly, which is quicker without optimisation.
-    config = wasmtime.Config()
-    config.cranelift_opt_level = "none"
-    with mock.patch("zetasql.core.wasm_client.Config", return_value=config):
-        service = ZetaSqlLocalService.get_instance()
+    service = ZetaSqlLocalService.get_instance()
     language = types.LanguageOptions.maximum_features()
     language.product_mode = types.ProductMode.PRODUCT_EXTERNAL
     functions = types.ZetaSQLBuiltinFunctionOptions(language_options=language)

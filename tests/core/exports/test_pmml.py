@@ -1,9 +1,6 @@
 """JPMML, an evaluator in Java, scores the documents."""
 
-import os
-import shutil
 from datetime import UTC, datetime, timedelta, timezone
-from importlib.util import find_spec
 from xml.etree import ElementTree
 
 import numpy as np
@@ -27,24 +24,15 @@ PMML = "{http://www.dmg.org/PMML-4_4}"
 
 
 @pytest.fixture(scope="module")
-def evaluate():
-    if not (find_spec("jpmml_evaluator") and shutil.which("java")):
-        absent = pytest.fail if os.environ.get("PPDT_REQUIRE_JPMML") else pytest.skip
-        absent("no JPMML: install Java, and the extra test-slow")
-    import jpmml_evaluator
-
-    # In a process of its own: a JVM in this one would stay for all later tests.
-    backend = jpmml_evaluator.make_backend("py4j")
-
+def evaluate(jpmml):
     def evaluate(model, cells):
         document = formatted(model, TreeFormat.PMML)
         assert document.replace("\n", "").isprintable()
-        evaluator = jpmml_evaluator.make_evaluator(document.encode(), backend).verify()
+        evaluator = jpmml(document)
         text = {k: [str(c) if isinstance(c, datetime) else c for c in v] for k, v in cells.items()}
         return evaluator.evaluateAll(pd.DataFrame(text, dtype=object), nan_as_missing=False)
 
-    yield evaluate
-    backend.gateway.shutdown()
+    return evaluate
 
 
 @pytest.mark.slow

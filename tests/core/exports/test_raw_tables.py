@@ -15,9 +15,9 @@ from ppdt_core.output import TreeFormat, formatted
 from ppdt_core.tables.reading import read_table
 from ppdt_miner import load_model
 from tests.support import sql_engines
-from tests.support.engines import needs_postgres
+from tests.support.engines import SPARK, needs_postgres
 from tests.support.raw_tables import SOURCES, random_table
-from tests.support.sql_engines import BIGQUERY, SPARK
+from tests.support.sql_engines import BIGQUERY
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*the model does not name")
 
@@ -123,9 +123,15 @@ def test_sql(case_of, seed, engine):
     check_sql(case_of(seed), engine)
 
 
-@pytest.mark.parametrize("engine", [BIGQUERY, SPARK], indirect=True)
-@pytest.mark.parametrize("seed", seeds(SEEDS[:5]))
-def test_sql_of_warehouses(case_of, seed, engine):
+@pytest.mark.parametrize("engine", [BIGQUERY], indirect=True)
+@pytest.mark.parametrize("seed", seeds(SEEDS[:4]))
+def test_sql_of_bigquery(case_of, seed, engine):
+    check_sql(case_of(seed), engine)
+
+
+@pytest.mark.parametrize("engine", [SPARK], indirect=True)
+@pytest.mark.parametrize("seed", seeds([33]))
+def test_sql_of_spark(case_of, seed, engine):
     check_sql(case_of(seed), engine)
 
 

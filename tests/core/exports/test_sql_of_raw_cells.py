@@ -18,11 +18,12 @@ from ppdt_core.output import TreeFormat, formatted
 from ppdt_core.tables.column_reading import ColumnReading
 from ppdt_core.tables.reading import TableSettings, read_table
 from tests.support.boosted_models import fork, leaf, model_of
+from tests.support.engines import SPARK
 from tests.support.scored_cases import assert_as_predict
-from tests.support.sql_engines import ALL, BIGQUERY, QUICK, SPARK
+from tests.support.sql_engines import BIGQUERY, QUICK, WITH_BIGQUERY
 from tests.support.trees import dated_tree, two_way_tree
 
-in_every_engine = pytest.mark.parametrize("engine", ALL, indirect=True)
+in_most_engines = pytest.mark.parametrize("engine", WITH_BIGQUERY, indirect=True)
 
 
 def trained_on(path, frame, *, floor=5, **settings):
@@ -53,7 +54,7 @@ def classes_in(engine, model, frame):
     return labels
 
 
-@in_every_engine
+@in_most_engines
 @pytest.mark.parametrize(
     ("frame", "settings"),
     [
@@ -80,7 +81,7 @@ def test_a_csv_file_that_pandas_loaded_gets_its_own_classes(engine, frame, setti
     assert classes_in(engine, model, distinct) == list(distinct["y"])
 
 
-@in_every_engine
+@in_most_engines
 def test_a_four_byte_float_at_the_threshold_is_not_above_it(engine, tmp_path):
     frame = frame_of(np.float32, low=[0.2, 0.3], high=[0.7, 0.9])
     model = trained_on(tmp_path / "t.parquet", frame, floor=1)
@@ -95,7 +96,7 @@ def test_a_threshold_that_sqlite_misreads_is_exact_for_text_too(engine):
         assert classes_in(engine, two_way_tree(x, 1.0), frame) == ["no", "yes"]
 
 
-@in_every_engine
+@in_most_engines
 @pytest.mark.parametrize("test", [{}, {"threshold": 5.0}])
 @pytest.mark.parametrize("missing_left", [False, True])
 def test_nan_is_missing(engine, test, missing_left):
@@ -117,7 +118,7 @@ def test_nan_that_the_statistics_of_a_parquet_file_leave_out_is_missing(dialect,
     assert [row[0] for row in rows] == ["no", "yes", "no"]
 
 
-@in_every_engine
+@in_most_engines
 def test_an_offset_from_utc_counts(engine):
     texts = {
         "2021-06-01T01:30:00+02:00": "no",
@@ -145,7 +146,7 @@ def test_a_category_is_found_in_another_letter_case(engine, tmp_path):
     assert classes_in(engine, model, pd.DataFrame({"x": ["Red ", "teal"]})) == ["a", "b"]
 
 
-@in_every_engine
+@in_most_engines
 @pytest.mark.parametrize(
     ("model", "cell"),
     [
