@@ -71,7 +71,8 @@ _DUCKDB = Dialect(
         call="LIST_TRANSFORM({rows}, lambda ppdt:\n{result})",
     ),
     "big dec dou flo hug int sma tin ubi uhu uin usm uti",
-    Spread("{identifier}: {value}", "{{{fields}}}", "UNNEST({formula})"),
+    # Without the list around the record, it would copy the formula for each field.
+    Spread("{identifier}: {value}", "{{{fields}}}", "UNNEST([{formula}], max_depth := 2)"),
     long_in_is_slow=True,
 )
 _SQLITE = Dialect(
