@@ -61,7 +61,9 @@ class SparkDatabase(Database):
     def __init__(self, owner: str, remote: str, query: str) -> None:
         super().__init__(owner)
         self.source, self.relation = f"The query on Spark at {remote}", f"t{secrets.token_hex(8)}"
-        self._errors = driver("pyspark.errors", "spark")
+        with _starting:  # PySpark's imports are circular, and fail if two threads begin them.
+            self._errors = driver("pyspark.errors", "spark")
+            driver("pyspark.sql.connect.session", "spark")
         self._remote, self._query = remote, query
         self._copied: Sequence[str] = ()  # the columns that the cluster keeps a copy of
         self._open()
