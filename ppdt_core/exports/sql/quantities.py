@@ -30,7 +30,8 @@ class QuantityReader:
         number = spelling.cast(plain, Kind.NUMBER)
         is_number = f"{spelling.after(plain, DIGITS + '+-.eE')} = ''"
         if spelling.dialect.lenient_casts:
-            is_number += f" AND {number} = {plain}"  # only well-formed text equals a number
+            # Only well-formed text equals a number. With AND, DuckDB could fail at the cast first.
+            is_number = case([(is_number, f"{number} = {plain}")], "FALSE")
             misread = filter(is_misread, feature.edges.tolist())
             number = case(((_as_typed(each), double(each)) for each in misread), number, of=number)
         # A stored 1.234 has a decimal point, whatever a point means in text.
