@@ -1,7 +1,7 @@
 """A raw column, and the derived fields that treat its cells as training did."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from xml.etree.ElementTree import Element
 
@@ -11,6 +11,7 @@ from ppdt_core.exports.pmml.elements import apply, cell, ref, tag
 from ppdt_core.model.meanings import shortest
 from ppdt_core.model.raw_cells import special_cells, spellings_by_category, stray_float
 from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature
+from ppdt_core.tables.reading.codes import whole_number
 from ppdt_core.tables.reading.columns import grouping
 from ppdt_core.tables.reading.replay import number_in
 
@@ -36,8 +37,20 @@ class Input:
         # A category's own text comes last, and so wins over another's that was only trimmed.
         categories = {text.strip(): name for name, each in spellings.items() for text in each}
         categories |= {text: name for name, each in spellings.items() for text in each}
-        found = _looked_up(self._text(), categories, "string")
-        return self._derive("category", found, "string")
+        text = self._text()
+        reading, whole = feature.reading, whole_number(feature.reading.decimal)
+        codes = {old: match[1] for old in reading.values if (match := re.fullmatch(whole, old))}
+        if codes:
+            # A code that is a whole number also matches with zeros after the mark, as in 2,00.
+            for old, key in codes.items():
+                if reading.values[old] in spellings:
+                    categories.setdefault(key, reading.values[old])
+            is_exact = _is_in(text, [*categories, *reading.missing, *reading.values])
+            bare = apply("if", is_exact, ref(text), apply("replace", ref(text), f"^{whole}$", "$1"))
+            code = self._derive("code", bare, "string")
+            either = apply("if", _is_in(code, codes.values()), ref(code), ref(text))
+            text = self._derive("spelling", either, "string")
+        return self._derive("category", _looked_up(text, categories, "string"), "string")
 
     def _order(self, feature: NumericFeature) -> str:
         reading, (words, numbers) = feature.reading, special_cells(feature)
@@ -149,9 +162,9 @@ def _looked_up(field: str, meanings: _Meanings, kind: str) -> Element:
     return found
 
 
-def _is_in(field: str, meanings: _Meanings) -> Element:
+def _is_in(field: str, cells: Iterable[str | float]) -> Element:
     """Also true of a missing value. The cells are not constants, which PyPMML can misread."""
-    flags = _looked_up(field, dict.fromkeys(map(_written, meanings), "1"), "double")
+    flags = _looked_up(field, dict.fromkeys(map(_written, cells), "1"), "double")
     flags.attrib |= {"defaultValue": "0", "mapMissingTo": "1"}
     return apply("equal", flags, 1)
 

@@ -25,7 +25,7 @@ def code_number(word: str, decimal: str | None, thousands: str | None = None) ->
 
 def code_key(text: str, decimal: str | None) -> str:
     """What a code and a cell must share in a column that is not numeric."""
-    whole = re.fullmatch(_whole_number(decimal), text.replace("−", "-"))
+    whole = re.fullmatch(whole_number(decimal), text.replace("−", "-"))
     return whole[1] if whole else text
 
 
@@ -39,10 +39,10 @@ def recoded(
     replacement = _case(text, exact)
     whole: dict[str, str] = {}
     for old, new in exact.items():
-        if found := re.fullmatch(_whole_number(decimal), old.replace("−", "-")):
+        if found := re.fullmatch(whole_number(decimal), old.replace("−", "-")):
             whole.setdefault(found[1], new)
     if whole:
-        key = rf"regexp_extract(replace({cell}, '−', '-'), '^{_whole_number(decimal)}$', 1)"
+        key = rf"regexp_extract(replace({cell}, '−', '-'), '^{whole_number(decimal)}$', 1)"
         replacement = f"coalesce({replacement}, {_case(key, whole)})"
     texts = list(cells.texts)
     texts[column] = f"nullif(coalesce({replacement}, {cell}), '')"
@@ -56,7 +56,7 @@ def recoded(
     )
 
 
-def _whole_number(decimal: str | None) -> str:
+def whole_number(decimal: str | None) -> str:
     """A pattern for Python and DuckDB. Three zeros after the other mark may be a thousand."""
     mark, other = (",", ".") if decimal == "," else (".", ",")
     return rf"\+?(-?[0-9]+)(?:[{mark}]0+|[{other}]00?)?"

@@ -135,7 +135,7 @@ def test_sql_of_spark(case_of, seed, engine):
     check_sql(case_of(seed), engine)
 
 
-@pytest.mark.parametrize("seed", seeds(SEEDS))
+@pytest.mark.parametrize("seed", seeds([*SEEDS, 282]))  # that one spells its codes as 2,0
 def test_pmml(case_of, seed, jpmml):
     case = case_of(seed)
     evaluator = jpmml(case.model.export("pmml"))
