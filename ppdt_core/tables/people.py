@@ -43,11 +43,15 @@ def may_have_copies(table: Table) -> bool:
 
 
 def people(table: Table) -> list[str]:
-    """A name for each row's person. All rows whose group is blank have the name ""."""
+    """A name for each row's person. All rows whose group is blank have the name "".
+
+    So do all rows if it is unclear whether the table has copies.
+    """
     if table not in _people:
         names = names_in(table, person_columns(table))
         if may_have_copies(table):
-            names = [names[row] for row in first_copies(table).tolist()]
+            firsts = first_copies(table)
+            names = [""] * table.rows if firsts is None else [names[row] for row in firsts.tolist()]
         _people[table] = names
     return _people[table]
 
@@ -65,11 +69,24 @@ def names_in(table: Table, columns: Sequence[NominalColumn]) -> list[str]:
 
 def require_people(table: Table, owner: str = "the table") -> None:
     """Stop unless it is clear enough which rows are one person's."""
+    if may_have_copies(table) and not any(people(table)):
+        raise unclear_copies(owner)
     if columns := person_columns(table, owner):
         is_blank = np.all([column.codes == MISSING for column in columns], axis=0)
         if table.common_rows is not None:
             is_blank = is_blank[table.common_rows]
         require_few_blanks(int(is_blank.sum()), len(is_blank), owner)
+
+
+def unclear_copies(owner: str) -> ConfigError:
+    return ConfigError(
+        f"Many rows of {owner} have the same features, and it has no ID to say whether those are "
+        "one person's. Taking copies for different people would flatter the model, and the "
+        "opposite mistake would make a good model look useless.",
+        fix="Set `group: []` (--group '') if every row is another person. If equal rows are "
+        "copies, add a column that names the person and set `group` (--group) to it.",
+        shareable=True,
+    )
 
 
 def require_few_blanks(blank: int, rows: int, owner: str) -> None:

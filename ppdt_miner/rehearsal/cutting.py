@@ -65,7 +65,11 @@ def party_of_each(parts: Sequence[Part], rows: NDArray[np.intp]) -> NDArray[np.u
 
 
 def _groups(table: Table, ids: tuple[NominalColumn, ...]) -> tuple[NominalColumn, ...]:
-    """The columns that tell the parties which rows are one person's, unless their ID does."""
+    """The columns that tell the parties which rows are one person's, unless their ID does.
+
+    They are written even without a holdout. The parties' rows are numbered, so a later validation
+    in the folder could not find the copies. If those are unclear the column is blank, and it stops.
+    """
     if table.groups or lacks_group(table):
         return table.groups or ()
     if len(ids) == 1 and people(table) == names_in(table, table.ids):

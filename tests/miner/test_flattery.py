@@ -10,7 +10,7 @@ from ppdt_core.settings import load_settings
 from ppdt_core.tables.people import people
 from ppdt_core.tables.reading import read_table
 from tests.support.commands import miner, party
-from tests.support.people import measurements, oversampled, visits
+from tests.support.people import measurements, oversampled, resampled, residents, visits
 
 BY_ID = visits(150, 8).drop(columns=["record", "visit"]).rename(columns={"patient": "id"})
 BY_VISIT = visits(150, 8).drop(columns="record")
@@ -76,6 +76,37 @@ def test_a_rehearsal_keeps_each_person_in_one_file(tmp_path, frame, flags, perso
         len(set(people(table))) == files[str(out / "party1" / "data.csv")].groupby(person).ngroups
     )
     assert {each.name for each in table.features} == set(frame) - {"y", "id", "patient"}
+
+
+def test_a_code_beside_its_name_keeps_its_figures_and_gets_no_person_column(tmp_path):
+    table = saved(residents(1500, 12, plans=3), tmp_path)
+    assert auc_of(*table) > 0.99
+    miner("split", *table, "--partition", "horizontal", "--out", tmp_path / "out")
+    assert "ppdt_person" not in pd.read_csv(tmp_path / "out" / "party1" / "data.csv")
+
+
+def test_unclear_copies_stop_only_folds_and_holdouts_even_once_they_are_cut_up(tmp_path):
+    table = saved(resampled(), tmp_path)
+    rehearsal = ("--partition", "horizontal", "--out", tmp_path / "out")
+    assert "--group" in miner("split", *table, *rehearsal, "--holdout", "0.3", status=2).stderr
+    miner("split", *table, *rehearsal)
+    parts = (*sorted(tmp_path.glob("out/*/data.csv")), "--partition", "horizontal", "--label", "y")
+    assert miner("plain", *parts).stdout == miner("plain", *table).stdout
+    assert "--group" in miner("plain", *parts, "--folds", "3", status=2).stderr
+
+
+@pytest.mark.parametrize("partition", ["horizontal", "vertical"])
+def test_the_person_column_changes_no_model(tmp_path, partition):
+    miner("split", *saved(COPIED, tmp_path), "--partition", partition, "--out", tmp_path / "out")
+    parts = sorted(tmp_path.glob("out/*/data.csv"))
+    sampled = ("--boost", "2", "--max-depth", "2", "--subsample", "0.6", "--seed", "1")
+    command = ("plain", *parts, "--partition", partition, "--label", "y", *sampled)
+    with_column = miner(*command).stdout
+    assert "ppdt_person" in pd.read_csv(parts[-1])
+    for path in parts:
+        cells = pd.read_csv(path, dtype=str)
+        cells.drop(columns="ppdt_person", errors="ignore").to_csv(path, index=False)
+    assert miner(*command).stdout == with_column
 
 
 def test_a_rehearsals_own_files_give_the_folds_of_the_whole_table(tmp_path):

@@ -45,3 +45,19 @@ def read(frame, path, **settings):
     return read_table(
         TableSettings(path=path, **{"label": "y" if "y" in frame else None} | settings)
     )
+
+
+def residents(rows, cities, plans=1, seed=0):
+    """Each city has a code and a region, and each plan a fee. Nothing but these sets the class."""
+    rng = np.random.default_rng(seed)
+    city, plan = rng.integers(0, cities, rows), rng.integers(0, plans, rows)
+    frame = pd.DataFrame({"code": 100 + city, "city": city, "region": city // 4, "plan": plan})
+    frame[["city", "region", "plan"]] = frame[["city", "region", "plan"]].map("v{}".format)
+    frame = frame.assign(fee=plan * 2.5) if plans > 1 else frame
+    return frame.assign(y=rng.choice(["no", "yes"], (cities, plans))[city, plan])
+
+
+def resampled(rows=900):
+    """Either 60 people with many rows, or 60 places with many people."""
+    places = measurements(60).assign(y=["no", "yes"] * 30)
+    return places.sample(rows, replace=True, random_state=0).reset_index(drop=True)

@@ -1,9 +1,9 @@
 """Draws that are the same for all of a person's rows, as in `ppdt_core/tables/people.py`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from ppdt_core.tables.copies import AlikeSets, are_copies, is_crowd
-from ppdt_core.tables.people import may_have_copies, names_in, person_columns
+from ppdt_core.tables.copies import Alike, AlikeSets, is_crowd, judge
+from ppdt_core.tables.people import may_have_copies, names_in, person_columns, unclear_copies
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.table import IdFormat, NominalColumn, column_key
 from ppdt_party.site.in_place import draws, fetching
@@ -61,7 +61,7 @@ def _of_each_row(db: Database, reading: Reading) -> HashedDraws:
 
 
 def _of_copies(db: Database, reading: Reading) -> HashedDraws | None:
-    """As `first_copies`. None unless the rows that are alike are copies."""
+    """As `first_copies`. None if rows are alike only by chance, and it stops if unclear."""
     outline = reading.outline
     features = [reading.columns[column_key(each.name)].cells for each in outline.features]
     if not (features and outline.label):
@@ -72,18 +72,25 @@ def _of_copies(db: Database, reading: Reading) -> HashedDraws | None:
     def of_each_set(terms: str) -> str:
         return f"(SELECT {terms} FROM {db.relation} GROUP BY {kind}) AS alike"
 
-    def coincidences() -> Iterator[float]:
-        for cells in features:
-            values = of_each_set(f"MIN({cells.text}) AS x")
-            counts = f"(SELECT COUNT(*) AS n FROM {values} GROUP BY x) AS counts"
-            [(same, sets)] = db.rows(f"SELECT SUM(n * n), SUM(n) FROM {counts}")
-            yield float(same) / float(sets) ** 2
+    def coincidence(column: int) -> float:
+        values = of_each_set(f"MIN({features[column].text}) AS x")
+        counts = f"(SELECT COUNT(*) AS n FROM {values} GROUP BY x) AS counts"
+        [(same, sets)] = db.rows(f"SELECT SUM(n * n), SUM(n) FROM {counts}")
+        return float(same) / float(sets) ** 2
+
+    def combinations(columns: tuple[int, ...]) -> int:
+        cells = db.hash_of.format(", ".join(features[n].name for n in columns))
+        [(count,)] = db.rows(f"SELECT COUNT(DISTINCT {cells}) FROM {db.relation}")
+        return int(count)
 
     is_mixed = choice(f"MIN({label}) < MAX({label})", 1, 0)
     sizes = of_each_set(f"{kind} AS kind, COUNT(*) AS n, {is_mixed} AS mixed")
     counted = db.rows(f"SELECT n, mixed, COUNT(*) FROM {sizes} GROUP BY n, mixed")
     found = [AlikeSets(int(size), bool(mixed), int(sets)) for size, mixed, sets in counted]
-    if not are_copies(found, coincidences()):
+    verdict = judge(found, outline.features, coincidence, combinations)
+    if verdict is Alike.UNCLEAR:
+        raise unclear_copies(db.owner)
+    if verdict is Alike.BY_CHANCE:
         return None
     name = db.text_of.format(kind)
     if not (crowded := [each.size for each in found if is_crowd(each.size, reading.rows)]):

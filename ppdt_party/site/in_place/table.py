@@ -19,7 +19,7 @@ from ppdt_core.limits import MAX_BINS, MAX_ROWS
 from ppdt_core.metrics.tally import AnyTally
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Feature, NumericFeature, Schema
-from ppdt_core.tables.people import person_columns, require_few_blanks
+from ppdt_core.tables.people import may_have_copies, person_columns, require_few_blanks
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.reading.reader import named_keys
 from ppdt_core.tables.table import Column, NominalColumn, Table, column_key, distinct_numbers
@@ -211,6 +211,8 @@ class InPlaceTable(Dataset):
         return fetching.fetch_ids(self.db, self.reading, self.settings)
 
     def require_people(self, owner: str) -> None:
+        if may_have_copies(self.outline):
+            _ = self._draws_by_person  # Making them stops if it is unclear which rows are copies.
         if columns := person_columns(self.outline, owner):
             require_few_blanks(blank_rows(self.db, self.reading, columns), self.rows, owner)
 

@@ -15,7 +15,15 @@ from ppdt_core.tables.people import people
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_miner.validation import validate_in_the_clear
 from ppdt_party.site.describe import describe_table
-from tests.support.people import categories, measurements, oversampled, read, visits
+from tests.support.people import (
+    categories,
+    measurements,
+    oversampled,
+    read,
+    resampled,
+    residents,
+    visits,
+)
 
 KEYS = fold_keys(1)
 
@@ -164,6 +172,42 @@ def passengers():
 def test_rows_that_are_alike_by_chance_get_ordinary_folds(path, frame):
     assert frame.duplicated().mean() > 0.4
     assert_people(read(frame, path), frame.index)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        residents(1000, 30),
+        residents(1000, 20, plans=4),
+        residents(200, 40, plans=5),
+        by_rule(categories(2000, 3, 5)).assign(a=lambda f: f.x0, b=lambda f: f.x1),
+        by_rule(categories(600, 4, 4)).assign(a=lambda f: f.x0 + f.x2, b=lambda f: f.x1 + f.x3),
+    ],
+    ids=["one category", "two", "few rows of each", "twice", "derived"],
+)
+def test_columns_that_follow_from_others_make_no_copies(path, frame):
+    assert_people(read(frame, path), frame.index)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        oversampled(residents(300, 200, plans=100).drop(columns="y")),
+        oversampled(measurements().assign(name=[f"N{n}" for n in range(300)])),
+        pd.concat([categories(300, 9, 2).assign(x=np.arange(300) / 7, y=["a", "b"] * 150)] * 2),
+        resampled(60),
+    ],
+    ids=["dependent columns", "names", "all twice", "bootstrap"],
+)
+def test_copies_are_found_though_one_column_decides_others(path, frame):
+    assert_people(read(frame, path), frame.groupby([*frame.drop(columns="y")]).ngroup())
+
+
+@pytest.mark.parametrize("frame", [resampled(), residents(300, 150)], ids=["places", "cities"])
+def test_rows_that_may_or_may_not_be_copies_stop_until_a_group_says(path, frame):
+    with pytest.raises(ConfigError, match=r"same features.*`group: \[\]`"):
+        folds_of(read(frame, path), KEYS, 5)
+    assert len(set(folds_of(read(frame, path, group=()), KEYS, 5))) == 5
 
 
 def test_two_binary_columns_keep_their_figures(path):

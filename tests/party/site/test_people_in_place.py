@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ppdt_core.errors import DataError
+from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.metrics.folds import fold_keys, folds_of
 from ppdt_core.model.schema import NumericFeature
 from ppdt_core.tables.reading import TableSettings
@@ -12,7 +12,15 @@ from ppdt_party.site.dataset import FoldChoice
 from ppdt_party.site.files import open_table
 from ppdt_party.site.in_place import draws
 from tests.support.engines import ENGINES, POSTGRES
-from tests.support.people import categories, measurements, oversampled, read, visits
+from tests.support.people import (
+    categories,
+    measurements,
+    oversampled,
+    read,
+    resampled,
+    residents,
+    visits,
+)
 
 KEYS, FOLDS = fold_keys(5), 4
 
@@ -96,3 +104,11 @@ def test_too_many_blanks_are_refused(engines, engine, tmp_path):
     frame.loc[60, "patient"] = ""
     with pytest.raises(DataError, match="name no person"):
         placed(engines, engine, frame, tmp_path / "t.json", **settings).require_people("it")
+
+
+@pytest.mark.parametrize("engine", ["parquet", POSTGRES])
+def test_dependent_columns_make_no_copies_and_unclear_ones_stop(engines, engine, tmp_path):
+    table = placed(engines, engine, residents(2000, 8, plans=3), tmp_path / "t.json")
+    assert folds_by(table, "code").value_counts().tolist() == pytest.approx([62] * 32, abs=35)
+    with pytest.raises(ConfigError, match="same features"):
+        placed(engines, engine, resampled(), tmp_path / "t.json").require_people("it")
