@@ -23,7 +23,7 @@ def train(me: Participant) -> Script[None]:
     yield Rpc.AGREE
     roster, dataset = open_table(me)
     job = in_force(me.job, roster)
-    journal = Journal(me.site, job, me.miner, dataset, roster.identity)
+    journal = Journal(me.site, job, me.miner, dataset, roster.identity, id_order=roster.id_order)
     engine = me.new_engine(roster) if job.training.protocol is Protocol.SHARES else None
     if engine and job.partition is Partition.VERTICAL:
         follows_tree = engine.is_holder

@@ -36,6 +36,7 @@ class Checkpoint(Settings):
     runs: tuple[str, ...]  # the first, and each that resumed it
     terms: dict[str, Any]
     table: str  # a digest
+    id_order: tuple[str, ...] = ()  # as the roster had it. Earlier releases joined by place.
     # For each node of each finished level: its test, or None for a leaf.
     levels: tuple[tuple[StoredSplit | None, ...], ...] = ()
     # In boosting: this party's keys for sampling, and the tests of each round's trees.

@@ -63,10 +63,11 @@ class Journal:
         dataset: Dataset | None,
         identity: str,
         fold: int | None = None,
+        id_order: tuple[str, ...] = (),
     ) -> None:
         """The journal of a `fold` of a validation is never stored."""
         self._is_kept = fold is None
-        self._job = job
+        self._job, self._id_order = job, id_order
         self._store = site.checkpoints
         self.is_seeded = site.seed is not None
         terms = job.terms() | {
@@ -85,6 +86,7 @@ class Journal:
             runs=(job.run,),
             terms=terms,
             table=dataset.digest if dataset else "",
+            id_order=id_order,
         )
         self._earlier = earlier_attempt(site, job)
         changed = _changes(self._earlier, self._checkpoint) if self._earlier else []
@@ -103,8 +105,8 @@ class Journal:
         if not self._job.resume:
             return False
         earlier = self._earlier
-        if earlier and earlier.is_of_earlier_floor:
-            earlier = earlier.model_copy(update={"levels": ()})
+        if earlier and self.starts_again:
+            earlier = earlier.model_copy(update={"levels": (), "rounds": ()})
         own = Progress("", None)
         if earlier:
             levels = len(earlier.levels) + len(earlier.rounds) if follows_tree else None
@@ -117,15 +119,21 @@ class Journal:
         common = min(each.levels for each in told if each.levels is not None)
         finished = {"levels": earlier.levels[:common], "rounds": earlier.rounds[:common]}
         runs = (*earlier.runs, self._job.run)
-        today = {"version": self._checkpoint.version, "terms": self._checkpoint.terms}
+        today = {name: getattr(self._checkpoint, name) for name in ("version", "terms", "id_order")}
         self._checkpoint = earlier.model_copy(update={**finished, **today, "runs": runs})
         return True
 
     @property
     def starts_again(self) -> bool:
-        """Whether the earlier attempt used a method that this release no longer has."""
-        earlier = self._earlier
-        return bool(earlier and (earlier.is_of_sampled_boosting or earlier.is_of_earlier_floor))
+        """Whether the earlier attempt used a method that this release no longer has.
+
+        One such method paired ID columns by their place, even against their names, and so joined
+        different people's rows.
+        """
+        if (earlier := self._earlier) is None:
+            return False
+        joined_others = earlier.id_order != self._id_order
+        return joined_others or earlier.is_of_sampled_boosting or earlier.is_of_earlier_floor
 
     @property
     def keys(self) -> Keys:

@@ -17,6 +17,7 @@ from ppdt_core.learning.pooled_table import pooled_table
 from ppdt_core.metrics.folds import train_in_the_clear
 from ppdt_core.tables.keys import Key
 from ppdt_core.tables.reading import TableSettings, read_table
+from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.site.warnings import warnings_for
 from tests.support.engines import use_settings
 from tests.support.evaluating import evaluate
@@ -121,6 +122,44 @@ def test_a_shared_name_in_another_place_beside_other_names_stops(tmp_path):
     sites = federation(lab(tmp_path, ONE_WAY), ward(tmp_path, ["person", "clinic"], rows=rows))
     with pytest.raises(ConfigError, match=r"unclear which belong.*'person', 'clinic'.*rename"):
         sites.open("train", model="m")
+
+
+def interrupt(sites, options):
+    sites.open("train", model="m", training=options)
+    for rpc in (Rpc.SECURE_UNION, Rpc.INTERSECTION_SIZE, Rpc.LOAD_ROWS):
+        sites.step(rpc)
+    if options.boost:
+        sites.step(Rpc.BOOST_ROUND, rounds_left=options.boost)
+    else:
+        sites.step(Rpc.COMPARE_GAIN, open_nodes=1)
+
+
+@pytest.mark.parametrize(
+    ("order", "joined_by_place", "boost", "starts_again"),
+    [
+        (OTHER_WAY, True, None, True),
+        (OTHER_WAY, False, None, False),
+        pytest.param(OTHER_WAY, True, 2, True, marks=pytest.mark.slow),
+        pytest.param(ONE_WAY, True, None, False, marks=pytest.mark.slow),
+    ],
+)
+def test_only_a_checkpoint_of_a_wrong_join_starts_again(
+    tmp_path, monkeypatch, order, joined_by_place, boost, starts_again
+):
+    sites = federation(lab(tmp_path, ONE_WAY), ward(tmp_path, order))
+    options = TrainingOptions(boost=boost, max_depth=2, match=Match.OPEN)
+    with monkeypatch.context() as earlier_release:
+        if joined_by_place:
+            earlier_release.setattr("ppdt_party.matching.alignment.common_order", lambda _: ())
+        interrupt(sites, options)
+
+    resumed = sites.train(options, resume=True)
+
+    joined = pooled_table(list(sites.tables.values()), Partition.VERTICAL, options)
+    assert as_json(resumed) == as_json(train_in_the_clear(joined, options))
+    notes = " ".join(note for reply in sites.replies for note in reply.notes)
+    assert ("started again from the beginning, free of charge" in notes) == starts_again
+    assert [Quotas(sites.sites[name]).usage().runs for name in sites.tables] == [1, 1]
 
 
 def test_overlap_counts_the_same_people(tmp_path):
