@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from ppdt_core.tables.table import IdFormat, Table
 
 _WHOLE_NUMBER = re.compile(r"\+?(\d+)(?:[.,](\d*))?(?:[eE]\+?(\d\d?))?", re.ASCII)
+WHOLE_FLOAT = r"-?(0|[1-9][0-9]*)[.]0"  # in the syntax that all the engines share
+_WHOLE_FLOAT = re.compile(WHOLE_FLOAT)
 _PART = re.compile(r"(?:\\.|[^\\|])+", re.DOTALL)
 
 
@@ -32,6 +34,20 @@ def in_one_spelling(ids: Iterable[str], form: IdFormat | None) -> list[str]:
         return list(ids)
     respell = _SPELLINGS[form]
     return [_PART.sub(lambda part: respell(part[0]), i) if "|" in i else respell(i) for i in ids]
+
+
+def are_whole_floats(texts: Sequence[str]) -> bool:
+    """Whether all are like 11.0, as pandas writes integers once their column has had a blank."""
+    return bool(texts) and all(map(_WHOLE_FLOAT.fullmatch, texts))
+
+
+def as_integers(ids: Sequence[str]) -> list[str]:
+    """The IDs, with 11 for any part that is written like 11.0."""
+
+    def whole(part: re.Match[str]) -> str:
+        return part[0].removesuffix(".0") if _WHOLE_FLOAT.fullmatch(part[0]) else part[0]
+
+    return [_PART.sub(whole, each) if ".0" in each else each for each in ids]
 
 
 def _number(text: str) -> str:

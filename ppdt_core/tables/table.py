@@ -58,6 +58,14 @@ class NominalColumn:
     codes: NDArray[np.int32]  # (rows,) positions in `values`, or MISSING
     declared: frozenset[str] = frozenset()  # values that its file lists, each as one of its own
     date_spelling: DateSpelling | None = None  # only of an ID column that holds dates
+    has_whole_floats: bool = False  # it is an ID column whose source ends every value with .0
+
+    def as_written(self) -> "NominalColumn":
+        """With the .0 that the reader took from whole floats, which changes no value's place."""
+        if not self.has_whole_floats:
+            return self
+        values = tuple(f"{value}.0" for value in self.values)
+        return replace(self, values=values, has_whole_floats=False)
 
     def at(self, rows: NDArray[np.intp]) -> "NominalColumn":
         codes = self.codes[rows]
@@ -137,7 +145,10 @@ class Table:
     def digest(self) -> str:
         """Changes with any name or cell. It never leaves the party."""
         digest = hashlib.sha256(json.dumps([len(self.features), len(self.ids)]).encode())
-        for column in (*self.features, *self.ids, *filter(None, [self.exact_label, self.weights])):
+        # Stored approvals and checkpoints have whole floats as they are written. But `digits` took
+        # 11.0 for 110, and what was stored of that join must not hold.
+        ids = [c if self.id_format is IdFormat.DIGITS else c.as_written() for c in self.ids]
+        for column in (*self.features, *ids, *filter(None, [self.exact_label, self.weights])):
             values = column.values if isinstance(column, NominalColumn) else column.dates
             digest.update(json.dumps([column.name, values]).encode())
             cells = column.codes if isinstance(column, NominalColumn) else column.numbers

@@ -4,6 +4,7 @@ import csv
 import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ppdt_core.errors import DataError
@@ -24,7 +25,9 @@ def read_ids(path: Path, columns: Sequence[str]) -> list[str]:
             if listed := _below_header(path, ids):
                 return listed
             raise DataError(f"{path} has no IDs.", fix="List one ID a line.")
-    return row_ids(read_table(TableSettings(path=path, id=tuple(columns) or ("id",)), only=()))
+    table = read_table(TableSettings(path=path, id=tuple(columns) or ("id",)), only=())
+    # These few may all be like 1.0 though the parties have 1.5 too. They find 11 by 11.0 anyway.
+    return row_ids(replace(table, ids=tuple(column.as_written() for column in table.ids)))
 
 
 def _below_header(path: Path, lines: list[str]) -> list[str]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
 from ppdt_core.tables.keys import in_order
-from ppdt_core.tables.row_ids import in_one_spelling, row_ids
+from ppdt_core.tables.row_ids import as_integers, in_one_spelling, row_ids
 from ppdt_core.tables.table import MISSING, IdFormat, Table
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,15 @@ class Index:
         return hashlib.sha256(json.dumps(self.ids).encode()).digest()
 
     def find(self, wanted: Sequence[str]) -> NDArray[np.intp]:
-        """Each ID's row, or MISSING."""
+        """Each ID's row, or MISSING. 11.0 finds 11, since the reader gives whole floats so."""
+        rows, whole = self._find(wanted), as_integers(wanted)
+        if whole == list(wanted):
+            return rows
+        # Under `digits`, 11.0 would be taken for 110.
+        is_found = (rows != MISSING) & (self.form is not IdFormat.DIGITS)
+        return np.where(is_found, rows, self._find(whole))
+
+    def _find(self, wanted: Sequence[str]) -> NDArray[np.intp]:
         last, wanted = len(self.ids) - 1, in_one_spelling(wanted, self.form)
         places = [min(bisect_left(self.ids, each), last) for each in wanted]
         found = [self.ids[place] == each for place, each in zip(places, wanted, strict=True)]

@@ -12,7 +12,7 @@ from ppdt_core.jobs.store import Store
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.settings import Settings, readable_up_to
 from ppdt_core.tables.keys import Key, rearranged, with_any_dates
-from ppdt_core.tables.row_ids import in_one_spelling
+from ppdt_core.tables.row_ids import as_integers, in_one_spelling
 from ppdt_core.tables.table import IdFormat
 from ppdt_party.site.dataset import Dataset
 
@@ -48,12 +48,18 @@ def _finder(
 ) -> Callable[[Sequence[str]], bool]:
     """Whether IDs that are written under `other_key` include one of these `ids`."""
     both = other_key.with_dates_of([key])
-    ids = with_any_dates(rearranged(ids, key.names, both.names), both)
-    known = {form: frozenset(in_one_spelling(ids, form)) for form in forms}
+
+    def spellings(some: Sequence[str]) -> set[str]:
+        # Earlier releases stored whole floats as 11.0, and a miner may still write them so.
+        dated = with_any_dates(some, both)
+        return {*dated, *as_integers(dated)}
+
+    known_ids = spellings(rearranged(ids, key.names, both.names))
+    known = {form: frozenset(in_one_spelling(known_ids, form)) for form in forms}
 
     def has_any(others: Sequence[str]) -> bool:
-        others = with_any_dates(others, both)
-        return any(not own.isdisjoint(in_one_spelling(others, form)) for form, own in known.items())
+        asked = spellings(others)
+        return any(not own.isdisjoint(in_one_spelling(asked, form)) for form, own in known.items())
 
     return has_any
 

@@ -10,6 +10,7 @@ from ppdt_core.tables.reading.cells import Cells
 from ppdt_core.tables.reading.dates import days_of
 from ppdt_core.tables.reading.settings import TableSettings
 from ppdt_core.tables.reading.typed import DOUBLE_BITS, SINGLE_BITS
+from ppdt_core.tables.row_ids import are_whole_floats
 from ppdt_core.tables.table import MISSING, DateSpelling, NominalColumn
 from ppdt_core.text import ordered_text
 
@@ -20,8 +21,12 @@ _SCIENTIFIC = r"-?\d([.,]\d+)?[eE]\+\d+"
 def read_id(cells: Cells, column: int, settings: TableSettings, *, is_date: bool) -> NominalColumn:
     texts = columns.nominal(cells, column, missing=())
     if not is_date:
-        _require_unrounded(cells, column)
-        return texts
+        are_floats = are_whole_floats(texts.values)
+        _require_unrounded(cells, column, are_floats=are_floats)
+        if not are_floats:
+            return texts
+        whole = tuple(value.removesuffix(".0") for value in texts.values)
+        return replace(texts, values=whole, has_whole_floats=True)
     found = days_of(cells, column, texts, settings, share=0, role="ID")
     assert found is not None  # no share is less than 0
     in_iso = [ordered_text(day, dates=True) for day in found.days]
@@ -34,14 +39,14 @@ def read_id(cells: Cells, column: int, settings: TableSettings, *, is_date: bool
     return replace(texts, values=tuple(values), codes=codes, date_spelling=spelling)
 
 
-def _require_unrounded(cells: Cells, column: int) -> None:
+def _require_unrounded(cells: Cells, column: int, *, are_floats: bool) -> None:
     """Past its precision a float stands for several whole numbers, and so for other people too."""
     cell = cells.texts[column]
     bits = SINGLE_BITS if column in cells.singles else cells.shortened.get(column, DOUBLE_BITS)
     is_float = f"contains({cell}, '+') AND regexp_full_match({cell}, '{_SCIENTIFIC}')"
     found = cells.db.execute(f"""
         SELECT rowid FROM cells
-        WHERE CASE WHEN {"true" if bits < DOUBLE_BITS else is_float}
+        WHERE CASE WHEN {"true" if are_floats or bits < DOUBLE_BITS else is_float}
         THEN abs(TRY_CAST(replace({cell}, ',', '.') AS DOUBLE)) > {2**bits} END LIMIT 1
     """).fetchone()
     if found:

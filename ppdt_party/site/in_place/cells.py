@@ -11,6 +11,7 @@ from itertools import chain
 from ppdt_core.days import END_DAY, FIRST_DAY, SECONDS_PER_DAY
 from ppdt_core.limits import MAX_CATEGORIES
 from ppdt_core.tables.reading.typed import DOUBLE_BITS, SINGLE_BITS, cell_text
+from ppdt_core.tables.row_ids import WHOLE_FLOAT
 from ppdt_party.site.in_place.database import COLUMNS_A_QUERY, Database, Family, Row
 from ppdt_party.site.in_place.sql import choice, double
 
@@ -105,10 +106,21 @@ class Cells:
             bits = SINGLE_BITS
         elif self.family is Family.DOUBLE:
             bits = DOUBLE_BITS
+        elif self.family is Family.TEXT:
+            number = choice(self._is_whole_float, self.db.sql("CAST(_x AS DOUBLE)", x=self.text))
+            return self.some(1, f"ABS({number}) > {double(2**DOUBLE_BITS)}")
         else:
             return []
         # Engines take NaN for the greatest number.
         return self.some(1, f"ABS({self.name}) BETWEEN {double(2**bits + 2)} AND {double(_MOST)}")
+
+    def not_whole_float(self) -> list[Row]:
+        """As `some`: one text that is neither blank nor like 11.0, if any is."""
+        return self.some(1, f"TRIM({self.text}) <> '' AND NOT {self._is_whole_float}")
+
+    @property
+    def _is_whole_float(self) -> str:
+        return self.db.sql(f"REGEXP_MATCHES(_cell, '^ *{WHOLE_FLOAT} *$')", cell=self.text)
 
     def some(self, most: int, where: str = "TRUE", beside: str = "NULL") -> list[Row]:
         """The text of the first cells that the engine finds, each with what is `beside` it."""

@@ -29,6 +29,7 @@ from ppdt_core.tables.reading.reader import group_keys, named_keys, read_cells
 from ppdt_core.tables.reading.row_names import may_be_row_names
 from ppdt_core.tables.reading.settings import DEFAULT_ID
 from ppdt_core.tables.reading.typed import load_rows, require_width
+from ppdt_core.tables.row_ids import are_whole_floats
 from ppdt_core.tables.table import Column, NominalColumn, NumericColumn, Table, column_key
 from ppdt_core.tables.warnings import RARE
 from ppdt_party.site.in_place import cells as engine_cells
@@ -203,7 +204,13 @@ def _sample_of_ids(cells: Cells, length: int, settings: TableSettings) -> list[R
     kinds = {column_key(name): kind for name, kind in settings.columns.items()}
     if kinds.get(column_key(renamed.get(column_key(header), header))) == "date":
         return cells.different(length)  # A late row may settle the order of day and month.
-    return [*cells.rounded(), *cells.some(length)][:length]
+    some = cells.some(length)
+    if cells.family is not Family.TEXT:
+        return [*cells.rounded(), *some][:length]
+    texts = [text.strip() for text, _ in some if text and text.strip()]
+    if texts and not are_whole_floats(texts):
+        return some
+    return [*(cells.not_whole_float() or cells.rounded()), *some][:length]
 
 
 def _label_and_weight(settings: TableSettings, only: Collection[str] | None) -> set[str]:

@@ -156,4 +156,9 @@ def _identified(reading: Reading, settings: TableSettings, rows: Iterable[Row]) 
     )
     with connect() as scratch:
         loaded = load_rows(scratch, source, [*names, ""], texts)
-        return read_cells(replace(loaded, in_order=False), own, only=())[0]
+        table = read_cells(replace(loaded, in_order=False), own, only=())[0]
+    # One batch may have only whole floats, though its column has other IDs too.
+    floats = {column.name for column in outline.naming if column.has_whole_floats}
+    read = {each: each if each.name in floats else each.as_written() for each in table.naming}
+    groups = table.groups and tuple(read[each] for each in table.groups)
+    return replace(table, ids=tuple(read[each] for each in table.ids), groups=groups)

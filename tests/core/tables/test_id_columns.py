@@ -13,8 +13,7 @@ from tests.support.reading import read
 from tests.support.saving import SOURCES, read_saved, saved
 
 SINGLES = [(source, np.float32, 24) for source in ("dta", "parquet", "parquet in place")]
-# A workbook has 16 digits, and pandas writes a long double to CSV with its exponent from 1e16.
-DOUBLES = [(each, np.float64, 53) for each in SOURCES if each.split()[0] not in ("csv", "xlsx")]
+DOUBLES = [(each, np.float64, 53) for each in SOURCES if each != "xlsx"]  # which has 16 digits
 
 
 @pytest.mark.parametrize(("source", "kind", "bits"), SINGLES + DOUBLES)
@@ -25,7 +24,8 @@ def test_whole_floats_are_exact_up_to_their_precision_and_stop_above_it(
     frame = pd.DataFrame({"id": np.array(exact, kind), "x": 1})
     assert row_ids(read_saved(tmp_path, source, frame)) == list(map(str, exact))
 
-    for rounded in (2**bits + 2, -3 * 2**bits):
+    # From 1e16 pandas writes an exponent to CSV, which the next test has.
+    for rounded in (2**bits + 2, -(2**bits) - 2 if "csv" in source else -3 * 2**bits):
         frame = pd.DataFrame({"id": np.array([7, rounded], kind), "x": 1})
         with pytest.raises(DataError, match=rf"'id'.*up to {2**bits:,}.*as text or integers"):
             read_saved(tmp_path, source, frame)
@@ -92,3 +92,25 @@ def test_in_place_the_whole_column_settles_the_order_of_day_and_month(tmp_path, 
 def test_a_doubtful_date_in_an_id_stops(tmp_path, cell, cause):
     with pytest.raises(DataError, match=cause):
         read(tmp_path, f"id,x\n01/02/2021,1\n{cell},2\n", columns={"id": "date"})
+
+
+@pytest.mark.parametrize("source", ["csv", "csv in place"])
+def test_integers_that_have_had_a_blank_are_read_as_integers(tmp_path, source):
+    frame = pd.DataFrame({"id": [11, 110, None, -2, 0, 1], "x": 1})
+    assert row_ids(read_saved(tmp_path, source, frame)) == ["11", "110", "", "-2", "0", "1"]
+
+
+@pytest.mark.parametrize("engine", ["parquet", POSTGRES, SPARK])
+def test_in_place_the_whole_column_settles_whether_ids_are_floats(engines, engine, monkeypatch):
+    monkeypatch.setattr("ppdt_party.site.in_place.columns.OUTLINE_ROWS", 10)
+    monkeypatch.setattr("ppdt_party.site.in_place.fetching._IDS_A_BATCH", 12)
+
+    def ids_with(last):
+        cell = f"CASE WHEN range < 25 THEN range || '.0' ELSE '{last}' END"
+        source = engines.made_by(engine, f"SELECT {cell} AS id, 1 AS x FROM range(26)")
+        return {i for batch in open_table(TableSettings(**source)).id_batches() for i in batch}
+
+    assert ids_with("25.0") == set(map(str, range(26)))
+    assert ids_with("7") == {"7", *(f"{n}.0" for n in range(25))}
+    with pytest.raises(DataError, match="may have been rounded"):
+        ids_with(f"{2**53 + 2}.0")

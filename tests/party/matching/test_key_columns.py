@@ -17,6 +17,7 @@ from ppdt_core.learning.pooled_table import pooled_table
 from ppdt_core.metrics.folds import train_in_the_clear
 from ppdt_core.tables.keys import Key
 from ppdt_core.tables.reading import TableSettings, read_table
+from ppdt_core.tables.reading.id_columns import read_id
 from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.site.warnings import warnings_for
 from tests.support.engines import use_settings
@@ -236,6 +237,34 @@ def test_a_training_id_is_refused_in_any_order_and_its_mirror_is_not(
     assert predict(sites, ["2|1"], id_columns=ONE_WAY).statuses == ["ok"]
     with pytest.raises(RefusedError, match="predict_training_ids"):
         predict(sites, ["1|2"], id_columns=ONE_WAY)
+
+
+def test_whole_floats_match_integers_and_what_was_stored_of_them_holds(tmp_path, monkeypatch):
+    people = PEOPLE.assign(id=range(1, 37))[["id", "lab", "y"]]
+    floats = people.astype({"id": float})
+
+    def tables(first, second):
+        return (
+            saved(tmp_path, "csv", first[["id", "lab"]], "lab"),
+            saved(tmp_path, "csv", second[["id", "y"]], "ward") | {"label": "y"},
+        )
+
+    assert_flawless(federation(*tables(floats, people)).train())
+
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(f"{read_id.__module__}.are_whole_floats", lambda _: False)
+        sites = federation(*(known := tables(floats[:30], floats[:30])), policy=STRICT)
+        sites.train()
+    assert sites.tables["p1"].ids[0].values[0] == "1.0"
+    assert read_table(TableSettings(**known[0])).digest == sites.tables["p1"].digest
+    as_stored_without_keys(sites)
+    for name, table in zip(sites.tables, tables(floats, floats), strict=True):
+        use(sites, name, table)
+
+    assert predict(sites, ["31", "32.0"]).statuses == ["ok", "ok"]
+    for record in ("11", "11.0"):
+        with pytest.raises(RefusedError, match="predict_training_ids"):
+            predict(sites, [record])
 
 
 VISIT, DATED = ["patient", "day"], {"day": "date"}
