@@ -182,11 +182,12 @@ def test_removing_the_mask_of_an_opening_fails_the_uniformity_test(monkeypatch):
 
 
 def test_removing_the_mask_of_an_input_fails_the_uniformity_test(monkeypatch):
-    def pool_in_the_clear(engine, own):
-        if not engine.is_holder:
+    def pool_in_the_clear(engine, own, givers=("p3", "p4")):
+        others = [party for party in engine.other_owners if party in givers]
+        if engine.link.me in others:
             engine.link.send("p2", Hidden.INPUT, own)
-            return Shares(np.zeros_like(own))
-        others = () if engine.is_first else ("p3", "p4")
+        if engine.link.me != "p2":
+            return Shares(own.copy() if engine.is_first else np.zeros_like(own))
         received = (engine.link.receive(p, Hidden.INPUT, np.uint64, own.shape) for p in others)
         return Shares(sum(received, own.copy()))
 
