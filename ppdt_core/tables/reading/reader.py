@@ -10,7 +10,7 @@ from ppdt_core.tables.reading import checks, columns, labels, misreads
 from ppdt_core.tables.reading.cells import Cells
 from ppdt_core.tables.reading.codes import recoded
 from ppdt_core.tables.reading.id_columns import read_id
-from ppdt_core.tables.reading.recording import recorded
+from ppdt_core.tables.reading.recording import dropped_classes, recorded
 from ppdt_core.tables.reading.row_names import with_row_names
 from ppdt_core.tables.reading.settings import DEFAULT_GROUP, DEFAULT_ID, ColumnType, TableSettings
 from ppdt_core.tables.reading.sources import open_cells
@@ -188,7 +188,8 @@ def _table(
         read = dict(zip(features, pool.map(feature, features), strict=True))
     inferred = {n: read[n] for n in read if n not in stated}
     table = Table(rows, tuple(read.values()), classes, outcome=outcome, weights=weights)
-    readings = {each.name: recorded(cells, n, each, settings, decimal) for n, each in read.items()}
+    dropped = dropped_classes(cells, label, settings)
+    readings = {c.name: recorded(cells, n, c, settings, decimal, dropped) for n, c in read.items()}
     table = replace(table, readings=readings)
     if cells.header_fix:
         if table.label_is_quantity:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ppdt_core.tables.column_reading import USUAL_MISSING
 from ppdt_core.tables.reading.cells import SPACES, has_digits
 from ppdt_core.tables.reading.header import Record, records
 from ppdt_core.tables.reading.row_names import may_be_row_names
@@ -61,6 +62,8 @@ def likely_numbers(
     """
     if survey.false_numbers or has_digits(settings.missing) or settings.thousands:
         return {}, "."
+    if settings.label and not set(settings.missing) <= set(USUAL_MISSING):
+        return {}, "."  # Such a word may be a class, and `recorded` must see which columns have it.
     names = [settings.label or "", DEFAULT_ID, *(settings.id or ()), *settings.values]
     names += settings.group or [DEFAULT_GROUP]
     names += [name for name, kind in settings.columns.items() if kind != "numeric"]

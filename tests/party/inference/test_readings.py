@@ -151,6 +151,18 @@ def test_no_reading_leaves_in_training_and_an_export_has_only_what_is_tested(opt
     }
 
 
+@pytest.mark.parametrize("in_place", [False, True])
+def test_an_export_does_not_name_a_rare_class_that_is_listed_as_missing(in_place, tmp_path):
+    frame = accounts([-50, 20, 30, 40, 50]).astype({"balance": str})
+    frame.loc[[1, 2], "y"], frame.loc[3, "balance"] = ["kuru", "refused"], "refused"
+    settings = {"missing": ["kuru", "refused", "n/a"], "in_place": in_place}
+    sites = sites_with(tmp_path, (frame, settings), (accounts([-50, 20, 30, 40], 100), {}))
+    sites.train(TREE)
+    text = exported(sites, tmp_path).export("json")
+    assert "kuru" not in text + repr(sites.replies)
+    assert json.loads(text)["site_readings"]["balance"]["p1"] == {"missing": ["n/a", "refused"]}
+
+
 @pytest.mark.parametrize("engine", ["parquet", POSTGRES, SPARK])
 def test_a_table_in_place_records_its_reading(engine, engines):
     source = engines.made_by(
