@@ -9,7 +9,8 @@ It reaches from the median down and up to the furthest of these:
 3. The first and last deciles, likewise, but no more than a factor of 3. Otherwise a long tail
    would hide even a factor of 100.
 
-Every figure has the floor's number of rows on either side of it, and is rounded to five bits.
+Each figure is one row's size, rounded to five bits. Counted from either end, that row's rank is at
+least the floor.
 """
 
 import math

@@ -35,7 +35,10 @@ class _Unseen(NamedTuple):
 def require_coding_of_training(
     me: str, held_out: Dataset, classes: Sequence[str], floor: int
 ) -> None:
-    """The error is shared, so it names no class. Under a floor it does not rest on a few rows."""
+    """The error is shared, so it names no class.
+
+    It takes the floor's number of rows of unseen classes. Given those, one other row can decide it.
+    """
     unseen = _unseen(held_out, _own_classes(held_out), classes, floor)
     if unseen.looks_miscoded:
         log.error("%s", _described(unseen, classes))

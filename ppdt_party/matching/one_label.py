@@ -32,7 +32,8 @@ def require_varied_pool(engine: Engine, own: LabelRange, options: TrainingOption
     1. For each bit of a double, the owners pool whether it is 1 at an end, and whether it is 0.
     2. All the labels are equal just if no bit [is_both].
     """
-    bits = np.unpackbits(np.array([own.least, own.greatest], ">f8").view(np.uint8)).reshape(2, -1)
+    ends = np.array([own.least + 0.0, own.greatest + 0.0], ">f8")  # That makes 0 of -0.
+    bits = np.unpackbits(ends.view(np.uint8)).reshape(2, -1)
     seen = np.stack([bits.any(axis=0), ~bits.all(axis=0)]) & (own.rows > 0)
     votes = engine.pool(words(seen.astype(np.int64)))
     floor_sums = engine.pool(words(floor_terms([own.rows], options.min_branch)))

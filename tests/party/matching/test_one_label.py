@@ -38,6 +38,13 @@ def test_horizontal_sites_with_one_label_between_them_stop(table, options, label
             run(options)
 
 
+def test_an_outcome_of_minus_zero_is_zero(table):
+    sites = Federation([table(range(20), y=0.0), table(range(20, 40), y=0.0)])
+    sites.tables["p2"].outcome.numbers[:] = -0.0
+    with pytest.raises(DataError, match="nothing to learn"):
+        sites.train(REGRESSION)
+
+
 def test_a_class_that_is_only_declared_or_weighs_nothing_does_not_count(table):
     sites = Federation([table(range(20), y="well"), table(range(20, 40), y="well")])
     with pytest.raises(DataError, match="one class"):
