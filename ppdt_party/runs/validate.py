@@ -20,6 +20,7 @@ from ppdt_party.runs.growing import agree_on_table, grow, in_force
 from ppdt_party.runs.opening import open_table
 from ppdt_party.runs.participant import Participant, Script
 from ppdt_party.site.dataset import Dataset
+from ppdt_party.training.fold_floor import horizontal_fold_keys
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Fold
 from ppdt_party.training.vertical.boosting import BoostingColumns
@@ -45,6 +46,13 @@ def validate(me: Participant) -> Script[None]:
         )
     load_once = cache(binned.load)
     keys = fold_keys(site.seed)
+    if job.partition is Partition.HORIZONTAL and job.training.has_floor and not job.by_site:
+
+        def draw() -> Keys:
+            assert dataset is not None  # only the owners get here
+            return horizontal_fold_keys(engine, dataset, job.training, folds, site.seed)
+
+        keys = engine.among_owners(draw) or keys
     classes = binned.sizes.classes if binned.sizes else len(binned.classes)
     tallies = new_tallies(classes, job.training.boost)
     for number in range(folds):

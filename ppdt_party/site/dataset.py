@@ -202,6 +202,10 @@ class Dataset(ABC):
         """As `tally_rows`, of all rows or of a fold's."""
 
     @abstractmethod
+    def rows_by_fold(self, options: TrainingOptions, keys: Keys, folds: int) -> NDArray[np.int64]:
+        """How many rows that have a label and some weight these keys put in each fold."""
+
+    @abstractmethod
     def cross_validate(
         self,
         options: TrainingOptions,

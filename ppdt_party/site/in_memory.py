@@ -14,7 +14,7 @@ from ppdt_core.learning.nodes import Split
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.learning.pooled_schema import ranks_among
 from ppdt_core.learning.sampling import Dice, Keys
-from ppdt_core.metrics.folds import cross_validate, folds_of, tally_rows
+from ppdt_core.metrics.folds import cross_validate, folds_of, is_counted, tally_rows
 from ppdt_core.metrics.tally import AnyTally
 from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.forest import Forest
@@ -98,6 +98,9 @@ class LoadedTable(Dataset):
         if fold:
             table = table.at(np.flatnonzero(self._held_rows(fold)))
         tally_rows(tallies, model, table)
+
+    def rows_by_fold(self, options: TrainingOptions, keys: Keys, folds: int) -> NDArray[np.int64]:
+        return np.bincount(self._folds(keys, folds)[is_counted(self.outline)], minlength=folds)
 
     def cross_validate(
         self,

@@ -195,6 +195,16 @@ class InPlaceTable(Dataset):
         tally_in_place(view.of_fold(fold, held=True) if fold else view, tallies, model)
         self.require_unchanged()
 
+    def rows_by_fold(self, options: TrainingOptions, keys: Keys, folds: int) -> NDArray[np.int64]:
+        found = np.zeros(folds, np.int64)
+        if self.label and self.labelled_rows:
+            view = self._view((), () if options.is_regression else self.categories(self.label.name))
+            rows = (view.where("weight > 0") if view.weight else view).with_folds(keys, folds)
+            query = f"SELECT fold, COUNT(*) FROM {rows.select(())} GROUP BY fold"
+            for fold, count in self.db.rows(query):
+                found[int(fold)] = count
+        return found
+
     def cross_validate(
         self,
         options: TrainingOptions,

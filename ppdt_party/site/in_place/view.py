@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from ppdt_core.learning.sampling import Keys
 from ppdt_core.model.schema import Feature
 from ppdt_party.site.dataset import FoldChoice
 from ppdt_party.site.in_place.columns import Summary
@@ -45,10 +46,13 @@ class View:
     def with_drawn(self, draws: Draws, **terms: Term) -> "View":
         return replace(self, source=draws.source, drawn={**self.drawn, **terms})
 
+    def with_folds(self, keys: Keys, count: int) -> "View":
+        draws = self.draws_by_person()
+        return self.with_drawn(draws, fold=draws.folds(keys, count))
+
     def of_fold(self, fold: FoldChoice, *, held: bool) -> "View":
         """The rows that it holds out, or the others."""
         if fold.leaves_me_out is not None:
             return self.where(str(fold.leaves_me_out == held).upper())
-        draws = self.draws_by_person()
-        view = self.with_drawn(draws, fold=draws.folds(fold.keys, fold.count))
+        view = self.with_folds(fold.keys, fold.count)
         return view.where(f"fold {'=' if held else '<>'} {fold.number}")

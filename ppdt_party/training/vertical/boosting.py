@@ -12,7 +12,8 @@ each row reaches, all sums and all leaves stay shared between the holders.
     once a round   SharedScoredRows     nothing
     finish         hand_out_trees       the shapes and its own tests, to each owner
 
-A validation adds `held_out.draw_fold` before each model and `OutOfFold`, which open nothing.
+A validation adds `held_out.draw_folds`, which opens whether the folds keep the floor, and
+`OutOfFold`, which opens nothing.
 """
 
 from collections.abc import Sequence
@@ -44,7 +45,7 @@ from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Fold, Grown
 from ppdt_party.training.rounds import Rounds
 from ppdt_party.training.vertical.columns import SharedColumns
-from ppdt_party.training.vertical.held_out import SharedFold, draw_fold
+from ppdt_party.training.vertical.held_out import SharedFold
 from ppdt_party.training.vertical.out_of_fold import OutOfFold
 from ppdt_party.training.vertical.owner import Owner
 from ppdt_party.training.vertical.scored_rows import SharedScoredRows
@@ -81,7 +82,11 @@ class PieceNode(NamedTuple):
 
 
 def load_for_boosting(
-    owner: Owner, pooled: PooledSizes, columns: SharedColumns, spare_bytes: int
+    owner: Owner,
+    pooled: PooledSizes,
+    columns: SharedColumns,
+    folds: Sequence[SharedFold],
+    spare_bytes: int,
 ) -> "BoostingColumns":
     engine = owner.engine
     directions = share_directions(owner, pooled)
@@ -94,7 +99,7 @@ def load_for_boosting(
         out_of_fold = OutOfFold(engine, arithmetic, targets) if owner.job.kind.has_folds else None
         return SharedTable(arithmetic, bins, targets, out_of_fold)
 
-    return BoostingColumns(owner, pooled, columns, directions, engine.among_holders(prepare))
+    return BoostingColumns(owner, pooled, columns, directions, engine.among_holders(prepare), folds)
 
 
 def share_directions(owner: Owner, pooled: PooledSizes) -> XorShares | None:
@@ -122,10 +127,11 @@ class BoostingColumns:
     columns: SharedColumns
     directions: XorShares | None
     table: SharedTable | None  # None except at a holder
+    folds: Sequence[SharedFold]  # in a validation
     fold: SharedFold | None = None
 
     def without(self, fold: Fold) -> Self:
-        return replace(self, fold=draw_fold(self.owner, fold, self.columns))
+        return replace(self, fold=self.folds[fold.number])
 
     def new_model(self, journal: Journal) -> "VerticalBoosting":
         holding = self.owner.engine.among_holders(lambda: self._start(journal))

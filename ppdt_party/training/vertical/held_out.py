@@ -18,7 +18,7 @@ from ppdt_core.tables.row_ids import in_one_spelling
 from ppdt_party.figures.shared_tally import SharedSums, SharedTally, sums_of
 from ppdt_party.figures.shared_tree import SharedTree, share_tree
 from ppdt_party.mpc.sharing.shares import XorShares
-from ppdt_party.training.phases import Fold
+from ppdt_party.training.fold_floor import require_floor_in_shared_folds
 from ppdt_party.training.vertical.columns import SharedColumns
 from ppdt_party.training.vertical.owner import Owner
 from ppdt_party.training.vertical.person_draws import is_in_fold
@@ -30,15 +30,15 @@ _SLOTS_AT_ONCE = 1 << 24  # slots times rows
 
 @dataclass(frozen=True)
 class SharedFold:
-    fold: Fold
     held: XorShares  # whether each row is in the fold and has a class; empty except at a holder
 
 
-def draw_fold(owner: Owner, fold: Fold, columns: SharedColumns) -> SharedFold:
-    """Every owner calls this, once for each fold.
+def draw_folds(owner: Owner, columns: SharedColumns) -> list[SharedFold]:
+    """Every owner calls this once, before any model. There are no folds except in a validation.
 
     Gives: each holder, a hash of each row's ID under a key of its own. Under hidden matching, the
-    row's shuffled place stands for its ID. Learns: nobody anything.
+    row's shuffled place stands for its ID.
+    Learns: the holders, whether every fold keeps the floor.
 
     1. A row's fold is the sum of the two hashes, modulo the number of folds. So each holder's
        hash is its share of [sums] from the start.
@@ -47,22 +47,26 @@ def draw_fold(owner: Owner, fold: Fold, columns: SharedColumns) -> SharedFold:
 
     If some owner states a group, [in_fold] comes from the [draws] of each person instead.
     """
-    engine, own = owner.engine, owner.own
+    if not owner.job.kind.has_folds:
+        return []
+    engine, own, count = owner.engine, owner.own, owner.job.folds
 
-    def draw() -> XorShares:
-        if columns.draws is None:
-            key = fold.keys[engine.holders.index(owner.me)]
+    def draw() -> list[SharedFold]:
+        if (draws := columns.draws) is None:
+            key = owner.grouping.keys[engine.holders.index(owner.me)]
             dice = Dice([key], own.rows, in_one_spelling(own.ids(), own.table.id_format))
-            sums = engine.own_residues(dice.folds(fold.count), 2 * fold.count)
+            sums = engine.own_residues(dice.folds(count), 2 * count)
             one_hots = engine.one_hots([sums, columns.classes]).parity().transpose()
-            in_fold = one_hots[fold.number] ^ one_hots[fold.number + fold.count]
+            in_fold = list(one_hots[:count] ^ one_hots[count : 2 * count])
         else:
             one_hots = engine.one_hots([columns.classes]).parity().transpose()
-            in_fold = is_in_fold(engine, columns.draws, fold.number, fold.count)
-        return engine.all_of([in_fold, engine.negated(one_hots[-1])])
+            in_fold = [is_in_fold(engine, draws, number, count) for number in range(count)]
+        held = [engine.all_of([each, engine.negated(one_hots[-1])]) for each in in_fold]
+        if (floor := owner.job.training.min_branch) > 1:
+            require_floor_in_shared_folds(engine, XorShares.stack(held), floor)
+        return list(map(SharedFold, held))
 
-    held = engine.among_holders(draw)
-    return SharedFold(fold, XorShares.zeros(0, word=np.uint8) if held is None else held)
+    return engine.among_holders(draw) or [SharedFold(XorShares.zeros(0, word=np.uint8))] * count
 
 
 class HeldOutRows:

@@ -27,7 +27,7 @@ BOUNDS = (1 << _BITS,) * (1 + _DIGITS)  # of the numbers in each of the `own_col
 
 class Grouping(NamedTuple):
     parties: Sequence[str]  # the owners that state a group
-    keys: Keys  # this party's own
+    keys: Keys  # this party's own, with which a holder draws the folds even if there is no group
 
 
 def own_columns(people: Sequence[str], keys: Keys, folds: int) -> list[NDArray[np.uint16]]:
@@ -49,7 +49,11 @@ def draw_by_person(
     1. [offset] and [factors] are the first holder's numbers less the second's. Under a rehearsal's
        seed they are therefore 0, which leaves each row in the fold that `plain` gives it.
     2. A row's [draw] is [start] + [offset] + the sum of its [digits] times the [factors], modulo
-       2**16. That is a universal hash: the draws of any two people are uniform and independent.
+       2**16. That is a universal hash: the draws of any two people are uniform and all but
+       independent. The digits are a digest's, so a pattern in the names leaves none in the folds.
+
+    The hash is linear, and is no pseudorandom function. Whoever knew the names and the folds of
+    some dozens of people could work out everyone's. So no draw or fold may ever be opened.
     """
     digests = [each[1:] for each in columns.values()]
     if not reveal_whether_equal(engine, catalogue.general.STATUS, digests):

@@ -24,7 +24,8 @@ the bins around each cut. `divide_rows` also shows which rows lack a value, and 
 The miner is told the table's sizes after `begin`, and the tree's shape as it grows and at the end.
 A dealer is told the size of each computation.
 
-A validation adds `held_out.draw_fold` before the shuffle, and `HeldOutRows`, which open nothing.
+A validation adds `held_out.draw_folds`, which opens whether the folds keep the floor, and
+`HeldOutRows`, which opens nothing.
 Boosting takes the step `begin` too, and goes on in `boosting.py`.
 """
 
@@ -49,7 +50,7 @@ from ppdt_party.training.vertical.choosing import Chooser, share_reach
 from ppdt_party.training.vertical.class_counts import ClassCounts, NodeFactors
 from ppdt_party.training.vertical.columns import SharedColumns, share_columns
 from ppdt_party.training.vertical.dividing import divide_rows
-from ppdt_party.training.vertical.held_out import HeldOutRows, SharedFold, draw_fold
+from ppdt_party.training.vertical.held_out import HeldOutRows, SharedFold, draw_folds
 from ppdt_party.training.vertical.memory import require_memory_for
 from ppdt_party.training.vertical.node_rows import NodeRows
 from ppdt_party.training.vertical.owner import Owner
@@ -88,11 +89,12 @@ class BinnedColumns:
     def load(self) -> Loaded:
         owner, pooled, options = self.owner, self.pooled, self.owner.job.training
         columns = share_columns(owner, pooled)
+        folds = draw_folds(owner, columns)
         if options.boost:
-            return load_for_boosting(owner, pooled, columns, self.spare_bytes)
+            return load_for_boosting(owner, pooled, columns, folds, self.spare_bytes)
         reach = None if options.has_floor else share_reach(owner, pooled)
         held_out = HeldOutRows(owner, pooled, columns) if owner.job.kind.has_folds else None
-        return LoadedColumns(owner, pooled, columns, reach, held_out)
+        return LoadedColumns(owner, pooled, columns, reach, held_out, folds)
 
 
 @dataclass(frozen=True)
@@ -104,10 +106,11 @@ class LoadedColumns:
     columns: SharedColumns
     reach: XorShares | None
     held_out: HeldOutRows | None  # in a validation
+    folds: Sequence[SharedFold]  # likewise
     fold: SharedFold | None = None
 
     def without(self, fold: Fold) -> Self:
-        return replace(self, fold=draw_fold(self.owner, fold, self.columns))
+        return replace(self, fold=self.folds[fold.number])
 
     def new_model(self, journal: Journal) -> "VerticalTree":
         owner, engine = self.owner, self.owner.engine

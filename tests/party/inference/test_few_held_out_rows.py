@@ -54,9 +54,9 @@ def test_an_evaluation_needs_enough_common_rows_with_a_class(boost, match, rule)
 @pytest.mark.parametrize("boost", [0, 1])
 def test_so_does_a_validation(boost):
     sites = sites_under(min_branch=10)
-    # Only 19 records are common, so one of the two folds leaves fewer than 10 to train on.
+    # Only 19 records are common, so one of the two folds has fewer than 10.
     sites.tables["p1"] = with_ids(sites.tables["p1"], list(map(str, range(41, 101))))
-    with pytest.raises(RefusedError, match="Fewer than 10 of the rows to train on"):
+    with pytest.raises(RefusedError, match="Some fold has fewer than 10 rows"):
         sites.validate(TrainingOptions(boost=boost, max_depth=1), folds=2)
 
 

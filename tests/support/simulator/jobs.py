@@ -121,7 +121,13 @@ def _growing(known):
     yield from schema_steps.agreeing_on_table(known)
     if known.is_owner and known.job.by_site and known.public.options.has_floor:
         yield [[False]]  # No site has only a few rows with a label.
+    is_vertical, options = known.public.roles.is_vertical, known.public.options
+    checks_folds = known.job.kind.has_folds and not known.job.by_site and options.min_branch > 1
+    if checks_folds and known.is_owner and not is_vertical:
+        yield [[True]]  # Every fold keeps the floor.
     yield from scoring.finding_labels_varied(known)
+    if checks_folds and known.is_holder and is_vertical:
+        yield [[True]]  # Every fold keeps the floor.
     yield from (boosting if known.public.options.boost else one_tree).growing(known)
 
 
