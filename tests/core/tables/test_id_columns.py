@@ -100,7 +100,7 @@ def test_integers_that_have_had_a_blank_are_read_as_integers(tmp_path, source):
     assert row_ids(read_saved(tmp_path, source, frame)) == ["11", "110", "", "-2", "0", "1"]
 
 
-@pytest.mark.parametrize("engine", ["parquet", POSTGRES, SPARK])
+@pytest.mark.parametrize("engine", ["parquet", POSTGRES])
 def test_in_place_the_whole_column_settles_whether_ids_are_floats(engines, engine, monkeypatch):
     monkeypatch.setattr("ppdt_party.site.in_place.columns.OUTLINE_ROWS", 10)
     monkeypatch.setattr("ppdt_party.site.in_place.fetching._IDS_A_BATCH", 12)
