@@ -10,7 +10,7 @@ JOB = Disclosure(
     meaning=(
         "The job, each party's role in it, and its consent to each step. Each policy's least "
         "branch, overlap and bin. If IDs are matched or asked for, how each party reads them: its "
-        "`id_format`, its ID columns' names if it has several, and the form of any dates in them."
+        "`id_format`, the names of an ID's several columns, and the form of any dates in them."
     ),
     plain=("the job's settings, its progress or why it stopped, and the size of the data"),
     gravity=Gravity.TECHNICAL,
