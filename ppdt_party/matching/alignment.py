@@ -144,7 +144,12 @@ class Matcher:
         least, party = self.roster.least_overlap
         if least > 1 and size < least:
             reason = f"the parties have fewer than {least:,} IDs in common"
-            raise refusal(party, "min_overlap", reason)
+            fix = (
+                "If more should match, have the stewards compare their IDs in `ppdt-party check`; "
+                "see table.id_format, and `date` under table.columns. Otherwise every party's "
+                "min_overlap must allow so few."
+            )
+            raise refusal(party, "min_overlap", reason, fix)
         self.admit(size)
 
 

@@ -231,8 +231,9 @@ def test_which_ids_are_common_changes_no_length_and_shows_in_no_file(dealer, cap
 def test_too_small_an_overlap_stops_before_any_id_or_row_moves(match):
     policy = Policy.allowing_everything("miner").model_copy(update={"min_overlap": 140})
     sites = Federation(parts_of(mixed(), 2), "vertical", policy=policy)
-    with pytest.raises(RefusedError, match="min_overlap"):
+    with pytest.raises(RefusedError, match="min_overlap") as refused:
         sites.train(TrainingOptions(match=match))
+    assert "table.id_format" in refused.value.fix
     kinds = {kind for got in sites.network.received.values() for _, kind, _ in got}
     assert not kinds & {"common-ids", "residues"}
 
