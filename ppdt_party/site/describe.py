@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ppdt_core.exports.wording import counted
 from ppdt_core.learning.options import Partition
 from ppdt_core.tables.people import GROUP_FIX, lacks_group
 from ppdt_core.tables.table import (
@@ -36,9 +37,9 @@ class Content(NamedTuple):
         return cls(len(numbers), int(np.isnan(column.numbers).sum()), ends)
 
     def __str__(self) -> str:
-        different = "many" if self.different is None else f"{self.different:,}"
+        different = "many values" if self.different is None else counted(self.different, "value")
         examples = "" if self.different == 0 else f": {self.examples}"
-        return f"{different} values, {self.missing:,} missing{examples}"
+        return f"{different}, {self.missing:,} missing{examples}"
 
 
 def span(ends: Sequence[float], column: Column) -> str:

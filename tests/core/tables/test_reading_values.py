@@ -139,6 +139,10 @@ def test_case_may_matter(tmp_path):
     assert content(read(tmp_path, column("a", "A"), id="x")) == {"x": ["a", "A"]}
 
 
+def test_check_counts_a_single_value_in_the_singular(tmp_path):
+    assert " 1 value, 0 missing: a" in describe_table(read(tmp_path, column("a", "a")))
+
+
 def test_check_shows_dates_and_warns(tmp_path):
     rows = [
         f"2020-01-{n + 1:02},p{n},{n},{n * n},{'ab'[n < 2]},{n % 9 if n > 3 else 'n/a'},{n % 2}"
