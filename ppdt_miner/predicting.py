@@ -120,6 +120,7 @@ def added_up(replies: Collection[wire.StepReply]) -> tuple[Sequence[str], Sums]:
         sum_of_terms([reply.confusion for reply in told]),
         totals.reshape(-1, totals_width(len(classes))),
         sum_of_terms([reply.figures.bands for reply in told]),
+        design=sum_of_terms([reply.figures.design for reply in told]),
     )
 
 

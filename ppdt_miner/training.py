@@ -59,8 +59,9 @@ class Training:
         trees = trees_of(self.shape.nodes)
         depth = max(depth_of([node.branches for node in tree]) for tree in trees)
         label = f"{sizes.classes:,} classes" if sizes.classes else "a number to predict"
+        columns = "1 column" if sizes.columns == 1 else f"{sizes.columns:,} columns"
         lines = [
-            f"Data: {sizes.rows:,} rows, {sizes.columns:,} columns, {label}",
+            f"Data: {sizes.rows:,} rows, {columns}, {label}",
             f"{'Tree:' if len(trees) == 1 else f'Model: {len(trees):,} boosted trees,'} "
             f"{len(branches):,} nodes, {branches.count(0):,} leaves, depth {depth}",
             cost_text(self.seconds, self.bytes_sent, self.rounds),

@@ -11,6 +11,7 @@ from ppdt_core.learning.plain import require_trainable
 from ppdt_core.metrics.evaluation import Validation
 from ppdt_core.metrics.folds import cross_validate, fold_keys
 from ppdt_core.metrics.tally import Sums, read_errors, read_totals
+from ppdt_core.tables.design_effect import step_of_table
 from ppdt_core.tables.table import Table
 from ppdt_miner.parties import Parties
 from ppdt_miner.predicting import added_up
@@ -54,7 +55,8 @@ def validate_in_the_clear(
 ) -> Validation:
     sums = Sums.of(cross_validate(table, options, folds, fold_keys(seed), seed), options.min_branch)
     classes = require_trainable(table, options).values
-    return Validation.of_folds(classes, sums, options.boost, folds=folds)
+    step = step_of_table(table) if table.design_step is None else table.design_step
+    return Validation.of_folds(classes, sums.with_design(step), options.boost, folds=folds)
 
 
 def _prefixed(progress: Progress, prefix: str) -> Progress:

@@ -11,6 +11,7 @@ from ppdt_core.errors import DataError
 from ppdt_core.learning.options import Match, Partition, Protocol, TrainingOptions
 from ppdt_core.learning.pooled_schema import require_common_classes
 from ppdt_core.limits import MAX_PARTIES
+from ppdt_core.tables.design_effect import pooled_step, step_of_table
 from ppdt_core.tables.keys import Key, common_order, in_order
 from ppdt_core.tables.people import people, require_people
 from ppdt_core.tables.row_ids import in_one_spelling, row_ids
@@ -52,8 +53,9 @@ def pooled_table(
     if for_folds and len(tables) > 1:
         for number, table in enumerate(tables, start=1):
             require_people(table, f"table {number}")
+        step = pooled_step((step_of_table(table), table.rows) for table in tables)
         names = [name for table in tables for name in people(table)]
-        pooled = replace(pooled, groups=(_id_column(names),))
+        pooled = replace(pooled, groups=(_id_column(names),), design_step=step)
     require_common_classes(pooled, options)
     return pooled
 
@@ -188,7 +190,8 @@ def _with_stated_people(joined: Table, tables: Sequence[Table]) -> Table:
             "The tables that have the group's columns disagree on some common record.",
             fix="Keep those columns in one table.",
         )
-    return replace(joined, groups=(_id_column(stated[0]),)) if stated else joined
+    step = pooled_step((step_of_table(table), 1) for table in tables if table.groups)
+    return replace(joined, groups=(_id_column(stated[0]),), design_step=step) if stated else joined
 
 
 def _placed(column: Column, source: NDArray[np.intp]) -> Column:

@@ -14,7 +14,7 @@ _STEPS = 1 << 20  # in the search for an interval's ends
 
 
 class Totals(Settings):
-    """Over some held-out rows. The last two have an entry for each of `scored_classes`."""
+    """Over some held-out rows. Each tuple has an entry for each of `scored_classes`."""
 
     # The name of each figure in JSON and Python, and its heading in a table.
     HEADINGS: ClassVar = {"accuracy": "accuracy", "auc": "AUC", "log_loss": "log loss"}
@@ -24,6 +24,7 @@ class Totals(Settings):
     loss: float
     members: tuple[int, ...]  # the rows that have the class
     aucs: tuple[float | None, ...]  # of the class against the rest, unless it is too rare to score
+    design_effect: float = 1.0  # multiplies the AUC's variance, where people have several rows
 
     @property
     def accuracy(self) -> float | None:
@@ -49,7 +50,7 @@ class Totals(Settings):
         Each of two folds trains the other's model, so a chance likeness between them counts twice.
         That doubles the variance for a model that knows nothing, and adds less for any other.
         """
-        ends, z = [], _Z * math.sqrt(2) if has_folds else _Z
+        ends, z = [], _Z * math.sqrt(self.design_effect * (2 if has_folds else 1))
         for place, auc in enumerate(self.aucs):
             sizes = [
                 (each.members[place], each.rows - each.members[place]) for each in sites or [self]

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from ppdt_core.metrics.quality import Band, Errors, Scores, Totals
 from ppdt_core.model.links import scored_classes
 from ppdt_core.model.prediction import predicted
+from ppdt_core.tables.design_effect import factor_of
 
 Words = NDArray[np.uint64]  # numbers modulo 2**64
 
@@ -206,12 +207,13 @@ _NOTHING = np.zeros(0, np.uint64)
 
 
 class Sums(NamedTuple):
-    """All that may be opened of a model's tallies. A regression has only the last, and no other."""
+    """All that may be opened of a model's tallies. A regression has only `errors`."""
 
     confusion: Words = _NOTHING
     totals: Words = _NOTHING  # of each tally in turn
     bands: Words = _NOTHING
     errors: Words = _NOTHING  # of each tally in turn
+    design: Words = _NOTHING  # the one step of the design effect
 
     @classmethod
     def of(cls, tallies: Sequence[AnyTally], floor: int = 1) -> "Sums":
@@ -221,12 +223,16 @@ class Sums(NamedTuple):
             return cls(errors=totals)
         return cls(whole.confusion, totals, whole.merged_bands(floor))
 
+    def with_design(self, step: int) -> "Sums":
+        return self._replace(design=np.array([step], np.uint64)) if self.totals.size else self
+
     def by_round(self) -> list[Totals | Errors]:
         """The last is of the whole model."""
         return [*map(read_totals, self.totals), *map(read_errors, self.errors)]
 
     def scores(self) -> Scores:
-        totals = read_totals(self.totals[-1])
+        effect = factor_of(int(self.design.sum()))
+        totals = read_totals(self.totals[-1]).model_copy(update={"design_effect": effect})
         by_class = self.bands.reshape(3, len(totals.members), -1).transpose(1, 2, 0).tolist()
         return Scores(totals=totals, bands=tuple(map(_read_bands, by_class)))
 

@@ -42,6 +42,11 @@ def may_have_copies(table: Table) -> bool:
     return table.groups is None and (table.has_row_names or not table.ids)
 
 
+def names_people(table: Table) -> bool:
+    """Whether a group or an ID says which rows are one person's."""
+    return not (lacks_group(table) or may_have_copies(table)) and bool(person_columns(table))
+
+
 def people(table: Table) -> list[str]:
     """A name for each row's person. All rows whose group is blank have the name "".
 

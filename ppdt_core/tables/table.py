@@ -114,6 +114,8 @@ class Table:
     # The columns that name a row's person, if `group` states them. They are read as IDs are.
     groups: tuple[NominalColumn, ...] | None = None
     has_row_names: bool = False  # the ID is only the row names that pandas or R added
+    # If the plain trainer has pooled tables for folds, the step of their design effect.
+    design_step: int | None = None
 
     @property
     def naming(self) -> tuple[NominalColumn, ...]:

@@ -580,6 +580,7 @@ class Figures(_message.Message):
     BANDS_FIELD_NUMBER: _builtins.int
     OWN_TOTALS_FIELD_NUMBER: _builtins.int
     ERRORS_FIELD_NUMBER: _builtins.int
+    DESIGN_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def totals(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """for the whole model; in boosting, first for each earlier round shown"""
@@ -594,6 +595,10 @@ class Figures(_message.Message):
     def errors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """in regression, in place of `confusion`, `totals` and `bands`"""
 
+    @_builtins.property
+    def design(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """with `totals`: the one step of the design effect"""
+
     def __init__(
         self,
         *,
@@ -601,10 +606,11 @@ class Figures(_message.Message):
         bands: _abc.Iterable[_builtins.int] | None = ...,
         own_totals: _abc.Iterable[_builtins.int] | None = ...,
         errors: _abc.Iterable[_builtins.int] | None = ...,
+        design: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bands", b"bands", "errors", b"errors", "own_totals", b"own_totals", "totals", b"totals"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bands", b"bands", "design", b"design", "errors", b"errors", "own_totals", b"own_totals", "totals", b"totals"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -64,6 +64,7 @@ class SharedSums(NamedTuple):
     totals: Shares = _NOTHING
     bands: Shares = _NOTHING
     errors: Shares = _NOTHING
+    design: Shares = _NOTHING
 
     @classmethod
     def known(cls, engine: Engine, sums: Sums) -> "SharedSums":

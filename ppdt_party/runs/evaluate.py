@@ -1,5 +1,6 @@
 """The script of an evaluation: a stored model is scored on the parties' held-out tables."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition
 from ppdt_core.metrics.tally import Sums
+from ppdt_core.tables.design_effect import pooled_step
 from ppdt_core.tables.keys import Key
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Table
@@ -31,7 +33,14 @@ from ppdt_party.inference.tree_evaluation import TreeScoring
 from ppdt_party.matching.alignment import Matcher, agree_on_ids, require_some
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.oversight.roster import Roster
-from ppdt_party.runs.figures import conclude, of_enough_rows, reply_with, too_few_rows
+from ppdt_party.runs.figures import (
+    conclude,
+    of_enough_rows,
+    own_design,
+    reply_with,
+    too_few_rows,
+    with_design,
+)
 from ppdt_party.runs.opening import open_model
 from ppdt_party.runs.participant import Participant, Script
 from ppdt_party.site.dataset import Dataset
@@ -157,8 +166,10 @@ def _of_own_rows(
     """Horizontal data. A steward sees only the figures of its own rows."""
     tallies = evaluation.by_rows(piece, held_out)
     sums = pooled_sums(engine, tallies, scores=me.job.gives_scores, floor=floor)
+    step, weight = own_design(me.job, held_out)
+    sums = with_design(engine, sums, step, weight)
     reply, _ = conclude(me, engine, sums, piece.forest.classes)
-    return _Result(reply, Sums.of(tallies))
+    return _Result(reply, Sums.of(tallies).with_design(step))
 
 
 def _of_open_matches(me: Participant, matcher: Matcher, piece: Piece, table: Table) -> _Result:
@@ -173,14 +184,11 @@ def _of_open_matches(me: Participant, matcher: Matcher, piece: Piece, table: Tab
     trained_on = _was_trained_on(me, table, rows)
     me.consent()
 
-    least = _fewest_rows(piece, matcher.roster)
     if engine and scoring:
-        sums = engine.among_owners(
-            lambda: of_enough_rows(engine, of_aligned(engine, scoring, rows), least)
-        )
-        result = _opened(me, engine, piece, sums)
+        least = _fewest_rows(piece, matcher.roster)
+        result = _opened(me, engine, piece, table, least, lambda: of_aligned(engine, scoring, rows))
     else:
-        result = _by_handing_over(me, piece, table, rows, least, floor)
+        result = _by_handing_over(me, matcher.roster, piece, table, rows)
     return result._replace(trained_on=trained_on)
 
 
@@ -196,8 +204,7 @@ def _of_hidden_matches(
     me.consent()
 
     least = _fewest_rows(piece, matcher.roster)
-    sums = engine.among_owners(lambda: of_enough_rows(engine, of_anonymous(scoring, slots), least))
-    return _opened(me, engine, piece, sums)
+    return _opened(me, engine, piece, table, least, lambda: of_anonymous(scoring, slots))
 
 
 def _scoring(engine: Engine, piece: Piece, table: Table, floor: int) -> Scoring:
@@ -207,22 +214,41 @@ def _scoring(engine: Engine, piece: Piece, table: Table, floor: int) -> Scoring:
 
 
 def _by_handing_over(
-    me: Participant, piece: Piece, table: Table, rows: NDArray[np.intp], least: int, floor: int
+    me: Participant, roster: Roster, piece: Piece, table: Table, rows: NDArray[np.intp]
 ) -> _Result:
-    """A tree of the commutative protocol. Its class owner gets all the rows' probabilities."""
+    """A tree of the commutative protocol.
+
+    Its class owner gets all the rows' probabilities, and each party's `own_design`.
+    """
     predictor = Handover(me.link, piece.forest, table, me.job)
     tally = evaluation.by_columns(me.site.name, predictor, piece, table, rows)
+    own, row = own_design(me.job, LoadedTable(table)), catalogue.uses.RECORD_PATHS
     if tally is None:
+        me.link.tell([piece.forest.class_owner or ""], row, own)
         return _Result(wire.StepReply(), None)
-    sums = Sums.of([tally], floor)
+    others = (party for party in roster.owners if party != me.site.name)
+    step = pooled_step([own, *(me.link.learn(party, row, tuple[int, int]) for party in others)])
+    sums = Sums.of([tally], _floor(piece, roster)).with_design(step)
+    least = _fewest_rows(piece, roster)
     if least > 1 and sums.totals[-1, 0] < least:
         raise too_few_rows(least)
     for_miner = sums if me.job.gives_scores else Sums(sums.confusion)
     return _Result(reply_with(for_miner, piece.forest.classes), sums)
 
 
-def _opened(me: Participant, engine: Engine, piece: Piece, sums: SharedSums | None) -> _Result:
-    """The class owner gets the same figures as the miner."""
+def _opened(
+    me: Participant,
+    engine: Engine,
+    piece: Piece,
+    table: Table,
+    least: int,
+    score: Callable[[], SharedSums | None],
+) -> _Result:
+    """The owners `score` their common rows. The class owner gets the same figures as the miner."""
+    design = own_design(me.job, LoadedTable(table))
+    sums = engine.among_owners(
+        lambda: with_design(engine, of_enough_rows(engine, score(), least), *design)
+    )
     owner = piece.forest.class_owner or ""
     classes = piece.forest.classes if me.site.name == owner else ()
     return _Result(*conclude(me, engine, sums, classes, shown_to=[owner]))

@@ -4,12 +4,18 @@ from collections.abc import Sequence
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import RefusedError
+from ppdt_core.jobs.job import Job
+from ppdt_core.learning.options import Partition
 from ppdt_core.metrics.tally import Sums, new_tallies
+from ppdt_core.tables.design_effect import step_terms
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.figures.shared_tally import COUNT_BITS, SharedSums
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal, reveal_to_miner
+from ppdt_party.mpc.sharing.selection import keep_numbers
+from ppdt_party.mpc.sharing.words import words
 from ppdt_party.runs.participant import Participant
+from ppdt_party.site.dataset import Dataset
 
 
 def of_enough_rows(engine: Engine, sums: SharedSums | None, least: int) -> SharedSums | None:
@@ -30,6 +36,38 @@ def of_enough_rows(engine: Engine, sums: SharedSums | None, least: int) -> Share
     if least > 1:
         engine.among_holders(refuse_few)
     return sums
+
+
+def own_design(job: Job, rows: Dataset) -> tuple[int, int]:
+    """This owner's step and weight, as `pooled_step` takes them.
+
+    They are of its whole table, so nothing in them depends on which IDs are common. Copies count
+    only where folds keep them together.
+    """
+    if job.training.is_regression:
+        return 0, 0
+    if job.partition is Partition.VERTICAL:
+        return (rows.design_step(with_copies=False), 1) if rows.outline.groups else (0, 0)
+    return rows.design_step(with_copies=job.kind.has_folds and not job.by_site), rows.rows
+
+
+def with_design(
+    engine: Engine, sums: SharedSums | None, step: int, weight: int
+) -> SharedSums | None:
+    """Every owner passes the sums through this, which adds the `pooled_step`.
+
+    Gives: each owner, its `own_design`. Learns: nobody anything.
+    """
+    terms = engine.pool(words(step_terms(step, weight)))
+
+    def add() -> SharedSums | None:
+        assert sums is not None  # only the holders get here
+        if not len(sums.totals):
+            return sums
+        is_above = engine.is_negative(-terms)
+        return sums._replace(design=keep_numbers(engine, is_above, engine.constant(1)).sum(axis=1))
+
+    return engine.among_holders(add)
 
 
 def too_few_rows(least: int) -> RefusedError:
@@ -62,14 +100,14 @@ def conclude(
     if sums is None:
         if link.me not in shown_to:
             return wire.StepReply(values=classes), None
-        sums = SharedSums.known(engine, Sums.of(new_tallies(len(classes), None)))
+        sums = SharedSums.known(engine, Sums.of(new_tallies(len(classes), None)).with_design(0))
     if not job.gives_scores:
         sums = SharedSums(confusion=sums.confusion, errors=sums.errors)
 
     terms = Sums()
     if engine.is_holder:
         basic, of_scores = catalogue.uses.CONFUSION, catalogue.uses.FIGURES
-        parts = zip((basic, of_scores, of_scores, basic), sums, strict=True)
+        parts = zip((basic, of_scores, of_scores, basic, of_scores), sums, strict=True)
         terms = Sums(*(reveal_to_miner(engine, r, s) if len(s) else Sums().bands for r, s in parts))
     if job.kind.has_folds:
         sums = SharedSums(totals=sums.totals[-1:], errors=sums.errors[-1:])
@@ -79,6 +117,6 @@ def conclude(
 
 def reply_with(terms: Sums, classes: Sequence[str]) -> wire.StepReply:
     """The miner adds up the `terms` of all the replies."""
-    confusion, totals, bands, errors = (each.ravel().tolist() for each in terms)
-    figures = wire.Figures(totals=totals, bands=bands, errors=errors)
+    confusion, totals, bands, errors, design = (each.ravel().tolist() for each in terms)
+    figures = wire.Figures(totals=totals, bands=bands, errors=errors, design=design)
     return wire.StepReply(values=classes, confusion=confusion, figures=figures)

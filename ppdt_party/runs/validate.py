@@ -15,7 +15,7 @@ from ppdt_party.figures.pooling import pooled_sums, require_no_small_site
 from ppdt_party.figures.shared_tally import SharedSums
 from ppdt_party.inference import own_figures
 from ppdt_party.oversight.roster import Roster
-from ppdt_party.runs.figures import conclude
+from ppdt_party.runs.figures import conclude, own_design, with_design
 from ppdt_party.runs.growing import agree_on_table, grow, in_force
 from ppdt_party.runs.opening import open_table
 from ppdt_party.runs.participant import Participant, Script
@@ -77,10 +77,11 @@ def validate(me: Participant) -> Script[None]:
         return loaded.held_out_sums()
 
     yield Rpc.EVALUATE
-    sums = engine.among_owners(add_up)
+    step, weight = own_design(job, dataset) if dataset else (0, 0)
+    sums = engine.among_owners(lambda: with_design(engine, add_up(), step, weight))
     reply, joint = conclude(me, engine, sums, binned.classes, shown_to=roster.class_parties)
     if dataset and joint:
-        _keep_for_steward(me, job, roster, dataset, keys, binned.classes, tallies, joint)
+        _keep_for_steward(me, job, roster, dataset, keys, binned.classes, tallies, step, joint)
     if dataset and job.by_site:
         reply.figures.own_totals.extend(tallies[-1].totals().tolist())
     reply.MergeFrom(me.costs(job.training))
@@ -95,11 +96,12 @@ def _keep_for_steward(
     keys: Keys,
     classes: Sequence[str],
     tallies: Sequence[AnyTally],
+    own_step: int,
     joint: Sums,
 ) -> None:
     """Store the joint result beside what this party would get alone. None of it is sent."""
     own_rows = None
     if job.partition is Partition.HORIZONTAL:
-        own_rows = Evaluation.of(classes, Sums.of(tallies[-1:]))
+        own_rows = Evaluation.of(classes, Sums.of(tallies[-1:]).with_design(own_step))
     alone = own_figures.validate_alone(me.site, job, roster, dataset, keys, me.link.check_alive)
     own_figures.keep_validation(me.site, job, classes, joint.by_round()[-1], own_rows, alone)

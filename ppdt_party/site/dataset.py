@@ -18,6 +18,7 @@ from ppdt_core.learning.suitability import LabelRange, WeightTotals, label_range
 from ppdt_core.metrics.tally import AnyTally
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Schema
+from ppdt_core.tables.people import may_have_copies, names_people
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Column, Kind, NominalColumn, Table, column_key, kind_of
 from ppdt_party.site.sketch import Sketch, SketchKey
@@ -230,6 +231,15 @@ class Dataset(ABC):
     @abstractmethod
     def require_people(self, owner: str) -> None:
         """Stop unless it is clear enough which rows are one person's, and so share a fold."""
+
+    def design_step(self, *, with_copies: bool) -> int:
+        """Of the whole table. It is 0 where nothing says which rows are one person's."""
+        finds_copies = with_copies and may_have_copies(self.outline)
+        return self._design_step() if finds_copies or names_people(self.outline) else 0
+
+    @abstractmethod
+    def _design_step(self) -> int:
+        """As `step_of_table`."""
 
     @abstractmethod
     def identified(self) -> Table:

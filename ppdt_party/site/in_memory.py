@@ -19,6 +19,7 @@ from ppdt_core.metrics.tally import AnyTally
 from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import NominalFeature, Schema, bin_numbers
+from ppdt_core.tables.design_effect import step_of_table
 from ppdt_core.tables.people import require_people
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import (
@@ -117,6 +118,9 @@ class LoadedTable(Dataset):
 
     def require_people(self, owner: str) -> None:
         require_people(self.outline, owner)
+
+    def _design_step(self) -> int:
+        return step_of_table(self.outline)
 
     def identified(self) -> Table:
         return self.outline

@@ -45,7 +45,8 @@ RECORD_PATHS = Disclosure(
         "is the leaf. That party and the root's owner also learn which records some other party "
         "with a test lacks, but not which party. Under `--if-unknown missing` they are not told, "
         "and records that a party lacks go through the tree too. A tree without a floor also shows "
-        "when a tested value is missing."
+        "when a tested value is missing. In an evaluation, the party with the classes learns who "
+        "has a `group`, and roughly how many rows its people have on average."
     ),
     plain=(
         "which of its questions each person reaches, and so some of their answers to the others' "
@@ -99,7 +100,8 @@ FIGURES = Disclosure(
         "The pooled accuracy, log loss and each class's AUC, in a boosted validation after up to "
         "10 of the rounds. For up to 16 bands of scores, their bounds, number of rows, mean score "
         "and classes. Unless there is only one band, each has at least 10 rows and keeps the "
-        "floor."
+        "floor. For the AUC's interval, the pooled number of rows that a row's person has on "
+        "average, as the nearest power of √2."
     ),
     plain=("how good the predictions are, overall and for groups of ten or more with like scores"),
     gravity=Gravity.GROUPS,

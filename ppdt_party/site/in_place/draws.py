@@ -1,6 +1,7 @@
 """Each row's random numbers, for boosting's samples and for folds, as `Dice` has them in memory."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -24,6 +25,9 @@ class Draws(Protocol):
     def throw(self, keys: Keys, number: int) -> Term: ...
 
     def folds(self, keys: Keys, count: int) -> Term: ...
+
+    def people_by_rows(self) -> dict[int, int]:
+        """For each number of rows, how many sets of that size share their draws."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,11 @@ class HashedDraws:
     def folds(self, keys: Keys, count: int) -> Term:
         return self._below(count, keys, "folds")
 
+    def people_by_rows(self) -> dict[int, int]:
+        sizes = _rows_by_name(self.name, self.source)
+        found = self.db.rows(f"SELECT n, COUNT(*) FROM ({sizes}) AS sizes GROUP BY n")
+        return {int(rows): int(count) for rows, count in found}
+
     def _below(self, sides: int, keys: Keys, use: str) -> Term:
         secret = hashlib.sha256(b"".join(keys) + use.encode()).hexdigest()[:32]
         hashed = self.db.sha256_of.format(f"'{secret}' || {self.name}")
@@ -75,6 +84,19 @@ class ReproducedDraws:
     def folds(self, keys: Keys, count: int) -> Term:
         return self._sent(Dice(keys, len(self.ids), self.ids).folds(count), "folds")
 
+    def people_by_rows(self) -> dict[int, int]:
+        person, sizes = dict(zip(self.names, self.ids, strict=True)), Counter[str]()
+        for name, rows in self.db.rows(_rows_by_name(self.name, self.source)):
+            # A name is new only if the table has changed, for which the run stops anyway.
+            sizes[person.get(name, "")] += int(rows)
+        return Counter(sizes.values())
+
     def _sent(self, numbers: NDArray[np.integer], alias: str) -> Term:
         by_name = dict(zip(self.names, numbers.tolist(), strict=True))
         return Term.joined(self.db, self.name, by_name, alias)
+
+
+def _rows_by_name(name: str, source: str) -> str:
+    return (
+        f"SELECT who, COUNT(*) AS n FROM (SELECT {name} AS who FROM {source}) AS named GROUP BY who"
+    )

@@ -19,6 +19,7 @@ from ppdt_core.limits import MAX_BINS, MAX_ROWS
 from ppdt_core.metrics.tally import AnyTally
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.schema import Feature, NumericFeature, Schema
+from ppdt_core.tables.design_effect import step_of
 from ppdt_core.tables.people import may_have_copies, person_columns, require_few_blanks
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.reading.reader import named_keys
@@ -225,6 +226,9 @@ class InPlaceTable(Dataset):
             _ = self._draws_by_person  # Making them stops if it is unclear which rows are copies.
         if columns := person_columns(self.outline, owner):
             require_few_blanks(blank_rows(self.db, self.reading, columns), self.rows, owner)
+
+    def _design_step(self) -> int:
+        return step_of(self._draws_by_person.people_by_rows())
 
     def identified(self) -> Table:
         self._require_few_rows()

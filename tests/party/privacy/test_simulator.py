@@ -122,9 +122,10 @@ def test_every_view_of_every_job_can_be_rebuilt(case):
 
 
 @pytest.mark.slow
-def test_a_validation_by_group_shows_nothing_of_the_people():
+def test_a_validation_by_group_shows_only_its_figures():
     trial = trial_of(Case("vertical", 3, group_at=(0, 2), settings=STUMP))
     assert trial.differences(TrainingJob()) == {}
+    assert trial.differences(EvaluationJob()) == {}
     assert trial.differences(ValidationJob()) == {}
 
 

@@ -7,6 +7,7 @@ import pytest
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.metrics.folds import fold_keys, folds_of
 from ppdt_core.model.schema import NumericFeature
+from ppdt_core.tables.design_effect import factor_of, step_of_table
 from ppdt_core.tables.reading import TableSettings
 from ppdt_party.site.dataset import FoldChoice
 from ppdt_party.site.files import open_table
@@ -62,6 +63,8 @@ def test_the_folds_are_those_in_memory(engines, engine, tmp_path):
         table = placed(engines, engine, frame, tmp_path / "t.json", **settings)
         expected = folds_of(read(frame, tmp_path / "t.csv", **settings), KEYS, FOLDS)
         assert folds_by(table, "row").fold.tolist() == expected.tolist()
+        in_memory = step_of_table(read(frame, tmp_path / "t.csv", **settings))
+        assert table.design_step(with_copies=True) == in_memory
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -77,7 +80,9 @@ def test_the_engine_keeps_together_people_who_are_too_many_to_fetch(
     }
     for form, spelled in spellings.items():
         own, settings = frame.assign(patient=spelled), {"id": "patient", "id_format": form}
-        folds = folds_by(placed(engines, engine, own, tmp_path / "t.json", **settings), "row").fold
+        table = placed(engines, engine, own, tmp_path / "t.json", **settings)
+        folds = folds_by(table, "row").fold
+        assert factor_of(table.design_step(with_copies=False)) == 4
         assert (folds.groupby(person).nunique() == 1).all()
         assert folds.nunique() == FOLDS
 

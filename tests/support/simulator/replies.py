@@ -14,6 +14,7 @@ TERMS = (
     "figures.totals",
     "figures.bands",
     "figures.errors",
+    "figures.design",
     "prediction.scores",
     "prediction.absences",
     "prediction.moves",

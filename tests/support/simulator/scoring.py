@@ -4,6 +4,8 @@ The result is what the miner prints. These functions work the opened numbers bac
 number that was opened with more precision than is printed fails the comparison.
 """
 
+import math
+
 import numpy as np
 
 from ppdt_core.metrics.tally import BOUNDS, FRACTION_BITS
@@ -21,9 +23,9 @@ def evaluating(known):
         return
     totals = [_words(found.errors or found.scores.totals, known)]
     if found.errors:
-        yield [[], [], [], totals]
+        yield [[], [], [], totals, []]
     else:
-        yield [list(map(list, found.confusion)), totals, _bands(found).tolist(), []]
+        yield [list(map(list, found.confusion)), totals, _bands(found).tolist(), [], _design(found)]
 
 
 def evaluation_for_miner(known):
@@ -37,7 +39,8 @@ def validating(known):
     yield from _counting_held_out(known)
     if (found := known.result.printed) is not None:
         totals = [_words(found, known)]
-        yield [[], [], [], totals] if known.public.options.is_regression else [[], totals, [], []]
+        is_regression = known.public.options.is_regression
+        yield [[], [], [], totals, []] if is_regression else [[], totals, [], [], []]
 
 
 def validation_for_miner(known):
@@ -103,6 +106,12 @@ def _for_miner(found, totals):
     if not found.errors:
         yield "confusion", np.ravel(found.confusion).tolist()
         yield "figures.bands", _bands(found).ravel().tolist()
+        yield "figures.design", _design(found)
+
+
+def _design(found):
+    """The interval's width gives the factor, which is a power of the square root of 2."""
+    return [round(2 * math.log2(found.scores.totals.design_effect))]
 
 
 def _words(totals, known):
