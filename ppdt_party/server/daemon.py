@@ -21,6 +21,7 @@ from ppdt_core.text import printable
 from ppdt_core.wire.ppdt_pb2_grpc import add_PartyServicer_to_server
 from ppdt_party.mpc.dealer.log_tables import cubics
 from ppdt_party.oversight.ledger import Ledger
+from ppdt_party.server.freed_memory import use_one_heap
 from ppdt_party.server.service import PartyService
 from ppdt_party.server.table_work import TableWork
 from ppdt_party.site.site import Site
@@ -46,6 +47,7 @@ async def serve(config: PartyConfig, *, supervised: bool) -> None:
 
     A `supervised` daemon prints a line once it listens, and stops when its input closes.
     """
+    use_one_heap()
     identity, site, ledger = load_identity(config), Site.of(config), Ledger.of(config)
     healthy = health.aio.HealthServicer()
     work = TableWork(healthy)

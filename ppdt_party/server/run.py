@@ -1,8 +1,6 @@
 """A run inside the daemon: its steps on a thread of their own, its links on the event loop."""
 
 import asyncio
-import ctypes
-import gc
 import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +13,7 @@ from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.runs.participant import DiscreetRefusalError, Participant
 from ppdt_party.runs.steps import Steps
+from ppdt_party.server.freed_memory import give_back
 from ppdt_party.server.transport import GrpcTransport
 from ppdt_party.site.site import Site
 
@@ -75,14 +74,9 @@ class Run:
         self._steps.sessions.cancel(reason)
         self._thread.submit(self._steps.sessions.close)
         loop = asyncio.get_running_loop()
-        self._thread.submit(lambda: loop.call_soon_threadsafe(lambda: loop.call_later(1, _tidy)))
+        self._thread.submit(
+            lambda: loop.call_soon_threadsafe(lambda: loop.call_later(1, give_back))
+        )
         self._thread.shutdown(wait=False)
         self.closed.set()
         log.info("Run %s closed; %d bytes sent.", self.job.run[:8], self._steps.me.link.bytes_sent)
-
-
-def _tidy() -> None:
-    """A run's arrays are in reference cycles, which an idle daemon would never collect."""
-    gc.collect()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc keeps what is freed
-        trim(0)

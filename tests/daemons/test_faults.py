@@ -19,6 +19,7 @@ from ppdt_core.learning import plain
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_miner.client import Miner
 from ppdt_miner.rehearsal.cutting import cut
+from ppdt_miner.rehearsal.daemons import Daemons as FreshDaemons
 from ppdt_miner.rehearsal.folder import lay_out
 from tests.support.commands import ROOT, Daemons, miner, wait_until
 from tests.support.reference import assert_same_tree
@@ -223,10 +224,12 @@ def footprint(process):
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_fifty_trainings_leave_memory_threads_and_files_flat(tmp_path):
-    # A run's one-hots take 6 MB, so keeping them would show.
+    # A run's one-hots take 13 MB, so keeping them would show.
     table, options = synthetic(20_000), TrainingOptions(max_depth=2)
-    with started(tmp_path, Partition.VERTICAL, 3, table, options) as daemons:
-        analyst, readings = Miner(daemons.topology), []
+    topology = lay_out(cut(table, Partition.VERTICAL, 3), Partition.VERTICAL, options, tmp_path)
+    analyst, readings = Miner(topology), []
+    # A fork would inherit its server's many heaps, which cannot be trimmed.
+    with FreshDaemons(tmp_path, [party.name for party in analyst.topology.parties]) as daemons:
         for trainings in (10, 50):
             for _ in range(trainings):
                 analyst.train("m", overwrite=True)
