@@ -105,6 +105,7 @@ class Job(Settings):
     column: str = ""  # the column whose union is asked for
     training: TrainingOptions = Field(default=TrainingOptions(), validate_default=True)
     declared: Declared = Declared()
+    study: str = Field(default="", pattern=r"^([0-9a-f]{64})?$")  # its digest, if there is one
     folds: int = Field(default=DEFAULT_FOLDS, ge=2, le=MAX_FOLDS)
     by_site: bool = False  # each site is a fold
     scores: bool = False  # an evaluation also gives the figures that come from scores

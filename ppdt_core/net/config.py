@@ -10,6 +10,7 @@ from pydantic import AfterValidator, ByteSize, Field, model_validator
 from ppdt_core.jobs.job import Declared, Job, Name
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.policy import MINER_RULES, Policy
+from ppdt_core.jobs.study import Study
 from ppdt_core.learning.options import (
     ONLY_FOR_BOOSTING,
     PartialTrainingOptions,
@@ -73,6 +74,8 @@ class PartyConfig(Credentials):
     holders: tuple[Name, Name] | None = None  # without them, `shares` cannot run
     dealer: Name | None = None  # without one, the holders use oblivious transfer
     policy: Policy = Policy()
+    study: Study | None = None
+    declared: Declared = Declared()  # as the study's topology has them
 
     @model_validator(mode="before")
     @classmethod
@@ -111,6 +114,7 @@ class Topology(Settings):
     parties: tuple[Peer, ...] = Field(min_length=2, max_length=MAX_PARTIES)
     training: PartialTrainingOptions = PartialTrainingOptions()
     declared: Declared = Declared()
+    study: Study | None = None
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
@@ -127,6 +131,7 @@ class Topology(Settings):
             "partition": self.partition,
             "parties": [party.name for party in self.parties],
             "declared": self.declared,
+            "study": self.study.digest() if self.study else "",
         }
         if "training" not in changes:
             # Options that wait for --boost must not stop a job that trains nothing.

@@ -183,6 +183,7 @@ class Job(_message.Message):
     DECLARED_FIELD_NUMBER: _builtins.int
     MODEL_RUN_FIELD_NUMBER: _builtins.int
     RESUME_FIELD_NUMBER: _builtins.int
+    STUDY_FIELD_NUMBER: _builtins.int
     FOLDS_FIELD_NUMBER: _builtins.int
     BY_SITE_FIELD_NUMBER: _builtins.int
     SCORES_FIELD_NUMBER: _builtins.int
@@ -202,6 +203,8 @@ class Job(_message.Message):
     model_run: _builtins.str
     """to use a model: the run that trained it"""
     resume: _builtins.bool
+    study: _builtins.str
+    """the digest of the topology's study, if it has one"""
     folds: _builtins.int
     """these two are for "validate" """
     by_site: _builtins.bool
@@ -237,6 +240,7 @@ class Job(_message.Message):
         declared: Global___Declared | None = ...,
         model_run: _builtins.str = ...,
         resume: _builtins.bool = ...,
+        study: _builtins.str = ...,
         folds: _builtins.int | None = ...,
         by_site: _builtins.bool = ...,
         scores: _builtins.bool = ...,
@@ -246,7 +250,7 @@ class Job(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_folds", b"_folds", "declared", b"declared", "folds", b"folds", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_folds", b"_folds", "by_site", b"by_site", "column", b"column", "declared", b"declared", "explain", b"explain", "folds", b"folds", "id_columns", b"id_columns", "model", b"model", "model_run", b"model_run", "overwrite", b"overwrite", "parties", b"parties", "partition", b"partition", "protocol_version", b"protocol_version", "purpose", b"purpose", "resume", b"resume", "run", b"run", "scores", b"scores", "training", b"training", "unknown_as_missing", b"unknown_as_missing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_folds", b"_folds", "by_site", b"by_site", "column", b"column", "declared", b"declared", "explain", b"explain", "folds", b"folds", "id_columns", b"id_columns", "model", b"model", "model_run", b"model_run", "overwrite", b"overwrite", "parties", b"parties", "partition", b"partition", "protocol_version", b"protocol_version", "purpose", b"purpose", "resume", b"resume", "run", b"run", "scores", b"scores", "study", b"study", "training", b"training", "unknown_as_missing", b"unknown_as_missing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__folds: _TypeAlias = _typing.Literal["folds"]  # noqa: Y015
     _WhichOneofArgType__folds: _TypeAlias = _typing.Literal["_folds", b"_folds"]  # noqa: Y015

@@ -7,8 +7,10 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import model_validator
 
+from ppdt_core.jobs.job import Declared
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.store import Record, Store
+from ppdt_core.jobs.study import Study
 from ppdt_core.learning.boosting.candidates import TwoWay
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.trust import Trust
@@ -84,6 +86,8 @@ class Site:
     has_table: bool = True
     seed: int | None = None
     key: Key = field(default_factory=Key)  # as its training table's settings state it
+    study: Study | None = None
+    declared: Declared = field(default_factory=Declared)  # as the study's topology has them
 
     @classmethod
     def of(cls, config: PartyConfig) -> "Site":
@@ -104,6 +108,8 @@ class Site:
             config.table is not None,
             config.seed,
             Key.as_stated(table) if table else Key(),
+            config.study,
+            config.declared,
         )
 
     def records(self, kind: type[Record], noun: str) -> Store[Record]:
