@@ -6,9 +6,11 @@ from ppdt_core.disclosure import plan as plans
 from ppdt_core.disclosure.row import Audience
 from ppdt_core.errors import raised
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.learning.options import Partition, Protocol, floor_notes, under_floor
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.trust import Trust
+from ppdt_core.reports.plan_page import plan_page
 from ppdt_core.reports.plan_sheet import Holding, Sheet
 from ppdt_core.text import printable
 from ppdt_party.oversight.policy_gate import Gate
@@ -133,3 +135,21 @@ def _warnings(site: Site, filed: FiledJob) -> list[str]:
     if plans.uses_seed(filed.job) and site.seed is not None:
         lines.append(f"Warning: {plans.seed_warning(site.name)}")
     return lines
+
+
+def study_text(config: PartyConfig, code: str) -> str:
+    """The sheet of the party's study, for a terminal. `code` is the one that approves it."""
+    return plan_text(Site.of(config), _first_job(config)) + f"\nApproval code: {code}"
+
+
+def study_html(config: PartyConfig, code: str) -> str:
+    """The same sheet as a page to print and sign."""
+    return plan_page([plan_sheet(config, Site.of(config), _first_job(config), code)])
+
+
+def _first_job(config: PartyConfig) -> FiledJob:
+    partition = config.policy.partition or Partition.HORIZONTAL
+    job = Job(
+        run="0" * 32, purpose=Purpose.TRAIN, partition=partition, parties=tuple(config.parties)
+    )
+    return FiledJob(job=job, miner=config.miners[0].name)
