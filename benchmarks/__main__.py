@@ -80,7 +80,7 @@ def targets(arguments: argparse.Namespace) -> None:
 def wide_area(_: argparse.Namespace) -> None:
     print(f"| At 40 ms and 100 Mbit/s | {HEADINGS} |")
     for partition in Partition:
-        found = measure(synthetic(100_000), partition, DEPTH_6, relayed=True)
+        found = measure(synthetic(100_000), partition, DEPTH_6, delayed=True)
         print(f"| synthetic 100k, {partition} | {found} |", flush=True)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks.relay import wide_area
+from benchmarks.wide_area import wide_area
 from ppdt_core.exports.render import as_json
 from ppdt_core.learning import plain
 from ppdt_core.learning.boosting.plain import boost
@@ -59,14 +59,14 @@ def measure(
     *,
     parties: int = 3,
     repeats: int = 1,
-    relayed: bool = False,
+    delayed: bool = False,
     dealer: bool = True,
 ) -> Result:
     """Times are medians. Each training is followed by a fit, so that a busy spell slows both."""
     with tempfile.TemporaryDirectory() as name:
         folder, trainings, cpus, fits = Path(name), [], [], []
         topology = Rehearsal(table, partition, parties, options, folder, dealer=dealer).lay_out()
-        with wide_area(folder) if relayed else nullcontext():
+        with wide_area(folder) if delayed else nullcontext():
             miner = Miner(topology)
             with Daemons(folder, [party.name for party in miner.topology.parties]) as daemons:
                 processes = [psutil.Process(each.pid) for each in daemons.processes.values()]

@@ -72,7 +72,7 @@ class Route:
 
     @classmethod
     def to(cls, peer: Peer, own: Identity) -> "Route":
-        return cls(peer.address, Trust.of(peer), own, peer.via_proxy)
+        return cls(peer.address or "", Trust.of(peer), own, peer.via_proxy)
 
     @property
     def name(self) -> str:

@@ -48,7 +48,7 @@ class Contact(Settings):
 
 
 class Peer(Contact):
-    address: Address
+    address: Address | None = None  # without one, it is reached through the relay
     via_proxy: bool = False
 
 
@@ -59,7 +59,8 @@ class Credentials(Contact):
 
 class PartyConfig(Credentials):
     version: Annotated[int, readable_up_to(1)] = 1
-    listen: Address
+    relay: Address | None = None  # which must show the certificate of one of `miners`
+    listen: Address | None = None  # without it, every connection goes out to the relay
     address: Address | None = None  # as others reach it; by default `listen`
     retired_certificates: tuple[Path, ...] = ()  # of earlier keys, which signed the ledger
     table: TableSettings | None = None
@@ -90,6 +91,9 @@ class PartyConfig(Credentials):
     @model_validator(mode="after")
     def _roles_fit(self) -> Self:
         _require_distinct([self, *self.peers, *self.miners])
+        if not (self.listen or self.relay):
+            raise ValueError("give listen, or relay for a site that opens no port")
+        _require_reachable(self.peers, self.relay)
         roles = [*(self.holders or ()), *filter(None, [self.dealer])]
         if len(roles) == 1 or len(set(roles) & set(self.parties)) < len(roles):
             raise ValueError(
@@ -112,6 +116,7 @@ class Topology(Settings):
     partition: Partition
     miner: Credentials
     parties: tuple[Peer, ...] = Field(min_length=2, max_length=MAX_PARTIES)
+    relay: Address | None = None
     training: PartialTrainingOptions = PartialTrainingOptions()
     declared: Declared = Declared()
     study: Study | None = None
@@ -119,6 +124,7 @@ class Topology(Settings):
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
         _require_distinct([self.miner, *self.parties])
+        _require_reachable(self.parties, self.relay)
         if self.partition is Partition.VERTICAL and self.declared != Declared():
             raise ValueError("declared: only for horizontal data; vertical values are not pooled")
         return self
@@ -145,3 +151,8 @@ def _require_distinct(contacts: Sequence[Contact]) -> None:
     names = [contact.name.lower() for contact in contacts]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise ValueError(f"the name {repeated[0]} is used twice")
+
+
+def _require_reachable(peers: Sequence[Peer], relay: str | None) -> None:
+    if not relay and (lacking := [peer.name for peer in peers if not peer.address]):
+        raise ValueError(f"give {lacking[0]} an address, or name a relay to reach it through")

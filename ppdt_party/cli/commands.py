@@ -104,7 +104,8 @@ def check(config_file: ConfigFile) -> None:
 def health(config_file: ConfigFile) -> None:
     """Ask this party's own daemon whether it is serving, and check its files."""
     config = load_settings(PartyConfig, config_file)
-    address = config.listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:")
+    listen = config.listen or ""
+    address = listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:")
     route = Route(address, Trust.of(config), load_identity(config))
     if problem := route.probe("This command", table_too=True):
         raise problem

@@ -71,7 +71,7 @@ async def serve(config: PartyConfig, *, supervised: bool) -> None:
         [identity.pem()], service.callers.trusted(), require_client_auth=True
     )
     try:
-        server.add_secure_port(config.listen, credentials)
+        server.add_secure_port(config.listen or "", credentials)
     except RuntimeError:
         raise ConfigError(
             f"Cannot listen on {config.listen}: the port is in use, or the address is not this "

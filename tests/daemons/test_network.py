@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from grpc_health.v1 import health, health_pb2_grpc
 
-from benchmarks.relay import wide_area
+from benchmarks.wide_area import wide_area
 from ppdt_core.errors import PartyLostError, PpdtError, RefusedError
 from ppdt_core.net.channels import FAILURE_KEY, SERVER_OPTIONS, Route, failure_to_wire
 from ppdt_core.net.config import PartyConfig, Topology

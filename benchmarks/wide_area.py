@@ -1,4 +1,4 @@
-"""A wide-area network on loopback: a relay in front of each daemon that delays and throttles."""
+"""A wide-area network on loopback: a line in front of each daemon that delays and throttles."""
 
 import asyncio
 import threading
@@ -38,7 +38,7 @@ class Line:
         await delivery
 
 
-async def _relay_to(address: str, bytes_per_second: float) -> asyncio.Server:
+async def _delay_line_to(address: str, bytes_per_second: float) -> asyncio.Server:
     inward, outward = Line(bytes_per_second), Line(bytes_per_second)
 
     async def connect(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -50,16 +50,16 @@ async def _relay_to(address: str, bytes_per_second: float) -> asyncio.Server:
 
 @contextmanager
 def wide_area(folder: Path, bytes_per_second: float = BYTES_PER_SECOND) -> Iterator[None]:
-    """Reroute a rehearsal that has not started. The miner's links are relayed too."""
+    """Reroute a rehearsal that has not started. The miner's links are delayed too."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     servers = []
     for party in yaml.safe_load((folder / "topology.yaml").read_text())["parties"]:
-        relay = _relay_to(party["address"], bytes_per_second)
-        servers.append(asyncio.run_coroutine_threadsafe(relay, loop).result())
-        relayed = f"address: 127.0.0.1:{servers[-1].sockets[0].getsockname()[1]}"
+        line = _delay_line_to(party["address"], bytes_per_second)
+        servers.append(asyncio.run_coroutine_threadsafe(line, loop).result())
+        delayed = f"address: 127.0.0.1:{servers[-1].sockets[0].getsockname()[1]}"
         for path in folder.glob("**/*.yaml"):
-            path.write_text(path.read_text().replace(f"address: {party['address']}", relayed))
+            path.write_text(path.read_text().replace(f"address: {party['address']}", delayed))
     try:
         yield
     finally:
