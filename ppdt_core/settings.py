@@ -1,9 +1,10 @@
 """Frozen records, read from YAML with errors that say where and how to mend it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, TypeAdapter, ValidationError
@@ -53,10 +54,11 @@ class _TextLoader(yaml.SafeLoader):
     """Leaves scalars as text, so that `no` and `007` survive, and refuses a repeated key."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [key.value for key, _ in node.value]
-        for position, (key, _) in enumerate(node.value):
-            if key.value in keys[:position]:
+        seen = set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
                 raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
+            seen.add(key.value)
         return super().construct_mapping(node, deep)
 
 
@@ -68,18 +70,34 @@ _TextLoader.yaml_implicit_resolvers = {
 
 def load_settings(kind: type[Loaded], path: Path) -> Loaded:
     """Relative paths in the result start from the file's folder."""
+    return settings_at(kind, load_yaml(path), path)
+
+
+def settings_at(kind: type[Loaded], content: object, path: Path) -> Loaded:
+    """What `load_settings` would give if the file had this content."""
+    anchored: Loaded = _anchored(validated(kind, content, str(path)), path.parent)
+    return anchored
+
+
+def load_yaml(path: Path) -> Any:
+    with reading_yaml(path) as file:
+        return parsed_yaml(file)
+
+
+def parsed_yaml(source: BinaryIO | bytes | str) -> Any:
+    return yaml.load(source, _TextLoader)
+
+
+@contextmanager
+def reading_yaml(path: Path, fix: str = "Mend the file at that place.") -> Iterator[BinaryIO]:
     try:
         with path.open("rb") as file:
-            content = yaml.load(file, _TextLoader)
+            yield file
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.", fix="Check the path.") from None
     except yaml.YAMLError as error:
         problem = " ".join(str(error).split())
-        raise ConfigError(
-            f"{path} is not valid YAML: {problem}.", fix="Mend the file at that place."
-        ) from None
-    anchored: Loaded = _anchored(validated(kind, content, str(path)), path.parent)
-    return anchored
+        raise ConfigError(f"{path} is not valid YAML: {problem}.", fix=fix) from None
 
 
 def validated(kind: type[Loaded], content: object, source: str) -> Loaded:

@@ -117,6 +117,9 @@ class Topology(Settings):
     miner: Credentials
     parties: tuple[Peer, ...] = Field(min_length=2, max_length=MAX_PARTIES)
     relay: Address | None = None
+    # The roles that an invitation proposes. In a run, only the parties' own files count.
+    holders: tuple[Name, Name] | None = None
+    dealer: Name | None = None
     training: PartialTrainingOptions = PartialTrainingOptions()
     declared: Declared = Declared()
     study: Study | None = None

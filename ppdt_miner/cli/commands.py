@@ -10,6 +10,7 @@ import typer
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.flags.groups import with_flag_groups
+from ppdt_core.flags.table import Id, listed
 from ppdt_core.flags.training import TrainingFlags
 from ppdt_core.learning.options import Match, Partition, TrainingOptions, floor_notes, under_floor
 from ppdt_core.learning.pooled_table import pooled_table
@@ -285,7 +286,7 @@ def predict(
     topology_file: flags.TopologyFile,
     model: flags.Model,
     ids: Annotated[Path, typer.Option(help="One ID a line, or a table with an ID column.")],
-    id_columns: flags.Id = None,
+    id_columns: Id = None,
     explain: Annotated[bool, typer.Option("--explain", help="Add each record's reasons.")] = False,
     if_unknown: Annotated[
         IfUnknown,
@@ -293,7 +294,7 @@ def predict(
     ] = IfUnknown.SKIP,
 ) -> None:
     """Print each record's class and probabilities, or its number, as CSV."""
-    columns = flags.listed(id_columns or "")
+    columns = listed(id_columns or "")
     miner, wanted = Miner(topology_file), read_ids(ids, columns)
     with live_progress() as progress:
         found = miner.predict(
