@@ -57,6 +57,14 @@ def _default_values(earlier_rules: dict[str, Any]) -> Values:
     return "union" if earlier_rules.get("min_branch", 1) > 1 else "declared"
 
 
+class Counts(Settings):
+    """How much a party has been charged."""
+
+    runs: int = 0
+    predicted_rows: int = 0
+    evaluations: int = 0
+
+
 class Policy(Settings):
     """The defaults here are the one table of them: `ppdt-party init` writes these values."""
 
@@ -87,7 +95,7 @@ class Policy(Settings):
     min_holdout: Rows = 100
     max_bins: int | None = Field(default=ONE_TREE_BINS, ge=2)
     max_boost: int = Field(default=100, ge=0)
-    max_runs: Quota = 5
+    max_runs: Quota = 30
     max_predicted_rows: Quota = 1000
     max_evaluations: Quota = 10
 
@@ -122,6 +130,11 @@ class Policy(Settings):
         ignored = {*_QUOTAS, *_FORMER_DEFAULTS} - {*stated}
         return {name: value for name, value in rules.items() if name not in ignored}
 
+    def study_terms(self) -> dict[str, Any]:
+        """What the approval of a study covers. Its jobs are not known, so every limit counts."""
+        rules = self.significant_fields((*_FIRST_RULES, *_FORMER_DEFAULTS))
+        return {name: value for name, value in rules.items() if name not in _QUOTAS}
+
     def miners(self, rule: str) -> tuple[str, ...]:
         return self.validators if rule == "validate" else tuple(getattr(self, rule))
 
@@ -136,5 +149,13 @@ def refusal(party: str, rule: str, reason: str, fix: str | None = None) -> Refus
     return RefusedError(
         f"{party} refuses under policy.{rule}: {reason}.",
         fix=fix or f"Only {party}'s steward can change that, in party.yaml.",
+        shareable=True,
+    )
+
+
+def study_refusal(party: str, setting: str, reason: str) -> RefusedError:
+    return RefusedError(
+        f"{party} refuses under study.{setting}: {reason}.",
+        fix="To go beyond the study, change it in the topology and send a new invitation.",
         shareable=True,
     )

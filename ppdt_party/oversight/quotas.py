@@ -1,16 +1,19 @@
 """What a party has been charged.
 
-The counts go on when its table changes, since runs on nearly equal tables disclose the most.
+The counts go on when its table or its study changes, since runs on nearly equal tables disclose the
+most. Each study is also counted by itself, against what it allows.
 """
 
 import threading
 from collections.abc import Callable
 from typing import Annotated
 
+from pydantic import Field
+
 from ppdt_core.errors import RefusedError
 from ppdt_core.jobs.kinds import Counted
-from ppdt_core.jobs.policy import refusal
-from ppdt_core.settings import Settings, readable_up_to
+from ppdt_core.jobs.policy import Counts, refusal, study_refusal
+from ppdt_core.settings import readable_up_to
 from ppdt_party.site.site import Site
 
 _EXHAUSTED: dict[Counted, str] = {
@@ -22,11 +25,11 @@ _EXHAUSTED: dict[Counted, str] = {
 charging = threading.Lock()
 
 
-class Usage(Settings):
-    version: Annotated[int, readable_up_to(2)] = 2
-    runs: int = 0
-    predicted_rows: int = 0
-    evaluations: int = 0  # from version 2
+class Usage(Counts):
+    """Version 2 added the evaluations, and version 3 the studies."""
+
+    version: Annotated[int, readable_up_to(3)] = 3
+    studies: dict[str, Counts] = Field(default_factory=dict)  # each one's part, by its digest
 
 
 class Quotas:
@@ -36,15 +39,24 @@ class Quotas:
     def usage(self) -> Usage:
         return self._store.find("usage") or Usage()
 
+    def usage_in_study(self) -> Counts:
+        study = self._site.study
+        return self.usage().studies.get(study.digest(), Counts()) if study else Counts()
+
     def objection(self, what: Counted, amount: int) -> RefusedError | None:
-        most = getattr(self._site.policy, f"max_{what}")
-        if not self._site.has_table:  # Quotas protect a table, so a dealer without one has none.
-            return None
-        if most == "unlimited" or getattr(self.usage(), what) + amount <= most:
+        site = self._site
+        if not site.has_table:  # Quotas protect a table, so a dealer without one has none.
             return None
         folds = f"it has fewer than {amount} runs left, and each fold counts as one"
         reason = folds if what == "runs" and amount > 1 else _EXHAUSTED[what]
-        return refusal(self._site.name, f"max_{what}", reason)
+        if site.study and getattr(self.usage_in_study(), what) + amount > getattr(
+            site.study.allows, what
+        ):
+            return study_refusal(site.name, f"allows.{what}", reason)
+        most = getattr(site.policy, f"max_{what}")
+        if most != "unlimited" and getattr(self.usage(), what) + amount > most:
+            return refusal(site.name, f"max_{what}", reason)
+        return None
 
     def charge(self, what: Counted, amount: int, also: Callable[[], None] = lambda: None) -> None:
         """`also` is whatever else must be used up with it. If that raises, nothing is charged."""
@@ -52,5 +64,19 @@ class Quotas:
             if objection := self.objection(what, amount):
                 raise objection
             also()
-            used = self.usage().model_dump(exclude={"version"})
-            self._store.save("usage", Usage(**used | {what: used[what] + amount}))
+            self._add(what, amount)
+
+    def refund(self, what: Counted, amount: int) -> None:
+        with charging:
+            self._add(what, -amount)
+
+    def _add(self, what: Counted, amount: int) -> None:
+        def more(counts: Counts) -> dict[str, int]:
+            before = counts.model_dump(include=set(Counts.model_fields))
+            return before | {what: before[what] + amount}
+
+        usage = self.usage()
+        studies = dict(usage.studies)
+        if study := self._site.study:
+            studies[study.digest()] = Counts(**more(self.usage_in_study()))
+        self._store.save("usage", Usage(**more(usage), studies=studies))

@@ -1,0 +1,110 @@
+"""The steward's one decision on a study. It is a file, so it binds a running daemon at once."""
+
+import hashlib
+import json
+from enum import StrEnum
+from typing import Annotated
+
+from ppdt_core.errors import ConfigError
+from ppdt_core.settings import Settings, readable_up_to
+from ppdt_party.oversight.ledger import Ledger
+from ppdt_party.oversight.signoff import CODE_DIGITS
+from ppdt_party.site.site import Site
+
+
+class StudyDecision(Settings):
+    """It is stored under the study's digest."""
+
+    version: Annotated[int, readable_up_to(1)] = 1
+    terms: str = ""  # a digest of all that was approved, but for the table
+    table: str | None = None  # its digest. A dealer may have none.
+    withdrawn: bool = False
+
+
+class Standing(StrEnum):
+    """Each value completes "The study ...", for the steward alone."""
+
+    APPROVED = "is approved"
+    WAIVED = "needs no approval, since policy.approve_jobs is false"
+    WAITING = "is waiting for approval"
+    TERMS_CHANGED = (
+        "needs approval again, because the policy, the roles, the declared values or the trusted "
+        "certificates have changed"
+    )
+    TABLE_CHANGED = (
+        "needs approval again, because the table has changed. Until then, only released models "
+        "can be used"
+    )
+    WITHDRAWN = "is stopped, because this party has withdrawn from it"
+
+    @property
+    def allows_jobs(self) -> bool:
+        return self in (Standing.APPROVED, Standing.WAIVED)
+
+
+class StudyApproval:
+    """Only for a site that has a study."""
+
+    def __init__(self, site: Site) -> None:
+        assert site.study
+        self._site, self._study = site, site.study
+        self._decisions = site.records(StudyDecision, "study-decision")
+        self._name = site.study.digest()[:48]
+
+    def code(self) -> str:
+        """What approves the study, on the table as it is. It never leaves the party."""
+        return _digest([self._terms(), self._table()])[:CODE_DIGITS]
+
+    def standing(self, *, of_table: bool = True) -> Standing:
+        """Unless it is `of_table`, the table is not read, and counts as the approved one."""
+        # A damaged record stops every job, or damage would undo a withdrawal.
+        decision = self._decisions.find(self._name)
+        if decision and decision.withdrawn:
+            return Standing.WITHDRAWN
+        if not self._site.policy.approve_jobs:
+            return Standing.WAIVED
+        if decision is None:
+            return Standing.WAITING
+        if decision.terms != self._terms():
+            return Standing.TERMS_CHANGED
+        if of_table and decision.table != self._table():
+            return Standing.TABLE_CHANGED
+        return Standing.APPROVED
+
+    def approve(self, ledger: Ledger, code: str) -> None:
+        """This also undoes a withdrawal."""
+        terms, table = self._terms(), self._table()
+        if code != _digest([terms, table])[:CODE_DIGITS]:
+            raise ConfigError(
+                f"{code!r} is not the code of the study, or of any job that is waiting.",
+                fix="Run `ppdt-party plan` for the codes. A change to the table or to party.yaml "
+                "voids them.",
+            )
+        self._record(ledger, "approved", code=code)
+        self._decisions.save(self._name, StudyDecision(terms=terms, table=table))
+
+    def withdraw(self, ledger: Ledger) -> None:
+        self._decisions.save(self._name, StudyDecision(withdrawn=True))
+        self._record(ledger, "withdrew from")
+
+    def _record(self, ledger: Ledger, action: str, **facts: object) -> None:
+        study = self._study
+        allows = study.allows.model_dump()
+        ledger.append(
+            "study", action=action, study=study.digest(), aim=study.purpose, allows=allows, **facts
+        )
+
+    def _table(self) -> str | None:
+        dataset = self._site.tables.training()
+        return dataset.digest if dataset else None
+
+    def _terms(self) -> str:
+        """The policy has the miner and the partition."""
+        site = self._site
+        roles = [site.name, site.holders, site.dealer, sorted(site.contacts)]
+        declared = site.declared.significant_fields(())
+        return _digest([self._study.digest(), declared, roles, site.policy.study_terms()])
+
+
+def _digest(terms: object) -> str:
+    return hashlib.sha256(json.dumps(terms, sort_keys=True).encode()).hexdigest()
