@@ -3,25 +3,16 @@
 import hashlib
 import json
 from datetime import date
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from ppdt_core.limits import MAX_CATEGORIES, MAX_COLUMNS
+from ppdt_core.jobs.conditions import Condition
+from ppdt_core.limits import MAX_COLUMNS
 from ppdt_core.settings import Settings
+from ppdt_core.tables.table import column_key
 
 Count = Annotated[int, Field(ge=0)]
-
-
-class Range(Settings):
-    """Bounds on a number or a date, each of which is included."""
-
-    at_least: float | date | None = None
-    at_most: float | date | None = None
-
-
-Categories = Annotated[tuple[str, ...], Field(min_length=1, max_length=MAX_CATEGORIES)]
-Condition = Range | Categories
 
 
 class Allows(Settings):
@@ -44,6 +35,28 @@ class Study(Settings):
     where: dict[str, Condition] = Field(default_factory=dict, max_length=MAX_COLUMNS)
     allows: Allows = Allows()
     until: date | None = None  # the last day, in UTC
+
+    @property
+    def named_columns(self) -> list[str]:
+        """The outcome, the predictors and the columns of the filter, each once."""
+        names = [*filter(None, [self.outcome]), *(self.columns or ()), *self.where]
+        return list({column_key(name): name for name in names}.values())
+
+    @model_validator(mode="after")
+    def _names_are_clear(self) -> Self:
+        outcome = [] if self.outcome is None else [self.outcome]
+        named = {
+            "`outcome` and `columns`": [*outcome, *(self.columns or ())],
+            "`where`": self.where,
+        }
+        for setting, names in named.items():
+            keys = list(map(column_key, names))
+            if "" in keys:
+                raise ValueError(f"a column's name is blank in {setting}")
+            if len(set(keys)) < len(keys):
+                twice = next(key for key in keys if keys.count(key) > 1)
+                raise ValueError(f"the column {twice!r} is named twice in {setting}")
+        return self
 
     def digest(self) -> str:
         """What a job names its study by. Each party then applies its own copy of that study."""

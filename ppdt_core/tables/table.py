@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -116,6 +116,9 @@ class Table:
     has_row_names: bool = False  # the ID is only the row names that pandas or R added
     # If the plain trainer has pooled tables for folds, the step of their design effect.
     design_step: int | None = None
+    # Under a study: the keys of the columns that it names and the source has, in whatever role.
+    study_keys: frozenset[str] = frozenset()
+    source_rows: NDArray[np.intp] | None = None  # each row's place, if a cohort left some out
 
     @property
     def naming(self) -> tuple[NominalColumn, ...]:
@@ -161,6 +164,13 @@ class Table:
             digest.update(json.dumps([[each.name, each.values] for each in self.groups]).encode())
             digest.update(b"".join(each.codes.tobytes() for each in self.groups))
         return digest.hexdigest()
+
+    def with_features(self, names: Collection[str]) -> "Table":
+        """With only those of its features that are named, in any letter case."""
+        keys = set(map(column_key, names))
+        features = tuple(each for each in self.features if column_key(each.name) in keys)
+        readings = {name: each for name, each in self.readings.items() if column_key(name) in keys}
+        return replace(self, features=features, readings=readings)
 
     def at(self, rows: NDArray[np.intp]) -> "Table":
         """The features and classes as they would be read from only these rows."""

@@ -1,7 +1,7 @@
 """What a run may ask of this party's training data, wherever the rows are kept."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -121,6 +121,14 @@ class Dataset(ABC):
     def warnings(self, partition: Partition | None, *, classifies: bool = True) -> Sequence[str]:
         """Signs that the table was misread. They name columns and values."""
         return warnings_for(self.outline, partition, classifies=classifies)
+
+    @abstractmethod
+    def with_features(self, names: Collection[str]) -> "Dataset":
+        """The same rows with only the named features. Names that it lacks are passed over.
+
+        The ID, the group, the label and the weights stay. Nothing is read again, and the digest
+        and the sketch are of what is left.
+        """
 
     # Questions about the whole table.
 

@@ -1,6 +1,6 @@
 """The `Dataset` of a table that has been read into memory."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -41,6 +41,9 @@ class LoadedTable(Dataset):
     def __init__(self, table: Table) -> None:
         super().__init__(table, table.rows)
         self._folds = lru_cache(maxsize=1)(partial(folds_of, table))
+
+    def with_features(self, names: Collection[str]) -> "LoadedTable":
+        return LoadedTable(self.outline.with_features(names))
 
     @property
     def digest(self) -> str:

@@ -79,6 +79,13 @@ class InPlaceTable(Dataset):
         self.db, self.settings, self.reading = db, settings, reading
         self._tested = {column_key(name): each for name, each in (tested or {}).items()}
 
+    def with_features(self, names: Collection[str]) -> "InPlaceTable":
+        outline = self.outline.with_features(names)
+        dropped = {column_key(c.name) for c in self.outline.features if c not in outline.features}
+        columns = {key: each for key, each in self.reading.columns.items() if key not in dropped}
+        reading = self.reading._replace(outline=outline, columns=columns)
+        return InPlaceTable(self.db, self.settings, reading, self._tested)
+
     @cached_property
     def digest(self) -> str:
         """Of the cells, and of how they are read."""
