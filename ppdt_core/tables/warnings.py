@@ -1,4 +1,7 @@
-"""Signs that a table was misread, or is unwise to train on, which are too weak to stop for."""
+"""Signs that a table was misread, or is unwise to train on, which are too weak to stop for.
+
+What is ordinary in a correct table, such as a rare category, gets a note and never a warning.
+"""
 
 import re
 from collections.abc import Sequence
@@ -37,22 +40,31 @@ _NULLS = frozenset(
 
 def warnings_of(table: Table, *, classifies: bool = True) -> list[str]:
     """They name columns and values, so they stay with whoever has the table."""
-    found = [_id_like(c) or _null(c) or _rare(c) for c in table.features]
-    if classifies and (label := table.label) and not table.label_is_quantity:
-        found.append(_dates(label) or _null(label) or _rare(label))
+    found = [_id_like(c) or _null(c) for c in table.features]
+    if label := _classes(table, classifies=classifies):
+        found.append(_dates(label) or _null(label))
     return [*table.warnings, *filter(None, found)]
 
 
-def rare_value_warnings(table: Table) -> set[str]:
-    """Those of the table's possible warnings that are about fewer than RARE rows."""
-    return {
-        found for column in (*table.features, table.label) if column and (found := _rare(column))
-    }
+def notes_on(table: Table, *, classifies: bool = True) -> list[str]:
+    """What is worth knowing though nothing seems wrong. No miner hears even how many there are."""
+    columns = [c for c in table.features if not _id_like(c)]
+    if (label := _classes(table, classifies=classifies)) and not _dates(label):
+        columns.append(label)
+    return [*table.notes, *filter(None, map(_rare, columns))]
 
 
-def remarks_on(table: Table, warnings: Sequence[str]) -> list[str]:
+def id_like_columns(table: Table) -> list[str]:
+    return [column.name for column in table.features if _id_like(column)]
+
+
+def remarks_on(table: Table, warnings: Sequence[str], *, classifies: bool = True) -> list[str]:
     """Lines for a terminal or a log."""
-    return [*table.notes, *(f"Warning: {each}" for each in warnings)]
+    return [*notes_on(table, classifies=classifies), *(f"Warning: {each}" for each in warnings)]
+
+
+def _classes(table: Table, *, classifies: bool) -> NominalColumn | None:
+    return table.label if classifies and not table.label_is_quantity else None
 
 
 def _id_like(column: Column) -> str | None:
@@ -117,8 +129,8 @@ def _rare(column: Column) -> str | None:
         return None
     return (
         f"{column.name!r} has {len(rare):,} rare {'value' if len(rare) == 1 else 'values'}, "
-        f"in fewer than {RARE} rows: {some_of(rare)}. A rare value may be a slip, or point to a "
-        "person. Correct or merge under `values`."
+        f"in fewer than {RARE} rows: {some_of(rare)}. To keep a floor from leaving a value out, "
+        "merge it with another under `values`."
     )
 
 

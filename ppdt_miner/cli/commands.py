@@ -144,7 +144,8 @@ def _warn(warnings: Iterable[str]) -> None:
 
 def _read(settings: TableSettings, options: TrainingOptions) -> Table:
     table = read_table(settings)
-    for line in remarks_on(table, warnings_of(table, classifies=not options.is_regression)):
+    classifies = not options.is_regression
+    for line in remarks_on(table, warnings_of(table, classifies=classifies), classifies=classifies):
         say(line)
     require_suitable_label(table, options)
     require_no_quantity(table, options)

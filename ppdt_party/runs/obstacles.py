@@ -13,7 +13,6 @@ from ppdt_core.learning.suitability import (
     require_varied_label,
 )
 from ppdt_core.tables.table import Kind, column_key
-from ppdt_core.tables.warnings import rare_value_warnings
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.policy_gate import Gate
 from ppdt_party.site.bins import id3_refusal, unfit_for_id3
@@ -65,9 +64,6 @@ def findings(site: Site, ledger: Ledger, job: Job, miner: str) -> tuple[list[Ppd
     try:
         if dataset := site.tables.training():
             warnings = dataset.warnings(job.partition, classifies=not job.training.is_regression)
-            if site.policy.min_branch > 1:  # The count would say that somebody has a rare value.
-                unshared = rare_value_warnings(dataset.outline)
-                warnings = [each for each in warnings if each not in unshared]
             notes += count_for_miner(site.name, "table", warnings)
         problems.extend(obstacles(site, ledger, job, miner, dataset))
     except PpdtError as error:

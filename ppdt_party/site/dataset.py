@@ -119,7 +119,7 @@ class Dataset(ABC):
         return targets.largest_weight(self.outline)
 
     def warnings(self, partition: Partition | None, *, classifies: bool = True) -> Sequence[str]:
-        """Signs that the table was misread. They name columns and values."""
+        """Signs that the table was misread or is unwise to use. They name columns and values."""
         return warnings_for(self.outline, partition, classifies=classifies)
 
     @abstractmethod

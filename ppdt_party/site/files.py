@@ -16,6 +16,7 @@ from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.reading.sessions import Sessions
 from ppdt_core.tables.reading.settings import DEFAULT_ID
 from ppdt_core.tables.table import Column, Kind, NominalColumn, Table, column_key, has_two_spellings
+from ppdt_core.tables.warnings import notes_on
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.in_memory import LoadedTable
 from ppdt_party.site.in_place.table import InPlaceTable, open_in_place
@@ -186,7 +187,7 @@ class _FreshTable:
                 fix=f"{self._me}'s steward must add rows, or check {self._key} in party.yaml.",
                 shareable=True,
             ) from None
-        for note in dataset.outline.notes:
+        for note in dataset.outline.notes if piece else notes_on(dataset.outline):
             log.info("%s: %s", self._key, note)
         for warning in dataset.outline.warnings if piece else dataset.warnings(self._partition):
             log.warning("%s: %s", self._key, warning)

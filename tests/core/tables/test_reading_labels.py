@@ -10,7 +10,7 @@ import pytest
 
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.tables.reading import TableSettings, read_table
-from ppdt_core.tables.warnings import warnings_of
+from ppdt_core.tables.warnings import notes_on, warnings_of
 from tests.support.reading import cells, read
 
 FRAME = pd.DataFrame({"x": [1, 2, 3, 4], "y": [0.1, None, -2.5, 1e6], "w": [0.5, 2.0, 0.0, 1.0]})
@@ -96,8 +96,8 @@ def test_a_label_may_have_any_number_of_different_numbers(tmp_path):
 
 def test_rare_outcomes_are_not_rare_classes(tmp_path):
     table = read(tmp_path, labelled([0, 1] * 15 + [2]), label="y")
-    assert "1 rare value" in warnings_of(table)[0]
-    assert warnings_of(table, classifies=False) == []
+    assert "1 rare value" in notes_on(table)[0]
+    assert notes_on(table, classifies=False) == warnings_of(table) == []
 
 
 def test_the_digest_changes_with_weights_and_is_otherwise_as_it_was(tmp_path):

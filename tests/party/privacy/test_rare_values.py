@@ -205,5 +205,5 @@ def test_the_miner_is_not_warned_that_somebody_has_a_rare_value():
         )
         return [note for own in found for note in own]
 
-    assert notes(Policy.allowing_everything("miner"))
+    assert not notes(Policy.allowing_everything("miner"))
     assert not notes(FLOOR_OF_5)
