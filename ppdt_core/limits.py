@@ -15,6 +15,7 @@ MAX_BOOSTED_NODES = 500_000  # if every tree were full
 MAX_BOOSTED_DEPTH = 8  # a leaf's number is one byte
 MAX_FOLDS = 20
 MAX_PARTIES = 64
+MAX_INVITATION_BYTES = 1_000_000
 MAX_CONCURRENT_RUNS = 4
 MAX_COUNTS_PER_NODE = 2_000_000  # bins of all columns, times classes
 MAX_UNION_POINTS = 2_000_000  # a party's padded values, in curve points of 30 bytes

@@ -1,6 +1,6 @@
 """Frozen records, read from YAML with errors that say where and how to mend it."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -100,14 +100,39 @@ def reading_yaml(path: Path, fix: str = "Mend the file at that place.") -> Itera
         raise ConfigError(f"{path} is not valid YAML: {problem}.", fix=fix) from None
 
 
-def validated(kind: type[Loaded], content: object, source: str) -> Loaded:
+class _ReadableDumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        is_pem = data.startswith("-----BEGIN ")
+        return self.represent_scalar("tag:yaml.org,2002:str", data, "|" if is_pem else None)
+
+    def represent_list(self, data: Iterable[Any]) -> yaml.SequenceNode:
+        is_flat = not any(isinstance(each, dict) for each in data)
+        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=is_flat)
+
+
+_ReadableDumper.add_representer(str, _ReadableDumper.represent_str)
+_ReadableDumper.add_representer(list, _ReadableDumper.represent_list)
+
+
+def yaml_text(content: object, *, width: int = 100) -> str:
+    """In ASCII, with escapes for the rest, so that no text in it can act on a terminal."""
+    return yaml.dump(content, Dumper=_ReadableDumper, sort_keys=False, width=width)
+
+
+def validated(
+    kind: type[Loaded],
+    content: object,
+    source: str,
+    fix: str = "docs/configuration.md lists the settings.",
+) -> Loaded:
     try:
         return kind.model_validate(content)
     except ValidationError as error:
         problems = "; ".join(faults_in_words(kind, error)[:5])
-        raise ConfigError(
-            f"{source}: {problems}.", fix="docs/configuration.md lists the settings."
-        ) from None
+        raise ConfigError(f"{source}: {problems}.", fix=fix) from None
 
 
 def _anchored(value: Any, folder: Path) -> Any:

@@ -2,7 +2,9 @@
 
 import io
 import os
+import shlex
 import sys
+from pathlib import Path
 from typing import NoReturn
 
 import typer
@@ -20,6 +22,14 @@ def new_app(summary: str) -> typer.Typer:
 
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
+
+
+def command_line(*words: str | Path) -> str:
+    """A command that can be pasted into a shell, whatever its paths are called."""
+    return shlex.join(
+        f"./{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word)
+        for word in words
+    )
 
 
 def run_app(app: typer.Typer, name: str) -> None:

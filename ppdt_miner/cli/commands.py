@@ -18,7 +18,7 @@ from ppdt_core.learning.suitability import require_no_quantity, require_suitable
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.folds import train_in_the_clear
 from ppdt_core.model.sites import with_tables
-from ppdt_core.net.identity import create_identity, fingerprint_advice, renew_certificate
+from ppdt_core.net.identity import renew_certificate
 from ppdt_core.net.trust import Trust
 from ppdt_core.output import DataFormat, TreeFormat
 from ppdt_core.reports.plan_sheet import PlanFormat
@@ -30,6 +30,7 @@ from ppdt_core.text import printable
 from ppdt_miner.cli import flags
 from ppdt_miner.cli.demo import run_demo
 from ppdt_miner.cli.id_file import read_ids
+from ppdt_miner.cli.inviting import print_invitation, set_up_miner
 from ppdt_miner.cli.reporting import live_progress
 from ppdt_miner.cli.several_tables import settings_of_each
 from ppdt_miner.client import Miner
@@ -177,10 +178,14 @@ def init(
     name: Annotated[str, typer.Option(help="As the parties will list it.")] = "miner",
     folder: Annotated[Path, typer.Option("--dir", help="Where to put the files.")] = Path(),
 ) -> None:
-    """Make the miner's key, and a certificate to hand to the parties."""
-    made = create_identity(name, folder)
-    say(f"Hand {made.certificate} to every party. Keep {made.key} here.")
-    say(fingerprint_advice(made.certificate))
+    """Make the miner's key and certificate, and a commented topology.yaml."""
+    set_up_miner(name, folder)
+
+
+@app.command(rich_help_panel=_REAL)
+def invite(topology_file: flags.TopologyFile) -> None:
+    """Print the one file that stewards join with: the study, the roles and every certificate."""
+    print_invitation(topology_file)
 
 
 @app.command(rich_help_panel=_REAL)
