@@ -1,6 +1,6 @@
 """Expected failures. Each has a cause, a fix and an exit status; any other exception is a bug."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 
 class PpdtError(Exception):
@@ -12,14 +12,28 @@ class PpdtError(Exception):
 
     exit_status = 2
 
-    def __init__(self, cause: str, *, fix: str, shareable: bool = False) -> None:
+    def __init__(
+        self, cause: str, *, fix: str, shareable: bool = False, in_full: "PpdtError | None" = None
+    ) -> None:
+        """`in_full` says the same to the table's own steward, with the rows or values."""
         super().__init__(cause)
         self.cause = cause
         self.fix = fix
         self.shareable = shareable
+        self._in_full = in_full
+        self._parts: tuple[PpdtError, ...] = ()
+
+    @property
+    def in_full(self) -> "PpdtError":
+        return self._in_full or self
+
+    @property
+    def parts(self) -> tuple["PpdtError", ...]:
+        """The failures that `together` made this one of, or else only itself."""
+        return self._parts or (self,)
 
     def __str__(self) -> str:
-        return f"{self.cause} {self.fix}"
+        return " ".join(f"{each.cause} {each.fix}" for each in self.parts)
 
 
 class ConfigError(PpdtError):
@@ -47,8 +61,28 @@ class PartyLostError(PpdtError):
 
 
 def raised(check: Callable[..., object], *arguments: object) -> Iterator[PpdtError]:
-    """The failure of a check, if it fails: for callers that list every problem."""
+    """Each failure of a check, if it fails: for callers that list every problem."""
     try:
         check(*arguments)
     except PpdtError as error:
-        yield error
+        yield from error.parts
+
+
+def together(errors: Iterable[PpdtError]) -> PpdtError:
+    """One failure that stands for one or more, and is of the kind with the highest exit status."""
+    parts = tuple({str(part): part for error in errors for part in error.parts}.values())
+    worst = max(parts, key=lambda part: part.exit_status)
+    if len(parts) == 1:
+        return worst
+    whole = type(worst)(
+        " ".join(part.cause for part in parts),
+        fix=" ".join(dict.fromkeys(part.fix for part in parts)),
+        shareable=all(part.shareable for part in parts),
+    )
+    whole._parts = parts
+    return whole
+
+
+def raise_all(errors: Iterable[PpdtError]) -> None:
+    if found := list(errors):
+        raise together(found)

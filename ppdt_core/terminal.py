@@ -49,6 +49,7 @@ def run_app(app: typer.Typer, name: str) -> None:
 
 
 def _fail(error: PpdtError) -> NoReturn:
-    say(f"Error: {error.cause}")
-    say(f"Fix: {error.fix}")
+    for each in error.parts:
+        say(f"Error: {each.cause}")
+        say(f"Fix: {each.fix}")
     sys.exit(error.exit_status)

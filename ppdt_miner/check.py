@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from ppdt_core.errors import ConfigError, PpdtError, RefusedError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.version import PROTOCOL_VERSION, require_same_release
 from ppdt_core.net.channels import failure_from_wire
+from ppdt_core.net.identity import expiry_warnings
 from ppdt_core.text import printable
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner.parties import Parties
-
-_EXPIRY_WARNING = timedelta(days=30)
 
 
 @dataclass(frozen=True)
@@ -61,12 +60,7 @@ def inspect(parties: Parties, job: Job) -> tuple[dict[str, wire.Description], Ch
             )
     ends = {n: datetime.fromtimestamp(d.certificate_expires, UTC) for n, d in described.items()}
     ends[parties.topology.miner.name] = parties.certificate.not_valid_after_utc
-    warnings += [
-        f"{name}'s certificate expires on {end:%Y-%m-%d}. {name} must renew it."
-        for name, end in ends.items()
-        if end - datetime.now(UTC) < _EXPIRY_WARNING
-    ]
-    return described, Check(problems, warnings)
+    return described, Check(problems, [*warnings, *expiry_warnings(ends)])
 
 
 def describe(parties: Parties) -> tuple[dict[str, wire.Description], dict[str, list[PpdtError]]]:

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -27,6 +28,7 @@ from ppdt_core.net.trust import (
 PrivateKey = ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey
 
 _VALIDITY = timedelta(days=825)
+_EXPIRY_WARNING = timedelta(days=30)
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,15 @@ def load_identity(own: Credentials) -> Identity:
     if isinstance(own, PartyConfig):
         _require_use(own, chain[0], "server", ExtendedKeyUsageOID.SERVER_AUTH)
     return Identity(key, chain)
+
+
+def expiry_warnings(ends: Mapping[str, datetime]) -> list[str]:
+    """`ends` says when each one's certificate expires."""
+    return [
+        f"{name}'s certificate expires on {end:%Y-%m-%d}. {name} must renew it."
+        for name, end in ends.items()
+        if end - datetime.now(UTC) < _EXPIRY_WARNING
+    ]
 
 
 def load_key(own: Credentials) -> PrivateKey:

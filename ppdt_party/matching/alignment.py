@@ -129,14 +129,7 @@ class Matcher:
         """Hidden matching holds every party's cells, before a training estimates its own memory."""
         me = self.link.me
         cells = sum(each.ids * each.columns for each in sets.values())
-        needed = _FIXED_BYTES + _BYTES_PER_ID * sets[me].ids + _BYTES_PER_CELL * cells
-        if needed > self.memory_limit:
-            raise RefusedError(
-                f"{me} would need about {decimal(needed)} of memory for --match hidden, "
-                f"and its limit is {decimal(self.memory_limit)}.",
-                fix="Use fewer rows or columns, or raise memory_limit in its party.yaml.",
-                shareable=True,
-            )
+        require_memory_to_hide(me, sets[me].ids, cells, self.memory_limit)
 
     def _require_allowed_size(self, size: int, table: Table) -> None:
         """Every party applies the strictest policy, so that none reports too small an overlap."""
@@ -168,6 +161,17 @@ class Common(NamedTuple):
         if self.counted is None:
             return self.own_rows
         return self.own_rows[self.counted.members()]
+
+
+def require_memory_to_hide(me: str, own_ids: int, cells: int, limit: int) -> None:
+    needed = _FIXED_BYTES + _BYTES_PER_ID * own_ids + _BYTES_PER_CELL * cells
+    if needed > limit:
+        raise RefusedError(
+            f"{me} would need about {decimal(needed)} of memory for --match hidden, "
+            f"and its limit is {decimal(limit)}.",
+            fix="Use fewer rows or columns, or raise memory_limit in its party.yaml.",
+            shareable=True,
+        )
 
 
 def require_some(size: int) -> None:

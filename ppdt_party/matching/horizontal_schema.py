@@ -30,6 +30,7 @@ from ppdt_party.mpc.sharing.sums import open_sum
 from ppdt_party.mpc.sharing.votes import anyone_objects, sums_are_positive
 from ppdt_party.site.bins import common_categories
 from ppdt_party.site.dataset import Dataset, Heading
+from ppdt_party.site.declarations import undeclared_values
 from ppdt_party.site.site import Leniency
 
 log = logging.getLogger(__name__)
@@ -301,7 +302,7 @@ def _declared_features(
         listed.append((column, values))
     incomplete = False
     for column, values in listed:
-        if undeclared := sorted(set(common_categories(dataset, column.name, floor)) - set(values)):
+        if undeclared := undeclared_values(dataset, column.name, values, floor):
             log.error("Column %r has undeclared values, such as %r.", column.name, undeclared[:5])
             incomplete = True
         found[column.name] = NominalFeature(column.name, tuple(sorted(set(values))))

@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.errors import DataError
+from ppdt_core.errors import DataError, raise_all
 from ppdt_core.tables.keys import in_order
 from ppdt_core.tables.row_ids import as_integers, in_one_spelling, row_ids
 from ppdt_core.tables.table import MISSING, IdFormat, Table
@@ -66,25 +66,33 @@ def _build(me: str, table: Table) -> Index:
             fix=f"Set table.id in {me}'s party.yaml.",
             shareable=True,
         )
-    _refuse(me, "blank", np.any([column.codes == MISSING for column in table.ids], axis=0))
+    is_blank = np.any([column.codes == MISSING for column in table.ids], axis=0)
     ids, codes = table.ids[0].values, table.ids[0].codes
     if len(table.ids) > 1 or table.id_format not in (None, IdFormat.EXACT):
         spelled = np.array(in_one_spelling(row_ids(table), table.id_format), object)
-        _refuse(me, "blank", spelled == "")
+        is_blank |= spelled == ""
         distinct, inverse = np.unique(spelled, return_inverse=True)
         ids, codes = tuple(distinct), inverse.astype(np.int32)
-    _refuse(me, "duplicate", np.bincount(codes)[codes] > 1)
+    is_repeated = np.zeros(table.rows, np.bool_)
+    named = codes[~is_blank]
+    is_repeated[~is_blank] = np.bincount(named)[named] > 1
+    raise_all([*_faults(me, "blank", is_blank), *_faults(me, "duplicate", is_repeated)])
     rows = np.empty(table.rows, np.intp)
     rows[codes] = np.arange(table.rows)
     return Index(ids, rows, table.id_format)
 
 
-def _refuse(me: str, problem: str, affected: NDArray[np.bool_]) -> None:
+def _faults(me: str, problem: str, affected: NDArray[np.bool_]) -> Iterator[DataError]:
     if rows := (np.flatnonzero(affected) + 1).tolist():
-        log.error("%d data rows have %s IDs: rows %s.", len(rows), problem, rows[:_ROWS_LOGGED])
-        raise DataError(
+        remedies = "list more columns under table.id, or to check table.id_format"
+        in_full = DataError(
+            f"{len(rows)} data rows have {problem} IDs: rows {rows[:_ROWS_LOGGED]}.",
+            fix=f"Correct or remove them. It may also help to {remedies}.",
+        )
+        log.warning("%s", in_full.cause)
+        yield DataError(
             f"{me}'s table has {problem} IDs.",
-            fix=f"Ask {me}'s steward, whose log names the rows, to correct them, to list "
-            "more columns under table.id, or to check table.id_format.",
+            fix=f"Ask {me}'s steward, whose log names the rows, to correct them, to {remedies}.",
             shareable=True,
+            in_full=in_full,
         )
