@@ -1,6 +1,7 @@
 """Expected failures. Each has a cause, a fix and an exit status; any other exception is a bug."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 
 class PpdtError(Exception):
@@ -66,6 +67,15 @@ def raised(check: Callable[..., object], *arguments: object) -> Iterator[PpdtErr
         check(*arguments)
     except PpdtError as error:
         yield from error.parts
+
+
+@contextmanager
+def noted_in(problems: list[PpdtError]) -> Iterator[None]:
+    """As `raised`, for a block: its failures are added to the list, and the caller goes on."""
+    try:
+        yield
+    except PpdtError as error:
+        problems += error.parts
 
 
 def together(errors: Iterable[PpdtError]) -> PpdtError:

@@ -14,6 +14,8 @@ from ppdt_core.setting_faults import faults_in_words
 
 Loaded = TypeVar("Loaded", bound=BaseModel)
 
+_FAULTS_SHOWN = 50
+
 adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
@@ -131,7 +133,10 @@ def validated(
     try:
         return kind.model_validate(content)
     except ValidationError as error:
-        problems = "; ".join(faults_in_words(kind, error)[:5])
+        faults = faults_in_words(kind, error)
+        problems = "; ".join(faults[:_FAULTS_SHOWN])
+        if len(faults) > _FAULTS_SHOWN:
+            problems += f"; and {len(faults) - _FAULTS_SHOWN:,} more"
         raise ConfigError(f"{source}: {problems}.", fix=fix) from None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from ppdt_core.errors import ConfigError, PpdtError, RefusedError
+from ppdt_core.errors import ConfigError, PpdtError, RefusedError, together
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.version import PROTOCOL_VERSION, require_same_release
 from ppdt_core.net.channels import failure_from_wire
@@ -29,6 +29,11 @@ class Check:
     def worst(self) -> PpdtError | None:
         found = [problem for each in self.problems.values() for problem in each]
         return max(found, key=lambda problem: problem.exit_status, default=None)
+
+    def require(self) -> None:
+        """Raise one failure that has every party's problems."""
+        if not self.ok:
+            raise together(problem for each in self.problems.values() for problem in each)
 
     def __str__(self) -> str:
         lines = [

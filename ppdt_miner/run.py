@@ -88,8 +88,7 @@ def opened(
     else:
         described, problems = check.describe(parties)
         found = check.Check(problems)
-    if found.worst:
-        raise found.worst
+    found.require()
     run = Run(parties, job, described, found.warnings)
     attendances = []
 

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 import uvloop
 
-from ppdt_core.errors import ConfigError, raised
+from ppdt_core.errors import ConfigError, noted_in, raise_all
 from ppdt_core.exports.one_score import tree_warnings
 from ppdt_core.exports.pieces import constraint_sets, piece_as_json, piece_as_text
 from ppdt_core.exports.predictions import PREDICTED, Predictions
@@ -39,10 +39,10 @@ from ppdt_core.text import printable
 from ppdt_party.cli import oversight
 from ppdt_party.cli.arguments import ConfigFile, ModelName
 from ppdt_party.inference import own_figures
-from ppdt_party.inference.class_coding import doubts_before_training
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.rules import unlisted_columns
+from ppdt_party.runs.readiness import file_problems, readiness
 from ppdt_party.server import daemon
 from ppdt_party.server.callers import Callers
 from ppdt_party.site.files import open_for
@@ -78,26 +78,36 @@ def _first_config(name: str) -> str:
 
 @app.command()
 def check(config_file: ConfigFile) -> None:
-    """Check the configuration and the table, and show how each column was read."""
+    """List every problem that this site can find alone, and show how each column was read."""
     config = load_settings(PartyConfig, config_file)
-    identity, site = load_identity(config), Site.of(config)
+    found = readiness(config)
+    if found.table:
+        print(found.table.describe(config.policy.partition), flush=True)
+    elif config.table is None:
+        print("No table: this party is only the dealer.")
+    with noted_in(found.problems):
+        _show_standing(config)
+    for warning in found.warnings:
+        say(f"Warning: {warning}")
+    found.require()
+    if not (found.table and unlisted_columns(config.policy, found.table)):
+        say(f"{config_file} is ready for: ppdt-party serve {config_file}")
+
+
+def _show_standing(config: PartyConfig) -> None:
+    identity, policy = load_identity(config), config.policy
     Callers(config, Ledger.of(config))
-    table, usage, policy = site.tables.training(), Quotas(site).usage(), config.policy
-    print(table.describe(policy.partition) if table else "No table: this party is only the dealer.")
-    say(f"The others reach {config.name} at {config.address or config.listen}.")
+    if config.listen:
+        say(f"The others reach {config.name} at {config.address or config.listen}.")
+    if config.relay:
+        say(f"{config.name} dials the relay at {config.relay}.")
     say(f"Its certificate is valid until {identity.chain[0].not_valid_after_utc:%Y-%m-%d}.")
     for contact in (*config.peers, *config.miners):
         say(str(Trust.of(contact)))
+    usage = Quotas(Site.of(config)).usage()
     say(f"Runs: {usage.runs:,} of {policy.max_runs}.")
     say(f"Predicted rows: {usage.predicted_rows:,} of {policy.max_predicted_rows}.")
     say(f"Evaluations: {usage.evaluations:,} of {policy.max_evaluations}.")
-    _require_sound_files(config)
-    for doubt in doubts_before_training(config, table):
-        say(f"Warning: {doubt}")
-    if table and (unlisted := unlisted_columns(policy, table)):
-        say(f"Warning: training is refused until policy.columns lists: {', '.join(unlisted)}")
-    else:
-        say(f"{config_file} is ready for: ppdt-party serve {config_file}")
 
 
 @app.command()
@@ -109,7 +119,7 @@ def health(config_file: ConfigFile) -> None:
     route = Route(address, Trust.of(config), load_identity(config))
     if problem := route.probe("This command", table_too=True):
         raise problem
-    _require_sound_files(config)
+    raise_all(file_problems(config, Site.of(config)))
     print("serving")
 
 
@@ -224,16 +234,6 @@ def _piece(config: PartyConfig, model: str) -> Piece:
             "`train --resume`."
         )
     return piece
-
-
-def _require_sound_files(config: PartyConfig) -> None:
-    site = Site.of(config)
-    checks = Ledger.of(config).require_writable, site.models.require_writable, Quotas(site).usage
-    problems = [*(error for each in checks for error in raised(each)), *site.models.damage()]
-    for problem in problems[:-1]:
-        say(f"Error: {problem}")
-    if problems:
-        raise problems[-1]
 
 
 def main() -> None:

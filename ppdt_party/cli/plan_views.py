@@ -15,6 +15,7 @@ from ppdt_core.reports.plan_sheet import Holding, Sheet
 from ppdt_core.text import printable
 from ppdt_party.oversight.policy_gate import Gate
 from ppdt_party.oversight.signoff import FiledJob
+from ppdt_party.runs.readiness import job_problems
 from ppdt_party.site.dataset import Dataset, column_names
 from ppdt_party.site.site import Site
 
@@ -129,7 +130,10 @@ def _as_repeat(filed: FiledJob) -> list[str]:
 
 def _warnings(site: Site, filed: FiledJob) -> list[str]:
     gate = Gate(site, filed.job, filed.miner)
-    objections = [*raised(gate.admit), *gate.objections(site.tables.training(), approval=False)]
+    table = site.tables.training()
+    objections = [*raised(gate.admit), *gate.objections(table, approval=False)]
+    if table and filed.job.grows_trees:
+        objections += job_problems(site, table, filed.job)
     lines = _as_repeat(filed)
     lines += [f"Even if approved: {objection.cause}" for objection in objections]
     if plans.uses_seed(filed.job) and site.seed is not None:

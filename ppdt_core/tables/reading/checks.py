@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ppdt_core.errors import DataError
+from ppdt_core.errors import DataError, raise_all
 from ppdt_core.tables.reading.advice import values_setting
 from ppdt_core.tables.reading.cells import Cells, literal
 from ppdt_core.tables.reading.columns import looks_like_number
@@ -106,9 +106,11 @@ def _only_first(column: NominalColumn) -> bool:
 
 
 def require_one_spelling(cells: Cells, columns: Sequence[Column | None]) -> None:
-    for column in columns:
-        if isinstance(column, NominalColumn) and has_two_spellings(column.values, column.declared):
-            raise _two_spellings(cells, column)
+    raise_all(
+        _two_spellings(cells, column)
+        for column in columns
+        if isinstance(column, NominalColumn) and has_two_spellings(column.values, column.declared)
+    )
 
 
 def _two_spellings(cells: Cells, column: NominalColumn) -> DataError:

@@ -1,10 +1,19 @@
 """Reads a table: gives each column of a source its role, and checks the whole."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from ppdt_core.errors import ConfigError, DataError, NoRowsError
+from ppdt_core.errors import (
+    ConfigError,
+    DataError,
+    NoRowsError,
+    PpdtError,
+    noted_in,
+    raise_all,
+    raised,
+    together,
+)
 from ppdt_core.limits import MAX_ROWS
 from ppdt_core.tables.reading import checks, columns, labels, misreads
 from ppdt_core.tables.reading.cells import Cells
@@ -17,6 +26,8 @@ from ppdt_core.tables.reading.sources import open_cells
 from ppdt_core.tables.table import Column, NominalColumn, Table, column_key
 
 HEADERS_SHOWN = 50
+_GROUP_FIX = "Set `group` (--group) to one of them."
+_COLUMNS_FIX = "Correct its name under `columns` (--nominal)."
 
 
 def read_table(settings: TableSettings, *, only: Collection[str] | None = None) -> Table:
@@ -42,8 +53,9 @@ def read_cells(
     cells = _renamed(cells, settings, strict=only is None)
     lacks_id = settings.id is None and DEFAULT_ID not in map(column_key, cells.headers)
     cells, notes = with_row_names(cells, settings, named_keys(settings, only))
-    cells = _mapped(cells, settings, strict=only is None)
     positions = _positions(cells)
+    raise_all(_absent_columns(cells, positions, settings, only))
+    cells = _mapped(cells, settings)
     table = _table(cells, positions, settings, only)
     return replace(table, notes=tuple(notes), has_row_names=lacks_id and bool(table.ids)), positions
 
@@ -85,47 +97,66 @@ def _without_namesakes(cells: Cells, settings: TableSettings, only: Collection[s
 
 def _renamed(cells: Cells, settings: TableSettings, *, strict: bool) -> Cells:
     keys = set(map(column_key, cells.headers))
-    if strict and (absent := [old for old in settings.rename if column_key(old) not in keys]):
-        raise DataError(
-            f"{cells.source} has no column {absent[0]!r} to rename.",
-            fix="Correct it under `rename`.",
+    raise_all(
+        DataError(
+            f"{cells.source} has no column {old!r} to rename.", fix="Correct it under `rename`."
         )
+        for old in settings.rename
+        if strict and column_key(old) not in keys
+    )
     names = {column_key(old): new for old, new in settings.rename.items()}
     headers = tuple(names.get(column_key(h), h) for h in cells.headers)
     return replace(cells, headers=headers, source_headers=cells.source_headers or cells.headers)
 
 
-def _mapped(cells: Cells, settings: TableSettings, *, strict: bool) -> Cells:
+def _mapped(cells: Cells, settings: TableSettings) -> Cells:
     """The cells with `values` applied, before anything is taken as missing or given a type."""
     keys = list(map(column_key, cells.headers))
     for name, changes in settings.values.items():
-        if column_key(name) not in keys:
-            if strict:
-                raise DataError(
-                    f"{cells.source} has no column {name!r} to map the values of.",
-                    fix="Correct it under `values`, which uses the names after `rename`.",
-                )
-        elif changes:
+        if changes and column_key(name) in keys:
             cells = recoded(cells, keys.index(column_key(name)), changes, settings.decimal)
     return cells
+
+
+def _absent_columns(
+    cells: Cells, positions: dict[str, int], settings: TableSettings, only: Collection[str] | None
+) -> Iterator[DataError]:
+    """One for each column that is named and is not there. The first lists those that are."""
+    named: list[tuple[str, str | None, str]]
+    named = [("ID column", name, "Set `id` (--id) to one of them.") for name in settings.id or ()]
+    if only is None:
+        named = [
+            ("class column", settings.label, "Set `label` (--label) to one of them."),
+            ("weight column", settings.weight, "Set `weight` (--weight) to one of them."),
+            *named,
+            *(("group column", name, _GROUP_FIX) for name in settings.group or ()),
+            *(("column", name, _COLUMNS_FIX) for name in settings.columns),
+        ]
+        for mapped in settings.values:
+            if column_key(mapped) not in positions:
+                yield DataError(
+                    f"{cells.source} has no column {mapped!r} to map the values of.",
+                    fix="Correct it under `values`, which uses the names after `rename`.",
+                )
+    named += [("column", name, "Add it to the file.") for name in only or ()]
+    found = ", ".join(repr(header[:60]) for header in cells.headers[:HEADERS_SHOWN])
+    listing = f" Its columns are {found}{', ...' if len(cells.headers) > HEADERS_SHOWN else ''}."
+    for role, name, fix in named:
+        if name is not None and column_key(name) not in positions:
+            yield DataError(
+                f"{cells.source} has no {role} {name!r}.{listing}",
+                fix=f"{fix} {cells.header_fix}".strip(),
+            )
+            listing = ""
 
 
 def _table(
     cells: Cells, positions: dict[str, int], settings: TableSettings, only: Collection[str] | None
 ) -> Table:
-    def find(name: str, role: str, fix: str) -> int:
-        if column_key(name) in positions:
-            return positions[column_key(name)]
-        found = ", ".join(repr(header[:60]) for header in cells.headers[:HEADERS_SHOWN])
-        more = ", ..." if len(cells.headers) > HEADERS_SHOWN else ""
-        raise DataError(
-            f"{cells.source} has no {role} {name!r}. Its columns are {found}{more}.",
-            fix=f"{fix} {cells.header_fix}".strip(),
-        )
+    def find(name: str) -> int:
+        return positions[column_key(name)]
 
-    label = None
-    if settings.label is not None and (only is None or column_key(settings.label) in positions):
-        label = find(settings.label, "class column", "Set `label` (--label) to one of them.")
+    label = None if settings.label is None else positions.get(column_key(settings.label))
     weight = None
     if settings.weight is not None and only is None:
         if label is None:
@@ -133,25 +164,22 @@ def _table(
                 f"{cells.source} has a `weight` but no `label`.",
                 fix="Only a party with the label gives weights. Here, ignore that column instead.",
             )
-        weight = find(settings.weight, "weight column", "Set `weight` (--weight) to one of them.")
-    ids = [find(name, "ID column", "Set `id` (--id) to one of them.") for name in settings.id or ()]
+        weight = find(settings.weight)
+    ids = list(map(find, settings.id or ()))
     if settings.id is None and positions.get(DEFAULT_ID, label) not in (label, weight, None):
         ids = [positions[DEFAULT_ID]]
     groups = None
     if (keys := group_keys(settings, positions, only)) is not None:
-        fix = "Set `group` (--group) to one of them."
-        groups = [find(name, "group column", fix) for name in settings.group or keys]
+        groups = list(map(find, keys))
     naming = dict.fromkeys([*ids, *(groups or ())])
     stated: dict[int, ColumnType] = {**cells.kinds}
     stated |= {
-        find(name, "column", "Correct its name under `columns` (--nominal)."): kind
-        for name, kind in settings.columns.items()
-        if only is None or column_key(name) in positions
+        find(name): kind for name, kind in settings.columns.items() if column_key(name) in positions
     }
     if only is None:
         wanted = {n for n in positions.values() if stated.get(n) != "ignore"}
     else:
-        wanted = {find(name, "column", "Add it to the file.") for name in only}
+        wanted = set(map(find, only))
     features = sorted(wanted - {label, weight, positions.get(DEFAULT_GROUP), *naming})
 
     rows = _count_rows(cells)
@@ -167,11 +195,14 @@ def _table(
     # The label may hold codes such as 1.1, so it has no say in the features' mark.
     decimal = mark_of(features)
     classes = outcome = weights = None
+    faults: list[PpdtError] = []
     if label is not None:
         mark = None if stated.get(label) == "nominal" else mark_of([label, *features])
-        classes, outcome = labels.read_label(cells, label, settings, mark, strict=only is None)
+        with noted_in(faults):
+            classes, outcome = labels.read_label(cells, label, settings, mark, strict=only is None)
     if weight is not None:
-        weights = labels.read_weights(cells, weight, settings, mark_of([weight, *features]))
+        with noted_in(faults):
+            weights = labels.read_weights(cells, weight, settings, mark_of([weight, *features]))
 
     def feature(n: int) -> Column:
         with cells.for_thread() as own:
@@ -185,7 +216,15 @@ def _table(
             return columns.inferred(own, n, settings, decimal)
 
     with ThreadPoolExecutor(2) as pool:  # DuckDB works on one column while NumPy has another
-        read = dict(zip(features, pool.map(feature, features), strict=True))
+        readers = {n: pool.submit(feature, n) for n in features}
+    read: dict[int, Column] = {}
+    for n, reader in readers.items():
+        with noted_in(faults):
+            read[n] = reader.result()
+    if faults:
+        if not settings.case_sensitive:
+            faults += raised(checks.require_one_spelling, cells, [*read.values()])
+        raise together(faults)
     inferred = {n: read[n] for n in read if n not in stated}
     table = Table(rows, tuple(read.values()), classes, outcome=outcome, weights=weights)
     dropped = dropped_classes(cells, label, settings)
