@@ -40,7 +40,7 @@ class Miner:
     ) -> Check:
         """What would stop a training. With a name or folds, it files the job for approval."""
         chosen = with_changes(self.topology.training, options)
-        with Parties(self.topology) as parties:
+        with Parties(self.topology, self.topology.taking_part(chosen)) as parties:
             return preflight.check(
                 parties,
                 model and checked_name(model, "model"),
@@ -60,7 +60,7 @@ class Miner:
     ) -> str:
         """Who would learn what in a training or a validation, and who must not collude."""
         chosen = with_changes(self.topology.training, options)
-        with Parties(self.topology) as parties:
+        with Parties(self.topology, self.topology.taking_part(chosen)) as parties:
             return preflight.plan(parties, model, chosen, folds=folds, by_site=by_site, html=html)
 
     def union(self, column: str) -> list[str]:
@@ -84,7 +84,7 @@ class Miner:
     ) -> training.Training:
         """Train a model, which stays with the parties. `progress` gets a line for each step."""
         chosen = with_changes(self.topology.training, options)
-        with Parties(self.topology) as parties:
+        with Parties(self.topology, self.topology.taking_part(chosen)) as parties:
             return training.train(
                 parties, self._shapes, model, chosen, progress, overwrite=overwrite, resume=resume
             )
@@ -101,7 +101,7 @@ class Miner:
         chosen = with_changes(self.topology.training, options)
         count = DEFAULT_FOLDS if folds is None and not by_site else folds
         job = as_asked(self.topology.job(training=chosen), count, by_site=by_site)
-        with Parties(self.topology) as parties:
+        with Parties(self.topology, self.topology.taking_part(chosen)) as parties:
             return validation.validate(parties, job, progress)
 
     def predict(
@@ -164,7 +164,12 @@ class Miner:
     def _predicting(self, shape: Shape, purpose: Purpose) -> list[str]:
         """The parties that trained the model, and their dealer if the holders will need it."""
         dealers: list[str] = []
-        job = self.topology.job(purpose=purpose, partition=shape.partition, training=shape.training)
+        job = self.topology.job(
+            purpose=purpose,
+            partition=shape.partition,
+            parties=shape.parties,
+            training=shape.training,
+        )
         if job.predicts_on_shares:
             with Parties(self.topology, shape.parties[:1]) as first:
                 dealers += [each.dealer for each in describe(first)[0].values() if each.dealer]

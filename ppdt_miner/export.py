@@ -31,7 +31,7 @@ def facts(
         evaluation = Evaluation(
             shape.classes, shape.confusion, scores=shape.scores, errors=shape.errors
         )
-    job = topology.job(partition=shape.partition, training=shape.training)
+    job = topology.job(partition=shape.partition, parties=shape.parties, training=shape.training)
     happened = {Purpose.TRAIN: True, Purpose.EVALUATE: bool(evaluation), Purpose.EXPORT: exported}
     disclosed = [
         entry

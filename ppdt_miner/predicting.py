@@ -125,14 +125,17 @@ def added_up(replies: Collection[wire.StepReply]) -> tuple[Sequence[str], Sums]:
 
 
 def _left_out(parties: Parties, shape: Shape) -> list[str]:
-    """A note on each horizontal party that has joined since the training, and so has no model."""
-    absent = [each.name for each in parties.topology.parties if each.name not in shape.parties]
+    """A note on each horizontal party that has no model: it was left out, or has joined since."""
+    by_choice = shape.training.without_party or ()
+    notes = [f"The model was trained without {name}, so its rows are left out." for name in by_choice]
+    known = {*shape.parties, *by_choice}
+    absent = [each.name for each in parties.topology.parties if each.name not in known]
     if shape.partition is Partition.VERTICAL or not absent:
-        return []
+        return notes
     dealers = {each.dealer for each in describe(parties)[0].values()}
     with Parties(parties.topology, absent) as others:
         described, _ = describe(others)
-    return [
+    return notes + [
         f"{name} did not train this model, so its rows are left out. Train again to include it."
         for name in absent
         if (described[name].has_table if name in described else name not in dealers)

@@ -7,6 +7,8 @@ from ppdt_core.disclosure import plan as plans
 from ppdt_core.disclosure.row import Audience
 from ppdt_core.errors import PpdtError, RefusedError
 from ppdt_core.jobs.kinds import Purpose
+from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.roles import roles_in
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import TrainingOptions, floor_notes, under_floor
 from ppdt_core.net.trust import Trust
@@ -71,7 +73,7 @@ def plan(
     if silent := [name for name in parties.names if name not in described]:
         notes.append(f"No answer from {', '.join(silent)}: roles and floors are not all known.")
     else:
-        members |= _roles(described)
+        members |= _roles(job, described)
     if not html:
         return "\n\n".join([plans.plan(job, members), *notes])
     perhaps = {each: parties.names for each in Audience if each not in members}
@@ -79,13 +81,14 @@ def plan(
     return plan_page([Sheet(job, name, members, perhaps, notes, prints) for name in parties.names])
 
 
-def _roles(described: Mapping[str, wire.Description]) -> dict[Audience, list[str]]:
+def _roles(job: Job, described: Mapping[str, wire.Description]) -> dict[Audience, list[str]]:
     first = next(iter(described.values()))
+    holders, dealer = roles_in(job, first.holders, first.dealer)
     owners = [name for name, each in described.items() if each.has_table]
     return {
         Audience.DATA_PARTIES: owners,
         Audience.FIRST_PARTY: sorted(owners)[:1],
         Audience.CLASS_PARTIES: [name for name, each in described.items() if each.has_class],
-        Audience.HOLDERS: list(first.holders),
-        Audience.DEALER: [first.dealer] if first.dealer else [],
+        Audience.HOLDERS: list(holders or ()),
+        Audience.DEALER: [dealer] if dealer else [],
     }

@@ -9,6 +9,7 @@ import grpc
 
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Purpose
+from ppdt_core.jobs.roles import roles_in
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import Protocol
@@ -32,9 +33,10 @@ class Run:
         self.warnings = list(warnings)
         self.owners = tuple(name for name, each in described.items() if each.has_table)
         # Any party's account of the roles will do, since the parties stop unless theirs agree.
-        roles = described[self.owners[0]]
+        named = described[self.owners[0]]
+        roles = roles_in(job, named.holders, named.dealer)
         without_dealer = job.training.protocol is Protocol.SHARES and not roles.dealer
-        self.lone_holders = tuple(roles.holders) if without_dealer else None
+        self.lone_holders = roles.holders if without_dealer else None
         self.floor = 1  # the fewest rows in a branch, as the parties settle it in `agree`
         self._parties = parties
         self._taken = 0

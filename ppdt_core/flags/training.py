@@ -84,3 +84,13 @@ class TrainingFlags:
     def options(self) -> TrainingOptions:
         """The defaults with the flags on top, for commands that have no topology."""
         return with_changes(_DEFAULT, self.changes())
+
+
+@dataclass(frozen=True)
+class JobFlags(TrainingFlags):
+    """For commands that have a topology, and so may use only a part of what it offers."""
+
+    columns: Annotated[str | None, _training("Use only these predictors: A,B", "all")] = None
+    without_party: Annotated[
+        list[str] | None, _training("Leave out this horizontal site. Repeatable.", "none")
+    ] = None

@@ -136,6 +136,27 @@ class Job(Settings):
                     raise ValueError(f"{flag} is only for {purpose}")
         return self
 
+    @model_validator(mode="after")
+    def _may_use_a_part(self) -> Self:
+        """A job on a stored model repeats the options that the model was trained with."""
+        options = self.training
+        for name in ("columns", "without_party"):
+            if getattr(options, name) and not (self.kind.takes_training_options or self.uses_model):
+                raise ValueError(f"{name} cannot be set for {self.purpose}")
+        if options.without_party and self.partition is Partition.VERTICAL:
+            raise ValueError("without_party needs horizontal data")
+        if set(self.parties) & set(options.without_party or ()):
+            raise ValueError("a party cannot both take part and be left out")
+        return self
+
+    @property
+    def declared_in_use(self) -> Declared:
+        """Without what is declared for the columns that the job leaves out."""
+        uses, declared = self.training.uses_column, self.declared
+        categories = {name: each for name, each in declared.categories.items() if uses(name)}
+        cuts = {name: each for name, each in declared.cuts.items() if uses(name)}
+        return declared.model_copy(update={"categories": categories, "cuts": cuts})
+
     @property
     def kind(self) -> JobKind:
         return KINDS[self.purpose]

@@ -1,17 +1,20 @@
 """Training options, the same as flags and as keys under `training:`."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from ppdt_core.errors import ConfigError
 from ppdt_core.limits import (
     MAX_BINS,
     MAX_BOOST,
     MAX_BOOSTED_DEPTH,
     MAX_COLUMNS,
     MAX_DEPTH,
+    MAX_PARTIES,
     MAX_POOLED_ROWS,
 )
 from ppdt_core.settings import Settings, validated
@@ -91,6 +94,10 @@ class PartialTrainingOptions(Settings):
     max_bins: int = Field(default_factory=_default_bins, ge=2, le=MAX_BINS)
     class_weight: ClassWeight | None = None
     match: Match | None = None  # `Job` settles it if it is None
+    # By default a job uses every predictor and every party. The parties apply these two to their
+    # tables and roles, so no trainer reads them.
+    columns: tuple[str, ...] | None = Field(default=None, max_length=MAX_COLUMNS)
+    without_party: tuple[str, ...] | None = Field(default=None, max_length=MAX_PARTIES)
     # The rest are for boosting. docs/boosting.md has the defaults of those that are None.
     objective: Objective | None = None
     learning_rate: float | None = Field(default=None, ge=0.001, le=1)
@@ -106,6 +113,40 @@ class PartialTrainingOptions(Settings):
     @property
     def has_floor(self) -> bool:
         return self.min_branch > 1
+
+    def uses_column(self, name: str) -> bool:
+        return self.columns is None or column_key(name) in map(column_key, self.columns)
+
+    @field_validator("columns", "without_party", mode="before")
+    @classmethod
+    def _names_in_text(cls, stated: object) -> object:
+        """Also takes the flag's text: age,sex."""
+        if isinstance(stated, str):
+            return [name.strip() for name in stated.split(",") if name.strip()]
+        return stated
+
+    @field_validator("columns", "without_party")
+    @classmethod
+    def _each_name_once(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        """Their order changes no result, so it must not void an approval or a checkpoint."""
+        if names is None:
+            return None
+        for key, uses in Counter(map(column_key, names)).items():
+            if uses > 1:
+                raise ValueError(f"{key!r} is named twice")
+        return tuple(sorted(names))
+
+    @field_validator("columns")
+    @classmethod
+    def _some_column(cls, columns: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if columns == ():
+            raise ValueError("name at least one column, or leave the option out to use them all")
+        return columns
+
+    @field_validator("without_party")
+    @classmethod
+    def _nobody_is_the_default(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        return names or None
 
     @field_validator("boost")
     @classmethod
@@ -157,6 +198,8 @@ class TrainingOptions(PartialTrainingOptions):
                 if getattr(self, name) is not None:
                     raise ValueError(f"{name} needs boost, such as --boost 30")
             return self
+        if unused := [name for name in self.monotone or {} if not self.uses_column(name)]:
+            raise ValueError(f"monotone names {unused[0]!r}, which is not among the columns")
         if self.class_weight and self.is_regression:
             raise ValueError("class_weight needs classes, and a regression has none")
         if self.algorithm is Algorithm.ID3 or self.protocol is Protocol.COMMUTATIVE:
@@ -168,6 +211,7 @@ class TrainingOptions(PartialTrainingOptions):
     def as_texts(self) -> dict[str, str]:
         """The options that are set, each written as its flag takes it."""
         texts = {name: str(value) for name, value in self if value is not None}
+        texts |= {name: ",".join(value) for name, value in self if isinstance(value, tuple)}
         if self.monotone:
             texts["monotone"] = ",".join(f"{name}:{sign}" for name, sign in self.monotone.items())
         return texts
@@ -186,11 +230,26 @@ def with_changes(options: PartialTrainingOptions, changes: Mapping[str, object])
     """What was never stated stays unstated, since its default can depend on the changes.
 
     A change to one tree drops the booster's tuning. It keeps `objective` and `monotone`, and so
-    fails on them, because without them the model would answer another question.
+    fails on them, because without them the model would answer another question. A change to
+    fewer columns drops the constraints of the other columns.
     """
     to_one_tree = "boost" in changes and not changes["boost"]
     stated = options.model_dump(exclude_unset=True, exclude=set(_TUNING) if to_one_tree else None)
+    if options.monotone and "columns" in changes:
+        fewer = validated(PartialTrainingOptions, {"columns": changes["columns"]}, "The options")
+        stated["monotone"] = {k: v for k, v in options.monotone.items() if fewer.uses_column(k)}
     return validated(TrainingOptions, {**stated, **changes}, "The training options")
+
+
+def require_chosen_columns(options: TrainingOptions, predictors: Iterable[str], whose: str) -> None:
+    """The error repeats only names that the analyst gave."""
+    known = set(map(column_key, predictors))
+    if unknown := [name for name in options.columns or () if column_key(name) not in known]:
+        raise ConfigError(
+            f"--columns names {', '.join(map(repr, unknown))}, but {whose} has no such predictor.",
+            fix="Check the spelling. Name only predictors: the outcome is always used.",
+            shareable=True,
+        )
 
 
 def under_floor(options: TrainingOptions, floor: int = 1) -> TrainingOptions:

@@ -7,14 +7,18 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, ByteSize, Field, model_validator
 
+from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.job import Declared, Job, Name
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.policy import MINER_RULES, Policy
+from ppdt_core.jobs.roles import too_few_sites
 from ppdt_core.jobs.study import Study
 from ppdt_core.learning.options import (
     ONLY_FOR_BOOSTING,
     PartialTrainingOptions,
     Partition,
+    TrainingOptions,
+    require_chosen_columns,
     with_changes,
 )
 from ppdt_core.limits import MAX_PARTIES
@@ -138,7 +142,6 @@ class Topology(Settings):
             "run": secrets.token_hex(16),
             "purpose": Purpose.TRAIN,
             "partition": self.partition,
-            "parties": [party.name for party in self.parties],
             "declared": self.declared,
             "study": self.study.digest() if self.study else "",
         }
@@ -146,8 +149,33 @@ class Topology(Settings):
             # Options that wait for --boost must not stop a job that trains nothing.
             waiting = "purpose" in changes and not self.training.boost
             unset = dict.fromkeys(ONLY_FOR_BOOSTING if waiting else ())
+            if "purpose" in changes:
+                unset |= dict.fromkeys(["columns", "without_party"])
             fields["training"] = with_changes(self.training, unset)
-        return validated(Job, fields | changes, "The job")
+        fields |= changes
+        if "parties" not in fields:
+            options = validated(TrainingOptions, fields["training"], "The training options")
+            fields["parties"] = self.taking_part(options)
+        return validated(Job, fields, "The job")
+
+    def taking_part(self, options: TrainingOptions) -> list[str]:
+        """The parties of a job with these options, which may name only what this file offers."""
+        names, absent = [party.name for party in self.parties], options.without_party or ()
+        if absent and self.partition is Partition.VERTICAL:
+            raise ConfigError(
+                "--without-party needs horizontal data: no vertical party has rows of its own.",
+                fix="To do without a party's predictors, name the others with --columns.",
+            )
+        if unknown := [name for name in absent if name not in names]:
+            raise ConfigError(
+                f"--without-party names {unknown[0]!r}, which the topology does not list.",
+                fix=f"Choose from {', '.join(names)}.",
+            )
+        if len(names) - len(absent) < 2:
+            raise too_few_sites()
+        if self.study and self.study.columns:
+            require_chosen_columns(options, self.study.columns, "the study")
+        return [name for name in names if name not in absent]
 
 
 def _require_distinct(contacts: Sequence[Contact]) -> None:

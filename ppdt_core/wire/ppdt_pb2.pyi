@@ -215,7 +215,7 @@ class Job(_message.Message):
     unknown_as_missing: _builtins.bool
     @_builtins.property
     def parties(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """all of them; the order breaks ties between columns"""
+        """all that take part; the order breaks ties between columns"""
 
     @_builtins.property
     def training(self) -> Global___TrainingOptions: ...
@@ -301,6 +301,8 @@ class TrainingOptions(_message.Message):
     MIN_CHILD_WEIGHT_FIELD_NUMBER: _builtins.int
     SUBSAMPLE_FIELD_NUMBER: _builtins.int
     MONOTONE_FIELD_NUMBER: _builtins.int
+    COLUMNS_FIELD_NUMBER: _builtins.int
+    WITHOUT_PARTY_FIELD_NUMBER: _builtins.int
     algorithm: _builtins.str
     protocol: _builtins.str
     pruning: _builtins.str
@@ -319,6 +321,10 @@ class TrainingOptions(_message.Message):
     subsample: _builtins.float
     @_builtins.property
     def monotone(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    @_builtins.property
+    def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def without_party(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
@@ -339,10 +345,12 @@ class TrainingOptions(_message.Message):
         min_child_weight: _builtins.float | None = ...,
         subsample: _builtins.float | None = ...,
         monotone: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        columns: _abc.Iterable[_builtins.str] | None = ...,
+        without_party: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_boost", b"_boost", "_class_weight", b"_class_weight", "_learning_rate", b"_learning_rate", "_match", b"_match", "_max_depth", b"_max_depth", "_min_branch", b"_min_branch", "_min_child_weight", b"_min_child_weight", "_objective", b"_objective", "_reg_lambda", b"_reg_lambda", "_subsample", b"_subsample", "boost", b"boost", "class_weight", b"class_weight", "learning_rate", b"learning_rate", "match", b"match", "max_depth", b"max_depth", "min_branch", b"min_branch", "min_child_weight", b"min_child_weight", "objective", b"objective", "reg_lambda", b"reg_lambda", "subsample", b"subsample"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_boost", b"_boost", "_class_weight", b"_class_weight", "_learning_rate", b"_learning_rate", "_match", b"_match", "_max_depth", b"_max_depth", "_min_branch", b"_min_branch", "_min_child_weight", b"_min_child_weight", "_objective", b"_objective", "_reg_lambda", b"_reg_lambda", "_subsample", b"_subsample", "algorithm", b"algorithm", "boost", b"boost", "class_weight", b"class_weight", "confidence", b"confidence", "learning_rate", b"learning_rate", "match", b"match", "max_bins", b"max_bins", "max_depth", b"max_depth", "min_branch", b"min_branch", "min_child_weight", b"min_child_weight", "min_leaf", b"min_leaf", "monotone", b"monotone", "objective", b"objective", "protocol", b"protocol", "pruning", b"pruning", "reg_lambda", b"reg_lambda", "subsample", b"subsample"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_boost", b"_boost", "_class_weight", b"_class_weight", "_learning_rate", b"_learning_rate", "_match", b"_match", "_max_depth", b"_max_depth", "_min_branch", b"_min_branch", "_min_child_weight", b"_min_child_weight", "_objective", b"_objective", "_reg_lambda", b"_reg_lambda", "_subsample", b"_subsample", "algorithm", b"algorithm", "boost", b"boost", "class_weight", b"class_weight", "columns", b"columns", "confidence", b"confidence", "learning_rate", b"learning_rate", "match", b"match", "max_bins", b"max_bins", "max_depth", b"max_depth", "min_branch", b"min_branch", "min_child_weight", b"min_child_weight", "min_leaf", b"min_leaf", "monotone", b"monotone", "objective", b"objective", "protocol", b"protocol", "pruning", b"pruning", "reg_lambda", b"reg_lambda", "subsample", b"subsample", "without_party", b"without_party"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__boost: _TypeAlias = _typing.Literal["boost"]  # noqa: Y015
     _WhichOneofArgType__boost: _TypeAlias = _typing.Literal["_boost", b"_boost"]  # noqa: Y015

@@ -11,7 +11,7 @@ import typer
 from ppdt_core.errors import ConfigError
 from ppdt_core.flags.groups import with_flag_groups
 from ppdt_core.flags.table import Id, listed
-from ppdt_core.flags.training import TrainingFlags
+from ppdt_core.flags.training import JobFlags, TrainingFlags
 from ppdt_core.learning.options import Match, Partition, TrainingOptions, floor_notes, under_floor
 from ppdt_core.learning.pooled_table import pooled_table
 from ppdt_core.learning.suitability import require_no_quantity, require_suitable_label
@@ -199,7 +199,7 @@ def renew(topology_file: flags.TopologyFile) -> None:
 @with_flag_groups
 def check(
     topology_file: flags.TopologyFile,
-    training: TrainingFlags,
+    training: JobFlags,
     model: flags.JobName = "",
     folds: flags.Folds = None,
     by_site: flags.BySite = False,
@@ -216,7 +216,7 @@ def check(
 @with_flag_groups
 def plan(
     topology_file: flags.TopologyFile,
-    training: TrainingFlags,
+    training: JobFlags,
     model: flags.JobName = "",
     folds: flags.Folds = None,
     by_site: flags.BySite = False,
@@ -249,7 +249,7 @@ def overlap(topology_file: flags.TopologyFile) -> None:
 @with_flag_groups
 def validate(
     topology_file: flags.TopologyFile,
-    training: TrainingFlags,
+    training: JobFlags,
     folds: flags.Folds = None,
     by_site: flags.BySite = False,
     form: flags.Figures = DataFormat.TEXT,
@@ -270,7 +270,7 @@ def validate(
 def train(
     topology_file: flags.TopologyFile,
     model: flags.Model,
-    training: TrainingFlags,
+    training: JobFlags,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the model.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Go on after a failure.")] = False,
 ) -> None:

@@ -9,7 +9,7 @@ import typer
 from ppdt_core.disclosure import plan as plans
 from ppdt_core.errors import ConfigError
 from ppdt_core.flags.groups import with_flag_groups
-from ppdt_core.flags.training import TrainingFlags
+from ppdt_core.flags.training import JobFlags
 from ppdt_core.jobs.job import checked_name
 from ppdt_core.jobs.kinds import Use
 from ppdt_core.learning.options import with_changes
@@ -35,7 +35,7 @@ _PANEL = "Oversight"
 @with_flag_groups
 def plan(
     config_file: ConfigFile,
-    training: TrainingFlags,
+    training: JobFlags,
     topology_file: Annotated[
         Path | None,
         typer.Argument(metavar="[topology.yaml]", help="By default, the jobs that miners filed."),

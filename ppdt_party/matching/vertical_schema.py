@@ -37,7 +37,7 @@ from numpy.typing import NDArray
 from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.learning.boosting.setup import monotone_among, no_order, require_monotone_columns
-from ppdt_core.learning.options import Match, TrainingOptions
+from ppdt_core.learning.options import Match, TrainingOptions, require_chosen_columns
 from ppdt_core.learning.pooled_schema import rare_class_refusal, rare_classes
 from ppdt_core.learning.suitability import label_range, require_varied_label
 from ppdt_core.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_ROWS
@@ -134,6 +134,7 @@ def pool_column_names(
         )
     keys = {column_key(column.name).encode(): column.name for column in dataset.features}
     features, classes = pooled_names(link, roster.owners, dataset)
+    require_chosen_columns(options, [name.decode() for name in features], "the joint table")
     uses = Counter([*features, *classes])
     if not 0 < len(features) <= MAX_COLUMNS:
         raise DataError(

@@ -69,7 +69,7 @@ def _load_piece(me: Participant) -> Piece:
         raise ConfigError(loss, fix="Restore the piece, or train again.", shareable=True)
     piece = site.models.of_run(job.model, job.model_run)
     parties = piece.parties
-    if job.uses_shares_of_model and piece.holders not in (None, site.holders):
+    if job.uses_shares_of_model and piece.holders not in (None, me.roles.holders):
         raise ConfigError(
             f"{job.model} was trained with other holders than {site.name} now names.",
             fix="Put `holders` back as it was, since they keep its shares. Or train again.",
@@ -81,6 +81,7 @@ def _load_piece(me: Participant) -> Piece:
     asked = job.model_run, job.parties, job.partition, job.training.boost
     # The protocol decides how IDs are matched, and so what the matching discloses.
     other_matching = job.kind.aligns_rows and job.training.protocol != piece.training.protocol
-    if stored != asked or other_matching:
+    other_roles = job.training.without_party != piece.training.without_party
+    if stored != asked or other_matching or other_roles:
         raise another_run(job.model, site.name)
     return piece

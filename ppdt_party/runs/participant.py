@@ -58,6 +58,7 @@ class Participant:
         self.ledger = ledger
         self.job = job
         self.miner = miner
+        self.roles = site.roles(job)
         self._progress = progress
         self._percent = -1
         self.outlet = Outlet(job, miner, ledger)
@@ -120,8 +121,8 @@ class Participant:
             Audience.DATA_PARTIES: roster.owners,
             Audience.FIRST_PARTY: in_ring_order(roster.owners)[:1],
             Audience.CLASS_PARTIES: roster.class_parties,
-            Audience.HOLDERS: site.holders or (),
-            Audience.DEALER: (site.dealer,) if site.dealer else (),
+            Audience.HOLDERS: self.roles.holders or (),
+            Audience.DEALER: (self.roles.dealer,) if self.roles.dealer else (),
         }
         self.answer(catalogue.general.JOB, wire.StepReply(min_branch=roster.floor))
         return roster
@@ -153,7 +154,7 @@ class Participant:
         return wire.StepReply(bytes_sent=rounded_up, rounds=self.link.round)
 
     def require_holders(self, roster: Roster) -> tuple[str, str]:
-        holders = named_holders(self.site)
+        holders = self.roles.holders or named_holders(self.site)
         if not set(holders) <= set(roster.owners):
             raise ConfigError(
                 f"{self.site.name} names holders that did not both train {self.job.model}.",
@@ -164,7 +165,7 @@ class Participant:
 
     def new_engine(self, roster: Roster) -> Engine:
         """The engine for the agreed roles. Every party therefore makes the same kind."""
-        holders, dealer = self.require_holders(roster), self.site.dealer
+        holders, dealer = self.require_holders(roster), self.roles.dealer
         # To evaluate one tree, a dealer without a table need not be running.
         if dealer is None or dealer not in self.job.parties:
             return TransferEngine(self.link, roster.owners, holders)

@@ -24,11 +24,13 @@ def read_job(me: str, request: wire.Job) -> Job:
 def require_all_parties(config: PartyConfig, job: Job) -> None:
     """A miner that could leave a party out could learn its data from the difference.
 
+    So a job must name whom it leaves out, and the policy then judges that.
     To use a model, the parties must be those that trained it, which its first step checks.
     """
     absent = set(config.parties) - set(job.parties)
     has_strangers_or_repeats = sorted([*job.parties, *absent]) != sorted(config.parties)
-    if has_strangers_or_repeats or (absent and not job.uses_model):
+    hides_absence = absent != set(job.training.without_party or ()) and not job.uses_model
+    if has_strangers_or_repeats or hides_absence or config.name in absent:
         raise refused(
             f"{config.name} works with exactly these parties: {', '.join(sorted(config.parties))}",
             "List those, and no others, in the topology.",

@@ -261,3 +261,8 @@ class Dataset(ABC):
 def column_names(dataset: Dataset) -> list[str]:
     columns = (*dataset.features, dataset.label, dataset.outline.weights)
     return [column.name for column in columns if column]
+
+
+def with_chosen_columns(dataset: Dataset | None, options: TrainingOptions) -> Dataset | None:
+    """What a job grows its model on. Approvals and the history of runs go by the whole table."""
+    return dataset.with_features(options.columns) if dataset and options.columns else dataset

@@ -7,8 +7,9 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import model_validator
 
-from ppdt_core.jobs.job import Declared
+from ppdt_core.jobs.job import Declared, Job
 from ppdt_core.jobs.policy import Policy
+from ppdt_core.jobs.roles import Roles, roles_in
 from ppdt_core.jobs.store import Record, Store
 from ppdt_core.jobs.study import Study
 from ppdt_core.learning.boosting.candidates import TwoWay
@@ -111,6 +112,9 @@ class Site:
             config.study,
             config.declared,
         )
+
+    def roles(self, job: Job) -> Roles:
+        return roles_in(job, self.holders, self.dealer)
 
     def records(self, kind: type[Record], noun: str) -> Store[Record]:
         return Store(kind, self.state / f"{noun}s", self.name, f"{noun} record")

@@ -76,7 +76,7 @@ def agree_on_bins(
     show it.
     """
     options = job.training
-    features, label = agree_on_columns(engine.link, engine.owners, dataset, job.declared)
+    features, label = agree_on_columns(engine.link, engine.owners, dataset, job.declared_in_use)
     require_monotone_fit(options, features)
     if options.algorithm is Algorithm.ID3:
         unfit = {n: kind != Kind.NOMINAL or dataset.is_incomplete(n) for n, kind in features}
@@ -92,7 +92,7 @@ def agree_on_bins(
             shareable=True,
         )
     schema = agree_on_schema(
-        engine, dataset, features, label, job.declared, options, leniency, rows.item()
+        engine, dataset, features, label, job.declared_in_use, options, leniency, rows.item()
     )
     if not (schema.classes or options.is_regression):
         raise DataError(
