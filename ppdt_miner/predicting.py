@@ -127,7 +127,9 @@ def added_up(replies: Collection[wire.StepReply]) -> tuple[Sequence[str], Sums]:
 def _left_out(parties: Parties, shape: Shape) -> list[str]:
     """A note on each horizontal party that has no model: it was left out, or has joined since."""
     by_choice = shape.training.without_party or ()
-    notes = [f"The model was trained without {name}, so its rows are left out." for name in by_choice]
+    notes = [
+        f"The model was trained without {name}, whose rows are left out." for name in by_choice
+    ]
     known = {*shape.parties, *by_choice}
     absent = [each.name for each in parties.topology.parties if each.name not in known]
     if shape.partition is Partition.VERTICAL or not absent:

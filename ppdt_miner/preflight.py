@@ -6,8 +6,8 @@ from dataclasses import replace
 from ppdt_core.disclosure import plan as plans
 from ppdt_core.disclosure.row import Audience
 from ppdt_core.errors import PpdtError, RefusedError
-from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.roles import roles_in
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import TrainingOptions, floor_notes, under_floor

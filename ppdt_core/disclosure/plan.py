@@ -217,8 +217,15 @@ def terms(job: Job) -> list[str]:
 
 
 def options_in_words(options: TrainingOptions) -> list[str]:
-    """What the stated options of boosting mean, for a reader who does not know their names."""
+    """What the stated options mean, for a reader who does not know their names."""
     words = []
+    if options.columns:
+        words.append(f"It predicts only from {', '.join(options.columns)}.")
+    if options.without_party:
+        words.append(
+            f"It leaves out {' and '.join(options.without_party)}, where nobody is asked. "
+            "Comparing it with a job that leaves nobody out gives the figures of those rows."
+        )
     if options.is_regression:
         words.append("The model predicts a number, not a class.")
     score = "predicted number" if options.is_regression else "score of the second class by name"

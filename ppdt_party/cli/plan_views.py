@@ -32,8 +32,8 @@ def plan_text(site: Site, filed: FiledJob) -> str:
     if me != min(job.parties) and site.dealer:
         first += f" (unless {site.dealer} has one)"
     roles = {
-        "one of the two holders": me in (site.holders or ()) and shares,
-        "the dealer": me == site.dealer and shares,
+        "one of the two holders": me in (site.roles(job).holders or ()) and shares,
+        "the dealer": me == site.roles(job).dealer and shares,
         "a party with a table": bool(table),
         first: [me] == sorted(_known_owners(site, job))[:1],
         "a party with the class": bool(table and table.label),
@@ -111,10 +111,11 @@ def _in_force(site: Site, job: Job) -> Job:
 
 
 def _configured_members(site: Site, filed: FiledJob) -> dict[Audience, list[str]]:
+    holders, dealer = site.roles(filed.job)
     return {
         Audience.MINER: [filed.miner],
-        Audience.HOLDERS: list(site.holders or ()),
-        Audience.DEALER: [site.dealer] if site.dealer else [],
+        Audience.HOLDERS: list(holders or ()),
+        Audience.DEALER: [dealer] if dealer else [],
     }
 
 

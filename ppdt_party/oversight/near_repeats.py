@@ -2,6 +2,9 @@
 
 The difference between two such results would describe those rows, whatever floor each result keeps.
 The floor here is the party's own, since a miner that could vary it would measure the difference.
+
+Without a study, a steward allows a near repeat for one run. In a study the steward is asked once:
+rows that a run has already used are not held again.
 """
 
 import hashlib
@@ -13,7 +16,7 @@ from ppdt_core.jobs.job import Job
 from ppdt_core.settings import Settings, readable_up_to
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.site import Site
-from ppdt_party.site.sketch import Sketch, SketchKey, buckets_for, few_rows_apart
+from ppdt_party.site.sketch import Sketch, SketchKey, buckets_for, few_cells_apart, few_rows_apart
 
 # A run asks several times about one table, and each sketch takes a pass over all its rows.
 _sketches: WeakKeyDictionary[Dataset, dict[tuple[SketchKey, bool], Sketch]] = WeakKeyDictionary()
@@ -38,10 +41,23 @@ class PastOverlap(_PastRun):
     common_rows: int
 
 
+class Sites(Settings):
+    """The horizontal sites that give their rows to a run."""
+
+    names: tuple[str, ...]  # sorted
+    small: int  # how many of them have some rows with a label, but fewer than the floor
+
+
+class PastSites(_PastRun):
+    """It is stored under a digest of its `sites`."""
+
+    sites: Sites
+
+
 class NearRepeat(Settings):
     """Why a run needs the steward. An approval covers all of this."""
 
-    rows: str | int  # the digest of this party's sketch, or else the number of common rows
+    rows: str | int  # the digest of this party's sketch or of the sites, or the common rows' number
     earlier: tuple[str, ...]  # the names of the records that it is near to
     reason: str  # for the steward alone
 
@@ -52,6 +68,8 @@ class History:
     def __init__(self, site: Site, job: Job) -> None:
         self._job = job
         self._floor = site.policy.min_branch
+        self._asks_once = site.study is not None
+        self._sites = site.records(PastSites, "past-site")
         self._tables = site.records(PastRows, "past-table")
         self._overlaps = site.records(PastOverlap, "past-overlap")
 
@@ -61,15 +79,23 @@ class History:
         if dataset is None or self._floor == 1:
             return None
         past = self._past_rows()
+        now = {name: self._sketch(dataset, each.sketch.key) for name, each in past.items()}
+        if self._asks_once and any(now[name] == each.sketch for name, each in past.items()):
+            return None
+        # A study's table is judged only once, and so for every column that a later job may choose.
+        alone = self._job.training.columns or ()
+        if self._asks_once:
+            alone = tuple(column.name for column in dataset.features)
         distances = {
-            name: few_rows_apart(self._sketch(dataset, each.sketch.key), each.sketch, self._floor)
+            name: few_rows_apart(now[name], each.sketch, self._floor)
+            or few_cells_apart(now[name], each.sketch, self._floor, alone)
             for name, each in past.items()
         }
         if not (near := [name for name, distance in distances.items() if distance]):
             return None
         latest = past[near[-1]]
         return NearRepeat(
-            rows=self._name(self._sketch(dataset, latest.sketch.key)),
+            rows=self._name(now[near[-1]]),
             earlier=tuple(sorted(near)),
             reason=self._reason("This party's rows differ", distances[near[-1]], latest),
         )
@@ -97,8 +123,36 @@ class History:
         return known[key, with_ids]
 
     @staticmethod
-    def _name(sketch: Sketch) -> str:
-        return hashlib.sha256(sketch.model_dump_json().encode()).hexdigest()[:48]
+    def _name(content: Sketch | Sites) -> str:
+        return hashlib.sha256(content.model_dump_json().encode()).hexdigest()[:48]
+
+    # The sites of a horizontal run. One that is left out never sees the job, so the others judge.
+
+    def repeat_of_sites(self, sites: Sites) -> NearRepeat | None:
+        """Runs on different sites add and subtract to single sites, so none of those may be small.
+
+        The sites' numbers of rows are not compared: two large sites of nearly one size are no near
+        repeat, and a large site may have few rows with a label.
+        """
+        past = {name: self._sites.load(name) for name in self._sites.names()}
+        others = {name: each for name, each in past.items() if each.sites.names != sites.names}
+        near = [name for name, each in others.items() if sites.small or each.sites.small]
+        if not near or self._name(sites) in past:
+            return None
+        latest = others[near[-1]]
+        fewer, more = sorted([set(sites.names), set(latest.sites.names)], key=len)
+        if len(others) == 1 and fewer < more and sites.small == latest.sites.small:
+            return None  # Two runs give only their difference, and the small sites are in both.
+        reason = (
+            f"This run has the sites {', '.join(sites.names)}, and {latest.summary} had "
+            f"{', '.join(latest.sites.names)}. One of those sites has fewer rows with a label than "
+            "the floor, so the results together can describe its rows."
+        )
+        return NearRepeat(rows=self._name(sites), earlier=tuple(sorted(near)), reason=reason)
+
+    def remember_sites(self, sites: Sites) -> None:
+        if not self._sites.has(name := self._name(sites)):
+            self._sites.save(name, PastSites(summary=self._summary(), held_out=False, sites=sites))
 
     # The number of rows that the `parties` have in common. A resumed run has its first `identity`.
 
@@ -110,17 +164,16 @@ class History:
         past = {name: self._overlaps.load(name) for name in self._overlaps.names()}
         if identity in past and past[identity].common_rows == common_rows:
             return None
-        near = [
-            name
+        distances = {
+            name: abs(each.common_rows - common_rows)
             for name, each in past.items()
             if (set(each.parties), each.held_out) == (set(parties), self._job.uses_model)
-            and 0 < abs(each.common_rows - common_rows) < self._floor
-        ]
-        if not near:
+        }
+        near = [name for name, distance in distances.items() if 0 < distance < self._floor]
+        if not near or (self._asks_once and 0 in distances.values()):
             return None
-        latest = past[near[-1]]
-        distance = abs(latest.common_rows - common_rows)
-        reason = self._reason("The parties' common rows differ in number", distance, latest)
+        subject = "The parties' common rows differ in number"
+        reason = self._reason(subject, distances[near[-1]], past[near[-1]])
         return NearRepeat(rows=common_rows, earlier=tuple(sorted(near)), reason=reason)
 
     def remember_overlap(self, parties: tuple[str, ...], common_rows: int, identity: str) -> None:

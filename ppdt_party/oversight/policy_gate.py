@@ -15,7 +15,7 @@ from ppdt_core.tables.people import people
 from ppdt_core.tables.table import Table
 from ppdt_party.oversight import rules
 from ppdt_party.oversight.ledger import Ledger
-from ppdt_party.oversight.near_repeats import History, NearRepeat
+from ppdt_party.oversight.near_repeats import History, NearRepeat, Sites
 from ppdt_party.oversight.quotas import Quotas, charging
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.oversight.signoff import SignOff
@@ -41,6 +41,7 @@ class Gate:
         self._trained_ids: TrainingIds | None = None
         self._held_out: Dataset | None = None
         self._is_approved_repeat = False
+        self._sites: Sites | None = None
 
     # The rules.
 
@@ -92,6 +93,10 @@ class Gate:
             repeat = self._history.repeat_of_rows(dataset)
             if repeat or self._approves_every_job():
                 self._use_approval(dataset, repeat)
+            if self._sites:
+                if repeat := self._history.repeat_of_sites(self._sites):
+                    self._use_approval(dataset, repeat)
+                self._history.remember_sites(self._sites)
             self._history.remember_rows(dataset)
 
         self._quotas.charge(self._own_quota(), runs, use_approval)
@@ -126,6 +131,14 @@ class Gate:
         if refusal := self._lack_of_approval(held_out):
             raise refusal
 
+    def admit_sites(self, sites: Sites, dataset: Dataset) -> None:
+        """Refuse if this and earlier runs could describe a small site, unless that is approved."""
+        self._sites = sites
+        if repeat := self._history.repeat_of_sites(sites):
+            self._file(dataset, repeat)
+            if not self._signoff.is_approved(self._job, self._miner, dataset, repeat):
+                raise self._unapproved()
+
     def admit_common_rows(self, roster: Roster, common_rows: int) -> None:
         """Refuse if the number has moved by only a few, unless the steward has approved that.
 
@@ -145,7 +158,8 @@ class Gate:
             self._history.remember_overlap(roster.owners, common_rows, identity)
 
     def _approves_every_job(self) -> bool:
-        return self._site.policy.approve_jobs and self._job.kind.approved_as is not None
+        is_asked = self._site.policy.approve_jobs or rules.leaves_out_unforeseen(self._case)
+        return is_asked and self._job.kind.approved_as is not None
 
     def _lacks_name(self) -> bool:
         return self._job.kind.approved_as is not None and not self._job.can_be_approved
@@ -187,6 +201,8 @@ class Gate:
         return self._case.refusal(self._approval_rule(), reason, fix + then)
 
     def _approval_rule(self) -> str:
+        if not self._site.policy.approve_jobs and rules.leaves_out_unforeseen(self._case):
+            return "by_site"
         return "approve_jobs" if self._approves_every_job() else "min_branch"
 
     # Records that the model was trained on.

@@ -180,7 +180,8 @@ def _needs_union(job: Job, dataset: Dataset) -> bool:
     if job.partition is Partition.VERTICAL:
         return False
     declared = set(map(column_key, [*job.declared.categories, *job.declared.cuts]))
-    undeclared = [each for each in dataset.features if column_key(each.name) not in declared]
+    used = filter(job.training.uses_column, (each.name for each in dataset.features))
+    undeclared = [name for name in used if column_key(name) not in declared]
     return bool(undeclared) or not job.declared.classes
 
 
@@ -218,6 +219,20 @@ def figures_by_site_are_allowed(case: Case, _: Dataset) -> RefusedError | None:
         reason = "it gives no figures of its own, and no model that lacks one site"
         return case.refusal("by_site", reason, "Leave --by-site out.")
     return None
+
+
+def leaves_out_unforeseen(case: Case) -> bool:
+    """Whether the job leaves sites out in a way that the steward has not agreed to beforehand.
+
+    A study's sheet says that sites may be left out, and who then computes. A party.yaml without a
+    study names its holders and dealer on purpose, so it agrees only while they stay as they are.
+    """
+    site, job = case.site, case.job
+    if not job.training.without_party:
+        return False
+    if site.study:
+        return not site.study.allows.without_party
+    return not case.policy.by_site or site.roles(job) != (site.holders, site.dealer)
 
 
 def folds_hold_out_enough_rows(case: Case, dataset: Dataset) -> RefusedError | None:

@@ -6,6 +6,7 @@ from ppdt_party.matching.horizontal_schema import agree_on_columns, require_mono
 from ppdt_party.matching.vertical_schema import pool_column_names
 from ppdt_party.runs.opening import open_table
 from ppdt_party.runs.participant import Participant, Script
+from ppdt_party.site.dataset import with_chosen_columns
 
 
 def check(me: Participant) -> Script[None]:
@@ -13,10 +14,11 @@ def check(me: Participant) -> Script[None]:
     roster, dataset = open_table(me)
 
     yield Rpc.SECURE_UNION
+    dataset = with_chosen_columns(dataset, me.job.training)
     if dataset is None:
         return
     if me.job.partition is Partition.VERTICAL:
         pool_column_names(me.link, roster, dataset, me.job.training)
     else:
-        features, _ = agree_on_columns(me.link, roster.owners, dataset, me.job.declared)
+        features, _ = agree_on_columns(me.link, roster.owners, dataset, me.job.declared_in_use)
         require_monotone_fit(me.job.training, features)

@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from ppdt_core.disclosure.plan import seed_warning, uses_seed
 from ppdt_core.errors import ConfigError, PpdtError, RefusedError, raised
 from ppdt_core.jobs.job import Job
-from ppdt_core.learning.options import Algorithm, Partition, Protocol, under_floor
+from ppdt_core.learning.options import (
+    Algorithm,
+    Partition,
+    Protocol,
+    require_chosen_columns,
+    under_floor,
+)
 from ppdt_core.learning.suitability import (
     require_even_weights,
     require_no_quantity,
@@ -48,6 +54,9 @@ def obstacles(
         return
     if job.kind.counts_common_ids or (job.grows_trees and job.aligns_rows):
         yield from raised(lambda: index_of(site.name, dataset.identified()))
+    if job.kind.takes_training_options and job.partition is Partition.HORIZONTAL:
+        predictors = [name for name, _ in dataset.features]
+        yield from raised(require_chosen_columns, job.training, predictors, f"{site.name}'s table")
     if job.grows_trees:
         yield from raised(_require_suitable, site.name, job, dataset)
         yield from raised(_require_suitable_targets, site.name, job, dataset)
@@ -138,16 +147,17 @@ def _require_room(site: Site, ledger: Ledger, job: Job, miner: str) -> None:
 def _require_suitable(me: str, job: Job, dataset: Dataset) -> None:
     """Check the whole table against the options. The common rows are not known yet."""
     options, vertical = job.training, job.partition is Partition.VERTICAL
+    features = [each for each in dataset.features if options.uses_column(each.name)]
     # Whose horizontal rows have gaps is not for the miner to know; the parties vote on that.
     if options.algorithm is Algorithm.ID3 and unfit_for_id3(
         {
             name: kind in (Kind.NUMERIC, Kind.DATE) or (vertical and dataset.is_incomplete(name))
-            for name, kind in dataset.features
+            for name, kind in features
         }
     ):
         raise id3_refusal(me)
     commutative = vertical and options.protocol is Protocol.COMMUTATIVE
-    if commutative and any(dataset.is_incomplete(name) for name, _ in dataset.features):
+    if commutative and any(dataset.is_incomplete(name) for name, _ in features):
         raise needs_shares(f"missing values, which {me} has")
 
 

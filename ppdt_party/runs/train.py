@@ -8,7 +8,7 @@ from ppdt_core.tables.keys import Key
 from ppdt_party.runs.growing import agree_on_table, grow, in_force
 from ppdt_party.runs.opening import open_table
 from ppdt_party.runs.participant import Participant, Script
-from ppdt_party.site.dataset import Dataset
+from ppdt_party.site.dataset import Dataset, with_chosen_columns
 from ppdt_party.site.models import TrainingIds
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Binned
@@ -36,6 +36,7 @@ def train(me: Participant) -> Script[None]:
     journal.save()
 
     # SecureUnion and, for vertical data, IntersectionSize.
+    dataset = with_chosen_columns(dataset, job.training)
     binned = yield from agree_on_table(me, job, roster, engine, dataset)
 
     # LoadRows. Then CompareGain for each level and Prune, or each BoostRound and EndBoosting.

@@ -19,7 +19,7 @@ from ppdt_party.runs.figures import conclude, own_design, with_design
 from ppdt_party.runs.growing import agree_on_table, grow, in_force
 from ppdt_party.runs.opening import open_table
 from ppdt_party.runs.participant import Participant, Script
-from ppdt_party.site.dataset import Dataset
+from ppdt_party.site.dataset import Dataset, with_chosen_columns
 from ppdt_party.training.fold_floor import horizontal_fold_keys
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Fold
@@ -37,6 +37,7 @@ def validate(me: Participant) -> Script[None]:
     me.gate.charge_run(dataset, folds)
     engine = me.new_engine(roster)
 
+    dataset = with_chosen_columns(dataset, job.training)
     binned = yield from agree_on_table(me, job, roster, engine, dataset)
     if job.by_site and job.training.has_floor:
         # The models with and without a site differ by its rows, so this cannot wait until the end.

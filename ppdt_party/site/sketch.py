@@ -144,6 +144,14 @@ def few_rows_apart(one: Sketch, other: Sketch, floor: int) -> int:
     return max((distance for distance in found if distance < floor), default=0)
 
 
+def few_cells_apart(one: Sketch, other: Sketch, floor: int, columns: Iterable[str]) -> int:
+    """As `few_rows_apart`, for a run that could use any one of these columns alone."""
+    names = set(map(one.key.of_name, columns)) & one.columns.keys() & other.columns.keys()
+    differences = (_unpacked(one.columns[name]) - _unpacked(other.columns[name]) for name in names)
+    found = (_rows_apart(each, labelled) for each in differences for labelled in (False, True))
+    return max((distance for distance in found if distance < floor), default=0)
+
+
 def _distances(one: Sketch, other: Sketch, floor: int, labelled_only: bool) -> Iterator[int]:
     """By the rows' content, and by their IDs if both sketches have those."""
 

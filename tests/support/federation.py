@@ -98,14 +98,15 @@ class Federation:
         options = fields.get("training", TrainingOptions())
         if self.partition == "vertical" and not options.match:
             fields["training"] = options.model_copy(update={"match": self.match})
+        self.present = [name for name in self.names if name not in (options.without_party or ())]
         self.job = Job(
             run=secrets.token_hex(16),
             purpose=purpose,
             partition=self.partition,
-            parties=self.names,
+            parties=self.present,
             **fields,
         )
-        self.network = Network(self.names)
+        self.network = Network(self.present)
         self.steps = {
             name: Steps(
                 Participant(
@@ -113,11 +114,12 @@ class Federation:
                 )
             )
             for name, site in self.sites.items()
+            if name in self.present
         }
         holders, dealer = self.roles
         described = {
             name: wire.Description(has_table=name in self.tables, holders=holders, dealer=dealer)
-            for name in self.names
+            for name in self.present
         }
         self.run = Run(self, self.job, described, warnings=())
         self.run.agree()
@@ -135,7 +137,7 @@ class Federation:
         self.open("train", model="m", training=options or TrainingOptions(), **fields)
         shapes = Store(Shape, Path(self._folder.name) / "miner", "miner")
         training.take_steps(self.run, shapes, _quiet, time.perf_counter())
-        return joined([self.piece(name).forest for name in self.tables])
+        return joined([self.piece(name).forest for name in self.run.owners])
 
     def validate(self, options=None, **fields):
         self.open("validate", training=options or TrainingOptions(), **fields)

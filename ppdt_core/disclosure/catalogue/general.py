@@ -32,7 +32,8 @@ STATUS = Disclosure(
         "classes being coded otherwise. Which parties measure some numeric column on another "
         "scale; only they learn the column. If class columns disagree, the first party with the "
         "class learns whose, but nobody learns where. A party that lacks memory states its limit, "
-        "its estimate and the `--max-bins` that would fit."
+        "its estimate and the `--max-bins` that would fit. Three or more horizontal sites learn "
+        "how many of them have fewer rows with a label than the floor, but not which."
     ),
     plain=JOB.plain,
     gravity=Gravity.TECHNICAL,

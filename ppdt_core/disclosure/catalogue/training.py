@@ -42,7 +42,8 @@ MODEL = Disclosure(
         "score starts, any class weights, and powers of 4 that bound any weights and numeric "
         "outcomes. Boosting opens no count, but an early leaf can imply its counts. In a "
         "validation, the differences between the folds' models can describe groups below the floor "
-        "and, with `--by-site`, each site's own counts."
+        "and, with `--by-site`, each site's own counts. A model with a site and one "
+        "`--without-party` give that site's counts likewise, though it never sees the second job."
     ),
     plain=("the whole model: every question, and each group's outcomes or score"),
     gravity=Gravity.GROUPS,

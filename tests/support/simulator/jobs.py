@@ -118,6 +118,10 @@ class ValidationJob(TrainingJob):
 
 
 def _growing(known):
+    roles = known.public.roles
+    counts_sites = len(roles.owners) > 2 and known.public.options.has_floor
+    if counts_sites and known.is_owner and not roles.is_vertical:
+        yield [0]  # No site has only a few rows with a label.
     yield from schema_steps.agreeing_on_table(known)
     if known.is_owner and known.job.by_site and known.public.options.has_floor:
         yield [[False]]  # No site has only a few rows with a label.

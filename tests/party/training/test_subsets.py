@@ -1,0 +1,269 @@
+"""A job with fewer columns or fewer sites gives the plain trainer's model of what is left."""
+
+from dataclasses import replace
+from itertools import combinations, permutations
+
+import numpy as np
+import pytest
+
+from ppdt_core.errors import ConfigError
+from ppdt_core.jobs.job import Declared, Job
+from ppdt_core.jobs.policy import Policy
+from ppdt_core.jobs.roles import roles_in
+from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.jobs.study import Allows, Study
+from ppdt_core.learning.options import Partition, TrainingOptions, with_changes
+from ppdt_core.learning.pooled_table import pooled_table
+from ppdt_core.metrics.folds import train_in_the_clear
+from ppdt_core.net.config import Topology
+from ppdt_core.tables.table import MISSING
+from ppdt_miner.models import for_python
+from tests.party.privacy.test_near_repeats import (
+    LABELLED,
+    TABLE,
+    approve,
+    charged,
+    held_by,
+    only,
+    without,
+)
+from tests.support.federation import Federation, by_columns, federation, mixed
+
+STUDY = Study(purpose="To predict the class")
+FLOOR = Policy.allowing_everything("miner").model_copy(update={"min_branch": 5})
+
+
+def in_study(sites, study=STUDY):
+    sites.sites = {name: replace(site, study=study) for name, site in sites.sites.items()}
+    return sites
+
+
+def train(sites, resume=False, declared=None, **options):
+    study = sites.sites["p1"].study
+    return sites.train(
+        TrainingOptions(**{"max_depth": 0} | options),
+        overwrite=True,
+        resume=resume,
+        study=study.digest() if study else "",
+        declared=declared or Declared(),
+    )
+
+
+def assert_same_model(model, tables, partition, **options):
+    options = TrainingOptions(**options)
+    expected = train_in_the_clear(pooled_table(tables, partition, options), options, None)
+    assert len(expected.trees[0]) > 1
+    assert str(for_python(model)) == str(for_python(expected))
+
+
+def keeping(table, *names):
+    return replace(table, features=tuple(each for each in table.features if each.name in names))
+
+
+def job_without(absent, parties="abcde"):
+    return Job(
+        run="0" * 32,
+        purpose="train",
+        partition="horizontal",
+        parties=[name for name in parties if name not in absent],
+        training=TrainingOptions(without_party=list(absent)),
+    )
+
+
+@pytest.mark.parametrize(
+    ("absent", "dealer", "holders_then", "dealer_then"),
+    [
+        ("e", "c", "ab", "c"),
+        ("a", "c", "db", "c"),
+        ("c", "c", "ab", "d"),
+        ("ac", "c", "db", "e"),
+        ("abc", "c", "de", None),
+        ("ade", "c", "cb", None),
+        ("a", None, "cb", None),
+    ],
+)
+def test_the_next_party_by_name_takes_an_empty_seat(absent, dealer, holders_then, dealer_then):
+    for order in permutations("abcde"):
+        roles = roles_in(job_without(absent, order), ("a", "b"), dealer)
+        assert roles == (tuple(holders_then), dealer_then)
+
+
+def test_no_party_ever_has_two_roles():
+    for absent in (each for size in range(4) for each in combinations("abcde", size)):
+        holders, dealer = roles_in(job_without(absent), ("d", "b"), "a")
+        seated = [*holders, *filter(None, [dealer])]
+        assert len(set(seated) - set(absent)) == min(3, 5 - len(absent))
+
+
+@pytest.mark.parametrize(("absent", "boost"), [("p1", 0), ("p3", 1)])
+def test_fewer_sites_and_columns_give_the_plain_model(absent, boost):
+    sites = in_study(federation(mixed(classes=2), "horizontal", 4))
+    options = {"max_depth": 2, "boost": boost}
+    unused = Declared(categories={"a": ("a0", "a1", "a2", "a3")})
+    model = train(sites, declared=unused, columns="W,x", without_party=absent, **options)
+    tables = [keeping(table, "x", "w") for name, table in sites.tables.items() if name != absent]
+    assert_same_model(model, tables, Partition.HORIZONTAL, **options)
+    assert not sites.sites[absent].models.has("m")
+
+
+@pytest.mark.parametrize(("column", "boost"), [("x", 0), ("a", 1)])
+def test_vertical_parties_left_with_no_column_still_match_their_rows(column, boost):
+    tables = by_columns(mixed(classes=2), 3)
+    tables = [without(table, range(place, place + 6)) for place, table in enumerate(tables)]
+    options = {"max_depth": 2, "boost": boost, "match": "hidden", "min_branch": 2}
+    model = train(Federation(tables, "vertical"), columns=column, **options)
+    tables = [keeping(table, column) for table in tables]
+    assert_same_model(model, tables, Partition.VERTICAL, **options)
+
+
+@pytest.mark.parametrize("partition", ["horizontal"])
+@pytest.mark.parametrize("name", ["xx", "class"])
+def test_a_column_that_is_no_predictor_costs_nothing(partition, name):
+    sites = federation(TABLE, partition, 2)
+    with pytest.raises(ConfigError, match=f"--columns names '{name}', but"):
+        train(sites, columns=["x", name])
+    assert [each.runs for each in charged(sites)] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("partition", "options", "words"),
+    [
+        ("horizontal", {"columns": "x,X"}, "'x' is named twice"),
+        ("horizontal", {"columns": " , "}, "at least one column"),
+        ("horizontal", {"columns": "x,y"}, "'y', but the study has no such predictor"),
+        ("horizontal", {"columns": "x", "boost": 1, "monotone": "w:+"}, "not among the columns"),
+        ("horizontal", {"without_party": ["a", "a"]}, "'a' is named twice"),
+        ("horizontal", {"without_party": ["d"]}, "'d', which the topology does not list"),
+        ("horizontal", {"without_party": ["a", "b"]}, "fewer than two sites"),
+        ("vertical", {"without_party": ["a"]}, "needs horizontal data"),
+    ],
+)
+def test_the_analyst_hears_of_a_slip_before_any_party_is_asked(partition, options, words):
+    topology = Topology(
+        partition=partition,
+        miner={"name": "miner", "certificate": "m.crt", "key": "m.key"},
+        parties=[{"name": n, "certificate": "p.crt", "address": "127.0.0.1:1"} for n in "abc"],
+        study=Study(purpose="To predict", columns=("x", "w")),
+    )
+    with pytest.raises(ConfigError, match=words):
+        topology.job(training=with_changes(topology.training, options))
+
+
+def test_a_site_and_a_dealer_without_a_table_are_too_few():
+    sites = in_study(federation(TABLE, "horizontal", 2))
+    with pytest.raises(ConfigError, match="fewer than two sites"):
+        train(sites, without_party="p2")
+    assert charged(sites)[0].runs == 0
+
+
+def test_without_a_study_moving_a_role_needs_that_jobs_approval():
+    sites = federation(TABLE, "horizontal", 4)
+    train(sites, without_party="p4")
+    with held_by(r"p\d", "by_site"):
+        train(sites, without_party="p1")
+    for name in ("p2", "p3", "p4"):
+        assert "Any two of p4, p2, p3 together" in approve(sites, name)
+    train(sites, without_party="p1")
+    with held_by(r"p\d", "by_site"):
+        train(sites, without_party="p1")
+
+
+def test_a_study_or_a_policy_can_keep_every_site_in():
+    closed = STUDY.model_copy(update={"allows": Allows(without_party=False)})
+    policy = FLOOR.model_copy(update={"by_site": False})
+    for sites in (
+        in_study(federation(TABLE, "horizontal", 4), closed),
+        federation(TABLE, "horizontal", 4, policy=policy),
+    ):
+        with held_by(r"p\d", "by_site"):
+            train(sites, without_party="p4")
+
+
+def with_last_site(last):
+    tables = [mixed(rows=60 + seed, classes=2, seed=seed) for seed in range(3)]
+    return in_study(Federation([*tables, last], policy=FLOOR))
+
+
+def opened(sites, **options):
+    """Take a training as far as its charge."""
+    sites.open("train", model="m", study=STUDY.digest(), training=TrainingOptions(**options))
+    sites.run.step(Rpc.SECURE_UNION)
+
+
+FEW_LABELLED = only(TABLE, [*LABELLED[:2], *np.flatnonzero(TABLE.label.codes == MISSING)])
+
+
+@pytest.mark.parametrize(
+    ("small", "first", "second"),
+    [(only(TABLE, LABELLED[:3]), None, "p4"), (FEW_LABELLED, "p4", None)],
+)
+def test_runs_with_and_without_a_small_site_need_the_stewards_once(small, first, second):
+    sites = with_last_site(small)
+    opened(sites, without_party=first)
+    paid = charged(sites)
+    with held_by("p[123]"):
+        opened(sites, without_party=second)
+    assert charged(sites) == paid
+    for name in ("p1", "p2", "p3"):
+        assert "fewer rows with a label than the floor" in approve(sites, name)
+    opened(sites, without_party=second)
+    opened(sites, without_party=second, columns="x")
+    assert charged(sites)[0].runs == 3
+
+
+def test_three_runs_cannot_isolate_a_small_site_that_is_in_them_all():
+    sites = with_last_site(only(TABLE, LABELLED[:3]))
+    opened(sites, columns="x")
+    opened(sites, columns="x", without_party="p2")
+    with held_by(r"p\d"):
+        opened(sites, columns="x", without_party="p3")
+
+
+def test_large_sites_of_nearly_one_size_are_no_near_repeat():
+    sites = with_last_site(mixed(rows=60, classes=2, seed=9))
+    for absent in (None, "p1", "p2"):
+        opened(sites, columns="x", without_party=absent)
+    assert [each.runs for each in charged(sites)] == [2, 2, 3, 3]
+
+
+def with_cells_changed(table, **counts):
+    features = []
+    for column in table.features:
+        if column.name in counts:
+            numbers = column.numbers.copy()
+            numbers[LABELLED[: counts[column.name]]] = 3.5
+            features.append(replace(column, numbers=numbers))
+        else:
+            features.append(column)
+    return replace(table, features=tuple(features))
+
+
+def test_nearly_equal_columns_of_one_table_are_no_near_repeat():
+    twin = replace(with_cells_changed(TABLE, x=2).features[0], name="y")
+    table = replace(TABLE, features=(*TABLE.features, twin))
+    sites = federation(table, "horizontal", 2, policy=FLOOR)
+    for columns in ("x", "y", None):
+        train(sites, columns=columns)
+    assert charged(sites)[0].runs == 3
+
+
+def test_a_change_to_a_column_that_is_left_out_cannot_hide_a_small_one():
+    sites = Federation([TABLE, mixed(classes=2, seed=1)], policy=FLOOR)
+    train(sites, columns="x")
+    sites.tables["p1"] = with_cells_changed(TABLE, x=1, w=40)
+    with held_by("p1"):
+        train(sites, columns="x")
+
+
+def test_in_a_study_each_vertical_steward_is_asked_once_for_a_changed_row():
+    sites = in_study(Federation(by_columns(TABLE, 2), "vertical", policy=FLOOR))
+    train(sites)
+    sites.tables["p1"] = without(sites.tables["p1"], [0])
+    for party in ("p1", "p2"):
+        with held_by(party):
+            train(sites)
+        approve(sites, party)
+    train(sites, resume=True)
+    train(sites, columns="w")
+    sites.validate(TrainingOptions(max_depth=0), folds=2, study=STUDY.digest())
+    assert charged(sites)[1].runs == 5
