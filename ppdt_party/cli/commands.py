@@ -39,12 +39,18 @@ from ppdt_core.text import printable
 from ppdt_party.cli import oversight
 from ppdt_party.cli.arguments import ConfigFile, ModelName
 from ppdt_party.inference import own_figures
-from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.rules import unlisted_columns
 from ppdt_party.runs.readiness import file_problems, readiness
 from ppdt_party.server import daemon
 from ppdt_party.server.callers import Callers
+from ppdt_party.server.refused_change import (
+    KEEPS_THE_OLD,
+    refusal_of,
+    require_taken,
+    saying_what_a_daemon_does,
+)
+from ppdt_party.server.setup import Setup
 from ppdt_party.site.files import open_for
 from ppdt_party.site.site import Site
 
@@ -79,8 +85,11 @@ def _first_config(name: str) -> str:
 @app.command()
 def check(config_file: ConfigFile) -> None:
     """List every problem that this site can find alone, and show how each column was read."""
-    config = load_settings(PartyConfig, config_file)
+    with saying_what_a_daemon_does():
+        config = load_settings(PartyConfig, config_file)
     found = readiness(config)
+    if refusal := refusal_of(config, config_file):
+        say(f"Warning: {refusal} {KEEPS_THE_OLD}")
     if found.table:
         print(found.table.describe(config.policy.partition), flush=True)
     elif config.table is None:
@@ -96,7 +105,7 @@ def check(config_file: ConfigFile) -> None:
 
 def _show_standing(config: PartyConfig) -> None:
     identity, policy = load_identity(config), config.policy
-    Callers(config, Ledger.of(config))
+    Callers(config)
     if config.listen:
         say(f"The others reach {config.name} at {config.address or config.listen}.")
     if config.relay:
@@ -113,11 +122,15 @@ def _show_standing(config: PartyConfig) -> None:
 @app.command()
 def health(config_file: ConfigFile) -> None:
     """Ask this party's own daemon whether it is serving, and check its files."""
-    config = load_settings(PartyConfig, config_file)
+    with saying_what_a_daemon_does():
+        config = load_settings(PartyConfig, config_file)
+        Setup.of(config)
     listen = config.listen or ""
     address = listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:")
     route = Route(address, Trust.of(config), load_identity(config))
-    if problem := route.probe("This command", table_too=True):
+    problem = route.probe("This command", table_too=True)
+    require_taken(config, config_file, is_serving=problem is None)
+    if problem:
         raise problem
     raise_all(file_problems(config, Site.of(config)))
     print("serving")
@@ -136,9 +149,8 @@ def serve(
     supervised: Annotated[bool, typer.Option("--supervised", hidden=True)] = False,
 ) -> None:
     """Run the daemon until it is stopped."""
-    config = load_settings(PartyConfig, config_file)
     daemon.log_to_stderr()
-    uvloop.run(daemon.serve(config, supervised=supervised))
+    uvloop.run(daemon.serve(config_file, supervised=supervised))
 
 
 @app.command()

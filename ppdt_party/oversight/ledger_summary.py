@@ -67,6 +67,8 @@ def _lines(group: Sequence[Entry]) -> Iterator[str]:
                 yield printable(f"{when}  Told {entry['to']} of a {event}: {entry['cause']}")
             case "repeat":
                 yield printable(f"{when}  {entry['detail']}")
+            case "reconfigured":
+                yield printable(f"{when}  The daemon took a new configuration: {entry['detail']}")
             case action:
                 yield printable(f"{when}  The steward {action} {entry['model']}: {entry['detail']}")
     for kind in dict.fromkeys(kind for kind, _ in sent):

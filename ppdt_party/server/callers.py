@@ -21,16 +21,17 @@ from ppdt_party.oversight.outlet import record_reply
 log = logging.getLogger(__name__)
 
 Context = grpc.aio.ServicerContext[Any, Any]
+Chain = list[x509.Certificate]
 
 
 class Callers:
     """TLS proves that a caller has a trusted certificate. This says whose it is."""
 
-    def __init__(self, config: PartyConfig, ledger: Ledger) -> None:
-        self._me, self._own, self._ledger = config.name, Trust.of(config), ledger
-        self._miners = list(map(Trust.of, config.miners))
-        self._parties = list(map(Trust.of, config.peers))
-        names = [each.dns_name for each in (self._own, *self._miners, *self._parties)]
+    def __init__(self, config: PartyConfig) -> None:
+        self._me, self._own = config.name, Trust.of(config)
+        self.miners = list(map(Trust.of, config.miners))
+        self.parties = list(map(Trust.of, config.peers))
+        names = [each.dns_name for each in (self._own, *self.miners, *self.parties)]
         if len(set(names)) < len(names):
             raise ConfigError(
                 "One dns_name is listed for two parties or miners.",
@@ -39,26 +40,41 @@ class Callers:
 
     def trusted(self) -> bytes:
         """With its own certificate, for health checks. That one has no role."""
-        return b"".join(each.roots() for each in (self._own, *self._miners, *self._parties))
+        return b"".join(each.roots() for each in (self._own, *self.miners, *self.parties))
 
     def miner(self, context: Context) -> str:
-        return self._required(context, self._miners, "a miner")
+        return self._required(context, self.miners, "a miner")
 
     def party(self, context: Context) -> str:
-        return self._required(context, self._parties, "a party")
+        return self._required(context, self.parties, "a party")
+
+    def still_trusts(self, name: str, shown: Chain, *, as_miner: bool = False) -> bool:
+        """Whether a run may go on with somebody who showed this chain, if any yet, at its start.
+
+        A connection keeps the certificate that it began with. So a renewed one stands for it.
+        """
+        return any(
+            not shown
+            or each.accepts(*shown)
+            or any(pinned.public_key() == shown[0].public_key() for pinned in each.pinned)
+            for each in (self.miners if as_miner else self.parties)
+            if each.name == name
+        )
 
     @asynccontextmanager
-    async def answering(self, context: Context, run: str = "") -> AsyncIterator[None]:
+    async def answering(
+        self, ledger: Ledger, context: Context, run: str = ""
+    ) -> AsyncIterator[None]:
         try:
             yield
         except Exception as error:
-            failure = self.tell_of(error, context, run)
+            failure = self.tell_of(ledger, error, context, run)
             codes = grpc.StatusCode
             refused = failure.exit_status == RefusedError.exit_status
             code = codes.PERMISSION_DENIED if refused else codes.FAILED_PRECONDITION
             await context.abort(code, failure.cause, ((FAILURE_KEY, failure.SerializeToString()),))
 
-    def tell_of(self, error: Exception, context: Context, run: str) -> wire.Failure:
+    def tell_of(self, ledger: Ledger, error: Exception, context: Context, run: str) -> wire.Failure:
         """Log a failure in full. Record and return only what is safe to tell the caller.
 
         An error's own words leave only if it was raised as `shareable`. No code checks those words.
@@ -81,11 +97,11 @@ class Callers:
         failure = failure_to_wire(told)
         try:
             record_reply(
-                self._ledger,
+                ledger,
                 catalogue.general.STATUS,
                 "refusal" if isinstance(told, RefusedError) else "failure",
                 run=run[:32],
-                to=_name(context, [*self._miners, *self._parties]) or "an unknown caller",
+                to=_name(context, [*self.miners, *self.parties]) or "an unknown caller",
                 cause=failure.cause,
                 bytes=failure.ByteSize(),
             )
@@ -96,7 +112,7 @@ class Callers:
     def _required(self, context: Context, among: Sequence[Trust], role: str) -> str:
         if name := _name(context, among):
             return name
-        chain = _chain(context)
+        chain = chain_of(context)
         issuers = [each for each in among if chain and each.vouches_for(*chain)]
         if issuers and not any(each.dns_name in dns_names(chain[0]) for each in issuers):
             expected = " or ".join(each.dns_name for each in issuers)
@@ -114,12 +130,12 @@ class Callers:
 
 
 def _name(context: Context, among: Sequence[Trust]) -> str | None:
-    chain = _chain(context)
+    chain = chain_of(context)
     names = [each.name for each in among if chain and each.accepts(*chain)]
     return names[0] if len(names) == 1 else None
 
 
-def _chain(context: Context) -> list[x509.Certificate]:
+def chain_of(context: Context) -> Chain:
     """The certificate whose key the caller proved to have, then any that it sent along."""
     found = context.auth_context()
     if not (own := [*found.get("x509_pem_cert", ())][:1]):

@@ -1,4 +1,4 @@
-"""Starting and stopping the gRPC server."""
+"""Starting the daemon, putting each change of party.yaml into effect, and stopping."""
 
 import asyncio
 import gc
@@ -8,21 +8,22 @@ import signal
 import sys
 import threading
 from functools import partial
+from pathlib import Path
 
 import grpc
 from grpc_health.v1 import health, health_pb2_grpc
-from grpc_health.v1.health_pb2 import HealthCheckResponse
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
-from ppdt_core.errors import ConfigError
-from ppdt_core.net.channels import SERVER_OPTIONS
-from ppdt_core.net.config import PartyConfig
-from ppdt_core.net.identity import load_identity
 from ppdt_core.text import printable
 from ppdt_core.wire.ppdt_pb2_grpc import add_PartyServicer_to_server
 from ppdt_party.mpc.dealer.log_tables import cubics
 from ppdt_party.oversight.ledger import Ledger
-from ppdt_party.server.freed_memory import use_one_heap
+from ppdt_party.server.callers import Context
+from ppdt_party.server.freed_memory import give_back, use_one_heap
+from ppdt_party.server.listening import Listener
+from ppdt_party.server.reloading import QUICK_ANSWER_SECONDS, LiveSetup
 from ppdt_party.server.service import PartyService
+from ppdt_party.server.setup import Setup
 from ppdt_party.server.table_work import TableWork
 from ppdt_party.site.site import Site
 
@@ -42,52 +43,82 @@ def log_to_stderr() -> None:
     logging.basicConfig(level=logging.INFO, handlers=[handler])
 
 
-async def serve(config: PartyConfig, *, supervised: bool) -> None:
+async def serve(config_file: Path, *, supervised: bool) -> None:
     """Serve until SIGTERM or SIGINT. A bad configuration or table fails before listening.
 
     A `supervised` daemon prints a line once it listens, and stops when its input closes.
     """
     use_one_heap()
-    identity, site, ledger = load_identity(config), Site.of(config), Ledger.of(config)
-    healthy = health.aio.HealthServicer()
-    work = TableWork(healthy)
-    service = PartyService(config, identity, site, ledger, work)  # type: ignore[abstract]
+    daemon = _Daemon(config_file)
     stopped = asyncio.create_task(_stop_event(supervised=supervised).wait())
-    reading = asyncio.create_task(work.do(partial(_read_table, site)))
-    await asyncio.wait([stopped, reading], return_when=asyncio.FIRST_COMPLETED)
-    if stopped.done():
-        reading.cancel()
-        _begin_to_stop()
-        return
-    holding = reading.result()
-    ledger.append("start", table=site.has_table)
-    # Worked out now, so that no run waits for them.
-    cubics()
-    await work.publish()
-    server = grpc.aio.server(options=SERVER_OPTIONS)
-    add_PartyServicer_to_server(service, server)
-    health_pb2_grpc.add_HealthServicer_to_server(healthy, server)
-    credentials = grpc.ssl_server_credentials(
-        [identity.pem()], service.callers.trusted(), require_client_auth=True
-    )
-    try:
-        server.add_secure_port(config.listen or "", credentials)
-    except RuntimeError:
-        raise ConfigError(
-            f"Cannot listen on {config.listen}: the port is in use, or the address is not this "
-            "machine's.",
-            fix="Stop the other program, or change `listen` in party.yaml.",
-        ) from None
-
-    await server.start()
-    gc.freeze()  # so that the collection after each run has little to look at
-    log.info("%s is listening on %s with %s.", config.name, config.listen, holding)
-    if supervised:
-        print("listening", flush=True)
-    await stopped
+    starting = asyncio.create_task(daemon.start())
+    await asyncio.wait([stopped, starting], return_when=asyncio.FIRST_COMPLETED)
+    if not stopped.done():
+        starting.result()
+        if supervised:
+            print("listening", flush=True)
+        await stopped
+    starting.cancel()
     _begin_to_stop()
-    await healthy.set(health.OVERALL_HEALTH, HealthCheckResponse.NOT_SERVING)
-    await server.stop(grace=None)  # which cancels every call, and so every run and query
+    await daemon.stop()
+
+
+class _Health(health.aio.HealthServicer):  # type: ignore[misc]
+    def __init__(self, live: LiveSetup) -> None:
+        super().__init__()
+        self._live = live
+
+    async def Check(self, request: HealthCheckRequest, context: Context) -> object:
+        """`ppdt-party health` then finds the verdict on a change that was made just before."""
+        await self._live.settled(QUICK_ANSWER_SECONDS)
+        return await super().Check(request, context)
+
+
+class _Daemon:
+    def __init__(self, config_file: Path) -> None:
+        self._live = LiveSetup(config_file)
+        self._ledger = Ledger.of(self._live.in_force.config)
+        self._health = _Health(self._live)
+        self._work = TableWork(self._health)
+        self._service = PartyService(self._live, self._ledger, self._work)  # type: ignore[abstract]
+        self._listener = Listener(self._add_services, self._live.newest, self._service.until_idle)
+        self._following: asyncio.Task[None] | None = None
+
+    async def start(self) -> None:
+        setup = self._live.in_force
+        holding = await self._work.do(partial(_read_table, setup.site))
+        self._ledger.append("start", table=setup.site.has_table)
+        # Worked out now, so that no run waits for them.
+        cubics()
+        await self._work.publish()
+        await self._listener.follow(setup)
+        self._following = asyncio.create_task(self._live.follow(self._take))
+        gc.freeze()  # so that the collection after each run has little to look at
+        log.info("%s is listening on %s with %s.", setup.config.name, setup.config.listen, holding)
+
+    async def stop(self) -> None:
+        if self._following:
+            self._following.cancel()
+        await self._health.set(health.OVERALL_HEALTH, HealthCheckResponse.NOT_SERVING)
+        await self._listener.stop()
+
+    async def _take(self, old: Setup, new: Setup) -> None:
+        """Put a change of party.yaml into effect, or raise and leave everything as it was."""
+        changes = list(new.changes_since(old))
+        if not new.tables.shares_training_with(old.tables):
+            changes.append(f"it now has {await self._work.do(partial(_read_table, new.site))}")
+        self._ledger.require_writable()
+        await self._listener.follow(new)
+        if changes:
+            self._ledger.append("reconfigured", detail="; ".join(changes))
+            log.info("The daemon has taken a new configuration: %s.", "; ".join(changes))
+            gc.unfreeze()  # The first table is among the frozen objects.
+            asyncio.get_running_loop().call_later(1, give_back)
+        self._service.stop_runs_with_strangers(new.callers)
+
+    def _add_services(self, server: grpc.aio.Server) -> None:
+        add_PartyServicer_to_server(self._service, server)
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
 
 
 def _read_table(site: Site) -> str:

@@ -2,52 +2,56 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from ppdt_core.errors import PpdtError
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.net.channels import Route, SecondhandError
 from ppdt_core.tables.reading.sessions import Sessions
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.oversight.ledger import Ledger
+from ppdt_party.oversight.narrowing import objection_of
+from ppdt_party.runs.obstacles import refused
 from ppdt_party.runs.participant import DiscreetRefusalError, Participant
 from ppdt_party.runs.steps import Steps
+from ppdt_party.server.callers import Callers, Chain
 from ppdt_party.server.freed_memory import give_back
+from ppdt_party.server.setup import Setup
 from ppdt_party.server.transport import GrpcTransport
-from ppdt_party.site.site import Site
 
 log = logging.getLogger(__name__)
 
 
 class Run:
+    """It keeps the setup that it had at its first step, and stops if a later one forbids it."""
+
     def __init__(
-        self,
-        site: Site,
-        ledger: Ledger,
-        job: Job,
-        miner: str,
-        routes: Sequence[Route],
-        sessions: Sessions,
+        self, setup: Setup, ledger: Ledger, job: Job, miner: str, sessions: Sessions
     ) -> None:
         self.job, self.miner = job, miner
-        self.transport = GrpcTransport(site.name, job.run, routes)
-        self.progress: asyncio.Queue[int] = asyncio.Queue()  # percent of the current step
+        self.shown: dict[str, Chain] = {}  # the certificates of the miner and the peers
+        self.transport = GrpcTransport(setup.site.name, job.run, self._routes(setup))
+        self.progress: asyncio.Queue[int | None] = asyncio.Queue()  # percent of the current step
         self.closed = asyncio.Event()
-        loop = asyncio.get_running_loop()
-
-        def notify(percent: int) -> None:
-            loop.call_soon_threadsafe(self.progress.put_nowait, percent)
-
-        self._steps = Steps(Participant(site, ledger, job, miner, self.transport, notify), sessions)
+        self._loop, self._ledger = asyncio.get_running_loop(), ledger
+        self._steps = self._steps_under(setup, sessions)
         self._thread = ThreadPoolExecutor(1, f"run-{job.run[:8]}")
         self._connected = False
+        self._stopped: PpdtError | None = None
+        self._allowed_by: Policy | None = None  # at the last step that succeeded
+        self._floor = 1  # as the parties agreed it
 
-    async def take(self, rpc: Rpc, step: wire.Step) -> wire.StepReply | bytes:
+    async def take(self, rpc: Rpc, step: wire.Step, setup: Setup) -> wire.StepReply | bytes:
+        """`setup` is the daemon's newest."""
         # Only at the first step has the miner opened the run at every peer.
         if not self._connected:
             self._connected = True
+            if setup.site is not self._steps.me.site:
+                self._steps = self._steps_under(setup, self._steps.sessions)
             self.transport.connect()
+        self.stop_unless_trusted(setup.callers)
         link = self._steps.me.link
         log.info(
             "Run %s: %s, after %d rounds and %d bytes.",
@@ -57,7 +61,7 @@ class Run:
             link.bytes_sent,
         )
         try:
-            return await asyncio.wrap_future(self._thread.submit(self._steps.take, rpc, step))
+            return await asyncio.wrap_future(self._thread.submit(self._take, rpc, step, setup))
         except DiscreetRefusalError:
             raise  # No peer is waiting, and hanging up would show them the refusal.
         except BaseException:
@@ -65,6 +69,21 @@ class Run:
             raise
         finally:
             self.transport.flush()
+
+    def stop_unless_trusted(self, callers: Callers) -> None:
+        """Even within a step, so that nothing more goes to somebody whom the steward removed."""
+        me = self._steps.me.site.name
+        for name in (self.miner, *(party for party in self.job.parties if party != me)):
+            is_miner = name == self.miner
+            if not callers.still_trusts(name, self.shown.get(name, []), as_miner=is_miner):
+                self._stopped = self._stopped or refused(
+                    f"{me} no longer trusts {name}, so it has stopped the run",
+                    f"Only {me}'s steward can change that, in party.yaml.",
+                )
+                self.transport.fail(self._stopped)
+                self._steps.sessions.cancel(self._stopped)
+                if is_miner:  # It may not keep the run's place and memory.
+                    self.progress.put_nowait(None)
 
     def close(self) -> None:
         """Stop the run's thread at its next message or in its query, and let go of everything."""
@@ -80,3 +99,28 @@ class Run:
         self._thread.shutdown(wait=False)
         self.closed.set()
         log.info("Run %s closed; %d bytes sent.", self.job.run[:8], self._steps.me.link.bytes_sent)
+
+    def _take(self, rpc: Rpc, step: wire.Step, setup: Setup) -> wire.StepReply | bytes:
+        """On the run's thread, since the rules may need its table."""
+        policy, site = setup.site.policy, self._steps.me.site
+        if self._allowed_by and self._allowed_by != policy and not self._stopped:
+            with self._steps.sessions.at_work():
+                objection = objection_of(policy, site, self.job, self.miner, self._floor)
+            self._stopped = self._stopped or objection
+        if self._stopped:
+            raise self._stopped
+        reply = self._steps.take(rpc, step)
+        if rpc is Rpc.AGREE and isinstance(reply, wire.StepReply):
+            self._floor = reply.min_branch
+        self._allowed_by = policy
+        return reply
+
+    def _steps_under(self, setup: Setup, sessions: Sessions) -> Steps:
+        def notify(percent: int) -> None:
+            self._loop.call_soon_threadsafe(self.progress.put_nowait, percent)
+
+        me = Participant(setup.site, self._ledger, self.job, self.miner, self.transport, notify)
+        return Steps(me, sessions)
+
+    def _routes(self, setup: Setup) -> list[Route]:
+        return [route for route in setup.routes if route.name in self.job.parties]

@@ -10,10 +10,7 @@ from functools import partial
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job, checked_name
 from ppdt_core.jobs.rpcs import Rpc
-from ppdt_core.jobs.version import PROTOCOL_VERSION
-from ppdt_core.net.channels import CHUNK_BYTES, LOSS_SECONDS, Route
-from ppdt_core.net.config import PartyConfig
-from ppdt_core.net.identity import Identity
+from ppdt_core.net.channels import CHUNK_BYTES, LOSS_SECONDS
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_core.wire.ppdt_pb2_grpc import PartyServicer
 from ppdt_party.oversight.ledger import Ledger
@@ -21,11 +18,12 @@ from ppdt_party.oversight.outlet import Outlet, record_reply, record_request
 from ppdt_party.oversight.policy_gate import Gate
 from ppdt_party.runs.obstacles import findings, refused
 from ppdt_party.server import admission
-from ppdt_party.server.callers import Callers, Context
+from ppdt_party.server.callers import Callers, Context, chain_of
 from ppdt_party.server.mailbox import left_the_run
+from ppdt_party.server.reloading import QUICK_ANSWER_SECONDS, LiveSetup
 from ppdt_party.server.run import Run
+from ppdt_party.server.setup import Setup
 from ppdt_party.server.table_work import TableWork
-from ppdt_party.site.site import Site
 
 log = logging.getLogger(__name__)
 
@@ -35,32 +33,17 @@ _RUNS_REMEMBERED = 10_000
 class PartyService(PartyServicer):
     """The handlers of the steps are all alike, and are added at the end of this file."""
 
-    def __init__(
-        self, config: PartyConfig, identity: Identity, site: Site, ledger: Ledger, work: TableWork
-    ) -> None:
-        self.callers = Callers(config, ledger)
-        self._ledger, self._work = ledger, work
-        self._config, self._site, self._me = config, site, config.name
-        self._routes = [Route.to(peer, identity) for peer in config.peers]
+    def __init__(self, live: LiveSetup, ledger: Ledger, work: TableWork) -> None:
+        self._live, self._ledger, self._work = live, ledger, work
+        self._me = live.in_force.config.name
         self._runs: dict[str, Run] = {}
         self._seen: deque[str] = deque(maxlen=_RUNS_REMEMBERED)
-        self._description = wire.Description(
-            name=config.name,
-            protocol_version=PROTOCOL_VERSION,
-            has_table=config.table is not None,
-            has_class=bool(config.table and config.table.label),
-            holders=config.holders,
-            dealer=config.dealer or "",
-            certificate_expires=int(identity.chain[0].not_valid_after_utc.timestamp()),
-            min_branch=config.policy.min_branch,
-            seeded=config.seed is not None,
-        )
 
     async def Describe(self, request: wire.Nothing, context: Context) -> wire.Description:
-        async with self.callers.answering(context):
-            miner = self.callers.miner(context)
-            description = wire.Description(gives_scores=miner in self._site.policy.validators)
-            description.MergeFrom(self._description)
+        setup = await self._live.settled(QUICK_ANSWER_SECONDS)
+        async with setup.callers.answering(self._ledger, context):
+            miner = setup.callers.miner(context)
+            description = setup.description(miner)
             size = description.ByteSize()
             record_reply(
                 self._ledger, catalogue.general.STATUS, "description", to=miner, bytes=size
@@ -68,45 +51,44 @@ class PartyService(PartyServicer):
         return description
 
     async def Inspect(self, request: wire.Inspection, context: Context) -> wire.Findings:
-        async with self.callers.answering(context, request.job.run):
-            miner, job = self.callers.miner(context), admission.read_job(self._me, request.job)
+        setup = await self._live.settled()
+        callers, site = setup.callers, setup.site
+        async with callers.answering(self._ledger, context, request.job.run):
+            miner, job = callers.miner(context), admission.read_job(self._me, request.job)
             record_request(self._ledger, "inspection", job, miner)
-            admission.require_all_parties(self._config, job)
-            Gate(self._site, job, miner).admit()
-            routes = [route for route in self._routes if route.name in request.links]
+            self._admit(setup, job, miner)
+            routes = [route for route in setup.routes if route.name in request.links]
             links = asyncio.gather(*(asyncio.to_thread(r.probe, self._me) for r in routes))
-            own, notes = await self._work.do(
-                partial(findings, self._site, self._ledger, job, miner)
-            )
+            own, notes = await self._work.do(partial(findings, site, self._ledger, job, miner))
             problems = [each for each in (*own, *await links) if each]
             if notes:
                 size = wire.Findings(notes=notes).ByteSize()
                 Outlet(job, miner, self._ledger).check(catalogue.general.STATUS, miner, size)
-        failures = [self.callers.tell_of(each, context, job.run) for each in problems]
+        failures = [callers.tell_of(self._ledger, each, context, job.run) for each in problems]
         return wire.Findings(problems=failures, notes=notes)
 
     async def Attend(self, request: wire.Job, context: Context) -> None:  # type: ignore[override]
-        async with self.callers.answering(context, request.run):
-            miner, job = self.callers.miner(context), admission.read_job(self._me, request)
+        setup = await self._live.settled()
+        async with setup.callers.answering(self._ledger, context, request.run):
+            miner, job = setup.callers.miner(context), admission.read_job(self._me, request)
             record_request(self._ledger, "request", job, miner)
             if job.kind.stores_model:
                 checked_name(job.model, "model")
-            admission.require_all_parties(self._config, job)
-            Gate(self._site, job, miner).admit()
+            self._admit(setup, job, miner)
             if job.resume:
                 await self._outwait_failed_run(job, miner)
             if job.run in self._seen or job.run in self._runs:
                 raise refused(f"{self._me} has had that run already", "Start a new run.")
-            admission.require_capacity(self._site, job, [run.job for run in self._runs.values()])
+            admission.require_capacity(setup.site, job, [run.job for run in self._runs.values()])
         self._seen.append(job.run)
-        routes = [route for route in self._routes if route.name in job.parties]
-        sessions = self._work.new_sessions()
-        run = self._runs[job.run] = Run(self._site, self._ledger, job, miner, routes, sessions)
+        run = self._runs[job.run] = Run(setup, self._ledger, job, miner, self._work.new_sessions())
+        run.shown[miner] = chain_of(context)
         log.info("Run %s opened by %s to %s %s", job.run[:8], miner, job.purpose, job.model)
         try:
             await context.write(wire.Progress())
-            while True:  # until gRPC cancels this call
-                await context.write(wire.Progress(percent=await run.progress.get()))
+            # Until gRPC cancels this call, or the steward removes the miner.
+            while (percent := await run.progress.get()) is not None:
+                await context.write(wire.Progress(percent=percent))
         finally:
             self._runs.pop(job.run).close()
 
@@ -119,15 +101,29 @@ class PartyService(PartyServicer):
     async def Relay(
         self, request_iterator: AsyncIterator[wire.Envelope], context: Context
     ) -> wire.Nothing:
-        async with self.callers.answering(context):
+        callers = self._live.newest().callers
+        async with callers.answering(self._ledger, context):
             # Read first: a refusal that fails the caller's write would be lost on it.
             opening = await anext(request_iterator, wire.Envelope())
             # The sender is whoever the certificate says: a message has no field to claim it.
-            sender = self.callers.party(context)
+            sender = callers.party(context)
             if (run := self._runs.get(opening.run)) is None:
                 raise left_the_run(self._me)
+            run.shown.setdefault(sender, chain_of(context))
             await run.transport.receive_from(sender, request_iterator)
         return wire.Nothing()
+
+    def stop_runs_with_strangers(self, callers: Callers) -> None:
+        for run in self._runs.values():
+            run.stop_unless_trusted(callers)
+
+    async def until_idle(self) -> None:
+        while self._runs:
+            await next(iter(self._runs.values())).closed.wait()
+
+    def _admit(self, setup: Setup, job: Job, miner: str) -> None:
+        admission.require_all_parties(setup.config, job)
+        Gate(setup.site, job, miner).admit()
 
     async def _outwait_failed_run(self, job: Job, miner: str) -> None:
         """Each end of a link notices a loss by itself, so the miner may be back before we do."""
@@ -141,11 +137,17 @@ class PartyService(PartyServicer):
     async def take_step(
         self, rpc: Rpc, step: wire.Step, context: Context
     ) -> wire.StepReply | bytes:
-        async with self.callers.answering(context, step.run):
-            miner, run = self.callers.miner(context), self._runs.get(step.run)
+        # A run begins with its first step, so a miner gains nothing by opening one early.
+        setup = await self._live.settled() if rpc is Rpc.AGREE else self._live.newest()
+        async with setup.callers.answering(self._ledger, context, step.run):
+            run = self._runs.get(step.run)
+            if run and run.shown[run.miner] == chain_of(context):
+                miner = run.miner  # The run itself judges whether that is still trusted.
+            else:
+                miner = setup.callers.miner(context)
             if run is None or run.miner != miner:
                 raise refused(f"{self._me} has no such run open for {miner}", "Start a new run.")
-            return await run.take(rpc, step)
+            return await run.take(rpc, step, setup)
 
 
 def _handler(rpc: Rpc) -> Callable[[PartyService, wire.Step, Context], Awaitable[object]]:

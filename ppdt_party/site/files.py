@@ -50,11 +50,20 @@ class FileTables:
     def holdout(self, piece: Piece) -> Dataset:
         return self._required(self._holdout.get(piece), "holdout_table")
 
+    def reuse(self, earlier: "FileTables") -> None:
+        """After a change of party.yaml, take over each table that would be read as it was."""
+        self._training = self._training.or_same(earlier._training)
+        self._prediction = self._prediction.or_same(earlier._prediction)
+        self._holdout = self._holdout.or_same(earlier._holdout)
+
+    def shares_training_with(self, other: "FileTables") -> bool:
+        return self._training is other._training
+
     def _required(self, table: Dataset | None, key: str) -> Dataset:
         if table is None:
             raise ConfigError(
                 f"{self._me} has no {key}.",
-                fix=f"{self._me}'s steward must set {key} in party.yaml and restart the daemon.",
+                fix=f"{self._me}'s steward must set {key} in party.yaml.",
                 shareable=True,
             )
         return table
@@ -166,9 +175,15 @@ class _FreshTable:
         key = self, piece and piece.training_identity
         return Sessions.current().once(key, lambda: read(settings, piece))
 
+    def or_same(self, earlier: "_FreshTable") -> "_FreshTable":
+        """`earlier`, with what it has read, if it was made from the same arguments."""
+        arguments = vars(self).keys() - {"_lock", "_cached"}
+        is_same = all(getattr(self, name) == getattr(earlier, name) for name in arguments)
+        return earlier if is_same else self
+
     def _latest(self, settings: TableSettings, piece: Piece | None) -> Dataset:
         with self._lock:
-            version = _version(settings), piece and piece.training_identity
+            version = file_version(settings), piece and piece.training_identity
             if not self._cached or self._cached[0] != version:
                 self._cached = None  # frees the old table first
                 self._cached = version, self._read(settings, piece)
@@ -197,7 +212,7 @@ class _FreshTable:
         return dataset
 
 
-def _version(settings: TableSettings) -> object:
+def file_version(settings: TableSettings) -> object:
     if settings.path is None:
         return None
     try:
