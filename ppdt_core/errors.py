@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Self
 
 
 class PpdtError(Exception):
@@ -13,16 +14,18 @@ class PpdtError(Exception):
 
     exit_status = 2
 
-    def __init__(
-        self, cause: str, *, fix: str, shareable: bool = False, in_full: "PpdtError | None" = None
-    ) -> None:
-        """`in_full` says the same to the table's own steward, with the rows or values."""
+    def __init__(self, cause: str, *, fix: str, shareable: bool = False) -> None:
         super().__init__(cause)
         self.cause = cause
         self.fix = fix
         self.shareable = shareable
-        self._in_full = in_full
+        self._in_full: PpdtError | None = None
         self._parts: tuple[PpdtError, ...] = ()
+
+    def told_in_full(self, cause: str, *, fix: str) -> Self:
+        """Add the words for the table's own steward, which may name rows and values."""
+        self._in_full = DataError(cause, fix=fix)
+        return self
 
     @property
     def in_full(self) -> "PpdtError":

@@ -136,13 +136,7 @@ class Matcher:
         _log_share(size, table.rows)
         least, party = self.roster.least_overlap
         if least > 1 and size < least:
-            reason = f"the parties have fewer than {least:,} IDs in common"
-            fix = (
-                "If more should match, have the stewards compare their IDs in `ppdt-party check`; "
-                "see table.id_format, and `date` under table.columns. Otherwise every party's "
-                "min_overlap must allow so few."
-            )
-            raise refusal(party, "min_overlap", reason, fix)
+            raise small_overlap_refusal(party, least)
         self.admit(size)
 
 
@@ -161,6 +155,17 @@ class Common(NamedTuple):
         if self.counted is None:
             return self.own_rows
         return self.own_rows[self.counted.members()]
+
+
+def small_overlap_refusal(party: str, least: int) -> RefusedError:
+    return refusal(
+        party,
+        "min_overlap",
+        f"the parties have fewer than {least:,} IDs in common",
+        "If more should match, have the stewards compare their IDs in `ppdt-party check`; see "
+        "table.id_format, and `date` under table.columns. Otherwise every party's min_overlap must "
+        "allow so few.",
+    )
 
 
 def require_memory_to_hide(me: str, own_ids: int, cells: int, limit: int) -> None:

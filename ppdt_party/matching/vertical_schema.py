@@ -233,11 +233,7 @@ def _binned(
         return OwnColumns(whole, aligned, Schema(features, "", ()), bins, None)
 
     if not label.values:
-        raise DataError(
-            "None of the common records has a class.",
-            fix=f"Check table.label and table.missing in {link.me}'s party.yaml.",
-            shareable=True,
-        )
+        raise no_class(link.me)
     if has_floor and whole.label:
         label = replace(whole.label, codes=whole.label.codes[aligned])
     names = () if options.is_regression else label.values
@@ -272,6 +268,14 @@ def require_same_classes(engine: Engine, columns: Mapping[str, Sequence[Residues
     row = catalogue.general.STATUS
     if engine.is_holder and not reveal_whether_equal(engine, row, list(columns.values())):
         raise _disagreement(list(columns), "on some record")
+
+
+def no_class(me: str) -> DataError:
+    return DataError(
+        "None of the common records has a class.",
+        fix=f"Check table.label and table.missing in {me}'s party.yaml.",
+        shareable=True,
+    )
 
 
 def _disagreement(parties: Sequence[str], what: str) -> DataError:

@@ -1,34 +1,36 @@
 """Everything that would keep this party from a job on its training table."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterator, Sequence
 
 from ppdt_core.disclosure.plan import seed_warning, uses_seed
-from ppdt_core.errors import ConfigError, PpdtError, RefusedError, raised
+from ppdt_core.errors import ConfigError, DataError, PpdtError, RefusedError, raised
 from ppdt_core.jobs.job import Job
 from ppdt_core.learning.options import (
     Algorithm,
     Partition,
     Protocol,
-    require_chosen_columns,
     under_floor,
-)
-from ppdt_core.learning.suitability import (
-    require_even_weights,
-    require_no_quantity,
-    require_suitable_label,
-    require_varied_label,
 )
 from ppdt_core.tables.table import Kind, column_key
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.policy_gate import Gate
+from ppdt_party.runs.table_problems import (
+    fold_problems,
+    id_problems,
+    label_misfits,
+    size_problems,
+    table_problems,
+)
 from ppdt_party.site.bins import id3_refusal, unfit_for_id3
 from ppdt_party.site.dataset import Dataset
-from ppdt_party.site.ids import index_of
 from ppdt_party.site.models import MAX_PENDING
 from ppdt_party.site.site import Checkpoint, Site
 from ppdt_party.site.warnings import count_for_miner
 from ppdt_party.training.commutative.trainer import needs_shares
 from ppdt_party.training.journal import Journal, earlier_attempt
+
+log = logging.getLogger(__name__)
 
 
 def obstacles(
@@ -52,19 +54,40 @@ def obstacles(
     # The other checks tell the miner about the table's content, so they need consent.
     if objections or dataset is None:
         return
-    if job.kind.counts_common_ids or (job.grows_trees and job.aligns_rows):
-        yield from raised(lambda: index_of(site.name, dataset.identified()))
-    if job.kind.takes_training_options and job.partition is Partition.HORIZONTAL:
-        predictors = [name for name, _ in dataset.features]
-        yield from raised(require_chosen_columns, job.training, predictors, f"{site.name}'s table")
+    yield from _for_miner(site, list(_stewards_problems(site, job, dataset)))
     if job.grows_trees:
+        yield from size_problems(site, dataset, job.partition)
         yield from raised(_require_suitable, site.name, job, dataset)
-        yield from raised(_require_suitable_targets, site.name, job, dataset)
-    # A vertical party that has neither the class nor a group leaves the folds to the others.
-    if job.kind.has_folds and not job.by_site and (dataset.label or dataset.outline.groups):
-        yield from raised(dataset.require_people, f"{site.name}'s table")
+        lists_classes = bool(job.declared.classes)
+        yield from label_misfits(site.name, dataset, job.training, lists_classes=lists_classes)
     if job.column:
         yield from raised(_require_no_outcomes, job.column, dataset)
+
+
+def _stewards_problems(site: Site, job: Job, dataset: Dataset) -> Iterator[PpdtError]:
+    if job.kind.counts_common_ids:
+        yield from id_problems(site, dataset)
+    if job.grows_trees:
+        options = under_floor(job.training, site.policy.min_branch)
+        if site.study:  # Nobody approves each job, so its floor must not decide the answer.
+            options = options.model_copy(update={"min_branch": site.policy.min_branch})
+        yield from table_problems(site, dataset, job.partition, options)
+    if job.kind.has_folds and not job.by_site:
+        yield from fold_problems(site, dataset)
+
+
+def _for_miner(site: Site, problems: Sequence[PpdtError]) -> Iterator[PpdtError]:
+    """In a study the miner hears only that there is a problem: not which, nor how many."""
+    for problem in problems:
+        log.error("%s", problem.in_full)
+    told = [] if site.study else [each for each in problems if each.shareable]
+    yield from told
+    if len(told) < len(problems):
+        yield DataError(
+            f"{site.name} has a problem with its table.",
+            fix=f"{site.name}'s steward can see it with `ppdt-party check`, or in its log.",
+            shareable=True,
+        )
 
 
 def findings(site: Site, ledger: Ledger, job: Job, miner: str) -> tuple[list[PpdtError], list[str]]:
@@ -159,24 +182,6 @@ def _require_suitable(me: str, job: Job, dataset: Dataset) -> None:
     commutative = vertical and options.protocol is Protocol.COMMUTATIVE
     if commutative and any(dataset.is_incomplete(name) for name, _ in features):
         raise needs_shares(f"missing values, which {me} has")
-
-
-def _require_suitable_targets(me: str, job: Job, dataset: Dataset) -> None:
-    """Check the label and the weights. The miner hears which check failed, but no value."""
-    options, owner = job.training, f"{me}'s table"
-    if options.is_regression and job.declared.classes:
-        raise ConfigError(
-            "The topology declares classes, and a regression has none.",
-            fix="Remove `classes` under `declared:`, or leave --objective out.",
-            shareable=True,
-        )
-    require_suitable_label(dataset.outline, options, owner)
-    if not job.declared.classes:  # To list the classes is to say that the label is nominal.
-        require_no_quantity(dataset.outline, options, owner)
-    if dataset.label and job.partition is Partition.VERTICAL:  # A horizontal site may have one.
-        require_varied_label(dataset.label_range(options), options, f"{me}'s rows")
-    if heaviest := dataset.largest_weight():
-        require_even_weights(options, dataset.rows, heaviest, dataset.weight_totals, owner)
 
 
 def _require_no_outcomes(column: str, dataset: Dataset) -> None:

@@ -1,7 +1,7 @@
 """The two ways to take the step `Agree`: on the training table, or on a stored model."""
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.errors import ConfigError
+from ppdt_core.errors import ConfigError, raise_all
 from ppdt_core.jobs.roles import too_few_sites
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition
@@ -24,8 +24,7 @@ def open_table(me: Participant) -> tuple[Roster, Dataset | None]:
     """
     job = me.job
     dataset = me.site.tables.training()
-    for obstacle in obstacles(me.site, me.ledger, job, me.miner, dataset):
-        raise obstacle
+    raise_all(obstacles(me.site, me.ledger, job, me.miner, dataset))
     roster = me.agree(
         has_table=bool(dataset),
         has_class=bool(dataset and dataset.label),

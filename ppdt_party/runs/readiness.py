@@ -24,6 +24,7 @@ from ppdt_party.runs.table_problems import (
     label_misfits,
     memory_problems,
     rare_classes_of,
+    size_problems,
     table_problems,
 )
 from ppdt_party.site.dataset import Dataset
@@ -86,6 +87,7 @@ def file_problems(config: PartyConfig, site: Site) -> list[PpdtError]:
 def job_problems(site: Site, table: Dataset, job: Job) -> list[PpdtError]:
     """What this table would do to one job, so that the steward knows before approving it."""
     found, options = Readiness(), under_floor(job.training, site.policy.min_branch)
+    found.add(size_problems(site, table, job.partition))
     found.add(table_problems(site, table, job.partition, options))
     found.add(label_misfits(site.name, table, options, lists_classes=bool(job.declared.classes)))
     found.add(departures(table, job.declared, options.min_branch))
@@ -150,6 +152,7 @@ def _check_table(
 ) -> None:
     policy, partition = site.policy, site.policy.partition
     options = under_floor(training or _suitable_options(site, table), policy.min_branch)
+    found.add(size_problems(site, table, partition))
     found.add(table_problems(site, table, partition, options))
     if training:
         misfits = label_misfits(

@@ -6,7 +6,9 @@ The steward's commands and the daemon both list these, the daemon before it char
 from collections.abc import Iterator
 
 from ppdt_core.errors import ConfigError, DataError, PpdtError, raised
+from ppdt_core.learning.boosting.floor import too_few_to_train
 from ppdt_core.learning.options import Partition, TrainingOptions
+from ppdt_core.learning.pooled_schema import rare_class_refusal
 from ppdt_core.learning.suitability import (
     require_even_weights,
     require_no_quantity,
@@ -14,9 +16,9 @@ from ppdt_core.learning.suitability import (
     require_varied_label,
 )
 from ppdt_core.limits import MAX_CATEGORIES
-from ppdt_core.tables.table import Kind
 from ppdt_core.tables.warnings import some_of
-from ppdt_party.matching.alignment import require_memory_to_hide
+from ppdt_party.matching.alignment import require_memory_to_hide, small_overlap_refusal
+from ppdt_party.matching.vertical_schema import no_class
 from ppdt_party.site.bins import common_categories
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.declarations import departures
@@ -35,9 +37,8 @@ def table_problems(
     """
     if partition is Partition.VERTICAL:
         yield from id_problems(site, dataset)
-        yield from _too_few_rows(site, dataset)
     if partition is Partition.HORIZONTAL:
-        yield from _lacking_columns(dataset)
+        yield from _lacking_columns(site.name, dataset)
         yield from departures(dataset, site.declared, site.policy.min_branch)
     yield from _crowded_columns(site, dataset)
     if not dataset.label or any(raised(require_suitable_label, dataset.outline, options)):
@@ -47,6 +48,17 @@ def table_problems(
     if heaviest := dataset.largest_weight():
         owner, totals = f"{site.name}'s table", dataset.weight_totals
         yield from raised(require_even_weights, options, dataset.rows, heaviest, totals, owner)
+
+
+def size_problems(site: Site, dataset: Dataset, partition: Partition | None) -> Iterator[PpdtError]:
+    """A vertical table that is too short, whatever it shares with the others."""
+    least = site.policy.min_overlap
+    if partition is Partition.VERTICAL and dataset.rows < least:
+        yield small_overlap_refusal(site.name, least).told_in_full(
+            f"The table has {dataset.rows:,} rows, and policy.min_overlap asks for {least:,} that "
+            "all the parties have.",
+            fix="Add rows, widen the study's cohort, or lower policy.min_overlap.",
+        )
 
 
 def id_problems(site: Site, dataset: Dataset) -> Iterator[PpdtError]:
@@ -82,8 +94,7 @@ def label_misfits(
 def memory_problems(site: Site, dataset: Dataset) -> Iterator[PpdtError]:
     """The least that hidden matching could need: this party's own IDs and cells."""
     cells = dataset.rows * len(dataset.features)
-    for error in raised(require_memory_to_hide, site.name, dataset.rows, cells, site.memory_limit):
-        yield DataError(error.cause, fix=error.fix)
+    yield from raised(require_memory_to_hide, site.name, dataset.rows, cells, site.memory_limit)
 
 
 def rare_classes_of(site: Site, dataset: Dataset) -> list[str]:
@@ -93,32 +104,23 @@ def rare_classes_of(site: Site, dataset: Dataset) -> list[str]:
     return sorted(set(dataset.categories(name)) - set(common))
 
 
-def _too_few_rows(site: Site, dataset: Dataset) -> Iterator[PpdtError]:
-    for rule in ("min_overlap", "min_branch"):
-        if dataset.rows < (least := getattr(site.policy, rule)):
-            yield DataError(
-                f"The table has {dataset.rows:,} rows, and policy.{rule} asks for {least:,}.",
-                fix=f"Add rows, widen the study's cohort, or lower policy.{rule}.",
-            )
-
-
-def _lacking_columns(dataset: Dataset) -> Iterator[PpdtError]:
-    if dataset.label is None:
+def _lacking_columns(me: str, dataset: Dataset) -> Iterator[PpdtError]:
+    if dataset.label is None or not dataset.features:
+        lacking = "no column besides the class" if dataset.label else "no class column"
         yield DataError(
-            "The table has no outcome, which every site of horizontal data needs.",
-            fix="Set table.label (--label).",
+            f"{me}'s table has {lacking}. On horizontal data, all the parties' tables need a class "
+            "column and at least one other.",
+            fix="Set table.label (--label), and ignore fewer columns. If the parties hold "
+            "different columns of the same rows, set `partition: vertical` in the topology.",
+            shareable=True,
         )
-    if not dataset.features:
-        yield DataError("The table has no column to predict from.", fix="Ignore fewer columns.")
 
 
 def _crowded_columns(site: Site, dataset: Dataset) -> Iterator[PpdtError]:
-    for name, kind in dataset.features:
-        is_long = kind is Kind.NOMINAL and len(dataset.categories(name)) > MAX_CATEGORIES
-        if (
-            is_long
-            and len(common_categories(dataset, name, site.policy.min_branch)) > MAX_CATEGORIES
-        ):
+    for name, _ in dataset.features:
+        if len(dataset.categories(name)) <= MAX_CATEGORIES:
+            continue
+        if len(common_categories(dataset, name, site.policy.min_branch)) > MAX_CATEGORIES:
             yield DataError(
                 f"Column {name!r} has more than {MAX_CATEGORIES:,} categories, the limit.",
                 fix="Ignore it under table.columns (--ignore), or group its values.",
@@ -128,8 +130,9 @@ def _crowded_columns(site: Site, dataset: Dataset) -> Iterator[PpdtError]:
 def _label_problems(site: Site, dataset: Dataset, options: TrainingOptions) -> Iterator[PpdtError]:
     assert dataset.label is not None
     floor = site.policy.min_branch
-    if dataset.labelled_rows < min(floor, dataset.rows):
-        yield DataError(
+    if dataset.labelled_rows < floor:
+        told = too_few_to_train(floor, by_party=False) if floor > 1 else no_class(site.name)
+        yield told.told_in_full(
             f"Only {dataset.labelled_rows:,} rows have a value in {dataset.label.name!r}, and a "
             f"training needs at least {floor:,}.",
             fix="Check table.label (--label) and table.missing (--missing).",
@@ -140,7 +143,7 @@ def _label_problems(site: Site, dataset: Dataset, options: TrainingOptions) -> I
     )
     has_classes = not (options.is_regression or dataset.outline.label_is_quantity)
     if has_classes and (rare := rare_classes_of(site, dataset)):
-        yield DataError(
+        yield rare_class_refusal(floor).told_in_full(
             f"Column {dataset.label.name!r} has classes in fewer than {floor:,} rows, which is the "
             f"floor: {some_of(rare)}.",
             fix="Map each to another class under table.values (--map), or list it under "

@@ -85,14 +85,10 @@ def _build(me: str, table: Table) -> Index:
 def _faults(me: str, problem: str, affected: NDArray[np.bool_]) -> Iterator[DataError]:
     if rows := (np.flatnonzero(affected) + 1).tolist():
         remedies = "list more columns under table.id, or to check table.id_format"
-        in_full = DataError(
-            f"{len(rows)} data rows have {problem} IDs: rows {rows[:_ROWS_LOGGED]}.",
-            fix=f"Correct or remove them. It may also help to {remedies}.",
-        )
-        log.warning("%s", in_full.cause)
+        cause = f"{len(rows)} data rows have {problem} IDs: rows {rows[:_ROWS_LOGGED]}."
+        log.warning("%s", cause)
         yield DataError(
             f"{me}'s table has {problem} IDs.",
             fix=f"Ask {me}'s steward, whose log names the rows, to correct them, to {remedies}.",
             shareable=True,
-            in_full=in_full,
-        )
+        ).told_in_full(cause, fix=f"Correct or remove them. It may also help to {remedies}.")
