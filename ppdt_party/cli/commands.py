@@ -51,7 +51,7 @@ from ppdt_party.server.refused_change import (
     saying_what_a_daemon_does,
 )
 from ppdt_party.server.setup import Setup
-from ppdt_party.site.files import open_for
+from ppdt_party.site.files import open_for, prediction_settings
 from ppdt_party.site.site import Site
 
 app = new_app("Hold one organisation's table and take part in training.")
@@ -195,10 +195,7 @@ def predict(
 ) -> None:
     """Predict a file's rows on this machine alone, as CSV. For horizontal models."""
     config = load_settings(PartyConfig, config_file)
-    piece, settings = (
-        _piece(config, model),
-        config.prediction_table or config.table,
-    )
+    piece, settings = _piece(config, model), prediction_settings(config)
     if piece.partition is Partition.VERTICAL:
         raise ConfigError(
             f"{model} is a vertical model, which needs the other parties' columns.",

@@ -13,6 +13,7 @@ from ppdt_core.learning.options import Partition
 from ppdt_core.model.lookup import speller
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.tables.warnings import some_of
+from ppdt_party.site.cohort import Cohort
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.files import open_table
 
@@ -56,13 +57,16 @@ def doubts_before_training(config: PartyConfig, training: Dataset | None) -> lis
     in common, it gets a warning and no error.
     """
     settings = config.holdout_table
+    cohort = Cohort(config.study, settings) if config.study and settings else None
+    settings = cohort.settings if cohort else settings
     if not (settings and settings.label and training and training.label):
         return []
     if training.outline.label_is_quantity:
         return []
     try:
-        as_classes = settings.model_copy(update={"columns": {settings.label: "nominal"}})
-        held_out = open_table(as_classes, (), "holdout_table")
+        kinds = (cohort.filter_kinds if cohort else {}) | {settings.label: "nominal"}
+        as_classes = settings.model_copy(update={"columns": kinds})
+        held_out = open_table(as_classes, (), "holdout_table", cohort)
     except PpdtError as error:
         return [f"holdout_table cannot be read, so `evaluate` will fail. {error}"]
     classes, own = _own_classes(training), _own_classes(held_out)

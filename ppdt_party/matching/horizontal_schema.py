@@ -111,7 +111,7 @@ def _require_a_common_column(
     names = json.dumps(own)
     if all_equal(link, owners, hashlib.sha256(names.encode()).digest(), catalogue.general.COLUMNS):
         return
-    features, _ = pooled_names(link, owners, dataset)
+    features, *_ = pooled_names(link, owners, dataset)
     if len(set(features)) == len(features):
         raise DataError(
             "The parties' columns differ: no two tables have one in common besides the class.",

@@ -28,7 +28,7 @@ import json
 import logging
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -36,6 +36,7 @@ from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import ConfigError, DataError
+from ppdt_core.jobs.study import Study
 from ppdt_core.learning.boosting.setup import monotone_among, no_order, require_monotone_columns
 from ppdt_core.learning.options import Match, TrainingOptions, require_chosen_columns
 from ppdt_core.learning.pooled_schema import rare_class_refusal, rare_classes
@@ -62,7 +63,7 @@ from ppdt_party.site.dataset import Dataset
 
 log = logging.getLogger(__name__)
 
-_FEATURE, _CLASS = b"f", b"c"
+_FEATURE, _CLASS, _OF_STUDY = b"f", b"c", b"s"
 _SALT_BYTES = 8
 
 
@@ -103,8 +104,8 @@ class OwnColumns:
 
 def pooled_names(
     link: Link, owners: Sequence[str], dataset: Dataset
-) -> tuple[list[bytes], list[bytes]]:
-    """The names of all owners' features, and of their class columns.
+) -> tuple[list[bytes], list[bytes], list[bytes]]:
+    """The names of all owners' features, of their class columns, and of a study's other columns.
 
     Each feature's name gets a random salt, so that a name at two parties appears twice.
     """
@@ -114,26 +115,33 @@ def pooled_names(
     ]
     if dataset.label:
         own.append(_CLASS + column_key(dataset.label.name).encode())
+    used = {column_key(column.name) for column in (*dataset.features, dataset.label) if column}
+    others = sorted(dataset.outline.study_keys - used)
+    own += [_OF_STUDY + key.encode() + os.urandom(_SALT_BYTES) for key in others]
     names = union_of(link, owners, own, catalogue.general.COLUMNS)
-    features = [name[1:-_SALT_BYTES] for name in names if name[:1] == _FEATURE]
-    return features, [name[1:] for name in names if name[:1] == _CLASS]
+    features, of_study = (
+        [name[1:-_SALT_BYTES] for name in names if name[:1] == tag] for tag in (_FEATURE, _OF_STUDY)
+    )
+    return features, [name[1:] for name in names if name[:1] == _CLASS], of_study
 
 
 def pool_column_names(
-    link: Link, roster: Roster, dataset: Dataset, options: TrainingOptions
+    link: Link, roster: Roster, dataset: Dataset, options: TrainingOptions, study: Study | None
 ) -> None:
     """Show the owners all their column names, and stop the run unless those fit together.
 
     Gives: each owner, its column names. Learns: each owner, all the names, but not whose.
     """
-    if not roster.class_parties:
+    if not roster.class_parties and not (study and study.outcome):
         raise ConfigError(
             "No party has a class column.",
             fix="Set table.label in the party.yaml of the party that has it.",
             shareable=True,
         )
     keys = {column_key(column.name).encode(): column.name for column in dataset.features}
-    features, classes = pooled_names(link, roster.owners, dataset)
+    features, classes, of_study = pooled_names(link, roster.owners, dataset)
+    if study:
+        _require_study_columns(study, {*features, *classes, *of_study})
     require_chosen_columns(options, [name.decode() for name in features], "the joint table")
     uses = Counter([*features, *classes])
     if not 0 < len(features) <= MAX_COLUMNS:
@@ -152,6 +160,17 @@ def pool_column_names(
             shareable=True,
         )
     require_monotone_columns(options, [name.decode() for name in features])
+
+
+def _require_study_columns(study: Study, pooled: Collection[bytes]) -> None:
+    """Each party applies the names that it has, so a misspelt one would be passed over by all."""
+    if absent := [name for name in study.named_columns if column_key(name).encode() not in pooled]:
+        raise ConfigError(
+            f"The study needs {', '.join(map(repr, absent))}, which every party lacks or ignores.",
+            fix="If the study has misspelt it, correct that and invite again. Otherwise its "
+            "steward can give a column that name under table.rename, or stop ignoring it.",
+            shareable=True,
+        )
 
 
 def require_ordered_columns(engine: Engine, dataset: Dataset, options: TrainingOptions) -> None:

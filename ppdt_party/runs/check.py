@@ -18,7 +18,7 @@ def check(me: Participant) -> Script[None]:
     if dataset is None:
         return
     if me.job.partition is Partition.VERTICAL:
-        pool_column_names(me.link, roster, dataset, me.job.training)
+        pool_column_names(me.link, roster, dataset, me.job.training, me.site.study)
     else:
         features, _ = agree_on_columns(me.link, roster.owners, dataset, me.job.declared_in_use)
         require_monotone_fit(me.job.training, features)

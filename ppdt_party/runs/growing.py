@@ -45,7 +45,7 @@ def agree_on_table(
         binned = engine.among_owners(lambda: _pool_bins(me, job, engine, dataset))
     else:
         if dataset:
-            pool_column_names(me.link, roster, dataset, job.training)
+            pool_column_names(me.link, roster, dataset, job.training, me.site.study)
         yield Rpc.INTERSECTION_SIZE
         binned = me.among_owners(engine, lambda: _align(me, job, roster, engine, dataset))
     if binned is None:

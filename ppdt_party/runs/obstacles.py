@@ -23,6 +23,7 @@ from ppdt_party.runs.table_problems import (
     table_problems,
 )
 from ppdt_party.site.bins import id3_refusal, unfit_for_id3
+from ppdt_party.site.cohort import require_columns
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.models import MAX_PENDING
 from ppdt_party.site.site import Checkpoint, Site
@@ -54,6 +55,9 @@ def obstacles(
     # The other checks tell the miner about the table's content, so they need consent.
     if objections or dataset is None:
         return
+    if site.study and job.partition is Partition.HORIZONTAL:
+        names, owner = site.study.named_columns, f"{site.name}'s table"
+        yield from raised(require_columns, names, dataset.outline, owner)
     yield from _for_miner(site, list(_stewards_problems(site, job, dataset)))
     if job.grows_trees:
         yield from size_problems(site, dataset, job.partition)

@@ -27,9 +27,10 @@ from ppdt_party.runs.table_problems import (
     size_problems,
     table_problems,
 )
+from ppdt_party.site.cohort import Cohort, require_same_filter
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.declarations import departures
-from ppdt_party.site.files import open_table
+from ppdt_party.site.files import open_table, prediction_settings
 from ppdt_party.site.site import Site
 
 
@@ -217,17 +218,19 @@ def _check_other_tables(found: Readiness, config: PartyConfig, site: Site, table
         found.add([error])
     is_vertical = site.policy.partition is Partition.VERTICAL
     if config.holdout_table:
-        misfits = _misfits(site, config.holdout_table, table, by_id=is_vertical)
+        cohort = Cohort(site.study, config.holdout_table) if site.study else None
+        settings = cohort.settings if cohort else config.holdout_table
+        misfits = _misfits(site, settings, table, cohort, by_id=is_vertical)
         found.warn("holdout_table may stop an evaluation.", misfits)
-    if config.prediction_table:
-        misfits = _misfits(site, config.prediction_table, table, by_id=True)
+    if config.prediction_table and (predicted := prediction_settings(config)):
+        misfits = _misfits(site, predicted, table, None, by_id=True)
         found.warn("prediction_table may stop a prediction.", misfits)
     elif site.policy.predict and table.outline.ids and not table.in_place:
         found.warn("A prediction by ID will stop.", id_problems(site, table))
 
 
 def _misfits(
-    site: Site, settings: TableSettings, training: Dataset, *, by_id: bool
+    site: Site, settings: TableSettings, training: Dataset, cohort: Cohort | None, *, by_id: bool
 ) -> Iterator[PpdtError]:
     """Read another table as it would be read for a model that tests every column."""
     kinds = {name: kind or Kind.NOMINAL for name, kind in training.features}
@@ -235,7 +238,9 @@ def _misfits(
     others = {name: kind for name, kind in settings.columns.items() if column_key(name) not in keys}
     typed = settings.model_copy(update={"columns": others | kinds, "case_sensitive": True})
     try:
-        other = open_table(typed, kinds)
+        other = open_table(typed, kinds, cohort=cohort)
+        if cohort:
+            require_same_filter(cohort.study, other.outline, training.outline, "holdout_table")
     except PpdtError as error:
         yield from error.parts
     else:

@@ -9,6 +9,7 @@ from typing import Protocol
 
 from ppdt_core.errors import ConfigError, DataError, NoRowsError
 from ppdt_core.jobs.stored import Piece
+from ppdt_core.jobs.study import Study
 from ppdt_core.learning.options import Partition
 from ppdt_core.model.lookup import as_in_training, blank_warning, speller, unseen_warning
 from ppdt_core.net.config import PartyConfig
@@ -17,6 +18,13 @@ from ppdt_core.tables.reading.sessions import Sessions
 from ppdt_core.tables.reading.settings import DEFAULT_ID
 from ppdt_core.tables.table import Column, Kind, NominalColumn, Table, column_key, has_two_spellings
 from ppdt_core.tables.warnings import notes_on
+from ppdt_party.site.cohort import (
+    Cohort,
+    lacking,
+    read_cohort,
+    require_columns,
+    require_same_filter,
+)
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.in_memory import LoadedTable
 from ppdt_party.site.in_place.table import InPlaceTable, open_in_place
@@ -35,20 +43,29 @@ class Tables(Protocol):
 
 class FileTables:
     def __init__(self, config: PartyConfig) -> None:
-        self._me = config.name
-        self._training = _FreshTable(self._me, "table", config.table, config.policy.partition)
-        predicted = config.prediction_table or config.table
-        self._prediction = _FreshTable(self._me, "prediction_table", predicted, by_id=True)
-        self._holdout = _FreshTable(self._me, "holdout_table", config.holdout_table)
+        me, study, partition = config.name, config.study, config.policy.partition
+        self._me, self._study, self._partition = me, study, partition
+        self._training = _FreshTable(me, "table", config.table, study, partition)
+        self._prediction = _FreshTable(
+            me, "prediction_table", prediction_settings(config), None, by_id=True
+        )
+        self._holdout = _FreshTable(me, "holdout_table", config.holdout_table, study)
 
     def training(self) -> Dataset | None:
-        return self._training.get(None)
+        table = self._training.get(None)
+        if table and self._study and self._partition is Partition.HORIZONTAL:
+            require_columns(self._study.named_columns, table.outline, f"{self._me}'s table")
+        return table
 
     def prediction(self, piece: Piece) -> Table:
         return self._required(self._prediction.get(piece), "prediction_table").table()
 
     def holdout(self, piece: Piece) -> Dataset:
-        return self._required(self._holdout.get(piece), "holdout_table")
+        table = self._required(self._holdout.get(piece), "holdout_table")
+        if self._study and lacking(self._study.where, table.outline):
+            trained, owner = self._required(self.training(), "table"), f"{self._me}'s holdout_table"
+            require_same_filter(self._study, table.outline, trained.outline, owner)
+        return table
 
     def reuse(self, earlier: "FileTables") -> None:
         """After a change of party.yaml, take over each table that would be read as it was."""
@@ -69,16 +86,28 @@ class FileTables:
         return table
 
 
+def prediction_settings(config: PartyConfig) -> TableSettings | None:
+    """A record outside the study's cohort is scored too. To refuse it would show that it is."""
+    settings = config.prediction_table or config.table
+    return Cohort(config.study, settings).settings if config.study and settings else settings
+
+
 def open_table(
-    settings: TableSettings, only: Collection[str] | None = None, owner: str = "the table"
+    settings: TableSettings,
+    only: Collection[str] | None = None,
+    owner: str = "the table",
+    cohort: Cohort | None = None,
 ) -> LoadedTable | InPlaceTable:
-    """`owner` is what other parties may hear it called."""
+    """`owner` is what other parties may hear it called. With a `cohort`, give its `settings`."""
     if settings.stays_in_place:
-        return open_in_place(owner, settings, only)
-    return LoadedTable(read_table(settings, only=only))
+        return open_in_place(owner, settings, only, cohort)
+    table = read_cohort(cohort, settings, only) if cohort else read_table(settings, only=only)
+    return LoadedTable(table)
 
 
-def open_for(settings: TableSettings, piece: Piece, owner: str = "the table") -> Dataset:
+def open_for(
+    settings: TableSettings, piece: Piece, owner: str = "the table", cohort: Cohort | None = None
+) -> Dataset:
     """The columns that the piece tests, typed and spelled as in training."""
     stated = dict.fromkeys(piece.forest.categories, Kind.NOMINAL) | dict.fromkeys(
         piece.forest.dates, Kind.DATE
@@ -91,10 +120,10 @@ def open_for(settings: TableSettings, piece: Piece, owner: str = "the table") ->
     ids = set(map(column_key, (DEFAULT_ID,) if settings.id is None else settings.id))
     ids -= {*map(column_key, kinds), label_key}
     of_ids = {name: kind for name, kind in settings.columns.items() if column_key(name) in ids}
-    columns = kinds | of_label | of_ids
+    columns = (cohort.filter_kinds if cohort else {}) | kinds | of_label | of_ids
     # Two spellings of a value are no slip here, since the model says which is meant.
     lenient = settings.model_copy(update={"columns": columns, "case_sensitive": True})
-    found = open_table(lenient, kinds, owner)
+    found = open_table(lenient, kinds, owner, cohort)
     seen = {column_key(name): values for name, values in piece.forest.categories.items()}
     table = found.outline
     exact = set(seen if settings.case_sensitive else map(column_key, piece.forest.case_sensitive))
@@ -158,13 +187,14 @@ class _FreshTable:
         me: str,
         key: str,
         settings: TableSettings | None,
+        study: Study | None,
         partition: Partition | None = None,
         *,
         by_id: bool = False,
     ) -> None:
         """`by_id`: its rows are wanted one by one, so those in place are fetched once."""
         self._me, self._key, self._settings, self._partition = me, key, settings, partition
-        self._by_id, self._lock = by_id, threading.Lock()
+        self._study, self._by_id, self._lock = study, by_id, threading.Lock()
         self._cached: tuple[object, Dataset] | None = None
 
     def get(self, piece: Piece | None) -> Dataset | None:
@@ -191,9 +221,13 @@ class _FreshTable:
 
     def _read(self, settings: TableSettings, piece: Piece | None) -> Dataset:
         owner = f"{self._me}'s {self._key}"
+        cohort = Cohort(self._study, settings) if self._study else None
+        settings = cohort.settings if cohort else settings
         try:
             dataset = (
-                open_for(settings, piece, owner) if piece else open_table(settings, None, owner)
+                open_for(settings, piece, owner, cohort)
+                if piece
+                else open_table(settings, None, owner, cohort)
             )
         except NoRowsError as error:
             log.error("%s", error)

@@ -76,14 +76,17 @@ def _build(me: str, table: Table) -> Index:
     is_repeated = np.zeros(table.rows, np.bool_)
     named = codes[~is_blank]
     is_repeated[~is_blank] = np.bincount(named)[named] > 1
-    raise_all([*_faults(me, "blank", is_blank), *_faults(me, "duplicate", is_repeated)])
+    places = np.arange(table.rows) if table.source_rows is None else table.source_rows
+    raise_all(
+        [*_faults(me, "blank", places[is_blank]), *_faults(me, "duplicate", places[is_repeated])]
+    )
     rows = np.empty(table.rows, np.intp)
     rows[codes] = np.arange(table.rows)
     return Index(ids, rows, table.id_format)
 
 
-def _faults(me: str, problem: str, affected: NDArray[np.bool_]) -> Iterator[DataError]:
-    if rows := (np.flatnonzero(affected) + 1).tolist():
+def _faults(me: str, problem: str, places: NDArray[np.intp]) -> Iterator[DataError]:
+    if rows := (places + 1).tolist():
         remedies = "list more columns under table.id, or to check table.id_format"
         cause = f"{len(rows)} data rows have {problem} IDs: rows {rows[:_ROWS_LOGGED]}."
         log.warning("%s", cause)

@@ -144,15 +144,16 @@ class Engines:
         return federation
 
 
-def use_settings(federation, name, table, holdout=None):
+def use_settings(federation, name, table, holdout=None, study=None):
     config = SimpleNamespace(
         name=name,
         policy=federation.policy,
         table=TableSettings(**table),
+        study=study,
         prediction_table=None,
         holdout_table=TableSettings(**holdout or table),
     )
-    federation.sites[name] = replace(federation.sites[name], tables=FileTables(config))
+    federation.sites[name] = replace(federation.sites[name], tables=FileTables(config), study=study)
 
 
 def with_dates_and_fractions(table, seed=0):

@@ -9,7 +9,8 @@ ID_SETS = Disclosure(
     audience=Audience.DATA_PARTIES,
     meaning=(
         "Whether all the parties have the same IDs. If not, the exact sizes of their sets and of "
-        "the overlaps, even if a party then refuses."
+        "the overlaps, even if a party then refuses. Under a study's filter, a party's set has "
+        "the rows that pass it."
     ),
     plain=("how many people each table has, and how many they have in common"),
     gravity=Gravity.GROUPS,

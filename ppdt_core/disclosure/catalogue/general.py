@@ -63,8 +63,8 @@ COLUMNS = Disclosure(
     audience=Audience.DATA_PARTIES,
     meaning=(
         "On horizontal data, each party's column names and types. On vertical data, the pooled "
-        "column names, but not who has each. Where names are pooled, each party's number of them "
-        "and its longest, rounded up to a power of two."
+        "column names, with those that a study filters by, but not who has each. Where names are "
+        "pooled, each party's number of them and its longest, rounded up to a power of two."
     ),
     plain=("the names of all the columns, and roughly how many each table has"),
     gravity=Gravity.TECHNICAL,
@@ -91,7 +91,8 @@ ID_COUNTS = Disclosure(
         "have the same IDs, and each party's number of them, rounded up. Under hidden matching, "
         "how many columns each party brings, and the holders see which places of a shuffled list "
         "matched. An `overlap` among parties that name no holders shows the exact numbers of IDs, "
-        "and some of the overlaps between the sets."
+        "and some of the overlaps between the sets. Under a study's filter, all these numbers "
+        "are of the rows that pass it, so they show how many people meet the others' conditions."
     ),
     plain=("how many people are in all the tables, and roughly how many in each"),
     gravity=Gravity.GROUPS,

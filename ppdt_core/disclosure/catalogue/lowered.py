@@ -7,7 +7,11 @@ from ppdt_core.learning.options import Partition, Protocol
 COMMON_IDS = Disclosure(
     topic=Topic.COMMON_IDS,
     audience=Audience.DATA_PARTIES,
-    meaning=("The IDs that all the parties have."),
+    meaning=(
+        "The IDs that all the parties have. Under a study's filter, each of these people meets "
+        "every party's conditions, and someone whom all are known to have but who is left out "
+        "fails one."
+    ),
     plain=(
         "which of its own people (customers or patients, say) are also {yours}: the identifier of "
         "everyone who is in all the tables"

@@ -93,9 +93,15 @@ class Reading(NamedTuple):
     def weights(self) -> Summary | None:
         return self.columns[column_key(found.name)] if (found := self.outline.weights) else None
 
+    def with_features(self, names: Collection[str]) -> "Reading":
+        outline = self.outline.with_features(names)
+        dropped = {column_key(c.name) for c in self.outline.features if c not in outline.features}
+        columns = {key: each for key, each in self.columns.items() if key not in dropped}
+        return self._replace(outline=outline, columns=columns)
+
 
 @dataclass
-class _Listing:
+class Listing:
     """One column, on its way through the reader."""
 
     cells: Cells
@@ -124,14 +130,31 @@ class _Listing:
         return len(self.sample) + sum(self.copies(rows))
 
 
-def read_in_place(db: Database, settings: TableSettings, only: Collection[str] | None) -> Reading:
-    """As `read_table` takes them."""
+def sample_size(some: int, rows: int) -> int:
+    """How many rows of the outline stand for `some` of the table's `rows`."""
+    return math.ceil(some * min(1, OUTLINE_ROWS / rows))
+
+
+def read_in_place(
+    db: Database,
+    settings: TableSettings,
+    only: Collection[str] | None,
+    read_later: Sequence[Cells] | None = (),
+) -> Reading:
+    """As `read_table` takes them.
+
+    A query's rows are pinned once, so the first reading names the columns to be `read_later`, and
+    a later one gives None.
+    """
     require_width(db.source, len(db.headers))
     decimal = settings.decimal or (db.decimal_marks if len(db.decimal_marks) == 1 else ".")
-    listings = [_Listing(Cells(db, n)) for n in range(len(db.headers))]
+    listings = [Listing(Cells(db, n)) for n in range(len(db.headers))]
     wanted, identifying = _roles(db.headers, settings, only)
     used = [listings[n].cells for n in (*wanted, *identifying)]
-    first = db.pin_rows([each.name for each in used])
+    first = None
+    if read_later is not None:
+        used = list(dict.fromkeys([*used, *read_later]))
+        first = db.pin_rows([each.name for each in used])
     estimates = [db.distinct_of.format(listings[n].cells.key) for n in wanted]
     rows, *distinct = _aggregates(db, ["count(*)", *estimates])
     _require_rows(db, rows)
@@ -144,7 +167,7 @@ def read_in_place(db: Database, settings: TableSettings, only: Collection[str] |
             special = _special_numbers(settings, wanted[n])
             _list_the_odd(listings[n], rows, special, settings.decimal or db.decimal_marks)
             if wanted[n] in _label_and_weight(settings, only):
-                _sample_the_ends(listings[n])
+                sample_the_ends(listings[n])
     if any(sum(listings[n].counts.values()) != rows for n in wanted if not listings[n].cast):
         raise db.changed()
     length = max(min(rows, OUTLINE_ROWS), *(each.length(rows) for each in listings))
@@ -175,7 +198,7 @@ def read_in_place(db: Database, settings: TableSettings, only: Collection[str] |
         )
         outline, positions = read_cells(loaded, settings, only)
 
-    def listing(column: Column) -> _Listing:
+    def listing(column: Column) -> Listing:
         return listings[positions[column_key(column.name)]]
 
     def summary(column: Column) -> Summary:
@@ -190,11 +213,16 @@ def read_in_place(db: Database, settings: TableSettings, only: Collection[str] |
         require_some_weight(db.source, outline.weights.name, outline.weights.numbers.max())
     read = [*outline.features, *filter(None, [outline.exact_label])]
     columns = {column_key(c.name): summary(c) for c in (*read, outline.weights) if c}
-    notes = missing_notes(read, settings.missing, lambda c: columns[column_key(c.name)].missing)
-    outline = replace(outline, notes=(*outline.notes, *notes))
     outcome = summary(outline.outcome) if outline.outcome else None
     naming = {column.name: listing(column).cells for column in outline.naming}
     return Reading(rows, outline, columns, outcome, naming, decimal, used, first)
+
+
+def with_missing_notes(reading: Reading, settings: TableSettings) -> Reading:
+    outline, columns = reading.outline, reading.columns
+    read = [*outline.features, *filter(None, [outline.exact_label])]
+    notes = missing_notes(read, settings.missing, lambda c: columns[column_key(c.name)].missing)
+    return reading._replace(outline=replace(outline, notes=(*outline.notes, *notes)))
 
 
 def _sample_of_ids(cells: Cells, length: int, settings: TableSettings) -> list[Row]:
@@ -270,7 +298,7 @@ def _special_numbers(settings: TableSettings, key: str) -> list[float]:
     return [number for number in numbers if number is not None]
 
 
-def _list_the_odd(listing: _Listing, rows: int, special: Sequence[float], marks: str) -> None:
+def _list_the_odd(listing: Listing, rows: int, special: Sequence[float], marks: str) -> None:
     cells, db = listing.cells, listing.cells.db
     examples = cells.some(OUTLINE_ROWS, f"{cells.name} IS NOT NULL")
     # A column may start with whole numbers, which do not show what a point or comma means.
@@ -284,12 +312,12 @@ def _list_the_odd(listing: _Listing, rows: int, special: Sequence[float], marks:
     if not are_few(estimate) or (counts := next(count_cells(db, [cells], odd))) is None:
         raise _too_many(cells)
     listing.counts, parsed_rows = counts, rows - sum(counts.values())
-    size = math.ceil(parsed_rows * min(1, OUTLINE_ROWS / rows))
+    size = sample_size(parsed_rows, rows)
     also = cells.some(_MARKED, f"{marked} AND {ordinary}", beside=cast) if is_text else []
     listing.sample = [*also, *cells.some(max(size - len(also), 0), ordinary, beside=cast)]
 
 
-def _sample_the_ends(listing: _Listing) -> None:
+def sample_the_ends(listing: Listing) -> None:
     """The reader checks the range of weights and outcomes, and boosting scales them by it."""
     cells, cast, ordinary = listing.cells, listing.cast or "NULL", listing.is_ordinary or "FALSE"
     number = choice(ordinary, cast)
@@ -299,7 +327,7 @@ def _sample_the_ends(listing: _Listing) -> None:
             listing.sample = [*listing.sample, *found]
 
 
-def _summary(listing: _Listing, column: Column, rows: int) -> Summary:
+def _summary(listing: Listing, column: Column, rows: int) -> Summary:
     cells, sampled = listing.cells, len(listing.sample)
     if isinstance(column, NumericColumn):
         numbers = column.numbers

@@ -104,6 +104,13 @@ class Database(ABC):
             return self.number_in.format(name=name, text=text), ""
         return f"{alias}.x", f"LEFT JOIN {name} AS {alias} ON {text} = {alias}.cell"
 
+    def keep_rows(self, conditions: Sequence[str], joins: Sequence[str]) -> None:
+        """Every later query sees only the rows that meet all the conditions. Call it once."""
+        name, source = self.relation, " ".join([self.relation, *joins])
+        self.relation = (
+            f"(SELECT {name}.* FROM {source} WHERE {' AND '.join(conditions)}) AS {name}"
+        )
+
     def _lookups_in(self, query: str) -> dict[str, Lookup]:
         """Those that are joined must be made into relations of `cell` and `x`."""
         return {name: self._lookups[name] for name in re.findall(r"lookup[0-9a-f]{32}", query)}

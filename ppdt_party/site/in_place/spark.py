@@ -60,7 +60,8 @@ class SparkDatabase(Database):
 
     def __init__(self, owner: str, remote: str, query: str) -> None:
         super().__init__(owner)
-        self.source, self.relation = f"The query on Spark at {remote}", f"t{secrets.token_hex(8)}"
+        self.source = f"The query on Spark at {remote}"
+        self.relation = self._view = f"t{secrets.token_hex(8)}"
         with _starting:  # PySpark's imports are circular, and fail if two threads begin them.
             self._errors = driver("pyspark.errors", "spark")
             driver("pyspark.sql.connect.session", "spark")
@@ -71,7 +72,7 @@ class SparkDatabase(Database):
     def pin_rows(self, columns: Sequence[str]) -> str:
         """A query that could give other rows in each pass is run once, and its rows are kept."""
         with self._explained(), self._session.waiting():
-            [(plan,)] = self._spark.sql(f"EXPLAIN EXTENDED TABLE {self.relation}").collect()
+            [(plan,)] = self._spark.sql(f"EXPLAIN EXTENDED TABLE {self._view}").collect()
             if _UNSTEADY_STEP.search(plan):
                 self._copied = columns
                 self._keep_copy()
@@ -121,7 +122,7 @@ class SparkDatabase(Database):
                 for name, field in zip(names, fields, strict=True)
             )
             self._cells = given.toDF(*names).selectExpr(*cells)
-            self._cells.createTempView(self.relation)
+            self._cells.createTempView(self._view)
             if self._copied:
                 self._keep_copy()
         self.headers = tuple(each.name.strip() for each in fields)
@@ -133,7 +134,7 @@ class SparkDatabase(Database):
     def _keep_copy(self) -> None:
         # The server drops the copy once the client lets go of it.
         self._cells = self._cells.select(*self._copied).localCheckpoint()
-        self._cells.createOrReplaceTempView(self.relation)
+        self._cells.createOrReplaceTempView(self._view)
 
     def _fetched(self, query: str) -> Generator[list[Row], None, None]:
         as_array = driver("pyspark.sql.connect.functions", "spark").lit

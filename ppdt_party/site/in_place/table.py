@@ -25,12 +25,14 @@ from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.reading.reader import named_keys
 from ppdt_core.tables.table import Column, NominalColumn, Table, column_key, distinct_numbers
 from ppdt_party.site.bins import own_bins
+from ppdt_party.site.cohort import Cohort
 from ppdt_party.site.dataset import Dataset, FoldChoice
 from ppdt_party.site.describe import Content, describe_table, span
 from ppdt_party.site.in_place import fetching
 from ppdt_party.site.in_place.alone import cross_validate_counts
 from ppdt_party.site.in_place.cells import are_unique, as_digested, checksum, row_hash
-from ppdt_party.site.in_place.columns import Reading, Summary, read_in_place
+from ppdt_party.site.in_place.cohort import read_cohort_in_place
+from ppdt_party.site.in_place.columns import Reading, Summary, read_in_place, with_missing_notes
 from ppdt_party.site.in_place.counter import InPlaceCounter
 from ppdt_party.site.in_place.database import Database
 from ppdt_party.site.in_place.draws import MOST_REPRODUCED, Draws, HashedDraws, ReproducedDraws
@@ -49,7 +51,7 @@ from ppdt_party.site.sketch import Sketch, SketchKey, hashed_columns, tally_of_i
 
 
 def open_in_place(
-    owner: str, settings: TableSettings, only: Collection[str] | None = None
+    owner: str, settings: TableSettings, only: Collection[str] | None, cohort: Cohort | None
 ) -> "InPlaceTable":
     """`owner` is what other parties may hear the table called."""
     db: Database
@@ -61,7 +63,12 @@ def open_in_place(
     else:
         assert settings.spark  # TableSettings requires one of them
         db = SparkDatabase(owner, settings.spark.remote, query)
-    return InPlaceTable(db, settings, read_in_place(db, settings, only))
+    if cohort is None:
+        reading = read_in_place(db, settings, only)
+    else:
+        settings = cohort.training_settings(db.headers) if only is None else settings
+        reading = read_cohort_in_place(db, cohort, settings, only)
+    return InPlaceTable(db, settings, with_missing_notes(reading, settings))
 
 
 class InPlaceTable(Dataset):
@@ -80,11 +87,7 @@ class InPlaceTable(Dataset):
         self._tested = {column_key(name): each for name, each in (tested or {}).items()}
 
     def with_features(self, names: Collection[str]) -> "InPlaceTable":
-        outline = self.outline.with_features(names)
-        dropped = {column_key(c.name) for c in self.outline.features if c not in outline.features}
-        columns = {key: each for key, each in self.reading.columns.items() if key not in dropped}
-        reading = self.reading._replace(outline=outline, columns=columns)
-        return InPlaceTable(self.db, self.settings, reading, self._tested)
+        return InPlaceTable(self.db, self.settings, self.reading.with_features(names), self._tested)
 
     @cached_property
     def digest(self) -> str:
