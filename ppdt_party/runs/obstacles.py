@@ -10,6 +10,7 @@ from ppdt_core.learning.options import (
     Algorithm,
     Partition,
     Protocol,
+    require_chosen_columns,
     under_floor,
 )
 from ppdt_core.tables.table import Kind, column_key
@@ -59,6 +60,9 @@ def obstacles(
         names, owner = site.study.named_columns, f"{site.name}'s table"
         yield from raised(require_columns, names, dataset.outline, owner)
     yield from _for_miner(site, list(_stewards_problems(site, job, dataset)))
+    if job.kind.takes_training_options and job.partition is Partition.HORIZONTAL:
+        predictors = [name for name, _ in dataset.features]
+        yield from raised(require_chosen_columns, job.training, predictors, f"{site.name}'s table")
     if job.grows_trees:
         yield from size_problems(site, dataset, job.partition)
         yield from raised(_require_suitable, site.name, job, dataset)

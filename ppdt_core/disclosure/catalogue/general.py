@@ -33,7 +33,8 @@ STATUS = Disclosure(
         "scale; only they learn the column. If class columns disagree, the first party with the "
         "class learns whose, but nobody learns where. A party that lacks memory states its limit, "
         "its estimate and the `--max-bins` that would fit. Three or more horizontal sites learn "
-        "how many of them have fewer rows with a label than the floor, but not which."
+        "how many of them have fewer rows with a label than the floor. Jobs that leave sites out "
+        "can show which."
     ),
     plain=JOB.plain,
     gravity=Gravity.TECHNICAL,
