@@ -5,11 +5,12 @@ import os
 import shlex
 import sys
 from pathlib import Path
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
 from ppdt_core.errors import ConfigError, PpdtError
+from ppdt_core.release import print_version
 from ppdt_core.text import printable
 
 
@@ -37,6 +38,7 @@ def run_app(app: typer.Typer, name: str) -> None:
         # A file or a pipe gets UTF-8 whatever the locale says, since other programs will read it.
         encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    _add_version_flag(app, name)
     try:
         app(prog_name=name)
     except PpdtError as error:
@@ -46,6 +48,19 @@ def run_app(app: typer.Typer, name: str) -> None:
             raise
         cause = f"Cannot use {os.fsdecode(error.filename)}: {error.strerror}."
         _fail(ConfigError(cause, fix="Check the path and its permissions."))
+
+
+def _add_version_flag(app: typer.Typer, name: str) -> None:
+    def answer(is_asked: bool) -> None:
+        if is_asked:
+            print_version(name)
+            raise typer.Exit
+
+    flag = typer.Option("--version", callback=answer, is_eager=True, help="Print the version.")
+
+    @app.callback()
+    def take_flag(_: Annotated[bool, flag] = False) -> None:
+        pass
 
 
 def _fail(error: PpdtError) -> NoReturn:

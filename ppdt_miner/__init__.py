@@ -1,15 +1,20 @@
 """The coordinator. The names below and the `ppdt-miner` command are public; see docs/python.md."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from ppdt_core.errors import ConfigError, DataError, PartyLostError, PpdtError, RefusedError
-from ppdt_core.exports.importance import Importance
-from ppdt_core.exports.predictions import Predictions
-from ppdt_core.metrics.evaluation import Evaluation, Validation
-from ppdt_miner.boosted_trees import BoostedTrees
-from ppdt_miner.check import Check
-from ppdt_miner.client import Miner
-from ppdt_miner.decision_tree import DecisionTree
-from ppdt_miner.models import load_model
-from ppdt_miner.training import Training
+
+if TYPE_CHECKING:
+    from ppdt_core.exports.importance import Importance
+    from ppdt_core.exports.predictions import Predictions
+    from ppdt_core.metrics.evaluation import Evaluation, Validation
+    from ppdt_miner.boosted_trees import BoostedTrees
+    from ppdt_miner.check import Check
+    from ppdt_miner.client import Miner
+    from ppdt_miner.decision_tree import DecisionTree
+    from ppdt_miner.models import load_model
+    from ppdt_miner.training import Training
 
 __all__ = [
     "BoostedTrees",
@@ -28,3 +33,29 @@ __all__ = [
     "Validation",
     "load_model",
 ]
+
+# Each is imported when it is first used, so that `ppdt-miner --version` need not wait for them.
+_MODULES = {
+    "Importance": "ppdt_core.exports.importance",
+    "Predictions": "ppdt_core.exports.predictions",
+    "Evaluation": "ppdt_core.metrics.evaluation",
+    "Validation": "ppdt_core.metrics.evaluation",
+    "BoostedTrees": "ppdt_miner.boosted_trees",
+    "Check": "ppdt_miner.check",
+    "Miner": "ppdt_miner.client",
+    "DecisionTree": "ppdt_miner.decision_tree",
+    "load_model": "ppdt_miner.models",
+    "Training": "ppdt_miner.training",
+}
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+if not TYPE_CHECKING:  # A type checker must still refuse a misspelt name.
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_MODULES[name]), name)

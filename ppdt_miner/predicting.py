@@ -21,8 +21,8 @@ from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner.answers import Answers, read_answers, read_reasons, sum_of_terms
 from ppdt_miner.check import describe
 from ppdt_miner.parties import Parties
+from ppdt_miner.progress import Line, Narrator, Progress, Span
 from ppdt_miner.run import Run, model_job, opened
-from ppdt_miner.training import Narrator, Progress
 
 _BATCH_BYTES = 2_000_000  # of the IDs asked for, or of the answers given
 _EXPLAINED_AT_ONCE = 2_000
@@ -71,7 +71,8 @@ def take_steps(run: Run, shape: Shape, ids: Sequence[str], progress: Progress) -
     statuses: list[str] = []
     reasons: list[str] = []
     for first in range(0, len(ids), size):
-        progress(f"Predicting records from {first + 1:,} of {len(ids):,}")
+        span = Span(first / len(ids), min(1, (first + size) / len(ids)))
+        progress(Line(f"Predicting records from {first + 1:,} of {len(ids):,}", span))
         batch = ids[first : first + size]
         replies = run.step(Rpc.PREDICT, ids=batch)
         classes = next((tuple(each.values) for each in replies.values() if each.values), ())

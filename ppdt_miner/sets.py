@@ -3,8 +3,8 @@
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_miner.parties import Parties
+from ppdt_miner.progress import Narrator, Progress
 from ppdt_miner.run import new_job, opened
-from ppdt_miner.training import Narrator, Progress
 
 
 def union(parties: Parties, column: str) -> list[str]:

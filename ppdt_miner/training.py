@@ -1,10 +1,9 @@
 """A training as the miner drives it. The miner learns each node's branches, but not its test."""
 
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
 
 from rich import filesize
 
@@ -23,24 +22,8 @@ from ppdt_core.model.shape import ShapeNode, Sizes, depth_of, trees_of
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner.estimate import estimate
 from ppdt_miner.parties import Parties
+from ppdt_miner.progress import Line, Narrator, Progress, Span
 from ppdt_miner.run import Run, new_job, opened
-
-Progress = Callable[[str], None]
-ESTIMATE = "Estimated time:"
-
-
-class Narrator:
-    """Progress that repeats the current step with the parties' percentages."""
-
-    def __init__(self, progress: Progress) -> None:
-        self._progress, self._doing = progress, ""
-
-    def __call__(self, message: str) -> None:
-        self._doing = message
-        self._progress(message)
-
-    def percent(self, done: int) -> None:
-        self._progress(f"{self._doing}, {done}%")
 
 
 @dataclass(frozen=True)
@@ -164,7 +147,8 @@ def agree_on_table(run: Run, progress: Progress, trainings: int = 1) -> Sizes:
         progress("Aligning rows by ID")
         replies = run.step(Rpc.INTERSECTION_SIZE)
     sizes = _sizes(replies)
-    progress(f"{ESTIMATE} {estimate(sizes, job, trainings, dealer=not run.lone_holders)}")
+    cost = estimate(sizes, job, trainings, dealer=not run.lone_holders)
+    progress(Line(f"Estimated time: {cost}", is_notice=True))
     return sizes
 
 
@@ -176,18 +160,19 @@ def grow(run: Run, sizes: Sizes, progress: Progress) -> tuple[tuple[ShapeNode, .
     if rounds := run.job.training.boost:
         _boost(run, loaded.levels, rounds, progress)
         return _nodes(run.step(Rpc.END_BOOSTING)), rounds
-    levels = _grow_levels(run, loaded, progress)
+    levels = _grow_levels(run, sizes, loaded, progress)
     return _nodes(run.step(Rpc.PRUNE)), levels
 
 
-def _grow_levels(run: Run, loaded: wire.StepReply, progress: Progress) -> int:
+def _grow_levels(run: Run, sizes: Sizes, loaded: wire.StepReply, progress: Progress) -> int:
     levels = loaded.levels
     grown = 1 + sum(node.branches for node in loaded.nodes)
     open_nodes = grown - len(loaded.nodes)
     if levels:
-        progress(f"Resuming after depth {levels - 1}")
+        progress(Line(f"Resuming after depth {levels - 1}", is_notice=True))
     while open_nodes:
-        progress(f"Depth {levels}: {open_nodes:,} open of {grown:,} nodes")
+        span = _span_of_level(levels, sizes, run.job.training.max_depth)
+        progress(Line(f"Depth {levels}: {open_nodes:,} open of {grown:,} nodes", span))
         level = _nodes(run.step(Rpc.COMPARE_GAIN, open_nodes=open_nodes))
         open_nodes = sum(node.branches for node in level)
         grown += open_nodes
@@ -196,16 +181,19 @@ def _grow_levels(run: Run, loaded: wire.StepReply, progress: Progress) -> int:
     return levels
 
 
+def _span_of_level(level: int, sizes: Sizes, max_depth: int | None) -> Span:
+    """Nobody knows yet how deep the tree will be, so this guesses from the number of rows."""
+    levels = max(sizes.rows.bit_length(), level + 2)
+    if max_depth is not None:
+        levels = min(levels, max(max_depth, level) + 1)
+    return Span(level / levels, (level + 1) / levels, is_exact=level == 0)
+
+
 def _boost(run: Run, done_before: int, rounds: int, progress: Progress) -> None:
-    started = time.perf_counter()
     if done_before:
-        progress(f"Resuming after round {done_before}")
+        progress(Line(f"Resuming after round {done_before}", is_notice=True))
     for done in range(done_before, rounds):
-        message = f"Round {done + 1} of {rounds}"
-        if done > done_before:
-            pace = (time.perf_counter() - started) / (done - done_before)
-            message += f", about {timedelta(seconds=round(pace * (rounds - done)))} left"
-        progress(message)
+        progress(Line(f"Round {done + 1} of {rounds}", Span(done / rounds, (done + 1) / rounds)))
         _nodes(run.step(Rpc.BOOST_ROUND, rounds_left=rounds - done))
 
 

@@ -15,8 +15,9 @@ from ppdt_core.tables.design_effect import step_of_table
 from ppdt_core.tables.table import Table
 from ppdt_miner.parties import Parties
 from ppdt_miner.predicting import added_up
+from ppdt_miner.progress import Narrator, Progress, Span, part_of
 from ppdt_miner.run import Run, opened
-from ppdt_miner.training import Narrator, Progress, agree_on_table, cost_text, grow, total_cost
+from ppdt_miner.training import agree_on_table, cost_text, grow, total_cost
 
 
 def validate(parties: Parties, job: Job, progress: Progress) -> Validation:
@@ -33,7 +34,8 @@ def take_steps(run: Run, progress: Progress, started: float) -> Validation:
     count = len(run.owners) if by_site else run.job.folds
     sizes = agree_on_table(run, progress, count)
     for fold in range(1, count + 1):
-        grow(run, sizes, _prefixed(progress, f"Fold {fold} of {count}. "))
+        part = Span((fold - 1) / count, fold / count)
+        grow(run, sizes, part_of(progress, f"Fold {fold} of {count}. ", part))
     progress("Pooling the figures, while each party with the class validates alone")
     replies = run.step(Rpc.EVALUATE)
     classes, sums = added_up(replies.values())
@@ -57,7 +59,3 @@ def validate_in_the_clear(
     classes = require_trainable(table, options).values
     step = step_of_table(table) if table.design_step is None else table.design_step
     return Validation.of_folds(classes, sums.with_design(step), options.boost, folds=folds)
-
-
-def _prefixed(progress: Progress, prefix: str) -> Progress:
-    return lambda message: progress(prefix + message)

@@ -1,3 +1,16 @@
-from ppdt_party.cli import main
+"""Where `ppdt-party` starts. The commands take a second to import, which `--version` is spared."""
 
-main()
+from ppdt_core.release import asks_only_for_version, print_version
+
+
+def main() -> None:
+    if asks_only_for_version():
+        print_version("ppdt-party")
+        return
+    from ppdt_party import cli
+
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

@@ -12,11 +12,12 @@ from ppdt_core.tables.table import Table
 from ppdt_miner.boosted_trees import BoostedTrees
 from ppdt_miner.client import Miner
 from ppdt_miner.decision_tree import DecisionTree
+from ppdt_miner.progress import Progress
 from ppdt_miner.rehearsal.cutting import cut
 from ppdt_miner.rehearsal.daemons import Daemons
 from ppdt_miner.rehearsal.folder import lay_out
 from ppdt_miner.rehearsal.holdout import Comparison, Rows, compare_trees, hold_out
-from ppdt_miner.training import Progress, Training
+from ppdt_miner.training import Training
 
 MODEL = "rehearsal"
 

@@ -145,7 +145,7 @@ def test_a_lost_container_is_named_and_the_run_resumes(compose, own_tables, faul
     container, network = compose("ps", "--quiet", "party2").strip(), f"{compose.project}_default"
     command = ["ppdt-miner", "train", "topology.yaml", "--model", fault]
     with compose.start("run", "--rm", "miner", *command) as training:
-        assert any(line.startswith("Depth 2") for line in training.stderr)
+        assert any(line.startswith("Depth ") and int(line[6]) >= 2 for line in training.stderr)
         strike = ["kill"] if fault == "killed" else ["network", "disconnect", network]
         docker(*strike, container)
         struck = time.monotonic()
