@@ -1,0 +1,187 @@
+"""A steward hears of all of a site's problems from one call."""
+
+from datetime import timedelta
+
+import pytest
+import yaml
+
+from ppdt_core.errors import ConfigError
+from ppdt_core.net import identity
+from ppdt_core.net.config import PartyConfig
+from ppdt_core.settings import load_settings
+from ppdt_party.runs.readiness import readiness
+from tests.support.commands import party
+
+COLUMNS = ["age", "ward", "smoker", "dose", "y"]
+
+
+def patients(count=120):
+    return [
+        {
+            "id": f"r{n}",
+            "age": 20 + n % 50,
+            "ward": "ab"[n % 2],
+            "smoker": ["no", "yes"][n % 3 == 0],
+            "dose": n % 7,
+            "y": ["ill", "well"][n % 5 > 1],
+        }
+        for n in range(count)
+    ]
+
+
+def write_table(path, rows):
+    lines = [rows[0], *(row.values() for row in rows)]
+    path.write_text("".join(",".join(map(str, line)) + "\n" for line in lines))
+
+
+def site(folder, rows, partition, *, table=None, policy=None, **settings):
+    for name in ("north", "south", "miner"):
+        identity.create_identity(name, folder)
+    write_table(folder / "data.csv", rows)
+    rules = {"train": ["miner"], "columns": COLUMNS, "partition": partition}
+    config = {
+        "name": "north",
+        "key": "north.key",
+        "certificate": "north.crt",
+        "listen": "127.0.0.1:7001",
+        "peers": [{"name": "south", "certificate": "south.crt", "address": "127.0.0.1:7002"}],
+        "miners": [{"name": "miner", "certificate": "miner.crt"}],
+        "holders": ["north", "south"],
+        "table": {"path": "data.csv", "label": "y", **(table or {})},
+        "policy": rules | (policy or {}),
+        **settings,
+    }
+    (folder / "party.yaml").write_text(yaml.safe_dump(config))
+    return folder / "party.yaml"
+
+
+def found_in(path):
+    return readiness(load_settings(PartyConfig, path))
+
+
+def assert_names_each(said, *expected):
+    """Each is in exactly one message, and there is no other message."""
+    said = list(map(str, said))
+    assert [sum(words in each for each in said) for words in expected] == [1] * len(expected), said
+    assert len(said) == len(expected), said
+
+
+@pytest.mark.parametrize("partition", ["horizontal", "vertical"])
+def test_a_sound_site_has_no_problem_and_no_warning(partition, tmp_path):
+    found = found_in(site(tmp_path, patients(), partition))
+    assert (found.problems, found.warnings, found.table.rows) == ([], [], 120)
+
+
+def test_one_check_names_every_fault_of_a_vertical_site(tmp_path):
+    rows = patients(60)
+    rows[2]["id"], rows[8]["id"], rows[4]["y"] = "", "r7", "dead"
+    rows[5]["ward"], rows[6]["smoker"] = "A", "No"
+    rows[10]["age"], rows[11]["dose"] = "old", "high"
+    config = site(
+        tmp_path,
+        rows,
+        "vertical",
+        table={"columns": {"age": "numeric", "dose": "numeric"}},
+        policy={"expires": "2020-01-01", "max_runs": 0},
+    )
+    (tmp_path / "south.crt").write_text("not a certificate")
+
+    said = party("check", config, status=2).stderr.splitlines()
+
+    assert_names_each(
+        [line for line in said if line.startswith("Error:")],
+        "south.crt is not a PEM certificate",
+        "policy.expires is 2020-01-01",
+        "'old'",
+        "'high'",
+        "'A' differs from 'a'",
+        "'No' differs from 'no'",
+        "has 60 rows, and policy.min_overlap asks for 100",
+        "blank IDs: rows [3]",
+        "duplicate IDs: rows [8, 9]",
+        "fewer than 5 rows, which is the floor: dead",
+    )
+    assert any(line.startswith("Warning: No runs are left") for line in said)
+
+
+def test_one_call_names_every_departure_of_a_horizontal_site_from_its_study(tmp_path):
+    rows = patients()
+    rows[0]["y"], rows[1]["age"] = "dead", "old"
+    config = site(
+        tmp_path,
+        rows,
+        "horizontal",
+        policy={"columns": ["age", "ward", "y"]},
+        study={
+            "purpose": "Who is ill",
+            "columns": ["age", "ward", "smoker", "height", "weight"],
+            "until": "2020-01-01",
+        },
+        declared={
+            "classes": ["ill", "well"],
+            "categories": {"ward": ["a"], "smoker": ["no", "Y"]},
+            "cuts": {"age": [40]},
+        },
+    )
+    assert_names_each(
+        found_in(config).problems,
+        "study.until is 2020-01-01",
+        "needs 'height', 'weight'",
+        "cuts for 'age', but that column has text",
+        "'ward' has categories that the topology does not declare: 'b'",
+        "'smoker' has categories that the topology does not declare: 'yes'",
+        "'y' has classes that the topology does not declare: 'dead'",
+        "policy.columns lists: smoker",
+    )
+
+
+def test_every_column_that_the_settings_name_wrongly_is_named(tmp_path):
+    table = {"label": "Y2", "id": ["nr"], "columns": {"a": "ignore"}, "values": {"b": {"x": "y"}}}
+    assert_names_each(
+        found_in(site(tmp_path, patients(), "vertical", table=table)).problems,
+        "no class column 'Y2'",
+        "no ID column 'nr'",
+        "no column 'a'",
+        "no column 'b'",
+    )
+
+
+def test_what_stops_only_some_jobs_is_a_warning(tmp_path, monkeypatch):
+    monkeypatch.setattr(identity, "_VALIDITY", timedelta(days=10))
+    rows = patients(60)
+    rows[0]["y"] = "dead"
+    new = [{"id": "n1", "ward": "a", "smoker": "no"}]
+    write_table(tmp_path / "new.csv", new)
+    rules = {"validate": ["miner"], "max_runs": 3}
+    found = found_in(site(tmp_path, rows, "horizontal", policy=rules, prediction_table="new.csv"))
+    assert not found.problems
+    assert_names_each(
+        found.warnings,
+        *(f"{name}'s certificate expires" for name in ("north", "south", "miner")),
+        "to validate in 5 folds",
+        "policy.min_holdout asks for 100",
+        "unless another site has that many: dead",
+        "no column 'age'",
+        "no column 'dose'",
+    )
+
+
+def test_a_rare_number_in_the_outcome_does_not_bar_a_regression(tmp_path):
+    rows = [row | {"y": n % 2 if n else 7} for n, row in enumerate(patients())]
+    found = found_in(site(tmp_path, rows, "vertical"))
+    assert not found.problems
+    assert_names_each(found.warnings, "A job that predicts classes will stop")
+
+
+def test_every_faulty_setting_is_named(tmp_path):
+    faulty = dict.fromkeys(["min_branch", "min_overlap", "min_bin_size", "min_holdout"], "x")
+    faulty |= dict.fromkeys(["max_boost", "by_site", "expires"], "x")
+    with pytest.raises(ConfigError) as refused:
+        found_in(site(tmp_path, patients(), "vertical", policy=faulty))
+    assert all(f"policy.{rule}:" in str(refused.value) for rule in faulty)
+
+
+def test_settings_that_do_not_fit_each_other_are_all_named(tmp_path):
+    rules = {"train": ["stranger"], "export": ["other"]}
+    with pytest.raises(ConfigError, match=r"holders and dealer.*other is not.*stranger is not"):
+        found_in(site(tmp_path, patients(), "vertical", policy=rules, dealer="south"))
