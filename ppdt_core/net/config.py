@@ -98,16 +98,18 @@ class PartyConfig(Credentials):
         if not (self.listen or self.relay):
             raise ValueError("give listen, or relay for a site that opens no port")
         _require_reachable(self.peers, self.relay)
-        roles = [*(self.holders or ()), *filter(None, [self.dealer])]
+        roles, faults = [*(self.holders or ()), *filter(None, [self.dealer])], []
         if len(roles) == 1 or len(set(roles) & set(self.parties)) < len(roles):
-            raise ValueError(
+            faults.append(
                 "holders and dealer must be three of this party and its peers, or holders alone two"
             )
         listed = {name for rule in MINER_RULES for name in self.policy.miners(rule)}
-        if unknown := sorted(listed - {miner.name for miner in self.miners}):
-            raise ValueError(f"policy: {unknown[0]} is not under miners")
+        unknown = sorted(listed - {miner.name for miner in self.miners})
+        faults += [f"policy: {name} is not under miners" for name in unknown]
         if self.table is None and self.name != self.dealer:
-            raise ValueError("table: this key is required of every party but the dealer")
+            faults.append("table: this key is required of every party but the dealer")
+        if faults:
+            raise ValueError("; ".join(faults))
         return self
 
     @property

@@ -135,13 +135,17 @@ def _check_allowance(found: Readiness, site: Site) -> None:
 
 
 def _read_leniently(config: PartyConfig) -> Dataset | None:
-    """A table that was refused for its spellings or types may still show its other problems."""
+    """A table that was refused for a spelling, a type or a study's column may still show its other problems."""
     if config.table is None:
         return None
     stated = config.table.columns.items()
     untyped = {name: kind for name, kind in stated if kind in ("nominal", "ignore")}
     table = config.table.model_copy(update={"case_sensitive": True, "columns": untyped})
-    lenient = config.model_copy(update={"table": table, "peers": (), "miners": ()})
+    # Only a horizontal site must have all of a study's columns.
+    policy = config.policy.model_copy(update={"partition": None})
+    lenient = config.model_copy(
+        update={"table": table, "policy": policy, "peers": (), "miners": ()}
+    )
     try:
         return Site.of(lenient).tables.training()
     except PpdtError:
