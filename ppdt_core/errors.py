@@ -48,6 +48,12 @@ class DataError(PpdtError):
     """A table or model that cannot be used as it is."""
 
 
+class ColumnError(DataError):
+    """A predictor with a cell that does not fit the column's type."""
+
+    column = ""
+
+
 class NoRowsError(DataError):
     """A table that has only a header."""
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from ppdt_core.errors import ConfigError, PpdtError, raise_all, raised
+from ppdt_core.errors import ColumnError, ConfigError, PpdtError, raise_all, raised
 from ppdt_core.jobs.job import DEFAULT_FOLDS, Job
 from ppdt_core.learning.options import Match, Objective, Partition, TrainingOptions, under_floor
 from ppdt_core.net.config import PartyConfig
@@ -27,7 +27,7 @@ from ppdt_party.runs.table_problems import (
     size_problems,
     table_problems,
 )
-from ppdt_party.site.cohort import Cohort, require_same_filter
+from ppdt_party.site.cohort import Cohort, require_columns, require_same_filter
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.declarations import departures
 from ppdt_party.site.files import open_table, prediction_settings
@@ -69,7 +69,10 @@ def readiness(config: PartyConfig, training: TrainingOptions | None = None) -> R
         found.table = table = site.tables.training()
     except PpdtError as error:
         found.add(error.parts)
-        table = _read_leniently(config)
+        table = _read_leniently(config, error.parts)
+        if table and site.study and site.policy.partition is Partition.HORIZONTAL:
+            owner = f"{site.name}'s table"
+            found.add(raised(require_columns, site.study.named_columns, table.outline, owner))
     if table:
         _check_table(found, site, table, training)
         _check_other_tables(found, config, site, table)
@@ -134,13 +137,15 @@ def _check_allowance(found: Readiness, site: Site) -> None:
             )
 
 
-def _read_leniently(config: PartyConfig) -> Dataset | None:
-    """A table that was refused for a spelling, a type or a study's column may still show its other problems."""
+def _read_leniently(config: PartyConfig, faults: Iterable[PpdtError]) -> Dataset | None:
+    """A table that was refused for some of its columns may still show its other problems."""
     if config.table is None:
         return None
-    stated = config.table.columns.items()
-    untyped = {name: kind for name, kind in stated if kind in ("nominal", "ignore")}
-    table = config.table.model_copy(update={"case_sensitive": True, "columns": untyped})
+    as_text = {
+        column_key(each.column): "nominal" for each in faults if isinstance(each, ColumnError)
+    }
+    columns = {column_key(name): kind for name, kind in config.table.columns.items()} | as_text
+    table = config.table.model_copy(update={"case_sensitive": True, "columns": columns})
     # Only a horizontal site must have all of a study's columns.
     policy = config.policy.model_copy(update={"partition": None})
     lenient = config.model_copy(

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from ppdt_core.errors import (
+    ColumnError,
     ConfigError,
     DataError,
     NoRowsError,
@@ -219,8 +220,12 @@ def _table(
         readers = {n: pool.submit(feature, n) for n in features}
     read: dict[int, Column] = {}
     for n, reader in readers.items():
-        with noted_in(faults):
+        try:
             read[n] = reader.result()
+        except DataError as error:
+            fault = ColumnError(error.cause, fix=error.fix)
+            fault.column = cells.headers[n]
+            faults.append(fault)
     if faults:
         if not settings.case_sensitive:
             faults += raised(checks.require_one_spelling, cells, [*read.values()])

@@ -106,7 +106,7 @@ def test_one_check_names_every_fault_of_a_vertical_site(tmp_path):
 
 def test_one_call_names_every_departure_of_a_horizontal_site_from_its_study(tmp_path):
     rows = patients()
-    rows[0]["y"], rows[1]["age"] = "dead", "old"
+    rows[0]["y"] = "dead"
     config = site(
         tmp_path,
         rows,
@@ -120,14 +120,14 @@ def test_one_call_names_every_departure_of_a_horizontal_site_from_its_study(tmp_
         declared={
             "classes": ["ill", "well"],
             "categories": {"ward": ["a"], "smoker": ["no", "Y"]},
-            "cuts": {"age": [40]},
+            "cuts": {"age": [40], "ward": [1]},
         },
     )
     assert_names_each(
         found_in(config).problems,
         "study.until is 2020-01-01",
+        "cuts for 'ward', but that column has text",
         "needs 'height', 'weight'",
-        "cuts for 'age', but that column has text",
         "'ward' has categories that the topology does not declare: 'b'",
         "'smoker' has categories that the topology does not declare: 'yes'",
         "'y' has classes that the topology does not declare: 'dead'",
