@@ -31,8 +31,8 @@ def print_invitation(topology_file: Path) -> None:
     say(invitation.roles_in_words())
     if topology.holders is None and len(topology.parties) > 2:
         say("To choose other roles, or a dealer for speed, set `holders` and `dealer`.")
-    say("Send the same file to every steward. They compare its fingerprint with each other:")
-    say(f"  {invitation.fingerprint()}")
+    # The fingerprint is not shown, since a steward must never take it from the analyst.
+    say("Send the same file to every steward, who compare its fingerprint with each other.")
     if topology.relay:
         say(f"Keep the relay running: {command_line('ppdt-miner', 'relay', topology_file)}")
 

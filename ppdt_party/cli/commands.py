@@ -3,10 +3,7 @@
 import json
 import logging
 import sys
-from datetime import date, timedelta
-from importlib import resources
 from pathlib import Path
-from string import Template
 from typing import Annotated
 
 import typer
@@ -16,7 +13,6 @@ from ppdt_core.errors import ConfigError, noted_in, raise_all
 from ppdt_core.exports.one_score import tree_warnings
 from ppdt_core.exports.pieces import constraint_sets, piece_as_json, piece_as_text
 from ppdt_core.exports.predictions import PREDICTED, Predictions
-from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition
 from ppdt_core.model import prediction
@@ -24,8 +20,6 @@ from ppdt_core.model.reasons import reasons
 from ppdt_core.net.channels import Route
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.identity import (
-    create_identity,
-    fingerprint_advice,
     load_identity,
     renew_certificate,
 )
@@ -36,7 +30,7 @@ from ppdt_core.tables.reading.sessions import Sessions
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.terminal import new_app, run_app, say
 from ppdt_core.text import printable
-from ppdt_party.cli import oversight
+from ppdt_party.cli import join, oversight
 from ppdt_party.cli.arguments import ConfigFile, ModelName
 from ppdt_party.inference import own_figures
 from ppdt_party.oversight.quotas import Quotas
@@ -57,29 +51,8 @@ from ppdt_party.site.site import Site
 app = new_app("Hold one organisation's table and take part in training.")
 
 app.add_typer(oversight.app)
-
-
-@app.command()
-def init(
-    name: Annotated[str, typer.Option(help="This party's name, as the others will list it.")],
-    folder: Annotated[Path, typer.Option("--dir", help="Where to put the files.")],
-) -> None:
-    """Make a key, a certificate to hand to the others, and a commented party.yaml."""
-    path = folder / "party.yaml"
-    made = create_identity(name, folder)
-    if not path.exists():
-        path.write_text(_first_config(name), "utf-8")
-    say(f"Hand {made.certificate} to the other parties and the analyst. Keep {made.key} here.")
-    say(fingerprint_advice(made.certificate))
-    say(f"Next, edit {path} and run: ppdt-party check {path}")
-
-
-def _first_config(name: str) -> str:
-    template = resources.files(__package__).joinpath("party.template.yaml").read_text("utf-8")
-    defaults = Policy().model_dump(mode="json", by_alias=True)
-    rules = {rule: json.dumps(value).replace('"', "") for rule, value in defaults.items()}
-    expires = date.today() + timedelta(days=365)
-    return Template(template).substitute(rules, name=name, expires=expires)
+app.command()(join.init)
+app.command()(join.join)
 
 
 @app.command()

@@ -10,7 +10,7 @@ from ppdt_core.jobs.job import Declared, Job
 from ppdt_core.jobs.policy import MINER_RULES, Policy
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import TrainingOptions
-from ppdt_party.cli.commands import init
+from ppdt_party.cli.join import init
 from ppdt_party.oversight.signoff import SignOff
 from ppdt_party.runs.obstacles import findings
 from tests.support.federation import Federation, by_columns, federation, mixed

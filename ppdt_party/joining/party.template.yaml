@@ -1,5 +1,5 @@
 # A party daemon's configuration. Paths start from this file's folder.
-# Restart the daemon after a change.
+# `ppdt-party join` fills it in from an invitation. To work without one, edit it and run `check`.
 version: 1
 name: $name
 key: $name.key            # never leaves this machine

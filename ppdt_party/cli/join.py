@@ -1,0 +1,173 @@
+"""The steward's first two commands: make a key, and then join a study."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ppdt_core.errors import ConfigError
+from ppdt_core.flags.groups import with_flag_groups
+from ppdt_core.flags.table import ReadingFlags, table_option
+from ppdt_core.jobs.store import write_atomically
+from ppdt_core.learning.options import with_changes
+from ppdt_core.net.config import PartyConfig
+from ppdt_core.net.identity import create_identity, fingerprint_advice
+from ppdt_core.net.invitation import Invitation, load_invitation
+from ppdt_core.net.trust import fingerprint
+from ppdt_core.settings import settings_at, validated
+from ppdt_core.tables.reading import PartialTableSettings, TableSettings
+from ppdt_core.terminal import command_line, say
+from ppdt_core.text import printable
+from ppdt_party.cli.plan_views import study_html, study_text
+from ppdt_party.joining.changes import changed_identities, changes
+from ppdt_party.joining.draft import Draft
+from ppdt_party.joining.first_config import first_config
+from ppdt_party.joining.folder import SiteFolder
+from ppdt_party.joining.own_entry import own_entry
+from ppdt_party.oversight.study_approval import StudyApproval
+from ppdt_party.runs.readiness import readiness
+from ppdt_party.site.site import Site
+
+_NAME_A_TABLE = "Give the file as --table, or --settings that name a database. See docs/tables.md."
+
+
+def init(
+    name: Annotated[str, typer.Option(help="This party's name, as the others will list it.")],
+    folder: Annotated[Path, typer.Option("--dir", help="Where to put the files.")],
+) -> None:
+    """Make a key, a certificate to send to the analyst, and a commented party.yaml."""
+    path = folder / "party.yaml"
+    made = create_identity(name, folder)
+    if not path.exists():
+        path.write_text(first_config(name, date.today()), "utf-8")
+    say(f"Send {made.certificate} to the analyst. Keep {made.key} here.")
+    say(fingerprint_advice(made.certificate))
+    say("When the analyst's invitation comes, run:")
+    words = ("ppdt-party", "join", "invitation.yaml", "--dir", folder, "--table", "FILE")
+    say(f"  {command_line(*words)}")
+
+
+@dataclass(frozen=True)
+class SiteFlags(ReadingFlags):
+    table_file: Annotated[
+        Path | None, table_option("Your table. For a database server, use --settings.", "--table")
+    ] = None
+    in_place: Annotated[
+        bool, table_option("Count in the file or database, and not in memory.", "--in-place")
+    ] = False
+    holdout_table: Annotated[Path | None, table_option("The rows to evaluate on.")] = None
+    prediction_table: Annotated[
+        Path | None, table_option("The records to predict; by default the table's.")
+    ] = None
+    listen: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="By default, your address's port if you have one."),
+    ] = None
+
+    def settings(self, folder: SiteFolder) -> dict[str, Any]:
+        """As party.yaml has them. The table's flags go on top of its settings there."""
+        given: dict[str, Any] = {"listen": self.listen}
+        for key in ("holdout_table", "prediction_table"):
+            given[key] = (path := getattr(self, key)) and folder.as_written(path)
+        stated = folder.stated.get("table") or {}
+        saved = settings_at(PartialTableSettings, stated, folder.config_file)
+        fields = self.on_top_of(saved, self.table_file)
+        if fields != dict(PartialTableSettings()):
+            table = validated(TableSettings, fields, "The table's flags", fix=_NAME_A_TABLE)
+            path = {"path": folder.as_written(table.path)} if table.path else {}
+            given["table"] = table.model_dump(mode="json", exclude_defaults=True) | path
+        return {key: value for key, value in given.items() if value}
+
+
+@with_flag_groups
+def join(
+    invitation_file: Annotated[Path, typer.Argument(metavar="invitation.yaml", show_default=False)],
+    directory: Annotated[Path, typer.Option("--dir", help="The folder that `init` made.")],
+    flags: SiteFlags,
+) -> None:
+    """Check your table against an invitation, write party.yaml, and show what to approve."""
+    invitation, folder = load_invitation(invitation_file), SiteFolder.open(directory)
+    settings = flags.settings(folder)
+    if "table" not in settings and folder.own.name != invitation.dealer:
+        own_entry(invitation, folder.own)  # An impostor matters more than a missing flag.
+        raise ConfigError(
+            f"{folder.own.name} needs a table, since the invitation does not make it the dealer.",
+            fix=_NAME_A_TABLE,
+        )
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = Draft.of(folder, invitation, settings, Path(scratch))
+        config, earlier = draft.config(), folder.earlier_config()
+        _check(draft, config)
+        approval = StudyApproval(Site.of(config))
+        code, standing = approval.code(), approval.standing()
+        sheet, page = study_text(config, code), study_html(config, code)
+        changed = changes(earlier, config) if earlier else []
+        changed += changed_identities(folder.known_contacts, config)
+        copy = draft.write()
+    write_atomically(page_file := directory / "sheet.html", page)
+
+    _section("FINGERPRINTS (SHA-256)", _fingerprints(invitation, config.name))
+    print(sheet.rstrip(), end="\n\n")
+    if earlier or changed:
+        _section("WHAT HAS CHANGED", changed or ["Nothing that the invitation decides."])
+    kept = f" Your earlier file is kept as {copy}." if copy else ""
+    steps = [
+        f"Wrote {folder.config_file}, and {page_file} to sign.{kept}",
+        _connections(config),
+        f"The study {standing}.",
+        f"The daemon starts with: {command_line('ppdt-party', 'serve', folder.config_file)}",
+        "A daemon that is already running takes the new file by itself.",
+        "",
+        "Before you approve, compare the invitation's fingerprint with every other steward",
+        "directly, such as by telephone, and never through the analyst. Their own `join` must",
+        "have printed this one:",
+        f"  {invitation.fingerprint()}",
+        f"Confirm only {invitation.miner.name}'s own fingerprint with the analyst. Then approve:",
+        command_line("ppdt-party", "approve", folder.config_file, code),
+    ]
+    print("\n".join(map(printable, steps)))
+
+
+def _check(draft: Draft, config: PartyConfig) -> None:
+    rules = draft.content["policy"]
+    for rule in draft.overruled:
+        say(f"Kept your policy.{rule}, which is stricter than the study asks: {rules[rule]}")
+    found = readiness(config, with_changes(draft.invitation.training, {}))
+    if found.table:
+        print(found.table.describe(config.policy.partition), end="\n\n", flush=True)
+    elif config.table is None:
+        print("No table: this party is only the dealer.", end="\n\n", flush=True)
+    for warning in found.warnings:
+        say(f"Warning: {warning}")
+    if found.problems:
+        say("Nothing was written. Mend what follows, and run `join` again.")
+    found.require()
+
+
+def _fingerprints(invitation: Invitation, me: str) -> Iterator[str]:
+    for contact in invitation.contacts:
+        trust, role = contact.trust, "the analyst" if contact is invitation.miner else "a party"
+        said = f"{contact.name}, {'this site' if contact.name == me else role}"
+        if trust.authorities:
+            said += f", which is whoever this authority certifies as {trust.dns_name}"
+        yield f"{said}:"
+        yield from (f"  {fingerprint(each)}" for each in trust.pinned or trust.authorities)
+    yield "The whole invitation, with the study, the roles and all of these:"
+    yield f"  {invitation.fingerprint()}"
+    yield invitation.roles_in_words()
+
+
+def _connections(config: PartyConfig) -> str:
+    dialled = [peer.address for peer in config.peers if peer.address and config.listen]
+    targets = [*dialled, *([f"the relay at {config.relay}"] if config.relay else [])]
+    port = f"listens on {config.listen}" if config.listen else "opens no port"
+    proxy = " Behind an HTTP proxy, start the daemon with https_proxy set." if config.relay else ""
+    return f"This site {port}, and dials out to {', '.join(targets)}.{proxy}"
+
+
+def _section(title: str, lines: Iterable[str]) -> None:
+    print(title, *map(printable, lines), sep="\n", end="\n\n")

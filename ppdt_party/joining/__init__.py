@@ -1,0 +1,1 @@
+"""From an invitation and a table to a configured site."""
