@@ -123,7 +123,7 @@ class Route:
             )
         return RefusedError(
             f"{where} does not accept the certificate of {caller}.",
-            fix=f"{self.name}'s steward must list it in party.yaml and restart the daemon. "
+            fix=f"{self.name}'s steward must list it in party.yaml. "
             "One from an authority must be followed by its intermediates.",
             shareable=True,
         )

@@ -52,7 +52,7 @@ def own_fault(own: Identity, caller: str) -> PpdtError | None:
             which = "The certificate" if each is own.chain[0] else "An intermediate certificate"
             return ConfigError(
                 f"{which} of {caller} is {fault}.",
-                fix=f"{caller} must check its clock, or get a new certificate and restart.",
+                fix=f"{caller} must check its clock, or get a new certificate.",
                 shareable=True,
             )
     return None

@@ -67,14 +67,14 @@ def renew_certificate(own: Credentials) -> list[str]:
     if own.authority:
         raise ConfigError(
             f"{own.certificate} is from an authority, which must renew it.",
-            fix="Replace the file and restart. Those who trust the authority change nothing.",
+            fix="Replace the file. Those who trust the authority change nothing.",
         )
     path = own.certificate.with_suffix(".renewed.crt")
     path.write_bytes(_self_signed(own.dns_name or own.name, load_key(own)))
     return [
         f"Hand {path} to the others, to append to their copy of {own.certificate.name}.",
         fingerprint_advice(path),
-        f"Once all have, and have restarted their daemons, move it over {own.certificate}.",
+        f"Once all have, move it over {own.certificate}.",
     ]
 
 

@@ -133,7 +133,7 @@ def withdrawal(sheet: Sheet) -> list[str]:
     if job.kind.has_folds:
         return [
             f"At any time, {me}'s data steward can take {sheet.miner} off the rule “validate” in "
-            "party.yaml and restart the software. That stops the test, and any later one.",
+            "party.yaml. That stops the test, and any later one.",
             "What others have learned cannot be taken back.",
         ]
     if job.partition is Partition.VERTICAL:

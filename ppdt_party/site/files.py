@@ -207,9 +207,12 @@ class _FreshTable:
 
     def or_same(self, earlier: "_FreshTable") -> "_FreshTable":
         """`earlier`, with what it has read, if it was made from the same arguments."""
-        arguments = vars(self).keys() - {"_lock", "_cached"}
-        is_same = all(getattr(self, name) == getattr(earlier, name) for name in arguments)
-        return earlier if is_same else self
+        return earlier if self._arguments() == earlier._arguments() else self
+
+    def _arguments(self) -> dict[str, object]:
+        """All but what is known to have no bearing on the rows, so that no change is missed."""
+        study = self._study and self._study.model_dump(exclude={"purpose", "allows", "until"})
+        return vars(self) | {"_study": study, "_lock": None, "_cached": None}
 
     def _latest(self, settings: TableSettings, piece: Piece | None) -> Dataset:
         with self._lock:
