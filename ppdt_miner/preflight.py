@@ -12,7 +12,7 @@ from ppdt_core.jobs.roles import roles_in
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import TrainingOptions, floor_notes, under_floor
 from ppdt_core.net.trust import Trust
-from ppdt_core.reports.plan_page import plan_page
+from ppdt_core.reports.plan_page import plan_page, sheet_text
 from ppdt_core.reports.plan_sheet import Sheet
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner.check import Check, describe, inspect
@@ -74,11 +74,21 @@ def plan(
         notes.append(f"No answer from {', '.join(silent)}: roles and floors are not all known.")
     else:
         members |= _roles(job, described)
+    topology = parties.topology
+    sheet = Sheet(
+        job=job,
+        covered=[job],
+        party=None,
+        members=members,
+        perhaps={each: job.parties for each in Audience if each not in members},
+        study=topology.study,
+        relay=topology.relay,
+        warnings=notes,
+    )
     if not html:
-        return "\n\n".join([plans.plan(job, members), *notes])
-    perhaps = {each: parties.names for each in Audience if each not in members}
-    prints = [str(Trust.of(peer)) for peer in parties.topology.parties]
-    return plan_page([Sheet(job, name, members, perhaps, notes, prints) for name in parties.names])
+        return "\n\n".join([sheet_text(sheet), plans.annex(job, members)])
+    prints = dict(Trust.of(peer).as_reference() for peer in topology.parties)
+    return plan_page([replace(sheet, party=name, fingerprints=prints) for name in job.parties])
 
 
 def _roles(job: Job, described: Mapping[str, wire.Description]) -> dict[Audience, list[str]]:

@@ -7,8 +7,8 @@ from types import ModuleType
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.disclosure.catalogue import commutative, general, lowered, sets, training, uses
-from ppdt_core.disclosure.plan import GROUPS, in_plain_words, inferences
-from ppdt_core.disclosure.row import Disclosure, rows_in
+from ppdt_core.disclosure.plan import GROUPS, inferences
+from ppdt_core.disclosure.row import Audience, Disclosure, gravest_first, rows_in
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.policy import Policy
@@ -31,7 +31,7 @@ _SHARES = """\
 ## A default training
 
 These lines hold under the policy that `ppdt-party init` writes: the protocol `shares`, hidden
-matching and a floor of {floor}. `ppdt-party plan` prints them with the organisations' names.
+matching and a floor of {floor}. A [sheet](policy.md#the-sheet) has them with names.
 {groups}
 The analyst asks for it. Two of the data owners compute it, on scrambled data.
 
@@ -97,15 +97,36 @@ same under both protocols, unless they name one.
 """
 
 
+# Each audience for a reader who knows nothing of the protocols.
+_PLAIN_AUDIENCES = {
+    Audience.MINER: "The analyst",
+    Audience.EVERYONE: "Everyone",
+    Audience.MINER_AND_DATA_PARTIES: "The analyst, like each data owner,",
+    Audience.DATA_PARTIES: "Each data owner",
+    Audience.FIRST_PARTY: "One data owner",
+    Audience.CLASS_PARTIES: "Whoever has the outcome column",
+    Audience.HOLDERS: "Each of the two that compute",
+    Audience.DEALER: "The supplier of random numbers",
+}
+
+
 def pages() -> dict[str, str]:
     """The text of each page, by its file's name."""
     return {"disclosures.md": _shares_page(), "commutative-disclosures.md": _commutative_page()}
 
 
+def in_plain_words(job: Job) -> list[str]:
+    """A sentence for every row that applies, the gravest first. Some rows have one between them."""
+    return [
+        f"{_PLAIN_AUDIENCES[row.audience]} learns " + row.plain.format(yours="the others'") + "."
+        for row in gravest_first(catalogue.rows_for(job))
+    ]
+
+
 def _shares_page() -> str:
     jobs = _training(Partition.VERTICAL), _training(Partition.HORIZONTAL)
-    vertical, horizontal = (in_plain_words(job, {}) for job in jobs)
-    boosted = in_plain_words(_training(Partition.VERTICAL, boost=1), {})
+    vertical, horizontal = (in_plain_words(job) for job in jobs)
+    boosted = in_plain_words(_training(Partition.VERTICAL, boost=1))
     return _SHARES.format(
         generated=_GENERATED,
         floor=Policy().min_branch,
@@ -114,7 +135,7 @@ def _shares_page() -> str:
         only_one_tree=_numbers_of(vertical, but=boosted),
         only_vertical=_numbers_of(vertical, but=horizontal),
         horizontal="\n".join(f"- {line}" for line in horizontal if line not in vertical),
-        inferences="\n".join(dict.fromkeys(f"- {each}" for j in jobs for each in inferences(j))),
+        inferences="\n".join(dict.fromkeys(f"- {each}" for j in jobs for each in inferences([j]))),
         count=len(catalogue.ROWS) - len(rows_in(commutative)),
         tables="\n\n".join(f"### {title}\n\n{_table(each)}" for title, each in _SECTIONS.items()),
     )
@@ -126,7 +147,7 @@ def _commutative_page() -> str:
     return _COMMUTATIVE.format(
         generated=_GENERATED,
         groups=GROUPS,
-        lines=_numbered(in_plain_words(job, {})),
+        lines=_numbered(in_plain_words(job)),
         own=_table([commutative]),
         common=", ".join(f"`{catalogue.NAMES[row]}`" for row in common),
     )
@@ -141,7 +162,7 @@ def _training(
         run="0" * 32,
         purpose=Purpose.TRAIN,
         partition=partition,
-        parties=("a", "b"),
+        parties=("a", "b", "c") if partition is Partition.HORIZONTAL else ("a", "b"),
         training=options,
     )
 

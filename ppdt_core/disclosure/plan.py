@@ -4,12 +4,12 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from ppdt_core.disclosure.catalogue import rows_for
-from ppdt_core.disclosure.row import Audience, Disclosure, gravest_first
+from ppdt_core.disclosure.catalogue import ROWS, rows_for
+from ppdt_core.disclosure.row import Audience, Disclosure
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Purpose
-from ppdt_core.jobs.policy import rules_for
+from ppdt_core.jobs.policy import Quota, rules_for
 from ppdt_core.learning.options import Direction, Partition, Protocol, TrainingOptions
 from ppdt_core.settings import validated
 from ppdt_core.text import printable
@@ -18,19 +18,8 @@ Members = Mapping[Audience, Sequence[str]]  # the members of each audience, wher
 
 GROUPS = "The model is a set of questions that sort people into groups, to predict an outcome."
 
-# Each audience for a reader who knows nothing of the protocols, if its members are not named.
-_PLAIN_AUDIENCES = {
-    Audience.MINER: "The analyst",
-    Audience.EVERYONE: "Everyone",
-    Audience.MINER_AND_DATA_PARTIES: "The analyst, like each data owner,",
-    Audience.DATA_PARTIES: "Each data owner",
-    Audience.FIRST_PARTY: "One data owner",
-    Audience.CLASS_PARTIES: "Whoever has the outcome column",
-    Audience.HOLDERS: "Each of the two that compute",
-    Audience.DEALER: "The supplier of random numbers",
-}
-_MOST_NAMED = 2  # The plain words do not name the members of a larger audience.
 _WIDTH = 100
+_ANNEX = "ANNEX: THE EXACT TERMS, FOR A TECHNICAL READER"
 
 _WORDS = [
     "A union pools the parties' lists of names or values, without showing who has which.",
@@ -122,55 +111,43 @@ def learned(listed: Sequence[Disclosure], members: Members) -> dict[str, list[st
     return found
 
 
-def in_plain_words(job: Job, members: Members) -> list[str]:
-    """A sentence for every row that applies, the gravest first. Some rows have one between them."""
-    lines = []
-    for row in gravest_first(_heard(rows_for(job), members)):
-        who, names = _PLAIN_AUDIENCES[row.audience], members.get(row.audience, ())
-        if 0 < len(names) <= _MOST_NAMED and row.audience is not Audience.DATA_PARTIES:
-            who = names[0] if len(names) == 1 else f"Each of {' and '.join(names)}"
-        lines.append(f"{who} learns " + row.plain.format(yours="the others'") + ".")
-    return lines
+def inferences(
+    jobs: Sequence[Job], *, can_have_two_tables: bool = True, predicted_rows: Quota | None = None
+) -> list[str]:
+    """What can be worked out from these jobs although nobody is told it, in plain words.
 
-
-def inferences(job: Job) -> list[str]:
-    """What can be worked out although nobody is told it, in plain words."""
+    `predicted_rows` is the quota of predictions, where it is known.
+    """
+    job, found = jobs[0], []
     if job.partition is Partition.VERTICAL:
-        found = [
-            "An organisation's own questions were chosen because they predict the outcome. From "
-            "them and what else it learns, it can estimate named people's outcomes and answers, "
-            "and may be certain of some, or even of most."
-        ]
-    else:
-        found = [
-            "If two tables hold the same facts, each side can subtract its own part, and so has "
-            "the other's figures. With more, all but one can do so together."
-        ]
-    if job.hides_ids:
         found.append(
-            "Nobody is told which people are in all the tables, but an organisation can tell that "
-            "of some, for example by starting the job again with one person added. A later "
-            "prediction for a named person shows who knows them."
+            "An organisation's own questions were chosen because they predict the outcome, so it "
+            "can estimate named people's outcomes and answers, and be certain of some or even most."
         )
-    if job.has_no_floor or job.training.protocol is Protocol.COMMUTATIVE:
+    elif len(job.parties) == 2:
+        found.append("Each of the two can subtract its own part, and so has the other's figures.")
+    else:
+        alone = "; with two tables, one can do so alone" if can_have_two_tables else ""
+        found.append(
+            f"The others together can subtract their parts to get a site's figures{alone}."
+        )
+    if any(each.hides_ids for each in jobs):
+        found.append("An organisation can tell of some people that they are in all the tables.")
+    if any(each.has_no_floor or each.training.protocol is Protocol.COMMUTATIVE for each in jobs):
         found.append("A group can be a single person, and two jobs that differ by one expose them.")
     else:
         found.append(
             f"No question makes a group of fewer than {job.training.min_branch:,} people, but that "
-            "is no proof of privacy. All in a group may have one outcome, and comparing many "
-            "groups or several jobs can expose one person."
+            "is no proof of privacy: all in a group can have one outcome, and comparing groups or "
+            "models can expose one person."
         )
-    if job.kind.has_folds:
-        found.append("All this is learned for each model built, and comparing them shows more.")
+    if predicted_rows != 0 and any(each.kind.stores_model or each.uses_model for each in jobs):
+        bound = "No quota" if predicted_rows == "unlimited" else "A quota of predictions"
+        found.append(f"Whoever is allowed to predict learns from the scores. {bound} bounds that.")
+    if len(job.parties) == 2:
+        found.append("One of the two organisations is also the analyst, and has both results.")
     else:
-        found.append(
-            "Whoever may predict learns from the scores, and in time can imitate the model. A "
-            "quota of predictions bounds that, unless it is lifted."
-        )
-    found.append(
-        "With only two organisations, one of them is also the analyst, and learns what both "
-        "roles do."
-    )
+        found.append("The analyst's own organisation has the analyst's results too.")
     return found
 
 
@@ -252,31 +229,34 @@ def options_in_words(options: TrainingOptions) -> list[str]:
     return words
 
 
-def plan(job: Job, members: Members) -> str:
-    how = (
-        "by oblivious transfer, with no dealer" if lacks_dealer(members) else "helped by the dealer"
-    )
-    words = list(_WORDS)
-    if job.training.protocol is Protocol.SHARES:
-        words.append(_HOLDERS.format(how))
-    if job.kind.has_folds:
-        words.append(_FOLDS)
-    lines = [
-        _wrapped(line, f"{number:>2}. ")
-        for number, line in enumerate(in_plain_words(job, members), 1)
-    ]
+def annex(job: Job, members: Members) -> str:
+    """What follows a job's sheet in a terminal."""
     parts = [
-        _sections({"THE JOB": terms(job)}),
-        "\n".join(["WHAT IS DISCLOSED, THE GRAVEST FIRST:", GROUPS, *lines]),
-        _sections({"WHAT CAN STILL BE WORKED OUT (docs/security.md has more)": inferences(job)}),
-        _sections({"WHO MUST NOT COLLUDE": collusion(job, members)}),
-        "ANNEX: THE EXACT TERMS, FOR A TECHNICAL READER",
-        _sections({"WORDS USED": words}),
-        "WHO LEARNS WHAT\n" + who_learns_what(job, members),
+        _ANNEX,
+        _sections({"THE JOB": terms(job), "WHO MUST NOT COLLUDE": collusion(job, members)}),
+        _exact_rows([job], members),
     ]
     if later := later_disclosures(job, members):
         parts.append("LATER, ONLY IF EVERY POLICY ALLOWS IT\n" + _sections(later))
     return "\n\n".join(parts)
+
+
+def study_annex(jobs: Sequence[Job], members: Members) -> str:
+    return f"{_ANNEX}\n\n{_exact_rows(jobs, members)}"
+
+
+def _exact_rows(jobs: Sequence[Job], members: Members) -> str:
+    how = (
+        "by oblivious transfer, with no dealer" if lacks_dealer(members) else "helped by the dealer"
+    )
+    words = list(_WORDS)
+    if any(job.training.protocol is Protocol.SHARES for job in jobs):
+        words.append(_HOLDERS.format(how))
+    if any(job.kind.has_folds for job in jobs):
+        words.append(_FOLDS)
+    rows = [row for row in ROWS if any(map(row.applies_to, jobs))]
+    heard = _sections(learned(rows, members))
+    return f"{_sections({'WORDS USED': words})}\n\nWHO LEARNS WHAT\n{heard}"
 
 
 def collusion(job: Job, members: Members) -> list[str]:
@@ -317,9 +297,16 @@ def _sections(sections: Mapping[str, Sequence[str]]) -> str:
     lines = []
     for heading, points in sections.items():
         lines.append(printable(f"{heading}:"))
-        lines += [_wrapped(each, "  - ") for each in points]
+        lines += [wrapped(each, "  - ") for each in points]
     return "\n".join(lines)
 
 
-def _wrapped(point: str, mark: str) -> str:
-    return textwrap.fill(printable(point), _WIDTH, initial_indent=mark, subsequent_indent="    ")
+def wrapped(point: str, mark: str, indent: str = "    ") -> str:
+    """A name with a hyphen stays whole, so that it can be searched for."""
+    return textwrap.fill(
+        printable(point),
+        _WIDTH,
+        initial_indent=mark,
+        subsequent_indent=indent,
+        break_on_hyphens=False,
+    )

@@ -1,8 +1,8 @@
 """What a row of the catalogue holds: who learns what, in which jobs, and how grave that is."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from enum import IntEnum, StrEnum
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum, StrEnum, auto
 from types import ModuleType
 
 from ppdt_core.jobs.job import Job
@@ -67,6 +67,20 @@ class Gravity(IntEnum):
     RECORDS = 1  # single records, without their identifiers
     GROUPS = 2
     TECHNICAL = 3
+
+
+class Model(Enum):
+    """The kinds of model for which a row's plain words can differ."""
+
+    ONE_TREE = auto()
+    BOOSTED = auto()  # of classes
+    REGRESSION = auto()
+
+    @classmethod
+    def of(cls, job: Job) -> "Model":
+        if job.training.is_regression:
+            return cls.REGRESSION
+        return cls.BOOSTED if job.training.boost else cls.ONE_TREE
 
 
 class Condition(StrEnum):
@@ -145,12 +159,19 @@ class Disclosure:
     # node a group. "{yours}" stands for the reader's organisation, as in "the bank's". Rows with
     # equal words are shown as one line.
     plain: str
+    # Where `plain` has alternatives, the one that holds for each kind of model.
+    plain_by_model: Mapping[Model, str] = field(default_factory=dict)
     gravity: Gravity
     when: Sequence[When]  # The row applies if any of these covers the job.
 
     def applies_to(self, job: Job) -> bool:
         """The job's `min_branch` must be the floor in force, or more rows will seem to apply."""
         return any(when.covers(job) for when in self.when)
+
+    def plain_for(self, jobs: Iterable[Job]) -> str:
+        """The narrowest plain words that are true of all these jobs."""
+        words = {self.plain_by_model.get(Model.of(job), self.plain) for job in jobs}
+        return words.pop() if len(words) == 1 else self.plain
 
     def __repr__(self) -> str:
         return f"the row on {self.topic} for {self.audience}"

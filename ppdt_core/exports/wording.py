@@ -1,5 +1,7 @@
 """Figures and long names as the exports print them."""
 
+from collections.abc import Sequence
+
 
 def weight_text(weight: float) -> str:
     """A number of rows. It has a fraction where rows with missing values were divided."""
@@ -26,3 +28,10 @@ def shortened(text: str, limit: int) -> str:
         return text
     tail = (limit - 1) // 2
     return f"{text[: limit - 1 - tail]}…{text[-tail:]}"
+
+
+def listed(names: Sequence[str], joiner: str = "and") -> str:
+    """For example "a, b and c"."""
+    if len(names) <= 1:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} {joiner} {names[-1]}"

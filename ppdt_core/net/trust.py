@@ -42,8 +42,14 @@ class Trust:
         return to_pem(self.pinned + self.authorities)
 
     def __str__(self) -> str:
-        prints = ", ".join(map(fingerprint, self.pinned or self.authorities[:1]))
+        _, prints = self.as_reference()
         return f"{self.name} is trusted by {'certificate' if self.pinned else 'authority'} {prints}"
+
+    def as_reference(self) -> tuple[str, str]:
+        """A caption and the fingerprints, for a sheet."""
+        whose = self.name if self.pinned else f"{self.name}'s authority"
+        prints = ", ".join(map(fingerprint, self.pinned or self.authorities[:1]))
+        return f"Fingerprint of {whose}", prints
 
     def accepts(self, shown: x509.Certificate, *intermediates: x509.Certificate) -> bool:
         """Only whose it is. TLS checks the key, and the chain to any one contact's root."""

@@ -1,121 +1,121 @@
-"""A plan for privacy officers: a sheet to sign for each job and organisation, and then annexes."""
+"""A privacy officer's sheet, as a page to print and as text. Both have the same words."""
 
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from ppdt_core.disclosure import catalogue, plan
-from ppdt_core.disclosure.row import Audience, Disclosure, Gravity, gravest_first
+from ppdt_core.disclosure.plan import wrapped
+from ppdt_core.disclosure.row import Gravity
 from ppdt_core.reports import plan_prose as prose
-from ppdt_core.reports.plan_sheet import Sheet, Subject
+from ppdt_core.reports.plan_findings import Finding, findings
+from ppdt_core.reports.plan_sheet import Sheet
 from ppdt_core.reports.rendering import View, document
+from ppdt_core.text import printable
 
-_HEADINGS = {
+_GRADES = {
     Gravity.PEOPLE: "About named people",
     Gravity.RECORDS: "About unnamed individuals",
     Gravity.GROUPS: "About groups",
     Gravity.TECHNICAL: "Technical details",
 }
-_ABOUT_INDIVIDUALS = (Gravity.PEOPLE, Gravity.RECORDS)
-_LESS_GRAVE = (Gravity.GROUPS, Gravity.TECHNICAL)
-_MOST_CERTIFICATES = 4  # on the sheet itself; if there are more, they all go in the annex
+_BLANK = "_" * 70
 
 
-class _Statement(NamedTuple):
-    """One sentence that says who learns what."""
-
-    gravity: Gravity
-    subject: Subject
-    learned: str
-
-
-class _Grade(NamedTuple):
-    """The statements of one gravity."""
+class _Part(NamedTuple):
+    """A heading, with a paragraph or with findings."""
 
     heading: str
-    style: str
-    statements: list[_Statement]
+    sentences: Sequence[str] = ()
+    findings: Sequence[Finding] = ()
+    style: str = ""
+
+
+class _Section(NamedTuple):
+    heading: str
+    parts: Sequence[_Part]
 
 
 def plan_page(sheets: Sequence[Sheet]) -> str:
-    # The organisations in one job have one annex between them.
-    jobs = groupby(sheets, key=lambda sheet: (sheet.job, sheet.miner))
-    annexes = [_annex(next(sheets_of_job)) for _, sheets_of_job in jobs]
-    title = prose.title(sheets[0].job) if len(annexes) == 1 else "Jobs to approve"
-    return document(View("plan/page.html", title=title, articles=[*map(_sheet, sheets), *annexes]))
+    """One printed page for each sheet."""
+    articles = [
+        View(
+            "plan/sheet.html",
+            party=sheet.party,
+            title=prose.title(sheet),
+            warnings=sheet.warnings,
+            sections=_sections(sheet),
+            opening=_opening,
+            agreement=prose.agreement(sheet),
+            references={**sheet.references, **sheet.fingerprints},
+            attachments=prose.attachments(sheet),
+        )
+        for sheet in sheets
+    ]
+    title = prose.title(sheets[0]) if len(sheets) == 1 else "Sheets to sign"
+    return document(View("plan/page.html", title=title, articles=articles))
 
 
-def _sheet(sheet: Sheet) -> View:
-    statements = _statements(sheet, catalogue.rows_for(sheet.job), reader=sheet.party)
-    return View(
-        "plan/sheet.html",
-        party=sheet.party,
-        miner=sheet.miner,
-        is_own_sheet=sheet.policy is not None,
-        title=prose.title(sheet.job),
-        request=prose.request(sheet),
-        warnings=sheet.warnings,
-        gives=prose.gives(sheet),
-        about_individuals=_grades(statements, _ABOUT_INDIVIDUALS),
-        inferences=plan.inferences(sheet.job),
-        less_grave=_grades(statements, _LESS_GRAVE),
-        collusion=prose.collusion(sheet),
-        kept=prose.kept(sheet),
-        withdrawal=prose.withdrawal(sheet),
-        withdrawal_command=prose.withdrawal_command(sheet.job),
-        later_uses=prose.later(sheet),
-        references=sheet.references,
-        certificates=sheet.certificates,
-        certificates_fit=len(sheet.certificates) <= _MOST_CERTIFICATES,
-    )
+def sheet_text(sheet: Sheet) -> str:
+    reader = f", for the privacy officer of {sheet.party}" if sheet.party else ""
+    lines = [printable(prose.title(sheet) + reader)]
+    lines += [wrapped(each, "Warning: ") for each in sheet.warnings]
+    for section in _sections(sheet):
+        lines += ["", printable(section.heading)]
+        for part in section.parts:
+            lines.append(wrapped(" ".join([f"{part.heading}:", *part.sentences]), "  "))
+            lines += [
+                wrapped(f"{''.join(_opening(each))} learns {each.learned}.", "  - ")
+                for each in part.findings
+            ]
+    if attachments := prose.attachments(sheet):
+        lines += ["", "Attached"]
+        lines += [wrapped(f"{name}: {text}.", "  ") for name, text in attachments.items()]
+    if sheet.party:
+        lines += ["", wrapped(" ".join(prose.agreement(sheet)), "", indent="")]
+        lines.append(f"  Name, signature and date: {_BLANK}")
+    references = {**sheet.references, **sheet.fingerprints}
+    return "\n".join([*lines, *(printable(f"  {k}: {v}") for k, v in references.items())])
 
 
-def _annex(sheet: Sheet) -> View:
-    job = sheet.job
-    columns = sheet.holding.columns if sheet.holding else ()
-    # The exact terms name an audience's members only if all of them are known. A list of just
-    # the certain ones would be taken for the whole audience.
-    members = {
-        audience: names
-        for audience, names in sheet.members.items()
-        if not sheet.perhaps.get(audience)
+def _sections(sheet: Sheet) -> list[_Section]:
+    me, found = sheet.party, findings(sheet)
+    purpose = f"“{sheet.study.purpose}”" if sheet.study else f"To be written in: {_BLANK}"
+    asked = [
+        _Part("Purpose", [purpose] if sheet.study or me else (), style="purpose"),
+        _Part("Request", prose.request(sheet)),
+        _Part("Data", prose.data(sheet)),
+        _Part("Columns", prose.columns(sheet), style="columns"),
+        _Part("Identifier", prose.identifier(sheet) if me and sheet.gives_data else ()),
+    ]
+    learned = [
+        _Part(heading, (), [each for each in found if each.gravity is grade], grade.name.lower())
+        for grade, heading in _GRADES.items()
+    ]
+    if sheet.gives_data:  # What can be worked out is about people too, and so is no detail.
+        learned.insert(2, _Part("Can be worked out", prose.inferences(sheet), style="inferred"))
+    terms = [
+        _Part("Collusion", prose.collusion(sheet)),
+        _Part("Relay", prose.connections(sheet)),
+        _Part("Limits", prose.limits(sheet)),
+        _Part("Retention", prose.retention(sheet) if me else ()),
+        _Part("Withdrawal", prose.withdrawal(sheet) if me else ()),
+    ]
+    who = "the others learn" if sheet.gives_data else f"{me} learns"
+    sections = {
+        "What is asked": asked,
+        f"What {who}, the gravest first" if me else "Who learns what, the gravest first": learned,
+        "Terms": terms,
     }
-    return View(
-        "plan/annex.html",
-        party=sheet.party,
-        title=prose.title(job),
-        references=sheet.references,
-        later_uses=[
-            (prose.use_name(use.job), _statements(sheet, use.entries, reader=None))
-            for use in plan.later_uses(job)
-        ],
-        columns=columns if len(columns) > prose.NAMED_COLUMNS else (),
-        certificates=sheet.certificates,
-        certificates_fit=len(sheet.certificates) <= _MOST_CERTIFICATES,
-        has_dealer=not plan.lacks_dealer(members),
-        terms={"The job": plan.terms(job)} | plan.learned(catalogue.rows_for(job), members),
-        later_terms={
-            f"Later: {use}": learned
-            for use, learned in plan.later_disclosures(job, members).items()
-        },
-    )
-
-
-def _statements(sheet: Sheet, rows: Iterable[Disclosure], reader: str | None) -> list[_Statement]:
-    """What everyone but the reader learns, the gravest first."""
-    reader_has_table = reader in sheet.among(Audience.DATA_PARTIES)
-    yours = f"{reader}'s" if reader_has_table else "the others'"
     return [
-        _Statement(row.gravity, subject, row.plain.format(yours=yours))
-        for row in gravest_first(rows)
-        if (subject := sheet.subject(row.audience, but=reader))
+        _Section(heading, [part for part in parts if part.sentences or part.findings])
+        for heading, parts in sections.items()
     ]
 
 
-def _grades(statements: Sequence[_Statement], gravities: Iterable[Gravity]) -> list[_Grade]:
-    grades = []
-    for gravity in gravities:
-        of_gravity = [each for each in statements if each.gravity is gravity]
-        if of_gravity:
-            grades.append(_Grade(_HEADINGS[gravity], gravity.name.lower(), of_gravity))
-    return grades
+def _opening(finding: Finding) -> tuple[str, str]:
+    """The words before "learns": the occasion, and the subject."""
+    if not finding.is_of_use:
+        return "", finding.subject
+    # An organisation's name is one word, and keeps its capital.
+    is_name = " " not in finding.subject and finding.subject != "Everyone"
+    subject = finding.subject if is_name else finding.subject[0].lower() + finding.subject[1:]
+    return "Later, ", subject

@@ -1,4 +1,4 @@
-"""What one organisation's sheet of a plan is made from, and who its sentences are about."""
+"""The facts that a privacy officer's sheet is made from, for one job or for a whole study."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,15 +8,9 @@ from typing import NamedTuple
 from ppdt_core.disclosure.plan import Members
 from ppdt_core.disclosure.row import Audience
 from ppdt_core.jobs.job import Job
-from ppdt_core.jobs.policy import Policy
-
-_CONDITIONS = {
-    Audience.DATA_PARTIES: "has a table",
-    Audience.FIRST_PARTY: "comes first by name among those with a table",
-    Audience.CLASS_PARTIES: "has the outcome column",
-    Audience.HOLDERS: "is one of the two that compute",
-    Audience.DEALER: "supplies the random numbers",
-}
+from ppdt_core.jobs.kinds import Counted, Purpose
+from ppdt_core.jobs.policy import Policy, Quota
+from ppdt_core.jobs.study import Study
 
 
 class PlanFormat(StrEnum):
@@ -28,72 +22,52 @@ class Holding(NamedTuple):
     """What is in the party's table."""
 
     rows: int
-    columns: Sequence[str]  # without the class
+    columns: Sequence[str]  # the predictors
     label: str | None
     weight: str | None = None
+    identifiers: Sequence[str] = ()  # the columns of the ID, and those of the `group`
 
 
-class Subject(NamedTuple):
-    """Who learns something, for the sentence "{names}{condition} learns this. {others}"."""
-
-    names: str
-    condition: str = ""
-    others: str = ""
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sheet:
-    job: Job
-    party: str  # whose officer signs it
+    job: Job  # the one that is asked for or, for a whole study, any one of its trainings
+    covered: Sequence[Job]  # a job of every kind that can follow from signing
+    party: str | None  # whose officer signs it. The analyst's own summary has nobody.
     members: Members  # who certainly is in each audience
-    perhaps: Members  # who else may be, for all that the sheet's writer knows
+    perhaps: Members = field(default_factory=dict)  # who else can be, for all that is known
+    study: Study | None = None
+    is_of_whole_study: bool = False
+    can_leave_sites_out: bool = False
+    relay: str | None = None
     warnings: Sequence[str] = ()
-    certificates: Sequence[str] = ()
+    references: Mapping[str, str] = field(default_factory=dict)
+    fingerprints: Mapping[str, str] = field(default_factory=dict)
     # Only the party itself knows the rest, so a sheet that the miner writes lacks it.
     holding: Holding | None = None
     policy: Policy | None = None
-    references: Mapping[str, str] = field(default_factory=dict)
+    quotas: Mapping[Counted, Quota] = field(default_factory=dict)
 
     @property
     def miner(self) -> str:
-        return self.members[Audience.MINER][0]
+        return " or ".join(self.members[Audience.MINER])
 
     @property
-    def may_have_table(self) -> bool:
+    def gives_data(self) -> bool:
+        """False only if the party is known to have no table."""
         owners = [*self.among(Audience.DATA_PARTIES), *self.perhaps_among(Audience.DATA_PARTIES)]
-        return self.party in owners
+        return self.party is None or self.party in owners
+
+    def covers(self, purpose: Purpose) -> bool:
+        return any(job.purpose is purpose for job in self.covered)
 
     def among(self, audience: Audience) -> list[str]:
         """Those who certainly are in the audience."""
         if audience is Audience.EVERYONE:
             return [*self.job.parties, self.miner]
+        if audience is Audience.MINER_AND_DATA_PARTIES:
+            return [*self.among(Audience.DATA_PARTIES), self.miner]
         return list(self.members.get(audience, ()))
 
     def perhaps_among(self, audience: Audience) -> list[str]:
-        """Those who may be in the audience too."""
-        if audience is Audience.EVERYONE:
-            return []
+        """Those who can be in the audience too."""
         return list(self.perhaps.get(audience, ()))
-
-    def subject(self, audience: Audience, *, but: str | None) -> Subject | None:
-        """Names the audience's members other than `but`. None if it can have no others."""
-        sure = [name for name in self.among(audience) if name != but]
-        unsure = [name for name in self.perhaps_among(audience) if name != but]
-        if not unsure:
-            return Subject(_each_of(sure)) if sure else None
-        condition = f", if it {_CONDITIONS[audience]}"
-        # Only one party can come first, so a doubt about one of them is a doubt about all.
-        if not sure or audience is Audience.FIRST_PARTY:
-            return Subject(listed([*sure, *unsure], "or"), f"{condition},")
-        return Subject(_each_of(sure), others=f"So does {listed(unsure, 'or')}{condition}.")
-
-
-def listed(names: Sequence[str], joiner: str = "and") -> str:
-    """For example "a, b and c"."""
-    if len(names) <= 1:
-        return "".join(names)
-    return f"{', '.join(names[:-1])} {joiner} {names[-1]}"
-
-
-def _each_of(names: Sequence[str]) -> str:
-    return f"Each of {listed(names)}" if len(names) > 1 else names[0]

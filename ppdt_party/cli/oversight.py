@@ -87,7 +87,7 @@ def plan(
         )
     for code, filed in filed_jobs.items():
         if form is PlanFormat.TEXT:
-            print(plan_text(site, filed))
+            print(plan_text(site, filed, config, code))
         elif not filed.job.grows_trees:  # Only a training or a validation has a sheet.
             print(plan_text(site, filed), file=sys.stderr)
         if code and not filed.approved:

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from ppdt_core.errors import RefusedError
 from ppdt_core.jobs.kinds import Counted
-from ppdt_core.jobs.policy import Counts, refusal, study_refusal
+from ppdt_core.jobs.policy import Counts, Quota, refusal, study_refusal
 from ppdt_core.settings import readable_up_to
 from ppdt_party.site.site import Site
 
@@ -42,6 +42,15 @@ class Quotas:
     def usage_in_study(self) -> Counts:
         study = self._site.study
         return self.usage().studies.get(study.digest(), Counts()) if study else Counts()
+
+    def limit(self, what: Counted) -> Quota:
+        """The most that the study, or else the policy, allows in all."""
+        site = self._site
+        most: Quota = getattr(site.policy, f"max_{what}") if site.has_table else "unlimited"
+        if not (site.study and site.has_table):
+            return most
+        allowed: int = getattr(site.study.allows, what)
+        return allowed if most == "unlimited" else min(most, allowed)
 
     def objection(self, what: Counted, amount: int) -> RefusedError | None:
         site = self._site

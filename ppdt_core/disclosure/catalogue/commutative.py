@@ -45,7 +45,7 @@ COLUMN_COUNTS = Disclosure(
         "records' classes and branches."
     ),
     plain=(
-        "counts so detailed that it may work out each person's outcome, and their answers to the "
+        "counts so detailed that it can work out each person's outcome, and their answers to the "
         "questions on others' columns"
     ),
     gravity=Gravity.PEOPLE,

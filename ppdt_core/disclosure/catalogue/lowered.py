@@ -67,7 +67,7 @@ DIVIDED_ROWS = Disclosure(
     ),
     plain=(
         "each person's answers to the model's questions, in a shuffled list without identifiers, "
-        "where an unusual person may still be recognised"
+        "where an unusual person can still be recognised"
     ),
     gravity=Gravity.RECORDS,
     when=[

@@ -1,7 +1,7 @@
 """The result of a training, for each role."""
 
 from ppdt_core.disclosure.catalogue import general
-from ppdt_core.disclosure.row import Audience, Condition, Disclosure, Gravity, Topic, When
+from ppdt_core.disclosure.row import Audience, Condition, Disclosure, Gravity, Model, Topic, When
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.learning.options import Partition, Protocol
 
@@ -46,6 +46,11 @@ MODEL = Disclosure(
         "`--without-party` give that site's counts likewise, though it never sees the second job."
     ),
     plain=("the whole model: every question, and each group's outcomes or score"),
+    plain_by_model={
+        Model.ONE_TREE: "the whole model: every question, and each group's outcomes",
+        Model.BOOSTED: "the whole model: every question, and each group's score",
+        Model.REGRESSION: "the whole model: every question, and each group's score",
+    },
     gravity=Gravity.GROUPS,
     when=[When(Purpose.TRAIN, partition=Partition.HORIZONTAL)],
 )

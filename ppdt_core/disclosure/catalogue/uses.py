@@ -1,6 +1,6 @@
 """The results of using a model, and of testing one."""
 
-from ppdt_core.disclosure.row import Audience, Condition, Disclosure, Gravity, Topic, When
+from ppdt_core.disclosure.row import Audience, Condition, Disclosure, Gravity, Model, Topic, When
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.learning.options import Partition, Protocol
 
@@ -50,7 +50,7 @@ RECORD_PATHS = Disclosure(
     ),
     plain=(
         "which of its questions each person reaches, and so some of their answers to the others' "
-        "questions; it may also learn their final group, and who is missing from another's table"
+        "questions; it can also learn their final group, and who is missing from another's table"
     ),
     gravity=Gravity.PEOPLE,
     when=[
@@ -72,6 +72,17 @@ REASONS = Disclosure(
         "what decided each person's prediction: answers such as “income is above 30,000”, or the "
         "four columns that counted most"
     ),
+    plain_by_model={
+        Model.ONE_TREE: (
+            "what decided each person's prediction: answers such as “income is above 30,000”"
+        ),
+        Model.BOOSTED: (
+            "what decided each person's prediction: the four columns that counted most"
+        ),
+        Model.REGRESSION: (
+            "what decided each person's prediction: the four columns that counted most"
+        ),
+    },
     gravity=Gravity.PEOPLE,
     when=[When(Purpose.PREDICT, only_if=Condition.EXPLAIN)],
 )
@@ -89,6 +100,15 @@ CONFUSION = Disclosure(
         "the possible outcomes, and how often each was predicted rightly or wrongly, or how far "
         "off a predicted number is on average"
     ),
+    plain_by_model={
+        Model.ONE_TREE: (
+            "the possible outcomes, and how often each was predicted rightly or wrongly"
+        ),
+        Model.BOOSTED: (
+            "the possible outcomes, and how often each was predicted rightly or wrongly"
+        ),
+        Model.REGRESSION: "how far off the predicted numbers are on average",
+    },
     gravity=Gravity.GROUPS,
     when=[When(Purpose.EVALUATE, Purpose.VALIDATE)],
 )
@@ -104,6 +124,9 @@ FIGURES = Disclosure(
         "average, as the nearest power of √2."
     ),
     plain=("how good the predictions are, overall and for groups of ten or more with like scores"),
+    plain_by_model={
+        Model.REGRESSION: "how good the predictions are",
+    },
     gravity=Gravity.GROUPS,
     when=[When(Purpose.EVALUATE, Purpose.VALIDATE, only_if=Condition.GIVES_SCORES)],
 )
@@ -118,6 +141,9 @@ OWNERS_FIGURES = Disclosure(
         "classes can be solved for."
     ),
     plain=("how many people have each outcome, and how good the predictions are"),
+    plain_by_model={
+        Model.REGRESSION: "how good the predictions are",
+    },
     gravity=Gravity.GROUPS,
     when=[
         When(Purpose.EVALUATE, partition=Partition.VERTICAL, protocol=Protocol.SHARES),
@@ -135,6 +161,11 @@ SITE_FIGURES = Disclosure(
     plain=(
         "how many of each organisation's people have each outcome, and how well they are predicted"
     ),
+    plain_by_model={
+        Model.REGRESSION: (
+            "how many people each organisation has, and how well they are predicted"
+        ),
+    },
     gravity=Gravity.GROUPS,
     when=[When(Purpose.VALIDATE, partition=Partition.HORIZONTAL, only_if=Condition.BY_SITE)],
 )
@@ -163,6 +194,20 @@ EXPORT = Disclosure(
         "the whole model: every question, and each group's size and its outcomes or score, "
         "with the names and codes that each organisation uses for the columns in those questions"
     ),
+    plain_by_model={
+        Model.ONE_TREE: (
+            "the whole model: every question, and each group's size and outcomes, with the "
+            "names and codes that each organisation uses for the columns in those questions"
+        ),
+        Model.BOOSTED: (
+            "the whole model: every question, and each group's size and score, with the names "
+            "and codes that each organisation uses for the columns in those questions"
+        ),
+        Model.REGRESSION: (
+            "the whole model: every question, and each group's size and score, with the names "
+            "and codes that each organisation uses for the columns in those questions"
+        ),
+    },
     gravity=Gravity.GROUPS,
     when=[When(Purpose.EXPORT)],
 )

@@ -1,7 +1,7 @@
 import pytest
 
 from ppdt_core.disclosure.catalogue import ROWS, rows_for
-from ppdt_core.disclosure.plan import as_asked, later_disclosures, later_uses, plan
+from ppdt_core.disclosure.plan import annex, as_asked, later_disclosures, later_uses
 from ppdt_core.disclosure.row import Disclosure, Gravity, Topic, gravest_first
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.job import Job
@@ -64,7 +64,7 @@ def test_each_later_use_names_its_rules():
 
 def test_a_validation_is_described_as_one():
     in_folds, by_site = (
-        " ".join(plan(as_asked(training("horizontal"), folds, by_site=not folds), {}).split())
+        " ".join(annex(as_asked(training("horizontal"), folds, by_site=not folds), {}).split())
         for folds in (3, None)
     )
 

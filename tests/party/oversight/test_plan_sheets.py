@@ -91,14 +91,17 @@ def code_on(sheet):
 def test_a_sheet_names_who_learns_what_the_gravest_first(office, keys):
     (sheet,) = sheets(office.lay_out().html("--model", "risk"))
     in_order = [
-        "12 records, with the columns income. The outcome column is “default”.",
-        "telecom learns which of its own people (customers or patients, say) are also bank's",
-        "So does broker, if it has a table.",
+        "To be written in",
+        "12 records. The outcome to predict is “default”.",
+        "income.",
+        "identified by “id”. That is used to match records",
+        "table learns which of its own people (customers or patients, say) are also bank's",
         "telecom learns each person's answers to the model's questions",
-        "telecom or broker, if it has the outcome column, learns",
+        "Whoever has the outcome column learns",
         "analyst learns the model's layout",
-        "No two of bank, telecom and broker may share",
-        "keeps its own part of the model",
+        "bank and telecom compute, with random numbers from broker. No two of these three",
+        "There is no relay",
+        "keeps its own part of each model",
         "ppdt-party withdraw party.yaml risk --delete",
         "Signature",
         fingerprint(load_certificates(keys / "telecom.crt")[0]),
@@ -113,15 +116,15 @@ def test_a_dealer_without_a_table_gives_no_data(office):
     (sheet,) = sheets(office.lay_out("broker").html())
 
     assert "No data: broker has no table" in sheet
-    assert "Each of bank and telecom learns which of its own people" in sheet
-    assert "broker's:" not in sheet
+    assert "broker learns each step's size" in sheet
+    assert "which of its own people" not in sheet
 
 
 def test_a_horizontal_sheet_warns_of_subtraction_and_of_copies(office):
     (sheet,) = sheets(office.lay_out(partition="horizontal").html())
 
-    assert "subtract its own part" in sheet
-    assert "keeps the whole model" in sheet
+    assert "subtract their parts" in sheet
+    assert "keeps a whole copy" in sheet
     assert "which of its own people" not in sheet
 
 
@@ -172,11 +175,17 @@ def test_folds_need_a_topology_and_no_model(office):
             office.run("plan", *arguments)
 
 
-def test_columns_that_do_not_fit_the_sheet_are_in_the_annex(office):
-    html = office.lay_out(columns=[f"column{k}" for k in range(30)]).html()
+def test_columns_that_do_not_fit_the_sheet_are_attached(office):
+    html = office.lay_out(columns=[f"column{k}" for k in range(90)]).html()
 
-    assert "column19 and 10 more (see the annex)" in sheets(html)[0]
-    assert "column28, column29" in html
+    assert "They are listed in the attachment" in sheets(html)[0]
+    assert "column88 and column89" in html
+
+
+def test_a_job_on_fewer_columns_names_only_those(office):
+    (sheet,) = sheets(office.lay_out(columns=["income", "debts"]).html("--columns", "DEBTS"))
+
+    assert ("debts" in sheet, "income." in sheet) == (True, False)
 
 
 def test_names_stay_text_and_nothing_is_loaded(office):
@@ -206,11 +215,10 @@ def test_the_miner_writes_a_sheet_for_each_party(office, monkeypatch):
     bank, telecom, broker = sheets(html)
 
     assert "4 times" in bank
-    assert "its table, with the outcome column" in bank
+    assert "The outcome to predict is in bank's table" in bank
     assert "bank learns how many people in each group have each outcome" in telecom
     assert "No data" in broker
     assert "if it has" not in html
-    assert html.count('class="annex"') == 1
 
 
 def test_the_miner_guesses_no_role_while_a_party_is_silent(office, monkeypatch):
@@ -218,7 +226,7 @@ def test_the_miner_guesses_no_role_while_a_party_is_silent(office, monkeypatch):
     bank, *_ = sheets(Miner(office.lay_out().topology).plan("risk", html=True))
 
     assert "No answer from telecom" in bank
-    assert "telecom or broker, if it is one of the two that compute, learns each person's" in bank
+    assert "Each of the two that compute learns each person's" in bank
 
 
 @pytest.mark.slow

@@ -6,8 +6,8 @@ from itertools import product
 import pytest
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.disclosure.pages import pages
-from ppdt_core.disclosure.plan import plan
+from ppdt_core.disclosure.pages import in_plain_words, pages
+from ppdt_core.disclosure.plan import annex
 from ppdt_core.disclosure.row import Audience, rows_in
 from ppdt_core.errors import RefusedError
 from ppdt_core.jobs.job import Job
@@ -49,30 +49,27 @@ def default_training(partition, boost, dealer):
 @default_trainings
 def test_a_plan_says_it_all_in_ten_printed_lines(partition, boost, dealer):
     job, members, rows = default_training(partition, boost, dealer)
-    for known in (members, {}):
-        text = plan(job, known)
-        _, *lines = re.search(r"WHAT IS DISCLOSED.*?\n(.*?)\n\n", text, re.S)[1].splitlines()
-        annex = "".join(text.partition("ANNEX")[2].split())
-
-        assert len(lines) <= 10
-        assert not re.search(JARGON, " ".join(lines))
-        for row in rows:
-            assert any(line.endswith(f" learns {row.plain}.") for line in lines)
-            assert "".join(row.meaning.split()) in annex
+    lines = in_plain_words(job)
+    assert len(lines) <= 10
+    assert max(map(len, lines)) <= 96  # The line's number takes the rest of 100 characters.
+    assert not re.search(JARGON, " ".join(lines))
+    for row, known in product(rows, (members, {})):
+        assert any(line.endswith(f" learns {row.plain}.") for line in lines)
+        assert "".join(row.meaning.split()) in "".join(annex(job, known).split())
     assert not set(rows) & set(rows_in(catalogue.lowered).values())
 
 
 @default_trainings
 def test_a_sheet_says_it_all_in_ten_lines_and_claims_no_more(partition, boost, dealer):
     job, members, rows = default_training(partition, boost, dealer)
-    html = plan_page([Sheet(job, "bank", members, {})])
+    html = plan_page([Sheet(job=job, covered=[job], party="bank", members=members)])
     sheet = re.search('"sheet">(.*?)</article>', html, re.S)[1]
     text = " ".join("".join(Page(sheet).texts).split())
 
     assert 0 < sheet.count("<li>") <= 10
     for row in rows:
-        assert row.plain in text or members[row.audience] == ["bank"]
-    assert "one of them is also the analyst" in text
+        assert row.plain_for([job]) in text or members[row.audience] == ["bank"]
+    assert ("One of the two organisations is also the analyst" in text) == (not dealer)
     assert "learns from the scores" in text
     assert "quota of predictions bounds that" in text
     assert "no proof of privacy" in text

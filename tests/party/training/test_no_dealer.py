@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.disclosure.plan import plan
+from ppdt_core.disclosure.plan import annex
 from ppdt_core.disclosure.row import Audience, Topic
 from ppdt_core.errors import ConfigError, RefusedError
 from ppdt_core.exports.render import as_json
@@ -183,6 +183,6 @@ def test_the_memory_estimate_allows_for_the_transfers():
 
 def test_the_plan_names_only_the_holders():
     (sites := alone(mixed(), "vertical", 3)).open("train", model="m", training=BOOSTED)
-    text = " ".join(plan(sites.job, {Audience.HOLDERS: ["p1", "p2"], Audience.DEALER: []}).split())
+    text = " ".join(annex(sites.job, {Audience.HOLDERS: ["p1", "p2"], Audience.DEALER: []}).split())
     assert "There is no dealer. p1 and p2 together could recover" in text
     assert "the dealer" not in text.lower()
