@@ -129,7 +129,7 @@ def inferences(
     else:
         alone = "; with two tables, one can do so alone" if can_have_two_tables else ""
         found.append(
-            f"The others together can subtract their parts to get a site's figures{alone}."
+            f"The other sites together can subtract their parts to get one site's figures{alone}."
         )
     if any(each.hides_ids for each in jobs):
         found.append("An organisation can tell of some people that they are in all the tables.")

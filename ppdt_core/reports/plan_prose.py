@@ -206,7 +206,7 @@ def retention(sheet: Sheet) -> list[str]:
             else "a whole copy of each"
         )
         models = (
-            f"Each organisation with a table keeps {piece} model, and which of its own people were "
+            f"Each organisation with a table keeps {piece} model, and a list of its people who were "
             "used. The analyst keeps the layout, and all results it is given."
         )
     log = f"{me} also keeps a log without values or identifiers, and coded summaries of its table."
@@ -251,7 +251,8 @@ def agreement(sheet: Sheet) -> list[str]:
         ]
     return [
         agreed,
-        "Each owner confirmed its fingerprint to us directly. Keep this sheet internal.",
+        "Sign only once each owner has confirmed its fingerprint.",
+        "Keep this internal.",
     ]
 
 
