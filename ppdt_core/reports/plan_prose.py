@@ -206,8 +206,8 @@ def retention(sheet: Sheet) -> list[str]:
             else "a whole copy of each"
         )
         models = (
-            f"Each organisation with a table keeps {piece} model, and a list of its people who were "
-            "used. The analyst keeps the layout, and all results it is given."
+            f"Each organisation with a table keeps {piece} model, and a list of its people who "
+            "were used. The analyst keeps the layout, and all results it is given."
         )
     log = f"{me} also keeps a log without values or identifiers, and coded summaries of its table."
     return [models, log, forever]
@@ -281,7 +281,8 @@ def _outcome(sheet: Sheet) -> list[str]:
 
 
 def _last_day(sheet: Sheet, policy: Policy) -> date | None:
-    return min(filter(None, [policy.expires, sheet.study and sheet.study.until]), default=None)
+    until = sheet.study.until if sheet.study else None
+    return min(filter(None, [policy.expires, until]), default=None)
 
 
 def _uses(sheet: Sheet, policy: Policy) -> list[str]:

@@ -207,7 +207,7 @@ def _holding(table: Dataset, job: Job) -> Holding:
         [each.name for each in table.features if not asked or column_key(each.name) in asked],
         table.label.name if table.label else None,
         outline.weights.name if outline.weights else None,
-        [each.name for each in outline.naming],
+        [each.name or "row names" for each in outline.naming],
     )
 
 
