@@ -13,7 +13,7 @@ from ppdt_core.errors import ConfigError
 from ppdt_core.flags.groups import with_flag_groups
 from ppdt_core.flags.table import ReadingFlags, table_option
 from ppdt_core.jobs.store import write_atomically
-from ppdt_core.learning.options import with_changes
+from ppdt_core.learning.options import Protocol, TrainingOptions, with_changes
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.identity import create_identity, fingerprint_advice
 from ppdt_core.net.invitation import Invitation, load_invitation
@@ -136,7 +136,7 @@ def _check(draft: Draft, config: PartyConfig) -> None:
     rules = draft.content["policy"]
     for rule in draft.overruled:
         say(f"Kept your policy.{rule}, which is stricter than the study asks: {rules[rule]}")
-    found = readiness(config, with_changes(draft.invitation.training, {}))
+    found = readiness(config, _stated_options(draft.invitation))
     if found.table:
         print(found.table.describe(config.policy.partition), end="\n\n", flush=True)
     elif config.table is None:
@@ -146,6 +146,14 @@ def _check(draft: Draft, config: PartyConfig) -> None:
     if found.problems:
         say("Nothing was written. Mend what follows, and run `join` again.")
     found.require()
+
+
+def _stated_options(invitation: Invitation) -> TrainingOptions | None:
+    """None if the topology leaves the kind of model to each job's flags."""
+    training = invitation.training
+    if training.boost or training.protocol is Protocol.COMMUTATIVE:
+        return with_changes(training, {})
+    return None
 
 
 def _fingerprints(invitation: Invitation, me: str) -> Iterator[str]:

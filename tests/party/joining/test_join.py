@@ -235,3 +235,11 @@ def test_another_key_under_a_known_name_is_flagged_and_a_renewal_is_not(study):
     printed = study.join_again("north")
     assert re.findall(r"WARNING: (\w+) HAS A DIFFERENT KEY", printed) == ["south"]
     assert "The certificates of west have changed, but not the key." in printed
+
+
+def test_options_that_wait_for_the_analysts_flags_do_not_stop_a_join(study):
+    asked = {"purpose": "Predict age", "outcome": "age"}
+    study.edit(study=asked, training={"objective": "regression", "learning_rate": 0.1})
+    study.invite()
+    study.join("north")
+    assert study.config("north").table.label == "age"

@@ -1,0 +1,77 @@
+"""From nothing to a model on real daemons, with no edit and no restart at any site."""
+
+import re
+
+import pytest
+
+from ppdt_miner.rehearsal.folder import _free_addresses
+from tests.support.commands import Daemons, miner, party
+from tests.support.joining import StudyFolders, approve, patients
+
+pytestmark = pytest.mark.slow
+
+
+def give_addresses(study):
+    parties = study.topology["parties"]
+    listed = zip(_free_addresses(len(parties)), parties, strict=True)
+    study.edit(relay=None, parties=[{"address": address} | each for address, each in listed])
+
+
+def predictions(study, model, *, status=0):
+    (ids := study.root / "ids.txt").write_text("p0\np1\np2\np3\np4\np5\n")
+    done = miner("predict", study.topology_file, "--model", model, "--ids", ids, status=status)
+    return [line.split(",")[2] for line in done.stdout.splitlines()[1:]]
+
+
+OUTCOMES = patients(0, 6, columns=["readmitted"]).split()[1:]
+
+
+def test_horizontal_sites_train_and_then_take_in_another(tmp_path):
+    asked = {"purpose": "Predict readmission", "outcome": "readmitted"}
+    allows = {"score_trained": True, "export": True}
+    study = StudyFolders.of(tmp_path, ["north", "south"], study=asked | {"allows": allows})
+    give_addresses(study)
+    study.invite()
+    for name in ("north", "south"):
+        approve(study.join(name))
+    with Daemons(tmp_path, names := ["north", "south"]) as daemons:
+        miner("validate", study.topology_file, "--folds", 2)
+        miner("train", study.topology_file, "--model", "first")
+        for name in names:
+            party("release", study.config_file(name), "first", "--predict", "--export")
+        assert predictions(study, "first") == OUTCOMES
+
+        study.add("west")
+        give_addresses(study)
+        study.invite()
+        printed = [study.join_again("north"), study.join_again("south"), study.join("west")]
+        names.append("west")
+        daemons.start("west")
+        assert predictions(study, "first", status=3) == []
+        miner("export", study.topology_file, "--model", "first", status=3)
+        miner("train", study.topology_file, "--model", "second", status=3)
+
+        for each in printed:
+            approve(each)
+        assert predictions(study, "first") == OUTCOMES
+        miner("train", study.topology_file, "--model", "second")
+    shown = party("show", study.config_file("west"), "second").stdout
+    assert sum(map(float, re.findall(r"\(([\d.]+)\)", shown))) == 360
+
+
+def test_two_vertical_parties_train_with_no_dealer(tmp_path):
+    asked = {"purpose": "Predict readmission", "outcome": "readmitted"}
+    asked |= {"allows": {"score_trained": True}}
+    study = StudyFolders.of(tmp_path, ["insurer", "clinic"], partition="vertical", study=asked)
+    study.table("insurer").write_text(patients(0, columns=["id", "age", "smoker"]))
+    study.table("clinic").write_text(patients(0, columns=["id", "ward", "readmitted"]))
+    give_addresses(study)
+    study.invite()
+    for name in ("insurer", "clinic"):
+        approve(study.join(name))
+    with Daemons(tmp_path, ["insurer", "clinic"]):
+        miner("validate", study.topology_file, "--folds", 2, "--boost", 1, "--max-depth", 1)
+        miner("train", study.topology_file, "--model", "first")
+        for name in ("insurer", "clinic"):
+            party("release", study.config_file(name), "first", "--predict")
+        assert predictions(study, "first") == OUTCOMES
