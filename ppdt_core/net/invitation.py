@@ -126,15 +126,19 @@ class Invitation(Settings):
 
     def roles_in_words(self) -> str:
         first, second = self.holders
-        if self.dealer is None:
-            return (
-                f"{first} and {second} hold the shares, and there is no dealer. These two must "
-                "not collude: together they could recover every party's input."
-            )
-        return (
-            f"{first} and {second} hold the shares, and {self.dealer} is the dealer. No two of "
-            "these three may collude: together they could recover every party's input."
+        dealer = f"{self.dealer} is the dealer" if self.dealer else "there is no dealer"
+        apart = "No two of these three may" if self.dealer else "These two must not"
+        words = (
+            f"{first} and {second} hold the shares, and {dealer}. {apart} collude: together they "
+            "could recover every party's input."
         )
+        is_horizontal = self.partition is Partition.HORIZONTAL
+        if is_horizontal and self.study.allows.without_party and len(self.parties) > 2:
+            words += (
+                " A job may also leave a site out and give its role to another, so no two sites "
+                "may collude."
+            )
+        return words
 
 
 def load_invitation(path: Path) -> Invitation:

@@ -18,11 +18,12 @@ from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.identity import create_identity, fingerprint_advice
 from ppdt_core.net.invitation import Invitation, load_invitation
 from ppdt_core.net.trust import fingerprint
+from ppdt_core.reports.plan_page import plan_page, sheet_text
 from ppdt_core.settings import settings_at, validated
 from ppdt_core.tables.reading import PartialTableSettings, TableSettings
 from ppdt_core.terminal import command_line, say
 from ppdt_core.text import printable
-from ppdt_party.cli.plan_views import study_html, study_text
+from ppdt_party.cli.plan_views import study_sheet
 from ppdt_party.joining.changes import changed_identities, changes
 from ppdt_party.joining.draft import Draft
 from ppdt_party.joining.first_config import first_config
@@ -30,7 +31,6 @@ from ppdt_party.joining.folder import SiteFolder
 from ppdt_party.joining.own_entry import own_entry
 from ppdt_party.oversight.study_approval import StudyApproval
 from ppdt_party.runs.readiness import readiness
-from ppdt_party.site.site import Site
 
 _NAME_A_TABLE = "Give the file as --table, or --settings that name a database. See docs/tables.md."
 
@@ -102,16 +102,17 @@ def join(
         draft = Draft.of(folder, invitation, settings, Path(scratch))
         config, earlier = draft.config(), folder.earlier_config()
         _check(draft, config)
-        approval = StudyApproval(Site.of(config))
+        approval = StudyApproval(site := draft.site())
         code, standing = approval.code(), approval.standing()
-        sheet, page = study_text(config, code), study_html(config, code)
+        sheet = study_sheet(config, site, code)
+        text, page = sheet_text(sheet), plan_page([sheet])
         changed = changes(earlier, config) if earlier else []
         changed += changed_identities(folder.known_contacts, config)
         copy = draft.write()
     write_atomically(page_file := directory / "sheet.html", page)
 
     _section("FINGERPRINTS (SHA-256)", _fingerprints(invitation, config.name))
-    print(sheet.rstrip(), end="\n\n")
+    print(text.rstrip(), end="\n\n")
     if earlier or changed:
         _section("WHAT HAS CHANGED", changed or ["Nothing that the invitation decides."])
     kept = f" Your earlier file is kept as {copy}." if copy else ""
@@ -136,7 +137,7 @@ def _check(draft: Draft, config: PartyConfig) -> None:
     rules = draft.content["policy"]
     for rule in draft.overruled:
         say(f"Kept your policy.{rule}, which is stricter than the study asks: {rules[rule]}")
-    found = readiness(config, _stated_options(draft.invitation))
+    found = readiness(config, _stated_options(draft.invitation), draft.tables)
     if found.table:
         print(found.table.describe(config.policy.partition), end="\n\n", flush=True)
     elif config.table is None:

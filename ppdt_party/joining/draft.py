@@ -22,6 +22,7 @@ from ppdt_party.joining.narrowing import narrowed
 from ppdt_party.joining.own_entry import own_entry
 from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.site.dataset import column_names
+from ppdt_party.site.files import Tables
 from ppdt_party.site.site import Site
 
 _TRUSTED = "trusted"
@@ -42,6 +43,7 @@ class Draft:
     content: dict[str, Any]
     default_listen: str | None
     scratch: Path  # Others' certificates wait here, so that a failed `join` leaves nothing.
+    tables: Tables | None = None  # They are read once, since that can take minutes.
     overruled: tuple[str, ...] = ()  # the rules in which the steward is stricter than the study
 
     @classmethod
@@ -77,6 +79,10 @@ class Draft:
         }
         return config.model_copy(update=waiting)
 
+    def site(self) -> Site:
+        site = Site.of(self.config())
+        return replace(site, tables=self.tables or site.tables)
+
     def write(self) -> Path | None:
         """Gives the copy of a party.yaml that was edited by hand.
 
@@ -92,7 +98,7 @@ class Draft:
 
     def _completed(self) -> "Draft":
         """With what only the table and the site's past can tell: the label and the policy."""
-        site, table, used = Site.of(self.config()), None, Counts()
+        site, table, used = self.site(), None, Counts()
         # The site's check finds either failure again, and lists it with all the others.
         with suppress(PpdtError):
             used = Quotas(site).usage()
@@ -105,7 +111,7 @@ class Draft:
             unlabelled = {key: value for key, value in content["table"].items() if key != "label"}
             content["table"] = unlabelled | ({"label": table.label.name} if table.label else {})
         overruled = tuple(rule for rule in rules if rules[rule] != offered[rule])
-        return replace(self, content=content, overruled=overruled)
+        return replace(self, content=content, tables=site.tables, overruled=overruled)
 
     def _study_policy(self, columns: Sequence[str], used: Counts) -> Policy:
         invitation, joined = self.invitation, self.folder.joined

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from ppdt_core.errors import ColumnError, ConfigError, PpdtError, raise_all, raised
@@ -30,7 +30,7 @@ from ppdt_party.runs.table_problems import (
 from ppdt_party.site.cohort import Cohort, require_columns, require_same_filter
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.declarations import departures
-from ppdt_party.site.files import open_table, prediction_settings
+from ppdt_party.site.files import Tables, open_table, prediction_settings
 from ppdt_party.site.site import Site
 
 
@@ -57,12 +57,18 @@ class Readiness:
         return [each for cause, each in found.items() if cause not in known]
 
 
-def readiness(config: PartyConfig, training: TrainingOptions | None = None) -> Readiness:
-    """Without the `training` options, the table is judged for the jobs that suit it."""
+def readiness(
+    config: PartyConfig, training: TrainingOptions | None = None, tables: Tables | None = None
+) -> Readiness:
+    """Without the `training` options, the table is judged for the jobs that suit it.
+
+    A caller that has already read the site's `tables` gives them.
+    """
     found = Readiness()
     trusted = _check_certificates(found, config)
     # The table can be judged even if some certificate cannot be read.
     site = Site.of(config if trusted else config.model_copy(update={"peers": (), "miners": ()}))
+    site = replace(site, tables=tables or site.tables)
     found.add(file_problems(config, site))
     _check_allowance(found, site)
     try:
