@@ -13,6 +13,7 @@ class PpdtError(Exception):
     """
 
     exit_status = 2
+    headings = ("Error", "Fix")  # of the cause and the fix, on a terminal
 
     def __init__(self, cause: str, *, fix: str, shareable: bool = False) -> None:
         super().__init__(cause)
@@ -62,6 +63,12 @@ class RefusedError(PpdtError):
     """A party will not do what was asked."""
 
     exit_status = 3
+
+
+class AwaitingApprovalError(RefusedError):
+    """A steward has yet to decide. Nobody has said no, but a script must not go on either."""
+
+    headings = ("Waiting", "Next")
 
 
 class PartyLostError(PpdtError):

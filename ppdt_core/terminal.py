@@ -65,6 +65,6 @@ def _add_version_flag(app: typer.Typer, name: str) -> None:
 
 def _fail(error: PpdtError) -> NoReturn:
     for each in error.parts:
-        say(f"Error: {each.cause}")
-        say(f"Fix: {each.fix}")
+        for heading, text in zip(each.headings, (each.cause, each.fix), strict=True):
+            say(f"{heading}: {text}")
     sys.exit(error.exit_status)

@@ -221,6 +221,8 @@ class Job(Settings):
         """What decides a training's result and disclosures, by the names that users know."""
         terms = self.model_dump(mode="json", include={"model", "partition", "parties"})
         terms["declared"] = self.declared.significant_fields(_FIRST_DECLARATIONS)
+        if self.study:
+            terms["study"] = self.study
         if self.kind.has_folds:
             terms["folds"] = "by site" if self.by_site else self.folds
         terms |= self.training.significant_fields(_FIRST_OPTIONS)

@@ -7,7 +7,13 @@ import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
-from ppdt_core.errors import ConfigError, PartyLostError, PpdtError, RefusedError
+from ppdt_core.errors import (
+    AwaitingApprovalError,
+    ConfigError,
+    PartyLostError,
+    PpdtError,
+    RefusedError,
+)
 from ppdt_core.net.config import Peer
 from ppdt_core.net.diagnosis import own_fault, their_fault
 from ppdt_core.net.identity import Identity
@@ -151,11 +157,14 @@ def failure_to_wire(error: PpdtError) -> wire.Failure:
         cause=error.cause[:1000],
         fix=error.fix[:1000],
         secondhand=isinstance(error, SecondhandError),
+        awaits_approval=isinstance(error, AwaitingApprovalError),
     )
 
 
 def failure_from_wire(failure: wire.Failure) -> PpdtError:
     kind = SecondhandError if failure.secondhand else _ERRORS.get(failure.exit_status)
+    if failure.awaits_approval:
+        kind = AwaitingApprovalError
     return (kind or PartyLostError)(failure.cause, fix=failure.fix, shareable=True)
 
 

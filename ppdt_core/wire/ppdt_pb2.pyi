@@ -892,11 +892,14 @@ class Failure(_message.Message):
     CAUSE_FIELD_NUMBER: _builtins.int
     FIX_FIELD_NUMBER: _builtins.int
     SECONDHAND_FIELD_NUMBER: _builtins.int
+    AWAITS_APPROVAL_FIELD_NUMBER: _builtins.int
     exit_status: _builtins.int
     cause: _builtins.str
     fix: _builtins.str
     secondhand: _builtins.bool
     """only the effect of another party's failure"""
+    awaits_approval: _builtins.bool
+    """a steward has yet to decide"""
     def __init__(
         self,
         *,
@@ -904,10 +907,11 @@ class Failure(_message.Message):
         cause: _builtins.str = ...,
         fix: _builtins.str = ...,
         secondhand: _builtins.bool = ...,
+        awaits_approval: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "exit_status", b"exit_status", "fix", b"fix", "secondhand", b"secondhand"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["awaits_approval", b"awaits_approval", "cause", b"cause", "exit_status", b"exit_status", "fix", b"fix", "secondhand", b"secondhand"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

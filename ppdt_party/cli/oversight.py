@@ -1,5 +1,6 @@
 """The steward's commands for plans, sign-off and the ledger."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -20,11 +21,13 @@ from ppdt_core.settings import load_settings
 from ppdt_core.terminal import say
 from ppdt_core.text import printable
 from ppdt_party.cli.arguments import ConfigFile, ModelName
-from ppdt_party.cli.plan_views import plan_sheet, plan_text
+from ppdt_party.cli.plan_views import plan_sheet, plan_text, study_html, study_text
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.ledger_summary import summarise
 from ppdt_party.oversight.near_repeats import History
+from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.signoff import FiledJob, SignOff
+from ppdt_party.oversight.study_approval import StudyApproval
 from ppdt_party.site.site import Site
 
 app = typer.Typer()
@@ -38,7 +41,7 @@ def plan(
     training: JobFlags,
     topology_file: Annotated[
         Path | None,
-        typer.Argument(metavar="[topology.yaml]", help="By default, the jobs that miners filed."),
+        typer.Argument(metavar="[topology.yaml]", help="By default, the study and any filed jobs."),
     ] = None,
     model: Annotated[str, typer.Option(help="With a topology: the model's name.")] = "",
     folds: Annotated[
@@ -51,7 +54,7 @@ def plan(
         PlanFormat, typer.Option("--format", help="html is a sheet for a privacy officer to sign.")
     ] = PlanFormat.TEXT,
 ) -> None:
-    """Say who would learn what in a job, and give the code that approves it."""
+    """Say who would learn what in the study or in a job, and give the code that approves it."""
     validates = folds is not None or by_site
     if validates and (model or not topology_file):
         raise ConfigError(
@@ -76,6 +79,17 @@ def plan(
         else:  # Without a model's name there is nothing to approve, and so no code.
             code, filed = "", FiledJob(job=job, miner=miner)
         filed_jobs = {code: filed}
+    elif site.study:
+        filed_jobs = signoff.pending(table)
+        # One page has either kind of sheet. A job's is of no use until its study is approved.
+        has_job_sheet = any(each.job.grows_trees for each in filed_jobs.values())
+        shows_jobs = has_job_sheet and StudyApproval(site).standing().allows_jobs
+        if form is PlanFormat.TEXT or not shows_jobs:
+            _show_study(config_file, config, site, form)
+        if form is PlanFormat.HTML and not shows_jobs:
+            if filed_jobs:
+                say("Jobs are waiting too. Leave --format out to read them.")
+            return
     elif not (filed_jobs := signoff.pending(table)):
         say(
             "No job is waiting. A miner files one with: ppdt-miner check topology.yaml --model NAME"
@@ -91,17 +105,52 @@ def plan(
         elif not filed.job.grows_trees:  # Only a training or a validation has a sheet.
             print(plan_text(site, filed), file=sys.stderr)
         if code and not filed.approved:
-            advice = printable(f"To approve it: ppdt-party approve {config_file} {code}")
-            print(advice, end="\n\n", file=sys.stdout if form is PlanFormat.TEXT else sys.stderr)
+            _advise(form, _how_to_approve(config_file, code))
+
+
+def _show_study(config_file: Path, config: PartyConfig, site: Site, form: PlanFormat) -> None:
+    assert site.study
+    approval = StudyApproval(site)
+    code, standing = approval.code(), approval.standing()
+    print(study_text(config, code) if form is PlanFormat.TEXT else study_html(config, code))
+    lines = [f"The study {standing}."]
+    if site.has_table:
+        used, allows = Quotas(site).usage_in_study(), site.study.allows
+        lines.append(
+            f"It has used {used.runs:,} of {allows.runs:,} runs, {used.evaluations:,} of "
+            f"{allows.evaluations:,} evaluations and {used.predicted_rows:,} of "
+            f"{allows.predicted_rows:,} predicted rows."
+        )
+    if not standing.allows_jobs:
+        lines.append(_how_to_approve(config_file, code))
+    _advise(form, *lines)
+
+
+def _how_to_approve(config_file: Path, code: str) -> str:
+    return f"To approve it: ppdt-party approve {shlex.quote(str(config_file))} {code}"
+
+
+def _advise(form: PlanFormat, *lines: str) -> None:
+    """Beside a sheet, and never within an HTML one."""
+    stream = sys.stdout if form is PlanFormat.TEXT else sys.stderr
+    print(*map(printable, lines), sep="\n", end="\n\n", file=stream)
 
 
 @app.command(rich_help_panel=_PANEL)
 def approve(
-    config_file: ConfigFile, code: Annotated[str, typer.Argument(help="From `plan`.")]
+    config_file: ConfigFile, code: Annotated[str, typer.Argument(help="From `join` or `plan`.")]
 ) -> None:
-    """Allow one exact job, once. A change to it, the table or the policy voids this."""
+    """Allow the study, or one exact job once. A change to the table or the policy voids this."""
     site, record = _open(config_file)
-    filed = SignOff(site).approve(record, code, site.tables.training())
+    signoff, table = SignOff(site), site.tables.training()
+    if site.study and code not in signoff.pending(table):
+        StudyApproval(site).approve(record, code)
+        say(f"The study is approved: {site.study.purpose}")
+        if site.policy.release_models and site.has_table:
+            say("Each model will still wait for `ppdt-party release` before it can be used.")
+        say(f"Unless the daemon is running: ppdt-party serve {shlex.quote(str(config_file))}")
+        return
+    filed = signoff.approve(record, code, table)
     say(f"{filed.miner} may now {plans.action(filed.job)}, once.")
 
 
@@ -126,12 +175,27 @@ def release(
 @app.command(rich_help_panel=_PANEL)
 def withdraw(
     config_file: ConfigFile,
-    model: ModelName,
+    model: Annotated[str, typer.Argument(metavar="[MODEL]", show_default=False)] = "",
+    study: Annotated[bool, typer.Option("--study", help="From the whole study.")] = False,
     delete: Annotated[bool, typer.Option("--delete", help="Also delete the piece.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take a withdrawal back.")] = False,
 ) -> None:
-    """Stop all further use of a model that needs this party."""
+    """Stop all further use of a model that needs this party, or every job of the study."""
+    if study == bool(model) or (study and (delete or undo)):
+        raise ConfigError(
+            "Give either a model's name, or --study alone.",
+            fix="To undo a withdrawal from the study, approve it again: `ppdt-party plan` has the "
+            "code."
+            if undo
+            else "--delete is for one model at a time.",
+        )
     site, record = _open(config_file)
+    if study:
+        if site.study is None:
+            raise ConfigError(f"{config_file} has no study.", fix="Give a model's name instead.")
+        StudyApproval(site).withdraw(record)
+        say("This party has withdrawn from the study. What others already hold stays with them.")
+        return
     signoff = SignOff(site)
     if undo:
         signoff.undo_withdrawal(record, model)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import compress
 
 import numpy as np
@@ -40,10 +40,12 @@ _CLASS = "the class"
 _EMPTY = "empty"  # It has no values, so it fits any kind of feature.
 _ABSENT = "absent"
 
+Columns = tuple[list[Heading], Heading]  # the features and the class
+
 
 def agree_on_columns(
     link: Link, owners: Sequence[str], dataset: Dataset, declared: Declared
-) -> tuple[list[Heading], Heading]:
+) -> Columns:
     """The features and the class, in the first party's order and spelling.
 
     Gives: each owner, its column names and types. Learns: each owner, everyone's. If they
@@ -145,7 +147,7 @@ def agree_on_schema(
     `require_one_scale` shows it.
     """
     floor = options.min_branch
-    found = _declared_features(engine, dataset, features, label, declared, floor)
+    found = declared_features(engine, dataset, features, label, declared, floor)
     # Dates have no unit to get wrong, since every party reads them as days.
     measured = [column.name for column in features if column.kind is Kind.NUMERIC]
     if options.is_regression:
@@ -224,10 +226,11 @@ def _require_no_other_class(
         raise rare_class_refusal(floor)
 
 
-def union_of_column(engine: Engine, dataset: Dataset, name: str, floor: int) -> list[str]:
-    """Every value of one column that `floor` rows of some party have, as text."""
-    features, label = agree_on_columns(engine.link, engine.owners, dataset, Declared())
-    column = next((c for c in (*features, label) if column_key(c.name) == column_key(name)), None)
+def union_of_column(
+    engine: Engine, dataset: Dataset, columns: Sequence[Heading], name: str, floor: int
+) -> list[str]:
+    """Every value of one of the agreed `columns` that `floor` rows of some party have, as text."""
+    column = next((c for c in columns if column_key(c.name) == column_key(name)), None)
     if column is None:
         raise _no_such_column(name, "a")
     (union,) = _unions_of_columns(engine, dataset, {column: MAX_CATEGORIES}, floor).values()
@@ -274,17 +277,19 @@ def _feature(column: Heading, union: Union) -> Feature:
     return NumericFeature(column.name, edges, dates=column.kind is Kind.DATE)
 
 
-def _declared_features(
+def declared_features(
     engine: Engine,
     dataset: Dataset,
     features: Sequence[Heading],
     label: Heading,
     declared: Declared,
     floor: int,
+    may_object: Callable[[], bool] = lambda: True,
 ) -> dict[str, Feature]:
     """The columns whose bins the topology declares. Each party checks its own common values.
 
-    If a rare value stopped the run, a miner could test for it by leaving it out.
+    If a rare value stopped the run, a miner could test for it by leaving it out. A party that has
+    an undeclared value keeps that to itself unless it `may_object`.
     """
     by_key = {column_key(column.name): column for column in features}
     found: dict[str, Feature] = {}
@@ -307,7 +312,7 @@ def _declared_features(
             incomplete = True
         found[column.name] = NominalFeature(column.name, tuple(sorted(set(values))))
     # Naming the party would let a miner find out who has a value by leaving it out.
-    if listed and anyone_objects(engine, incomplete):
+    if listed and anyone_objects(engine, incomplete and may_object()):
         raise DataError(
             "A party has a class or category that the topology does not declare.",
             fix="That party's log names it. Ask the stewards, then add it under `declared:`.",

@@ -63,6 +63,12 @@ def _lines(group: Sequence[Entry]) -> Iterator[str]:
                     kind = "masked" if each["kind"] in set(Hidden) else each["kind"]
                     sent[kind, each["to"]] += each["bytes"]
                     times.setdefault(kind, []).append(when)
+            case "waiting":
+                yield printable(f"{when}  Told {entry['to']} to wait: {entry['cause']}")
+            case "study":
+                code = f", with the code {entry['code']}" if "code" in entry else ""
+                study = f"the study {entry['study'][:8]}{code}: {entry['aim']}"
+                yield printable(f"{when}  The steward {entry['action']} {study}")
             case "refusal" | "failure" as event:
                 yield printable(f"{when}  Told {entry['to']} of a {event}: {entry['cause']}")
             case "repeat":

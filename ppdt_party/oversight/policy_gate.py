@@ -1,12 +1,13 @@
 """Applies a party's policy to one job: the rules in rules.py, the quotas and the approval."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.errors import RefusedError
+from ppdt_core.errors import AwaitingApprovalError, RefusedError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Counted
 from ppdt_core.jobs.stored import Piece
@@ -19,10 +20,13 @@ from ppdt_party.oversight.near_repeats import History, NearRepeat, Sites
 from ppdt_party.oversight.quotas import Quotas, charging
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.oversight.signoff import SignOff
+from ppdt_party.oversight.study_approval import Standing, StudyApproval
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.models import TrainingIds
 from ppdt_party.site.repeats import ids_of_people, repeats
 from ppdt_party.site.site import Site
+
+log = logging.getLogger(__name__)
 
 _FEWEST_SITES = 2
 
@@ -39,17 +43,28 @@ class Gate:
         self._signoff = SignOff(site)
         self._history = History(site, job)
         self._trained_ids: TrainingIds | None = None
-        self._held_out: Dataset | None = None
         self._is_approved_repeat = False
         self._sites: Sites | None = None
+        self._is_admitted = False
 
     # The rules.
 
     def admit(self) -> None:
         """Apply the rules that need no table: who may ask, until when, and for which model."""
-        for rule in rules.AT_EVERY_STEP:
-            if refusal := rule(self._case):
-                raise refusal
+        for objection in self.standing_objections():
+            raise objection
+        self._is_admitted = True
+
+    def standing_objections(self, *, approval: bool = True) -> list[RefusedError]:
+        """Every rule by which `admit` would refuse the job, or else the study's lack of approval.
+
+        A study's approval is needed to begin a run. If the steward then approves another
+        party.yaml, that run goes on under the one that it began with.
+        """
+        found = [rule(self._case) for rule in rules.AT_EVERY_STEP]
+        if approval and not (self._is_admitted or any(found)):
+            found.append(self.study_objection(of_table=False))
+        return list(filter(None, found))
 
     def admit_model(self, piece: Piece) -> None:
         """From here on the run is judged by this piece, whatever replaces it on disk."""
@@ -64,6 +79,10 @@ class Gate:
         A job that is `resuming` has already been approved and charged.
         """
         found = [rule(self._case) for rule in rules.ON_THE_OPTIONS]
+        if approval and (unapproved := self.study_objection()):
+            # The other rules would tell the miner about a table that nobody has approved.
+            yield from filter(None, [*found, unapproved])
+            return
         if dataset and self._job.kind.reads_columns:
             found += [rule(self._case, dataset) for rule in rules.ON_THE_TABLE]
         if dataset and not resuming:
@@ -86,12 +105,28 @@ class Gate:
     def charge(self, amount: int, quota: Counted | None = None) -> None:
         self._quotas.charge(quota or self._own_quota(), amount)
 
-    def charge_run(self, dataset: Dataset | None, runs: int = 1) -> None:
+    def require_run(self, dataset: Dataset | None, runs: int) -> None:
+        """Stop unless so many runs are left, and any approval is still there. Nothing is used."""
+        self.require_quota(runs)
+        self.file_for_approval(dataset)
+        if unapproved := self._lack_of_approval(dataset):
+            raise unapproved
+
+    def may_fail_for_free(self) -> bool:
+        """Whether a job may stop, before it is charged, on a value that it does not declare.
+
+        That answers the miner's guess at the values. It can guess only once for each approval, and
+        where nothing needs approval it gets a few tries and no more.
+        """
+        is_seen = self._site.study is not None or self._needs_own_approval()
+        return is_seen or self._quotas.take_free_try()
+
+    def charge_run(self, dataset: Dataset | None) -> None:
         """Charge a job on these rows, remember them, and use up its approval if it needs one."""
 
         def use_approval() -> None:
             repeat = self._history.repeat_of_rows(dataset)
-            if repeat or self._approves_every_job():
+            if repeat or self._needs_own_approval():
                 self._use_approval(dataset, repeat)
             if self._sites:
                 if repeat := self._history.repeat_of_sites(self._sites):
@@ -99,11 +134,7 @@ class Gate:
                 self._history.remember_sites(self._sites)
             self._history.remember_rows(dataset)
 
-        self._quotas.charge(self._own_quota(), runs, use_approval)
-
-    def charge_evaluation(self) -> None:
-        """Charge for the rows that `admit_held_out` was given. A dealer has none."""
-        self.charge_run(self._held_out)
+        self._quotas.charge(self._own_quota(), 1, use_approval)
 
     def _own_quota(self) -> Counted:
         quota = self._job.kind.quota
@@ -116,17 +147,33 @@ class Gate:
         # The number of sites with a table is not known until the parties have agreed.
         return _FEWEST_SITES if self._job.by_site else self._job.folds
 
-    # Approval, which a policy can demand of every job, and which a near repeat always needs.
+    # Approval. A study needs it once. A job needs its own if it goes beyond the study or is a near
+    # repeat, and without a study a policy can demand that of every job.
+
+    def study_objection(self, *, of_table: bool = True) -> AwaitingApprovalError | None:
+        """The miner hears the same whether the study was never approved, or something changed."""
+        if self._site.study is None:
+            return None
+        standing = StudyApproval(self._site).standing(of_table=of_table)
+        if standing.allows_jobs:
+            return None
+        level = logging.INFO if standing is Standing.WAITING else logging.WARNING
+        log.log(level, "The study %s. For its sheet and code: ppdt-party plan party.yaml", standing)
+        me = self._site.name
+        return AwaitingApprovalError(
+            f"{me} is waiting for its steward to approve the study.",
+            fix=f"{me}'s steward can read it with `ppdt-party plan`, and approve it.",
+            shareable=True,
+        )
 
     def file_for_approval(self, dataset: Dataset | None) -> None:
         """Keep a job that needs approval for the steward to see."""
         repeat = self._history.repeat_of_rows(dataset)
-        if (repeat or self._approves_every_job()) and not self._lacks_name():
+        if (repeat or self._needs_own_approval()) and not self._lacks_name():
             self._file(dataset, repeat)
 
     def admit_held_out(self, held_out: Dataset) -> None:
         """Refuse an evaluation that is a near repeat, unless the steward has approved it."""
-        self._held_out = held_out
         self.file_for_approval(held_out)
         if refusal := self._lack_of_approval(held_out):
             raise refusal
@@ -157,9 +204,22 @@ class Gate:
                 self._use_approval(dataset, repeat, then)
             self._history.remember_overlap(roster.owners, common_rows, identity)
 
-    def _approves_every_job(self) -> bool:
-        is_asked = self._site.policy.approve_jobs or rules.leaves_out_unforeseen(self._case)
-        return is_asked and self._job.kind.approved_as is not None
+    def _needs_own_approval(self) -> bool:
+        return self._job.kind.approved_as is not None and self._grounds() is not None
+
+    def _grounds(self) -> str | None:
+        """Why a training would need its own approval, near repeats aside.
+
+        The policy bounds the options of a study's jobs, so those need no comparing here.
+        """
+        site = self._site
+        if site.study is None and site.policy.approve_jobs:
+            return "under policy.approve_jobs"
+        if site.study and self._job.declared != site.declared:
+            return "since its declared values are not the study's"
+        if rules.leaves_out_unforeseen(self._case):
+            return "under study.allows.without_party" if site.study else "under policy.by_site"
+        return None
 
     def _lacks_name(self) -> bool:
         return self._job.kind.approved_as is not None and not self._job.can_be_approved
@@ -184,26 +244,29 @@ class Gate:
 
     def _lack_of_approval(self, dataset: Dataset | None) -> RefusedError | None:
         repeat = self._history.repeat_of_rows(dataset)
-        if not (repeat or self._approves_every_job()):
+        if not (repeat or self._needs_own_approval()):
             return None
         if self._lacks_name():
-            fix = "Add --model NAME, which files the job for its steward."
-            reason = f"{'each' if self._approves_every_job() else 'this'} job needs its approval"
-            return self._case.refusal(self._approval_rule(), reason, fix)
+            return AwaitingApprovalError(
+                f"{self._site.name} needs its steward's approval of this job, {self._why_it_waits()}.",
+                fix="Add --model NAME, which files the job for its steward.",
+                shareable=True,
+            )
         if not self._signoff.is_approved(self._job, self._miner, dataset, repeat):
             return self._unapproved()
         return None
 
     def _unapproved(self, then: str = "") -> RefusedError:
         """It never says what differs, and under `approve_jobs` not even that anything does."""
-        fix = f"{self._site.name}'s steward can now read it with `ppdt-party plan`, and approve it."
-        reason = "it has not approved this exact job"
-        return self._case.refusal(self._approval_rule(), reason, fix + then)
+        me = self._site.name
+        return AwaitingApprovalError(
+            f"{me} has filed the job for its steward's approval, {self._why_it_waits()}.",
+            fix=f"{me}'s steward can now read it with `ppdt-party plan`, and approve it.{then}",
+            shareable=True,
+        )
 
-    def _approval_rule(self) -> str:
-        if not self._site.policy.approve_jobs and rules.leaves_out_unforeseen(self._case):
-            return "by_site"
-        return "approve_jobs" if self._approves_every_job() else "min_branch"
+    def _why_it_waits(self) -> str:
+        return (self._needs_own_approval() and self._grounds()) or "under policy.min_branch"
 
     # Records that the model was trained on.
 

@@ -21,15 +21,17 @@ _EXHAUSTED: dict[Counted, str] = {
     "predicted_rows": "these records would exceed its quota",
     "evaluations": "it has taken part in all the evaluations that it allows",
 }
+_FREE_TRIES = 3
 # Without it, two runs could each pass a check that it would fail after the other.
 charging = threading.Lock()
 
 
 class Usage(Counts):
-    """Version 2 added the evaluations, and version 3 the studies."""
+    """Version 2 added the evaluations, and version 3 the studies and the free tries."""
 
     version: Annotated[int, readable_up_to(3)] = 3
     studies: dict[str, Counts] = Field(default_factory=dict)  # each one's part, by its digest
+    free_tries: int = 0  # failures on declared values that no steward had seen
 
 
 class Quotas:
@@ -58,9 +60,8 @@ class Quotas:
             return None
         folds = f"it has fewer than {amount} runs left, and each fold counts as one"
         reason = folds if what == "runs" and amount > 1 else _EXHAUSTED[what]
-        if site.study and getattr(self.usage_in_study(), what) + amount > getattr(
-            site.study.allows, what
-        ):
+        in_study = getattr(self.usage_in_study(), what) + amount
+        if site.study and in_study > getattr(site.study.allows, what):
             return study_refusal(site.name, f"allows.{what}", reason)
         most = getattr(site.policy, f"max_{what}")
         if most != "unlimited" and getattr(self.usage(), what) + amount > most:
@@ -75,9 +76,14 @@ class Quotas:
             also()
             self._add(what, amount)
 
-    def refund(self, what: Counted, amount: int) -> None:
+    def take_free_try(self) -> bool:
+        """Whether one was left. A party has only a few in its life."""
         with charging:
-            self._add(what, -amount)
+            usage = self.usage()
+            if usage.free_tries >= _FREE_TRIES:
+                return False
+            self._save(usage, free_tries=usage.free_tries + 1)
+            return True
 
     def _add(self, what: Counted, amount: int) -> None:
         def more(counts: Counts) -> dict[str, int]:
@@ -88,4 +94,9 @@ class Quotas:
         studies = dict(usage.studies)
         if study := self._site.study:
             studies[study.digest()] = Counts(**more(self.usage_in_study()))
-        self._store.save("usage", Usage(**more(usage), studies=studies))
+        self._save(usage, **more(usage), studies=studies)
+
+    def _save(self, usage: Usage, **changes: object) -> None:
+        """In today's version, whichever `usage` was read in."""
+        fields = usage.model_dump(exclude={"version"}) | changes
+        self._store.save("usage", Usage.model_validate(fields))

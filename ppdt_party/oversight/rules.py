@@ -10,11 +10,12 @@ from datetime import UTC, datetime
 
 from ppdt_core.errors import RefusedError
 from ppdt_core.jobs.job import Job
-from ppdt_core.jobs.policy import Policy, refusal, rules_for
+from ppdt_core.jobs.policy import Policy, refusal, rules_for, study_refusal
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Match, Partition, Protocol, under_floor
 from ppdt_core.tables.table import Kind, column_key
 from ppdt_party.oversight.signoff import SignOff
+from ppdt_party.oversight.study_approval import StudyApproval
 from ppdt_party.site.dataset import Dataset, column_names
 from ppdt_party.site.site import Site
 
@@ -42,6 +43,45 @@ def miner_is_listed(case: Case) -> RefusedError | None:
     for rule in rules_for(case.job):
         if case.miner not in case.policy.miners(rule):
             return case.refusal(rule, f"{case.miner} is not listed there")
+    return None
+
+
+def study_is_the_partys(case: Case) -> RefusedError | None:
+    """Each party applies its own copy of the study, so all must mean the same one."""
+    me, study = case.site.name, case.site.study
+    if case.job.study == (study.digest() if study else ""):
+        return None
+    fix = (
+        "Put `study` in the topology back as it was. Or run `ppdt-miner invite`, and ask "
+        f"{me}'s steward to join with the new invitation."
+    )
+    if study is None:
+        cause = f"{me} has not joined the topology's study."
+    elif case.job.study:
+        cause = f"{me} has joined another study than the topology's, or another version of it."
+    else:
+        cause = f"{me} takes part only in its study, and the topology has none."
+    return RefusedError(cause, fix=fix, shareable=True)
+
+
+def study_allows_the_job(case: Case) -> RefusedError | None:
+    """It binds even where the policy allows more. quotas.py applies the study's numbers."""
+    me, study, job = case.site.name, case.site.study, case.job
+    if study is None:
+        return None
+    if StudyApproval(case.site).is_withdrawn():
+        fix = f"Only {me}'s steward can undo that."
+        return RefusedError(f"{me} has withdrawn from the study.", fix=fix, shareable=True)
+    if study.until and datetime.now(UTC).date() > study.until:
+        return study_refusal(me, "until", f"the study ended on {study.until}")
+    asked = {
+        "by_site": job.by_site,
+        "explain": job.explain,
+        "export": job.kind.released_for == "export",
+    }
+    for setting, is_asked in asked.items():
+        if is_asked and not getattr(study.allows, setting):
+            return study_refusal(me, f"allows.{setting}", "it is false")
     return None
 
 
@@ -108,7 +148,8 @@ def trained_ids_are_allowed(case: Case) -> bool:
     """
     piece = case.piece
     has_no_say = piece is not None and piece.has_shared_leaves and not piece.forest.has_label
-    return has_no_say or case.policy.predict_training_ids
+    study_allows = case.site.study is None or case.site.study.allows.score_trained
+    return has_no_say or (case.policy.predict_training_ids and study_allows)
 
 
 def model_is_released(case: Case) -> RefusedError | None:
@@ -251,6 +292,8 @@ def enough_rows_are_held_out(case: Case, held_out: Dataset) -> RefusedError | No
 
 # These are applied when a run opens, and again before each of its steps.
 AT_EVERY_STEP = (
+    study_is_the_partys,
+    study_allows_the_job,
     miner_is_listed,
     partition_is_allowed,
     partial_records_are_allowed,

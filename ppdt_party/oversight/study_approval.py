@@ -57,19 +57,22 @@ class StudyApproval:
 
     def standing(self, *, of_table: bool = True) -> Standing:
         """Unless it is `of_table`, the table is not read, and counts as the approved one."""
-        # A damaged record stops every job, or damage would undo a withdrawal.
-        decision = self._decisions.find(self._name)
-        if decision and decision.withdrawn:
+        if self.is_withdrawn():
             return Standing.WITHDRAWN
         if not self._site.policy.approve_jobs:
             return Standing.WAIVED
-        if decision is None:
+        if (decision := self._decisions.find(self._name)) is None:
             return Standing.WAITING
         if decision.terms != self._terms():
             return Standing.TERMS_CHANGED
         if of_table and decision.table != self._table():
             return Standing.TABLE_CHANGED
         return Standing.APPROVED
+
+    def is_withdrawn(self) -> bool:
+        """A damaged record raises, and so stops every job. Or damage would undo a withdrawal."""
+        decision = self._decisions.find(self._name)
+        return bool(decision and decision.withdrawn)
 
     def approve(self, ledger: Ledger, code: str) -> None:
         """This also undoes a withdrawal."""

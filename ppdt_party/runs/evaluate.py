@@ -44,6 +44,7 @@ from ppdt_party.runs.figures import (
 from ppdt_party.runs.opening import open_model
 from ppdt_party.runs.participant import Participant, Script
 from ppdt_party.site.dataset import Dataset
+from ppdt_party.site.ids import index_of
 from ppdt_party.site.in_memory import LoadedTable
 from ppdt_party.site.scales import require_scales_of_training
 from ppdt_party.site.warnings import count_for_miner
@@ -64,11 +65,13 @@ def evaluate(me: Participant) -> Script[None]:
     held_out, trained_on = None, False
     if piece:
         roster, held_out, trained_on = _read_held_out(me, roster, piece)
-    _charge(me, roster)
+    _require_quotas(me, roster)
+    me.consent()
     # An engine sends seeds as it starts, so it waits until every party has consented.
     engine = me.new_engine(roster) if _needs_shares(job) else None
 
     yield Rpc.EVALUATE
+    me.charge_run(held_out)
     if piece is None or held_out is None:
         _deal(me, engine)
         return
@@ -127,6 +130,7 @@ def _read_held_out(me: Participant, roster: Roster, piece: Piece) -> tuple[Roste
     # Vertical rows are matched in memory, so a table that is in place is fetched.
     held_out = LoadedTable(held_out.table())
     roster = agree_on_ids(me.link, roster, held_out.outline)
+    index_of(me.site.name, held_out.table(), roster.id_order)  # A bad ID must cost nothing.
     if me.job.hides_ids:
         evaluation.require_common_classes(
             me.site.name, piece, held_out.table(), _floor(piece, roster)
@@ -142,14 +146,12 @@ def _was_trained_on(me: Participant, table: Table, rows: NDArray[np.intp] | None
     return has_records or me.gate.check_people(table, rows)
 
 
-def _charge(me: Participant, roster: Roster) -> None:
-    """Charge the evaluation, unless some party could not afford even the fewest matched rows."""
+def _require_quotas(me: Participant, roster: Roster) -> None:
+    """Stop unless this party can afford the evaluation, and the fewest rows that could match."""
     me.gate.require_quota(1)
     if me.job.aligns_rows:
         fewest_rows, _ = roster.least_overlap
         me.gate.require_quota(fewest_rows, "predicted_rows")
-    me.consent()
-    me.gate.charge_evaluation()
 
 
 def _deal(me: Participant, engine: Engine | None) -> None:

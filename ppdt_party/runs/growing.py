@@ -4,21 +4,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.job import Declared, Job
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import Partition, under_floor
 from ppdt_core.metrics.folds import fold_keys
 from ppdt_core.model.shape import ShapeNode
 from ppdt_core.tables.people import people
+from ppdt_core.tables.table import Table
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.matching.coding import partial_codings
+from ppdt_party.matching.horizontal_schema import Columns, declared_features
 from ppdt_party.matching.vertical_schema import (
     align_and_bin,
-    pool_column_names,
     require_ordered_columns,
 )
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.oversight.roster import Roster
+from ppdt_party.runs.check import compare_columns
 from ppdt_party.runs.participant import Call, Participant, Script
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.warnings import count_for_miner
@@ -37,17 +39,32 @@ def in_force(job: Job, roster: Roster) -> Job:
 
 
 def agree_on_table(
-    me: Participant, job: Job, roster: Roster, engine: Engine | None, dataset: Dataset | None
+    me: Participant,
+    job: Job,
+    roster: Roster,
+    engine: Engine | None,
+    dataset: Dataset | None,
+    charge: Callable[[], None],
 ) -> Script[Binned]:
-    """Agree on the columns and their bins, and match vertical rows. The miner learns the sizes."""
+    """Agree on the columns and their bins, and match vertical rows. The miner learns the sizes.
+
+    The job is free until it calls `charge`. By then the parties have only checked that their tables
+    fit each other and the job, and have disclosed nothing about rows.
+    """
     yield Rpc.SECURE_UNION
+    columns = compare_columns(me, roster, dataset) if dataset else None
     if engine and job.partition is Partition.HORIZONTAL:
-        binned = engine.among_owners(lambda: _pool_bins(me, job, engine, dataset))
+        if job.declared_in_use != Declared():
+            engine.among_owners(lambda: _compare_declared(me, job, engine, dataset, columns))
+        charge()
+        binned = engine.among_owners(lambda: _pool_bins(me, job, engine, dataset, columns))
     else:
-        if dataset:
-            pool_column_names(me.link, roster, dataset, job.training, me.site.study)
         yield Rpc.INTERSECTION_SIZE
-        binned = me.among_owners(engine, lambda: _align(me, job, roster, engine, dataset))
+        table = dataset.table(job.training) if dataset else None
+        if engine and job.training.monotone:
+            engine.among_owners(lambda: _compare_monotone(job, engine, dataset))
+        charge()
+        binned = me.among_owners(engine, lambda: _align(me, job, roster, engine, table))
     if binned is None:
         binned = NoTable()
     sizes = wire.Sizes(**asdict(binned.sizes)) if binned.sizes else None
@@ -55,10 +72,28 @@ def agree_on_table(
     return binned
 
 
-def _pool_bins(me: Participant, job: Job, engine: Engine, dataset: Dataset | None) -> Binned:
+def _compare_declared(
+    me: Participant, job: Job, engine: Engine, dataset: Dataset | None, columns: Columns | None
+) -> None:
+    """A party that may not object here does so once the job has been charged."""
+    assert dataset, "only the owners get here"
+    assert columns
+    declared, floor = job.declared_in_use, job.training.min_branch
+    declared_features(engine, dataset, *columns, declared, floor, me.gate.may_fail_for_free)
+
+
+def _compare_monotone(job: Job, engine: Engine, dataset: Dataset | None) -> None:
+    assert dataset, "only the owners get here"
+    require_ordered_columns(engine, dataset, job.training)
+
+
+def _pool_bins(
+    me: Participant, job: Job, engine: Engine, dataset: Dataset | None, columns: Columns | None
+) -> Binned:
     """Horizontal data: the owners agree on the classes, and on every column's bins."""
     assert dataset, "only the owners get here"
-    binned = agree_on_bins(engine, job, dataset, me.site.leniency, me.report)
+    assert columns
+    binned = agree_on_bins(engine, job, dataset, columns, me.site.leniency, me.report)
     floor = job.training.min_branch
     doubts = partial_codings(dataset, binned.schema, job.declared, me.site.leniency, floor)
     me.notes += count_for_miner(me.site.name, "table beside the others'", doubts)
@@ -66,18 +101,17 @@ def _pool_bins(me: Participant, job: Job, engine: Engine, dataset: Dataset | Non
 
 
 def _align(
-    me: Participant, job: Job, roster: Roster, engine: Engine | None, dataset: Dataset | None
+    me: Participant, job: Job, roster: Roster, engine: Engine | None, table: Table | None
 ) -> Binned:
     """Vertical data: the owners match their rows by ID, and each bins its own columns."""
-    assert dataset, "only the owners get here"
-    matcher, table = me.matcher(roster, engine), dataset.table(job.training)
+    assert table, "only the owners get here"
+    matcher = me.matcher(roster, engine)
     if engine is None:
         own = align_and_bin(matcher, table, job.training, roster.min_bin_size, require_few_rows)
         return agree_on_sizes(me.link, job, roster, own, me.report)
     if job.training.has_floor and not job.training.boost:
         # Without a dealer, the holders' rounds go by the nodes' numbers of rows.
         me.link.hides_round_from = engine.other_owners
-    require_ordered_columns(engine, dataset, job.training)
     grouping, persons = Grouping(roster.group_parties, fold_keys(me.site.seed)), []
     if me.site.name in grouping.parties:
         persons = own_columns(people(table), grouping.keys, job.folds)
@@ -112,6 +146,8 @@ def grow(
         return model, model.replay()
 
     yield Rpc.LOAD_ROWS
+    if fold and fold.number:  # The job's own charge was for the first fold.
+        me.charge_together(1)
     model, replayed_nodes = me.among_owners(engine, start) or (NoTable(), ())
     _tell_shape(me, replayed_nodes, levels=journal.steps_done)
 

@@ -102,7 +102,8 @@ def findings(site: Site, ledger: Ledger, job: Job, miner: str) -> tuple[list[Ppd
     """The obstacles, and what the analyst should hear though it stops nothing."""
     problems, notes = list[PpdtError](), list[str]()
     try:
-        if dataset := site.tables.training():
+        dataset = site.tables.training()
+        if dataset and not Gate(site, job, miner).study_objection():
             warnings = dataset.warnings(job.partition, classifies=not job.training.is_regression)
             notes += count_for_miner(site.name, "table", warnings)
         problems.extend(obstacles(site, ledger, job, miner, dataset))

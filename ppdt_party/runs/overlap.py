@@ -10,12 +10,12 @@ from ppdt_party.runs.participant import Participant, Script
 def overlap(me: Participant) -> Script[None]:
     yield Rpc.AGREE
     roster, dataset = open_table(me)
-    me.gate.charge_run(dataset)
 
     yield Rpc.INTERSECTION_SIZE
     # If there are holders they count, whatever protocol the miner asks for. The commutative cipher
     # would disclose more.
     engine = me.new_engine(roster) if me.site.holders else None
+    me.charge_run(dataset)
 
     def count_common_ids() -> None:
         assert dataset

@@ -24,6 +24,7 @@ from ppdt_party.oversight.outlet import Outlet
 from ppdt_party.oversight.policy_gate import Gate
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.runs.obstacles import named_holders
+from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.site import Site
 
 
@@ -138,6 +139,23 @@ class Participant:
         self.gate.require_quota(amount, quota)
         self.consent()
         self.gate.charge(amount, quota)
+        self.consent()
+
+    def charge_run(
+        self,
+        dataset: Dataset | None,
+        runs_ahead: int = 1,
+        once_paid: Callable[[], None] = lambda: None,
+    ) -> None:
+        """As `charge_together`, for one run on these rows and any approval that it needs.
+
+        A script calls this just before it first discloses anything, so that any earlier failure is
+        free. Every party must be able to afford all the `runs_ahead`, this one included.
+        """
+        self.gate.require_run(dataset, runs_ahead)
+        self.consent()
+        self.gate.charge_run(dataset)
+        once_paid()
         self.consent()
 
     def costs(self, options: TrainingOptions) -> wire.StepReply:

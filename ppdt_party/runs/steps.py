@@ -16,10 +16,7 @@ class Steps:
         self._wait_for(next(self._script))
 
     def take(self, rpc: Rpc, step: wire.Step) -> wire.StepReply | bytes:
-        """Run the script up to its next `yield`, and return the reply for the miner.
-
-        A party is charged in `Agree`, so its consent to a later step also says that it has paid.
-        """
+        """Run the script up to its next `yield`, and return the reply for the miner."""
         try:
             with self.sessions.at_work():
                 return self._take(rpc, step)

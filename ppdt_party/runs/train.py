@@ -1,5 +1,7 @@
 """The script of a training. The miner's side of it is ppdt_miner/training.py."""
 
+from functools import partial
+
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.stored import Piece
@@ -30,14 +32,15 @@ def train(me: Participant) -> Script[None]:
     else:
         follows_tree = dataset is not None
     resumed = journal.agree(me.link, follows_tree=follows_tree)
-    _charge(me, dataset, resumed=resumed)
+    if job.resume and not resumed:
+        _admit_as_new(me, dataset)
     if resumed and journal.starts_again:
         me.notes.append(_STARTS_AGAIN)
-    journal.save()
 
     # SecureUnion and, for vertical data, IntersectionSize.
+    charge = partial(_charge, me, dataset, journal, resumed=resumed)
     dataset = with_chosen_columns(dataset, job.training)
-    binned = yield from agree_on_table(me, job, roster, engine, dataset)
+    binned = yield from agree_on_table(me, job, roster, engine, dataset, charge)
 
     # LoadRows. Then CompareGain for each level and Prune, or each BoostRound and EndBoosting.
     grown = yield from grow(me, engine, binned.load, journal)
@@ -57,20 +60,26 @@ def train(me: Participant) -> Script[None]:
     journal.discard()
 
 
-def _charge(me: Participant, dataset: Dataset | None, *, resumed: bool) -> None:
-    """A resumed training is usually free: the same job on the same tables discloses nothing new."""
-    if resumed:
-        if me.job.hides_ids and me.job.training.subsample:
-            # Hidden matching gives the rows new places, so boosting draws new samples.
-            me.charge_together(1)
+def _admit_as_new(me: Participant, dataset: Dataset | None) -> None:
+    """The job was admitted as a resumed run, but the parties' checkpoints do not match."""
+    me.gate.file_for_approval(dataset)
+    for objection in me.gate.objections(dataset):
+        raise objection
+    me.consent()
+
+
+def _charge(me: Participant, dataset: Dataset | None, journal: Journal, *, resumed: bool) -> None:
+    """A resumed training is usually free: the same job on the same tables discloses nothing new.
+
+    A checkpoint therefore says that its training was paid for, and is stored only after that.
+    """
+    if not resumed:
+        me.charge_run(dataset, once_paid=journal.save)
         return
-    if me.job.resume:
-        # Admitted as a resumed run, but the checkpoints do not match: treat it as a new one.
-        me.gate.file_for_approval(dataset)
-        for objection in me.gate.objections(dataset):
-            raise objection
-        me.consent()
-    me.gate.charge_run(dataset)
+    if me.job.hides_ids and me.job.training.subsample:
+        # Hidden matching gives the rows new places, so boosting draws new samples.
+        me.charge_together(1)
+    journal.save()
 
 
 def _stage(me: Participant, piece: Piece, dataset: Dataset, binned: Binned) -> None:

@@ -1,7 +1,7 @@
 """The script of a validation: a training for each fold, and then the figures. No model is kept."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job
@@ -34,11 +34,12 @@ def validate(me: Participant) -> Script[None]:
     folds = len(roster.owners) if job.by_site else job.folds
     me.gate.require_quota(folds)
     me.consent()
-    me.gate.charge_run(dataset, folds)
     engine = me.new_engine(roster)
 
+    # Each later fold is charged as it begins.
+    charge = partial(me.charge_run, dataset, runs_ahead=folds)
     dataset = with_chosen_columns(dataset, job.training)
-    binned = yield from agree_on_table(me, job, roster, engine, dataset)
+    binned = yield from agree_on_table(me, job, roster, engine, dataset, charge)
     if job.by_site and job.training.has_floor:
         # The models with and without a site differ by its rows, so this cannot wait until the end.
         labelled = dataset.labelled_rows if dataset else 0

@@ -9,7 +9,13 @@ import grpc
 from cryptography import x509
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.errors import ConfigError, PartyLostError, PpdtError, RefusedError
+from ppdt_core.errors import (
+    AwaitingApprovalError,
+    ConfigError,
+    PartyLostError,
+    PpdtError,
+    RefusedError,
+)
 from ppdt_core.net.channels import FAILURE_KEY, failure_to_wire
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.diagnosis import names_in
@@ -81,7 +87,8 @@ class Callers:
         """
         me = self._me
         if isinstance(error, PpdtError):
-            log.warning("%s", error)
+            is_waiting = isinstance(error, AwaitingApprovalError)
+            log.log(logging.INFO if is_waiting else logging.WARNING, "%s", error)
             told = error
             if not error.shareable:
                 told = type(error)(
@@ -99,7 +106,7 @@ class Callers:
             record_reply(
                 ledger,
                 catalogue.general.STATUS,
-                "refusal" if isinstance(told, RefusedError) else "failure",
+                _event(told),
                 run=run[:32],
                 to=_name(context, [*self.miners, *self.parties]) or "an unknown caller",
                 cause=failure.cause,
@@ -127,6 +134,12 @@ class Callers:
             fix=f"Check the certificates under `peers` and `miners` in {self._me}'s party.yaml.",
             shareable=True,
         )
+
+
+def _event(told: PpdtError) -> str:
+    if isinstance(told, AwaitingApprovalError):
+        return "waiting"
+    return "refusal" if isinstance(told, RefusedError) else "failure"
 
 
 def _name(context: Context, among: Sequence[Trust]) -> str | None:

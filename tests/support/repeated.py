@@ -11,6 +11,7 @@ from ppdt_core.learning.pruning import Branch, attach, prune
 from ppdt_core.learning.sampling import sampling_keys
 from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.schema import bin_numbers
+from ppdt_party.matching.horizontal_schema import agree_on_columns
 from ppdt_party.site.in_memory import LoadedTable
 from ppdt_party.site.site import Leniency
 from ppdt_party.training.horizontal.trainer import agree_on_bins
@@ -148,7 +149,8 @@ def on_bins(step, table, copies_by_party, options, *, dealer=True):
     def run(engine):
         def work():
             own = Repeated(table, copies_by_party[owners.index(engine.link.me)])
-            return step(agree_on_bins(engine, job, own, Leniency(), lambda percent: None))
+            columns = agree_on_columns(engine.link, owners, own, declared)
+            return step(agree_on_bins(engine, job, own, columns, Leniency(), lambda percent: None))
 
         return engine.among_owners(work)
 

@@ -31,9 +31,8 @@ from ppdt_core.model.schema import NominalFeature, NumericFeature, Schema
 from ppdt_core.model.shape import Sizes
 from ppdt_core.tables.table import Kind
 from ppdt_party.matching.horizontal_schema import (
-    agree_on_columns,
+    Columns,
     agree_on_schema,
-    require_monotone_fit,
 )
 from ppdt_party.matching.one_label import require_varied_pool
 from ppdt_party.matching.pooled_floor import group_keeps_floor
@@ -67,17 +66,20 @@ from ppdt_party.training.phases import Fold, Loaded
 
 
 def agree_on_bins(
-    engine: Engine, job: Job, dataset: Dataset, leniency: Leniency, report: Callable[[int], None]
+    engine: Engine,
+    job: Job,
+    dataset: Dataset,
+    columns: Columns,
+    leniency: Leniency,
+    report: Callable[[int], None],
 ) -> "BinnedRows":
-    """Agree on the columns, their bins and the classes.
+    """Agree on the classes, and on the bins of the `columns` that the owners have agreed on.
 
-    Gives: each owner, its columns' names and values, and its number of rows.
-    Learns: each owner, the pooled number of rows, and what `agree_on_columns` and `agree_on_schema`
-    show it.
+    Gives: each owner, its columns' values, and its number of rows.
+    Learns: each owner, the pooled number of rows, and what `agree_on_schema` shows it.
     """
     options = job.training
-    features, label = agree_on_columns(engine.link, engine.owners, dataset, job.declared_in_use)
-    require_monotone_fit(options, features)
+    features, label = columns
     if options.algorithm is Algorithm.ID3:
         unfit = {n: kind != Kind.NOMINAL or dataset.is_incomplete(n) for n, kind in features}
         if anyone_objects(engine, unfit_for_id3(unfit)):
