@@ -248,7 +248,7 @@ class Gate:
             return None
         if self._lacks_name():
             return AwaitingApprovalError(
-                f"{self._site.name} needs its steward's approval of this job, {self._why_it_waits()}.",
+                f"{self._site.name}'s steward must approve this job, {self._why_it_waits()}.",
                 fix="Add --model NAME, which files the job for its steward.",
                 shareable=True,
             )

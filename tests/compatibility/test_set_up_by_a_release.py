@@ -138,7 +138,7 @@ def test_its_approvals_are_good_for_one_run_today(commit, partition, releases, t
             today.run(tmp_path, f"ppdt-miner {command} topology.yaml {flags}")
             assert today.waiting_codes(tmp_path, "party1") == waiting  # it was not filed anew
             again = f"ppdt-miner {command} topology.yaml {flags} {overwrite}"
-            assert "refuses under policy.approve_jobs" in today.run(tmp_path, again, 3).stderr
+            assert "approval, under policy.approve_jobs" in today.run(tmp_path, again, 3).stderr
         exported = today.run(tmp_path, "ppdt-miner export topology.yaml --model approved")
     assert exported.stdout == WEATHER_TREE
 

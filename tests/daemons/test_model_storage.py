@@ -301,7 +301,7 @@ def test_a_damaged_request_approves_nothing_and_blocks_no_other(vertical):
     (request,) = sites.folder.glob("party2/state/requests/*.json")
     party("approve", config, request.stem[:12])
     damage(request)
-    assert "has not approved" in str(sites.miner.check("other"))
+    assert "has filed the job" in str(sites.miner.check("other"))
     assert "Train other on" in party("plan", config).stdout
     with pytest.raises(RefusedError, match=r"policy\.approve_jobs"):
         sites.miner.train("m")

@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 import yaml
 
-from ppdt_core.errors import PartyLostError, RefusedError
+from ppdt_core.errors import AwaitingApprovalError, PartyLostError, RefusedError
 from ppdt_core.jobs.job import Declared
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.policy import Policy
@@ -66,6 +66,8 @@ def _no_checks_at_the_miner(monkeypatch):
 
 
 def refused(rule):
+    if rule == "approve_jobs":
+        return pytest.raises(AwaitingApprovalError, match=r"party2.* under policy\.approve_jobs")
     return pytest.raises(RefusedError, match=rf"party2 refuses under policy\.{rule}:")
 
 
@@ -250,7 +252,7 @@ def test_a_steward_approves_releases_reads_the_ledger_and_withdraws(vertical):
         "Sent export to miner",
         "steward approved s",
         "steward withdrew s",
-        "of a refusal",
+        "to wait: party2 has filed the job",
     ):
         assert phrase in ledger
     assert "intact" in party("ledger", config, "--verify").stdout

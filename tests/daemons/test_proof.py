@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import root_mean_squared_error
 
-from ppdt_core.errors import ConfigError, RefusedError
+from ppdt_core.errors import AwaitingApprovalError, ConfigError, RefusedError
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.store import Store
 from ppdt_core.jobs.stored import Shape
@@ -42,6 +42,8 @@ def allowing(**party2):
 
 
 def refused(rule):
+    if rule == "approve_jobs":
+        return pytest.raises(AwaitingApprovalError, match=r"party2.* under policy\.approve_jobs")
     return pytest.raises(RefusedError, match=rf"party2 refuses under policy\.{rule}:")
 
 

@@ -95,7 +95,8 @@ def test_resuming_gives_no_free_run_on_another_partys_changed_table(vertical, ho
             run.keep_only("party1")
             run.outcomes("Finish")
         else:
-            run.step("Agree")
+            for step in ("Agree", "SecureUnion", "IntersectionSize"):
+                run.step(step)
             (sites.folder / "party1/state/checkpoints/m.json").unlink()
     replace_in(sites.table("party1"), "sunny", "rain")
     sites.restart(*NAMES)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ppdt_core.errors import DataError, RefusedError
+from ppdt_core.errors import AwaitingApprovalError, DataError
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import TrainingOptions
@@ -52,7 +52,7 @@ def overlap(sites):
 
 
 def held_by(party, rule="min_branch"):
-    return pytest.raises(RefusedError, match=rf"{party} refuses under policy\.{rule}: it has not")
+    return pytest.raises(AwaitingApprovalError, match=rf"{party} has filed .* policy\.{rule}\.")
 
 
 def approve(sites, party):

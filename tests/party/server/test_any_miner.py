@@ -15,7 +15,7 @@ from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.wire import ppdt_pb2 as wire
-from ppdt_party.mpc.link import Message
+from ppdt_party.mpc.link import Hidden, Message
 from ppdt_party.oversight import agreement
 from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.signoff import SignOff
@@ -30,6 +30,7 @@ NAMES = ("p1", "p2", "p3")
 STRICT = "p2"
 RUN_IDS = [digit * 32 for digit in "abc"]
 HARMLESS = {"job", "status", "seed"}  # what the parties need in order to consent
+FREE = {*HARMLESS, "columns", "union-overlaps", *Hidden}  # as a check compares the columns
 OPTIONS = TrainingOptions(max_depth=1, pruning="none", match="open")
 
 
@@ -290,7 +291,8 @@ class Play:
         assert now[STRICT].predicted_rows <= policy.max_predicted_rows
         assert now[STRICT].evaluations <= policy.max_evaluations
         if self.purpose == "train":
-            if not all_paid("runs", self.before):
+            only_compares = Rpc.SECURE_UNION in calls.values() and self.wires.kinds <= FREE
+            if not (only_compares or all_paid("runs", self.before)):
                 assert self.job.resume, "an uncharged training"
                 assert self.versions in world.paid_for, "resumed on other tables"
                 world.seen["resumed"] += 1
