@@ -30,7 +30,12 @@ NAMES = ("p1", "p2", "p3")
 STRICT = "p2"
 RUN_IDS = [digit * 32 for digit in "abc"]
 HARMLESS = {"job", "status", "seed"}  # what the parties need in order to consent
-FREE = {*HARMLESS, "columns", "union-overlaps", *Hidden}  # as a check compares the columns
+FREE = {
+    *HARMLESS,
+    "columns",
+    "union-overlaps",
+    Hidden.CIPHERTEXT,
+}  # as a check compares the columns
 OPTIONS = TrainingOptions(max_depth=1, pruning="none", match="open")
 
 
