@@ -172,6 +172,7 @@ def test_a_damaged_checkpoint_says_how_to_start_again(horizontal):
     sites = horizontal()
     with sites.opened(sites.job(model="m")) as run:
         run.step("Agree")
+        run.step("SecureUnion")
     damage(sites.folder / "party2/state/checkpoints/m.json")
     with pytest.raises(ConfigError, match=r"party2 .*checkpoint.*without --resume"):
         sites.miner.train("m", resume=True)

@@ -212,7 +212,8 @@ def test_a_second_miner_cannot_replace_a_model(vertical):
 def test_a_second_miner_cannot_take_the_name_of_an_unfinished_training(vertical):
     sites = vertical()
     with sites.opened(sites.job(model="m")) as run:
-        run.step("Agree")
+        for step in ("Agree", "SecureUnion", "IntersectionSize"):
+            run.step(step)
     with pytest.raises(RefusedError, match="belongs to another miner"):
         sites.rival.train("m")
     sites.miner.train("m", resume=True)

@@ -124,6 +124,14 @@ class Federation:
         self.run = Run(self, self.job, described, warnings=())
         self.run.agree()
 
+    def begin(self, purpose, **fields):
+        """Open a job on the training table, and go as far as the step in which it is charged."""
+        self.open(purpose, **fields)
+        if purpose != "overlap":
+            self.step(Rpc.SECURE_UNION)
+        if purpose == "overlap" or (self.job.grows_trees and self.partition == "vertical"):
+            self.step(Rpc.INTERSECTION_SIZE)
+
     def ask(self, call):
         """Stands in for the miner's `Parties.ask`."""
         replies = self.network.run(lambda name: call(_Stub(self.steps[name]), name))

@@ -18,9 +18,10 @@ from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.signoff import SignOff
 from ppdt_party.oversight.study_approval import Standing, StudyApproval
 from ppdt_party.runs.obstacles import findings
-from tests.support.federation import Federation, by_rows, mixed
+from tests.support.federation import Federation, by_rows, mixed, with_ids
 
 TABLE = mixed(rows=280, classes=2)
+HALVES = [with_ids(half, list(map(str, range(140)))) for half in by_rows(TABLE, 2)]
 COLUMNS = ["x", "a", "w", "class"]
 STUMP = TrainingOptions(max_depth=1, max_bins=4)
 USUAL = PartialTrainingOptions()
@@ -30,7 +31,7 @@ class Consortium(Federation):
     """Two sites and a dealer without a table, each with the policy that `join` would write."""
 
     def __init__(self, **allows):
-        super().__init__(by_rows(TABLE, 2))
+        super().__init__(HALVES)
         self.join(Study(purpose="Predict the class", allows=allows))
 
     def join(self, study):
@@ -55,7 +56,9 @@ class Consortium(Federation):
         self.sites[name] = replace(site, policy=site.policy.model_copy(update=rules))
 
     def change_table(self, name):
-        self.tables[name] = self.tables[name].at(np.arange(120))
+        self.tables[name] = with_ids(
+            self.tables[name].at(np.arange(120)), list(map(str, range(120)))
+        )
 
 
 def waiting(party=""):
@@ -173,7 +176,7 @@ def test_a_job_must_name_the_partys_study(study, words):
 
 def test_a_party_without_a_study_refuses_a_job_that_has_one():
     with pytest.raises(RefusedError, match="has not joined"):
-        Federation(by_rows(TABLE, 2)).open("train", model="m", study="f" * 64)
+        Federation(HALVES).open("train", model="m", study="f" * 64)
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_the_same_rows_and_rows_a_floor_apart_need_nobody():
     sites = horizontal()
     for table in (TABLE, only(TABLE, range(119, -1, -1)), without(TABLE, LABELLED[:5])):
         sites.tables["p1"] = table
-        sites.open("union", column="a")
+        sites.begin("union", column="a")
     assert charged(sites)[0].runs == 3
 
 
@@ -112,19 +112,19 @@ def test_the_same_rows_and_rows_a_floor_apart_need_nobody():
 )
 def test_every_job_on_the_training_table_is_held(purpose, fields, words):
     sites = horizontal()
-    sites.open("union", column="x")
+    sites.begin("union", column="x")
     sites.tables["p1"] = without(TABLE, [3, 4, 5, 6])
     with held_by("p1"):
         sites.open(purpose, **fields)
     assert words in approve(sites, "p1")
     with held_by("p1"):
-        sites.open("union", column="w")
+        sites.begin("union", column="w")
     sites.open(purpose, **fields)
 
 
 def test_one_approval_serves_a_policy_that_approves_every_job():
     sites = horizontal()
-    sites.open("union", column="a")
+    sites.begin("union", column="a")
     strict = sites.policy.model_copy(update={"approve_jobs": True})
     sites.sites["p1"] = replace(sites.sites["p1"], policy=strict)
     with held_by("p1", "approve_jobs") as ordinary:
@@ -134,10 +134,10 @@ def test_one_approval_serves_a_policy_that_approves_every_job():
         sites.open("train", model="m")
     assert str(repeat.value) == str(ordinary.value)
     assert "near repeat" in approve(sites, "p1")
-    sites.open("train", model="m")
+    sites.begin("train", model="m")
 
     # It was approved once, and resuming it is no repeat.
-    sites.open("train", model="m", resume=True)
+    sites.begin("train", model="m", resume=True)
     assert charged(sites)[0].runs == 2
 
 
@@ -149,7 +149,7 @@ def test_an_approval_from_before_a_job_became_a_near_repeat_does_not_cover_it():
         sites.open("train", model="m")
     approve(sites, "p1")
     sites.tables["p1"] = without(TABLE, [0])
-    sites.open("union", column="a")
+    sites.begin("union", column="a")
     sites.tables["p1"] = TABLE
     with held_by("p1", "approve_jobs"):
         sites.open("train", model="m")
@@ -204,14 +204,14 @@ def test_a_party_without_a_floor_keeps_nothing():
     sites = horizontal(min_branch=1)
     for table in (TABLE, without(TABLE, [0])):
         sites.tables["p1"] = table
-        sites.open("union", column="a")
+        sites.begin("union", column="a")
     assert not list(sites.sites["p1"].state.glob("past-*"))
 
 
 def test_a_damaged_record_stops_the_run():
     sites = horizontal()
-    sites.open("union", column="a")
+    sites.begin("union", column="a")
     [record] = (sites.sites["p1"].state / "past-tables").iterdir()
     record.write_text("{}")
     with pytest.raises(DataError, match="damaged"):
-        sites.open("union", column="a")
+        sites.begin("union", column="a")

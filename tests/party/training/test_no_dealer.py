@@ -162,7 +162,7 @@ def test_parties_that_differ_on_the_dealer_do_not_run():
 
 def test_an_approval_and_a_checkpoint_are_for_one_mode():
     sites = federation(mixed(), "horizontal")
-    sites.open("train", model="m")
+    sites.begin("train", model="m")
     site, table = sites.sites["p1"], sites.sites["p1"].tables.training()
     code, _ = SignOff(site).file(sites.job, "miner", table)
     SignOff(site).approve(sites.ledgers["p1"], code, table)

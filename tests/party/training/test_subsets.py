@@ -6,11 +6,10 @@ from itertools import combinations, permutations
 import numpy as np
 import pytest
 
-from ppdt_core.errors import ConfigError
+from ppdt_core.errors import AwaitingApprovalError, ConfigError
 from ppdt_core.jobs.job import Declared, Job
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.roles import roles_in
-from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.study import Allows, Study
 from ppdt_core.learning.options import Partition, TrainingOptions, with_changes
 from ppdt_core.learning.pooled_table import pooled_table
@@ -171,11 +170,11 @@ def test_without_a_study_moving_a_role_needs_that_jobs_approval():
 def test_a_study_or_a_policy_can_keep_every_site_in():
     closed = STUDY.model_copy(update={"allows": Allows(without_party=False)})
     policy = FLOOR.model_copy(update={"by_site": False})
-    for sites in (
-        in_study(federation(TABLE, "horizontal", 4), closed),
-        federation(TABLE, "horizontal", 4, policy=policy),
+    for sites, rule in (
+        (in_study(federation(TABLE, "horizontal", 4), closed), "study.allows.without_party"),
+        (federation(TABLE, "horizontal", 4, policy=policy), "policy.by_site"),
     ):
-        with held_by(r"p\d", "by_site"):
+        with pytest.raises(AwaitingApprovalError, match=rule):
             train(sites, without_party="p4")
 
 
@@ -186,8 +185,7 @@ def with_last_site(last):
 
 def opened(sites, **options):
     """Take a training as far as its charge."""
-    sites.open("train", model="m", study=STUDY.digest(), training=TrainingOptions(**options))
-    sites.run.step(Rpc.SECURE_UNION)
+    sites.begin("train", model="m", study=STUDY.digest(), training=TrainingOptions(**options))
 
 
 FEW_LABELLED = only(TABLE, [*LABELLED[:2], *np.flatnonzero(TABLE.label.codes == MISSING)])
