@@ -112,7 +112,10 @@ def _show_study(config_file: Path, config: PartyConfig, site: Site, form: PlanFo
     assert site.study
     approval = StudyApproval(site)
     code, standing = approval.code(), approval.standing()
-    print(study_text(config, code) if form is PlanFormat.TEXT else study_html(config, code))
+    if form is PlanFormat.TEXT:
+        print(study_text(config, code, with_annex=True), end="\n\n")
+    else:
+        print(study_html(config, code))
     lines = [f"The study {standing}."]
     if site.has_table:
         used, allows = Quotas(site).usage_in_study(), site.study.allows

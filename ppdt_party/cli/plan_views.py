@@ -5,7 +5,7 @@ from typing import get_args
 
 from ppdt_core.disclosure import plan as plans
 from ppdt_core.disclosure.row import Audience
-from ppdt_core.errors import ConfigError, raised
+from ppdt_core.errors import ConfigError, PpdtError
 from ppdt_core.exports.wording import listed
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Counted, Purpose
@@ -101,7 +101,8 @@ def _job_sheet(site: Site, filed: FiledJob) -> Sheet:
     job, gate = _in_force(site, filed.job), Gate(site, filed.job, filed.miner)
     sheet = _sheet(site, job, [filed.miner], [job, *uses_of_model(site, filed.miner, job)])
     table = site.tables.training()
-    objections = [*raised(gate.admit), *gate.objections(table, approval=False)]
+    objections = list[PpdtError](gate.standing_objections(approval=False))
+    objections += gate.objections(table, approval=False)
     if table:
         objections += job_problems(site, table, filed.job)
     warnings = _as_repeat(filed)
