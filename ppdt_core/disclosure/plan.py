@@ -142,8 +142,10 @@ def inferences(
             "models can expose one person."
         )
     if predicted_rows != 0 and any(each.kind.stores_model or each.uses_model for each in jobs):
-        bound = "No quota" if predicted_rows == "unlimited" else "A quota of predictions"
-        found.append(f"Whoever is allowed to predict learns from the scores. {bound} bounds that.")
+        bound = "No quota bounds" if predicted_rows == "unlimited" else "The quota bounds"
+        if predicted_rows is None:
+            bound = "A quota of predictions can bound"
+        found.append(f"Whoever is allowed to predict learns from the scores. {bound} that.")
     if len(job.parties) == 2:
         found.append("One of the two organisations is also the analyst, and has both results.")
     else:

@@ -57,7 +57,7 @@ def plan_page(sheets: Sequence[Sheet]) -> str:
 def sheet_text(sheet: Sheet) -> str:
     reader = f", for the privacy officer of {sheet.party}" if sheet.party else ""
     lines = [printable(prose.title(sheet) + reader)]
-    lines += [wrapped(each, "Warning: ") for each in sheet.warnings]
+    lines += [wrapped(each, "Note: ") for each in sheet.warnings]
     for section in _sections(sheet):
         lines += ["", printable(section.heading)]
         for part in section.parts:

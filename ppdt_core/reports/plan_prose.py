@@ -294,7 +294,8 @@ def _uses(sheet: Sheet, policy: Policy) -> list[str]:
     else:
         when = "With no further sign-off on a model, the analyst can"
     sentences = [f"{when} {listed(uses)}."]
-    if sheet.covers(Purpose.PREDICT) and policy.predict_training_ids:
+    study_allows = sheet.study is None or sheet.study.allows.score_trained
+    if sheet.covers(Purpose.PREDICT) and policy.predict_training_ids and study_allows:
         sentences.append("Those whose records built it can be scored too.")
     return sentences
 

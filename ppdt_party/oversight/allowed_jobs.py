@@ -20,6 +20,7 @@ from ppdt_party.site.site import Site
 
 # The daemon's own rules, as far as they judge the kind of job, and not the day or the table.
 _RULES = (
+    rules.study_allows_the_kind,
     rules.miner_is_listed,
     rules.partial_records_are_allowed,
     rules.open_matching_is_allowed,

@@ -66,7 +66,7 @@ def study_is_the_partys(case: Case) -> RefusedError | None:
 
 def study_allows_the_job(case: Case) -> RefusedError | None:
     """It binds even where the policy allows more. quotas.py applies the study's numbers."""
-    me, study, job = case.site.name, case.site.study, case.job
+    me, study = case.site.name, case.site.study
     if study is None:
         return None
     if StudyApproval(case.site).is_withdrawn():
@@ -74,6 +74,13 @@ def study_allows_the_job(case: Case) -> RefusedError | None:
         return RefusedError(f"{me} has withdrawn from the study.", fix=fix, shareable=True)
     if study.until and datetime.now(UTC).date() > study.until:
         return study_refusal(me, "until", f"the study ended on {study.until}")
+    return study_allows_the_kind(case)
+
+
+def study_allows_the_kind(case: Case) -> RefusedError | None:
+    me, study, job = case.site.name, case.site.study, case.job
+    if study is None:
+        return None
     asked = {
         "by_site": job.by_site,
         "explain": job.explain,

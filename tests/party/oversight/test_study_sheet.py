@@ -142,6 +142,20 @@ def test_a_sheet_has_the_rows_that_concern_the_party_and_no_other(joined, settin
     assert rows_on(joined(**settings)) == rows
 
 
+def test_a_policy_that_allows_more_than_the_study_adds_nothing_to_the_sheet(joined):
+    narrow, wide = joined(), joined(allows=EVERYTHING)
+    widened = narrow.model_copy(update={"policy": wide.policy})
+
+    assert words(widened) == words(narrow) != words(wide)
+
+
+def test_the_exact_rows_follow_the_sheet_only_when_asked_for(joined):
+    config, exact = joined(), catalogue.uses.CONFUSION.meaning
+
+    assert exact in " ".join(study_text(config, CODE, with_annex=True).split())
+    assert exact not in words(config) + study_html(config, CODE)
+
+
 def test_a_study_that_allows_the_commutative_protocol_says_what_both_protocols_disclose(joined):
     text = words(joined("vertical", THREE, training={"protocol": "commutative"}))
 
@@ -246,7 +260,7 @@ def test_a_rare_category_is_no_sign_of_misreading(joined):
         )
     )
 
-    assert "Warning" not in rare
+    assert "Note:" not in rare
     assert "signs of having been misread" in null
     assert "misread" not in ticket
     assert "looks like an identifier: “age” and “ward”" in ticket

@@ -71,7 +71,7 @@ def test_a_sheet_says_it_all_in_ten_lines_and_claims_no_more(partition, boost, d
         assert row.plain_for([job]) in text or members[row.audience] == ["bank"]
     assert ("One of the two organisations is also the analyst" in text) == (not dealer)
     assert "learns from the scores" in text
-    assert "quota of predictions bounds that" in text
+    assert "quota of predictions can bound that" in text
     assert "no proof of privacy" in text
     assert ("chosen because they predict the outcome" in text) == (partition == "vertical")
 
