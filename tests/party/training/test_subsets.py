@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import combinations, permutations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from ppdt_core.metrics.folds import train_in_the_clear
 from ppdt_core.net.config import Topology
 from ppdt_core.tables.table import MISSING
 from ppdt_miner.models import for_python
+from ppdt_party.server.admission import require_all_parties
 from tests.party.privacy.test_near_repeats import (
     LABELLED,
     TABLE,
@@ -115,7 +117,7 @@ def test_vertical_parties_left_with_no_column_still_match_their_rows(column, boo
     assert_same_model(model, tables, Partition.VERTICAL, **options)
 
 
-@pytest.mark.parametrize("partition", ["horizontal"])
+@pytest.mark.parametrize("partition", ["horizontal", "vertical"])
 @pytest.mark.parametrize("name", ["xx", "class"])
 def test_a_column_that_is_no_predictor_costs_nothing(partition, name):
     sites = federation(TABLE, partition, 2)
@@ -265,3 +267,13 @@ def test_in_a_study_each_vertical_steward_is_asked_once_for_a_changed_row():
     train(sites, columns="w")
     sites.validate(TrainingOptions(max_depth=0), folds=2, study=STUDY.digest())
     assert charged(sites)[1].runs == 5
+
+
+@pytest.mark.parametrize(
+    ("absent", "parties"), [("", "abc"), ("c", "abc"), ("x", "abcd"), ("a", "abcd"), ("d", "abbc")]
+)
+def test_a_daemon_refuses_a_job_that_misstates_whom_it_leaves_out(absent, parties):
+    config = SimpleNamespace(name="a", parties=list("abcd"))
+    require_all_parties(config, job_without("d", "abcd"))
+    with pytest.raises(RefusedError, match="works with exactly these parties"):
+        require_all_parties(config, job_without(absent, parties))
