@@ -20,6 +20,7 @@ from ppdt_core.text import printable
 from ppdt_party.oversight.allowed_jobs import jobs_of_study, uses_of_model
 from ppdt_party.oversight.policy_gate import Gate
 from ppdt_party.oversight.quotas import Quotas
+from ppdt_party.oversight.rules import Case, leaves_out_unforeseen
 from ppdt_party.oversight.signoff import FiledJob
 from ppdt_party.runs.readiness import job_problems
 from ppdt_party.site.dataset import Dataset
@@ -109,7 +110,8 @@ def _job_sheet(site: Site, filed: FiledJob) -> Sheet:
     warnings += [f"Approval is not enough: {objection.cause}" for objection in objections]
     if plans.uses_seed(job) and site.seed is not None:
         warnings.append(plans.seed_warning(site.name))
-    if not (site.policy.approve_jobs or filed.repeat):
+    is_unforeseen = leaves_out_unforeseen(Case(site, job, filed.miner))
+    if not (site.policy.approve_jobs or filed.repeat or is_unforeseen):
         warnings.append(_unsigned(site, "the job"))
     return replace(sheet, warnings=[*warnings, *sheet.warnings])
 

@@ -139,7 +139,7 @@ class Federation:
         return replies
 
     def step(self, rpc, **fields):
-        return self.run.step(rpc, **fields)["p1"]  # always a holder
+        return self.run.step(rpc, **fields)[self.run.owners[0]]
 
     def train(self, options=None, **fields):
         self.open("train", model="m", training=options or TrainingOptions(), **fields)

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from ppdt_core.errors import AwaitingApprovalError, ConfigError
+from ppdt_core.errors import AwaitingApprovalError, ConfigError, RefusedError
 from ppdt_core.jobs.job import Declared, Job
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.roles import roles_in
@@ -34,19 +34,19 @@ STUDY = Study(purpose="To predict the class")
 FLOOR = Policy.allowing_everything("miner").model_copy(update={"min_branch": 5})
 
 
-def in_study(sites, study=STUDY):
-    sites.sites = {name: replace(site, study=study) for name, site in sites.sites.items()}
+def in_study(sites, study=STUDY, **more):
+    sites.sites = {name: replace(site, study=study, **more) for name, site in sites.sites.items()}
     return sites
 
 
-def train(sites, resume=False, declared=None, **options):
+def train(sites, resume=False, **options):
     study = sites.sites["p1"].study
     return sites.train(
         TrainingOptions(**{"max_depth": 0} | options),
         overwrite=True,
         resume=resume,
         study=study.digest() if study else "",
-        declared=declared or Declared(),
+        declared=sites.sites["p1"].declared,
     )
 
 
@@ -98,10 +98,10 @@ def test_no_party_ever_has_two_roles():
 
 @pytest.mark.parametrize(("absent", "boost"), [("p1", 0), ("p3", 1)])
 def test_fewer_sites_and_columns_give_the_plain_model(absent, boost):
-    sites = in_study(federation(mixed(classes=2), "horizontal", 4))
     options = {"max_depth": 2, "boost": boost}
     unused = Declared(categories={"a": ("a0", "a1", "a2", "a3")})
-    model = train(sites, declared=unused, columns="W,x", without_party=absent, **options)
+    sites = in_study(federation(mixed(classes=2), "horizontal", 4), declared=unused)
+    model = train(sites, columns="W,x", without_party=absent, **options)
     tables = [keeping(table, "x", "w") for name, table in sites.tables.items() if name != absent]
     assert_same_model(model, tables, Partition.HORIZONTAL, **options)
     assert not sites.sites[absent].models.has("m")
