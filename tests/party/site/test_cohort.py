@@ -1,5 +1,6 @@
 """A study's outcome, predictors and cohort, against the same table as pandas filters it."""
 
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,7 +13,9 @@ from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.study import Study
 from ppdt_core.learning import plain
+from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import Match, TrainingOptions
+from ppdt_core.model.prediction import outputs
 from ppdt_core.settings import validated
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.row_ids import row_ids
@@ -21,12 +24,12 @@ from ppdt_party.site.files import FileTables
 from ppdt_party.site.ids import index_of
 from ppdt_party.site.in_place.duck import Duck
 from ppdt_party.site.sketch import SketchKey
-from tests.support.engines import POSTGRES, SPARK, use_settings
+from tests.support.engines import POSTGRES, SPARK, needs_postgres, use_settings
 from tests.support.federation import Federation, mixed
 from tests.support.reference import assert_same_tree
 
 HOSTILE_NAME, HOSTILE_VALUE = 'w"; DROP TABLE cells; -- {0} _x $1', "x' OR '1'='1 %s \\ {}"
-SOURCES = ["memory", "csv", POSTGRES, SPARK]
+SOURCES = ["memory", "csv"]
 ADULTS = {"age": {"at_least": 18}, "ward": ["A", "b"]}
 
 
@@ -141,7 +144,7 @@ def test_no_text_of_a_study_is_in_a_query(stored, monkeypatch):
     assert not any(text in " ".join(queries) for text in ("DROP", "'1'='1", "1=1"))
 
 
-@pytest.mark.parametrize("source", SOURCES[:2])
+@pytest.mark.parametrize("source", SOURCES)
 def test_a_filter_may_use_an_ignored_column_or_part_of_the_id(stored, source):
     frame = pd.DataFrame(
         {"who": [1, 1, 2, 3], "year": [2019, 2020, 2020, 2021], "site": list("xxxy"), "a": 1}
@@ -152,7 +155,7 @@ def test_a_filter_may_use_an_ignored_column_or_part_of_the_id(stored, source):
     assert [each.values for each in dataset.table().ids] == [("1", "2"), ("2020",)]
 
 
-@pytest.mark.parametrize("source", SOURCES[:2])
+@pytest.mark.parametrize("source", SOURCES)
 def test_types_are_those_of_the_whole_table(stored, source):
     days = ["01/02/2024", "03/02/2024", "25/02/2024"]  # Only the last shows that days come first.
     frame = pd.DataFrame({"stage": ["1", "2", "X"], "day": days, "keep": list("yyn")})
@@ -309,3 +312,40 @@ def test_a_name_that_no_party_has_stops_the_job(stored, partition, study):
 
     with pytest.raises((ConfigError, DataError), match="The study needs 'typo'"):
         check()
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("as_if_large")
+@pytest.mark.parametrize(
+    ("partition", "source"),
+    [
+        ("vertical", "csv"),
+        ("horizontal", "csv"),
+        pytest.param("horizontal", "postgres", marks=POSTGRES.marks),
+    ],
+)
+def test_boosting_and_validation_in_place_are_of_the_cohort(stored, partition, source):
+    frame = patients(240)
+    if partition == "vertical":
+        tables = by_columns(partial(stored, source=source), frame)
+    else:
+        tables = [stored(frame[n::3], source) for n in range(3)]
+    study = {"outcome": "back", "columns": ["age", "dose"], "where": ADULTS}
+    sites, job = sites_with(tables, partition, **study)
+    options, kept = TrainingOptions(boost=2, max_depth=2), adults(frame)
+    table = read_table(TableSettings(**stored(kept[["age", "dose", "back"]], label="back")))
+    found, expected = sites.train(options, **job), boost(table, options)
+    np.testing.assert_allclose(outputs(found, table), outputs(expected, table), atol=1e-6)
+    sites.validate(TrainingOptions(max_depth=1), folds=2, **job)
+    assert max(sum(getattr(reply, "confusion", ())) for reply in sites.replies) == len(kept)
+
+
+@pytest.mark.slow
+@needs_postgres
+def test_a_query_that_is_pinned_keeps_the_filters_column(stored):
+    frame = patients()
+    table = stored(frame, "postgres")
+    table["query"] += " ORDER BY id LIMIT 1000"
+    dataset = tables_of(table, outcome="back", columns=["dose"], where=ADULTS).training()
+    assert kept_ids(dataset) == sorted(adults(frame).id)
+    dataset.require_unchanged()
