@@ -336,8 +336,7 @@ def test_boosting_and_validation_in_place_are_of_the_cohort(stored, partition, s
     table = read_table(TableSettings(**stored(kept[["age", "dose", "back"]], label="back")))
     found, expected = sites.train(options, **job), boost(table, options)
     np.testing.assert_allclose(outputs(found, table), outputs(expected, table), atol=1e-6)
-    sites.validate(TrainingOptions(max_depth=1), folds=2, **job)
-    assert max(sum(getattr(reply, "confusion", ())) for reply in sites.replies) == len(kept)
+    assert sites.validate(TrainingOptions(max_depth=1), folds=2, **job).rows == len(kept)
 
 
 @pytest.mark.slow
