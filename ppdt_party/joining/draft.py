@@ -107,9 +107,11 @@ class Draft:
         offered = rules_of(self._study_policy(column_names(table) if table else (), used))
         rules = narrowed(offered, self.folder.own_rules())
         content = self.content | {"policy": rules}
-        if table and self.invitation.study.outcome:
+        # A label of the steward's own stays, since without that role it would become a predictor.
+        if table and table.label and self.invitation.study.outcome:
             unlabelled = {key: value for key, value in content["table"].items() if key != "label"}
-            content["table"] = unlabelled | ({"label": table.label.name} if table.label else {})
+            label = content["table"].get("label") or table.label.name
+            content["table"] = unlabelled | {"label": label}
         overruled = tuple(rule for rule in rules if rules[rule] != offered[rule])
         return replace(self, content=content, tables=site.tables, overruled=overruled)
 

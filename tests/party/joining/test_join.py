@@ -85,6 +85,16 @@ def test_the_flags_reach_party_yaml_with_paths_that_work_from_anywhere(study, mo
     assert (config.holdout_table.rename, config.listen) == ({"unit": "ward"}, "[::1]:7009")
 
 
+def test_join_shows_the_cohort_and_keeps_the_stewards_own_label_out_of_the_predictors(study):
+    stated = {key: value for key, value in study.topology["study"].items() if key != "columns"}
+    study.edit(study=stated | {"where": {"ward": "a"}})
+    study.invite()
+    assert "The study's cohort keeps" in study.join("north", "--label", "age")
+    table = Site.of(study.config("north")).tables.training()
+    assert table.label.name == "readmitted"
+    assert "age" not in [each.name for each in table.features]
+
+
 def test_a_table_can_stay_in_place(study):
     approve(study.join("north", "--in-place"))
     assert Site.of(study.config("north")).tables.training().in_place
