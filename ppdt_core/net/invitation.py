@@ -154,6 +154,8 @@ def _flaw_in_form(source: bytes) -> str | None:
     """Whatever could make a small file costly to load is refused before it is loaded."""
     if len(source) > MAX_INVITATION_BYTES:
         return f"it has more than {MAX_INVITATION_BYTES:,} bytes"
+    if not source.strip():
+        return "it is empty"
     depth = 0
     for event in yaml.parse(source, yaml.SafeLoader):
         if getattr(event, "anchor", None) or getattr(event, "tag", None):

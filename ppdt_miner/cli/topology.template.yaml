@@ -20,8 +20,9 @@ parties:
   - {name: second-party, certificate: second-party.crt}
   # - {name: third-party, certificate: third-party.crt, address: third.example.org:7001}
 
-# A party with no `address` opens no port, and dials out to here. Run: ppdt-miner relay topology.yaml
-relay: relay.example.org:443
+# A party with no `address` opens no port, and dials out to the relay. Give the address at which
+# the sites reach your machine, and keep `ppdt-miner relay topology.yaml` running there.
+# relay: relay.example.org:443
 
 # The holders must have tables. Together they could recover every party's input, so choose two
 # that will not collude. By default they are the first two parties.

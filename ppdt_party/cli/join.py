@@ -24,10 +24,11 @@ from ppdt_core.tables.reading import PartialTableSettings, TableSettings
 from ppdt_core.terminal import command_line, say
 from ppdt_core.text import printable
 from ppdt_party.cli.plan_views import study_sheet
-from ppdt_party.joining.changes import changed_identities, changes
+from ppdt_party.joining.changes import changes
 from ppdt_party.joining.draft import Draft
 from ppdt_party.joining.first_config import first_config
 from ppdt_party.joining.folder import SiteFolder
+from ppdt_party.joining.known_keys import changed_keys
 from ppdt_party.joining.own_entry import own_entry
 from ppdt_party.oversight.study_approval import StudyApproval
 from ppdt_party.runs.readiness import readiness
@@ -107,7 +108,7 @@ def join(
         sheet = study_sheet(config, site, code)
         text, page = sheet_text(sheet), plan_page([sheet])
         changed = changes(earlier, config) if earlier else []
-        changed += changed_identities(folder.known_contacts, config)
+        changed += changed_keys(folder.known_keys(), (each.trust for each in invitation.contacts))
         copy = draft.write()
     write_atomically(page_file := directory / "sheet.html", page)
 

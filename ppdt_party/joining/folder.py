@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -23,7 +24,10 @@ from ppdt_core.settings import (
 )
 from ppdt_core.terminal import command_line
 from ppdt_party.joining.first_config import first_config
+from ppdt_party.joining.known_keys import KnownKeys, keys_of
 from ppdt_party.joining.narrowing import Rules, tightened_since
+from ppdt_party.oversight.study_approval import StudyApproval
+from ppdt_party.site.site import Site
 
 _RECORD = "latest"
 _OWN_FILES = ("name", "key", "certificate")
@@ -48,6 +52,7 @@ class Joined(Settings):
     file: str  # the digest of party.yaml
     policy: dict[str, Any]
     own_rules: dict[str, Any]
+    known_keys: KnownKeys
     study: str  # its digest
     listen: str | None = None  # if it followed from the address in the invitation
 
@@ -90,9 +95,17 @@ class SiteFolder:
         except ConfigError:
             return None
 
-    @property
-    def known_contacts(self) -> tuple[Contact, ...]:
-        return (*self.own.peers, *self.own.miners) if "peers" in self.stated else ()
+    def known_keys(self) -> KnownKeys:
+        """A name's key changes only by an approval, however many invitations come in between."""
+        listed = (*self.own.peers, *self.own.miners) if "peers" in self.stated else ()
+        current, earlier = keys_of(listed), self.joined.known_keys if self.joined else {}
+        return earlier | current if self._is_approved() else current | earlier
+
+    def _is_approved(self) -> bool:
+        with suppress(ConfigError):
+            if (config := self.earlier_config()) and config.study:
+                return StudyApproval(Site.of(config)).standing(of_table=False).allows_jobs
+        return False
 
     def own_rules(self) -> Rules:
         """In a policy that `join` did not write, every rule that is not the default counts."""
@@ -119,6 +132,7 @@ class SiteFolder:
             file=_digest(text.encode()),
             policy=rules_of(config.policy),
             own_rules=dict(self.own_rules()),
+            known_keys=self.known_keys(),
             study=config.study.digest(),
             listen=listen,
         )

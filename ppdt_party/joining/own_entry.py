@@ -4,7 +4,7 @@ from ppdt_core.errors import ConfigError
 from ppdt_core.net.config import Credentials
 from ppdt_core.net.identity import load_identity
 from ppdt_core.net.invitation import Invitation
-from ppdt_core.net.invited import InvitedParty
+from ppdt_core.net.invited import InvitedParty, public_key
 from ppdt_core.net.trust import Trust, fingerprint
 
 
@@ -22,6 +22,12 @@ def own_entry(invitation: Invitation, own: Credentials) -> InvitedParty:
         and listed.accepts(*chain)
         and set(listed.authorities) <= set(actual.authorities)
     )
+    if not is_own and listed.pinned and public_key(listed.pinned[0]) == public_key(chain[0]):
+        raise ConfigError(
+            f"The invitation has a certificate for {own.name}'s key, but not {own.certificate}.",
+            fix=f"After a renewal, first move the new one over {own.certificate}. Otherwise send "
+            "that file to the analyst for a new invitation.",
+        )
     if not is_own:
         prints = ", ".join(map(fingerprint, listed.pinned or listed.authorities))
         kind = "certificate" if listed.pinned else f"authority for {listed.dns_name}"

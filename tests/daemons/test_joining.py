@@ -1,5 +1,6 @@
 """From nothing to a model on real daemons, with no edit and no restart at any site."""
 
+import csv
 import re
 
 import pytest
@@ -20,7 +21,7 @@ def give_addresses(study):
 def predictions(study, model, *, status=0):
     (ids := study.root / "ids.txt").write_text("p0\np1\np2\np3\np4\np5\n")
     done = miner("predict", study.topology_file, "--model", model, "--ids", ids, status=status)
-    return [line.split(",")[2] for line in done.stdout.splitlines()[1:]]
+    return [row["predicted"] for row in csv.DictReader(done.stdout.splitlines())]
 
 
 OUTCOMES = patients(0, 6, columns=["readmitted"]).split()[1:]

@@ -56,7 +56,7 @@ class StudyFolders:
         study = cls(root)
         analyst("init", "--dir", root)
         purpose = {"purpose": "Predict readmission", "outcome": "readmitted"}
-        study.edit(**{"parties": [], "study": purpose} | topology)
+        study.edit(**{"parties": [], "study": purpose, "relay": "relay.example.org:443"} | topology)
         for name in names:
             study.add(name)
         return study

@@ -1,9 +1,12 @@
 """`ppdt-party join`, for the first time and with a later invitation."""
 
 import re
+import sqlite3
+from contextlib import closing
 from datetime import date
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import yaml
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -98,6 +101,14 @@ def test_join_shows_the_cohort_and_keeps_the_stewards_own_label_out_of_the_predi
 def test_a_table_can_stay_in_place(study):
     approve(study.join("north", "--in-place"))
     assert Site.of(study.config("north")).tables.training().in_place
+
+
+def test_a_database_is_named_in_a_file_of_settings(study):
+    with closing(sqlite3.connect(study.root / "records.db")) as database:
+        pd.read_csv(study.table("north")).to_sql("visits", database, index=False)
+    (settings := study.root / "table.yaml").write_text("path: records.db")
+    approve(study.join_again("north", "--settings", settings, "--query", "SELECT * FROM visits"))
+    assert standing(study, "north") is Standing.APPROVED
 
 
 def test_only_the_dealer_joins_without_a_table(study):
@@ -243,8 +254,11 @@ def test_another_key_under_a_known_name_is_flagged_and_a_renewal_is_not(study):
     (study.root / "south" / "south.crt").write_text(certificate_for("south"))
     study.invite()
     printed = study.join_again("north")
-    assert re.findall(r"WARNING: (\w+) HAS A DIFFERENT KEY", printed) == ["south"]
-    assert "The certificates of west have changed, but not the key." in printed
+    assert "New certificate: west." in printed
+    for each in (printed, study.join_again("north")):
+        assert re.findall(r"WARNING: (\w+) HAS A DIFFERENT KEY", each) == ["south"]
+    approve(printed)
+    assert "WARNING" not in study.join_again("north")
 
 
 def test_options_that_wait_for_the_analysts_flags_do_not_stop_a_join(study):
