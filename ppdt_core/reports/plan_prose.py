@@ -68,7 +68,7 @@ def data(sheet: Sheet) -> list[str]:
     else:
         sentences.append("No condition narrows the cohort.")
     if lists["Cohort"] and sheet.job.partition is Partition.VERTICAL:
-        sentences.append("Whoever is known to be matched is known to meet that.")
+        sentences.append("A match shows that a person is in that cohort.")
     if holding:  # A sheet that the miner wrote has none.
         sentences.append(f"{me} allows the use of {counted(holding.rows, 'record')}.")
     sentences += _outcome(sheet)

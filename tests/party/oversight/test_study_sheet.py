@@ -286,7 +286,10 @@ def test_a_sheet_prints_on_one_page_of_either_size(joined, tmp_path):
     sheets = []
     for partition, parties, dealer in [("horizontal", FOUR, WEST), ("vertical", TWO, None)]:
         config = joined(partition, parties, dealer=dealer, **study)
-        sheets.append(study_sheet(config, Site.of(config), CODE))
+        site = Site.of(config)
+        of_study = study_sheet(config, site, CODE)
+        filed = FiledJob(job=of_study.job, miner="analyst")
+        sheets += [of_study, plan_sheet(config, site, filed, CODE)]
     for size in ("A4", "letter"):
         page, pdf = tmp_path / f"{size}.html", tmp_path / f"{size}.pdf"
         page.write_text(plan_page(sheets).replace("@page {", f"@page {{ size: {size};"))
