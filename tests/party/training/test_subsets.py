@@ -108,6 +108,7 @@ def test_fewer_sites_and_columns_give_the_plain_model(absent, boost):
 
 
 @pytest.mark.parametrize(("column", "boost"), [("x", 0), ("a", 1)])
+@pytest.mark.slow
 def test_vertical_parties_left_with_no_column_still_match_their_rows(column, boost):
     tables = by_columns(mixed(classes=2), 3)
     tables = [without(table, range(place, place + 6)) for place, table in enumerate(tables)]
@@ -157,6 +158,7 @@ def test_a_site_and_a_dealer_without_a_table_are_too_few():
     assert charged(sites)[0].runs == 0
 
 
+@pytest.mark.slow
 def test_without_a_study_moving_a_role_needs_that_jobs_approval():
     sites = federation(TABLE, "horizontal", 4)
     train(sites, without_party="p4")
@@ -211,6 +213,7 @@ def test_runs_with_and_without_a_small_site_need_the_stewards_once(small, first,
     assert charged(sites)[0].runs == 3
 
 
+@pytest.mark.slow
 def test_three_runs_cannot_isolate_a_small_site_that_is_in_them_all():
     sites = with_last_site(only(TABLE, LABELLED[:3]))
     opened(sites, columns="x")
@@ -219,6 +222,7 @@ def test_three_runs_cannot_isolate_a_small_site_that_is_in_them_all():
         opened(sites, columns="x", without_party="p3")
 
 
+@pytest.mark.slow
 def test_large_sites_of_nearly_one_size_are_no_near_repeat():
     sites = with_last_site(mixed(rows=60, classes=2, seed=9))
     for absent in (None, "p1", "p2"):
@@ -238,6 +242,7 @@ def with_cells_changed(table, **counts):
     return replace(table, features=tuple(features))
 
 
+@pytest.mark.slow
 def test_nearly_equal_columns_of_one_table_are_no_near_repeat():
     twin = replace(with_cells_changed(TABLE, x=2).features[0], name="y")
     table = replace(TABLE, features=(*TABLE.features, twin))
@@ -247,6 +252,7 @@ def test_nearly_equal_columns_of_one_table_are_no_near_repeat():
     assert charged(sites)[0].runs == 3
 
 
+@pytest.mark.slow
 def test_a_change_to_a_column_that_is_left_out_cannot_hide_a_small_one():
     sites = Federation([TABLE, mixed(classes=2, seed=1)], policy=FLOOR)
     train(sites, columns="x")
@@ -255,6 +261,7 @@ def test_a_change_to_a_column_that_is_left_out_cannot_hide_a_small_one():
         train(sites, columns="x")
 
 
+@pytest.mark.slow
 def test_in_a_study_each_vertical_steward_is_asked_once_for_a_changed_row():
     sites = in_study(Federation(by_columns(TABLE, 2), "vertical", policy=FLOOR))
     train(sites)
