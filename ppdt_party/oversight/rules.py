@@ -64,14 +64,20 @@ def study_is_the_partys(case: Case) -> RefusedError | None:
     return RefusedError(cause, fix=fix, shareable=True)
 
 
+def withdrawal_from_study(site: Site) -> RefusedError | None:
+    if site.study and StudyApproval(site).is_withdrawn():
+        fix = f"Only {site.name}'s steward can undo that."
+        return RefusedError(f"{site.name} has withdrawn from the study.", fix=fix, shareable=True)
+    return None
+
+
 def study_allows_the_job(case: Case) -> RefusedError | None:
     """It binds even where the policy allows more. quotas.py applies the study's numbers."""
     me, study = case.site.name, case.site.study
     if study is None:
         return None
-    if StudyApproval(case.site).is_withdrawn():
-        fix = f"Only {me}'s steward can undo that."
-        return RefusedError(f"{me} has withdrawn from the study.", fix=fix, shareable=True)
+    if withdrawal := withdrawal_from_study(case.site):
+        return withdrawal
     if study.until and datetime.now(UTC).date() > study.until:
         return study_refusal(me, "until", f"the study ended on {study.until}")
     return study_allows_the_kind(case)

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 QUICK_ANSWER_SECONDS = 2  # how long a call with a deadline waits for a trial to end
 _QUIET_SECONDS = 0.1  # for which the files must stay the same, since half a file can be valid
 _MOST_READINGS = 10
-_LOOK_SECONDS = 0.5  # while nobody calls
+_LOOK_SECONDS = 0.2  # while nobody calls
 _RETRY_SECONDS = 30
 
 

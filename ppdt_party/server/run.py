@@ -13,6 +13,7 @@ from ppdt_core.tables.reading.sessions import Sessions
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.narrowing import objection_of
+from ppdt_party.oversight.rules import withdrawal_from_study
 from ppdt_party.runs.obstacles import refused
 from ppdt_party.runs.participant import DiscreetRefusalError, Participant
 from ppdt_party.runs.steps import Steps
@@ -107,6 +108,8 @@ class Run:
             with self._steps.sessions.at_work():
                 objection = objection_of(policy, site, self.job, self.miner, self._floor)
             self._stopped = self._stopped or objection
+        if setup.site.study != site.study:  # The steward can withdraw only from the newest.
+            self._stopped = self._stopped or withdrawal_from_study(setup.site)
         if self._stopped:
             raise self._stopped
         reply = self._steps.take(rpc, step)

@@ -107,6 +107,22 @@ def test_a_policy_that_forbids_a_run_refuses_its_next_step(sites, rules):
 
 
 @pytest.mark.slow
+def test_a_run_outlives_a_new_study_but_not_a_withdrawal_from_it(sites):
+    def adopt_study():
+        change(sites, study={"purpose": "Another question"})
+
+    def adopt_and_withdraw():
+        adopt_study()
+        party("withdraw", sites.config("party2"), "--study")
+
+    first = sites.config("party2").read_text()
+    assert train_while(sites.miner, adopt_study).shape.sizes.rows == 14
+    sites.config("party2").write_text(first)
+    with pytest.raises(RefusedError, match="party2 has withdrawn from the study"):
+        train_while(sites.miner, adopt_and_withdraw)
+
+
+@pytest.mark.slow
 def test_a_removed_miner_loses_its_run(sites):
     with pytest.raises(RefusedError, match=r"party2 (no longer trusts|does not know the caller)"):
         train_while(sites.rival, lambda: edit_yaml(sites.config("party2"), remove_rival))
