@@ -3,7 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ppdt_core.errors import ConfigError, DataError, PartyLostError, PpdtError, RefusedError
+from ppdt_core.errors import (
+    AwaitingApprovalError,
+    ConfigError,
+    DataError,
+    PartyLostError,
+    PpdtError,
+    RefusedError,
+)
 
 if TYPE_CHECKING:
     from ppdt_core.exports.importance import Importance
@@ -17,6 +24,7 @@ if TYPE_CHECKING:
     from ppdt_miner.training import Training
 
 __all__ = [
+    "AwaitingApprovalError",
     "BoostedTrees",
     "Check",
     "ConfigError",

@@ -32,6 +32,7 @@ from ppdt_core.terminal import new_app, run_app, say
 from ppdt_core.text import printable
 from ppdt_party.cli import join, oversight
 from ppdt_party.cli.arguments import ConfigFile, ModelName
+from ppdt_party.cli.oversight import study_status
 from ppdt_party.inference import own_figures
 from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.rules import unlisted_columns
@@ -69,6 +70,9 @@ def check(config_file: ConfigFile) -> None:
         print("No table: this party is only the dealer.")
     with noted_in(found.problems):
         _show_standing(config)
+        if config.study and not found.problems:
+            for line in study_status(config_file, Site.of(config)):
+                say(line)
     for warning in found.warnings:
         say(f"Warning: {warning}")
     found.require()

@@ -109,13 +109,18 @@ def plan(
 
 
 def _show_study(config_file: Path, config: PartyConfig, site: Site, form: PlanFormat) -> None:
-    assert site.study
-    approval = StudyApproval(site)
-    code, standing = approval.code(), approval.standing()
+    code = StudyApproval(site).code()
     if form is PlanFormat.TEXT:
         print(study_text(config, code, with_annex=True), end="\n\n")
     else:
         print(study_html(config, code))
+    _advise(form, *study_status(config_file, site, code))
+
+
+def study_status(config_file: Path, site: Site, code: str = "") -> list[str]:
+    """The `code` is given only beside the sheet, so that nobody approves without seeing that."""
+    assert site.study
+    standing = StudyApproval(site).standing()
     lines = [f"The study {standing}."]
     if site.has_table:
         used, allows = Quotas(site).usage_in_study(), site.study.allows
@@ -125,8 +130,9 @@ def _show_study(config_file: Path, config: PartyConfig, site: Site, form: PlanFo
             f"{allows.predicted_rows:,} predicted rows."
         )
     if not standing.allows_jobs:
-        lines.append(_how_to_approve(config_file, code))
-    _advise(form, *lines)
+        how_to_read = f"For its sheet and code: ppdt-party plan {shlex.quote(str(config_file))}"
+        lines.append(_how_to_approve(config_file, code) if code else how_to_read)
+    return lines
 
 
 def _how_to_approve(config_file: Path, code: str) -> str:

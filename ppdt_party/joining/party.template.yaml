@@ -75,5 +75,5 @@ policy:
   max_evaluations: $max_evaluations
   predict_training_ids: $predict_training_ids   # true scores records that were trained on, which hints at their class
   expires: $expires
-  approve_jobs: $approve_jobs      # each training waits for `ppdt-party approve`
+  approve_jobs: $approve_jobs      # the study, or else each training, waits for `ppdt-party approve`
   release_models: $release_models    # each model waits for `ppdt-party release`

@@ -20,7 +20,7 @@ def objection_of(
 ) -> RefusedError | None:
     """`site` is as the run began, and `floor` is what the parties agreed.
 
-    The run has been approved and charged, so it is not asked for either again.
+    The run keeps the approval and the quotas that it began with.
     """
     case = rules.Case(replace(site, policy=policy), job, miner)
     found = [rule(case) for rule in rules.AT_EVERY_STEP]

@@ -46,7 +46,8 @@ def obstacles(
         gate.file_for_approval(dataset)
     elif changes := list(raised(_require_same_job, site, job, miner, dataset, earlier)):
         # Resuming needs no approval, so another job must not get answers about the table this way.
-        yield from changes
+        unapproved = gate.study_objection()
+        yield from [unapproved] if unapproved else changes
         return
     objections = list(gate.objections(dataset, resuming=resuming))
     yield from objections

@@ -135,11 +135,12 @@ def _check_allowance(found: Readiness, site: Site) -> None:
         if end and end < datetime.now(UTC).date()
     )
     with suppress(PpdtError):  # A damaged record is among the problems of the files.
+        limits = "study.allows.runs and policy.max_runs" if site.study else "policy.max_runs"
         if Quotas(site).objection("runs", 1):
-            found.warnings.append("No runs are left under policy.max_runs, so training is refused.")
+            found.warnings.append(f"No runs are left under {limits}, so training is refused.")
         elif site.policy.validators and Quotas(site).objection("runs", DEFAULT_FOLDS):
             found.warnings.append(
-                f"Too few runs are left under policy.max_runs to validate in {DEFAULT_FOLDS} folds."
+                f"Too few runs are left under {limits} to validate in {DEFAULT_FOLDS} folds."
             )
 
 

@@ -203,7 +203,11 @@ def test_the_strictest_floor_applies_and_the_run_says_so(partition, floor, reque
 def test_a_steward_approves_releases_reads_the_ledger_and_withdraws(vertical):
     vertical.enforce(approve_jobs=True, release_models=True)
     config, analyst = vertical.config, vertical.miner
-    assert "not approved" in miner("check", vertical.topology, "--model", "s", status=3).stdout
+    before = party("ledger", config).stdout.count("refus")
+    assert "has filed" in miner("check", vertical.topology, "--model", "s", status=3).stdout
+    told = miner("train", vertical.topology, "--model", "s", status=3).stderr
+    assert "Waiting: party2 has filed the job" in told
+    assert party("ledger", config).stdout.count("refus") == before
     plan = party("plan", config).stdout.split("Train s on")[1]
     assert "Any two of party1, party2, party3 together" in plan
     party("approve", config, re.search(r"ppdt-party approve \S+ (\w+)", plan)[1])

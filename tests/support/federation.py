@@ -128,9 +128,9 @@ class Federation:
         """Open a job on the training table, and go as far as the step in which it is charged."""
         self.open(purpose, **fields)
         if purpose != "overlap":
-            self.step(Rpc.SECURE_UNION)
+            self.run.step(Rpc.SECURE_UNION)
         if purpose == "overlap" or (self.job.grows_trees and self.partition == "vertical"):
-            self.step(Rpc.INTERSECTION_SIZE)
+            self.run.step(Rpc.INTERSECTION_SIZE)
 
     def ask(self, call):
         """Stands in for the miner's `Parties.ask`."""

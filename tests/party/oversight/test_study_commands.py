@@ -1,0 +1,32 @@
+"""What the steward of a study sees in `plan` and `check`, and how it withdraws."""
+
+import pytest
+
+from ppdt_core.errors import ConfigError
+from tests.support.joining import StudyFolders, approve, patients, steward
+
+
+def test_a_steward_follows_a_study_through_a_changed_table_and_a_withdrawal(tmp_path):
+    study = StudyFolders.of(tmp_path)
+    study.invite()
+    first = study.join("north")
+    config = tmp_path / "north" / "party.yaml"
+    assert "The study is waiting for approval" in steward("plan", config)
+    approve(first)
+    plan = steward("plan", config)
+    assert "The study is approved.\nIt has used 0 of 30 runs" in plan
+    assert "To approve it" not in plan
+
+    (tmp_path / "north" / "patients.csv").write_text(patients(500))
+    assert "because the table has changed" in steward("check", config)
+    with pytest.raises(ConfigError, match="not the code of the study"):
+        approve(first)
+    code = steward("plan", config).split()[-1]
+    steward("approve", config, code)
+
+    with pytest.raises(ConfigError, match="either a model's name, or --study"):
+        steward("withdraw", config)
+    steward("withdraw", config, "--study")
+    assert "has withdrawn from it" in steward("plan", config, "--format", "html")
+    steward("approve", config, code)
+    assert steward("ledger", config).count("The steward approved the study") == 3
