@@ -6,7 +6,7 @@ from ppdt_core.errors import ConfigError
 from tests.support.joining import StudyFolders, approve, patients, steward
 
 
-def test_a_steward_follows_a_study_through_a_changed_table_and_a_withdrawal(tmp_path):
+def test_a_steward_follows_a_study_through_a_changed_table_and_a_withdrawal(tmp_path, capsys):
     study = StudyFolders.of(tmp_path)
     study.invite()
     first = study.join("north")
@@ -18,7 +18,8 @@ def test_a_steward_follows_a_study_through_a_changed_table_and_a_withdrawal(tmp_
     assert "To approve it" not in plan
 
     (tmp_path / "north" / "patients.csv").write_text(patients(500))
-    assert "because the table has changed" in steward("check", config)
+    steward("check", config)
+    assert "because the table has changed" in capsys.readouterr().err
     with pytest.raises(ConfigError, match="not the code of the study"):
         approve(first)
     code = steward("plan", config).split()[-1]
@@ -27,6 +28,7 @@ def test_a_steward_follows_a_study_through_a_changed_table_and_a_withdrawal(tmp_
     with pytest.raises(ConfigError, match="either a model's name, or --study"):
         steward("withdraw", config)
     steward("withdraw", config, "--study")
-    assert "has withdrawn from it" in steward("plan", config, "--format", "html")
+    assert steward("plan", config, "--format", "html").rstrip().endswith("</html>")
+    assert "has withdrawn from it" in capsys.readouterr().err
     steward("approve", config, code)
     assert steward("ledger", config).count("The steward approved the study") == 3
