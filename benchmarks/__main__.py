@@ -17,6 +17,7 @@ from benchmarks import (
     matching,
     membership,
     operations,
+    relay,
     xgboost_peer,
 )
 from benchmarks.measure import HEADINGS, measure
@@ -106,6 +107,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], None]] = {
     "growth": lambda arguments: growth.run(arguments.plot),
     "floor": under_a_floor,
     "wide-area": wide_area,
+    "relay": lambda arguments: relay.run(arguments.only, arguments.repeats),
     "large": large,
     "in-place": lambda _: in_place.run(),
     "matching": lambda arguments: matching.run(arguments.only),

@@ -87,6 +87,14 @@ def topology(example, place):
     return config
 
 
+def behind_relay(config, relay):
+    """Nobody listens, and nobody has an address."""
+    for entry in (config, *config.get("peers", ()), *config.get("parties", ())):
+        entry.pop("listen", None)
+        entry.pop("address", None)
+    return config | {"relay": relay}
+
+
 def write(path, config):
     header = f"# Written by generate.py from configs/{path.name}. Running it again replaces this.\n"
     path.write_text(header + yaml.safe_dump(config, sort_keys=False), "utf-8")
@@ -100,14 +108,17 @@ def main():
         metavar="NAME",
         help="write only this party's or the miner's file, for Compose, in the working directory",
     )
+    parser.add_argument("--relay", default="", help="with --container: the relay's host:port")
     arguments = parser.parse_args()
     example, container = arguments.example, arguments.container
     if container and not example:
         parser.error("--container needs an example")
-    if container == "miner":
-        write(Path("topology.yaml"), topology(example, Containers()))
-    elif container:
-        write(Path("party.yaml"), party(example, container, Containers()))
+    if container:
+        if container == "miner":
+            path, config = Path("topology.yaml"), topology(example, Containers())
+        else:
+            path, config = Path("party.yaml"), party(example, container, Containers())
+        write(path, behind_relay(config, arguments.relay) if arguments.relay else config)
     else:
         for each in [example] if example else EXAMPLES:
             write(HERE / each / "topology.yaml", topology(each, OneMachine()))

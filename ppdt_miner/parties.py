@@ -12,6 +12,9 @@ from ppdt_core.net.channels import CONNECT_SECONDS, Route, SecondhandError
 from ppdt_core.net.config import Topology
 from ppdt_core.net.connection import Connection
 from ppdt_core.net.identity import load_identity
+from ppdt_core.net.relay.client import Relay
+from ppdt_core.net.relay.tunnels import TunnelThread
+from ppdt_core.net.trust import Trust
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_core.wire.ppdt_pb2_grpc import PartyStub
 
@@ -33,7 +36,10 @@ class Parties:
                 f"The model needs {unknown[0]}, which the topology does not list.",
                 fix="Add it under `parties`.",
             )
-        routes = [Route.to(peers[name], identity) for name in only or peers]
+        names = only or list(peers)
+        self._tunnelling = _tunnel_to(topology, names)
+        tunnels = self._tunnelling.tunnels if self._tunnelling else None
+        routes = [Route.to(peers[name], identity, tunnels) for name in names]
         self._connections = {each.name: Connection(each, topology.miner.name) for each in routes}
         self.names = tuple(self._connections)
 
@@ -43,6 +49,8 @@ class Parties:
     def __exit__(self, *_: object) -> None:
         for connection in self._connections.values():
             connection.close()
+        if self._tunnelling:
+            self._tunnelling.close()
 
     def describe(self) -> dict[str, wire.Description | PpdtError]:
         """Each daemon's account of itself, or why it gives none."""
@@ -81,6 +89,17 @@ class Parties:
         self, call: Callable[[PartyStub, str], Reply], names: Iterable[str]
     ) -> dict[str, Future[Reply]]:
         return {name: self._connections[name].start(call) for name in names}
+
+
+def _tunnel_to(topology: Topology, names: Sequence[str]) -> TunnelThread | None:
+    """Tunnels to those of these parties that have no address, if there are any."""
+    hidden = [each.name for each in topology.parties if each.name in names and not each.address]
+    if not (hidden and topology.relay):
+        return None
+    miner = topology.miner
+    relay = Relay(topology.relay, miner.name, miner.certificate, miner.key, [Trust.of(miner)])
+    relay.await_parties(names)
+    return TunnelThread(relay, hidden)
 
 
 def _outcome(call: Future[Reply]) -> Reply | PpdtError:

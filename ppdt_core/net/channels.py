@@ -17,6 +17,8 @@ from ppdt_core.errors import (
 from ppdt_core.net.config import Peer
 from ppdt_core.net.diagnosis import own_fault, their_fault
 from ppdt_core.net.identity import Identity
+from ppdt_core.net.relay.client import Relay
+from ppdt_core.net.relay.tunnels import Tunnels
 from ppdt_core.net.trust import Trust
 from ppdt_core.wire import ppdt_pb2 as wire
 
@@ -75,10 +77,17 @@ class Route:
     trust: Trust
     own: Identity
     via_proxy: bool = False
+    relay: Relay | None = None  # With one, `address` is a tunnel's entrance.
 
     @classmethod
-    def to(cls, peer: Peer, own: Identity) -> "Route":
-        return cls(peer.address or "", Trust.of(peer), own, peer.via_proxy)
+    def to(
+        cls, peer: Peer, own: Identity, tunnels: Tunnels | None = None, *, only_relay: bool = False
+    ) -> "Route":
+        """`only_relay` is for a site that dials one address, whatever addresses its peers have."""
+        if peer.address and not only_relay:
+            return cls(peer.address, Trust.of(peer), own, peer.via_proxy)
+        assert tunnels is not None
+        return cls(f"unix:{tunnels.entrance(peer.name)}", Trust.of(peer), own, relay=tunnels.relay)
 
     @property
     def name(self) -> str:
@@ -106,14 +115,22 @@ class Route:
 
     def why_unreachable(self, caller: str, code: grpc.StatusCode) -> PpdtError:
         """Why a first call ended with `code`. A refusal is all that leaves no trace."""
-        where = f"{self.name} at {self.address}"
+        where = (
+            f"{self.name} behind {self.relay}" if self.relay else f"{self.name} at {self.address}"
+        )
+        if self.relay and (
+            fault := own_fault(self.own, caller) or self.relay.why_unreachable(self.name)
+        ):
+            return fault
         if self.via_proxy:
             return own_fault(self.own, caller) or PartyLostError(
                 f"{caller} cannot reach {where} through its proxy.",
                 fix="Check https_proxy and no_proxy, the daemon, and both sides' certificates.",
                 shareable=True,
             )
-        if fault := their_fault(self.address, self.trust, caller) or own_fault(self.own, caller):
+        if fault := their_fault(self.address, where, self.trust, caller) or own_fault(
+            self.own, caller
+        ):
             return fault
         if code == grpc.StatusCode.DEADLINE_EXCEEDED:
             return PartyLostError(
@@ -131,6 +148,14 @@ class Route:
             f"{where} does not accept the certificate of {caller}.",
             fix=f"{self.name}'s steward must list it in party.yaml. "
             "One from an authority must be followed by its intermediates.",
+            shareable=True,
+        )
+
+    def why_lost(self, caller: str, reached: float) -> PpdtError:
+        """Whom to name for the end of a connection that worked at that monotonic time."""
+        return (self.relay and self.relay.why_lost(reached)) or PartyLostError(
+            f"{caller} lost {self.name}: it has stopped, frozen or been cut off.",
+            fix=f"Ask {self.name}'s steward to check the daemon and its network.",
             shareable=True,
         )
 
@@ -179,12 +204,4 @@ def reported_failure(metadata: Iterable[tuple[str, str | bytes]] | None) -> Ppdt
 def waits_for_table(name: str) -> PartyLostError:
     return PartyLostError(
         f"{name} is waiting for its table.", fix=f"{name}'s log says why.", shareable=True
-    )
-
-
-def lost(name: str, by: str) -> PartyLostError:
-    return PartyLostError(
-        f"{by} lost {name}: it has stopped, frozen or been cut off.",
-        fix=f"Ask {name}'s steward to check the daemon and its network.",
-        shareable=True,
     )

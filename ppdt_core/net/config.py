@@ -26,14 +26,14 @@ from ppdt_core.settings import Settings, readable_up_to, validated
 from ppdt_core.tables.reading import TableSettings, overridden
 
 
-def _host_and_port(address: str) -> str:
+def checked_address(address: str) -> str:
     host, _, port = address.rpartition(":")
     if not host or "/" in host or not port.isdecimal() or not 0 < int(port) < 65536:
         raise ValueError("expected host:port, such as 127.0.0.1:7001")
     return address
 
 
-Address = Annotated[str, AfterValidator(_host_and_port)]
+Address = Annotated[str, AfterValidator(checked_address)]
 
 
 class Contact(Settings):

@@ -2,9 +2,12 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import grpc
@@ -18,7 +21,6 @@ from ppdt_core.net.channels import (
     MAX_REQUEST_BYTES,
     TABLE_HEALTH,
     Route,
-    lost,
     reported_failure,
     waits_for_table,
 )
@@ -38,8 +40,8 @@ class Connection:
         self._route, self._caller = route, caller
         self._data, self._quiet = route.channel(), route.channel(watch=True)
         self._stub = PartyStub(self._data)
-        self._reached = False
-        self._gone: Future[None] = Future()
+        self._reached: float | None = None  # when it first answered
+        self._gone: Future[PpdtError] = Future()
         self._closed = threading.Event()
 
     def start(self, call: Callable[[PartyStub, str], Reply]) -> Future[Reply]:
@@ -63,7 +65,7 @@ class Connection:
                 with suppress(InvalidStateError):
                     outcome.set_result(reply)
 
-        self._gone.add_done_callback(lambda _: fail(lost(self._route.name, self._caller)))
+        self._gone.add_done_callback(lambda gone: fail(gone.result()))
         _in_background(make)
         return outcome
 
@@ -77,9 +79,9 @@ class Connection:
             reply = call(self._stub, self._route.name)
         except grpc.RpcError as error:
             raise self._cause_of(error) from None
-        if not self._reached:
-            self._reached = True
-            _in_background(self._watch)
+        if self._reached is None:
+            self._reached = time.monotonic()
+            _in_background(partial(self._watch, self._reached))
             _in_background(self._be_heard)
         return reply
 
@@ -90,17 +92,22 @@ class Connection:
         name, code, details = self._route.name, error.code(), error.details() or ""
         if code == grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in details:
             return _too_large(name, sent="Sent message" in details)
-        if self._reached and code != grpc.StatusCode.DEADLINE_EXCEEDED:
-            return lost(name, self._caller)
+        if self._reached is not None and code != grpc.StatusCode.DEADLINE_EXCEEDED:
+            return self._loss(self._reached)
         return self._route.why_unreachable(self._caller, code)
 
-    def _watch(self) -> None:
+    def _loss(self, reached: float) -> PpdtError:
+        # Closing ends every call too, and then the relay need not be asked about it.
+        route = replace(self._route, relay=None) if self._closed.is_set() else self._route
+        return route.why_lost(self._caller, reached)
+
+    def _watch(self, reached: float) -> None:
         with suppress(grpc.RpcError, ValueError):  # the second if the channel is closed
             for each in HealthStub(self._quiet).Watch(HealthCheckRequest(service=TABLE_HEALTH)):
                 if each.status == HealthCheckResponse.NOT_SERVING:
                     log.warning("%s", waits_for_table(self._route.name))
         with suppress(InvalidStateError):
-            self._gone.set_result(None)
+            self._gone.set_result(self._loss(reached))
 
     def _be_heard(self) -> None:
         """gRPC sends no pings while it receives, and the daemon's would wait behind its reply."""

@@ -2,6 +2,8 @@
 
 import socket
 import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from cryptography import x509
@@ -9,14 +11,15 @@ from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from ppdt_core.errors import ConfigError, PartyLostError, PpdtError
 from ppdt_core.net.identity import Identity
+from ppdt_core.net.relay.proxy import host_and_port
 from ppdt_core.net.trust import Trust, allows, dns_names
 
 _LOOK_SECONDS = 2
 
 
-def their_fault(address: str, trust: Trust, caller: str) -> PpdtError | None:
+def their_fault(address: str, where: str, trust: Trust, caller: str) -> PpdtError | None:
     """What is wrong with the way to a daemon, or with the certificate that it shows."""
-    name, where = trust.name, f"{trust.name} at {address}"
+    name = trust.name
     try:
         shown = _certificate_at(address)
         distrust = _distrust(address, trust, shown)
@@ -81,7 +84,6 @@ def _distrust(address: str, trust: Trust, shown: x509.Certificate) -> str | None
 
 def _certificate_at(address: str, roots: bytes | None = None) -> x509.Certificate:
     """Only to look at it: nothing is sent."""
-    host, _, port = address.rpartition(":")
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = False
     context.set_alpn_protocols(["h2"])
@@ -90,7 +92,19 @@ def _certificate_at(address: str, roots: bytes | None = None) -> x509.Certificat
     else:
         context.verify_mode = ssl.CERT_NONE
     with (
-        socket.create_connection((host.strip("[]"), int(port)), _LOOK_SECONDS) as plain,
+        _connected(address) as plain,
         context.wrap_socket(plain) as secured,
     ):
         return x509.load_der_x509_certificate(secured.getpeercert(True) or b"")
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[socket.socket]:
+    if not address.startswith("unix:/"):
+        with socket.create_connection(host_and_port(address), _LOOK_SECONDS) as remote:
+            yield remote
+        return
+    with socket.socket(socket.AF_UNIX) as local:
+        local.settimeout(3 * _LOOK_SECONDS)  # since a tunnel takes more round trips to open
+        local.connect(address.removeprefix("unix:"))
+        yield local

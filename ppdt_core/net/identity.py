@@ -95,9 +95,9 @@ def load_identity(own: Credentials) -> Identity:
             f"{own.certificate} expired on {end:%Y-%m-%d}.",
             fix="Make a new one with `renew`, or get one from its authority.",
         )
-    _require_use(own, chain[0], "client", ExtendedKeyUsageOID.CLIENT_AUTH)
+    require_use(own, chain[0], "client", ExtendedKeyUsageOID.CLIENT_AUTH)
     if isinstance(own, PartyConfig):
-        _require_use(own, chain[0], "server", ExtendedKeyUsageOID.SERVER_AUTH)
+        require_use(own, chain[0], "server", ExtendedKeyUsageOID.SERVER_AUTH)
     return Identity(key, chain)
 
 
@@ -123,7 +123,7 @@ def load_key(own: Credentials) -> PrivateKey:
     return key
 
 
-def _require_use(
+def require_use(
     own: Credentials, certificate: x509.Certificate, role: str, use: x509.ObjectIdentifier
 ) -> None:
     if not allows(certificate, use):

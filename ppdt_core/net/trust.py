@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature
@@ -10,7 +11,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.x509 import verification
 
 from ppdt_core.errors import ConfigError
-from ppdt_core.net.config import Contact
+
+if TYPE_CHECKING:  # A daemon's courier imports this file, and must stay small.
+    from ppdt_core.net.config import Contact
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Trust:
     authorities: tuple[x509.Certificate, ...]
 
     @classmethod
-    def of(cls, contact: Contact) -> "Trust":
+    def of(cls, contact: "Contact") -> "Trust":
         dns_name = contact.dns_name or contact.name
         if contact.authority:
             return cls(contact.name, dns_name, (), load_certificates(contact.authority))
@@ -72,7 +75,7 @@ def load_certificates(path: Path) -> tuple[x509.Certificate, ...]:
         ) from None
 
 
-def require_name(contact: Contact, path: Path, certificate: x509.Certificate) -> None:
+def require_name(contact: "Contact", path: Path, certificate: x509.Certificate) -> None:
     if (name := contact.dns_name or contact.name) not in (listed := dns_names(certificate)):
         raise ConfigError(
             f"{path} is the certificate of {', '.join(listed) or 'no DNS name'}, not of {name}.",

@@ -162,7 +162,7 @@ def connections(sheet: Sheet) -> list[str]:
         return ["There is no relay: all connections are direct and encrypted."]
     return [
         f"Encrypted messages pass through the analyst's relay, {sheet.relay}. It cannot read or "
-        "forge them, but sees who sends how much to whom, and when."
+        "forge them, but sees who sends how much to whom, and when. That hints at tables' sizes."
     ]
 
 

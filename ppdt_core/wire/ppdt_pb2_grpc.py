@@ -119,8 +119,8 @@ class PartyStub(object):
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
                 response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Chunk.FromString,
                 _registered_method=True)
-        self.Relay = channel.stream_unary(
-                '/ppdt.v1.Party/Relay',
+        self.Deliver = channel.stream_unary(
+                '/ppdt.v1.Party/Deliver',
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Envelope.SerializeToString,
                 response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Nothing.FromString,
                 _registered_method=True)
@@ -260,8 +260,8 @@ class PartyServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def Relay(self, request_iterator, context):
-        """All messages from one party to this one in one run. They never pass through the miner.
+    def Deliver(self, request_iterator, context):
+        """All messages from one party to this one in one run. The miner can never read them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -355,8 +355,8 @@ def add_PartyServicer_to_server(servicer, server):
                     request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
                     response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Chunk.SerializeToString,
             ),
-            'Relay': grpc.stream_unary_rpc_method_handler(
-                    servicer.Relay,
+            'Deliver': grpc.stream_unary_rpc_method_handler(
+                    servicer.Deliver,
                     request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Envelope.FromString,
                     response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Nothing.SerializeToString,
             ),
@@ -831,7 +831,7 @@ class Party(object):
             _registered_method=True)
 
     @staticmethod
-    def Relay(request_iterator,
+    def Deliver(request_iterator,
             target,
             options=(),
             channel_credentials=None,
@@ -844,7 +844,7 @@ class Party(object):
         return grpc.experimental.stream_unary(
             request_iterator,
             target,
-            '/ppdt.v1.Party/Relay',
+            '/ppdt.v1.Party/Deliver',
             ppdt__core_dot_wire_dot_ppdt__pb2.Envelope.SerializeToString,
             ppdt__core_dot_wire_dot_ppdt__pb2.Nothing.FromString,
             options,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+import uvloop
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.flags.groups import with_flag_groups
@@ -15,6 +16,7 @@ from ppdt_core.flags.training import JobFlags, TrainingFlags
 from ppdt_core.learning.options import Match, Partition, TrainingOptions, floor_notes, under_floor
 from ppdt_core.learning.pooled_table import pooled_table
 from ppdt_core.learning.suitability import require_no_quantity, require_suitable_label
+from ppdt_core.logs import log_to_stderr
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.folds import train_in_the_clear
 from ppdt_core.model.sites import with_tables
@@ -37,6 +39,7 @@ from ppdt_miner.client import Miner
 from ppdt_miner.models import for_python
 from ppdt_miner.predicting import IfUnknown
 from ppdt_miner.rehearsal.simulation import MODEL, Rehearsal, running
+from ppdt_miner.relay import serving
 from ppdt_miner.training import binning_note
 from ppdt_miner.validation import validate_in_the_clear
 
@@ -363,6 +366,19 @@ def export(
     else:
         print(output.of(whole := miner.export(model)), flush=True)
         _warn(whole.warnings)
+
+
+@app.command(rich_help_panel=_REAL)
+def relay(
+    topology_file: flags.TopologyFile,
+    listen: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="By default, the port of the topology's `relay`."),
+    ] = None,
+) -> None:
+    """Run the relay, through which sites that open no port are reached, until it is stopped."""
+    log_to_stderr()
+    uvloop.run(serving.serve(topology_file, listen))
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ from ppdt_core.exports.pieces import constraint_sets, piece_as_json, piece_as_te
 from ppdt_core.exports.predictions import PREDICTED, Predictions
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition
+from ppdt_core.logs import log_to_stderr
 from ppdt_core.model import prediction
 from ppdt_core.model.reasons import reasons
 from ppdt_core.net.channels import Route
@@ -45,6 +46,7 @@ from ppdt_party.server.refused_change import (
     require_taken,
     saying_what_a_daemon_does,
 )
+from ppdt_party.server.relay_link import local_address, tunnels_of
 from ppdt_party.server.setup import Setup
 from ppdt_party.site.files import open_for, prediction_settings
 from ppdt_party.site.site import Site
@@ -102,15 +104,16 @@ def health(config_file: ConfigFile) -> None:
     with saying_what_a_daemon_does():
         config = load_settings(PartyConfig, config_file)
         Setup.of(config)
-    listen = config.listen or ""
-    address = listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:")
-    route = Route(address, Trust.of(config), load_identity(config))
+    route = Route(local_address(config), Trust.of(config), load_identity(config))
     problem = route.probe("This command", table_too=True)
     require_taken(config, config_file, is_serving=problem is None)
     if problem:
         raise problem
     raise_all(file_problems(config, Site.of(config)))
     print("serving")
+    # The daemon is sound and reconnects by itself, so this must not get it restarted.
+    if (tunnels := tunnels_of(config)) and (fault := tunnels.relay.why_unreachable(config.name)):
+        say(f"Warning: {fault}")
 
 
 @app.command()
@@ -126,7 +129,7 @@ def serve(
     supervised: Annotated[bool, typer.Option("--supervised", hidden=True)] = False,
 ) -> None:
     """Run the daemon until it is stopped."""
-    daemon.log_to_stderr()
+    log_to_stderr()
     uvloop.run(daemon.serve(config_file, supervised=supervised))
 
 

@@ -86,6 +86,7 @@ class Link:
         self.me = me
         self.round = 0
         self.hides_round_from: Collection[str] = ()  # the peers whose messages say round 0
+        self.is_relayed = False  # whether the miner's relay may see the lengths of messages
         self.bytes_sent = 0
         self.check_alive = transport.check_alive
         self._transport = transport

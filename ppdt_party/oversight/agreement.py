@@ -21,6 +21,7 @@ class Introduction(NamedTuple):
     has_table: bool
     has_class: bool
     has_group: bool  # only in a vertical validation
+    has_relay: bool
     min_branch: int
     min_overlap: int
     min_bin_size: int
@@ -51,6 +52,7 @@ def agree(
         has_table=has_table,
         has_class=has_class,
         has_group=has_group,
+        has_relay=site.has_relay,
         min_branch=site.policy.min_branch,
         min_overlap=site.policy.min_overlap,
         min_bin_size=site.policy.min_bin_size,
@@ -66,6 +68,7 @@ def agree(
         )
     if odd := _odd_ones({party: each.model for party, each in told.items() if each.has_table}):
         raise another_run(job.model, odd)
+    link.is_relayed = any(each.has_relay for each in told.values())
     nonces = "".join(each.nonce for each in told.values())
     return Roster(
         identity=hashlib.sha256(nonces.encode()).hexdigest()[:48],

@@ -14,7 +14,6 @@ import grpc
 from grpc_health.v1 import health, health_pb2_grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
-from ppdt_core.text import printable
 from ppdt_core.wire.ppdt_pb2_grpc import add_PartyServicer_to_server
 from ppdt_party.mpc.dealer.log_tables import cubics
 from ppdt_party.oversight.ledger import Ledger
@@ -30,17 +29,6 @@ from ppdt_party.site.site import Site
 log = logging.getLogger(__name__)
 
 _STOP_SECONDS = 5
-
-
-class _PrintableFormatter(logging.Formatter):
-    def formatMessage(self, record: logging.LogRecord) -> str:
-        return printable(super().formatMessage(record))
-
-
-def log_to_stderr() -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_PrintableFormatter("%(asctime)s %(levelname)s %(message)s"))
-    logging.basicConfig(level=logging.INFO, handlers=[handler])
 
 
 async def serve(config_file: Path, *, supervised: bool) -> None:
@@ -94,7 +82,9 @@ class _Daemon:
         await self._listener.follow(setup)
         self._following = asyncio.create_task(self._live.follow(self._take))
         gc.freeze()  # so that the collection after each run has little to look at
-        log.info("%s is listening on %s with %s.", setup.config.name, setup.config.listen, holding)
+        config = setup.config
+        where = f"on {config.listen}" if config.listen else f"through the relay at {config.relay}"
+        log.info("%s is listening %s with %s.", config.name, where, holding)
 
     async def stop(self) -> None:
         if self._following:

@@ -9,6 +9,7 @@ import grpc
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.net.channels import CONNECT_SECONDS, SERVER_OPTIONS
+from ppdt_party.server.relay_link import RelayLink
 from ppdt_party.server.setup import Setup
 
 log = logging.getLogger(__name__)
@@ -33,10 +34,26 @@ class Listener:
         self._add_services, self._newest, self._until_idle = add_services, newest, until_idle
         self._address: str | None = None
         self._servers: dict[str, grpc.aio.Server] = {}
+        self._relay = RelayLink()
+        self._for_courier: str | None = None  # an address that stays open, once it is needed
         self._tasks: set[asyncio.Task[Any]] = set()
 
     async def follow(self, setup: Setup) -> None:
         """Listen where `setup` says. If that fails, the daemon still listens where it did."""
+        if setup.config.relay and not self._for_courier:
+            self._for_courier = self._relay.claim_socket(setup.config)
+            await asyncio.shield(self._open(self._for_courier, setup))
+        await self._follow_port(setup)
+        await self._relay.follow(setup.config, setup.identity)
+
+    async def stop(self) -> None:
+        """This cancels every call, and so every run and query."""
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*(server.stop(grace=None) for server in self._servers.values()))
+        self._relay.stop()
+
+    async def _follow_port(self, setup: Setup) -> None:
         new = setup.config.listen
         if new == self._address:
             return
@@ -57,12 +74,6 @@ class Listener:
                 return
         self._address = new
         self._in_background(self._close_others())
-
-    async def stop(self) -> None:
-        """This cancels every call, and so every run and query."""
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*(server.stop(grace=None) for server in self._servers.values()))
 
     async def _open(self, address: str, setup: Setup) -> None:
         server = grpc.aio.server(options=SERVER_OPTIONS)
@@ -97,7 +108,7 @@ class Listener:
         await self._until_idle()
         wanted = self._address
         if wanted is None or wanted in self._servers:
-            for address in self._servers.keys() - {wanted}:
+            for address in self._servers.keys() - {wanted, self._for_courier}:
                 if server := self._servers.pop(address, None):
                     await server.stop(grace=CONNECT_SECONDS)
                     log.info("The daemon no longer listens on %s.", address)

@@ -98,7 +98,7 @@ class PartyService(PartyServicer):
         for start in range(0, len(data), CHUNK_BYTES):
             yield wire.Chunk(data=data[start : start + CHUNK_BYTES])
 
-    async def Relay(
+    async def Deliver(
         self, request_iterator: AsyncIterator[wire.Envelope], context: Context
     ) -> wire.Nothing:
         callers = self._live.newest().callers

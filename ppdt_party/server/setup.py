@@ -13,6 +13,7 @@ from ppdt_core.net.trust import Trust
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.server.callers import Callers
+from ppdt_party.server.relay_link import tunnels_of
 from ppdt_party.site.files import FileTables
 from ppdt_party.site.site import Site
 
@@ -31,7 +32,10 @@ class Setup:
     def of(cls, config: PartyConfig) -> "Setup":
         identity = load_identity(config)
         Ledger.of(config)  # which reads the retired certificates
-        routes = tuple(Route.to(peer, identity) for peer in config.peers)
+        tunnels, only_relay = tunnels_of(config), config.listen is None
+        routes = tuple(
+            Route.to(peer, identity, tunnels, only_relay=only_relay) for peer in config.peers
+        )
         return cls(config, identity, Site.of(config), Callers(config), routes)
 
     @property

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 
@@ -10,7 +11,7 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from ppdt_core.errors import PartyLostError, PpdtError
-from ppdt_core.net.channels import CONNECT_SECONDS, Route, lost, reported_failure
+from ppdt_core.net.channels import CONNECT_SECONDS, Route, reported_failure
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_core.wire.ppdt_pb2_grpc import PartyStub
 from ppdt_party.mpc.link import Hidden, Message, out_of_step
@@ -30,7 +31,7 @@ class GrpcTransport:
         self.inboxes = {route.name: Inbox(route.name) for route in routes}
         self._outboxes = {route.name: Outbox(route.name) for route in routes}
         self._tasks: list[asyncio.Task[None]] = []
-        self._reached: set[str] = set()
+        self._reached: dict[str, float] = {}  # when each peer first answered
         self._error: PpdtError | None = None
 
     def put(self, peer: str, message: Message) -> None:
@@ -90,12 +91,12 @@ class GrpcTransport:
         """Unless the stream ends because this party hung up, the run fails."""
         outbox = self._outboxes[route.name]
         async with route.aio_channel() as channel:
-            call = PartyStub(channel).Relay()
+            call = PartyStub(channel).Deliver()
             # The call may end while there is nothing to write.
             call.add_done_callback(lambda _: outbox.end())
             with suppress(*_FAILED_WRITE):  # the status below says why
                 await call.write(wire.Envelope(run=self._run))
-                self._reached.add(route.name)
+                self._reached.setdefault(route.name, time.monotonic())
                 while await outbox.fill(envelope := wire.Envelope()):
                     await call.write(envelope)
                 await call.done_writing()
@@ -120,12 +121,12 @@ class GrpcTransport:
             call = HealthStub(channel).Watch(HealthCheckRequest())
             with suppress(grpc.aio.AioRpcError):
                 async for _ in call:
-                    self._reached.add(route.name)
+                    self._reached.setdefault(route.name, time.monotonic())
             await self._lose(route, await call.code())
 
     async def _lose(self, route: Route, code: grpc.StatusCode) -> None:
         if route.name in self._reached:
-            self.fail(lost(route.name, self._me))
+            self.fail(await asyncio.to_thread(route.why_lost, self._me, self._reached[route.name]))
         else:
             self.fail(await asyncio.to_thread(route.why_unreachable, self._me, code))
 
@@ -142,7 +143,7 @@ async def _ask_again(route: Route) -> tuple[grpc.StatusCode, PpdtError | None]:
     A stream for no run gets the same refusal, or else word that the peer is alive.
     """
     async with route.aio_channel(watch=True) as channel:
-        call = PartyStub(channel).Relay(timeout=CONNECT_SECONDS)
+        call = PartyStub(channel).Deliver(timeout=CONNECT_SECONDS)
         with suppress(*_FAILED_WRITE):
             await call.write(wire.Envelope())
         return await call.code(), reported_failure(await call.trailing_metadata())

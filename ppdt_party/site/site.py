@@ -89,6 +89,7 @@ class Site:
     key: Key = field(default_factory=Key)  # as its training table's settings state it
     study: Study | None = None
     declared: Declared = field(default_factory=Declared)  # as the study's topology has them
+    has_relay: bool = False
 
     @classmethod
     def of(cls, config: PartyConfig) -> "Site":
@@ -111,6 +112,7 @@ class Site:
             Key.as_stated(table) if table else Key(),
             config.study,
             config.declared,
+            has_relay=config.relay is not None,
         )
 
     def roles(self, job: Job) -> Roles:

@@ -31,7 +31,8 @@ class Batches:
       again. If the column has many categories, it is left out of those nodes' work.
 
     That is harmless if they all know the tree anyway. Under a floor, a dealer that does not know it
-    must learn nothing but its shape, so then every node takes the same work: `is_uniform`.
+    must learn nothing but its shape, so then every node takes the same work: `is_uniform`. The same
+    goes for a miner whose relay sees the length of every message.
 
     Without a floor, such a dealer must at least not learn the tests. So we leave out only the
     root's column, and only if the root has more branches than any other column could give it, since
@@ -51,7 +52,7 @@ class Batches:
         self._engine = engine
         self._layout = layout
         all_follow = engine.computers <= set(followers)
-        self.is_uniform = options.has_floor and not all_follow
+        self.is_uniform = options.has_floor and (engine.link.is_relayed or not all_follow)
         # Progress goes by batches, so it would show the miner how many nodes are searched.
         self._report = report if self.is_uniform or not options.has_floor else lambda _: None
         pairs = zip(layout.bins, layout.numeric, strict=True)

@@ -134,7 +134,7 @@ def test_a_wrong_dns_name_is_shown(tmp_path):
         config = load_settings(PartyConfig, tmp_path / "party1/party.yaml")
         route = Route.to(config.peers[0], load_identity(config))
         with route.channel() as channel, pytest.raises(grpc.RpcError) as caught:
-            PartyStub(channel).Relay(iter([wire.Envelope()]))
+            PartyStub(channel).Deliver(iter([wire.Envelope()]))
         assert f"trusted only for {wrong}" in caught.value.details()
 
 

@@ -94,6 +94,12 @@ def test_two_parties_train_and_boost_with_nobody_else(compose):  # whose images 
         assert "There is no dealer." in pair.miner("plan")
 
 
+def test_parties_that_open_no_port_train_through_the_relay(compose):  # whose images are then built
+    with deployed(ROOT, "docker-compose.relay.yml") as relayed:
+        assert relayed("run", "--rm", "miner").endswith(WEATHER_TREE)
+        assert "party2 is listening through the relay" in relayed("logs", "party2")
+
+
 def test_up_with_build_rebuilds_the_miners_image(tmp_path):
     shutil.copytree(ROOT / "configs", tmp_path / "configs")
     shutil.copy(ROOT / "docker-compose.yml", tmp_path)

@@ -118,7 +118,7 @@ def test_a_party_cannot_act_as_the_miner(topology):
 
 def test_the_miner_cannot_act_as_a_party(topology):
     stub = stub_at_party1(topology, "miner")
-    assert "as a party" in refusal(lambda: stub.Relay(iter([wire.Envelope()])))
+    assert "as a party" in refusal(lambda: stub.Deliver(iter([wire.Envelope()])))
 
 
 def test_the_miner_cannot_leave_a_party_out(topology):
@@ -230,8 +230,8 @@ def test_bad_messages_are_refused_without_harm(topology):
     next(attendance)
     assert "another run" in refusal(lambda: next(stub.Attend(a_job(model=job.model))))
     peer, opening = stub_at_party1(topology, "party2"), [wire.Envelope(run=job.run)]
-    peer.Relay(iter(opening))
-    assert "no place for" in refusal(lambda: peer.Relay(iter(opening)))
+    peer.Deliver(iter(opening))
+    assert "no place for" in refusal(lambda: peer.Deliver(iter(opening)))
     assert "out of order" in refusal(lambda: stub.Save(wire.Step(run=job.run)))
     attendance.cancel()
     assert "had that run already" in refusal(lambda: next(stub.Attend(job)))

@@ -144,7 +144,7 @@ def abort(context, code, error):
 
 def test_a_refusal_survives_a_failed_write(folder):
     class Refusing(StandIn):
-        def Relay(self, envelopes, context):
+        def Deliver(self, envelopes, context):
             if next(envelopes).run:  # all that grpc.aio shows of a refusal that fails a write
                 context.abort(grpc.StatusCode.INTERNAL, "")
             abort(context, grpc.StatusCode.PERMISSION_DENIED, RefusedError("Who?", fix="Say."))
@@ -154,7 +154,7 @@ def test_a_refusal_survives_a_failed_write(folder):
 
 def test_no_wait_outlives_a_stream_that_the_peer_ended(folder):
     class Leaving(StandIn):
-        def Relay(self, envelopes, context):
+        def Deliver(self, envelopes, context):
             next(envelopes)
             abort(context, grpc.StatusCode.FAILED_PRECONDITION, PartyLostError("Gone.", fix=""))
 

@@ -23,10 +23,11 @@ STATUS = Disclosure(
     meaning=(
         "How each party is set up: its release, its floor, the roles that it names, whether it has "
         "a table, the class, a `group` or a `seed`, which peers it reaches, when its certificate "
-        "expires and whether this miner may validate. Each step's time and progress, whether a "
-        "party is kept waiting for its table, and the number of warnings about each table. Each "
-        "party's rounds, and its traffic to within 2%. These are withheld for one tree under a "
-        "floor, and without a floor they hint at small nodes, wide tests and missing values. "
+        "expires, whether it has a relay and whether this miner may validate. Each step's time and "
+        "progress, whether a party is kept waiting for its table, and the number of warnings "
+        "about each table. Each party's rounds, and its traffic to within 2%. These are withheld "
+        "for one tree under a floor, and without a floor they hint at small nodes, wide tests and "
+        "missing values. "
         "Whether each check passes, and the kind of any failure or refusal: a broken rule, too few "
         "rows, a rare class, a single class or outcome, columns that differ, or a party's held-out "
         "classes being coded otherwise. Which parties measure some numeric column on another "
@@ -34,7 +35,11 @@ STATUS = Disclosure(
         "class learns whose, but nobody learns where. A party that lacks memory states its limit, "
         "its estimate and the `--max-bins` that would fit. Three or more horizontal sites learn "
         "how many of them have fewer rows with a label than the floor. Jobs that leave sites out "
-        "can show which."
+        "can show which. A miner that runs a relay also sees each site's network address, and "
+        "who sends how many bytes to whom, and when. That can show any size that shapes the "
+        "traffic: of each party's columns, pooled values and IDs, of names, and of the groups of "
+        "records that reach a node of one tree. Training under a floor then takes the same bytes "
+        "whatever the nodes' sizes, though its timing can hint at them."
     ),
     plain=JOB.plain,
     gravity=Gravity.TECHNICAL,

@@ -139,7 +139,8 @@ def whole_counts(
     """Yields groups of rows, as each group's kind and its (groups, slots, classes) [whole counts].
 
     Learns: a dealer, the number of groups once it is padded. For uniform work that is the most that
-    so many nodes could have, and otherwise the next power of two.
+    so many nodes could have, and otherwise the next power of two. A relay sees the holders'
+    messages, so uniform work then fills those with empty groups too.
 
     1. Form groups of up to MAX_GROUP rows of one kind.
     2. Add up each group's [one_hots]. Those shares are single bytes, so this is quick.
@@ -160,8 +161,12 @@ def whole_counts(
         sums = rows.one_hots.sum_groups(kinds.rows, starts[some], sizes[some])
         sums = sums.reshape(len(sums), layout.slots, rows.stride)[..., : layout.classes]
         sums = sums.reshape(len(sums), layout.slots * layout.classes)
-        for block, lifted in rows.engine.lift(sums, min(step, padded - first)):
-            yield kind_of_group[some][block], lifted.reshape(-1, layout.slots, layout.classes)
+        count = min(step, padded - first)
+        if uniform_nodes is not None and rows.engine.link.is_relayed:
+            sums = sums.with_local(np.pad(sums.local, ((0, count - len(sums)), (0, 0))))
+        for block, lifted in rows.engine.lift(sums, count):
+            if len(own := kind_of_group[some][block]):
+                yield own, lifted[: len(own)].reshape(-1, layout.slots, layout.classes)
 
 
 def _add(total: Shares, places: NDArray[np.intp], amounts: Shares) -> None:

@@ -32,10 +32,14 @@ def divide_rows(
     engine = rows.engine
     shares = [_branch_shares(rows, node.index, split) for node, split in requests]
     row = catalogue.training.ROUTES if classes.options.has_floor else catalogue.lowered.DIVIDED_ROWS
+    if shares and classes.options.has_floor and engine.link.is_relayed:
+        # The message's length would tell the miner's relay how many rows these nodes have.
+        longest = rows.layout.rows * (1 if max(rows.layout.bins) <= 256 else 2)
+        filling = longest - sum(each.local.size for each in shares)
+        shares.append(Octets(np.zeros(filling, np.uint8)))
+    opened = reveal(engine, row, engine.holders, *shares)[: len(requests)]
     sorted_rows = []
-    for (node, split), digits in zip(
-        requests, reveal(engine, row, engine.holders, *shares), strict=True
-    ):
+    for (node, split), digits in zip(requests, opened, strict=True):
         route = digits[0] if len(digits) == 1 else digits[0] + digits[1] * np.uint16(256)
         sorted_rows.append(node.by_route(route, split.branches(rows.layout.bins[split.column])))
 
