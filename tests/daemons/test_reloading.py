@@ -13,6 +13,8 @@ from ppdt_miner.parties import Parties
 from tests.support.commands import edit_yaml, party, wait_until
 from tests.support.consortium import NAMES, Consortium
 
+pytestmark = pytest.mark.slow
+
 KEPT = "keeps its earlier configuration"
 
 
@@ -97,7 +99,6 @@ def test_a_run_outlives_harmless_changes_and_the_next_has_the_new_table(sites):
     assert "gale" in sites.miner.union("Wind")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "rules", [{"train": []}, {"min_branch": 3}, {"columns": ["Wind"]}, {"protocols": []}], ids=str
 )
@@ -106,7 +107,6 @@ def test_a_policy_that_forbids_a_run_refuses_its_next_step(sites, rules):
         train_while(sites.miner, lambda: change_policy(sites, **rules))
 
 
-@pytest.mark.slow
 def test_a_run_outlives_a_new_study_but_not_a_withdrawal_from_it(sites):
     def adopt_study():
         change(sites, study={"purpose": "Another question"})
@@ -122,13 +122,11 @@ def test_a_run_outlives_a_new_study_but_not_a_withdrawal_from_it(sites):
         train_while(sites.miner, adopt_and_withdraw)
 
 
-@pytest.mark.slow
 def test_a_removed_miner_loses_its_run(sites):
     with pytest.raises(RefusedError, match=r"party2 (no longer trusts|does not know the caller)"):
         train_while(sites.rival, lambda: edit_yaml(sites.config("party2"), remove_rival))
 
 
-@pytest.mark.slow
 def test_a_run_stops_when_a_peer_is_trusted_by_another_key(sites, tmp_path):
     made = create_identity("party3", tmp_path)
 
@@ -139,14 +137,12 @@ def test_a_run_stops_when_a_peer_is_trusted_by_another_key(sites, tmp_path):
         train_while(sites.miner, lambda: edit_yaml(sites.config("party2"), replace))
 
 
-@pytest.mark.slow
 def test_a_run_that_was_opened_early_begins_under_the_new_policy(sites):
     with sites.opened(sites.job(model="early")) as run:
         change_policy(sites, max_runs=0)
         assert "policy.max_runs" in str(run.outcomes("Agree")["party2"])
 
 
-@pytest.mark.slow
 def test_a_certificate_is_renewed_in_the_midst_of_a_run(sites):
     party("renew", sites.config("party2"))
     own = sites.config("party2").parent / "party2.crt"
@@ -169,7 +165,6 @@ def _on_the_port_of_a_peer(text):
     return _with(listen=yaml.safe_load(text)["peers"][0]["address"])(text)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spoil", "why"),
     [
@@ -197,7 +192,6 @@ def test_an_invalid_file_keeps_the_old_configuration_and_is_reported_once(sites,
     assert KEPT in said
 
 
-@pytest.mark.slow
 def test_a_table_that_arrives_after_the_change_is_taken(sites):
     edit_yaml(sites.config("party2"), lambda config: config["table"].update(path="late.csv"))
     assert "gale" not in sites.miner.union("Wind")
@@ -212,7 +206,6 @@ def _listens(host, port):
         return probe.connect_ex((host, int(port))) == 0
 
 
-@pytest.mark.slow
 def test_the_old_address_serves_until_its_run_has_ended(sites):
     host, port = yaml.safe_load(sites.config("party2").read_text())["listen"].split(":")
     train_while(sites.miner, lambda: change(sites, listen=f"127.0.0.2:{port}"))
