@@ -46,7 +46,7 @@ def check(
         # Every rule has passed, but a check can only use a named training's approval.
         if job.kind.has_folds and isinstance(error, RefusedError):
             return replace(found, warnings=[*found.warnings, _NOT_COMPARED])
-        schema.append(error)
+        schema += error.parts
     return replace(found, problems={**found.problems, "schema": schema})
 
 

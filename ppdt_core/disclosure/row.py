@@ -92,6 +92,7 @@ class Condition(StrEnum):
     UNKNOWN_AS_MISSING = "`--if-unknown missing`"
     OPENS_IDS = "`--match open`"
     HIDES_IDS = "`--match hidden`"
+    COMPARES_VALUES = "in a study"
     HAS_NO_FLOOR = "a floor of 1"
 
     def holds_for(self, job: Job) -> bool:

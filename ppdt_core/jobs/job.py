@@ -186,6 +186,18 @@ class Job(Settings):
         return self.kind.aligns_rows and self.partition is Partition.VERTICAL
 
     @property
+    def compares_values(self) -> bool:
+        """Whether it is a check that also compares the sites' scales and codings.
+
+        A check is free, so it may do that only within a study, and only among all the sites. Among
+        fewer, it would show which site has a value.
+        """
+        is_whole_study = bool(self.study) and not self.training.without_party
+        horizontal = self.partition is Partition.HORIZONTAL
+        on_shares = self.training.protocol is Protocol.SHARES
+        return self.purpose is Purpose.CHECK and is_whole_study and horizontal and on_shares
+
+    @property
     def hides_ids(self) -> bool:
         return self.training.match is Match.HIDDEN and self.partition is Partition.VERTICAL
 

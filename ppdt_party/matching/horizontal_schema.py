@@ -10,7 +10,7 @@ from itertools import compress
 import numpy as np
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.errors import ConfigError, DataError
+from ppdt_core.errors import ConfigError, DataError, PpdtError, noted_in, raise_all
 from ppdt_core.jobs.job import Declared
 from ppdt_core.learning.boosting.setup import monotone_among, no_order, require_monotone_columns
 from ppdt_core.learning.options import TrainingOptions
@@ -148,11 +148,64 @@ def agree_on_schema(
     """
     floor = options.min_branch
     found = declared_features(engine, dataset, features, label, declared, floor)
-    # Dates have no unit to get wrong, since every party reads them as days.
+    require_one_scale(engine, dataset, _measured(features, label, options), leniency, floor)
+    classes = _pool_values(engine, dataset, features, label, declared, options, leniency, found)
+
+    numeric = [column for column in features if column.kind is not Kind.NOMINAL]
+    if floor == 1:
+        numeric = [column for column in numeric if column.name not in found]
+        names = [column.name for column in numeric]
+        edges = quantile_edges(engine, dataset, names, options, pooled_rows)
+    else:
+        grids = {c.name: _grid(c, found.get(c.name), options.max_bins) for c in numeric}
+        edges = floored_edges(engine, dataset, grids, floor, pooled_rows)
+    for column, each in zip(numeric, edges, strict=True):
+        found[column.name] = NumericFeature(column.name, each, True, column.kind is Kind.DATE)
+    return Schema(tuple(found[column.name] for column in features), label.name, classes)
+
+
+def compare_values(
+    engine: Engine,
+    dataset: Dataset,
+    features: Sequence[Heading],
+    label: Heading,
+    declared: Declared,
+    options: TrainingOptions,
+    leniency: Leniency,
+) -> None:
+    """Every check of `agree_on_schema`, with all the failures at once. No number is pooled.
+
+    Gives and learns: as there, but without any cut. The owners learn of each failure together, so
+    they all go on to the next check.
+    """
+    floor, problems = options.min_branch, list[PpdtError]()
+    found = declared_features(engine, dataset, features, label, declared, floor)
+    with noted_in(problems):
+        require_one_scale(engine, dataset, _measured(features, label, options), leniency, floor)
+    nominal = [column for column in features if column.kind is Kind.NOMINAL]
+    with noted_in(problems):
+        _pool_values(engine, dataset, nominal, label, declared, options, leniency, found)
+    raise_all(problems)
+
+
+def _measured(features: Sequence[Heading], label: Heading, options: TrainingOptions) -> list[str]:
+    """Dates have no unit to get wrong, since every party reads them as days."""
     measured = [column.name for column in features if column.kind is Kind.NUMERIC]
-    if options.is_regression:
-        measured.append(label.name)
-    require_one_scale(engine, dataset, measured, leniency, floor)
+    return [*measured, label.name] if options.is_regression else measured
+
+
+def _pool_values(
+    engine: Engine,
+    dataset: Dataset,
+    features: Sequence[Heading],
+    label: Heading,
+    declared: Declared,
+    options: TrainingOptions,
+    leniency: Leniency,
+    found: dict[str, Feature],
+) -> tuple[str, ...]:
+    """Add to `found` the columns whose bins are a union, and return the classes."""
+    floor = options.min_branch
     limits = {c: MAX_CATEGORIES for c in features if c.kind is Kind.NOMINAL}
     if floor == 1:
         limits = {c: limits.get(c, options.max_bins) for c in features}
@@ -176,18 +229,7 @@ def agree_on_schema(
         if declared.classes:
             common = _common_classes(engine, dataset, label, classes, floor)
         _require_no_other_class(engine, dataset, label, common, floor)
-
-    numeric = [column for column in features if column.kind is not Kind.NOMINAL]
-    if floor == 1:
-        numeric = [column for column in numeric if column.name not in found]
-        names = [column.name for column in numeric]
-        edges = quantile_edges(engine, dataset, names, options, pooled_rows)
-    else:
-        grids = {c.name: _grid(c, found.get(c.name), options.max_bins) for c in numeric}
-        edges = floored_edges(engine, dataset, grids, floor, pooled_rows)
-    for column, each in zip(numeric, edges, strict=True):
-        found[column.name] = NumericFeature(column.name, each, True, column.kind is Kind.DATE)
-    return Schema(tuple(found[column.name] for column in features), label.name, classes)
+    return classes
 
 
 def _grid(column: Heading, declared: Feature | None, max_bins: int) -> tuple[Grid, int]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.errors import AwaitingApprovalError, RefusedError
+from ppdt_core.errors import AwaitingApprovalError, RefusedError, raise_all
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Counted
 from ppdt_core.jobs.stored import Piece
@@ -51,8 +51,7 @@ class Gate:
 
     def admit(self) -> None:
         """Apply the rules that need no table: who may ask, until when, and for which model."""
-        for objection in self.standing_objections():
-            raise objection
+        raise_all(self.standing_objections())
         self._is_admitted = True
 
     def standing_objections(self, *, approval: bool = True) -> list[RefusedError]:
@@ -78,22 +77,32 @@ class Gate:
 
         A job that is `resuming` has already been approved and charged.
         """
-        found = [rule(self._case) for rule in rules.ON_THE_OPTIONS]
+        yield from self.objections_to_options(resuming=resuming)
         if approval and (unapproved := self.study_objection()):
             # The other rules would tell the miner about a table that nobody has approved.
-            yield from filter(None, [*found, unapproved])
+            yield unapproved
             return
         if dataset and self._job.kind.reads_columns:
-            found += [rule(self._case, dataset) for rule in rules.ON_THE_TABLE]
-        if dataset and not resuming:
-            found.append(self._quotas.objection("runs", self._fewest_runs()))
-        yield from filter(None, found)
+            yield from filter(None, [rule(self._case, dataset) for rule in rules.ON_THE_TABLE])
         if approval and not resuming and (refusal := self._lack_of_approval(dataset)):
             yield refusal
         elif dataset and self._job.kind.reads_columns:
             yield from filter(
                 None, [rule(self._case, dataset) for rule in rules.ON_THE_DECLARATIONS]
             )
+
+    def objections_to_options(self, *, resuming: bool = False) -> list[RefusedError]:
+        """Those of the `objections` that need no look at the table."""
+        found = [rule(self._case) for rule in rules.ON_THE_OPTIONS]
+        if self._site.has_table and self._job.kind.reads_columns:
+            found += [rule(self._case) for rule in rules.ON_AN_OWNERS_OPTIONS]
+        if not resuming and self.lists_miner:
+            found.append(self._quotas.objection("runs", self._fewest_runs()))
+        return list(filter(None, found))
+
+    @property
+    def lists_miner(self) -> bool:
+        return rules.miner_is_listed(self._case) is None
 
     # Quotas. `quota` is by default the one that the job's kind declares.
 

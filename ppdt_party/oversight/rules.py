@@ -7,8 +7,9 @@ is applied. No rule relies on anything that the miner has checked.
 import logging
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import cast
 
-from ppdt_core.errors import RefusedError
+from ppdt_core.errors import RefusedError, together
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.policy import Policy, refusal, rules_for, study_refusal
 from ppdt_core.jobs.stored import Piece
@@ -40,10 +41,12 @@ class Case:
 
 
 def miner_is_listed(case: Case) -> RefusedError | None:
-    for rule in rules_for(case.job):
-        if case.miner not in case.policy.miners(rule):
-            return case.refusal(rule, f"{case.miner} is not listed there")
-    return None
+    unlisted = [
+        case.refusal(rule, f"{case.miner} is not listed there")
+        for rule in rules_for(case.job)
+        if case.miner not in case.policy.miners(rule)
+    ]
+    return cast(RefusedError, together(unlisted)) if unlisted else None
 
 
 def study_is_the_partys(case: Case) -> RefusedError | None:
@@ -261,14 +264,14 @@ def _most_bins(job: Job, dataset: Dataset) -> int:
     return max(sizes, default=0)
 
 
-def subtree_raising_is_allowed(case: Case, _: Dataset) -> RefusedError | None:
+def subtree_raising_is_allowed(case: Case) -> RefusedError | None:
     raises = under_floor(case.job.training, case.policy.min_branch).raises_subtrees
     if case.job.kind.takes_training_options and raises and not case.policy.subtree_raising:
         return case.refusal("subtree_raising", "it is off", "Use --pruning replace.")
     return None
 
 
-def figures_by_site_are_allowed(case: Case, _: Dataset) -> RefusedError | None:
+def figures_by_site_are_allowed(case: Case) -> RefusedError | None:
     if case.job.by_site and not case.policy.by_site:
         reason = "it gives no figures of its own, and no model that lacks one site"
         return case.refusal("by_site", reason, "Leave --by-site out.")
@@ -319,11 +322,11 @@ AT_EVERY_STEP = (
 # These are applied once to a job on the training table, even by a dealer that has no table.
 ON_THE_OPTIONS = (protocol_is_listed, rounds_are_within_limit)
 
-# These are applied once, by each owner, to a job that reads its table's columns.
+# These are applied once, by each owner, to a job that reads its table's columns. The first two
+# need no look at the table.
+ON_AN_OWNERS_OPTIONS = (subtree_raising_is_allowed, figures_by_site_are_allowed)
 ON_THE_TABLE = (
     columns_are_listed,
-    subtree_raising_is_allowed,
-    figures_by_site_are_allowed,
     folds_hold_out_enough_rows,
 )
 

@@ -1,9 +1,16 @@
-"""The script of a check: the first thing that a training would verify, and no more."""
+"""The script of a check: what a training would verify before it counts any rows."""
 
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import Partition
-from ppdt_party.matching.horizontal_schema import Columns, agree_on_columns, require_monotone_fit
+from ppdt_party.matching.horizontal_schema import (
+    Columns,
+    agree_on_columns,
+    compare_values,
+    require_monotone_fit,
+)
 from ppdt_party.matching.vertical_schema import pool_column_names
+from ppdt_party.mpc.sharing.engine import Engine
+from ppdt_party.mpc.sharing.votes import anyone_objects
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.runs.opening import open_table
 from ppdt_party.runs.participant import Participant, Script
@@ -15,8 +22,29 @@ def check(me: Participant) -> Script[None]:
     roster, dataset = open_table(me)
 
     yield Rpc.SECURE_UNION
-    if dataset := with_chosen_columns(dataset, me.job.training):
-        compare_columns(me, roster, dataset)
+    if chosen := with_chosen_columns(dataset, me.job.training):
+        compare_columns(me, roster, chosen)
+    if me.job.compares_values:
+        engine = me.new_engine(roster)
+        engine.among_owners(lambda: _compare_values(me, roster, engine, dataset))
+
+
+def _compare_values(me: Participant, roster: Roster, engine: Engine, whole: Dataset | None) -> None:
+    """Compare the study's whole tables under the policies' floor, whatever the job asks for.
+
+    A check is free. If its floor or its columns counted, a miner could vary them, and find out how
+    many rows have a value, or which column differs.
+
+    Gives: each owner, whether the job's declared values are its study's, and then what it gives to
+    `compare_values`. Learns: each owner, whether they are everyone's, and then what that shows.
+    """
+    assert whole, "only the owners get here"
+    job = me.job
+    if anyone_objects(engine, job.declared != me.site.declared):
+        return
+    columns = agree_on_columns(me.link, roster.owners, whole, job.declared)
+    options = job.training.model_copy(update={"min_branch": roster.floor, "columns": None})
+    compare_values(engine, whole, *columns, job.declared, options, me.site.leniency)
 
 
 def compare_columns(me: Participant, roster: Roster, dataset: Dataset) -> Columns | None:

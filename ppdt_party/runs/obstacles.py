@@ -4,7 +4,15 @@ import logging
 from collections.abc import Iterator, Sequence
 
 from ppdt_core.disclosure.plan import seed_warning, uses_seed
-from ppdt_core.errors import ConfigError, DataError, PpdtError, RefusedError, raised
+from ppdt_core.errors import (
+    ConfigError,
+    DataError,
+    PpdtError,
+    RefusedError,
+    noted_in,
+    raised,
+    together,
+)
 from ppdt_core.jobs.job import Job
 from ppdt_core.learning.options import (
     Algorithm,
@@ -33,6 +41,16 @@ from ppdt_party.training.commutative.trainer import needs_shares
 from ppdt_party.training.journal import Journal, earlier_attempt
 
 log = logging.getLogger(__name__)
+
+
+def training_table(site: Site) -> Dataset | None:
+    """A study's table that cannot be read is not the approved one, so the miner hears no more."""
+    try:
+        return site.tables.training()
+    except DataError as error:
+        if site.study is None:
+            raise
+        raise together(_for_miner(site, error.parts)) from None
 
 
 def obstacles(
@@ -66,7 +84,7 @@ def obstacles(
         yield from raised(require_chosen_columns, job.training, predictors, f"{site.name}'s table")
     if job.grows_trees:
         yield from size_problems(site, dataset, job.partition)
-        yield from raised(_require_suitable, site.name, job, dataset)
+        yield from raised(_require_suitable, site, job, dataset)
         lists_classes = bool(job.declared.classes)
         yield from label_misfits(site.name, dataset, job.training, lists_classes=lists_classes)
     if job.column:
@@ -101,15 +119,17 @@ def _for_miner(site: Site, problems: Sequence[PpdtError]) -> Iterator[PpdtError]
 
 def findings(site: Site, ledger: Ledger, job: Job, miner: str) -> tuple[list[PpdtError], list[str]]:
     """The obstacles, and what the analyst should hear though it stops nothing."""
+    gate = Gate(site, job, miner)
+    if standing := gate.standing_objections():  # Then the table is not even opened.
+        found = [*standing, *gate.objections_to_options(resuming=job.resume)]
+        return [part for each in found for part in each.parts], []
     problems, notes = list[PpdtError](), list[str]()
-    try:
-        dataset = site.tables.training()
-        if dataset and not Gate(site, job, miner).study_objection():
+    with noted_in(problems):
+        dataset = training_table(site)
+        problems.extend(obstacles(site, ledger, job, miner, dataset))
+        if dataset and not any(isinstance(each, RefusedError) for each in problems):
             warnings = dataset.warnings(job.partition, classifies=not job.training.is_regression)
             notes += count_for_miner(site.name, "table", warnings)
-        problems.extend(obstacles(site, ledger, job, miner, dataset))
-    except PpdtError as error:
-        problems.append(error)
     if uses_seed(job) and site.seed is not None:
         notes.append(seed_warning(site.name))
     if job.model:
@@ -177,10 +197,13 @@ def _require_room(site: Site, ledger: Ledger, job: Job, miner: str) -> None:
     site.models.in_use.require_room(job.model, overwrite=job.overwrite or leftover)
 
 
-def _require_suitable(me: str, job: Job, dataset: Dataset) -> None:
+def _require_suitable(site: Site, job: Job, dataset: Dataset) -> None:
     """Check the whole table against the options. The common rows are not known yet."""
     options, vertical = job.training, job.partition is Partition.VERTICAL
-    features = [each for each in dataset.features if options.uses_column(each.name)]
+    me, features = site.name, list(dataset.features)
+    # Nobody approves each job of a study, so its columns must not show which has gaps, or where.
+    if not (site.study and vertical):
+        features = [each for each in features if options.uses_column(each.name)]
     # Whose horizontal rows have gaps is not for the miner to know; the parties vote on that.
     if options.algorithm is Algorithm.ID3 and unfit_for_id3(
         {

@@ -11,7 +11,7 @@ from ppdt_party.oversight.agreement import another_run
 from ppdt_party.oversight.near_repeats import Sites
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.oversight.rules import loss_of_model
-from ppdt_party.runs.obstacles import obstacles
+from ppdt_party.runs.obstacles import obstacles, training_table
 from ppdt_party.runs.participant import Participant
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.training.journal import drop_checkpoint
@@ -23,7 +23,7 @@ def open_table(me: Participant) -> tuple[Roster, Dataset | None]:
     The dataset is None at a dealer without a table.
     """
     job = me.job
-    dataset = me.site.tables.training()
+    dataset = training_table(me.site)
     raise_all(obstacles(me.site, me.ledger, job, me.miner, dataset))
     roster = me.agree(
         has_table=bool(dataset),

@@ -56,8 +56,9 @@ class PartyService(PartyServicer):
         async with callers.answering(self._ledger, context, request.job.run):
             miner, job = callers.miner(context), admission.read_job(self._me, request.job)
             record_request(self._ledger, "inspection", job, miner)
-            self._admit(setup, job, miner)
-            routes = [route for route in setup.routes if route.name in request.links]
+            admission.require_all_parties(setup.config, job)
+            probed = request.links if Gate(site, job, miner).lists_miner else ()
+            routes = [route for route in setup.routes if route.name in probed]
             links = asyncio.gather(*(asyncio.to_thread(r.probe, self._me) for r in routes))
             own, notes = await self._work.do(partial(findings, site, self._ledger, job, miner))
             problems = [each for each in (*own, *await links) if each]

@@ -139,6 +139,7 @@ WORK_SIZES = Disclosure(
     gravity=Gravity.TECHNICAL,
     when=[
         When(Purpose.TRAIN, Purpose.UNION, protocol=Protocol.SHARES),
+        When(Purpose.CHECK, partition=Partition.HORIZONTAL, only_if=Condition.COMPARES_VALUES),
         When(Purpose.OVERLAP),
         When(Purpose.EVALUATE, partition=Partition.HORIZONTAL),
         When(Purpose.EVALUATE, partition=Partition.VERTICAL, protocol=Protocol.SHARES),
