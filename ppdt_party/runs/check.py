@@ -35,12 +35,14 @@ def _compare_values(me: Participant, roster: Roster, engine: Engine, whole: Data
     A check is free. If its floor or its columns counted, a miner could vary them, and find out how
     many rows have a value, or which column differs.
 
-    Gives: each owner, whether the job's declared values are its study's, and then what it gives to
-    `compare_values`. Learns: each owner, whether they are everyone's, and then what that shows.
+    Gives: each owner, whether its study and policy allow that, then what `compare_values` takes.
+    Learns: each owner, whether everyone's do, and then what `compare_values` shows.
     """
     assert whole, "only the owners get here"
     job = me.job
-    if anyone_objects(engine, job.declared != me.site.declared):
+    # The rule `values` was applied only to the columns that the job uses.
+    may_not_pool = me.site.policy.values == "declared" and bool(job.training.columns)
+    if anyone_objects(engine, may_not_pool or job.declared != me.site.declared):
         return
     columns = agree_on_columns(me.link, roster.owners, whole, job.declared)
     options = job.training.model_copy(update={"min_branch": roster.floor, "columns": None})

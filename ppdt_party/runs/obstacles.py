@@ -82,7 +82,7 @@ def obstacles(
     if job.kind.takes_training_options and job.partition is Partition.HORIZONTAL:
         predictors = [name for name, _ in dataset.features]
         yield from raised(require_chosen_columns, job.training, predictors, f"{site.name}'s table")
-    if job.grows_trees:
+    if job.grows_trees or job.compares_values:
         yield from size_problems(site, dataset, job.partition)
         yield from raised(_require_suitable, site, job, dataset)
         lists_classes = bool(job.declared.classes)
@@ -94,7 +94,7 @@ def obstacles(
 def _stewards_problems(site: Site, job: Job, dataset: Dataset) -> Iterator[PpdtError]:
     if job.kind.counts_common_ids:
         yield from id_problems(site, dataset)
-    if job.grows_trees:
+    if job.grows_trees or job.compares_values:
         options = under_floor(job.training, site.policy.min_branch)
         if site.study:  # Nobody approves each job, so its floor must not decide the answer.
             options = options.model_copy(update={"min_branch": site.policy.min_branch})

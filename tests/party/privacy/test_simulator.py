@@ -24,6 +24,7 @@ from tests.support.simulator.jobs import (
     ImportanceJob,
     OverlapJob,
     PredictionJob,
+    StudyCheckJob,
     TrainingJob,
     UnionJob,
     ValidationJob,
@@ -105,6 +106,10 @@ def jobs_for(case):
     if is_vertical and case.boost:
         yield ImportanceJob()
     yield ValidationJob(by_site=not is_vertical and not case.dealer)
+
+
+def test_a_studys_check_shows_only_the_pooled_categories():
+    assert trial_of(QUICK["one tree, horizontal"]).differences(StudyCheckJob()) == {}
 
 
 def test_every_kind_of_job_is_simulated_in_the_quick_suite():

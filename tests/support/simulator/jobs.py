@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.jobs.study import Study
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.joining import joined
@@ -265,6 +266,23 @@ class CheckJob(Job):
 
     def to_party(self, known):
         return schema_steps.checking(known)
+
+
+class StudyCheckJob(CheckJob):
+    """Its result is the pooled categories and classes."""
+
+    def run(self, federation, public):
+        sites, study = federation.sites, Study(purpose="Compare the sites")
+        federation.sites = {name: replace(site, study=study) for name, site in sites.items()}
+        federation.open(self.purpose, training=public.options, study=study.digest())
+        federation.step(Rpc.SECURE_UNION)
+        federation.sites = sites
+
+    def result_of(self, role, real, public):
+        return Result(schema=real.referee.schema if role in public.roles.owners else None)
+
+    def to_party(self, known):
+        return schema_steps.checking_a_study(known)
 
 
 @dataclass

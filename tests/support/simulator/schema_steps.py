@@ -224,7 +224,24 @@ def _horizontal_columns(known):
         yield [*headings, [public.sizes.label, "the class"]]
 
 
+def checking_a_study(known):
+    """Of horizontal data, under a floor."""
+    if known.is_owner:
+        yield from _horizontal_columns(known)
+        yield [[False]]  # The declared values are the study's.
+        yield from _horizontal_columns(known)
+        yield from _pooling_values(known)
+
+
 def _horizontal_bins(known):
+    yield from _pooling_values(known)
+    if known.public.options.has_floor:
+        yield from _search_for_cuts(known)
+    else:
+        yield from quantile_votes(known.surplus.quantiles)
+
+
+def _pooling_values(known):
     options, schema = known.public.options, known.result.schema
     yield from _comparing_scales(known)
     columns = {
@@ -238,12 +255,8 @@ def _horizontal_bins(known):
     # No column seems to be coded in two ways, or the job would have stopped.
     if nominal := sum(isinstance(each, NominalFeature) for each, _ in columns.values()):
         yield [[False] * nominal]
-    if not options.has_floor:
-        yield from quantile_votes(known.surplus.quantiles)
-        return
-    if schema.classes:
+    if options.has_floor and schema.classes:
         yield [[False]]  # No class is too rare to be named.
-    yield from _search_for_cuts(known)
 
 
 def _comparing_scales(known):
