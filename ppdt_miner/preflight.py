@@ -36,7 +36,7 @@ def check(
     _, found = inspect(parties, job)
     if not found.ok:
         return found
-    schema = []
+    schema: list[PpdtError] = []
     try:
         with opened(
             parties, new_job(parties, Purpose.CHECK, model=job.model, training=options)

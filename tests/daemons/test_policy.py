@@ -117,6 +117,20 @@ def test_the_least_overlap_binds_training_evaluation_and_overlap(vertical):
     assert vertical.miner.train("enough").shape.sizes.rows == 14
 
 
+def test_check_and_train_list_a_party_that_is_down_beside_every_objection(vertical):
+    vertical.enforce(train=[], expires="2020-01-01", max_boost=1)
+    vertical.daemons.stop("party3")
+    try:
+        job = (vertical.topology, "--model", "all", "--boost", "2")
+        answers = miner("check", *job, status=4).stdout, miner("train", *job, status=4).stderr
+    finally:
+        vertical.daemons.start("party3")
+    for said in answers:
+        assert "cannot reach party3" in said
+        rules = re.findall(r"party2 refuses under policy\.(\w+)", said)
+        assert sorted(rules) == ["expires", "max_boost", "train"]
+
+
 def test_values_must_be_declared(horizontal):
     horizontal.enforce(values="declared")
     for request in ("train", "union"):
