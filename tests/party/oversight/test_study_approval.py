@@ -139,14 +139,15 @@ def test_a_changed_table_stops_trainings_but_not_predictions_and_only_its_stewar
         SignOff(sites.sites[name]).release(sites.ledgers[name], "m", {"predict"})
 
     sites.change_table("p1")
-    sites.change_policy("p1", max_runs=0)  # Even this refusal must wait.
-    (told,), notes = findings(
+    sites.change_policy("p1", max_runs=0)  # That says nothing of the table, so it is listed too.
+    (quota, told), notes = findings(
         sites.sites["p1"],
         sites.ledgers["p1"],
         training.model_copy(update={"model": "other", "run": "0" * 32}),
         "miner",
     )
     assert (told.cause.split()[1:], notes) == (never_approved.value.cause.split()[1:], [])
+    assert "policy.max_runs" in quota.cause
     assert "the table has changed" in caplog.text
     assert "ppdt-party plan" in caplog.text
 
