@@ -29,7 +29,7 @@ def print_invitation(topology_file: Path) -> None:
     invitation = Invitation.of(topology)
     print(invitation.text(), end="", flush=True)
     say(invitation.roles_in_words())
-    if topology.holders is None and len(topology.parties) > 2:
+    if not (topology.holders or topology.dealer) and len(topology.parties) > 2:
         say("To choose other roles, or a dealer for speed, set `holders` and `dealer`.")
     # The fingerprint is not shown, since a steward must never take it from the analyst.
     say("Send the same file to every steward, who compare its fingerprint with each other.")

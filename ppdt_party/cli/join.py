@@ -12,8 +12,9 @@ import typer
 from ppdt_core.errors import ConfigError
 from ppdt_core.flags.groups import with_flag_groups
 from ppdt_core.flags.table import ReadingFlags, table_option
+from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.store import write_atomically
-from ppdt_core.learning.options import Protocol, TrainingOptions, with_changes
+from ppdt_core.learning.options import Match, Protocol, TrainingOptions, with_changes
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.identity import create_identity, fingerprint_advice
 from ppdt_core.net.invitation import Invitation, load_invitation
@@ -119,6 +120,7 @@ def join(
     kept = f" Your earlier file is kept as {copy}." if copy else ""
     steps = [
         f"Wrote {folder.config_file}, and {page_file} to sign.{kept}",
+        *_unusual_rules(config.policy),
         _connections(config),
         f"The study {standing}.",
         f"The daemon starts with: {command_line('ppdt-party', 'serve', folder.config_file)}",
@@ -169,6 +171,14 @@ def _fingerprints(invitation: Invitation, me: str) -> Iterator[str]:
     yield "The whole invitation, with the study, the roles and all of these:"
     yield f"  {invitation.fingerprint()}"
     yield invitation.roles_in_words()
+
+
+def _unusual_rules(policy: Policy) -> Iterator[str]:
+    """The analyst's training options can ask for these, and a long sheet could hide that."""
+    if Protocol.COMMUTATIVE in policy.protocols:
+        yield "WARNING: the study uses `commutative`, which can expose each person's outcome."
+    if policy.common_ids is Match.OPEN:
+        yield "WARNING: the study lets the parties learn which IDs they have in common."
 
 
 def _connections(config: PartyConfig) -> str:

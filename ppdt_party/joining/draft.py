@@ -43,6 +43,7 @@ class Draft:
     content: dict[str, Any]
     default_listen: str | None
     scratch: Path  # Others' certificates wait here, so that a failed `join` leaves nothing.
+    default_label: str | None = None
     tables: Tables | None = None  # They are read once, since that can take minutes.
     overruled: tuple[str, ...] = ()  # the rules in which the steward is stricter than the study
 
@@ -93,7 +94,7 @@ class Draft:
         copy = self.folder.keep_copy() if self.folder.is_hand_edited else None
         header = _HEADER.format(fingerprint=self.invitation.fingerprint())
         text = header + yaml_text({"version": 1} | self.content)
-        self.folder.replace_config(text, self.config(), self.default_listen)
+        self.folder.replace_config(text, self.config(), self.default_listen, self.default_label)
         return copy
 
     def _completed(self) -> "Draft":
@@ -108,12 +109,15 @@ class Draft:
         rules = narrowed(offered, self.folder.own_rules())
         content = self.content | {"policy": rules}
         # A label of the steward's own stays, since without that role it would become a predictor.
+        label = None
         if table and table.label and self.invitation.study.outcome:
-            unlabelled = {key: value for key, value in content["table"].items() if key != "label"}
-            label = content["table"].get("label") or table.label.name
-            content["table"] = unlabelled | {"label": label}
+            label = None if content["table"].get("label") else table.label.name
+        if label:
+            content["table"] = content["table"] | {"label": label}
         overruled = tuple(rule for rule in rules if rules[rule] != offered[rule])
-        return replace(self, content=content, tables=site.tables, overruled=overruled)
+        return replace(
+            self, content=content, default_label=label, tables=site.tables, overruled=overruled
+        )
 
     def _study_policy(self, columns: Sequence[str], used: Counts) -> Policy:
         invitation, joined = self.invitation, self.folder.joined

@@ -54,6 +54,7 @@ class Joined(Settings):
     own_rules: dict[str, Any]
     known_keys: KnownKeys
     study: str  # its digest
+    label: str | None = None  # if it followed from the study's outcome
     listen: str | None = None  # if it followed from the address in the invitation
 
 
@@ -61,7 +62,7 @@ class Joined(Settings):
 class SiteFolder:
     config_file: Path
     own: OwnSettings
-    stated: dict[str, Any]  # party.yaml's content, without the examples that `init` wrote
+    stated: dict[str, Any]  # party.yaml's content, but for `init`'s examples and `join`'s label
     joined: Joined | None
     is_hand_edited: bool
 
@@ -85,6 +86,9 @@ class SiteFolder:
                 if key in _OWN_FILES or value != example.get(key)
             }
         joined = _records(own).find(_RECORD)
+        table = stated.get("table")
+        if joined and isinstance(table, dict) and table.get("label") == joined.label:
+            table.pop("label", None)
         untouched = (_digest(example_text.encode()), joined and joined.file)
         return cls(path, own, stated, joined, _digest(path.read_bytes()) not in untouched)
 
@@ -126,7 +130,9 @@ class SiteFolder:
         shutil.copy2(self.config_file, copy)
         return copy
 
-    def replace_config(self, text: str, config: PartyConfig, listen: str | None) -> None:
+    def replace_config(
+        self, text: str, config: PartyConfig, listen: str | None, label: str | None
+    ) -> None:
         assert config.study
         record = Joined(
             file=_digest(text.encode()),
@@ -134,6 +140,7 @@ class SiteFolder:
             own_rules=dict(self.own_rules()),
             known_keys=self.known_keys(),
             study=config.study.digest(),
+            label=label,
             listen=listen,
         )
         write_atomically(self.config_file, text)

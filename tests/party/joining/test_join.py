@@ -267,3 +267,13 @@ def test_options_that_wait_for_the_analysts_flags_do_not_stop_a_join(study):
     study.invite()
     study.join("north")
     assert study.config("north").table.label == "age"
+
+
+def test_a_vertical_site_follows_the_outcome_and_is_warned_of_open_matching(study):
+    study.edit(partition="vertical")
+    study.invite()
+    assert "WARNING" not in study.join("north")
+    study.edit(study={"purpose": "Predict cost", "outcome": "cost"}, training={"match": "open"})
+    study.invite()
+    assert "WARNING: the study lets the parties learn which IDs" in study.join_again("north")
+    assert study.config("north").table.label is None
