@@ -2,11 +2,13 @@
 
 import csv
 import re
+from contextlib import contextmanager
 
 import pytest
 
 from ppdt_miner.rehearsal.folder import _free_addresses
-from tests.support.commands import Daemons, miner, party
+from tests.support.commands import Daemons, miner, party, wait_until
+from tests.support.forks import fork_server
 from tests.support.joining import StudyFolders, approve, patients
 
 pytestmark = pytest.mark.slow
@@ -16,6 +18,18 @@ def give_addresses(study):
     parties = study.topology["parties"]
     listed = zip(_free_addresses(len(parties)), parties, strict=True)
     study.edit(relay=None, parties=[{"address": address} | each for address, each in listed])
+
+
+@contextmanager
+def relay_of(study):
+    log, address = study.root / "relay.log", study.topology["relay"]
+    command = ["-m", "ppdt_miner", "relay", study.topology_file, "--listen", address]
+    with log.open("wb") as output, fork_server(2).start_piped(command, output) as relay:
+        try:
+            wait_until(lambda: "is listening" in log.read_text())
+            yield
+        finally:
+            relay.kill()
 
 
 def predictions(study, model, *, status=0):
@@ -60,17 +74,17 @@ def test_horizontal_sites_train_and_then_take_in_another(tmp_path):
     assert sum(map(float, re.findall(r"\(([\d.]+)\)", shown))) == 360
 
 
-def test_two_vertical_parties_train_with_no_dealer(tmp_path):
+def test_two_vertical_parties_train_with_no_dealer_and_no_port(tmp_path):
     asked = {"purpose": "Predict readmission", "outcome": "readmitted"}
     asked |= {"allows": {"score_trained": True}}
     study = StudyFolders.of(tmp_path, ["insurer", "clinic"], partition="vertical", study=asked)
     study.table("insurer").write_text(patients(0, columns=["id", "age", "smoker"]))
     study.table("clinic").write_text(patients(0, columns=["id", "ward", "readmitted"]))
-    give_addresses(study)
+    study.edit(relay=_free_addresses(1)[0])
     study.invite()
     for name in ("insurer", "clinic"):
         approve(study.join(name))
-    with Daemons(tmp_path, ["insurer", "clinic"]):
+    with relay_of(study), Daemons(tmp_path, ["insurer", "clinic"]):
         miner("validate", study.topology_file, "--folds", 2, "--boost", 1, "--max-depth", 1)
         miner("train", study.topology_file, "--model", "first")
         for name in ("insurer", "clinic"):

@@ -73,6 +73,7 @@ def test_the_policy_allows_the_studys_columns_and_no_export(study):
     assert not list(study.root.glob("north/*.bak"))
 
 
+@pytest.mark.slow
 def test_the_flags_reach_party_yaml_with_paths_that_work_from_anywhere(study, monkeypatch):
     monkeypatch.chdir(study.root)
     Path("export.csv").write_text(patients(0).replace(",", ";").replace("ward", "unit"))
@@ -98,11 +99,13 @@ def test_join_shows_the_cohort_and_keeps_the_stewards_own_label_out_of_the_predi
     assert "age" not in [each.name for each in table.features]
 
 
+@pytest.mark.slow
 def test_a_table_can_stay_in_place(study):
     approve(study.join("north", "--in-place"))
     assert Site.of(study.config("north")).tables.training().in_place
 
 
+@pytest.mark.slow
 def test_a_database_is_named_in_a_file_of_settings(study):
     with closing(sqlite3.connect(study.root / "records.db")) as database:
         pd.read_csv(study.table("north")).to_sql("visits", database, index=False)
@@ -111,6 +114,7 @@ def test_a_database_is_named_in_a_file_of_settings(study):
     assert standing(study, "north") is Standing.APPROVED
 
 
+@pytest.mark.slow
 def test_only_the_dealer_joins_without_a_table(study):
     with pytest.raises(ConfigError, match="west needs a table"):
         study.join_again("west")
@@ -145,6 +149,7 @@ def test_an_invitation_with_an_impostor_of_this_site_is_refused(study, entry):
     assert study.files("north") == before
 
 
+@pytest.mark.slow
 def test_a_site_may_be_known_by_its_organisations_authority(study):
     study.join("north")
     folder, signer = study.root / "north", ec.generate_private_key(ec.SECP256R1())
@@ -175,6 +180,7 @@ def test_the_analysts_words_stay_text(study):
     assert (config.study.purpose, config.policy.approve_jobs) == (purpose, True)
 
 
+@pytest.mark.slow
 def test_the_same_invitation_again_changes_nothing_and_stays_approved(study):
     approve(study.join("north", "--ignore", "smoker"))
     before = study.config_file("north").read_text()
@@ -197,6 +203,7 @@ def test_a_new_site_needs_no_flags_from_the_others_but_a_new_approval(study):
     assert all(peer.certificate.exists() for peer in before.peers)
 
 
+@pytest.mark.slow
 def test_what_the_steward_tightened_outlasts_later_invitations(study):
     def by_hand(config):
         config["memory_limit"] = "2 GB"
@@ -215,6 +222,7 @@ def test_what_the_steward_tightened_outlasts_later_invitations(study):
     assert [copy.read_text() for copy in study.root.glob("north/*.bak")] == [edited]
 
 
+@pytest.mark.slow
 def test_a_hand_written_configuration_keeps_its_table_and_its_stricter_rules(study):
     written = {
         **{"name": "north", "key": "north.key", "certificate": "north.crt"},
@@ -230,6 +238,7 @@ def test_a_hand_written_configuration_keeps_its_table_and_its_stricter_rules(stu
     assert "No longer trusted as analyst: old." in printed
 
 
+@pytest.mark.slow
 def test_the_port_follows_the_invitation_unless_the_steward_chose_it(study):
     def listens(address, *flags):
         first, *others = study.topology["parties"]
@@ -245,6 +254,7 @@ def test_the_port_follows_the_invitation_unless_the_steward_chose_it(study):
     assert listens("north.example.org:444") == "10.0.0.5:7003"
 
 
+@pytest.mark.slow
 def test_another_key_under_a_known_name_is_flagged_and_a_renewal_is_not(study):
     study.join("north")
     study.join("west")
@@ -261,6 +271,7 @@ def test_another_key_under_a_known_name_is_flagged_and_a_renewal_is_not(study):
     assert "WARNING" not in study.join_again("north")
 
 
+@pytest.mark.slow
 def test_options_that_wait_for_the_analysts_flags_do_not_stop_a_join(study):
     asked = {"purpose": "Predict age", "outcome": "age"}
     study.edit(study=asked, training={"objective": "regression", "learning_rate": 0.1})
@@ -269,6 +280,7 @@ def test_options_that_wait_for_the_analysts_flags_do_not_stop_a_join(study):
     assert study.config("north").table.label == "age"
 
 
+@pytest.mark.slow
 def test_a_vertical_site_follows_the_outcome_and_is_warned_of_open_matching(study):
     study.edit(partition="vertical")
     study.invite()
