@@ -128,9 +128,8 @@ class Route:
                 fix="Check https_proxy and no_proxy, the daemon, and both sides' certificates.",
                 shareable=True,
             )
-        if fault := their_fault(self.address, where, self.trust, caller) or own_fault(
-            self.own, caller
-        ):
+        theirs = their_fault(self.address, where, self.trust, caller)
+        if fault := theirs or own_fault(self.own, caller):
             return fault
         if code == grpc.StatusCode.DEADLINE_EXCEEDED:
             return PartyLostError(

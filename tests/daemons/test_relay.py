@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.rerouting import behind_relay
 from benchmarks.tables import synthetic
 from ppdt_core.errors import PartyLostError
 from ppdt_core.exports.render import as_json
@@ -168,3 +169,15 @@ def test_the_relay_follows_its_topology_and_keeps_the_last_good_one(sites):
     sites.topology.write_text(whole)
     wait_until(lambda: sites.relay_log.read_text().endswith("party2 is connected.\n"))
     assert_trains(sites, "rejoined")
+
+
+@pytest.mark.slow
+def test_running_daemons_move_behind_a_relay_without_a_restart(tmp_path):
+    direct = Relayed(tmp_path, TABLE, Partition.HORIZONTAL, OPTIONS, relayed=False)
+    with proxy_variables(), direct as sites:
+        behind_relay(tmp_path)
+        for name, process in sites.processes.items():
+            wait_until(lambda name=name: "no longer listens" in sites.log(name).read_text())
+            assert tcp_sockets(process.pid) == set()
+        sites.start_relay()
+        assert_trains(sites, "moved")

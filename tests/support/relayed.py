@@ -22,10 +22,10 @@ def proxy_variables(**variables):
 class Relayed(Daemons):
     """`proxies` has the `https_proxy` of each party that has one. The relay is not yet started."""
 
-    def __init__(self, folder, table, partition, options, listening=()):
+    def __init__(self, folder, table, partition, options, listening=(), *, relayed=True):
         self.topology = lay_out(cut(table, partition, 3), partition, options, folder)
         super().__init__(folder, ["party1", "party2", "party3"])
-        self.address = behind_relay(folder, listening)
+        self.address = behind_relay(folder, listening) if relayed else None
         self.relay, self.proxies = None, {}
         self.relay_log = folder / "relay.log"
 

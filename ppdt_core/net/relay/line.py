@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from cryptography import x509
 
+from ppdt_core.errors import ConfigError
 from ppdt_core.net.trust import Trust, load_certificates, to_pem
 
 Result = TypeVar("Result")
@@ -55,7 +56,13 @@ class Tls:
         self.context.minimum_version = ssl.TLSVersion.TLSv1_3
         self.context.check_hostname = False  # `Trust` judges the name
         self.context.verify_mode = ssl.CERT_REQUIRED
-        self.context.load_cert_chain(certificate, key)
+        try:
+            self.context.load_cert_chain(certificate, key)
+        except OSError as error:
+            raise ConfigError(
+                f"TLS to or from a relay cannot use {certificate} and {key}: {error.strerror}.",
+                fix="Use an EC P-256 key, or an RSA key of at least 2,048 bits.",
+            ) from None
         self.context.load_verify_locations(cadata=b"".join(t.roots() for t in accepted).decode())
         if serving:
             self.context.num_tickets = 0

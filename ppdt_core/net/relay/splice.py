@@ -2,13 +2,13 @@
 
 import asyncio
 import socket
-import threading
+from threading import local
 
 IDLE_SECONDS = 120  # gRPC pings every few seconds, so a connection this quiet has been cut
 BUFFER_BYTES = 256 << 10  # the most that is held for one direction of one connection
 
 
-class _Scratch(threading.local):
+class _Scratch(local):
     """Bytes are passed on as soon as they are read, so one buffer serves a whole event loop."""
 
     def __init__(self) -> None:

@@ -155,6 +155,10 @@ class Shares(_Additive):
 class Octets(_Additive):
     """Additive shares of numbers modulo 256, such as rows of one-hots."""
 
+    @classmethod
+    def zeros(cls, *shape: int) -> Self:
+        return cls(np.zeros(shape, np.uint8))
+
     def row_sums(self, factors: NDArray[np.uint8]) -> Self:
         """Of each row's entries, each multiplied by its column's public factor."""
         return self.with_local(np.einsum("ij->i", self.local * factors))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_party.mpc.sharing.shares import MAX_GROUP, Shares
+from ppdt_party.mpc.sharing.shares import MAX_GROUP, Octets, Shares
 from ppdt_party.mpc.sharing.words import positions_in_groups, words
 from ppdt_party.splitting.few_values import RowWeights
 from ppdt_party.training.vertical.class_counts import NodeFactors
@@ -163,7 +163,8 @@ def whole_counts(
         sums = sums.reshape(len(sums), layout.slots * layout.classes)
         count = min(step, padded - first)
         if uniform_nodes is not None and rows.engine.link.is_relayed:
-            sums = sums.with_local(np.pad(sums.local, ((0, count - len(sums)), (0, 0))))
+            empty = Octets.zeros(count - len(sums), sums.shape[1])
+            sums = Octets.concatenate([sums, empty])
         for block, lifted in rows.engine.lift(sums, count):
             if len(own := kind_of_group[some][block]):
                 yield own, lifted[: len(own)].reshape(-1, layout.slots, layout.classes)

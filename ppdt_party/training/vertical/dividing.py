@@ -1,5 +1,6 @@
 """Dividing a node's anonymous rows among the branches of its test."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -35,8 +36,8 @@ def divide_rows(
     if shares and classes.options.has_floor and engine.link.is_relayed:
         # The message's length would tell the miner's relay how many rows these nodes have.
         longest = rows.layout.rows * (1 if max(rows.layout.bins) <= 256 else 2)
-        filling = longest - sum(each.local.size for each in shares)
-        shares.append(Octets(np.zeros(filling, np.uint8)))
+        filling = longest - sum(math.prod(each.shape) for each in shares)
+        shares.append(Octets.zeros(filling))
     opened = reveal(engine, row, engine.holders, *shares)[: len(requests)]
     sorted_rows = []
     for (node, split), digits in zip(requests, opened, strict=True):

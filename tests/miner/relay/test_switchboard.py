@@ -10,13 +10,14 @@ import pytest
 import uvloop
 
 from ppdt_core.errors import PartyLostError, RefusedError
-from ppdt_core.net.identity import create_identity
+from ppdt_core.net.identity import create_identity, load_key
 from ppdt_core.net.relay import splice
 from ppdt_core.net.relay.accepting import accept_all
 from ppdt_core.net.relay.client import Relay
 from ppdt_core.net.relay.line import Tls, Word
-from ppdt_core.net.trust import Trust
+from ppdt_core.net.trust import Trust, to_pem
 from ppdt_miner.relay import switchboard
+from tests.daemons.test_certificates import issue, new_authority
 from tests.support.proxy import ConnectProxy
 
 
@@ -224,3 +225,20 @@ async def test_a_proxys_fault_is_told_without_its_password(relay, monkeypatch, s
             await relay.by("north").look()
     assert "secret" not in str(caught.value)
     assert proxy.address not in str(caught.value)
+
+
+@on_a_relay
+async def test_an_authority_admits_only_the_name_that_it_is_listed_for(relay, tmp_path):
+    root = new_authority("root")
+    issuing = new_authority("issuing", root)
+    (tmp_path / "root.pem").write_bytes(to_pem([root[0]]))
+    relay.keys = dict(relay.keys)
+    for name in ("miner", "north", "west"):
+        own = create_identity(name, tmp_path)
+        own.certificate.write_bytes(to_pem([issue(name, load_key(own), issuing)[0], issuing[0]]))
+        relay.keys[name] = own.model_copy(update={"authority": tmp_path / "root.pem"})
+    relay.board.admit_only("miner", relay.tls("north", "south"))
+    async with relay.attending("north") as line:
+        assert await passes(*await relay.call("south", "north", line))
+    with pytest.raises(PartyLostError, match="does not list that certificate"):
+        await relay.by("west").look()
