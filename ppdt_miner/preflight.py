@@ -1,6 +1,6 @@
 """What an analyst can find out before a training: whether it would start, and who learns what."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ppdt_core.disclosure import plan as plans
@@ -10,7 +10,7 @@ from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.roles import roles_in
 from ppdt_core.jobs.rpcs import Rpc
-from ppdt_core.learning.options import TrainingOptions, floor_notes, under_floor
+from ppdt_core.learning.options import Partition, TrainingOptions, floor_notes, under_floor
 from ppdt_core.net.trust import Trust
 from ppdt_core.reports.plan_page import plan_page, sheet_text
 from ppdt_core.reports.plan_sheet import Sheet
@@ -75,18 +75,29 @@ def plan(
     else:
         members |= _roles(job, described)
     topology = parties.topology
+    perhaps: dict[Audience, Sequence[str]] = {
+        each: job.parties for each in Audience if each not in members
+    }
+    if not silent and topology.study and topology.study.outcome:
+        # Whoever has a column of that name has the class, whatever its party.yaml calls its label.
+        owners, stated = members[Audience.DATA_PARTIES], members[Audience.CLASS_PARTIES]
+        if job.partition is Partition.HORIZONTAL:
+            members[Audience.CLASS_PARTIES] = owners
+        else:
+            perhaps[Audience.CLASS_PARTIES] = [name for name in owners if name not in stated]
     sheet = Sheet(
         job=job,
         covered=[job],
         party=None,
         members=members,
-        perhaps={each: job.parties for each in Audience if each not in members},
+        perhaps=perhaps,
         study=topology.study,
         relay=topology.relay,
         warnings=notes,
     )
     if not html:
-        return "\n\n".join([sheet_text(sheet), plans.annex(job, members)])
+        certain = {each: names for each, names in members.items() if not perhaps.get(each)}
+        return "\n\n".join([sheet_text(sheet), plans.annex(job, certain)])
     prints = dict(Trust.of(peer).as_reference() for peer in topology.parties)
     return plan_page([replace(sheet, party=name, fingerprints=prints) for name in job.parties])
 

@@ -24,7 +24,7 @@ from ppdt_party.cli.arguments import ConfigFile, ModelName
 from ppdt_party.cli.plan_views import plan_sheet, plan_text, study_html, study_text
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.ledger_summary import summarise
-from ppdt_party.oversight.near_repeats import History
+from ppdt_party.oversight.policy_gate import Gate
 from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.signoff import FiledJob, SignOff
 from ppdt_party.oversight.study_approval import StudyApproval
@@ -75,7 +75,8 @@ def plan(
         asked = topology.job(model=model and checked_name(model, "model"), training=options)
         job, miner = plans.as_asked(asked, folds, by_site=by_site), topology.miner.name
         if job.can_be_approved:
-            code, filed = signoff.file(job, miner, table, History(site, job).repeat_of_rows(table))
+            repeat = Gate(site, job, miner).repeat_to_approve(table)
+            code, filed = signoff.file(job, miner, table, repeat)
         else:  # Without a model's name there is nothing to approve, and so no code.
             code, filed = "", FiledJob(job=job, miner=miner)
         filed_jobs = {code: filed}

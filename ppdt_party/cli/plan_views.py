@@ -18,6 +18,7 @@ from ppdt_core.tables.table import column_key
 from ppdt_core.tables.warnings import id_like_columns
 from ppdt_core.text import printable
 from ppdt_party.oversight.allowed_jobs import jobs_of_study, uses_of_model
+from ppdt_party.oversight.near_repeats import repeat_in_training
 from ppdt_party.oversight.policy_gate import Gate
 from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.rules import Case, leaves_out_unforeseen
@@ -62,6 +63,9 @@ def study_sheet(config: PartyConfig, site: Site, code: str) -> Sheet:
     sheet = _sheet(site, job, miners, covered, is_of_whole_study=True)
     if study.allows.without_party and job.partition is Partition.HORIZONTAL and job.parties[2:]:
         sheet = _with_sites_left_out(sheet, site)
+    if repeat := repeat_in_training(site, site.tables.training()):
+        warning = f"Approving the study also allows a near repeat. {repeat.reason}"
+        sheet = replace(sheet, warnings=[warning, *sheet.warnings])
     if not policy.approve_jobs:
         sheet = replace(sheet, warnings=[*sheet.warnings, _unsigned(site, "the study")])
     return _with_references(sheet, config, code)

@@ -84,12 +84,16 @@ def require_no_small_site(engine: Engine, own_rows: int, floor: int) -> None:
     To withhold one site's figures would not do, since the others' leave them over.
     """
     if anyone_objects(engine, 0 < own_rows < floor):
-        raise RefusedError(
-            f"Some site has fewer than {floor:,} rows that have a label and some weight, which is "
-            "the floor. Its figures would describe those few rows.",
-            fix="Leave --by-site out, or validate without that site.",
-            shareable=True,
-        )
+        raise small_site_refusal(floor)
+
+
+def small_site_refusal(floor: int) -> RefusedError:
+    return RefusedError(
+        f"Some site has fewer than {floor:,} rows that have a label and some weight, which is "
+        "the floor. Its figures would describe those few rows.",
+        fix="Leave --by-site out, or validate without that site.",
+        shareable=True,
+    )
 
 
 def _require_floor(engine: Engine, own_rows: int, floor: int) -> None:

@@ -3,8 +3,11 @@
 The difference between two such results would describe those rows, whatever floor each result keeps.
 The floor here is the party's own, since a miner that could vary it would measure the difference.
 
-Without a study, a steward allows a near repeat for one run. In a study the steward is asked once:
-rows that a run has already used are not held again.
+A horizontal site with only a few rows is in the same position: a run with it is that near to the
+same run without it, which it would never see.
+
+Without a study, a steward allows a near repeat for one run. In a study the steward is asked once,
+with the study's approval, and rows that a run has already used are not held again.
 """
 
 import hashlib
@@ -13,13 +16,25 @@ from typing import Annotated
 from weakref import WeakKeyDictionary
 
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.kinds import Purpose
+from ppdt_core.learning.options import Partition
 from ppdt_core.settings import Settings, readable_up_to
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.site import Site
-from ppdt_party.site.sketch import Sketch, SketchKey, buckets_for, few_cells_apart, few_rows_apart
+from ppdt_party.site.sketch import (
+    Sketch,
+    SketchKey,
+    buckets_for,
+    few_cells_apart,
+    few_more_rows,
+    few_rows_apart,
+)
 
 # A run asks several times about one table, and each sketch takes a pass over all its rows.
 _sketches: WeakKeyDictionary[Dataset, dict[tuple[SketchKey, bool], Sketch]] = WeakKeyDictionary()
+
+_WITHOUT_ME = "the run without this site"
+_FEWEST_TO_LEAVE_ONE_OUT = 3
 
 
 class _PastRun(Settings):
@@ -41,24 +56,11 @@ class PastOverlap(_PastRun):
     common_rows: int
 
 
-class Sites(Settings):
-    """The horizontal sites that give their rows to a run."""
-
-    names: tuple[str, ...]  # sorted
-    small: int  # how many of them have some rows with a label, but fewer than the floor
-
-
-class PastSites(_PastRun):
-    """It is stored under a digest of its `sites`."""
-
-    sites: Sites
-
-
 class NearRepeat(Settings):
     """Why a run needs the steward. An approval covers all of this."""
 
-    rows: str | int  # the digest of this party's sketch or of the sites, or the common rows' number
-    earlier: tuple[str, ...]  # the names of the records that it is near to
+    rows: str | int  # a digest of this party's rows, or else the number of common rows
+    earlier: tuple[str, ...]  # the names of the records that it is near to, and any `_WITHOUT_ME`
     reason: str  # for the steward alone
 
 
@@ -69,7 +71,7 @@ class History:
         self._job = job
         self._floor = site.policy.min_branch
         self._asks_once = site.study is not None
-        self._sites = site.records(PastSites, "past-site")
+        self._min_holdout = site.policy.min_holdout
         self._tables = site.records(PastRows, "past-table")
         self._overlaps = site.records(PastOverlap, "past-overlap")
 
@@ -78,18 +80,44 @@ class History:
     def repeat_of_rows(self, dataset: Dataset | None) -> NearRepeat | None:
         if dataset is None or self._floor == 1:
             return None
+        repeat = self._repeat_of_past_rows(dataset)
+        if not (few := self._few_rows(dataset)):
+            return repeat
+        reason = (
+            f"This site has only {few}, which is below the floor of {self._floor:,}. A run with it "
+            "and one without it, which it would never see, can together describe those rows."
+        )
+        return NearRepeat(
+            rows=repeat.rows if repeat else dataset.digest,
+            earlier=(*(repeat.earlier if repeat else ()), _WITHOUT_ME),
+            reason=f"{reason} {repeat.reason}" if repeat else reason,
+        )
+
+    def _few_rows(self, dataset: Dataset) -> str | None:
+        """In words, if they are fewer than the floor and the job could also run without this site.
+
+        A dealer counts as a site, since no other party's file says whether it has a table.
+        """
+        job = self._job
+        sites = len(job.parties) + len(job.training.without_party or ())
+        if job.partition is Partition.VERTICAL or sites < _FEWEST_TO_LEAVE_ONE_OUT:
+            return None
+        if not (job.kind.takes_training_options or job.uses_model):
+            return None  # No site can be left out of a union or an overlap.
+        labelled = dataset.labelled_rows
+        if job.uses_model and self._min_holdout > max(labelled, 1):
+            return None  # That rule refuses the evaluation, and no approval would help.
+        if 0 < labelled < self._floor:
+            return f"{labelled:,} of {dataset.rows:,} rows with an outcome"
+        return f"{dataset.rows:,} rows" if 0 < dataset.rows < self._floor else None
+
+    def _repeat_of_past_rows(self, dataset: Dataset) -> NearRepeat | None:
         past = self._past_rows()
         now = {name: self._sketch(dataset, each.sketch.key) for name, each in past.items()}
         if self._asks_once and any(now[name] == each.sketch for name, each in past.items()):
             return None
-        # A study's table is judged only once, and so for every column that a later job may choose.
-        alone = self._job.training.columns or ()
-        if self._asks_once:
-            alone = tuple(column.name for column in dataset.features)
         distances = {
-            name: few_rows_apart(now[name], each.sketch, self._floor)
-            or few_cells_apart(now[name], each.sketch, self._floor, alone)
-            for name, each in past.items()
+            name: self._distance(dataset, now[name], each.sketch) for name, each in past.items()
         }
         if not (near := [name for name, distance in distances.items() if distance]):
             return None
@@ -99,6 +127,25 @@ class History:
             earlier=tuple(sorted(near)),
             reason=self._reason("This party's rows differ", distances[near[-1]], latest),
         )
+
+    def _distance(self, dataset: Dataset, now: Sketch, earlier: Sketch) -> int:
+        """As `few_rows_apart`, but a large change in what a job leaves out hides no small one.
+
+        A study's table is judged only once, and so for every column that a later job may choose.
+        The analyst also chooses a study's outcome, and with another outcome every row looks new.
+        Then only the numbers of rows show that two filters are nearly the same.
+        """
+        job, floor, in_study = self._job, self._floor, self._asks_once
+        whole = few_rows_apart(now, earlier, floor)
+        if whole or not (in_study or job.training.columns):
+            return whole
+        features = [each.name for each in dataset.features]
+        used = features if in_study else list(filter(job.training.uses_column, features))
+        gives_only_label = job.aligns_rows and bool(dataset.label) and (in_study or not used)
+        if weights := dataset.outline.weights:
+            used.append(weights.name)
+        cells = few_cells_apart(now, earlier, floor, used, label_alone=gives_only_label)
+        return cells or (few_more_rows(now, earlier, floor) if in_study else 0)
 
     def remember_rows(self, dataset: Dataset | None) -> None:
         if dataset is None or self._floor == 1:
@@ -123,36 +170,8 @@ class History:
         return known[key, with_ids]
 
     @staticmethod
-    def _name(content: Sketch | Sites) -> str:
-        return hashlib.sha256(content.model_dump_json().encode()).hexdigest()[:48]
-
-    # The sites of a horizontal run. One that is left out never sees the job, so the others judge.
-
-    def repeat_of_sites(self, sites: Sites) -> NearRepeat | None:
-        """Runs on different sites add and subtract to single sites, so none of those may be small.
-
-        The sites' numbers of rows are not compared: two large sites of nearly one size are no near
-        repeat, and a large site may have few rows with a label.
-        """
-        past = {name: self._sites.load(name) for name in self._sites.names()}
-        others = {name: each for name, each in past.items() if each.sites.names != sites.names}
-        near = [name for name, each in others.items() if sites.small or each.sites.small]
-        if not near or self._name(sites) in past:
-            return None
-        latest = others[near[-1]]
-        fewer, more = sorted([set(sites.names), set(latest.sites.names)], key=len)
-        if len(others) == 1 and fewer < more and sites.small == latest.sites.small:
-            return None  # Two runs give only their difference, and the small sites are in both.
-        reason = (
-            f"This run has the sites {', '.join(sites.names)}, and {latest.summary} had "
-            f"{', '.join(latest.sites.names)}. One of those sites has fewer rows with a label than "
-            "the floor, so the results together can describe its rows."
-        )
-        return NearRepeat(rows=self._name(sites), earlier=tuple(sorted(near)), reason=reason)
-
-    def remember_sites(self, sites: Sites) -> None:
-        if not self._sites.has(name := self._name(sites)):
-            self._sites.save(name, PastSites(summary=self._summary(), held_out=False, sites=sites))
+    def _name(sketch: Sketch) -> str:
+        return hashlib.sha256(sketch.model_dump_json().encode()).hexdigest()[:48]
 
     # The number of rows that the `parties` have in common. A resumed run has its first `identity`.
 
@@ -195,3 +214,15 @@ class History:
             f"{subject} by {distance:,} from those of {earlier.summary}. That is below the floor "
             f"of {self._floor:,}, so the two results together can describe the rows that differ."
         )
+
+
+def repeat_in_training(site: Site, dataset: Dataset | None) -> NearRepeat | None:
+    """What would hold any training on this table, for a steward who has no job to look at yet."""
+    # A party.yaml that is being checked may not list enough parties for a valid job.
+    job = Job.model_construct(
+        run="0" * 32,
+        purpose=Purpose.TRAIN,
+        partition=site.policy.partition or Partition.HORIZONTAL,
+        parties=site.parties,
+    )
+    return History(site, job).repeat_of_rows(dataset)

@@ -16,7 +16,7 @@ from ppdt_core.tables.people import people
 from ppdt_core.tables.table import Table
 from ppdt_party.oversight import rules
 from ppdt_party.oversight.ledger import Ledger
-from ppdt_party.oversight.near_repeats import History, NearRepeat, Sites
+from ppdt_party.oversight.near_repeats import History, NearRepeat
 from ppdt_party.oversight.quotas import Quotas, charging
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.oversight.signoff import SignOff
@@ -44,7 +44,6 @@ class Gate:
         self._history = History(site, job)
         self._trained_ids: TrainingIds | None = None
         self._is_approved_repeat = False
-        self._sites: Sites | None = None
         self._is_admitted = False
 
     # The rules.
@@ -135,12 +134,11 @@ class Gate:
 
         def use_approval() -> None:
             repeat = self._history.repeat_of_rows(dataset)
+            if repeat and self._study_covers(repeat):
+                self._let_through(repeat)
+                repeat = None
             if repeat or self._needs_own_approval():
                 self._use_approval(dataset, repeat)
-            if self._sites:
-                if repeat := self._history.repeat_of_sites(self._sites):
-                    self._use_approval(dataset, repeat)
-                self._history.remember_sites(self._sites)
             self._history.remember_rows(dataset)
 
         self._quotas.charge(self._own_quota(), 1, use_approval)
@@ -177,7 +175,7 @@ class Gate:
 
     def file_for_approval(self, dataset: Dataset | None) -> None:
         """Keep a job that needs approval for the steward to see."""
-        repeat = self._history.repeat_of_rows(dataset)
+        repeat = self.repeat_to_approve(dataset)
         if (repeat or self._needs_own_approval()) and not self._lacks_name():
             self._file(dataset, repeat)
 
@@ -186,14 +184,6 @@ class Gate:
         self.file_for_approval(held_out)
         if refusal := self._lack_of_approval(held_out):
             raise refusal
-
-    def admit_sites(self, sites: Sites, dataset: Dataset) -> None:
-        """Refuse if this and earlier runs could describe a small site, unless that is approved."""
-        self._sites = sites
-        if repeat := self._history.repeat_of_sites(sites):
-            self._file(dataset, repeat)
-            if not self._signoff.is_approved(self._job, self._miner, dataset, repeat):
-                raise self._unapproved()
 
     def admit_common_rows(self, roster: Roster, common_rows: int) -> None:
         """Refuse if the number has moved by only a few, unless the steward has approved that.
@@ -212,6 +202,16 @@ class Gate:
                 then = " Then add --resume, which is free." if job.kind.stores_model else ""
                 self._use_approval(dataset, repeat, then)
             self._history.remember_overlap(roster.owners, common_rows, identity)
+
+    def repeat_to_approve(self, dataset: Dataset | None) -> NearRepeat | None:
+        """A near repeat that the study's approval covers needs no approval of its own."""
+        repeat = self._history.repeat_of_rows(dataset)
+        return None if repeat and self._study_covers(repeat) else repeat
+
+    def _study_covers(self, repeat: NearRepeat) -> bool:
+        """A study is approved on its training table, so never for an evaluation's rows."""
+        is_of_study = self._site.study is not None and not self._job.uses_model
+        return is_of_study and StudyApproval(self._site).covers(repeat)
 
     def _needs_own_approval(self) -> bool:
         return self._job.kind.approved_as is not None and self._grounds() is not None
@@ -244,15 +244,18 @@ class Gate:
         if not self._signoff.use_up(self._job, self._miner, dataset, repeat):
             raise self._unapproved(then)
         if repeat:
-            self._is_approved_repeat = True
-            self._record(f"Let through as a near repeat that was approved. {repeat.reason}")
+            self._let_through(repeat)
+
+    def _let_through(self, repeat: NearRepeat) -> None:
+        self._is_approved_repeat = True
+        self._record(f"Let through as a near repeat that was approved. {repeat.reason}")
 
     def _record(self, detail: str) -> None:
         assert self._ledger, "this gate was made only to judge"
         self._ledger.append("repeat", run=self._job.run, model=self._job.model, detail=detail)
 
     def _lack_of_approval(self, dataset: Dataset | None) -> RefusedError | None:
-        repeat = self._history.repeat_of_rows(dataset)
+        repeat = self.repeat_to_approve(dataset)
         if not (repeat or self._needs_own_approval()):
             return None
         if self._lacks_name():

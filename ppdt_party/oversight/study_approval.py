@@ -8,6 +8,7 @@ from typing import Annotated
 from ppdt_core.errors import ConfigError
 from ppdt_core.settings import Settings, readable_up_to
 from ppdt_party.oversight.ledger import Ledger
+from ppdt_party.oversight.near_repeats import NearRepeat, repeat_in_training
 from ppdt_party.oversight.signoff import CODE_DIGITS
 from ppdt_party.site.site import Site
 
@@ -18,7 +19,13 @@ class StudyDecision(Settings):
     version: Annotated[int, readable_up_to(1)] = 1
     terms: str = ""  # a digest of all that was approved, but for the table
     table: str | None = None  # its digest. A dealer may have none.
+    near_to: tuple[str, ...] = ()  # the `earlier` of the near repeat that the sheet warned of
     withdrawn: bool = False
+
+    @property
+    def code(self) -> str:
+        """A code from a sheet without the warning therefore approves no near repeat."""
+        return _digest([self.terms, self.table, *self.near_to])[:CODE_DIGITS]
 
 
 class Standing(StrEnum):
@@ -53,7 +60,14 @@ class StudyApproval:
 
     def code(self) -> str:
         """What approves the study, on the table as it is. It never leaves the party."""
-        return _digest([self._terms(), self._table()])[:CODE_DIGITS]
+        return self._approval().code
+
+    def covers(self, repeat: NearRepeat) -> bool:
+        """Whether the steward approved this table, warned of every run that it is near to."""
+        decision = self._decisions.find(self._name)
+        if decision is None or not set(repeat.earlier) <= set(decision.near_to):
+            return False
+        return (decision.terms, decision.table) == (self._terms(), self._table())
 
     def standing(self, *, of_table: bool = True) -> Standing:
         """Unless it is `of_table`, the table is not read, and counts as the approved one."""
@@ -76,15 +90,15 @@ class StudyApproval:
 
     def approve(self, ledger: Ledger, code: str) -> None:
         """This also undoes a withdrawal."""
-        terms, table = self._terms(), self._table()
-        if code != _digest([terms, table])[:CODE_DIGITS]:
+        approval = self._approval()
+        if code != approval.code:
             raise ConfigError(
                 f"{code!r} is not the code of the study, or of any job that is waiting.",
                 fix="Run `ppdt-party plan` for the codes. A change to the table or to party.yaml "
                 "voids them.",
             )
         self._record(ledger, "approved", code=code)
-        self._decisions.save(self._name, StudyDecision(terms=terms, table=table))
+        self._decisions.save(self._name, approval)
 
     def withdraw(self, ledger: Ledger) -> None:
         self._decisions.save(self._name, StudyDecision(withdrawn=True))
@@ -95,6 +109,15 @@ class StudyApproval:
         allows = study.allows.model_dump()
         ledger.append(
             "study", action=action, study=study.digest(), aim=study.purpose, allows=allows, **facts
+        )
+
+    def _approval(self) -> StudyDecision:
+        dataset = self._site.tables.training()
+        repeat = repeat_in_training(self._site, dataset)
+        return StudyDecision(
+            terms=self._terms(),
+            table=dataset.digest if dataset else None,
+            near_to=repeat.earlier if repeat else (),
         )
 
     def _table(self) -> str | None:

@@ -1,14 +1,10 @@
 """The two ways to take the step `Agree`: on the training table, or on a stored model."""
 
-from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import ConfigError, raise_all
 from ppdt_core.jobs.roles import too_few_sites
 from ppdt_core.jobs.stored import Piece
-from ppdt_core.learning.options import Partition
 from ppdt_party.matching.alignment import agree_on_ids
-from ppdt_party.mpc.sharing.sums import open_sum
 from ppdt_party.oversight.agreement import another_run
-from ppdt_party.oversight.near_repeats import Sites
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.oversight.rules import loss_of_model
 from ppdt_party.runs.obstacles import obstacles, training_table
@@ -34,29 +30,9 @@ def open_table(me: Participant) -> tuple[Roster, Dataset | None]:
     )
     if job.training.without_party and len(roster.owners) < 2:
         raise too_few_sites()
-    if job.grows_trees and job.partition is Partition.HORIZONTAL:
-        _admit_sites(me, roster, dataset)
     if dataset and (job.aligns_rows or job.kind.counts_common_ids):
         roster = agree_on_ids(me.link, roster, dataset.outline)
     return roster, dataset
-
-
-def _admit_sites(me: Participant, roster: Roster, dataset: Dataset | None) -> None:
-    """Hold a run that could describe a small site, together with runs on other sites.
-
-    Gives: each owner, whether it has some rows with a label, but fewer than the policies' floor.
-    Learns: each owner, how many have. One run does not show which.
-
-    A run with every site counts too, since a later run may leave the small one out.
-    """
-    may_vary = len(roster.owners) > 2 and roster.floor > 1
-    if not (may_vary or me.job.training.without_party):
-        return
-    if dataset:
-        is_small = 0 < dataset.labelled_rows < roster.floor
-        (small,) = open_sum(me.link, roster.owners, catalogue.general.STATUS, [is_small])
-        me.gate.admit_sites(Sites(names=tuple(sorted(roster.owners)), small=int(small)), dataset)
-    me.consent()
 
 
 def open_model(me: Participant) -> tuple[Roster, Piece | None]:

@@ -14,8 +14,10 @@ from ppdt_core.net.trust import Trust
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.table import Kind, column_key
 from ppdt_core.tables.warnings import some_of
+from ppdt_party.figures.pooling import small_site_refusal
 from ppdt_party.inference.class_coding import doubts_before_training
 from ppdt_party.oversight.ledger import Ledger
+from ppdt_party.oversight.near_repeats import repeat_in_training
 from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.rules import unlisted_columns
 from ppdt_party.runs.table_problems import (
@@ -82,6 +84,7 @@ def readiness(
     if table:
         _check_table(found, site, table, training)
         _check_other_tables(found, config, site, table)
+        _check_history(found, site, table)
     return found
 
 
@@ -103,6 +106,8 @@ def job_problems(site: Site, table: Dataset, job: Job) -> list[PpdtError]:
     found.add(departures(table, job.declared, options.min_branch))
     if job.kind.has_folds and not job.by_site:
         found.add(fold_problems(site, table))
+    if job.by_site and 0 < table.labelled_rows < options.min_branch:
+        found.add([small_site_refusal(options.min_branch)])
     return found.problems
 
 
@@ -196,6 +201,17 @@ def _check_table(
         found.warn("Vertical jobs will stop.", id_problems(site, table))
     if policy.validators:
         found.warn("A validation will stop.", fold_problems(site, table))
+
+
+def _check_history(found: Readiness, site: Site, table: Dataset) -> None:
+    try:
+        repeat = repeat_in_training(site, table)
+    except PpdtError as error:
+        found.add([error])
+        return
+    if repeat:
+        needs = "the study's approval on this table" if site.study else "its own approval"
+        found.warnings.append(f"A training is a near repeat, and needs {needs}. {repeat.reason}")
 
 
 def _suitable_options(site: Site, table: Dataset) -> TrainingOptions:

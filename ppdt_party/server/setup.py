@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.version import PROTOCOL_VERSION
+from ppdt_core.learning.options import Partition
 from ppdt_core.net.channels import Route
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.identity import Identity, load_identity
 from ppdt_core.net.trust import Trust
+from ppdt_core.tables.table import column_key
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.server.callers import Callers
@@ -49,7 +51,7 @@ class Setup:
             name=config.name,
             protocol_version=PROTOCOL_VERSION,
             has_table=config.table is not None,
-            has_class=bool(config.table and config.table.label),
+            has_class=_states_class(config),
             holders=config.holders,
             dealer=config.dealer or "",
             certificate_expires=int(self.identity.chain[0].not_valid_after_utc.timestamp()),
@@ -93,3 +95,15 @@ class Setup:
 
     def _trusted(self) -> dict[str, Trust]:
         return {each.name: each for each in (*self.callers.parties, *self.callers.miners)}
+
+
+def _states_class(config: PartyConfig) -> bool:
+    """Going by party.yaml alone, since a description must not wait for the table or depend on it.
+
+    A vertical party may therefore have a study's outcome without saying so here.
+    """
+    table, outcome = config.table, config.study.outcome if config.study else None
+    if table is None or outcome is None:
+        return bool(table and table.label)
+    is_horizontal = config.policy.partition is Partition.HORIZONTAL
+    return is_horizontal or column_key(table.label or "") == column_key(outcome)

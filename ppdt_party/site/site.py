@@ -90,6 +90,7 @@ class Site:
     study: Study | None = None
     declared: Declared = field(default_factory=Declared)  # as the study's topology has them
     has_relay: bool = False
+    parties: tuple[str, ...] = ()  # all that it works with, and itself
 
     @classmethod
     def of(cls, config: PartyConfig) -> "Site":
@@ -113,6 +114,7 @@ class Site:
             config.study,
             config.declared,
             has_relay=config.relay is not None,
+            parties=tuple(config.parties),
         )
 
     def roles(self, job: Job) -> Roles:

@@ -144,12 +144,24 @@ def few_rows_apart(one: Sketch, other: Sketch, floor: int) -> int:
     return max((distance for distance in found if distance < floor), default=0)
 
 
-def few_cells_apart(one: Sketch, other: Sketch, floor: int, columns: Iterable[str]) -> int:
-    """As `few_rows_apart`, for a run that could use any one of these columns alone."""
+def few_cells_apart(
+    one: Sketch, other: Sketch, floor: int, columns: Iterable[str], *, label_alone: bool
+) -> int:
+    """As `few_rows_apart`, for a run that could use any one of these columns alone, or none."""
     names = set(map(one.key.of_name, columns)) & one.columns.keys() & other.columns.keys()
-    differences = (_unpacked(one.columns[name]) - _unpacked(other.columns[name]) for name in names)
+    pairs = [(one.columns[name], other.columns[name]) for name in names]
+    if label_alone:
+        pairs.append((one.labels, other.labels))
+    differences = (_unpacked(ours) - _unpacked(theirs) for ours, theirs in pairs)
     found = (_rows_apart(each, labelled) for each in differences for labelled in (False, True))
     return max((distance for distance in found if distance < floor), default=0)
+
+
+def few_more_rows(one: Sketch, other: Sketch, floor: int) -> int:
+    """As `few_rows_apart`, going only by how many rows each table has."""
+    counts = (_unpacked(one.labels) - _unpacked(other.labels)).view(np.int32)[..., 0]
+    more = abs(int(counts.sum()))
+    return more if more < floor else 0
 
 
 def _distances(one: Sketch, other: Sketch, floor: int, labelled_only: bool) -> Iterator[int]:

@@ -92,6 +92,7 @@ class Federation:
             self.leniency,
             name in self.tables,
             self.seed,
+            parties=tuple(self.names),
         )
 
     def open(self, purpose, **fields):

@@ -17,11 +17,12 @@ def opened(sites, purpose, **asked):
     """A copy of the federation with a run open. It has a dealer without a table only if needed."""
     shape, used = shape_of(sites), copy.copy(sites)
     fields = {"model": "m", "model_run": shape.run, "training": shape.training, **asked}
+    used.names = [name for name in sites.names if name not in (shape.training.without_party or ())]
     job = Job(
-        run=shape.run, purpose=purpose, partition=sites.partition, parties=sites.names, **fields
+        run=shape.run, purpose=purpose, partition=sites.partition, parties=used.names, **fields
     )
     if not job.predicts_on_shares:
-        used.names = list(sites.tables)
+        used.names = [name for name in used.names if name in sites.tables]
         used.sites = {name: sites.sites[name] for name in used.names}
     used.open(purpose, **fields)
     return used

@@ -9,6 +9,7 @@ from ppdt_core.errors import RefusedError
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.tables.table import MISSING
+from tests.party.privacy.test_near_repeats import approve, held_by
 from tests.support.evaluating import evaluate
 from tests.support.federation import Federation, by_rows, federation, mixed, with_ids
 
@@ -76,6 +77,9 @@ def test_a_site_of_few_rows_stops_a_validation_by_site_before_any_fold_is_traine
     labelled = np.flatnonzero(TABLE.label.codes != MISSING)
     blocks = [labelled[:1], labelled[1::2], labelled[2::2]]
     sites = Federation(by_rows(replace(TABLE, features=TABLE.features[1:2]), blocks), policy=policy)
+    with held_by("p1"):
+        sites.validate(TrainingOptions(max_depth=0), by_site=True)
+    assert "Approval is not enough" in " ".join(approve(sites, "p1").split())
     with pytest.raises(RefusedError, match="Some site has fewer than 5 rows"):
         sites.validate(TrainingOptions(max_depth=0), by_site=True)
     assert not any(reply.nodes for reply in sites.replies)

@@ -5,6 +5,7 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
+from ppdt_core.disclosure.row import Audience
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.version import PROTOCOL_VERSION
@@ -15,7 +16,7 @@ from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner import Miner, preflight
 from ppdt_miner.parties import Parties
 from ppdt_party.cli.oversight import app
-from tests.support.commands import party
+from tests.support.commands import edit_yaml, party
 from tests.support.consortium import NAMES, Consortium
 from tests.support.pages import Page
 
@@ -219,6 +220,16 @@ def test_the_miner_writes_a_sheet_for_each_party(office, monkeypatch):
     assert "bank learns how many people in each group have each outcome" in telecom
     assert "No data" in broker
     assert "if it has" not in html
+
+
+def test_the_miner_rules_out_no_vertical_party_having_a_studys_outcome(office, monkeypatch):
+    answering(monkeypatch)
+    topology, made = office.lay_out().topology, []
+    monkeypatch.setattr("ppdt_miner.preflight.sheet_text", lambda s: made.append(s) or "")
+    edit_yaml(topology, lambda t: t.update(study={"purpose": "To predict", "outcome": "paid"}))
+    Miner(topology).plan("risk")
+    assert made[0].members[Audience.CLASS_PARTIES] == ["bank"]
+    assert made[0].perhaps[Audience.CLASS_PARTIES] == ["telecom"]
 
 
 def test_the_miner_guesses_no_role_while_a_party_is_silent(office, monkeypatch):

@@ -18,6 +18,7 @@ from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.signoff import SignOff
 from ppdt_party.oversight.study_approval import Standing, StudyApproval
 from ppdt_party.runs.obstacles import findings
+from tests.party.privacy.test_near_repeats import without
 from tests.support.federation import Federation, by_rows, mixed, with_ids
 
 TABLE = mixed(rows=280, classes=2)
@@ -240,3 +241,19 @@ def test_a_studys_policy_widens_only_for_the_topologys_options():
     assert (usual.protocols, usual.common_ids, usual.max_boost) == (("shares",), "hidden", 100)
     assert ("commutative" in wide.protocols, wide.common_ids, wide.max_boost) == (True, "open", 300)
     assert policy_of("horizontal", {"match": "open"}).common_ids == "hidden"
+
+
+def test_one_code_approves_a_changed_table_that_is_a_near_repeat_of_the_runs_so_far():
+    sites = Consortium().approved()
+    approval, shorter = StudyApproval(sites.sites["p1"]), without(HALVES[0], [0])
+    sites.tables["p1"] = shorter
+    unwarned = approval.code()
+    sites.tables["p1"] = HALVES[0]
+    sites.begin("train", model="m", training=STUMP)
+
+    sites.tables["p1"] = shorter
+    with pytest.raises(ConfigError, match="not the code of the study"):
+        approval.approve(sites.ledgers["p1"], unwarned)
+    approval.approve(sites.ledgers["p1"], approval.code())
+    sites.begin("train", model="m", training=STUMP)
+    assert "Let through as a near repeat" in summarise(sites.ledgers["p1"].entries())

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ppdt_core.jobs.policy import Policy
+from ppdt_core.jobs.study import Study
 from ppdt_core.learning.options import TrainingOptions, under_floor
 from ppdt_core.tables.column_reading import ColumnReading
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import NumericColumn
+from ppdt_party.site.cohort import of_rows
 from ppdt_party.site.site import Leniency
 from tests.support.federation import by_columns, by_rows, with_ids
 from tests.support.simulator.stand_in import federation_of
@@ -31,6 +33,7 @@ class Case(NamedTuple):
     rows: int = 120
     floor: int = Policy().min_branch
     settings: tuple = ()  # pairs of a training option and its value
+    study: Study | None = None  # its filter may name any column, and `ward` and `year` too
 
     @property
     def options(self):
@@ -48,11 +51,31 @@ class Case(NamedTuple):
             tables = by_columns(table, self.owners, self.class_at, seed)
             tables = [self._vertical_part(part, k, table) for k, part in enumerate(tables)]
         tables = [with_own_reading(part, k) for k, part in enumerate(tables)]
+        if self.study:
+            tables = [self._cohort(part, k) for k, part in enumerate(tables)]
         # Unlike a stand-in's, these parties put their real spans into the check of scales.
         leniency = Leniency(local_values=("region", "plan"))
         return federation_of(
-            tables, self.partition, self.floor, dealer=self.dealer, leniency=leniency
+            tables,
+            self.partition,
+            self.floor,
+            dealer=self.dealer,
+            leniency=leniency,
+            study=self.study,
         )
+
+    def _cohort(self, part, place):
+        """On vertical data p1 has the two columns that only filter."""
+        names, keeps = {c.name for c in (*part.features, part.label) if c}, np.ones(part.rows, bool)
+        if self.partition == "horizontal" or place == 0:
+            names |= {"ward", "year"}
+            keeps &= np.array(row_ids(part), int) % 17 != 2
+        for column in part.features:
+            if column.name in self.study.where:
+                keeps &= column.numbers >= self.study.where[column.name].at_least
+        cohort = of_rows(part, np.flatnonzero(keeps))
+        cohort = cohort.with_features(self.study.columns)
+        return replace(cohort, study_keys=frozenset(names & set(self.study.named_columns)))
 
     def _vertical_part(self, part, place, whole):
         """Each party lacks a few records of its own choosing, all from 100 on."""

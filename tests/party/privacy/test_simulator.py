@@ -5,6 +5,7 @@ import pytest
 
 from ppdt_core.disclosure.catalogue.general import STATUS
 from ppdt_core.jobs.kinds import Purpose
+from ppdt_core.jobs.study import Allows, Study
 from ppdt_party.inference.handover import Handover
 from ppdt_party.inference.shared_forest import SharedForest
 from ppdt_party.mpc.link import Hidden
@@ -91,6 +92,22 @@ CASES = [
 ]
 SMALL = Case("vertical", 2, boost=1, same_ids=True, settings=STUMP)
 SMALL_TREE = Case("vertical", 2, same_ids=True, settings=STUMP)
+STUDY = Study(
+    purpose="To predict the class",
+    outcome="class",
+    columns=("age", "region", "visits", "plan"),
+    where={"age": {"at_least": 2}, "ward": ["a"], "year": {"below": 2030}},
+    allows=Allows(score_trained=True),
+)
+FEWER_COLUMNS = (("columns", "age,region,visits"), ("max_depth", 2), *UNPRUNED)
+PARTS = {
+    "a horizontal study": Case("horizontal", 2, boost=1, study=STUDY, settings=STUMP),
+    "a vertical study": Case("vertical", 2, boost=1, study=STUDY, settings=STUMP),
+    "fewer vertical columns": Case("vertical", 2, study=STUDY, settings=FEWER_COLUMNS),
+    "fewer sites and columns": Case(
+        "horizontal", 4, study=STUDY, settings=(*FEWER_COLUMNS, ("without_party", "p4"))
+    ),
+}
 
 
 def trial_of(case):
@@ -109,7 +126,8 @@ def jobs_for(case):
 
 
 def test_a_studys_check_shows_only_the_pooled_categories():
-    assert trial_of(QUICK["one tree, horizontal"]).differences(StudyCheckJob()) == {}
+    case = QUICK["one tree, horizontal"]._replace(study=STUDY)
+    assert trial_of(case).differences(StudyCheckJob()) == {}
 
 
 def test_every_kind_of_job_is_simulated_in_the_quick_suite():
@@ -132,6 +150,20 @@ def test_a_validation_by_group_shows_only_its_figures():
     assert trial.differences(TrainingJob()) == {}
     assert trial.differences(EvaluationJob()) == {}
     assert trial.differences(ValidationJob()) == {}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", PARTS.values(), ids=PARTS)
+def test_a_job_on_a_part_of_the_tables_shows_no_more_than_that_part(case):
+    trial = trial_of(case)
+    pools_values = case.partition == "horizontal" and not case.options.without_party
+    check = StudyCheckJob() if pools_values else CheckJob()
+    for job in (check, TrainingJob(), EvaluationJob(), ValidationJob()):
+        assert trial.differences(job) == {}, job
+    (trees,) = trial.public.shapes
+    assert all(len(tree) > 1 for tree in trees)
+    if case.partition == "vertical":
+        assert {"ward", "year"} <= set(trial.public.sizes.other_names)
 
 
 def after(monkeypatch, owner, name, extra):

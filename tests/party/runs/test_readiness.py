@@ -9,7 +9,10 @@ from ppdt_core.errors import ConfigError
 from ppdt_core.net import identity
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.settings import load_settings
+from ppdt_party.cli.plan_views import study_sheet
 from ppdt_party.runs.readiness import readiness
+from ppdt_party.server.setup import Setup
+from ppdt_party.site.site import Site
 from tests.support.commands import party
 
 COLUMNS = ["age", "ward", "smoker", "dose", "y"]
@@ -185,3 +188,25 @@ def test_settings_that_do_not_fit_each_other_are_all_named(tmp_path):
     rules = {"train": ["stranger"], "export": ["other"]}
     with pytest.raises(ConfigError, match=r"holders and dealer.*other is not.*stranger is not"):
         found_in(site(tmp_path, patients(), "vertical", policy=rules, dealer="south"))
+
+
+def test_a_small_site_that_could_be_left_out_is_told_before_any_job(tmp_path):
+    study = {"purpose": "To predict", "outcome": "y", "where": {"age": {"below": 21}}}
+    path = site(tmp_path, patients(), "horizontal", study=study)
+    pair = load_settings(PartyConfig, path)
+    assert not any("near repeat" in each for each in readiness(pair).warnings)
+    identity.create_identity("west", tmp_path)
+    west = pair.peers[0].model_copy(update={"name": "west", "certificate": tmp_path / "west.crt"})
+    three = pair.model_copy(update={"peers": (*pair.peers, west)})
+    for warnings in (readiness(three).warnings, study_sheet(three, Site.of(three), "").warnings):
+        assert any("near repeat" in each and "only 3 of 3 rows" in each for each in warnings)
+
+
+@pytest.mark.parametrize(
+    ("partition", "label", "has_class"),
+    [("vertical", "y", True), ("vertical", "smoker", False), ("horizontal", None, True)],
+)
+def test_a_party_describes_its_class_by_the_studys_outcome(tmp_path, partition, label, has_class):
+    study = {"purpose": "To predict", "outcome": "Y"}
+    path = site(tmp_path, patients(), partition, table={"label": label}, study=study)
+    assert Setup.of(load_settings(PartyConfig, path)).description("miner").has_class is has_class

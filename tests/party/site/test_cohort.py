@@ -15,17 +15,20 @@ from ppdt_core.jobs.study import Study
 from ppdt_core.learning import plain
 from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import Match, TrainingOptions
+from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.model.prediction import outputs
 from ppdt_core.settings import validated
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import NominalColumn
+from ppdt_miner.predicting import added_up
 from ppdt_party.site.files import FileTables
 from ppdt_party.site.ids import index_of
 from ppdt_party.site.in_place.duck import Duck
 from ppdt_party.site.sketch import SketchKey
 from tests.support.engines import POSTGRES, SPARK, needs_postgres, use_settings
 from tests.support.federation import Federation, mixed
+from tests.support.predicting import opened
 from tests.support.reference import assert_same_tree
 
 HOSTILE_NAME, HOSTILE_VALUE = 'w"; DROP TABLE cells; -- {0} _x $1', "x' OR '1'='1 %s \\ {}"
@@ -348,3 +351,25 @@ def test_a_query_that_is_pinned_keeps_the_filters_column(stored):
     dataset = tables_of(table, outcome="back", columns=["dose"], where=ADULTS).training()
     assert kept_ids(dataset) == sorted(adults(frame).id)
     dataset.require_unchanged()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("partition", ["horizontal", "vertical"])
+def test_an_evaluation_counts_the_held_out_rows_of_the_cohort(stored, partition):
+    frame = patients(400).dropna(subset="dose")
+    trained, held_out = frame[:220], frame[220:]
+
+    def parts(rows):
+        if partition == "vertical":
+            return by_columns(stored, rows)
+        return [stored(rows[n::3]) for n in range(3)]
+
+    study = {"outcome": "back", "columns": ["age", "dose"], "where": ADULTS}
+    sites, job = sites_with(parts(trained), partition, parts(held_out), **study)
+    model, kept = sites.train(TrainingOptions(max_depth=2), **job), adults(held_out)
+    used = opened(sites, "evaluate", scores=True, **job)
+    found = Evaluation.of(*added_up(used.run.step(Rpc.EVALUATE).values()))
+    table = read_table(TableSettings(**stored(kept[["age", "dose"]])))
+    guesses = np.array(model.classes)[outputs(model, table).argmax(axis=1)]
+    assert found.rows == len(kept) < len(held_out)
+    assert found.accuracy == pytest.approx((guesses == kept.back).mean())

@@ -7,18 +7,24 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from ppdt_core.errors import AwaitingApprovalError, ConfigError, RefusedError
+from ppdt_core.errors import AwaitingApprovalError, ConfigError, PpdtError, RefusedError
 from ppdt_core.jobs.job import Declared, Job
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.roles import roles_in
+from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.study import Allows, Study
 from ppdt_core.learning.options import Partition, TrainingOptions, with_changes
 from ppdt_core.learning.pooled_table import pooled_table
 from ppdt_core.metrics.folds import train_in_the_clear
 from ppdt_core.net.config import Topology
-from ppdt_core.tables.table import MISSING
+from ppdt_core.tables.table import MISSING, NumericColumn
 from ppdt_miner.models import for_python
+from ppdt_party.oversight.ledger_summary import summarise
+from ppdt_party.oversight.near_repeats import History
+from ppdt_party.oversight.study_approval import StudyApproval
+from ppdt_party.runs.readiness import job_problems
 from ppdt_party.server.admission import require_all_parties
+from ppdt_party.site.in_memory import LoadedTable
 from tests.party.privacy.test_near_repeats import (
     LABELLED,
     TABLE,
@@ -26,8 +32,10 @@ from tests.party.privacy.test_near_repeats import (
     charged,
     held_by,
     only,
+    topics,
     without,
 )
+from tests.support.evaluating import evaluate
 from tests.support.federation import Federation, by_columns, federation, mixed
 
 STUDY = Study(purpose="To predict the class")
@@ -195,31 +203,80 @@ def opened(sites, **options):
 FEW_LABELLED = only(TABLE, [*LABELLED[:2], *np.flatnonzero(TABLE.label.codes == MISSING)])
 
 
-@pytest.mark.parametrize(
-    ("small", "first", "second"),
-    [(only(TABLE, LABELLED[:3]), None, "p4"), (FEW_LABELLED, "p4", None)],
-)
-def test_runs_with_and_without_a_small_site_need_the_stewards_once(small, first, second):
+@pytest.mark.parametrize("small", [only(TABLE, LABELLED[:4]), FEW_LABELLED])
+def test_a_small_site_alone_holds_each_run_that_it_is_in(small):
     sites = with_last_site(small)
-    opened(sites, without_party=first)
+    opened(sites, columns="x", without_party="p4")
+    sites.begin("union", column="a", study=STUDY.digest())  # That must not pass for an approval.
     paid = charged(sites)
-    with held_by("p[123]"):
-        opened(sites, without_party=second)
-    assert charged(sites) == paid
-    for name in ("p1", "p2", "p3"):
-        assert "fewer rows with a label than the floor" in approve(sites, name)
-    opened(sites, without_party=second)
-    opened(sites, without_party=second, columns="x")
-    assert charged(sites)[0].runs == 3
+    with held_by("p4") as refusal:
+        opened(sites, columns="x")
+    assert (topics(sites) - {"job"}, charged(sites)) == (set(), paid)
+    assert "rows" not in str(refusal.value)
+    assert "near repeat. This site has only" in approve(sites, "p4")
+    opened(sites, columns="x")
+    with held_by("p4"):
+        opened(sites, columns="x", without_party="p2")
+
+
+def test_a_site_with_as_many_rows_as_the_floor_or_one_partner_is_not_held():
+    opened(with_last_site(only(TABLE, LABELLED[:5])), columns="x")
+    pair = Federation([TABLE, only(TABLE, LABELLED[:4])], dealer=False, policy=FLOOR)
+    with pytest.raises(PpdtError, match="floor") as refusal:
+        train(pair, columns="x")
+    assert not isinstance(refusal.value, AwaitingApprovalError)
+
+
+def approve_study(sites, party):
+    approval = StudyApproval(sites.sites[party])
+    approval.approve(sites.ledgers[party], approval.code())
+
+
+def test_a_studys_approval_covers_a_small_site_but_never_its_own_figures():
+    sites = with_last_site(only(TABLE, LABELLED[:4]))
+    allowing = Study(purpose="To compare", allows=Allows(by_site=True))
+    approve_study(in_study(sites, allowing), "p4")
+    train(sites, columns="x")
+    assert "Let through as a near repeat" in summarise(sites.ledgers["p4"].entries())
+    options = TrainingOptions(max_depth=0, columns="x")
+    with pytest.raises(RefusedError, match="Some site has fewer than 5 rows") as refusal:
+        sites.validate(options, by_site=True, study=allowing.digest())
+    site = sites.sites["p4"]
+    assert refusal.value.cause in [
+        each.cause for each in job_problems(site, site.tables.training(), sites.job)
+    ]
+    sites.tables["p4"] = only(TABLE, LABELLED[10:14])
+    with held_by("p4"):
+        train(sites, columns="x")
 
 
 @pytest.mark.slow
-def test_three_runs_cannot_isolate_a_small_site_that_is_in_them_all():
-    sites = with_last_site(only(TABLE, LABELLED[:3]))
-    opened(sites, columns="x")
-    opened(sites, columns="x", without_party="p2")
-    with held_by(r"p\d"):
-        opened(sites, columns="x", without_party="p3")
+def test_a_site_with_few_held_out_rows_holds_an_evaluation():
+    sites = federation(TABLE, "horizontal", 3, policy=FLOOR)
+    train(sites)
+    sites.sites["p3"].tables.holdout = lambda _: LoadedTable(only(TABLE, LABELLED[:2]))
+    with held_by("p3"):
+        evaluate(sites)
+    assert "only 2 of 2 rows" in approve(sites, "p3")
+    evaluate(sites)
+
+
+@pytest.mark.slow
+def test_a_run_on_fewer_sites_and_columns_resumes_only_as_it_was():
+    sites = in_study(federation(mixed(classes=2), "horizontal", 4))
+    options = {"max_depth": 2, "columns": "x,w", "without_party": "p1"}
+    opened(sites, **options)
+    sites.step(Rpc.LOAD_ROWS)
+    sites.step(Rpc.COMPARE_GAIN, open_nodes=1)
+    for other in ({"columns": "x"}, {"without_party": "p2"}, {"without_party": None}):
+        with pytest.raises(RefusedError, match="cannot resume"):
+            train(sites, resume=True, **options | other)
+    sites.replies.clear()
+    model = train(sites, resume=True, **options)
+    assert any(reply.levels == 1 for reply in sites.replies)
+    tables = [keeping(table, "x", "w") for name, table in sites.tables.items() if name != "p1"]
+    assert_same_model(model, tables, Partition.HORIZONTAL, max_depth=2)
+    assert [each.runs for each in charged(sites)] == [0, 1, 1, 1]
 
 
 @pytest.mark.slow
@@ -259,6 +316,35 @@ def test_a_change_to_a_column_that_is_left_out_cannot_hide_a_small_one():
     sites.tables["p1"] = with_cells_changed(TABLE, x=1, w=40)
     with held_by("p1"):
         train(sites, columns="x")
+
+
+def test_a_change_to_a_column_that_is_left_out_cannot_hide_one_weight_or_one_label():
+    weights, codes = np.ones(TABLE.rows), TABLE.label.codes.copy()
+    weighted = replace(keeping(TABLE, "x", "w"), weights=NumericColumn("kg", weights.copy()))
+    weights[LABELLED[0]], codes[LABELLED[0]] = 2, 1 - codes[LABELLED[0]]
+    for partition, column, change in (
+        ("horizontal", "x", {"weights": NumericColumn("kg", weights)}),
+        ("vertical", "a", {"label": replace(TABLE.label, codes=codes)}),
+    ):
+        sites = Federation([weighted] * 2, partition, policy=FLOOR)
+        options = TrainingOptions(columns=column)
+        job = job_without("").model_copy(
+            update={"partition": Partition(partition), "training": options}
+        )
+        history = History(sites.sites["p1"], job)
+        history.remember_rows(LoadedTable(weighted))
+        changed = with_cells_changed(weighted, w=40)
+        assert history.repeat_of_rows(LoadedTable(changed)) is None
+        assert "by 1 " in history.repeat_of_rows(LoadedTable(replace(changed, **change))).reason
+
+
+def test_another_outcome_cannot_hide_that_two_cohorts_are_one_row_apart():
+    sites = in_study(Federation([TABLE, mixed(classes=2, seed=1)], policy=FLOOR))
+    opened(sites, columns="x")
+    x, a, w = TABLE.features
+    sites.tables["p1"] = without(replace(TABLE, features=(x, TABLE.label, w), label=a), [0])
+    with held_by("p1"):
+        opened(sites, columns="x")
 
 
 @pytest.mark.slow

@@ -22,5 +22,6 @@ costs. That must equal what the role sees when the same job runs on the stand-in
 
 To add a kind of job, write a class like those in `jobs.py`. A simulator cannot see a mask that is
 used twice, and it does not look at errors, logs, warnings or time. It leaves out one tree without a
-floor, declared values, resumed runs and the protocol `commutative`.
+floor, declared values, resumed runs, the protocol `commutative`, and roles that move because a site
+is left out.
 """

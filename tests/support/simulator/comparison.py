@@ -38,7 +38,7 @@ class Trial:
 
         made_up = cache(lambda counts: self._on_stand_in(job, real, public, counts))
         found = {}
-        for role in (MINER, *self._federation.names):
+        for role in (MINER, *public.roles.parties):
             result, surplus = job.result_of(role, real, public), job.surplus_of(role, real, public)
             table = self._federation.tables.get(role)
             known = Knowledge(
@@ -49,12 +49,14 @@ class Trial:
             found[role] = list(_differences(recording.views[role], rebuilt))
         # Two views together show more than each alone only if one has masks for the other.
         redrawn = (self._training if job.purpose is Purpose.EXPORT else recording).redrawn
-        for party in self._federation.names:
+        for party in public.roles.parties:
             found[f"{MINER} with {party}"] = [
                 *found[MINER],
                 *found[party],
                 *bare_terms(recording.terms, redrawn, party),
             ]
+        for party in set(recording.views) - {MINER, *public.roles.parties}:
+            found[party] = ["It was left out, and yet saw something."]
         return {role: each for role, each in found.items() if each}
 
     def _on_stand_in(self, job, real, public, counts):

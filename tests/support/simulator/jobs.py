@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.rpcs import Rpc
-from ppdt_core.jobs.study import Study
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.joining import joined
@@ -119,10 +118,6 @@ class ValidationJob(TrainingJob):
 
 
 def _growing(known):
-    roles = known.public.roles
-    counts_sites = len(roles.owners) > 2 and known.public.options.has_floor
-    if counts_sites and known.is_owner and not roles.is_vertical:
-        yield [0]  # No site has only a few rows with a label.
     yield from schema_steps.agreeing_on_table(known)
     if known.is_owner and known.job.by_site and known.public.options.has_floor:
         yield [[False]]  # No site has only a few rows with a label.
@@ -269,14 +264,7 @@ class CheckJob(Job):
 
 
 class StudyCheckJob(CheckJob):
-    """Its result is the pooled categories and classes."""
-
-    def run(self, federation, public):
-        sites, study = federation.sites, Study(purpose="Compare the sites")
-        federation.sites = {name: replace(site, study=study) for name, site in sites.items()}
-        federation.open(self.purpose, training=public.options, study=study.digest())
-        federation.step(Rpc.SECURE_UNION)
-        federation.sites = sites
+    """Of a horizontal study with all its sites. Its result is the pooled values."""
 
     def result_of(self, role, real, public):
         return Result(schema=real.referee.schema if role in public.roles.owners else None)

@@ -8,6 +8,7 @@ beyond the promise, so a field there may be deleted, but none should be added.
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ppdt_core.jobs.study import Study
 from ppdt_core.learning.nodes import Split
 from ppdt_core.learning.options import Match, TrainingOptions
 from ppdt_core.tables.table import Table
@@ -35,6 +36,10 @@ class Sizes(NamedTuple):
     label: str
     ids: dict[str, int]  # in a job that matches IDs, each party's number of them, rounded up
     same_ids: bool = False  # whether all have the same IDs, which then need no matching
+    # On vertical data: the study's columns that are neither predictors of the job nor its class,
+    # sorted, and a party for each of them, sorted apart to hide whose each is.
+    other_names: tuple[str, ...] = ()
+    other_owners: tuple[str, ...] = ()
 
 
 class PublicSurplus(NamedTuple):
@@ -87,6 +92,7 @@ class Public:
     options: TrainingOptions
     sizes: Sizes
     surplus: PublicSurplus
+    study: Study | None = None
     # For each model that is trained or used, each tree's nodes as (branches, party).
     shapes: tuple = ()
     unpruned: tuple = ()  # for each single tree that is trained, its nodes before the pruning

@@ -29,12 +29,20 @@ class _Referee:
     schema = None  # the pooled one, where that is a part of the owners' result
 
     def __init__(self, federation, options):
-        self._tables, self._options = federation.tables, options
+        parties = tuple(n for n in federation.names if n not in (options.without_party or ()))
+        self._options, self._study = options, federation.study
+        self._tables = {
+            name: replace(
+                table, features=tuple(c for c in table.features if options.uses_column(c.name))
+            )
+            for name, table in federation.tables.items()
+            if name in parties
+        }
         class_parties = tuple(name for name, table in self._tables.items() if table.label)
         self._labelled = [self._tables[name] for name in class_parties]
         self._roles = Roles(
             federation.partition,
-            tuple(federation.names),
+            parties,
             tuple(self._tables),
             *federation.roles,
             class_parties,
@@ -69,7 +77,7 @@ class _Referee:
         weights = [targets.weight_bound(each, self._options.min_branch) for each in self._labelled]
         exponent = None if None in weights else weight_exponent_for(max(weights))
         beyond = PublicSurplus(numeric, binned, exponent, **surplus)
-        return Public(self._roles, self._options, sizes, beyond)
+        return Public(self._roles, self._options, sizes, beyond, self._study)
 
 
 class _Vertical(_Referee):
@@ -86,7 +94,14 @@ class _Vertical(_Referee):
             for column in table.features
         ]
         label = binned_rows[self._roles.class_parties[0]].label
+        others = [
+            (name, key)
+            for name, table in self._tables.items()
+            for key in table.study_keys - {c.name for c in (*table.features, table.label) if c}
+        ]
         sizes = Sizes(
+            other_names=tuple(sorted(key for _, key in others)),
+            other_owners=tuple(name for name, _ in others),
             rows=len(self._common),
             classes=0 if options.is_regression else len(label.values),
             columns=tuple((name, feature.bins) for name, feature in features),

@@ -92,7 +92,7 @@ class Paths:
     """The nodes that the records asked for go through, in each tree of the whole model."""
 
     def __init__(self, federation, ids):
-        tables = federation.tables
+        tables = {name: federation.tables[name] for name in federation.run.owners}
         pieces = {party: federation.piece(party).forest for party in tables}
         self.model = joined(list(pieces.values()))
         self.tested_columns = {party: list(piece.features()) for party, piece in pieces.items()}

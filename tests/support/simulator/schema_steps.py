@@ -119,11 +119,14 @@ def _finding_all_equal(known, group):
 def _column_names(known):
     roles, sizes = known.public.roles, known.public.sizes
     counts = {
-        party: len(columns_of(known.public, party)) + (party in roles.class_parties)
+        party: len(columns_of(known.public, party))
+        + (party in roles.class_parties)
+        + sizes.other_owners.count(party)
         for party in roles.owners
     }
     features = [Salted(b"f" + name.encode()) for name in sizes.names]
     names = [(b"c" + sizes.label.encode()).hex(), *features]
+    names += [Salted(b"s" + name.encode()) for name in sizes.other_names]
     for party in known.others(roles.owners):
         yield [power_of_two(counts[party]), 1]
     yield from _union_by_ring(known, max(counts.values()), roles.class_parties, 1, names)

@@ -15,17 +15,30 @@ def stand_in_for(public):
     roles = public.roles
     tables = _by_columns(public) if public.sizes.ids else _by_rows(public)
     floor = public.options.min_branch
-    return federation_of(list(tables), roles.partition, floor, dealer=roles.dealer is not None)
+    has_dealer = roles.dealer is not None
+    return federation_of(
+        list(tables), roles.partition, floor, dealer=has_dealer, study=public.study
+    )
 
 
-def federation_of(tables, partition, floor, *, dealer, leniency=None):
+class _InStudy(Federation):
+    """Its tables stand for what each party's cohort leaves. Every job names the study, if any."""
+
+    study = None
+
+    def open(self, purpose, **fields):
+        super().open(purpose, study=self.study.digest() if self.study else "", **fields)
+
+
+def federation_of(tables, partition, floor, *, dealer, leniency=None, study=None):
     """Its policies set the floor, and a job that does not say how to match gets the default."""
     policy = Policy.allowing_everything("miner")
     policy = policy.model_copy(update={"min_branch": floor, "min_bin_size": floor})
-    federation = Federation(
+    federation = _InStudy(
         tables, partition, dealer=dealer, policy=policy, leniency=leniency, seed=0
     )
-    federation.match = None
+    federation.match, federation.study = None, study
+    federation.sites = {name: replace(site, study=study) for name, site in federation.sites.items()}
     return federation
 
 
@@ -46,7 +59,9 @@ def _by_columns(public):
             is_crowded = surplus.binned[k] and not options.has_floor
             values = rows if is_crowded else rows % sizes.columns[k][1]
             features.append(_column(names[k], values, numeric=surplus.numeric[k]))
-        table = Table(count, tuple(features), None)
+        others = zip(sizes.other_names, sizes.other_owners, strict=True)
+        own_others = frozenset(name for name, owner in others if owner == party)
+        table = Table(count, tuple(features), None, study_keys=own_others)
         if party in public.roles.class_parties:
             table = _labelled(public, table, rows % (sizes.classes or 2))
         table = with_ids(table, [common_id(k) if k < sizes.rows else f"{party} {k}" for k in rows])
@@ -70,6 +85,8 @@ def _by_rows(public):
             features.append(_column(name, values(k, pooled), numeric=surplus.numeric[k]))
         classes = values(-1, sizes.classes) if sizes.classes else rows % 2
         table = _labelled(public, Table(len(rows), tuple(features), None), classes)
+        if public.study:
+            table = replace(table, study_keys=frozenset(public.study.named_columns))
         yield with_ids(table, list(map(common_id, rows)))
 
 
