@@ -51,6 +51,8 @@ class Run:
             self._connected = True
             if setup.site is not self._steps.me.site:
                 self._steps = self._steps_under(setup, self._steps.sessions)
+                # Or the run would send to a certificate that the steward has since replaced.
+                self.transport.routes = self._routes(setup)
             self.transport.connect()
         self.stop_unless_trusted(setup.callers)
         link = self._steps.me.link

@@ -27,7 +27,7 @@ class GrpcTransport:
     """`put`, `get` and `check_alive` are for the run's thread, and the rest for the event loop."""
 
     def __init__(self, me: str, run: str, routes: Sequence[Route]) -> None:
-        self._me, self._run, self._routes = me, run, routes
+        self._me, self._run, self.routes = me, run, routes
         self.inboxes = {route.name: Inbox(route.name) for route in routes}
         self._outboxes = {route.name: Outbox(route.name) for route in routes}
         self._tasks: list[asyncio.Task[None]] = []
@@ -53,7 +53,7 @@ class GrpcTransport:
             raise self._error
 
     def connect(self) -> None:
-        for route in self._routes:
+        for route in self.routes:
             for work in (self._send_to(route), self._watch(route)):
                 self._tasks.append(asyncio.create_task(work))
                 self._tasks[-1].add_done_callback(self._fail_if_crashed)

@@ -143,6 +143,17 @@ def test_a_run_that_was_opened_early_begins_under_the_new_policy(sites):
         assert "policy.max_runs" in str(run.outcomes("Agree")["party2"])
 
 
+def test_a_run_that_was_opened_early_dials_its_peers_as_they_are_now_trusted(sites, tmp_path):
+    right, stranger = sites.config("party2").read_text(), create_identity("party3", tmp_path)
+    edit_yaml(
+        sites.config("party2"),
+        lambda config: config["peers"][-1].update(certificate=str(stranger.certificate)),
+    )
+    with sites.opened(sites.job(model="early")) as run:
+        sites.config("party2").write_text(right)
+        assert not any(isinstance(each, Exception) for each in run.outcomes("Agree").values())
+
+
 def test_a_certificate_is_renewed_in_the_midst_of_a_run(sites):
     party("renew", sites.config("party2"))
     own = sites.config("party2").parent / "party2.crt"
