@@ -42,6 +42,7 @@ def check(
             parties, new_job(parties, Purpose.CHECK, model=job.model, training=options)
         ) as run:
             run.step(Rpc.SECURE_UNION)
+        found = replace(found, warnings=list(dict.fromkeys([*found.warnings, *run.warnings])))
     except PpdtError as error:
         # Every rule has passed, but a check can only use a named training's approval.
         if job.kind.has_folds and isinstance(error, RefusedError):

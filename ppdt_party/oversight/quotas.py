@@ -22,16 +22,18 @@ _EXHAUSTED: dict[Counted, str] = {
     "evaluations": "it has taken part in all the evaluations that it allows",
 }
 _FREE_TRIES = 3
+FREE_COMPARISONS = 10
 # Without it, two runs could each pass a check that it would fail after the other.
 charging = threading.Lock()
 
 
 class Usage(Counts):
-    """Version 2 added the evaluations, and version 3 the studies and the free tries."""
+    """Version 2 added the evaluations, and version 3 the studies and what was free."""
 
     version: Annotated[int, readable_up_to(3)] = 3
     studies: dict[str, Counts] = Field(default_factory=dict)  # each one's part, by its digest
     free_tries: int = 0  # failures on declared values that no steward had seen
+    comparisons: dict[str, int] = Field(default_factory=dict)  # of values in each study's checks
 
 
 class Quotas:
@@ -83,6 +85,20 @@ class Quotas:
             if usage.free_tries >= _FREE_TRIES:
                 return False
             self._save(usage, free_tries=usage.free_tries + 1)
+            return True
+
+    def take_free_comparison(self) -> bool:
+        """Whether the study had one left.
+
+        A site that changed its own table between checks could otherwise search for another's range.
+        """
+        assert self._site.study
+        study = self._site.study.digest()
+        with charging:
+            usage = self.usage()
+            if (made := usage.comparisons.get(study, 0)) >= FREE_COMPARISONS:
+                return False
+            self._save(usage, comparisons=usage.comparisons | {study: made + 1})
             return True
 
     def _add(self, what: Counted, amount: int) -> None:

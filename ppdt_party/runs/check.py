@@ -1,7 +1,9 @@
 """The script of a check: what a training would verify before it counts any rows."""
 
+from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import Partition
+from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.matching.horizontal_schema import (
     Columns,
     agree_on_columns,
@@ -11,10 +13,16 @@ from ppdt_party.matching.horizontal_schema import (
 from ppdt_party.matching.vertical_schema import pool_column_names
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.votes import anyone_objects
+from ppdt_party.oversight.quotas import FREE_COMPARISONS, Quotas
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.runs.opening import open_table
 from ppdt_party.runs.participant import Participant, Script
 from ppdt_party.site.dataset import Dataset, with_chosen_columns
+
+_NOT_COMPARED = (
+    f"Scales and codings were not compared, since a study allows that in {FREE_COMPARISONS} "
+    "checks. A training still compares them."
+)
 
 
 def check(me: Participant) -> Script[None]:
@@ -42,7 +50,12 @@ def _compare_values(me: Participant, roster: Roster, engine: Engine, whole: Data
     job = me.job
     # The rule `values` was applied only to the columns that the job uses.
     may_not_pool = me.site.policy.values == "declared" and bool(job.training.columns)
-    if anyone_objects(engine, may_not_pool or job.declared != me.site.declared):
+    objects = may_not_pool or job.declared != me.site.declared
+    # Taken before the vote, so that checks which run at once cannot share the last one.
+    if not (objects or Quotas(me.site).take_free_comparison()):
+        objects = True
+        me.answer(catalogue.general.STATUS, wire.StepReply(notes=[_NOT_COMPARED]))
+    if anyone_objects(engine, objects):
         return
     columns = agree_on_columns(me.link, roster.owners, whole, job.declared)
     options = job.training.model_copy(update={"min_branch": roster.floor, "columns": None})

@@ -124,6 +124,16 @@ def test_a_studys_check_finds_another_scale_and_another_coding_at_once_and_for_f
     assert runs_used(sites) == 0
 
 
+def test_a_study_compares_scales_for_free_only_so_often(monkeypatch):
+    monkeypatch.setattr("ppdt_party.oversight.quotas.FREE_COMPARISONS", 1)
+    sites = in_study([clinic(), clinic(unit=1000)])
+    with pytest.raises(DataError, match="different scales"):
+        check(sites)
+    sites.open("check", study=STUDY.digest())
+    assert "were not compared" in sites.step(Rpc.SECURE_UNION).notes[0]
+    assert runs_used(sites) == 0
+
+
 def test_a_studys_check_never_pools_outcomes_that_are_amounts():
     rows = [(n, float(amount)) for n, amount in enumerate(np.repeat(np.arange(12) + 0.5, 5))]
     table = table_from(["x", "cost"], [(x, str(cost)) for x, cost in rows], ["x"])
