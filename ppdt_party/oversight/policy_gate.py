@@ -103,6 +103,13 @@ class Gate:
     def lists_miner(self) -> bool:
         return rules.miner_is_listed(self._case) is None
 
+    @property
+    def may_probe_links(self) -> bool:
+        """An invitation's addresses are the miner's choice, so none is dialled before approval."""
+        site = self._site
+        is_agreed = site.study is None or StudyApproval(site).standing(of_table=False).allows_jobs
+        return self.lists_miner and is_agreed
+
     # Quotas. `quota` is by default the one that the job's kind declares.
 
     def require_quota(self, amount: int, quota: Counted | None = None) -> None:

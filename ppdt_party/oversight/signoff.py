@@ -4,6 +4,7 @@ import hashlib
 import json
 from typing import Annotated
 
+from cryptography import x509
 from pydantic import BeforeValidator
 
 from ppdt_core.errors import ConfigError
@@ -12,6 +13,7 @@ from ppdt_core.jobs.kinds import Use
 from ppdt_core.jobs.migrations import with_match_stated
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import BOOSTING_BINS, ONE_TREE_BINS, with_changes
+from ppdt_core.net.invited import public_key
 from ppdt_core.settings import Settings, readable_up_to
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.near_repeats import NearRepeat
@@ -35,8 +37,11 @@ class FiledJob(Settings):
 class ModelStatus(Settings):
     """A release covers one trained model. A withdrawal covers any model of that name."""
 
-    version: Annotated[int, readable_up_to(1)] = 1
+    version: Annotated[int, readable_up_to(2)] = 2
     run: str = ""  # the model's `training_identity`
+    scope: str = (
+        ""  # from version 2: a digest of the study that it was released in, and its members
+    )
     released: tuple[Use, ...] = ()
     withdrawn: bool = False
 
@@ -103,13 +108,18 @@ class SignOff:
 
     def released(self, model: str, piece: Piece) -> tuple[Use, ...]:
         stored = self._statuses.find(model)
-        return stored.released if stored and stored.run == piece.training_identity else ()
+        is_current = stored and (stored.run, stored.scope) == (
+            piece.training_identity,
+            self._scope(),
+        )
+        return stored.released if stored and is_current else ()
 
     def release(self, ledger: Ledger, model: str, uses: set[Use]) -> None:
         piece = self._site.models.load(model)
         released = tuple(sorted({*self.released(model, piece), *uses}))
         ledger.append("released", model=model, detail=f"to {' and '.join(released)}")
-        self._statuses.save(model, ModelStatus(run=piece.training_identity, released=released))
+        status = ModelStatus(run=piece.training_identity, scope=self._scope(), released=released)
+        self._statuses.save(model, status)
 
     def withdraw(self, ledger: Ledger, model: str, *, delete: bool) -> None:
         """Also takes back any approval of that name, and stops a training under way."""
@@ -133,6 +143,19 @@ class SignOff:
             raise ConfigError(f"This party has not withdrawn from {model}.", fix="Check the name.")
         ledger.append("rejoined", model=model, detail="the withdrawal is undone")
         self._statuses.delete(model)
+
+    def _scope(self) -> str:
+        """The analyst writes each invitation, and its sheet says nothing of earlier models.
+
+        So a release holds only in its own study, among the same members in the same roles. They
+        are known by their keys, so that it outlasts a renewed certificate.
+        """
+        site = self._site
+        if site.study is None:
+            return ""
+        members = sorted((name, dns_name, _keys_in(pem)) for name, dns_name, pem in site.contacts)
+        terms = [site.study.digest(), site.holders, site.dealer, members]
+        return hashlib.sha256(json.dumps(terms).encode()).hexdigest()
 
     def _approval(
         self, job: Job, miner: str, dataset: Dataset | None, repeat: NearRepeat | None
@@ -177,3 +200,8 @@ class SignOff:
             terms += [kind, repeat.model_dump()]
         text = json.dumps([terms, site.policy.terms(), site.contacts], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:48]
+
+
+def _keys_in(pem: str) -> list[str]:
+    certificates = x509.load_pem_x509_certificates(pem.encode())
+    return sorted({public_key(each).hex() for each in certificates})

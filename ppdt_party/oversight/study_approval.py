@@ -35,8 +35,8 @@ class Standing(StrEnum):
     WAIVED = "needs no approval, since policy.approve_jobs is false"
     WAITING = "is waiting for approval"
     TERMS_CHANGED = (
-        "needs approval again, because the policy, the roles, the declared values or the trusted "
-        "certificates have changed"
+        "needs approval again, because the policy, the roles, the declared values, the trusted "
+        "certificates or the use of a relay have changed"
     )
     TABLE_CHANGED = (
         "needs approval again, because the table has changed. Until then, only released models "
@@ -98,11 +98,18 @@ class StudyApproval:
                 "voids them.",
             )
         self._record(ledger, "approved", code=code)
-        self._decisions.save(self._name, approval)
+        self._decide(approval)
 
     def withdraw(self, ledger: Ledger) -> None:
-        self._decisions.save(self._name, StudyDecision(withdrawn=True))
+        self._decide(StudyDecision(withdrawn=True))
         self._record(ledger, "withdrew from")
+
+    def _decide(self, decision: StudyDecision) -> None:
+        """Earlier studies lose their approval, or joining an old invitation would revive one."""
+        self._decisions.save(self._name, decision)
+        for name in set(self._decisions.names()) - {self._name}:
+            if (earlier := self._decisions.find_intact(name)) and not earlier.withdrawn:
+                self._decisions.delete(name)
 
     def _record(self, ledger: Ledger, action: str, **facts: object) -> None:
         study = self._study
@@ -125,9 +132,9 @@ class StudyApproval:
         return dataset.digest if dataset else None
 
     def _terms(self) -> str:
-        """The policy has the miner and the partition."""
+        """The policy has the miner and the partition. A relay shows the miner all the traffic."""
         site = self._site
-        roles = [site.name, site.holders, site.dealer, sorted(site.contacts)]
+        roles = [site.name, site.holders, site.dealer, sorted(site.contacts), site.has_relay]
         declared = site.declared.significant_fields(())
         return _digest([self._study.digest(), declared, roles, site.policy.study_terms()])
 

@@ -57,7 +57,7 @@ class PartyService(PartyServicer):
             miner, job = callers.miner(context), admission.read_job(self._me, request.job)
             record_request(self._ledger, "inspection", job, miner)
             admission.require_all_parties(setup.config, job)
-            probed = request.links if Gate(site, job, miner).lists_miner else ()
+            probed = request.links if Gate(site, job, miner).may_probe_links else ()
             routes = [route for route in setup.routes if route.name in probed]
             links = asyncio.gather(*(asyncio.to_thread(r.probe, self._me) for r in routes))
             own, notes = await self._work.do(partial(findings, site, self._ledger, job, miner))

@@ -68,6 +68,9 @@ def test_horizontal_sites_train_and_then_take_in_another(tmp_path):
 
         for each in printed:
             approve(each)
+        assert predictions(study, "first", status=3) == []
+        for name in ("north", "south"):
+            party("release", study.config_file(name), "first", "--predict")
         assert predictions(study, "first") == OUTCOMES
         miner("train", study.topology_file, "--model", "second")
     shown = party("show", study.config_file("west"), "second").stdout

@@ -12,6 +12,7 @@ from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.study import Study
 from ppdt_core.jobs.study_policy import narrowest_policy
 from ppdt_core.learning.options import PartialTrainingOptions, Partition, TrainingOptions
+from ppdt_core.net.identity import create_identity
 from ppdt_party.oversight.ledger_summary import summarise
 from ppdt_party.oversight.policy_gate import Gate
 from ppdt_party.oversight.quotas import Quotas
@@ -107,6 +108,7 @@ def test_a_quota_that_the_steward_has_lowered_binds_and_voids_nothing():
     [
         {"holders": ("p2", "p1")},
         {"dealer": None},
+        {"has_relay": True},
         {"contacts": (("miner", "miner", "another certificate"),)},
         {"declared": Declared(classes=("k0", "k1"))},
         {"policy": {"common_ids": "open"}},
@@ -155,6 +157,54 @@ def test_a_changed_table_stops_trainings_but_not_predictions_and_only_its_stewar
     del sites.sites["dealer"], sites.names[2]
     sites.open("predict", model="m", model_run=training.run, training=STUMP)
     assert sites.step(Rpc.PREDICT, ids=["0"]).HasField("prediction")
+
+
+def test_a_release_holds_only_in_its_study_and_among_the_same_members(tmp_path):
+    def member(name, folder):
+        made = create_identity(name, tmp_path / folder)
+        return name, name, made.certificate.read_text()
+
+    sites, miner = Consortium().approved(), member("miner", "first")
+    sites.train(STUMP)
+    site = replace(sites.sites["p1"], contacts=(miner,))
+    piece = site.models.load("m")
+    SignOff(site).release(sites.ledgers["p1"], "m", {"predict", "export"})
+
+    def released(**change):
+        return SignOff(replace(site, **change)).released("m", piece)
+
+    assert released() == ("export", "predict")
+    # A renewal lists a second certificate for the key.
+    assert released(contacts=(("miner", "miner", miner[2] * 2),)) == ("export", "predict")
+    assert not released(contacts=(member("miner", "second"),))
+    assert not released(contacts=(miner, member("p3", "third")))
+    assert not released(dealer=None)
+    wider = Study(purpose=sites.study.purpose, allows={"explain": True})
+    assert not released(study=wider)
+    SignOff(replace(site, study=wider)).release(sites.ledgers["p1"], "m", {"predict"})
+    assert released(study=wider) == ("predict",)
+
+
+@pytest.mark.parametrize("withdraws", [False, True])
+def test_joining_an_earlier_study_again_does_not_revive_its_approval(withdraws):
+    sites = Consortium().approved()
+    earlier = sites.sites["p1"]
+    sites.join(Study(purpose="Predict it again"))
+    if withdraws:
+        StudyApproval(sites.sites["p1"]).withdraw(sites.ledgers["p1"])
+    else:
+        sites.approved()
+    assert StudyApproval(earlier).standing() is Standing.WAITING
+
+
+def test_no_address_of_an_invitation_is_dialled_before_approval():
+    sites = Consortium()
+    with waiting():
+        sites.open("train", model="m")
+    gate = Gate(sites.sites["p1"], sites.job, "miner")
+    assert not gate.may_probe_links
+    sites.approved()
+    assert gate.may_probe_links
 
 
 def test_other_declared_values_need_their_own_approval():
