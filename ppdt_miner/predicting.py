@@ -72,8 +72,9 @@ def take_steps(run: Run, shape: Shape, ids: Sequence[str], progress: Progress) -
     reasons: list[str] = []
     for first in range(0, len(ids), size):
         span = Span(first / len(ids), min(1, (first + size) / len(ids)))
-        progress(Line(f"Predicting records from {first + 1:,} of {len(ids):,}", span))
         batch = ids[first : first + size]
+        records = f"{first + 1:,} to {first + len(batch):,} of {len(ids):,}"
+        progress(Line(f"Predicting records {records}", span))
         replies = run.step(Rpc.PREDICT, ids=batch)
         classes = next((tuple(each.values) for each in replies.values() if each.values), ())
         told = {party: replies[party].prediction for party in shape.parties}

@@ -146,10 +146,7 @@ def inferences(
         if predicted_rows is None:
             bound = "A quota of predictions can bound"
         found.append(f"Whoever is allowed to predict learns from the scores. {bound} that.")
-    if len(job.parties) == 2:
-        found.append("One of the two organisations is also the analyst, and has both results.")
-    else:
-        found.append("The analyst's own organisation has the analyst's results too.")
+    found.append("The analyst's own organisation has the analyst's results too.")
     return found
 
 

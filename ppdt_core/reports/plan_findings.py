@@ -65,6 +65,8 @@ def _subject(sheet: Sheet, audience: Audience) -> str | None:
         return _SUBJECTS[audience]
     others = [name for name in sure if name != sheet.party]
     if len(others) > _MOST_NAMED or any(name != sheet.party for name in unsure):
+        if audience is Audience.CLASS_PARTIES and sheet.party in sure:
+            return "Anyone else who has the outcome column"
         return _ROLES[audience]
     if len(others) > 1:
         return f"Each of {listed(others)}"

@@ -12,11 +12,12 @@ from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.reading.text import open_text
 from ppdt_core.tables.row_ids import row_ids
 
+_ID_HEADER = re.compile(r"[^\W\d]+[_ ]id", re.IGNORECASE)  # such as patient_id
 _SEPARATOR = re.compile("[,;\t]")
 
 
 def read_ids(path: Path, columns: Sequence[str]) -> list[str]:
-    """A table's ID column, or else one ID a line, under the header `id` or none."""
+    """A table's ID column, or else one ID a line, under a header such as `id`, or none."""
     if not columns:
         with open_text(path, "utf-8-sig") as text:
             lines = [line for line in map(str.strip, text) if line]
@@ -32,6 +33,8 @@ def read_ids(path: Path, columns: Sequence[str]) -> list[str]:
 
 def _below_header(path: Path, lines: list[str]) -> list[str]:
     header = next((k for k, line in enumerate(lines) if line.casefold() == "id"), -1)
+    if header < 0 and lines and _ID_HEADER.fullmatch(lines[0]):
+        return lines[1:]
     if doubtful := [line for line in lines[: max(header, 0)] if " " not in line]:
         raise DataError(
             f"{path} has {doubtful[0][:40]!r} above the header `id`. It may be an ID or a title.",

@@ -1,5 +1,6 @@
 """The steward's first two commands: make a key, and then join a study."""
 
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -103,7 +104,7 @@ def join(
     with tempfile.TemporaryDirectory() as scratch:
         draft = Draft.of(folder, invitation, settings, Path(scratch))
         config, earlier = draft.config(), folder.earlier_config()
-        _check(draft, config)
+        warnings = _check(draft, config)
         approval = StudyApproval(site := draft.site())
         code, standing = approval.code(), approval.standing()
         sheet = study_sheet(config, site, code)
@@ -117,10 +118,14 @@ def join(
     print(text.rstrip(), end="\n\n")
     if earlier or changed:
         _section("WHAT HAS CHANGED", changed or ["Nothing that the invitation decides."])
+    # Above the sheet, these would have scrolled out of sight.
+    sys.stdout.flush()
+    _warn(warnings)
     kept = f" Your earlier file is kept as {copy}." if copy else ""
     steps = [
         f"Wrote {folder.config_file}, and {page_file} to sign.{kept}",
         *_unusual_rules(config.policy),
+        *_later_needs(config),
         _connections(config),
         f"The study {standing}.",
         f"The daemon starts with: {command_line('ppdt-party', 'serve', folder.config_file)}",
@@ -136,7 +141,8 @@ def join(
     print("\n".join(map(printable, steps)))
 
 
-def _check(draft: Draft, config: PartyConfig) -> None:
+def _check(draft: Draft, config: PartyConfig) -> list[str]:
+    """Raises every problem. If there is none, it gives the warnings."""
     rules = draft.content["policy"]
     for rule in draft.overruled:
         say(f"Kept your policy.{rule}, which is stricter than the study asks: {rules[rule]}")
@@ -145,11 +151,22 @@ def _check(draft: Draft, config: PartyConfig) -> None:
         print(found.table.describe(config.policy.partition), end="\n\n", flush=True)
     elif config.table is None:
         print("No table: this party is only the dealer.", end="\n\n", flush=True)
-    for warning in found.warnings:
-        say(f"Warning: {warning}")
     if found.problems:
+        _warn(found.warnings)
         say("Nothing was written. Mend what follows, and run `join` again.")
     found.require()
+    return found.warnings
+
+
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(f"Warning: {warning}")
+
+
+def _later_needs(config: PartyConfig) -> Iterator[str]:
+    """A steward who first hears of these from a refused job has to act once more."""
+    if config.table and config.policy.evaluate and not config.holdout_table:
+        yield "To let the analyst test a finished model, join with --holdout-table FILE too."
 
 
 def _stated_options(invitation: Invitation) -> TrainingOptions | None:

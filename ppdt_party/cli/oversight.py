@@ -81,10 +81,10 @@ def plan(
             code, filed = "", FiledJob(job=job, miner=miner)
         filed_jobs = {code: filed}
     elif site.study:
-        filed_jobs = signoff.pending(table)
-        # One page has either kind of sheet. A job's is of no use until its study is approved.
-        has_job_sheet = any(each.job.grows_trees for each in filed_jobs.values())
-        shows_jobs = has_job_sheet and StudyApproval(site).standing().allows_jobs
+        # A job's sheet is of no use until its study is approved, and would bury the study's code.
+        filed_jobs = signoff.pending(table) if StudyApproval(site).standing().allows_jobs else {}
+        # One page has either kind of sheet.
+        shows_jobs = any(each.job.grows_trees for each in filed_jobs.values())
         if form is PlanFormat.TEXT or not shows_jobs:
             _show_study(config_file, config, site, form)
         if form is PlanFormat.HTML and not shows_jobs:

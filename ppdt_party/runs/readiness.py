@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from ppdt_core.errors import ColumnError, ConfigError, PpdtError, raise_all, raised
+from ppdt_core.errors import ColumnError, ConfigError, DataError, PpdtError, raise_all, raised
 from ppdt_core.jobs.job import DEFAULT_FOLDS, Job
+from ppdt_core.jobs.study import Study
 from ppdt_core.learning.options import Match, Objective, Partition, TrainingOptions, under_floor
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.identity import expiry_warnings, load_identity
@@ -77,10 +78,11 @@ def readiness(
         found.table = table = site.tables.training()
     except PpdtError as error:
         found.add(error.parts)
-        table = _read_leniently(config, error.parts)
-        if table and site.study and site.policy.partition is Partition.HORIZONTAL:
+        study = site.study and _without_faulty_conditions(site.study, error.parts)
+        table = _read_leniently(config.model_copy(update={"study": study}), error.parts)
+        if table and study and site.policy.partition is Partition.HORIZONTAL:
             owner = f"{site.name}'s table"
-            found.add(raised(require_columns, site.study.named_columns, table.outline, owner))
+            found.add(raised(require_columns, study.named_columns, table.outline, owner))
     if table:
         _check_table(found, site, table, training)
         _check_other_tables(found, config, site, table)
@@ -149,6 +151,13 @@ def _check_allowance(found: Readiness, site: Site) -> None:
             )
 
 
+def _without_faulty_conditions(study: Study, faults: Iterable[PpdtError]) -> Study:
+    """A column that is read as text cannot be compared with a number."""
+    faulty = {column_key(each.column) for each in faults if isinstance(each, ColumnError)}
+    where = {name: each for name, each in study.where.items() if column_key(name) not in faulty}
+    return study.model_copy(update={"where": where})
+
+
 def _read_leniently(config: PartyConfig, faults: Iterable[PpdtError]) -> Dataset | None:
     """A table that was refused for some of its columns may still show its other problems."""
     if config.table is None:
@@ -189,10 +198,10 @@ def _check_table(
         )
     if unlisted := unlisted_columns(policy, table):
         refusal = f"training is refused until policy.columns lists: {', '.join(unlisted)}"
-        if site.study:
-            found.add([ConfigError(f"All {refusal}.", fix="List them, or ignore them (--ignore).")])
-        else:
+        if not site.study:
             found.warnings.append(refusal)
+        elif found.table or policy.columns:  # `join` lists none until it can read the table.
+            found.add([ConfigError(f"All {refusal}.", fix="List them, or ignore them (--ignore).")])
     if partition is Partition.VERTICAL and policy.common_ids is Match.HIDDEN:
         found.warn("Unless all the parties have the same IDs:", memory_problems(site, table))
     if partition is Partition.HORIZONTAL:
@@ -278,3 +287,13 @@ def _misfits(
     else:
         if by_id:
             yield from id_problems(site, other)
+        elif site.policy.partition is Partition.HORIZONTAL:
+            yield from _too_few_held_out(other.labelled_rows, site.policy.min_holdout)
+
+
+def _too_few_held_out(rows: int, least: int) -> Iterator[PpdtError]:
+    if least > 1 and rows < least:
+        yield DataError(
+            f"It has {rows:,} rows to score, and policy.min_holdout asks for {least:,}.",
+            fix="Hold out more rows.",
+        )

@@ -142,8 +142,9 @@ def require_columns(names: Iterable[str], table: Table, owner: str) -> None:
     if absent := lacking(names, table):
         raise DataError(
             f"The study needs {', '.join(map(repr, absent))}, which {owner} lacks or ignores.",
-            fix="Its steward can give a column that name under table.rename, or stop ignoring it. "
-            "If the study has misspelt it, the analyst must correct that and invite again.",
+            fix="Its steward can give a column that name under table.rename (--rename OLD=NEW), or "
+            "stop ignoring it. If the study has misspelt it, the analyst must correct that and "
+            "invite again.",
             shareable=True,
         )
 

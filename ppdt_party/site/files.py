@@ -80,7 +80,8 @@ class FileTables:
         if table is None:
             raise ConfigError(
                 f"{self._me} has no {key}.",
-                fix=f"{self._me}'s steward must set {key} in party.yaml.",
+                fix=f"{self._me}'s steward must set {key} in party.yaml, or give `join` "
+                f"--{key.replace('_', '-')} FILE.",
                 shareable=True,
             )
         return table

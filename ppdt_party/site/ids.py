@@ -63,7 +63,7 @@ def _build(me: str, table: Table) -> Index:
     if not table.ids:
         raise DataError(
             f"{me}'s table has no ID column to match records by.",
-            fix=f"Set table.id in {me}'s party.yaml.",
+            fix=f"{me}'s steward must name it: --id COLUMN for `join`, or table.id in party.yaml.",
             shareable=True,
         )
     is_blank = np.any([column.codes == MISSING for column in table.ids], axis=0)
@@ -88,7 +88,9 @@ def _build(me: str, table: Table) -> Index:
 def _faults(me: str, problem: str, places: NDArray[np.intp]) -> Iterator[DataError]:
     if rows := (places + 1).tolist():
         remedies = "list more columns under table.id, or to check table.id_format"
-        cause = f"{len(rows)} data rows have {problem} IDs: rows {rows[:_ROWS_LOGGED]}."
+        some = ", ".join(map(str, rows[:_ROWS_LOGGED]))
+        more = f" and {len(rows) - _ROWS_LOGGED:,} more" if rows[_ROWS_LOGGED:] else ""
+        cause = f"The table has {problem} IDs, in data row{'s' if rows[1:] else ''} {some}{more}."
         log.warning("%s", cause)
         yield DataError(
             f"{me}'s table has {problem} IDs.",

@@ -224,3 +224,12 @@ def test_a_regressions_figures_reach_the_commands_the_report_and_the_rehearsal(t
     assert headline in party("figures", out / "party2/party.yaml", "rehearsal").stdout
     validated = miner("plain", table, *flags, "--folds", 2, "--format", "json").stdout
     assert {"rmse", "mae", "r2", "by_round"} < set(json.loads(validated))
+
+
+@slow
+def test_the_analyst_hears_of_every_steward_who_has_not_released_a_model(vertical):
+    holding_back = ALLOWED | {"release_models": True}
+    sites = vertical(party1=holding_back, party3=holding_back)
+    sites.miner.train("m")
+    with pytest.raises(RefusedError, match=r"party1 refuses.*released m.*party3 refuses"):
+        sites.miner.predict("m", ["1"])

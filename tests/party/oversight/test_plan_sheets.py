@@ -98,7 +98,7 @@ def test_a_sheet_names_who_learns_what_the_gravest_first(office, keys):
         "identified by “id”. That is used to match records",
         "table learns which of its own people (customers or patients, say) are also bank's",
         "telecom learns each person's answers to the model's questions",
-        "Whoever has the outcome column learns",
+        "Anyone else who has the outcome column learns",
         "analyst learns the model's layout",
         "bank and telecom compute, with random numbers from broker. No two of these three",
         "There is no relay",

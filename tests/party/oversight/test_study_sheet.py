@@ -246,7 +246,7 @@ def test_a_vertical_sheet_says_how_the_identifier_leaves_and_who_has_both_result
 
     assert f"used to match records, and leaves {NORTH} only in encrypted form" in hidden
     assert f"{EAST} learns how many people in each group have each outcome" in hidden
-    assert "One of the two organisations is also the analyst" in hidden
+    assert "The analyst's own organisation has the analyst's results too" in hidden
     assert ("Nobody is told who matched" in hidden, "Nobody is told who" in opened) == (True, False)
 
 

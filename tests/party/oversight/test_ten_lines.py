@@ -69,7 +69,7 @@ def test_a_sheet_says_it_all_in_ten_lines_and_claims_no_more(partition, boost, d
     assert 0 < sheet.count("<li>") <= 10
     for row in rows:
         assert row.plain_for([job]) in text or members[row.audience] == ["bank"]
-    assert ("One of the two organisations is also the analyst" in text) == (not dealer)
+    assert "The analyst's own organisation has the analyst's results too" in text
     assert "learns from the scores" in text
     assert "quota of predictions can bound that" in text
     assert "no proof of privacy" in text

@@ -71,8 +71,8 @@ def test_after_approval_the_miner_hears_of_one_problem_and_the_steward_of_each(c
     first, second = by_columns(mixed(), 2)
     sites = in_study([with_bad_ids(first), second], "vertical")
     assert told(sites, "p1") == [PROBLEM.format("p1")]
-    assert "blank IDs: rows [1]" in caplog.text
-    assert "duplicate IDs: rows [2, 3]" in caplog.text
+    assert "blank IDs, in data row 1." in caplog.text
+    assert "duplicate IDs, in data rows 2, 3." in caplog.text
     with pytest.raises(DataError, match="p1 has a problem"):
         sites.train(study=STUDY.digest())
     assert runs_used(sites) == 0

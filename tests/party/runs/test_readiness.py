@@ -100,8 +100,8 @@ def test_one_check_names_every_fault_of_a_vertical_site(tmp_path):
         "'A' differs from 'a'",
         "'No' differs from 'no'",
         "has 60 rows, and policy.min_overlap asks for 100",
-        "blank IDs: rows [3]",
-        "duplicate IDs: rows [8, 9]",
+        "blank IDs, in data row 3.",
+        "duplicate IDs, in data rows 8, 9.",
         "fewer than 5 rows, which is the floor: dead",
     )
     assert any(line.startswith("Warning: No runs are left") for line in said)
@@ -136,6 +136,21 @@ def test_one_call_names_every_departure_of_a_horizontal_site_from_its_study(tmp_
         "'y' has classes that the topology does not declare: 'dead'",
         "policy.columns lists: smoker",
     )
+
+
+def test_a_bad_cell_in_the_cohorts_column_neither_hides_a_problem_nor_invents_one(tmp_path):
+    rows = patients()
+    rows[3]["age"] = "old"
+    study = {"purpose": "Who is ill", "columns": ["age", "sex"], "where": {"age": {"at_least": 21}}}
+    config = site(tmp_path, rows, "horizontal", policy={"columns": []}, study=study)
+    assert_names_each(found_in(config).problems, "'old' is not a number", "needs 'sex'")
+
+
+def test_a_steward_is_warned_that_the_cohort_leaves_too_few_held_out_rows(tmp_path):
+    write_table(tmp_path / "test.csv", patients(100))
+    study = {"purpose": "Who is ill", "where": {"age": {"at_least": 21}}}
+    config = site(tmp_path, patients(), "horizontal", holdout_table="test.csv", study=study)
+    assert_names_each(found_in(config).warnings, "98 rows to score, and policy.min_holdout asks")
 
 
 def test_every_column_that_the_settings_name_wrongly_is_named(tmp_path):

@@ -212,7 +212,7 @@ def test_a_faulty_id_is_named_by_its_row_in_the_file_and_only_in_the_cohort(stor
     with pytest.raises(DataError, match="blank IDs") as raised:
         index_of("p1", tables_of(stored(frame), where={"year": 2}).training().table())
     assert "duplicate" not in raised.value.cause
-    assert "rows [4]" in caplog.text
+    assert "data row 4." in caplog.text
 
 
 @pytest.mark.parametrize(
