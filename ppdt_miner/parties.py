@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any, Self, TypeVar
 
-from ppdt_core.errors import ConfigError, PartyLostError, PpdtError
+from ppdt_core.errors import ConfigError, PartyLostError, PpdtError, RefusedError, together
 from ppdt_core.net.channels import CONNECT_SECONDS, Route, SecondhandError
 from ppdt_core.net.config import Topology
 from ppdt_core.net.connection import Connection
@@ -110,8 +110,13 @@ def _outcome(call: Future[Reply]) -> Reply | PpdtError:
 
 
 def _likeliest_cause(calls: Mapping[str, Future[Any]]) -> BaseException:
-    """One party's failure makes the others fail, so prefer a reason to a loss to an echo."""
+    """One party's failure makes the others fail, so prefer a reason to a loss to an echo.
+
+    Each refusal needs its own steward to act, so the analyst hears of them all at once.
+    """
     errors = [error for call in calls.values() if call.done() and (error := call.exception())]
+    if len(refusals := [each for each in errors if isinstance(each, RefusedError)]) > 1:
+        return together(refusals)
     return min(
         errors,
         key=lambda error: (isinstance(error, SecondhandError), isinstance(error, PartyLostError)),

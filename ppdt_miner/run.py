@@ -7,7 +7,6 @@ from typing import Any
 
 import grpc
 
-from ppdt_core.errors import PpdtError, raise_all
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.roles import roles_in
@@ -108,11 +107,7 @@ def opened(
             threading.Thread(target=listen, args=[attendance], daemon=True).start()
 
     try:
-        if job.grows_trees:
-            parties.ask(attend)
-        else:  # No check has listed the objections, and the analyst needs every steward's at once.
-            answers = parties.survey(attend).values()
-            raise_all([each for each in answers if isinstance(each, PpdtError)])
+        parties.ask(attend)
         run.agree()
         yield run
     finally:
