@@ -136,7 +136,6 @@ USES = {"uses.REASONS", "uses.EXPORT"}
             VERTICAL | FIRST | {"lowered.COMMON_IDS"},
         ),
     ],
-    ids=str,
 )
 def test_a_sheet_has_the_rows_that_concern_the_party_and_no_other(joined, settings, rows):
     assert rows_on(joined(**settings)) == rows
