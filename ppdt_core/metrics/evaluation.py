@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from ppdt_core.metrics.gain import Gain
 from ppdt_core.metrics.quality import Band, Errors, Scores, Totals, cutoffs
 from ppdt_core.metrics.tally import LEAST_TO_SCORE, Sums, read_errors, rounds_shown
 from ppdt_core.text import printable
@@ -175,6 +176,7 @@ class Validation(Evaluation):
     by_round: Mapping[int, Totals | Errors] = field(default_factory=dict)  # of boosting
     by_site: Mapping[str, Totals | Errors] = field(default_factory=dict)
     cost: str = ""
+    gains: tuple[Gain, ...] = ()  # from some parties' columns, on vertical data
 
     @classmethod
     def of_folds(cls, classes: Sequence[str], sums: Sums, rounds: int | None, **more: Any) -> Self:
@@ -196,6 +198,7 @@ class Validation(Evaluation):
     def as_json(self) -> dict[str, Any]:
         return super().as_json() | {
             "folds": self.folds,
+            "gains": [each.as_json() for each in self.gains],
             "by_round": [{"round": k, **each.as_json()} for k, each in self.by_round.items()],
             "by_site": [{"site": k, **each.as_json()} for k, each in self.by_site.items()],
         }
@@ -205,6 +208,8 @@ class Validation(Evaluation):
         found = [f"Cross-validation, with {kind}", *super().sections()]
         if self.by_site:
             found.append(compared("site left out", self.by_site))
+        if self.gains:
+            found.append("\n".join(map(str, self.gains)))
         if self.by_round:
             best = min(self.by_round, key=lambda number: self.by_round[number].loss)
             advice = (

@@ -150,8 +150,10 @@ class ErrorTally:
         self.outcomes = self.squared_outcomes = Fraction()
         # In a validation, the `rows` and `outcomes` of each fold that has ended.
         self.folds: list[tuple[int, Fraction]] = []
+        self.squared_by_fold: list[Fraction] = []
 
     def end_fold(self) -> None:
+        self.squared_by_fold.append(self.squared - sum(self.squared_by_fold))
         rows = self.rows - sum(rows for rows, _ in self.folds)
         self.folds.append((rows, self.outcomes - sum(outcomes for _, outcomes in self.folds)))
 
