@@ -5,7 +5,17 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from ppdt_core.metrics.gain import Gain
-from ppdt_core.metrics.quality import Band, Errors, Scores, Totals, cutoffs
+from ppdt_core.metrics.quality import (
+    Band,
+    ClassFigures,
+    Errors,
+    Interval,
+    Scores,
+    Totals,
+    cutoffs,
+    share_interval,
+)
+from ppdt_core.metrics.roc import Point, roc_points, smooth_roc
 from ppdt_core.metrics.tally import LEAST_TO_SCORE, Sums, read_errors, rounds_shown
 from ppdt_core.text import printable
 
@@ -78,6 +88,87 @@ class Evaluation:
         return self.scores.totals.log_loss if self.scores else None
 
     @property
+    def brier(self) -> float | None:
+        return self.scores.totals.brier if self.scores else None
+
+    @property
+    def event(self) -> str | None:
+        """The class that `events`, `ks`, the slope, O/E and `deciles` are about: the rarest."""
+        return self.classes[self.scores.totals.event] if self.scores else None
+
+    @property
+    def class_figures(self) -> dict[str, ClassFigures]:
+        if not self.scores:
+            return {}
+        return {name: self.scores.totals.of_class(k) for k, name in enumerate(self.classes)}
+
+    @property
+    def _of_event(self) -> ClassFigures:
+        totals = self.scores.totals if self.scores else None
+        return totals.of_class(totals.event) if totals else ClassFigures()
+
+    @property
+    def events(self) -> int | None:
+        return self._of_event.events
+
+    @property
+    def ks(self) -> float | None:
+        return self._of_event.ks
+
+    @property
+    def calibration_slope(self) -> float | None:
+        return self._of_event.calibration_slope
+
+    @property
+    def calibration_slope_interval(self) -> Interval | None:
+        return self._of_event.calibration_slope_interval
+
+    @property
+    def observed_expected(self) -> float | None:
+        return self._of_event.observed_expected
+
+    @property
+    def observed_expected_interval(self) -> Interval | None:
+        return self._of_event.observed_expected_interval
+
+    @property
+    def deciles(self) -> list[dict[str, Any]] | None:
+        return None if self.event is None else self.deciles_of(self.event)
+
+    def deciles_of(self, name: str) -> list[dict[str, Any]]:
+        """From the highest scores down. `capture` is the share of all events found so far."""
+        if not self.scores:
+            return []
+        totals, groups = self.scores.totals, self.scores.deciles_of(self.classes.index(name))
+        events, captured, found = sum(each.members for each in groups), 0, []
+        for number, each in enumerate(groups, start=1):
+            captured += each.members
+            found.append(
+                {
+                    "decile": number,
+                    "rows": each.rows,
+                    "events": each.members,
+                    "predicted": each.predicted,
+                    "observed": each.members / each.rows,
+                    "observed_interval": self._observed_interval(each.members, each.rows),
+                    "lift": _ratio(each.members * totals.rows, each.rows * events),
+                    "capture": _ratio(captured, events),
+                }
+            )
+        return found
+
+    def _observed_interval(self, members: int, rows: int) -> Interval:
+        assert self.scores is not None  # or there would be no group of rows
+        return share_interval(members, rows, self.scores.totals.design_effect)
+
+    def roc(self, name: str, *, smooth: bool = False) -> list[Point]:
+        """One class's ROC curve, through the ends of its bands and deciles."""
+        if not self.scores:
+            return []
+        points = roc_points(self.curves[name][1], self.scores.deciles_of(self.classes.index(name)))
+        return smooth_roc(points) if smooth else points
+
+    @property
     def curves(self) -> dict[str, tuple[float | None, Sequence[Band]]]:
         return self.scores.by_class(self.classes) if self.scores else {}
 
@@ -103,7 +194,12 @@ class Evaluation:
     def calibration(self) -> list[dict[str, Any]] | None:
         """For each class and band of its scores, the mean score and the share that has it."""
         found = [
-            {"class": name, **band.model_dump(exclude={"members"}), "observed": band.observed}
+            {
+                "class": name,
+                **band.model_dump(exclude={"members"}),
+                "observed": band.observed,
+                "observed_interval": self._observed_interval(band.members, band.rows),
+            }
             for name, (_, bands) in self.curves.items()
             for band in bands
         ]
@@ -122,10 +218,34 @@ class Evaluation:
     def as_json(self) -> dict[str, Any]:
         if self.errors:
             return self.errors.as_json() | {"notes": self.notes}
-        fields = ("rows", "accuracy", "auc", "auc_interval", "log_loss", "classes", "confusion")
-        by_class = ("precision", "recall", "class_auc", "calibration", "thresholds")
-        found = {name: getattr(self, name) for name in (*fields, *by_class)}
+        fields = ["rows", "auc", "auc_interval", "event", *ClassFigures._fields, "brier"]
+        fields += ["log_loss", "accuracy", "classes", "confusion", "precision", "recall"]
+        fields += ["class_auc", "deciles", "calibration", "thresholds"]
+        found = {name: getattr(self, name) for name in fields}
+        found["class_figures"] = {
+            name: each._asdict() | {"deciles": self.deciles_of(name)}
+            for name, each in self.class_figures.items()
+        }
         return found | {"notes": (*self.notes, *self.left_out)}
+
+    def site_figures(self, own: Totals | Errors) -> dict[str, Any]:
+        """A site's figures by their names in JSON. Its event is that of all the sites."""
+        if isinstance(own, Errors) or not self.scores:
+            return own.as_json()
+        return own.site_json(self.scores.totals.event)
+
+    def sites_text(self, heading: str, by_site: Mapping[str, Totals | Errors]) -> str:
+        if not self.scores:
+            return compared(heading, by_site)
+        grid = [[heading, "rows", "events", "AUC (95%)", "slope (95%)", "O/E (95%)", "Brier"]]
+        for site, own in by_site.items():
+            assert isinstance(own, Totals)
+            of_event = own.of_class(self.scores.totals.event)
+            events = "-" if of_event.events is None else f"{of_event.events:,}"
+            auc = with_interval(own.auc, own.auc_interval(), 4)
+            figures = [events, auc, *_calibration_cells(of_event), shown(own.brier)]
+            grid.append([site, f"{own.rows:,}", *figures])
+        return aligned(grid)
 
     def grid(self) -> list[list[str]]:
         """The confusion matrix with its headings, and each class's precision and recall."""
@@ -143,26 +263,35 @@ class Evaluation:
         if self.errors:
             rows, rmse, mae, r2 = _cells(self.errors)
             return f"RMSE {rmse} on {rows} rows, MAE {mae}, R2 {r2}"
-        text = f"Accuracy {shown(self.accuracy)} on {self.rows:,} rows"
-        if interval := self.auc_interval:
-            text += f", AUC {shown(self.auc)} (95%: {' to '.join(map(shown, interval))})"
-        if self.log_loss is not None:
-            text += f", log loss {shown(self.log_loss)}"
-        return "\n".join([f"{text}.", *self.left_out]) if self.left_out else text
+        accuracy = f"Accuracy {shown(self.accuracy)} on {self.rows:,} rows"
+        if not self.scores:
+            return accuracy
+        slope, ratio = _calibration_cells(self._of_event, "95%: ")
+        lines = [
+            f"AUC {with_interval(self.auc, self.auc_interval, 4, '95%: ')}, KS {shown(self.ks)}",
+            f"Calibration slope {slope}, observed/expected {ratio}",
+            f"Brier score {shown(self.brier)}, log loss {shown(self.log_loss)}",
+            f"{accuracy}. The event is {self.event!r}, which {self.events:,} of them have.",
+        ]
+        return "\n".join([*lines, *self.left_out])
 
     def sections(self) -> list[str]:
         if self.errors:
             return [self.headline()]
-        grid, curves = self.grid(), self.curves
-        if len(curves) > 2:
-            for row, auc in zip(
-                grid, ["AUC", *map(shown, self.class_auc.values()), ""], strict=False
-            ):
-                row.append(auc)
-        if len(curves) != 2 or not self.rows:
-            return [self.headline(), aligned(grid)]
-        _, rarer = min(zip(map(sum, self.confusion), self.classes, strict=False))
-        return [self.headline(), aligned(grid), _bands_text(rarer, curves[rarer][1])]
+        found = [self.headline()]
+        if len(self.curves) > 2:
+            found.append(self._classes_text())
+        if deciles := self.deciles:
+            found.append(_deciles_text(deciles))
+        return [*found, aligned(self.grid())]
+
+    def _classes_text(self) -> str:
+        grid = [["class", "events", "AUC", "KS", "slope (95%)", "O/E (95%)"]]
+        aucs = self.class_auc
+        for name, each in self.class_figures.items():
+            ranking = shown(aucs[name]), shown(each.ks)
+            grid.append([name, f"{each.events:,}", *ranking, *_calibration_cells(each)])
+        return aligned(grid)
 
     def __str__(self) -> str:
         return "\n\n".join(self.sections())
@@ -200,14 +329,14 @@ class Validation(Evaluation):
             "folds": self.folds,
             "gains": [each.as_json() for each in self.gains],
             "by_round": [{"round": k, **each.as_json()} for k, each in self.by_round.items()],
-            "by_site": [{"site": k, **each.as_json()} for k, each in self.by_site.items()],
+            "by_site": [{"site": k, **self.site_figures(each)} for k, each in self.by_site.items()],
         }
 
     def sections(self) -> list[str]:
         kind = "each site left out in turn" if self.by_site else f"{self.folds} folds"
         found = [f"Cross-validation, with {kind}", *super().sections()]
         if self.by_site:
-            found.append(compared("site left out", self.by_site))
+            found.append(self.sites_text("site left out", self.by_site))
         if self.gains:
             found.append("\n".join(map(str, self.gains)))
         if self.by_round:
@@ -246,22 +375,37 @@ def _cells(result: Totals | Errors) -> list[str]:
     if isinstance(result, Errors):
         figures = [shown_amount(result.rmse), shown_amount(result.mae), shown(result.r2)]
     else:
-        figures = list(map(shown, (result.accuracy, result.auc, result.log_loss)))
+        figures = list(map(shown, (result.auc, result.log_loss, result.accuracy)))
     return [f"{result.rows:,}", *figures]
 
 
-def _bands_text(name: str, bands: Sequence[Band]) -> str:
-    heading = [f"p_{name}", "rows", "mean score", "observed", "precision", "recall"]
+def _calibration_cells(figures: ClassFigures, level: str = "") -> list[str]:
+    return [
+        with_interval(figures.calibration_slope, figures.calibration_slope_interval, 2, level),
+        with_interval(figures.observed_expected, figures.observed_expected_interval, 2, level),
+    ]
+
+
+def _deciles_text(deciles: Sequence[Mapping[str, Any]]) -> str:
+    heading = ["decile", "rows", "events", "mean score", "observed", "lift", "capture"]
     rows = (
         [
-            f"{band.low:.2f} to {band.high:.2f}",
-            f"{band.rows:,}",
-            *map(shown, (band.predicted, band.observed, cutoff.precision, cutoff.recall)),
+            *(f"{each[name]:,}" for name in ("decile", "rows", "events")),
+            *(shown(each[name]) for name in ("predicted", "observed")),
+            *(shown(each[name], 2) for name in ("lift", "capture")),
         ]
-        for band, cutoff in zip(bands, cutoffs(bands), strict=True)
+        for each in deciles
     )
-    legend = "Precision and recall are of flagging that band and all higher ones."
-    return f"{aligned([heading, *rows])}\n{legend}"
+    return aligned([heading, *rows])
+
+
+def with_interval(
+    figure: float | None, interval: Interval | None, places: int, level: str = ""
+) -> str:
+    if interval is None:
+        return shown(figure, places)
+    low, high = (shown(end, places) for end in interval)
+    return f"{shown(figure, places)} ({level}{low} to {high})"
 
 
 def aligned(rows: Iterable[Sequence[str]]) -> str:
@@ -270,8 +414,8 @@ def aligned(rows: Iterable[Sequence[str]]) -> str:
     return "\n".join("  ".join(map(str.rjust, row, widths)) for row in grid)
 
 
-def shown(ratio: float | None) -> str:
-    return "-" if ratio is None else f"{ratio:.4f}"
+def shown(ratio: float | None, places: int = 4) -> str:
+    return "-" if ratio is None else f"{ratio:.{places}f}"
 
 
 def shown_amount(amount: float | None) -> str:

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate
 from statistics import NormalDist, fmean
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from ppdt_core.settings import Settings
 
@@ -13,11 +13,32 @@ _Z = NormalDist().inv_cdf(0.975)
 _STEPS = 1 << 20  # in the search for an interval's ends
 
 
+Interval = tuple[float, float]  # at 95%
+
+
+class Slope(Settings):
+    """Of the logistic regression of having a class on the log odds of its score."""
+
+    value: float
+    error: float  # its standard error, if each row is another person
+
+
+class ClassFigures(NamedTuple):
+    """Of one class against the rest. These are the names in JSON too."""
+
+    events: int | None = None  # the rows that have the class
+    ks: float | None = None
+    calibration_slope: float | None = None
+    calibration_slope_interval: Interval | None = None
+    observed_expected: float | None = None
+    observed_expected_interval: Interval | None = None
+
+
 class Totals(Settings):
     """Over some held-out rows. Each tuple has an entry for each of `scored_classes`."""
 
     # The name of each figure in JSON and Python, and its heading in a table.
-    HEADINGS: ClassVar = {"accuracy": "accuracy", "auc": "AUC", "log_loss": "log loss"}
+    HEADINGS: ClassVar = {"auc": "AUC", "log_loss": "log loss", "accuracy": "accuracy"}
 
     rows: int
     correct: int
@@ -25,14 +46,58 @@ class Totals(Settings):
     members: tuple[int, ...]  # the rows that have the class
     aucs: tuple[float | None, ...]  # of the class against the rest, unless it is too rare to score
     design_effect: float = 1.0  # multiplies the AUC's variance, where people have several rows
+    # An earlier round of boosting has none of the next four, and nor has an old stored evaluation.
+    squared: float | None = None  # the sum of the scores' squared errors
+    expected: tuple[float, ...] = ()  # the sum of the scores
+    separations: tuple[float | None, ...] = ()  # Kolmogorov and Smirnov's statistic
+    slopes: tuple[Slope | None, ...] = ()
+    # A site's, when some site has only a few rows of a class. `members` are then rough, and only
+    # the `rows` and `aucs` are given besides. See `Tally.rough_totals`.
+    is_rough: bool = False
 
     @property
     def accuracy(self) -> float | None:
-        return self.correct / self.rows if self.rows else None
+        return self.correct / self.rows if self.rows and not self.is_rough else None
 
     @property
     def log_loss(self) -> float | None:
-        return self.loss / self.rows if self.rows else None
+        return self.loss / self.rows if self.rows and not self.is_rough else None
+
+    @property
+    def brier(self) -> float | None:
+        return self.squared / self.rows if self.rows and self.squared is not None else None
+
+    @property
+    def event(self) -> int:
+        """The position among all classes of the rarest that has an AUC, or the later of equals."""
+        if len(self.members) == 1:
+            return int(2 * self.members[0] <= self.rows)
+        return min(
+            reversed(range(len(self.members))),
+            key=lambda place: (self.aucs[place] is None, self.members[place]),
+        )
+
+    def of_class(self, position: int) -> ClassFigures:
+        """For a position among all classes. The first of two mirrors the second."""
+        if self.is_rough:
+            return ClassFigures()
+        is_mirrored = len(self.members) == 1 and position == 0
+        place = position if len(self.members) > 1 else 0
+        events = self.rows - self.members[place] if is_mirrored else self.members[place]
+        if not self.expected:
+            return ClassFigures(events)
+        found = ClassFigures(events, self.separations[place])
+        if slope := self.slopes[place]:
+            margin = _Z * slope.error * math.sqrt(self.design_effect)
+            ends = slope.value - margin, slope.value + margin
+            found = found._replace(calibration_slope=slope.value, calibration_slope_interval=ends)
+        if expected := self.rows - self.expected[place] if is_mirrored else self.expected[place]:
+            low, high = share_interval(events, self.rows, self.design_effect)
+            ends = low * self.rows / expected, high * self.rows / expected
+            found = found._replace(
+                observed_expected=events / expected, observed_expected_interval=ends
+            )
+        return found
 
     @property
     def auc(self) -> float | None:
@@ -67,6 +132,11 @@ class Totals(Settings):
 
     def as_json(self) -> dict[str, float | None]:
         return {name: getattr(self, name) for name in ("rows", *self.HEADINGS)}
+
+    def site_json(self, event: int) -> dict[str, Any]:
+        """All of a site's figures, where the event is the class at this position."""
+        more = {"auc_interval": self.auc_interval(), "brier": self.brier}
+        return {**self.as_json(), **more, **self.of_class(event)._asdict()}
 
 
 class Errors(Settings):
@@ -126,6 +196,19 @@ class Band(Settings):
         return Band(low=low, high=high, rows=self.rows, members=members, predicted=predicted)
 
 
+class Decile(Settings):
+    """About a tenth of the held-out rows, by their score for one class."""
+
+    rows: int
+    members: int
+    predicted: float  # their mean score
+
+    def mirrored(self) -> "Decile":
+        """For the other of two classes."""
+        members, predicted = self.rows - self.members, 1 - self.predicted
+        return Decile(rows=self.rows, members=members, predicted=predicted)
+
+
 class Cutoff(NamedTuple):
     """What comes of flagging every row whose score reaches the threshold."""
 
@@ -139,6 +222,13 @@ class Cutoff(NamedTuple):
 class Scores(Settings):
     totals: Totals
     bands: tuple[tuple[Band, ...], ...]  # for each of `scored_classes`, ascending
+    deciles: tuple[tuple[Decile, ...], ...] = ()  # likewise, but the highest scores come first
+
+    def deciles_of(self, position: int) -> Sequence[Decile]:
+        """For a position among all classes."""
+        if len(self.deciles) != 1:
+            return self.deciles[position] if self.deciles else ()
+        return self.deciles[0] if position else [each.mirrored() for each in self.deciles[0][::-1]]
 
     def by_class(self, classes: Sequence[str]) -> dict[str, tuple[float | None, Sequence[Band]]]:
         """Each class's AUC and bands."""
@@ -162,6 +252,14 @@ def cutoffs(bands: Sequence[Band]) -> list[Cutoff]:
         )
         for band, flagged, hits in zip(bands, rows, members, strict=True)
     ]
+
+
+def share_interval(members: int, rows: int, design_effect: float = 1) -> Interval:
+    """Wilson's interval for the share of rows that have a class. It holds for none or all too."""
+    share, pull = members / rows, _Z**2 * design_effect / rows
+    centre = (share + pull / 2) / (1 + pull)
+    margin = math.sqrt(pull * (share * (1 - share) + pull / 4)) / (1 + pull)
+    return min(max(centre - margin, 0), share), max(min(centre + margin, 1), share)
 
 
 def _lower_end(auc: float, sizes: Sequence[tuple[int, int]], z: float) -> float:
