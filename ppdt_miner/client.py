@@ -18,7 +18,16 @@ from ppdt_core.model.forest import Forest
 from ppdt_core.net.config import Topology
 from ppdt_core.reports.report import report
 from ppdt_core.settings import load_settings
-from ppdt_miner import export, importance, predicting, preflight, sets, training, validation
+from ppdt_miner import (
+    evaluating,
+    export,
+    importance,
+    predicting,
+    preflight,
+    sets,
+    training,
+    validation,
+)
 from ppdt_miner.boosted_trees import BoostedTrees
 from ppdt_miner.check import Check, describe
 from ppdt_miner.decision_tree import DecisionTree
@@ -138,18 +147,24 @@ class Miner:
         model: str,
         *,
         match: str | None = None,
+        sites: str | Sequence[str] = (),
+        by_site: bool = False,
         progress: Callable[[str], None] = lambda _: None,
     ) -> Evaluation:
         """Score the model on the parties' held-out tables. The report keeps the result.
 
-        IDs are matched as in training, unless `match` says otherwise.
+        IDs are matched as in training, unless `match` says otherwise. On horizontal data, `sites`
+        chooses whose rows are scored, and `by_site` also gives each site's own figures.
         """
         shape = asked = self._shapes.load(model)
         if match:
             options = with_changes(shape.training, {"match": match})
             asked = shape.model_copy(update={"training": options})
-        with Parties(self.topology, self._predicting(asked, Purpose.EVALUATE)) as parties:
-            found = predicting.evaluate(parties, model, asked, progress)
+        trainers = self._predicting(asked, Purpose.EVALUATE)
+        chosen = [sites] if isinstance(sites, str) else list(dict.fromkeys(sites))
+        found = evaluating.evaluate(
+            self.topology, trainers, model, asked, progress, sites=chosen, by_site=by_site
+        )
         if self._shapes.load(model).run == shape.run:
             latest: dict[str, object] = {
                 "version": 3,

@@ -1,7 +1,7 @@
 """Asking the parties to predict and to evaluate. Records pass between them, not through here."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from itertools import compress
@@ -10,18 +10,19 @@ import numpy as np
 
 from ppdt_core.errors import DataError
 from ppdt_core.exports.predictions import PREDICTED, Predictions
+from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import Partition
 from ppdt_core.limits import MAX_ID_BYTES
-from ppdt_core.metrics.evaluation import Evaluation
-from ppdt_core.metrics.tally import ERROR_WORDS, Sums, totals_width
+from ppdt_core.metrics.quality import Errors, Totals
+from ppdt_core.metrics.tally import ERROR_WORDS, Sums, read_errors, read_totals, totals_width
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner.answers import Answers, read_answers, read_reasons, sum_of_terms
 from ppdt_miner.check import describe
 from ppdt_miner.parties import Parties
-from ppdt_miner.progress import Line, Narrator, Progress, Span
+from ppdt_miner.progress import Line, Progress, Span
 from ppdt_miner.run import Run, model_job, opened
 
 _BATCH_BYTES = 2_000_000  # of the IDs asked for, or of the answers given
@@ -94,21 +95,11 @@ def take_steps(run: Run, shape: Shape, ids: Sequence[str], progress: Progress) -
     )
 
 
-def evaluate(parties: Parties, model: str, shape: Shape, progress: Progress) -> Evaluation:
-    """The figures from scores are asked for only if every policy allows them."""
-    withholding = [name for name, each in describe(parties)[0].items() if not each.gives_scores]
-    job = model_job(parties, Purpose.EVALUATE, model, shape, scores=not withholding)
-    say = Narrator(progress)
-    say("Scoring the held-out rows")
-    with opened(parties, job, say.percent) as run:
-        classes, sums = added_up(run.step(Rpc.EVALUATE).values())
-    withheld = (
-        f"For the AUC, log loss and calibration, {' and '.join(withholding)} must list "
-        f"{parties.topology.miner.name} under policy.validate."
-    )
-    notes = (*run.warnings, *_left_out(parties, shape))
-    is_withheld = withholding and not shape.training.is_regression
-    return Evaluation.of(classes, sums, notes=notes, withheld=withheld if is_withheld else "")
+def own_figures(replies: Mapping[str, wire.StepReply], job: Job) -> dict[str, Totals | Errors]:
+    """Of each site that gave its own, as it does under --by-site."""
+    read = read_errors if job.training.is_regression else read_totals
+    told = {name: reply.figures.own_totals for name, reply in replies.items()}
+    return {name: read(np.array(own, np.uint64)) for name, own in told.items() if own}
 
 
 def added_up(replies: Collection[wire.StepReply]) -> tuple[Sequence[str], Sums]:

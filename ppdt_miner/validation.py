@@ -2,19 +2,17 @@
 
 import time
 
-import numpy as np
-
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import TrainingOptions, floor_notes, under_floor
 from ppdt_core.learning.plain import require_trainable
 from ppdt_core.metrics.evaluation import Validation
 from ppdt_core.metrics.folds import cross_validate, fold_keys
-from ppdt_core.metrics.tally import Sums, read_errors, read_totals
+from ppdt_core.metrics.tally import Sums
 from ppdt_core.tables.design_effect import step_of_table
 from ppdt_core.tables.table import Table
 from ppdt_miner.parties import Parties
-from ppdt_miner.predicting import added_up
+from ppdt_miner.predicting import added_up, own_figures
 from ppdt_miner.progress import Narrator, Progress, Span, part_of
 from ppdt_miner.run import Run, opened
 from ppdt_miner.training import agree_on_table, cost_text, grow, total_cost
@@ -39,15 +37,13 @@ def take_steps(run: Run, progress: Progress, started: float) -> Validation:
     progress("Pooling the figures, while each party with the class validates alone")
     replies = run.step(Rpc.EVALUATE)
     classes, sums = added_up(replies.values())
-    sites = {name: replies[name].figures.own_totals for name in run.owners if by_site}
-    read = read_errors if options.is_regression else read_totals
     return Validation.of_folds(
         classes,
         sums,
         options.boost,
         notes=(*floor_notes(options, under_floor(options, run.floor)), *run.warnings),
         folds=count,
-        by_site={name: read(np.array(own, np.uint64)) for name, own in sites.items()},
+        by_site=own_figures(replies, run.job),
         cost=cost_text(time.perf_counter() - started, *total_cost(replies.values())),
     )
 

@@ -35,7 +35,7 @@ _FOLDS = "A fold is a part of the rows that is held out of one training, to test
 # Each use of a model, and the flags that make it disclose more.
 _USES = {
     Purpose.PREDICT: {"explain": "--explain", "unknown_as_missing": "--if-unknown missing"},
-    Purpose.EVALUATE: {"scores": "with figures from scores"},
+    Purpose.EVALUATE: {"scores": "with figures from scores", "by_site": "--by-site"},
     Purpose.IMPORTANCE: {},
     Purpose.EXPORT: {},
 }
@@ -130,6 +130,11 @@ def inferences(
         alone = "; with two tables, one can do so alone" if can_have_two_tables else ""
         found.append(
             f"The other sites together can subtract their parts to get one site's figures{alone}."
+        )
+    if any(each.is_external for each in jobs):
+        found.append(
+            "A site that did not build a model can be shown it, to test it on all its people. "
+            "The analyst can have that site's figures alone."
         )
     if any(each.hides_ids for each in jobs):
         found.append("An organisation can tell of some people that they are in all the tables.")

@@ -88,6 +88,7 @@ class Condition(StrEnum):
 
     GIVES_SCORES = "allowed by `validate`"
     BY_SITE = "`--by-site`"
+    IS_EXTERNAL = "at a site that did not train"
     EXPLAIN = "`--explain`"
     UNKNOWN_AS_MISSING = "`--if-unknown missing`"
     OPENS_IDS = "`--match open`"

@@ -107,7 +107,10 @@ class Job(Settings):
     declared: Declared = Declared()
     study: str = Field(default="", pattern=r"^([0-9a-f]{64})?$")  # its digest, if there is one
     folds: int = Field(default=DEFAULT_FOLDS, ge=2, le=MAX_FOLDS)
-    by_site: bool = False  # each site is a fold
+    by_site: bool = False  # each site gives its own figures, and in a validation is a fold
+    # In an evaluation: whose rows are scored, if not everyone's, and who did not train the model.
+    sites: tuple[Name, ...] = Field(default=(), max_length=MAX_PARTIES)
+    new_sites: tuple[Name, ...] = Field(default=(), max_length=MAX_PARTIES)
     scores: bool = False  # an evaluation also gives the figures that come from scores
     explain: bool = False  # a prediction also gives its reasons
     unknown_as_missing: bool = False  # a record is predicted even if some party lacks it
@@ -145,9 +148,36 @@ class Job(Settings):
                 raise ValueError(f"{name} cannot be set for {self.purpose}")
         if options.without_party and self.partition is Partition.VERTICAL:
             raise ValueError("without_party needs horizontal data")
-        if set(self.parties) & set(options.without_party or ()):
+        if set(self.trainers) & set(options.without_party or ()):
             raise ValueError("a party cannot both take part and be left out")
         return self
+
+    @model_validator(mode="after")
+    def _names_its_sites(self) -> Self:
+        for named in (self.sites, self.new_sites):
+            if len(set(named) & set(self.parties)) < len(named):
+                raise ValueError("a site is named twice, or is not among the parties")
+        if self.new_sites and len(self.trainers) < 2:
+            raise ValueError("the parties that trained the model must take part")
+        is_by_site = self.sites or self.new_sites or (self.by_site and self.uses_model)
+        if is_by_site and self.partition is Partition.VERTICAL:
+            raise ValueError("only horizontal data has sites to choose from")
+        return self
+
+    @property
+    def trainers(self) -> tuple[str, ...]:
+        """The parties, but for the sites that did not train the model which the job evaluates."""
+        return tuple(party for party in self.parties if party not in self.new_sites)
+
+    @property
+    def is_external(self) -> bool:
+        return bool(self.new_sites)
+
+    @property
+    def singles_out_trainers(self) -> bool:
+        """Whether an evaluation gives a trainer's own figures, outright or by subtraction."""
+        chosen = set(self.sites) & set(self.trainers)
+        return self.uses_model and (self.by_site or 0 < len(chosen) < len(self.trainers))
 
     @property
     def declared_in_use(self) -> Declared:

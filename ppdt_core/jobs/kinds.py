@@ -139,7 +139,7 @@ KINDS: Mapping[Purpose, JobKind] = {
         miner_rules=("evaluate",),
         quota="evaluations",
         released_for="predict",
-        flags={"scores": "validate"},
+        flags={"scores": "validate", "by_site": "validate", "sites": None, "new_sites": None},
         scores_rows=True,
         aligns_rows=True,
     ),

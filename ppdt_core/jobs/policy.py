@@ -88,6 +88,7 @@ class Policy(Settings):
     predict_training_ids: bool = False
     common_ids: Match = Match.HIDDEN
     by_site: bool = False
+    external_validation: bool = False
     if_unknown: Literal["skip", "missing"] = "skip"
 
     min_overlap: Rows = 100
@@ -115,6 +116,7 @@ class Policy(Settings):
             | dict.fromkeys(("subtree_raising", "predict_training_ids", "by_site"), True)
             | dict.fromkeys(("approve_jobs", "release_models"), False)
             | {"columns": "all", "protocols": tuple(Protocol), "values": "union"}
+            | {"external_validation": True}
             | {"max_bins": MAX_BINS, "max_boost": MAX_BOOST}
             | {"common_ids": Match.OPEN, "if_unknown": "missing"}
         )

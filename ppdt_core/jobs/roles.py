@@ -23,7 +23,7 @@ def roles_in(job: Job, holders: Sequence[str] | None, dealer: str | None) -> Rol
     if not holders:
         return Roles(None, None)
     absent = job.training.without_party or ()
-    successors = sorted(set(job.parties) - {*holders, dealer})
+    successors = sorted(set(job.trainers) - {*holders, dealer})
     if dealer and dealer not in absent:
         successors.append(dealer)
     first, second = (successors.pop(0) if each in absent else each for each in holders)

@@ -23,6 +23,7 @@ class Allows(Settings):
     evaluations: Count = 5
     predicted_rows: Count = 10_000
     by_site: bool = False
+    external_validation: bool = False
     without_party: bool = True
     score_trained: bool = False
     explain: bool = False

@@ -78,6 +78,7 @@ class Description(_message.Message):
     MIN_BRANCH_FIELD_NUMBER: _builtins.int
     SEEDED_FIELD_NUMBER: _builtins.int
     GIVES_SCORES_FIELD_NUMBER: _builtins.int
+    ALLOWS_EXTERNAL_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     protocol_version: _builtins.int
     has_table: _builtins.bool
@@ -91,6 +92,8 @@ class Description(_message.Message):
     """its samples follow from a seed in its configuration, as in a rehearsal"""
     gives_scores: _builtins.bool
     """its policy lists the caller under `validate`"""
+    allows_external: _builtins.bool
+    """its policy, and any study, have `external_validation`"""
     @_builtins.property
     def holders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -106,10 +109,11 @@ class Description(_message.Message):
         min_branch: _builtins.int = ...,
         seeded: _builtins.bool = ...,
         gives_scores: _builtins.bool = ...,
+        allows_external: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["certificate_expires", b"certificate_expires", "dealer", b"dealer", "gives_scores", b"gives_scores", "has_class", b"has_class", "has_table", b"has_table", "holders", b"holders", "min_branch", b"min_branch", "name", b"name", "protocol_version", b"protocol_version", "seeded", b"seeded"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allows_external", b"allows_external", "certificate_expires", b"certificate_expires", "dealer", b"dealer", "gives_scores", b"gives_scores", "has_class", b"has_class", "has_table", b"has_table", "holders", b"holders", "min_branch", b"min_branch", "name", b"name", "protocol_version", b"protocol_version", "seeded", b"seeded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -186,6 +190,8 @@ class Job(_message.Message):
     STUDY_FIELD_NUMBER: _builtins.int
     FOLDS_FIELD_NUMBER: _builtins.int
     BY_SITE_FIELD_NUMBER: _builtins.int
+    SITES_FIELD_NUMBER: _builtins.int
+    NEW_SITES_FIELD_NUMBER: _builtins.int
     SCORES_FIELD_NUMBER: _builtins.int
     EXPLAIN_FIELD_NUMBER: _builtins.int
     UNKNOWN_AS_MISSING_FIELD_NUMBER: _builtins.int
@@ -206,7 +212,7 @@ class Job(_message.Message):
     study: _builtins.str
     """the digest of the topology's study, if it has one"""
     folds: _builtins.int
-    """these two are for "validate" """
+    """for "validate" """
     by_site: _builtins.bool
     scores: _builtins.bool
     """for "evaluate": also give `figures`"""
@@ -221,6 +227,14 @@ class Job(_message.Message):
     def training(self) -> Global___TrainingOptions: ...
     @_builtins.property
     def declared(self) -> Global___Declared: ...
+    @_builtins.property
+    def sites(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """for "evaluate": whose rows are scored, if not everyone's"""
+
+    @_builtins.property
+    def new_sites(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """for "evaluate": the parties that did not train the model"""
+
     @_builtins.property
     def id_columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """the names of the parts of each ID, if the miner has them"""
@@ -243,6 +257,8 @@ class Job(_message.Message):
         study: _builtins.str = ...,
         folds: _builtins.int | None = ...,
         by_site: _builtins.bool = ...,
+        sites: _abc.Iterable[_builtins.str] | None = ...,
+        new_sites: _abc.Iterable[_builtins.str] | None = ...,
         scores: _builtins.bool = ...,
         explain: _builtins.bool = ...,
         unknown_as_missing: _builtins.bool = ...,
@@ -250,7 +266,7 @@ class Job(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_folds", b"_folds", "declared", b"declared", "folds", b"folds", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_folds", b"_folds", "by_site", b"by_site", "column", b"column", "declared", b"declared", "explain", b"explain", "folds", b"folds", "id_columns", b"id_columns", "model", b"model", "model_run", b"model_run", "overwrite", b"overwrite", "parties", b"parties", "partition", b"partition", "protocol_version", b"protocol_version", "purpose", b"purpose", "resume", b"resume", "run", b"run", "scores", b"scores", "study", b"study", "training", b"training", "unknown_as_missing", b"unknown_as_missing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_folds", b"_folds", "by_site", b"by_site", "column", b"column", "declared", b"declared", "explain", b"explain", "folds", b"folds", "id_columns", b"id_columns", "model", b"model", "model_run", b"model_run", "new_sites", b"new_sites", "overwrite", b"overwrite", "parties", b"parties", "partition", b"partition", "protocol_version", b"protocol_version", "purpose", b"purpose", "resume", b"resume", "run", b"run", "scores", b"scores", "sites", b"sites", "study", b"study", "training", b"training", "unknown_as_missing", b"unknown_as_missing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__folds: _TypeAlias = _typing.Literal["folds"]  # noqa: Y015
     _WhichOneofArgType__folds: _TypeAlias = _typing.Literal["_folds", b"_folds"]  # noqa: Y015
@@ -519,6 +535,7 @@ class StepReply(_message.Message):
     LEVELS_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     FIGURES_FIELD_NUMBER: _builtins.int
+    LEFT_OUT_FIELD_NUMBER: _builtins.int
     PERCENTS_FIELD_NUMBER: _builtins.int
     bytes_sent: _builtins.int
     """from Save, or a validation's end: to other parties in the whole run, rounded up"""
@@ -528,6 +545,8 @@ class StepReply(_message.Message):
     """from Agree: the strictest floor"""
     levels: _builtins.int
     """from LoadRows: how many were finished before"""
+    left_out: _builtins.str
+    """from Evaluate: why this site's rows are not in the figures"""
     @_builtins.property
     def sizes(self) -> Global___Sizes: ...
     @_builtins.property
@@ -570,11 +589,12 @@ class StepReply(_message.Message):
         levels: _builtins.int = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
         figures: Global___Figures | None = ...,
+        left_out: _builtins.str = ...,
         percents: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["figures", b"figures", "prediction", b"prediction", "sizes", b"sizes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes_sent", b"bytes_sent", "confusion", b"confusion", "figures", b"figures", "levels", b"levels", "min_branch", b"min_branch", "nodes", b"nodes", "notes", b"notes", "percents", b"percents", "prediction", b"prediction", "rounds", b"rounds", "sizes", b"sizes", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes_sent", b"bytes_sent", "confusion", b"confusion", "figures", b"figures", "left_out", b"left_out", "levels", b"levels", "min_branch", b"min_branch", "nodes", b"nodes", "notes", b"notes", "percents", b"percents", "prediction", b"prediction", "rounds", b"rounds", "sizes", b"sizes", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

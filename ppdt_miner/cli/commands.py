@@ -325,11 +325,15 @@ def evaluate(
     topology_file: flags.TopologyFile,
     model: flags.Model,
     match: Annotated[Match | None, typer.Option(show_default="as in training")] = None,
+    sites: flags.Sites = None,
+    by_site: flags.EachSite = False,
     form: flags.Figures = DataFormat.TEXT,
 ) -> None:
     """Print the AUC, calibration, precision, recall and more, on the held-out rows."""
     with live_progress() as progress:
-        found = Miner(topology_file).evaluate(model, match=match, progress=progress)
+        found = Miner(topology_file).evaluate(
+            model, match=match, sites=sites or (), by_site=by_site, progress=progress
+        )
     _print_figures(found, form)
 
 

@@ -25,6 +25,16 @@ Folds = Annotated[
     typer.Option(min=2, max=MAX_FOLDS, help="Of a cross-validation.", show_default=False),
 ]
 BySite = Annotated[bool, typer.Option("--by-site", help="Leave out one horizontal site at a time.")]
+EachSite = Annotated[bool, typer.Option("--by-site", help="Also give each site's own figures.")]
+Sites = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--site",
+        metavar="NAME",
+        help="Score only this horizontal site's rows. Repeat it for several.",
+        show_default="every site",
+    ),
+]
 Seed = Annotated[
     int | None,
     typer.Option(

@@ -21,10 +21,11 @@ log = logging.getLogger(__name__)
 
 _LEAST_MISCODED = 5  # rows
 _MOST_NEW = 0.1  # as a share of the rows that have a class
-_FIX = (
-    "Map them to the classes of training under holdout_table.values. If a class is truly new, "
-    "list it under holdout_table.missing."
+_FIX_IN = (
+    "Map them to the classes of training under {0}.values. If a class is truly new, "
+    "list it under {0}.missing."
 )
+_FIX = _FIX_IN.format("holdout_table")
 
 
 class _Unseen(NamedTuple):
@@ -34,7 +35,7 @@ class _Unseen(NamedTuple):
 
 
 def require_coding_of_training(
-    me: str, held_out: Dataset, classes: Sequence[str], floor: int
+    me: str, held_out: Dataset, classes: Sequence[str], floor: int, key: str = "holdout_table"
 ) -> None:
     """The error is shared, so it names no class.
 
@@ -42,10 +43,10 @@ def require_coding_of_training(
     """
     unseen = _unseen(held_out, _own_classes(held_out), classes, floor)
     if unseen.looks_miscoded:
-        log.error("%s", _described(unseen, classes))
+        log.error("%s", _described(unseen, classes, key))
         raise DataError(
             f"The classes in {me}'s held-out table seem to be coded otherwise than in training.",
-            fix=f"{me}'s log names them. {_FIX}",
+            fix=f"{me}'s log names them. {_FIX_IN.format(key)}",
             shareable=True,
         )
 
@@ -99,8 +100,8 @@ def _unseen(held_out: Dataset, own: Sequence[str], classes: Sequence[str], floor
     return _Unseen([own[place] for place in places], is_every_class, looks_miscoded)
 
 
-def _described(unseen: _Unseen, classes: Sequence[str]) -> str:
+def _described(unseen: _Unseen, classes: Sequence[str], key: str = "holdout_table") -> str:
     return (
-        f"holdout_table has the classes {some_of(unseen.classes)}, but those of training are "
+        f"{key} has the classes {some_of(unseen.classes)}, but those of training are "
         f"{some_of(classes)}."
     )

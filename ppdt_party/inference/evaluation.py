@@ -7,10 +7,12 @@ from ppdt_core.errors import ConfigError, RefusedError
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.suitability import require_outcome
 from ppdt_core.metrics.folds import known_classes
-from ppdt_core.metrics.tally import AnyTally, Tally, new_tallies
+from ppdt_core.metrics.tally import Tally
 from ppdt_core.tables.table import Table
+from ppdt_party.inference.class_coding import require_coding_of_training
 from ppdt_party.inference.handover import Handover
 from ppdt_party.site.dataset import Dataset
+from ppdt_party.site.scales import require_scales_of_training
 from ppdt_party.site.site import Site
 
 _BATCH = 100_000
@@ -29,6 +31,28 @@ def held_out(site: Site, piece: Piece) -> Dataset:
     if piece.training.is_regression:
         require_outcome(table.outline, f"{site.name}'s held-out table")
     return table
+
+
+def floor_for(piece: Piece, of_policies: int) -> int:
+    """The highest of the policies' floors and the one that the model was trained under.
+
+    The job's own does not count. A miner that varied it would get bands that differ by a few rows.
+    """
+    return max(of_policies, piece.training.min_branch)
+
+
+def require_as_in_training(site: Site, piece: Piece, table: Dataset, floor: int) -> None:
+    """Stop if the held-out table has other scales than training had, or codes classes otherwise."""
+    require_scales_of_training(site, piece, table, floor)
+    if piece.forest.classes and piece.forest.class_owner in (None, site.name):
+        require_coding_of_training(site.name, table, piece.forest.classes, floor)
+
+
+def flattery(me: str) -> str:
+    return (
+        f"Going by their IDs, the model was trained on some of {me}'s held-out rows, "
+        "or on other rows of the same people. If so, these figures flatter it."
+    )
 
 
 def require_common_classes(me: str, piece: Piece, table: Table, floor: int) -> None:
@@ -51,13 +75,6 @@ def require_common_classes(me: str, piece: Piece, table: Table, floor: int) -> N
             "holdout_table.missing.",
             shareable=True,
         )
-
-
-def by_rows(piece: Piece, held: Dataset) -> list[AnyTally]:
-    """The one tally of a horizontal model on this party's rows."""
-    tallies = new_tallies(len(piece.forest.classes), None)
-    held.tally(tallies, piece.forest)
-    return tallies
 
 
 def by_columns(

@@ -68,7 +68,8 @@ policy:
   max_bins: $max_bins           # the most bins or declared cuts of a numeric column
   max_boost: $max_boost          # the most rounds of boosting
   subtree_raising: $subtree_raising
-  by_site: $by_site          # true lets a validation report on your site alone
+  by_site: $by_site          # true lets a validation or evaluation report on your site alone
+  external_validation: $external_validation  # true lets a site that did not train a model test it
   max_runs: $max_runs             # trainings, folds, unions and overlaps, or: unlimited
   max_predicted_rows: $max_predicted_rows
   if_unknown: $if_unknown        # `missing` also scores records that some vertical party lacks

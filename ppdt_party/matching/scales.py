@@ -26,6 +26,12 @@ _ANY_SIZE = Span(0, 2**GRADE_BITS - 1)  # It overlaps every span.
 def require_one_scale(
     engine: Engine, dataset: Dataset, columns: Sequence[str], leniency: Leniency, floor: int
 ) -> None:
+    require_like_spans(engine, columns, spans_of(dataset, columns, leniency, floor))
+
+
+def require_like_spans(
+    engine: Engine, columns: Sequence[str], spans: Sequence[Span | None]
+) -> None:
     """Stop the run if some party's usual sizes in a column are far from the others'.
 
     Gives: each owner, its `Span` of each column, or that it has none.
@@ -33,7 +39,6 @@ def require_one_scale(
     """
     if not columns:
         return
-    spans = spans_of(dataset, columns, leniency, floor)
     differences = _own_differences(engine, spans)
     for name, span, differs in zip(columns, spans, differences, strict=True):
         if differs:

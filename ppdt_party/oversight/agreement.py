@@ -66,7 +66,7 @@ def agree(
             fix="Give `holders` and `dealer` the same values in every party.yaml.",
             shareable=True,
         )
-    if odd := _odd_ones({party: each.model for party, each in told.items() if each.has_table}):
+    if odd := _odd_ones({name: told[name].model for name in job.trainers if told[name].has_table}):
         raise another_run(job.model, odd)
     link.is_relayed = any(each.has_relay for each in told.values())
     nonces = "".join(each.nonce for each in told.values())

@@ -24,6 +24,7 @@ _RULES = (
     rules.miner_is_listed,
     rules.partial_records_are_allowed,
     rules.open_matching_is_allowed,
+    rules.external_validation_is_allowed,
     *rules.ON_THE_OPTIONS,
 )
 
@@ -69,7 +70,10 @@ def _variants(training: Job) -> Iterator[Job]:
         for match, *values in product(ways, *[(False, True)] * len(flags)):
             matched = options.model_copy(update={"match": match})
             changes = dict(zip(flags, values, strict=True))
-            yield training.model_copy(update={"purpose": purpose, "training": matched, **changes})
+            job = training.model_copy(update={"purpose": purpose, "training": matched, **changes})
+            yield job
+            if "new_sites" in kind.flags and not is_vertical:
+                yield job.model_copy(update={"new_sites": job.parties[-1:]})
 
 
 def _is_allowed(site: Site, job: Job, miner: str) -> bool:

@@ -71,7 +71,6 @@ class History:
         self._job = job
         self._floor = site.policy.min_branch
         self._asks_once = site.study is not None
-        self._min_holdout = site.policy.min_holdout
         self._tables = site.records(PastRows, "past-table")
         self._overlaps = site.records(PastOverlap, "past-overlap")
 
@@ -105,8 +104,6 @@ class History:
         if not (job.kind.takes_training_options or job.uses_model):
             return None  # No site can be left out of a union or an overlap.
         labelled = dataset.labelled_rows
-        if job.uses_model and self._min_holdout > max(labelled, 1):
-            return None  # That rule refuses the evaluation, and no approval would help.
         if 0 < labelled < self._floor:
             return f"{labelled:,} of {dataset.rows:,} rows with an outcome"
         return f"{dataset.rows:,} rows" if 0 < dataset.rows < self._floor else None

@@ -99,6 +99,16 @@ class Gate:
             found.append(self._quotas.objection("runs", self._fewest_runs()))
         return list(filter(None, found))
 
+    def objections_to_whole_table(self, dataset: Dataset) -> list[RefusedError]:
+        """At a site that evaluates a model which it did not train, on its training table."""
+        objection = self.study_objection() or rules.columns_are_listed(self._case, dataset)
+        return [objection] if objection else []
+
+    @property
+    def gives_own_figures(self) -> bool:
+        study = self._site.study
+        return self._site.policy.by_site and (study is None or study.allows.by_site)
+
     @property
     def lists_miner(self) -> bool:
         return rules.miner_is_listed(self._case) is None
@@ -335,8 +345,6 @@ class Gate:
 
     def allow_held_out(self, held_out: Dataset) -> bool:
         """Check a horizontal party's held-out rows. Returns whether any seem to be trained on."""
-        if refusal := rules.enough_rows_are_held_out(self._case, held_out):
-            raise refusal
         if held_out.outline.groups and any(map(self.check_people, held_out.naming_batches())):
             return True
         has_ids = bool(held_out.outline.ids)

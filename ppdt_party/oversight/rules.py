@@ -91,7 +91,8 @@ def study_allows_the_kind(case: Case) -> RefusedError | None:
     if study is None:
         return None
     asked = {
-        "by_site": job.by_site,
+        "by_site": job.by_site or job.singles_out_trainers,
+        "external_validation": job.is_external,
         "explain": job.explain,
         "export": job.kind.released_for == "export",
     }
@@ -278,6 +279,22 @@ def figures_by_site_are_allowed(case: Case) -> RefusedError | None:
     return None
 
 
+def choice_of_sites_is_allowed(case: Case) -> RefusedError | None:
+    if case.job.singles_out_trainers and not case.policy.by_site:
+        fix = "Leave --by-site out, and with --site name all or none of the model's trainers."
+        return case.refusal("by_site", "it gives no figures of its own", fix)
+    return None
+
+
+def external_validation_is_allowed(case: Case) -> RefusedError | None:
+    """A trainer lends its model. A new site gives figures that can be told from the trainers'."""
+    if not case.job.is_external or case.policy.external_validation:
+        return None
+    if case.site.name in case.job.new_sites:
+        return case.refusal("external_validation", "it tests no model that it did not train")
+    return case.refusal("external_validation", "it lends no model to a site that did not train it")
+
+
 def leaves_out_unforeseen(case: Case) -> bool:
     """Whether the job leaves sites out in a way that the steward has not agreed to beforehand.
 
@@ -295,14 +312,9 @@ def leaves_out_unforeseen(case: Case) -> bool:
 def folds_hold_out_enough_rows(case: Case, dataset: Dataset) -> RefusedError | None:
     """A horizontal validation holds out each row of the training table once."""
     if case.job.kind.has_folds and case.job.partition is Partition.HORIZONTAL:
-        return enough_rows_are_held_out(case, dataset)
-    return None
-
-
-def enough_rows_are_held_out(case: Case, held_out: Dataset) -> RefusedError | None:
-    least = case.policy.min_holdout
-    if least > 1 and held_out.labelled_rows < least:
-        return case.refusal("min_holdout", f"it has fewer than {least:,} held-out rows")
+        least = case.policy.min_holdout
+        if least > 1 and dataset.labelled_rows < least:
+            return case.refusal("min_holdout", f"it has fewer than {least:,} held-out rows")
     return None
 
 
@@ -314,6 +326,8 @@ AT_EVERY_STEP = (
     partition_is_allowed,
     partial_records_are_allowed,
     open_matching_is_allowed,
+    choice_of_sites_is_allowed,
+    external_validation_is_allowed,
     policy_has_not_expired,
     party_has_not_withdrawn,
     model_is_released,

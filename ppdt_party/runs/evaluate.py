@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
-from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition
@@ -17,11 +16,9 @@ from ppdt_core.tables.keys import Key
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Table
 from ppdt_core.wire import ppdt_pb2 as wire
-from ppdt_party.figures.pooling import pooled_sums
 from ppdt_party.figures.shared_tally import SharedSums
 from ppdt_party.inference import evaluation, own_figures
 from ppdt_party.inference.boosted_evaluation import BoostedScoring
-from ppdt_party.inference.class_coding import require_coding_of_training
 from ppdt_party.inference.handover import Handover
 from ppdt_party.inference.shared_evaluation import (
     Scoring,
@@ -33,6 +30,7 @@ from ppdt_party.inference.tree_evaluation import TreeScoring
 from ppdt_party.matching.alignment import Matcher, agree_on_ids, require_some
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.oversight.roster import Roster
+from ppdt_party.runs.evaluate_sites import evaluate_sites
 from ppdt_party.runs.figures import (
     conclude,
     of_enough_rows,
@@ -46,7 +44,6 @@ from ppdt_party.runs.participant import Participant, Script
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.ids import index_of
 from ppdt_party.site.in_memory import LoadedTable
-from ppdt_party.site.scales import require_scales_of_training
 from ppdt_party.site.warnings import count_for_miner
 
 
@@ -60,7 +57,10 @@ def evaluate(me: Participant) -> Script[None]:
     yield Rpc.AGREE
     site, job = me.site, me.job
     roster, piece = open_model(me)
-    if _needs_shares(job):
+    if job.partition is Partition.HORIZONTAL:
+        yield from evaluate_sites(me, roster, piece)
+        return
+    if job.predicts_on_shares:
         me.require_holders(roster)
     held_out, trained_on = None, False
     if piece:
@@ -68,7 +68,7 @@ def evaluate(me: Participant) -> Script[None]:
     _require_quotas(me, roster)
     me.consent()
     # An engine sends seeds as it starts, so it waits until every party has consented.
-    engine = me.new_engine(roster) if _needs_shares(job) else None
+    engine = me.new_engine(roster) if job.predicts_on_shares else None
 
     yield Rpc.EVALUATE
     me.charge_run(held_out)
@@ -76,9 +76,7 @@ def evaluate(me: Participant) -> Script[None]:
         _deal(me, engine)
         return
     matcher = me.matcher(roster, engine)
-    if engine and job.partition is Partition.HORIZONTAL:
-        result = _of_own_rows(me, engine, piece, held_out, _floor(piece, roster))
-    elif engine and job.hides_ids:
+    if engine and job.hides_ids:
         result = _of_hidden_matches(me, matcher, engine, piece, held_out.table())
     else:
         result = _of_open_matches(me, matcher, piece, held_out.table())
@@ -87,29 +85,13 @@ def evaluate(me: Participant) -> Script[None]:
         own_figures.keep_evaluation(site, job, piece.forest.classes, result.for_steward)
     me.notes += count_for_miner(site.name, "holdout_table", held_out.outline.warnings)
     if trained_on or result.trained_on:
-        me.notes.append(
-            f"Going by their IDs, the model was trained on some of {site.name}'s held-out rows, "
-            "or on other rows of the same people. If so, these figures flatter it."
-        )
+        me.notes.append(evaluation.flattery(site.name))
     me.answer(catalogue.uses.CONFUSION, result.reply)
-
-
-def _needs_shares(job: Job) -> bool:
-    """Only a vertical tree of the commutative protocol is evaluated without them."""
-    return job.partition is Partition.HORIZONTAL or job.predicts_on_shares
-
-
-def _floor(piece: Piece, roster: Roster) -> int:
-    """The highest of the policies' floors and the one that the model was trained under.
-
-    The job's own does not count. A miner that varied it would get bands that differ by a few rows.
-    """
-    return max(roster.floor, piece.training.min_branch)
 
 
 def _fewest_rows(piece: Piece, roster: Roster) -> int:
     """That a vertical evaluation may count."""
-    return max(_floor(piece, roster), roster.least_overlap[0])
+    return max(evaluation.floor_for(piece, roster.floor), roster.least_overlap[0])
 
 
 def _read_held_out(me: Participant, roster: Roster, piece: Piece) -> tuple[Roster, Dataset, bool]:
@@ -120,20 +102,16 @@ def _read_held_out(me: Participant, roster: Roster, piece: Piece) -> tuple[Roste
     me.gate.load_trained_ids(piece)
     held_out = evaluation.held_out(me.site, piece)
     me.gate.admit_held_out(held_out)
-    require_scales_of_training(me.site, piece, held_out, _floor(piece, roster))
-    if piece.forest.classes and piece.forest.class_owner in (None, me.site.name):
-        require_coding_of_training(
-            me.site.name, held_out, piece.forest.classes, _floor(piece, roster)
-        )
-    if me.job.partition is Partition.HORIZONTAL:
-        return roster, held_out, me.gate.allow_held_out(held_out)
+    evaluation.require_as_in_training(
+        me.site, piece, held_out, evaluation.floor_for(piece, roster.floor)
+    )
     # Vertical rows are matched in memory, so a table that is in place is fetched.
     held_out = LoadedTable(held_out.table())
     roster = agree_on_ids(me.link, roster, held_out.outline)
     index_of(me.site.name, held_out.table(), roster.id_order)  # A bad ID must cost nothing.
     if me.job.hides_ids:
         evaluation.require_common_classes(
-            me.site.name, piece, held_out.table(), _floor(piece, roster)
+            me.site.name, piece, held_out.table(), evaluation.floor_for(piece, roster.floor)
         )
         # This party will not learn which of its rows are used, so it checks them all.
         return roster, held_out, _was_trained_on(me, held_out.table())
@@ -149,9 +127,8 @@ def _was_trained_on(me: Participant, table: Table, rows: NDArray[np.intp] | None
 def _require_quotas(me: Participant, roster: Roster) -> None:
     """Stop unless this party can afford the evaluation, and the fewest rows that could match."""
     me.gate.require_quota(1)
-    if me.job.aligns_rows:
-        fewest_rows, _ = roster.least_overlap
-        me.gate.require_quota(fewest_rows, "predicted_rows")
+    fewest_rows, _ = roster.least_overlap
+    me.gate.require_quota(fewest_rows, "predicted_rows")
 
 
 def _deal(me: Participant, engine: Engine | None) -> None:
@@ -162,21 +139,9 @@ def _deal(me: Participant, engine: Engine | None) -> None:
     me.among_owners(engine, lambda: None)  # The owners score the matched rows.
 
 
-def _of_own_rows(
-    me: Participant, engine: Engine, piece: Piece, held_out: Dataset, floor: int
-) -> _Result:
-    """Horizontal data. A steward sees only the figures of its own rows."""
-    tallies = evaluation.by_rows(piece, held_out)
-    sums = pooled_sums(engine, tallies, scores=me.job.gives_scores, floor=floor)
-    step, weight = own_design(me.job, held_out)
-    sums = with_design(engine, sums, step, weight)
-    reply, _ = conclude(me, engine, sums, piece.forest.classes)
-    return _Result(reply, Sums.of(tallies).with_design(step))
-
-
 def _of_open_matches(me: Participant, matcher: Matcher, piece: Piece, table: Table) -> _Result:
     """The owners know their common records, and take those through the model."""
-    engine, floor = matcher.engine, _floor(piece, matcher.roster)
+    engine, floor = matcher.engine, evaluation.floor_for(piece, matcher.roster.floor)
     scoring = _scoring(engine, piece, table, floor) if engine else None
     common = me.among_owners(engine, lambda: matcher.count(table))
     assert common is not None
@@ -198,7 +163,7 @@ def _of_hidden_matches(
     me: Participant, matcher: Matcher, engine: Engine, piece: Piece, table: Table
 ) -> _Result:
     """The holders take the anonymous common records through the model."""
-    scoring = _scoring(engine, piece, table, _floor(piece, matcher.roster))
+    scoring = _scoring(engine, piece, table, evaluation.floor_for(piece, matcher.roster.floor))
     columns = columns_to_match(scoring, table.rows)
     slots = engine.among_owners(lambda: matcher.hide(table, columns))
     assert slots is not None
@@ -230,7 +195,7 @@ def _by_handing_over(
         return _Result(wire.StepReply(), None)
     others = (party for party in roster.owners if party != me.site.name)
     step = pooled_step([own, *(me.link.learn(party, row, tuple[int, int]) for party in others)])
-    sums = Sums.of([tally], _floor(piece, roster)).with_design(step)
+    sums = Sums.of([tally], evaluation.floor_for(piece, roster.floor)).with_design(step)
     least = _fewest_rows(piece, roster)
     if least > 1 and sums.totals[-1, 0] < least:
         raise too_few_rows(least)

@@ -39,11 +39,22 @@ def open_model(me: Participant) -> tuple[Roster, Piece | None]:
     """Agree that all the parties have pieces of one training, and apply the policy to this one's.
 
     The piece is None at a dealer without a table. Such a dealer takes part only if the holders
-    score the rows, and then it consents wherever the others do.
+    score the rows, and then it consents wherever the others do. It is also None at a site that
+    evaluates a model which it did not train.
     """
     site, job = me.site, me.job
     if job.predicts_on_shares and not site.has_table:
         return me.agree(has_table=False, has_class=False), None
+
+    if site.name in job.new_sites:
+        if not site.has_table:
+            raise ConfigError(
+                f"{site.name} has no table to evaluate {job.model} on.",
+                fix="Choose another --site.",
+                shareable=True,
+            )
+        me.gate.admit()
+        return me.agree(has_table=True, has_class=True), None
 
     piece = _load_piece(me)
     roster = me.agree(
@@ -80,7 +91,7 @@ def _load_piece(me: Participant) -> Piece:
     if job.predicts_on_shares and site.dealer and site.dealer not in parties:
         parties = (*parties, site.dealer)
     stored = piece.run, parties, piece.partition, piece.training.boost
-    asked = job.model_run, job.parties, job.partition, job.training.boost
+    asked = job.model_run, job.trainers, job.partition, job.training.boost
     # The protocol decides how IDs are matched, and so what the matching discloses.
     other_matching = job.kind.aligns_rows and job.training.protocol != piece.training.protocol
     other_roles = job.training.without_party != piece.training.without_party

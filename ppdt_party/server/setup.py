@@ -58,6 +58,8 @@ class Setup:
             min_branch=config.policy.min_branch,
             seeded=config.seed is not None,
             gives_scores=miner in config.policy.validators,
+            allows_external=config.policy.external_validation
+            and (config.study is None or config.study.allows.external_validation),
         )
 
     def require_same_party(self, running: "Setup") -> None:

@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Protocol
 
-from ppdt_core.errors import ConfigError, DataError, NoRowsError
+from ppdt_core.errors import ConfigError, NoRowsError
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.jobs.study import Study
 from ppdt_core.learning.options import Partition
@@ -40,6 +40,9 @@ class Tables(Protocol):
 
     def holdout(self, piece: Piece) -> Dataset: ...
 
+    def whole(self, piece: Piece) -> Dataset:
+        """The training table as held-out rows, for a model that this party did not train."""
+
 
 class FileTables:
     def __init__(self, config: PartyConfig) -> None:
@@ -50,6 +53,7 @@ class FileTables:
             me, "prediction_table", prediction_settings(config), None, by_id=True
         )
         self._holdout = _FreshTable(me, "holdout_table", config.holdout_table, study)
+        self._whole = _FreshTable(me, "table", config.table, study, partition)
 
     def training(self) -> Dataset | None:
         table = self._training.get(None)
@@ -67,11 +71,15 @@ class FileTables:
             require_same_filter(self._study, table.outline, trained.outline, owner)
         return table
 
+    def whole(self, piece: Piece) -> Dataset:
+        return self._required(self._whole.get(piece), "table")
+
     def reuse(self, earlier: "FileTables") -> None:
         """After a change of party.yaml, take over each table that would be read as it was."""
         self._training = self._training.or_same(earlier._training)
         self._prediction = self._prediction.or_same(earlier._prediction)
         self._holdout = self._holdout.or_same(earlier._holdout)
+        self._whole = self._whole.or_same(earlier._whole)
 
     def shares_training_with(self, other: "FileTables") -> bool:
         return self._training is other._training
@@ -235,7 +243,7 @@ class _FreshTable:
             )
         except NoRowsError as error:
             log.error("%s", error)
-            raise DataError(
+            raise NoRowsError(
                 f"{owner} has no rows, and every party needs some.",
                 fix=f"{self._me}'s steward must add rows, or check {self._key} in party.yaml.",
                 shareable=True,

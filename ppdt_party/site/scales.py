@@ -14,7 +14,7 @@ from ppdt_party.site.site import Leniency, Site
 log = logging.getLogger(__name__)
 
 
-def _measured_columns(dataset: Dataset, *, is_regression: bool) -> list[str]:
+def measured_columns(dataset: Dataset, *, is_regression: bool) -> list[str]:
     """The columns that may have a unit. Dates have none to get wrong: they are read as days."""
     names = [column.name for column in dataset.features if column.kind is Kind.NUMERIC]
     if is_regression and dataset.outline.outcome:
@@ -38,12 +38,12 @@ def spans_of(
 def require_scales_of_training(site: Site, piece: Piece, held_out: Dataset, floor: int) -> None:
     """Stop if a tested column or the outcome has another scale than in this party's `table`."""
     is_regression = piece.training.is_regression
-    names = _measured_columns(held_out, is_regression=is_regression)
+    names = measured_columns(held_out, is_regression=is_regression)
     spans = zip(names, spans_of(held_out, names, site.leniency, floor), strict=True)
     held = {column_key(name): span for name, span in spans if span}
     if not held or (training := _training_table(site)) is None:
         return
-    names = _measured_columns(training, is_regression=is_regression)
+    names = measured_columns(training, is_regression=is_regression)
     names = [name for name in names if column_key(name) in held]
     differs = False
     for name, usual in zip(names, spans_of(training, names, site.leniency, floor), strict=True):

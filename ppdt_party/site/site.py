@@ -91,6 +91,7 @@ class Site:
     declared: Declared = field(default_factory=Declared)  # as the study's topology has them
     has_relay: bool = False
     parties: tuple[str, ...] = ()  # all that it works with, and itself
+    has_holdout: bool = True
 
     @classmethod
     def of(cls, config: PartyConfig) -> "Site":
@@ -115,6 +116,7 @@ class Site:
             config.declared,
             has_relay=config.relay is not None,
             parties=tuple(config.parties),
+            has_holdout=config.holdout_table is not None,
         )
 
     def roles(self, job: Job) -> Roles:

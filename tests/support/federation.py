@@ -76,6 +76,7 @@ class Federation:
             training=lambda: LoadedTable(self.tables[name]) if name in self.tables else None,
             prediction=lambda _: self.tables[name],
             holdout=lambda _: LoadedTable(self.tables[name]),
+            whole=lambda _: LoadedTable(self.tables[name]),
         )
         state = Path(self._folder.name) / name / "state"
         models = Models(state.parent, state, name)
@@ -99,7 +100,8 @@ class Federation:
         options = fields.get("training", TrainingOptions())
         if self.partition == "vertical" and not options.match:
             fields["training"] = options.model_copy(update={"match": self.match})
-        self.present = [name for name in self.names if name not in (options.without_party or ())]
+        absent = set(options.without_party or ()) - set(fields.get("new_sites", ()))
+        self.present = [name for name in self.names if name not in absent]
         self.job = Job(
             run=secrets.token_hex(16),
             purpose=purpose,

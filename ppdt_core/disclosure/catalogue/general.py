@@ -10,7 +10,9 @@ JOB = Disclosure(
     meaning=(
         "The job, each party's role in it, and its consent to each step. Each policy's least "
         "branch, overlap and bin. If IDs are matched or asked for, how each party reads them: its "
-        "`id_format`, the names of an ID's several columns, and the form of any dates in them."
+        "`id_format`, the names of an ID's several columns, and the form of any dates in them. "
+        "In a horizontal evaluation, which sites have too few held-out rows, and which allow "
+        "figures of their own."
     ),
     plain=("the job's settings, its progress or why it stopped, and the size of the data"),
     gravity=Gravity.TECHNICAL,
@@ -51,7 +53,8 @@ TABLE_SIZE = Disclosure(
     meaning=(
         "The pooled numbers of rows, columns, classes and bins. Which columns are numeric or "
         "binned, by position. In an evaluation, only the number of classes, and whether the tree "
-        "divides a row that lacks a value."
+        "divides a row that lacks a value. A site that did not train the model also learns its "
+        "floor, and how many numeric columns it tests."
     ),
     plain=JOB.plain,
     gravity=Gravity.TECHNICAL,
@@ -60,6 +63,7 @@ TABLE_SIZE = Disclosure(
         When(
             Purpose.EVALUATE, partition=Partition.VERTICAL, protocol=Protocol.SHARES, boosted=False
         ),
+        When(Purpose.EVALUATE, partition=Partition.HORIZONTAL, only_if=Condition.IS_EXTERNAL),
     ],
 )
 

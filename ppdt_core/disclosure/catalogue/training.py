@@ -46,7 +46,10 @@ MODEL = Disclosure(
         "outcomes. Boosting opens no count, but an early leaf can imply its counts. In a "
         "validation, the differences between the folds' models can describe groups below the floor "
         "and, with `--by-site`, each site's own counts. A model with a site and one "
-        "`--without-party` give that site's counts likewise, though it never sees the second job."
+        "`--without-party` give that site's counts likewise, though it never sees the second job. "
+        "In an evaluation, a site that did not train the model gets only its options, classes, "
+        "tests, tested columns' categories and leaves' scores, and of one tree without a floor "
+        "each branch's part of its node. A leaf's proportions can imply its counts."
     ),
     plain=("the whole model: every question, and each group's outcomes or score"),
     plain_by_model={
@@ -55,7 +58,10 @@ MODEL = Disclosure(
         Model.REGRESSION: "the whole model: every question, and each group's score",
     },
     gravity=Gravity.GROUPS,
-    when=[When(Purpose.TRAIN, partition=Partition.HORIZONTAL)],
+    when=[
+        When(Purpose.TRAIN, partition=Partition.HORIZONTAL),
+        When(Purpose.EVALUATE, partition=Partition.HORIZONTAL, only_if=Condition.IS_EXTERNAL),
+    ],
 )
 
 OWN_NODES = Disclosure(

@@ -94,7 +94,8 @@ CONFUSION = Disclosure(
         "The classes and the pooled confusion matrix, whose cells can be below the floor. In "
         "regression, the number of rows, RMSE, MAE and R2, in a validation after up to 10 of the "
         "rounds. In an evaluation, whose held-out rows include some that were trained on, and "
-        "whether an outcome is too large to score."
+        "whether an outcome is too large to score, and which sites are left out. The figures of "
+        "a site that did not train the model can be had alone."
     ),
     plain=(
         "the possible outcomes, and how often each was predicted rightly or wrongly, or how far "
@@ -167,7 +168,14 @@ SITE_FIGURES = Disclosure(
         ),
     },
     gravity=Gravity.GROUPS,
-    when=[When(Purpose.VALIDATE, partition=Partition.HORIZONTAL, only_if=Condition.BY_SITE)],
+    when=[
+        When(
+            Purpose.VALIDATE,
+            Purpose.EVALUATE,
+            partition=Partition.HORIZONTAL,
+            only_if=Condition.BY_SITE,
+        )
+    ],
 )
 
 IMPORTANCE = Disclosure(
