@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from ppdt_core.metrics.gain import Gain
 from ppdt_core.metrics.quality import (
@@ -26,6 +26,8 @@ UNSEEN = "(unseen class)"
 class Evaluation:
     """A regression has only `errors`. A figure that a model does not have is None."""
 
+    _SITE_HEADING: ClassVar[str] = "site"
+
     classes: tuple[str, ...]
     # A row for each true class and one for those unseen in training; a column for each predicted.
     confusion: tuple[tuple[int, ...], ...]
@@ -33,6 +35,11 @@ class Evaluation:
     scores: Scores | None = None
     withheld: str = ""  # why there are no `scores`
     errors: Errors | None = None
+    by_site: Mapping[str, Totals | Errors] = field(default_factory=dict)
+    # Of a horizontal evaluation: whose rows were scored, and which of those sites did not train.
+    sites: tuple[str, ...] = ()
+    external: tuple[str, ...] = ()
+    sites_left_out: Mapping[str, str] = field(default_factory=dict)  # each with the reason
 
     @classmethod
     def of(cls, classes: Sequence[str], sums: Sums, **more: Any) -> Self:
@@ -182,6 +189,8 @@ class Evaluation:
         if not self.scores:
             return []
         found = unscored_text(self.scores.totals, self.classes)
+        for site, own in self.by_site.items():
+            found += unscored_text(own, self.classes, f"The AUC of {site}")
         if unseen := sum(self.confusion[-1]):
             found.append(
                 f"Training did not see the class of {unseen:,} of the rows. The accuracy counts "
@@ -216,6 +225,14 @@ class Evaluation:
         return found if self.scores else None
 
     def as_json(self) -> dict[str, Any]:
+        found = self._pooled_json()
+        found["by_site"] = [{"site": k, **self.site_figures(v)} for k, v in self.by_site.items()]
+        if self.sites:
+            found |= {"sites": self.sites, "external": self.external}
+            found["sites_left_out"] = dict(self.sites_left_out)
+        return found
+
+    def _pooled_json(self) -> dict[str, Any]:
         if self.errors:
             return self.errors.as_json() | {"notes": self.notes}
         fields = ["rows", "auc", "auc_interval", "event", *ClassFigures._fields, "brier"]
@@ -275,7 +292,19 @@ class Evaluation:
         ]
         return "\n".join([*lines, *self.left_out])
 
+    def coverage(self) -> str:
+        """Whose rows were scored, unless they are simply those of all the model's trainers."""
+        if not (self.external or self.sites_left_out):
+            return ""
+        names = (f"{n} (did not train the model)" if n in self.external else n for n in self.sites)
+        left_out = f" Left out: {', '.join(self.sites_left_out)}." if self.sites_left_out else ""
+        return f"Sites: {', '.join(names)}.{left_out}"
+
     def sections(self) -> list[str]:
+        by_site = self.sites_text(self._SITE_HEADING, self.by_site) if self.by_site else ""
+        return [*self._pooled_sections(), *filter(None, [by_site, self.coverage()])]
+
+    def _pooled_sections(self) -> list[str]:
         if self.errors:
             return [self.headline()]
         found = [self.headline()]
@@ -301,9 +330,10 @@ class Evaluation:
 class Validation(Evaluation):
     """Each row was scored once, by the model of the fold that held it out."""
 
+    _SITE_HEADING = "site left out"
+
     folds: int = 0
     by_round: Mapping[int, Totals | Errors] = field(default_factory=dict)  # of boosting
-    by_site: Mapping[str, Totals | Errors] = field(default_factory=dict)
     cost: str = ""
     gains: tuple[Gain, ...] = ()  # from some parties' columns, on vertical data
 
@@ -317,26 +347,16 @@ class Validation(Evaluation):
         sites = [each for each in self.by_site.values() if isinstance(each, Totals)]
         return self.scores.totals.auc_interval(sites, has_folds=True) if self.scores else None
 
-    @property
-    def left_out(self) -> list[str]:
-        found = super().left_out
-        for site, own in self.by_site.items():
-            found += unscored_text(own, self.classes, f"The AUC of {site}")
-        return found
-
     def as_json(self) -> dict[str, Any]:
         return super().as_json() | {
             "folds": self.folds,
             "gains": [each.as_json() for each in self.gains],
             "by_round": [{"round": k, **each.as_json()} for k, each in self.by_round.items()],
-            "by_site": [{"site": k, **self.site_figures(each)} for k, each in self.by_site.items()],
         }
 
     def sections(self) -> list[str]:
         kind = "each site left out in turn" if self.by_site else f"{self.folds} folds"
         found = [f"Cross-validation, with {kind}", *super().sections()]
-        if self.by_site:
-            found.append(self.sites_text("site left out", self.by_site))
         if self.gains:
             found.append("\n".join(map(str, self.gains)))
         if self.by_round:

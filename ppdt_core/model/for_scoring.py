@@ -32,7 +32,8 @@ def _in_ratios(forest: Forest, tree: Nodes) -> tuple[TreeNode, ...]:
 
     It keeps its part of its parent only if rows that lack a value are divided by those parts.
     """
-    classes, parts = len(forest.classes), {}
+    classes = len(forest.classes)
+    parts: dict[int, float] = {}
     answering = {number for number, node in enumerate(tree) if not node.branches}
     for number, children in enumerate(children_in(tree)):
         if any(tree[child].is_empty for child in children):

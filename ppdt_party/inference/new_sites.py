@@ -57,7 +57,7 @@ def read_for(site: Site, piece: Piece, floor: int) -> Dataset:
     exempt = set(map(column_key, site.leniency.local_values))
     for name, known in piece.forest.categories.items():
         common = common_categories(table, name, floor)
-        # As in training, one value alone is no sign of another coding, and rare ones decide nothing.
+        # As in training, a lone value is no sign of another coding, and rare ones decide nothing.
         if len(common) > 1 and set(known).isdisjoint(common) and column_key(name) not in exempt:
             log.error("Column %r has %s, and the model %s.", name, some_of(common), some_of(known))
             raise DataError(

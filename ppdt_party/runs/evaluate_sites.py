@@ -18,7 +18,7 @@ from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.warnings import count_for_miner
 
 
-class _Offer(StrEnum):
+class Offer(StrEnum):
     """What a site tells the others of its rows."""
 
     NOT_ASKED = "not asked"
@@ -97,25 +97,25 @@ def _agree_on_sites(
     The new sites' part of a result can be had alone and subtracted. So if only one trainer is
     left, the result gives its own figures, which its policy must allow.
 
-    Gives: each site, its `_Offer`. Learns: each site, everyone's.
+    Gives: each site, its `Offer`. Learns: each site, everyone's.
     """
     job, name = me.job, me.site.name
     if name not in (job.sites or job.parties):
-        own = _Offer.NOT_ASKED
+        own = Offer.NOT_ASKED
     elif rows is None:
-        own = _Offer.TOO_FEW
+        own = Offer.TOO_FEW
     else:
         may_stand_alone = name in job.new_sites or me.gate.gives_own_figures
-        own = _Offer.EVEN_ALONE if may_stand_alone else _Offer.ONLY_POOLED
-    offers = me.link.tell_each_other(roster.owners, catalogue.general.JOB, own, _Offer)
+        own = Offer.EVEN_ALONE if may_stand_alone else Offer.ONLY_POOLED
+    offers = me.link.tell_each_other(roster.owners, catalogue.general.JOB, own, Offer)
     left_out = {
         each: f"{each} is left out: it has no held-out rows, or fewer than its policy.min_holdout."
         for each, offer in offers.items()
-        if offer is _Offer.TOO_FEW
+        if offer is Offer.TOO_FEW
     }
     scored = [each for each in job.sites or job.parties if each not in left_out]
     trainers = [each for each in scored if each in job.trainers]
-    if len(trainers) == 1 and offers[lone := trainers[0]] is _Offer.ONLY_POOLED:
+    if len(trainers) == 1 and offers[lone := trainers[0]] is Offer.ONLY_POOLED:
         scored.remove(lone)
         left_out[lone] = (
             f"{lone} is left out: no other site that trained the model has rows to pool with "

@@ -276,6 +276,8 @@ def test_a_party_that_joined_later_is_not_left_out_silently(horizontal):
     assert "on 10 rows" in done.stdout
     assert "Warning: party3 did not train this model" in done.stderr
     assert "party3 did not train this model" in sites.miner.predict("m", ["13"]).notes[0]
+    sites.serve(**{name: {"external_validation": True} for name in sites.names})
+    assert sites.miner.evaluate("m").rows == 14
 
 
 @pytest.mark.parametrize(

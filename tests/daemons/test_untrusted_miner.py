@@ -286,11 +286,14 @@ def test_a_horizontal_evaluation_needs_enough_labelled_rows(horizontal):
     sites.miner.train("m")
     assert sites.miner.evaluate("m").rows == 14  # party2 has exactly five
     replace_in(sites.holdout("party2"), ",no\n", ",\n")
+    found = sites.miner.evaluate("m")
+    assert (found.rows, list(found.sites_left_out)) == (9, ["party2"])
+    sites.holdout("party1").write_text(sites.holdout("party1").read_text().splitlines()[0])
     sites.mark()
-    with refused("min_holdout"):
+    with pytest.raises(RefusedError, match="No site is left"):
         sites.miner.evaluate("m")
     assert set(sites.sent()) <= FORMALITIES
-    assert sites.used("evaluations") == [1, 1, 1]
+    assert sites.used("evaluations") == [2, 2, 2]
 
 
 @slow

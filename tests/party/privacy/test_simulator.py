@@ -22,6 +22,7 @@ from tests.support.simulator.jobs import (
     CheckJob,
     EvaluationJob,
     ExportJob,
+    ExternalJob,
     ImportanceJob,
     OverlapJob,
     PredictionJob,
@@ -164,6 +165,14 @@ def test_a_job_on_a_part_of_the_tables_shows_no_more_than_that_part(case):
     assert all(len(tree) > 1 for tree in trees)
     if case.partition == "vertical":
         assert {"ward", "year"} <= set(trial.public.sizes.other_names)
+
+
+@pytest.mark.slow
+def test_a_site_that_did_not_train_sees_only_the_model_that_it_scores_with():
+    settings = (("columns", "age"), ("without_party", "p4"), *STUMP)
+    trial = trial_of(Case("horizontal", 4, boost=1, settings=settings))
+    assert trial.differences(TrainingJob()) == {}
+    assert trial.differences(ExternalJob()) == {}
 
 
 def after(monkeypatch, owner, name, extra):

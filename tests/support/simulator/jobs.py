@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.metrics.evaluation import Evaluation
+from ppdt_core.model.for_scoring import for_scoring
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.joining import joined
 from ppdt_core.model.prediction import predicted
 from ppdt_core.tables.table import NominalColumn
-from ppdt_miner import importance
+from ppdt_miner import evaluating, importance
 from ppdt_miner.predicting import added_up
 from tests.support import predicting
 from tests.support.simulator import (
@@ -225,6 +226,39 @@ class EvaluationJob(Job):
 
     def to_miner(self, known):
         return scoring.evaluation_for_miner(known)
+
+
+class ExternalJob(EvaluationJob):
+    """By site, with p4, which the training left out."""
+
+    def run(self, federation, public):
+        shape = predicting.shape_of(federation)
+        asked = {"new_sites": ["p4"], "scores": True, "by_site": True}
+        federation.open(
+            self.purpose, model="m", model_run=shape.run, training=shape.training, **asked
+        )
+        return evaluating.take_steps(federation.run, {})
+
+    def public_after(self, real, public):
+        everyone = dict.fromkeys(("parties", "owners", "class_parties"), real.recording.job.parties)
+        return replace(public, roles=public.roles._replace(**everyone))
+
+    def result_of(self, role, real, public):
+        if role == MINER:
+            return Result(printed=real.printed)
+        piece = real.federation.piece("p1")
+        lent = {"forest": for_scoring(piece.forest), "miner": None, "holders": None}
+        return Result(forests=[piece.model_copy(update=lent)])
+
+    def surplus_of(self, role, real, public):
+        return Surplus()
+
+    def on_stand_in(self, stand_in, printed):
+        if "p4" not in stand_in.tables:
+            stand_in.tables["p4"] = stand_in.tables["p1"]
+            stand_in.names.append("p4")
+            stand_in.sites["p4"] = stand_in._site("p4")
+        return self
 
 
 class ExportJob(Job):

@@ -18,6 +18,8 @@ def evaluating(known):
     public, found = known.public, known.result.printed
     if public.roles.is_vertical and known.is_owner:
         yield from _matching_held_out(known)
+    if known.job.new_sites:
+        yield from _lending(known)
     yield from _counting_held_out(known)
     if found is None:
         return
@@ -28,10 +30,23 @@ def evaluating(known):
         yield [list(map(list, found.confusion)), totals, _bands(found).tolist(), [], _design(found)]
 
 
+def _lending(known):
+    """A new site's result is the model that it scores with. A trainer has that already."""
+    (model,), job = known.result.forests, known.job
+    numeric = len({test.column for test in model.forest.tests()} - set(model.forest.categories))
+    if known.me in job.new_sites:
+        yield [known.public.sizes.classes, numeric, known.public.options.min_branch]
+        yield from [model] * len(job.trainers)
+    if numeric:
+        yield [[False] * numeric]  # Its own scales are the others', and so are each other site's.
+        yield from [False] * (len(job.parties) - 1)
+
+
 def evaluation_for_miner(known):
     roles, found = known.public.roles, known.result.printed
     yield from class_names(known, roles.class_parties[: 1 if roles.is_vertical else None])
     yield from _for_miner(found, [_words(found.errors or found.scores.totals, known)])
+    yield from _by_site(known)
 
 
 def validating(known):
@@ -48,7 +63,11 @@ def validation_for_miner(known):
     yield from class_names(known, known.public.roles.class_parties)
     by_round = found.by_round.values() or [found.scores.totals]
     yield from _for_miner(found, [_words(each, known) for each in by_round])
-    for party, own in found.by_site.items():
+    yield from _by_site(known)
+
+
+def _by_site(known):
+    for party, own in known.result.printed.by_site.items():
         yield f"figures.own_totals from {party}", _words(own, known)
 
 

@@ -20,6 +20,7 @@ from ppdt_party.mpc.link import Link
 from ppdt_party.mpc.sharing.shares import Shares
 from ppdt_party.oversight.agreement import Introduction
 from ppdt_party.runs import participant, predict
+from ppdt_party.runs.evaluate_sites import Offer
 from ppdt_party.runs.participant import Participant
 from ppdt_party.runs.steps import Steps
 from ppdt_party.training import growth
@@ -187,7 +188,7 @@ class _Recorder:
             # The job's digest equals the receiver's own, or the run would have stopped.
             random = ("job_digest", "nonce", "model")
             return fact._replace(**{name: len(getattr(fact, name)) for name in random})
-        if isinstance(fact, WorkRequest | Key):
+        if isinstance(fact, WorkRequest | Key | Offer):
             return fact
         if self._thread.is_consenting:
             of_ids = hashlib.sha256(json.dumps(self._thread.ids).encode()).hexdigest()
