@@ -49,6 +49,8 @@ def _stricter_rules(old: Policy, new: Policy, job: Job, floor: int) -> Iterator[
         evaluates or (job.kind.has_folds and job.aligns_rows)
     ):
         yield "min_holdout"
+    if old.by_site and not new.by_site and evaluates and not job.aligns_rows:
+        yield "by_site"  # The site may have offered to be scored alone.
     if new.release_models and not old.release_models and job.uses_model:
         yield "release_models"
     if old.predict_training_ids and not new.predict_training_ids and (evaluates or predicts):

@@ -46,11 +46,16 @@ def evaluate_sites(me: Participant, roster: Roster, piece: Piece | None) -> Scri
     # An engine sends seeds as it starts, so it waits until every party has consented.
     engine = me.new_engine(roster)
 
-    yield Rpc.EVALUATE
-    me.charge_run(rows)
     classes = len(piece.forest.classes) if piece else 0
     if job.new_sites:
+        # A new site reads its table again, as the model needs it. That is done within this step,
+        # or a miner could wait until the table was no longer the one that was judged.
+        me.charge_run(rows)
         piece, rows, classes, floor = _with_new_sites(me, engine, piece, rows, scored, floor)
+
+    yield Rpc.EVALUATE
+    if not job.new_sites:
+        me.charge_run(rows)
     tallies = new_tallies(classes, None)
     if piece and rows:
         rows.tally(tallies, piece.forest)

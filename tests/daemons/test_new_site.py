@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import root_mean_squared_error
 
 from ppdt_miner import Miner
-from tests.support.commands import edit_yaml, miner, split
+from tests.support.commands import edit_yaml, miner, party, split
 
 pytestmark = pytest.mark.slow
 
@@ -26,7 +26,10 @@ def test_a_site_that_did_not_train_needs_no_held_out_table(tmp_path):
     evaluate, rows = ("evaluate", topology, "--model", "m"), pd.read_csv(new.with_name("data.csv"))
 
     with daemons:
-        miner("train", topology, "--model", "m", "--without-party", "party1", "--max-depth", 2)
+        train = ("--model", "m", "--without-party", "party1", "--max-depth", 2)
+        for config in (folder / name / "party.yaml" for name in ("party2", "party3")):
+            party("approve", config, party("plan", config, topology, *train).stdout.split()[-1])
+        miner("train", topology, *train)
         found = json.loads(miner(*evaluate, "--by-site", "--format", "json").stdout)
         predicted = Miner(topology).export("m").predict(rows)
         own = next(each for each in found["by_site"] if each["site"] == "party1")

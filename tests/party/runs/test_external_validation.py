@@ -15,6 +15,7 @@ from ppdt_core.model.for_scoring import for_scoring
 from ppdt_core.model.prediction import probabilities
 from ppdt_core.tables.table import MISSING
 from ppdt_miner.evaluating import take_steps
+from ppdt_party.oversight import rules
 from ppdt_party.site.site import Leniency
 from tests.support.federation import federation, mixed
 from tests.support.predicting import shape_of
@@ -25,7 +26,9 @@ TABLE = mixed(240, classes=2)
 def trained(**options):
     sites = federation(TABLE, "horizontal", 4)
     options = TrainingOptions(without_party=("p1",), max_depth=2, min_branch=5, **options)
-    return sites, sites.train(options)
+    with pytest.MonkeyPatch.context() as patch:  # As if each steward had approved the new roles.
+        patch.setattr(rules, "leaves_out_unforeseen", lambda _: False)
+        return sites, sites.train(options)
 
 
 @pytest.fixture(scope="module")
@@ -48,9 +51,9 @@ def evaluate(sites, /, **asked):
     return take_steps(sites.run, {})
 
 
-def with_rules(sites, name, **rules):
+def with_rules(sites, name, **changes):
     site = sites.sites[name]
-    sites.sites[name] = replace(site, policy=site.policy.model_copy(update=rules))
+    sites.sites[name] = replace(site, policy=site.policy.model_copy(update=changes))
 
 
 def labelled(table):
