@@ -47,8 +47,19 @@ def lend(link: Link, job: Job, piece: Piece | None, scored: Sequence[str]) -> Pi
     return first
 
 
-def read_for(site: Site, piece: Piece, floor: int) -> Dataset:
-    """The whole `table` of a new site, with its columns and classes read as the model's were."""
+def read_for(site: Site, piece: Piece, judged: Dataset, floor: int) -> Dataset:
+    """The whole `table` of a new site, with its columns and classes read as the model's were.
+
+    The model may test only columns of the table as the policy `judged` it, so no ignored one.
+    """
+    own = {column_key(each.name) for each in judged.features}
+    if lacking := [name for name in piece.forest.features() if column_key(name) not in own]:
+        log.error("The model tests %s, which `table` lacks or ignores.", some_of(lacking))
+        raise DataError(
+            f"{site.name}'s table lacks a column that the model tests.",
+            fix=f"{site.name}'s log names it. The steward can add it, or give it the model's name.",
+            shareable=True,
+        )
     table = site.tables.whole(piece)
     if piece.forest.is_regression:
         require_outcome(table.outline, f"{site.name}'s table")

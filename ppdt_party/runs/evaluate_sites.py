@@ -160,7 +160,7 @@ def _with_new_sites(
     if site.name in job.trainers:
         measured = rows or _trained_on(me)
     else:
-        measured = rows = new_sites.read_for(site, piece, floor) if piece else None
+        measured = rows = new_sites.read_for(site, piece, rows, floor) if piece and rows else None
     new_sites.require_one_scale(engine, site, piece, measured, numeric, floor)
     return piece, rows, classes, floor
 

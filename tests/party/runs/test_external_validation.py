@@ -157,12 +157,15 @@ def test_a_new_site_finds_a_trainer_whose_copy_differs(sites):
         store.save("m", piece)
 
 
-def test_a_new_site_with_another_scale_or_other_classes_is_named(sites):
+def test_a_new_site_with_other_classes_columns_or_scales_is_named(sites):
     table = sites.tables["p1"]
     sites.tables["p1"] = replace(table, label=replace(table.label, values=("0", "1")))
     with pytest.raises(DataError, match=r"classes in p1's .* coded otherwise"):
         evaluate(sites)
     x, *others = table.features
+    sites.tables["p1"] = replace(table, features=tuple(others))
+    with pytest.raises(DataError, match="p1's table lacks a column that the model tests"):
+        evaluate(sites)
     sites.tables["p1"] = replace(table, features=(replace(x, numbers=x.numbers * 1e4), *others))
     sites.sites = {name: replace(each, leniency=Leniency()) for name, each in sites.sites.items()}
     with pytest.raises(DataError, match="p1 seems to measure a numeric column on another scale"):
