@@ -42,7 +42,7 @@ def test_what_is_about_named_records_is_gravest():
 @pytest.mark.parametrize("partition", ["horizontal", "vertical"])
 def test_a_training_lists_all_that_its_model_can_disclose(partition, boost):
     job = training(partition, boost=boost)
-    flags = dict.fromkeys(("scores", "explain", "unknown_as_missing"), True)
+    flags = dict.fromkeys(("scores", "by_site", "explain", "unknown_as_missing"), True)
     uses = [job.model_copy(update={"purpose": purpose, **flags}) for purpose in Purpose]
     possible = {entry for use in uses if use.uses_model for entry in rows_for(use)}
 
