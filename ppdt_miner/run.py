@@ -38,12 +38,16 @@ class Run:
         without_dealer = job.training.protocol is Protocol.SHARES and not roles.dealer
         self.lone_holders = roles.holders if without_dealer else None
         self.floor = 1  # the fewest rows in a branch, as the parties settle it in `agree`
+        # In a vertical validation: the parties whose columns each further set of folds leaves out.
+        self.comparisons: list[tuple[str, ...]] = []
         self._parties = parties
         self._taken = 0
 
     def agree(self) -> None:
         """The first step: each party applies its policy, and all compare the job."""
-        self.floor = max(reply.min_branch for reply in self.step(Rpc.AGREE).values())
+        replies = self.step(Rpc.AGREE)
+        self.floor = max(reply.min_branch for reply in replies.values())
+        self.comparisons = [tuple(each.added) for each in replies[self.owners[0]].comparisons]
 
     def step(self, rpc: Rpc, ids: Sequence[str] = (), **fields: Any) -> dict[str, wire.StepReply]:
         """Take one step, and return each party's reply. Only the owners are sent the `ids`."""

@@ -1,6 +1,9 @@
 """Cross-validation as the miner drives it. The parties draw the folds, and keep no model."""
 
 import time
+from collections.abc import Iterable
+
+import numpy as np
 
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.rpcs import Rpc
@@ -8,9 +11,11 @@ from ppdt_core.learning.options import TrainingOptions, floor_notes, under_floor
 from ppdt_core.learning.plain import require_trainable
 from ppdt_core.metrics.evaluation import Validation
 from ppdt_core.metrics.folds import cross_validate, fold_keys
+from ppdt_core.metrics.gain import Gain
 from ppdt_core.metrics.tally import Sums
 from ppdt_core.tables.design_effect import step_of_table
 from ppdt_core.tables.table import Table
+from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner.parties import Parties
 from ppdt_miner.predicting import added_up, own_figures
 from ppdt_miner.progress import Narrator, Progress, Span, part_of
@@ -30,11 +35,13 @@ def take_steps(run: Run, progress: Progress, started: float) -> Validation:
     """Every step of a validation after `Agree`. The parties follow ppdt_party/runs/validate.py."""
     options, by_site = run.job.training, run.job.by_site
     count = len(run.owners) if by_site else run.job.folds
-    sizes = agree_on_table(run, progress, count)
-    for fold in range(1, count + 1):
-        part = Span((fold - 1) / count, fold / count)
-        grow(run, sizes, part_of(progress, f"Fold {fold} of {count}. ", part))
-    progress("Pooling the figures, while each party with the class validates alone")
+    models = ["", *(f", without {', '.join(added)}" for added in run.comparisons)]
+    titles = [f"Fold {k + 1} of {count}{model}. " for model in models for k in range(count)]
+    sizes = agree_on_table(run, progress, len(titles))
+    for done, title in enumerate(titles):
+        part = Span(done / len(titles), (done + 1) / len(titles))
+        grow(run, sizes, part_of(progress, title, part))
+    progress("Pooling the figures, and comparing the joint model with going alone")
     replies = run.step(Rpc.EVALUATE)
     classes, sums = added_up(replies.values())
     return Validation.of_folds(
@@ -43,9 +50,20 @@ def take_steps(run: Run, progress: Progress, started: float) -> Validation:
         options.boost,
         notes=(*floor_notes(options, under_floor(options, run.floor)), *run.warnings),
         folds=count,
+        gains=_gains(run, replies.values()),
         by_site=own_figures(replies, run.job),
         cost=cost_text(time.perf_counter() - started, *total_cost(replies.values())),
     )
+
+
+def _gains(run: Run, replies: Iterable[wire.StepReply]) -> tuple[Gain, ...]:
+    terms = [np.array(each.figures.gains, np.uint64) for each in replies if each.figures.gains]
+    words = sum(terms, np.zeros(3 * len(run.comparisons), np.uint64)).reshape(-1, 3)
+    gains = (
+        Gain.read(own, added, run.job.folds, is_regression=run.job.training.is_regression)
+        for own, added in zip(words, run.comparisons, strict=True)
+    )
+    return tuple(filter(None, gains))
 
 
 def validate_in_the_clear(

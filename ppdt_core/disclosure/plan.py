@@ -275,6 +275,13 @@ def collusion(job: Job, members: Members) -> list[str]:
     return [f"Any two of {names} together could recover every party's input.", miner]
 
 
+_COMPARISONS = (
+    "For the gain from joining, each fold is also trained on the columns of each party with the "
+    "class alone, within that fold's run. Under their `partner_gain` it is also trained without "
+    "each other party's columns, which among three or more is one more run."
+)
+
+
 def _validation_terms(job: Job) -> list[str]:
     folds = "Each site is a fold." if job.by_site else "The parties draw the folds, not the miner."
     return [
@@ -282,6 +289,7 @@ def _validation_terms(job: Job) -> list[str]:
         "listed below. It keeps no model and no checkpoint.",
         "It takes one approval, and is charged as one run for each fold. Every policy must list "
         f"the miner under {_rules(job)}" + (", and have `by_site: true`." if job.by_site else "."),
+        *[_COMPARISONS] * (job.partition is Partition.VERTICAL),
     ]
 
 

@@ -89,6 +89,7 @@ class Policy(Settings):
     common_ids: Match = Match.HIDDEN
     by_site: bool = False
     external_validation: bool = False
+    partner_gain: bool = False
     if_unknown: Literal["skip", "missing"] = "skip"
 
     min_overlap: Rows = 100

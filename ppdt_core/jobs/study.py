@@ -24,6 +24,7 @@ class Allows(Settings):
     predicted_rows: Count = 10_000
     by_site: bool = False
     external_validation: bool = False
+    partner_gain: bool = False
     without_party: bool = True
     score_trained: bool = False
     explain: bool = False

@@ -56,6 +56,7 @@ def narrowest_policy(
             "min_branch": max(usual.min_branch, training.min_branch),
             "by_site": allows.by_site and not is_vertical,
             "external_validation": allows.external_validation and not is_vertical,
+            "partner_gain": allows.partner_gain and is_vertical,
             "predict_training_ids": allows.score_trained,
             "max_bins": max(usual.max_bins or 0, training.max_bins, most_cuts),
             "max_boost": max(usual.max_boost, training.boost or 0),

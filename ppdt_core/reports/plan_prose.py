@@ -185,6 +185,10 @@ def limits(sheet: Sheet) -> list[str]:
     if quotas:
         trials = ", trial models included" if sheet.covers(Purpose.VALIDATE) else ""
         sentences.append(f"The quota is {listed(quotas)} in all{trials}.")
+    if sheet.covers(Purpose.VALIDATE) and sheet.job.partition is Partition.VERTICAL:
+        sentences.append("A trial includes one on the columns of the outcome's owner alone.")
+        if policy.partner_gain and (sheet.study is None or sheet.study.allows.partner_gain):
+            sentences.append(f"{sheet.party} lets each partner learn what its own columns add.")
     if has_model:
         sentences += _uses(sheet, policy)
     return sentences

@@ -537,6 +537,7 @@ class StepReply(_message.Message):
     FIGURES_FIELD_NUMBER: _builtins.int
     LEFT_OUT_FIELD_NUMBER: _builtins.int
     PERCENTS_FIELD_NUMBER: _builtins.int
+    COMPARISONS_FIELD_NUMBER: _builtins.int
     bytes_sent: _builtins.int
     """from Save, or a validation's end: to other parties in the whole run, rounded up"""
     rounds: _builtins.int
@@ -575,6 +576,10 @@ class StepReply(_message.Message):
     def percents(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """From the holders: terms that add up to each owner's percentage of the model's gains."""
 
+    @_builtins.property
+    def comparisons(self) -> _containers.RepeatedCompositeFieldContainer[Global___Comparison]:
+        """from Agree, in a vertical validation"""
+
     def __init__(
         self,
         *,
@@ -591,14 +596,39 @@ class StepReply(_message.Message):
         figures: Global___Figures | None = ...,
         left_out: _builtins.str = ...,
         percents: _abc.Iterable[_builtins.int] | None = ...,
+        comparisons: _abc.Iterable[Global___Comparison] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["figures", b"figures", "prediction", b"prediction", "sizes", b"sizes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes_sent", b"bytes_sent", "confusion", b"confusion", "figures", b"figures", "left_out", b"left_out", "levels", b"levels", "min_branch", b"min_branch", "nodes", b"nodes", "notes", b"notes", "percents", b"percents", "prediction", b"prediction", "rounds", b"rounds", "sizes", b"sizes", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes_sent", b"bytes_sent", "comparisons", b"comparisons", "confusion", b"confusion", "figures", b"figures", "left_out", b"left_out", "levels", b"levels", "min_branch", b"min_branch", "nodes", b"nodes", "notes", b"notes", "percents", b"percents", "prediction", b"prediction", "rounds", b"rounds", "sizes", b"sizes", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StepReply: _TypeAlias = StepReply  # noqa: Y015
+
+@_typing.final
+class Comparison(_message.Message):
+    """Every fold is trained once more, without the columns of some parties."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ADDED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def added(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """those parties"""
+
+    def __init__(
+        self,
+        *,
+        added: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Comparison: _TypeAlias = Comparison  # noqa: Y015
 
 @_typing.final
 class Figures(_message.Message):
@@ -613,6 +643,7 @@ class Figures(_message.Message):
     OWN_TOTALS_FIELD_NUMBER: _builtins.int
     ERRORS_FIELD_NUMBER: _builtins.int
     DESIGN_FIELD_NUMBER: _builtins.int
+    GAINS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def totals(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """for the whole model; in boosting, first for each earlier round shown"""
@@ -631,6 +662,10 @@ class Figures(_message.Message):
     def design(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """with `totals`: the one step of the design effect"""
 
+    @_builtins.property
+    def gains(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """for each `Comparison`, the three words that `Gain.read` takes"""
+
     def __init__(
         self,
         *,
@@ -639,10 +674,11 @@ class Figures(_message.Message):
         own_totals: _abc.Iterable[_builtins.int] | None = ...,
         errors: _abc.Iterable[_builtins.int] | None = ...,
         design: _abc.Iterable[_builtins.int] | None = ...,
+        gains: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bands", b"bands", "design", b"design", "errors", b"errors", "own_totals", b"own_totals", "totals", b"totals"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bands", b"bands", "design", b"design", "errors", b"errors", "gains", b"gains", "own_totals", b"own_totals", "totals", b"totals"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

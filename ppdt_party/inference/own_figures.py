@@ -9,12 +9,12 @@ from ppdt_core.errors import PpdtError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.store import Store
 from ppdt_core.learning.sampling import Keys
-from ppdt_core.metrics.evaluation import Evaluation, compared, unscored_text
+from ppdt_core.metrics.evaluation import Evaluation, compared, shown_amount, unscored_text
 from ppdt_core.metrics.folds import for_going_alone
+from ppdt_core.metrics.gain import Gain, gain_of_tallies
 from ppdt_core.metrics.quality import Errors, Totals
-from ppdt_core.metrics.tally import Sums
+from ppdt_core.metrics.tally import AnyTally, Sums
 from ppdt_core.settings import Settings, readable_up_to
-from ppdt_party.oversight.roster import Roster
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.site import Site
 
@@ -44,49 +44,90 @@ def keep_validation(
     job: Job,
     classes: Sequence[str],
     joint: Totals | Errors,
-    own_rows: Evaluation | None,
-    alone: Evaluation | str,
+    own_rows: Evaluation,
+    alone: Evaluation | None,
+    verdict: str,
 ) -> None:
-    """`own_rows` is a horizontal party's share of the joint result."""
-    results = {"joint model, all parties' rows" if own_rows else "joint model": joint}
+    """Of horizontal data. `own_rows` is this party's share of the joint result."""
+    results = {
+        "joint model, all parties' rows": joint,
+        f"joint model, {site.name}'s rows": _totals_of(own_rows),
+    }
     remarks = unscored_text(joint, classes, "The joint model's AUC")
-    if own_rows:
-        results[f"joint model, {site.name}'s rows"] = _totals_of(own_rows)
-    if isinstance(alone, str):
-        remarks.append(alone)
-    else:
+    if alone:
         results[name := f"{site.name} alone"] = _totals_of(alone)
         remarks += unscored_text(results[name], alone.classes, f"The AUC of {name}")
-    sections = [compared("", results), *remarks]
-    if own_rows and own_rows.scores:
+    sections = [compared("", results), verdict, *remarks]
+    if own_rows.scores:
         sections.append(f"The joint model on {site.name}'s rows:\n{own_rows}")
-    method = f"{job.training.boost} rounds of boosting" if job.training.boost else "one tree"
-    _keep(site, job, f"Cross-validation of {method}", "\n\n".join(sections))
+    _keep_folds(site, job, sections)
+
+
+def keep_vertical_validation(
+    site: Site,
+    job: Job,
+    owners: Sequence[str],
+    classes: Sequence[str],
+    joint: Totals | Errors | None,
+    gains: Sequence[Gain],
+) -> None:
+    """A party without the class has no `joint` figures, and only the gain from its columns."""
+    if joint is None:
+        _keep_folds(site, job, list(map(str, gains)))
+        return
+    sections = [compared("", {"joint model": joint})]
+    for gain in gains:
+        is_alone = len(gain.added) == len(owners) - 1
+        lesser = f"{site.name} alone" if is_alone else "The model without that data"
+        sections.append(f"{gain}{_lesser_figure(lesser, joint, gain)}")
+    _keep_folds(site, job, [*sections, *unscored_text(joint, classes, "The joint model's AUC")])
+
+
+def _lesser_figure(name: str, joint: Totals | Errors, gain: Gain) -> str:
+    """A further line, which follows from the joint model's figure and the gain."""
+    if isinstance(joint, Totals):
+        return f"\n{name} has an AUC of {(joint.auc or 0) - gain.value:.4f} on those rows."
+    if joint.rmse and gain.value < 1:
+        rmse = shown_amount(joint.rmse / (1 - gain.value))
+        return f"\n{name} has an RMSE of about {rmse} on those rows."
+    return ""
 
 
 def validate_alone(
     site: Site,
     job: Job,
-    roster: Roster,
     dataset: Dataset,
     keys: Keys,
     check_alive: Callable[[], None],
-) -> Evaluation | str:
-    """The same method on this party's own table, in the clear; or why there is none."""
-    if roster.group_parties and site.name not in roster.group_parties:
-        return (
-            f"{site.name} has no result of its own. Only the `group` of {roster.group_parties[0]} "
-            "says which rows are one person's, and folds without it would flatter."
-        )
+    joint: tuple[AnyTally, Sequence[str]],
+    others: Sequence[str],
+) -> tuple[Evaluation | None, str]:
+    """The same method on a horizontal party's own table, in the clear, and a sentence on the gain.
+
+    `joint` is the joint model's tally of this party's rows, with its classes.
+    """
     options = for_going_alone(job.training, (column.name for column in dataset.features))
     try:
         dataset.require_people("its table")
         tallies = dataset.cross_validate(options, job.folds, keys, site.seed, check_alive)
     except PpdtError as error:
         check_alive()
-        return f"{site.name} has no result of its own. {error.cause}"
+        return None, f"{site.name} has no result of its own. {error.cause}"
     assert dataset.label is not None  # or there would be no tallies
-    return Evaluation.of(dataset.categories(dataset.label.name), Sums.of(tallies[-1:]))
+    classes = dataset.categories(dataset.label.name)
+    alone = Evaluation.of(classes, Sums.of(tallies[-1:]))
+    if job.by_site:
+        return alone, (
+            f"The joint model here had none of {site.name}'s rows to train on. For the gain from "
+            "joining, validate without --by-site."
+        )
+    gain = gain_of_tallies(*joint, tallies[-1], classes, others)
+    return alone, str(gain or "No gain is shown: the two have no AUC of the same rows and classes.")
+
+
+def _keep_folds(site: Site, job: Job, sections: Sequence[str]) -> None:
+    method = f"{job.training.boost} rounds of boosting" if job.training.boost else "one tree"
+    _keep(site, job, f"Cross-validation of {method}", "\n\n".join(sections))
 
 
 def _totals_of(found: Evaluation) -> Totals | Errors:

@@ -70,6 +70,7 @@ policy:
   subtree_raising: $subtree_raising
   by_site: $by_site          # true lets a validation or evaluation report on your site alone
   external_validation: $external_validation  # true lets a site that did not train a model test it
+  partner_gain: $partner_gain     # true tells a partner without the label what its columns add
   max_runs: $max_runs             # trainings, folds, unions and overlaps, or: unlimited
   max_predicted_rows: $max_predicted_rows
   if_unknown: $if_unknown        # `missing` also scores records that some vertical party lacks

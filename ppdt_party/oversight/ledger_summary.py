@@ -71,6 +71,10 @@ def _lines(group: Sequence[Entry]) -> Iterator[str]:
                 yield printable(f"{when}  The steward {entry['action']} {study}")
             case "refusal" | "failure" as event:
                 yield printable(f"{when}  Told {entry['to']} of a {event}: {entry['cause']}")
+            case "comparison":
+                without, told = (", ".join(entry[key]) for key in ("without", "partners"))
+                also = f", and {told} is told the gain" if told else ""
+                yield printable(f"{when}  Each fold is also trained without {without}{also}")
             case "repeat":
                 yield printable(f"{when}  {entry['detail']}")
             case "reconfigured":

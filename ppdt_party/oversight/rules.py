@@ -295,6 +295,11 @@ def external_validation_is_allowed(case: Case) -> RefusedError | None:
     return case.refusal("external_validation", "it lends no model to a site that did not train it")
 
 
+def gives_partners_their_gain(site: Site) -> bool:
+    """Whether a vertical party without the class may learn the gain from its own columns."""
+    return site.policy.partner_gain and (site.study is None or site.study.allows.partner_gain)
+
+
 def leaves_out_unforeseen(case: Case) -> bool:
     """Whether the job leaves sites out in a way that the steward has not agreed to beforehand.
 

@@ -126,6 +126,8 @@ def grow(
     load: Callable[[], Loaded],
     journal: Journal,
     fold: Fold | None = None,
+    *,
+    is_charged: bool = False,
 ) -> Script[Grown]:
     """Grow one model, on all the rows or without a `fold`. The miner learns only its shape.
 
@@ -146,7 +148,7 @@ def grow(
         return model, model.replay()
 
     yield Rpc.LOAD_ROWS
-    if fold and fold.number:  # The job's own charge was for the first fold.
+    if is_charged:  # The job's own charge was for its first model.
         me.charge_together(1)
     model, replayed_nodes = me.among_owners(engine, start) or (NoTable(), ())
     _tell_shape(me, replayed_nodes, levels=journal.steps_done)

@@ -89,7 +89,8 @@ class Participant:
         figures, found = reply.figures, reply.prediction
         reasons = wire.Prediction(reasons=found.reasons, columns=found.columns, moves=found.moves)
         sizes = {
-            catalogue.uses.FIGURES: 8 * (len(figures.totals) + len(figures.bands)),
+            catalogue.uses.FIGURES: 8
+            * (len(figures.totals) + len(figures.bands) + len(figures.gains)),
             catalogue.uses.SITE_FIGURES: 8 * len(figures.own_totals),
             catalogue.uses.REASONS: reasons.ByteSize(),
         }

@@ -1,6 +1,7 @@
 """The script of a validation: a training for each fold, and then the figures. No model is kept."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, partial
 
 from ppdt_core.disclosure import catalogue
@@ -15,6 +16,7 @@ from ppdt_party.figures.pooling import pooled_sums, require_no_small_site
 from ppdt_party.figures.shared_tally import SharedSums
 from ppdt_party.inference import own_figures
 from ppdt_party.oversight.roster import Roster
+from ppdt_party.runs.comparing import agree_on_comparisons, open_gains, runs_for, validate_lesser
 from ppdt_party.runs.figures import conclude, own_design, with_design
 from ppdt_party.runs.growing import agree_on_table, grow, in_force
 from ppdt_party.runs.opening import open_table
@@ -24,7 +26,7 @@ from ppdt_party.training.fold_floor import horizontal_fold_keys
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Fold
 from ppdt_party.training.vertical.boosting import BoostingColumns
-from ppdt_party.training.vertical.protocol import LoadedColumns
+from ppdt_party.training.vertical.protocol import BinnedColumns, LoadedColumns
 
 
 def validate(me: Participant) -> Script[None]:
@@ -32,12 +34,14 @@ def validate(me: Participant) -> Script[None]:
     roster, dataset = open_table(me)
     site, job = me.site, in_force(me.job, roster)
     folds = len(roster.owners) if job.by_site else job.folds
-    me.gate.require_quota(folds)
+    comparisons = agree_on_comparisons(me, job, roster)
+    runs = runs_for(folds, comparisons)
+    me.gate.require_quota(runs)
     me.consent()
     engine = me.new_engine(roster)
 
     # Each later fold is charged as it begins.
-    charge = partial(me.charge_run, dataset, runs_ahead=folds)
+    charge = partial(me.charge_run, dataset, runs_ahead=runs)
     dataset = with_chosen_columns(dataset, job.training)
     binned = yield from agree_on_table(me, job, roster, engine, dataset, charge)
     if job.by_site and job.training.has_floor:
@@ -46,6 +50,10 @@ def validate(me: Participant) -> Script[None]:
         engine.among_owners(
             lambda: require_no_small_site(engine, labelled, job.training.min_branch)
         )
+    spare_bytes = 0
+    if isinstance(binned, BinnedColumns):
+        # The joint model's columns stay loaded while those of each comparison are.
+        binned = replace(binned, spare_bytes=(spare_bytes := binned.spare_bytes // 2))
     load_once = cache(binned.load)
     keys = fold_keys(site.seed)
     if job.partition is Partition.HORIZONTAL and job.training.has_floor and not job.by_site:
@@ -57,16 +65,23 @@ def validate(me: Participant) -> Script[None]:
         keys = engine.among_owners(draw) or keys
     classes = binned.sizes.classes if binned.sizes else len(binned.classes)
     tallies = new_tallies(classes, job.training.boost)
-    for number in range(folds):
-        left_out = roster.owners[number] == site.name if job.by_site else None
-        fold = Fold(number, folds, keys, left_out)
-        journal = Journal(site, job, me.miner, dataset, roster.identity, number)
-        grown = yield from grow(me, engine, load_once, journal, fold)
+    every_fold = [
+        Fold(number, folds, keys, roster.owners[number] == site.name if job.by_site else None)
+        for number in range(folds)
+    ]
+    journal_of = partial(Journal, site, job, me.miner, dataset, roster.identity)
+    for fold in every_fold:
+        journal = journal_of(fold.number)
+        grown = yield from grow(me, engine, load_once, journal, fold, is_charged=fold.number > 0)
         # A horizontal owner gets the whole model, and scores its own held-out rows. On vertical
         # data nobody gets a piece, and the holders have scored those rows already.
         if grown.piece and dataset:
             dataset.tally(tallies, grown.piece.forest, fold)
             end_fold(tallies)
+    lesser = []
+    for each in comparisons:
+        steps = validate_lesser(me, engine, each, load_once, spare_bytes, every_fold, journal_of)
+        lesser.append((each, (yield from steps)))
 
     def add_up() -> SharedSums | None:
         if job.partition is Partition.HORIZONTAL:
@@ -82,7 +97,14 @@ def validate(me: Participant) -> Script[None]:
     step, weight = own_design(job, dataset) if dataset else (0, 0)
     sums = engine.among_owners(lambda: with_design(engine, add_up(), step, weight))
     reply, joint = conclude(me, engine, sums, binned.classes, shown_to=roster.class_parties)
-    if dataset and joint:
+    gains = open_gains(me, engine, load_once, lesser, reply)
+    if job.partition is Partition.VERTICAL:
+        if joint or gains:
+            totals = joint.by_round()[-1] if joint else None
+            own_figures.keep_vertical_validation(
+                site, job, roster.owners, binned.classes, totals, gains
+            )
+    elif dataset and joint:
         _keep_for_steward(me, job, roster, dataset, keys, binned.classes, tallies, step, joint)
     if dataset and job.by_site:
         reply.figures.own_totals.extend(tallies[-1].totals().tolist())
@@ -101,9 +123,10 @@ def _keep_for_steward(
     own_step: int,
     joint: Sums,
 ) -> None:
-    """Store the joint result beside what this party would get alone. None of it is sent."""
-    own_rows = None
-    if job.partition is Partition.HORIZONTAL:
-        own_rows = Evaluation.of(classes, Sums.of(tallies[-1:]).with_design(own_step))
-    alone = own_figures.validate_alone(me.site, job, roster, dataset, keys, me.link.check_alive)
-    own_figures.keep_validation(me.site, job, classes, joint.by_round()[-1], own_rows, alone)
+    """Store a horizontal result beside what this party would get alone. None of it is sent."""
+    own_rows = Evaluation.of(classes, Sums.of(tallies[-1:]).with_design(own_step))
+    others = [owner for owner in roster.owners if owner != me.site.name]
+    alone = own_figures.validate_alone(
+        me.site, job, dataset, keys, me.link.check_alive, (tallies[-1], classes), others
+    )
+    own_figures.keep_validation(me.site, job, classes, joint.by_round()[-1], own_rows, *alone)

@@ -11,7 +11,7 @@ from tests.support.commands import ROOT, miner, run_script
 def test_the_tutorials_commands_run(tmp_path):
     shown = run_script(ROOT / "docs/tutorial.md", tmp_path)
     assert "Accuracy on 171 held-out rows" in shown
-    assert "party3 alone 398" in " ".join(shown.split())
+    assert "party3 alone has an AUC of 0.9" in " ".join(shown.split())
     assert [" AND " in line for line in shown.splitlines() if ",ok," in line] == [True] * 5
     assert all(
         (tmp_path / name).read_text() for name in ("plan.html", "scores.sql", "tumours.pmml")

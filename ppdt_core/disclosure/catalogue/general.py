@@ -12,7 +12,9 @@ JOB = Disclosure(
         "branch, overlap and bin. If IDs are matched or asked for, how each party reads them: its "
         "`id_format`, the names of an ID's several columns, and the form of any dates in them. "
         "In a horizontal evaluation, which sites have too few held-out rows, and which allow "
-        "figures of their own."
+        "figures of their own. "
+        "In a vertical validation, each `partner_gain` where the class is, and whether each party "
+        "has the runs for that."
     ),
     plain=("the job's settings, its progress or why it stopped, and the size of the data"),
     gravity=Gravity.TECHNICAL,

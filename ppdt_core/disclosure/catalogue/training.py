@@ -69,7 +69,9 @@ OWN_NODES = Disclosure(
     audience=Audience.DATA_PARTIES,
     meaning=(
         "Each finished tree's shape, each node's party, and the tests of its own columns. Of one "
-        "tree without a floor, also which branches of those tests are empty."
+        "tree without a floor, also which branches of those tests are empty. In a validation, the "
+        "gain from its own columns with its interval, under `partner_gain` of every party with the "
+        "class."
     ),
     plain=("the model's layout, and the questions about its own columns"),
     gravity=Gravity.GROUPS,

@@ -122,7 +122,8 @@ FIGURES = Disclosure(
         "10 of the rounds. For up to 16 bands of scores, their bounds, number of rows, mean score "
         "and classes. Unless there is only one band, each has at least 10 rows and keeps the "
         "floor. For the AUC's interval, the pooled number of rows that a row's person has on "
-        "average, as the nearest power of √2."
+        "average, as the nearest power of √2. "
+        "In a vertical validation, each gain from joining with its interval."
     ),
     plain=("how good the predictions are, overall and for groups of ten or more with like scores"),
     plain_by_model={
@@ -139,7 +140,8 @@ OWNERS_FIGURES = Disclosure(
         "In an evaluation, the first such party gets the figures that the miner gets. In a "
         "validation, each gets the pooled class counts, accuracy, AUC and log loss, or a "
         "regression's figures. If the other horizontal parties have only a few dozen rows, their "
-        "classes can be solved for."
+        "classes can be solved for. "
+        "A vertical one also gets its gain from joining, and any partner's, with their intervals."
     ),
     plain=("how many people have each outcome, and how good the predictions are"),
     plain_by_model={

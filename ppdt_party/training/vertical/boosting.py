@@ -148,6 +148,11 @@ class BoostingColumns:
         kept = self.table.out_of_fold if self.table else None
         return engine.among_holders(lambda: kept.sums(exponent) if kept else None)
 
+    def sums_by_fold(self) -> Shares | None:
+        """Every owner calls this for the gain over another model, and the holders get the sums."""
+        kept = self.table.out_of_fold if self.table else None
+        return self.owner.engine.among_holders(lambda: kept.sums_by_fold() if kept else None)
+
     def _start(self, journal: Journal) -> Holding:
         """Learns: the holders, whether the rows to train on keep the floor.
 

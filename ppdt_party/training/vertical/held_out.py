@@ -15,9 +15,10 @@ from ppdt_core.metrics.tally import Tally
 from ppdt_core.model.forest import Forest, TreeNode
 from ppdt_core.model.links import LinkFunction
 from ppdt_core.tables.row_ids import in_one_spelling
+from ppdt_party.figures.shared_gain import ranked_by_fold
 from ppdt_party.figures.shared_tally import SharedSums, SharedTally, sums_of
 from ppdt_party.figures.shared_tree import SharedTree, share_tree
-from ppdt_party.mpc.sharing.shares import XorShares
+from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.training.fold_floor import require_floor_in_shared_folds
 from ppdt_party.training.vertical.columns import SharedColumns
 from ppdt_party.training.vertical.owner import Owner
@@ -98,6 +99,11 @@ class HeldOutRows:
         engine, tally = self._owner.engine, self._tally
         floor = self._owner.job.training.min_branch
         return engine.among_holders(lambda: sums_of(engine, [tally], floor) if tally else None)
+
+    def sums_by_fold(self) -> Shares | None:
+        """After the last fold. The holders get `ranked_by_fold`."""
+        engine, tally = self._owner.engine, self._tally
+        return engine.among_holders(lambda: ranked_by_fold(engine, tally) if tally else None)
 
     def _add_rows(
         self, tree: SharedTree | None, tests: Sequence[Split | None] | None, held: XorShares

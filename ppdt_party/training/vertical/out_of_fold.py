@@ -8,7 +8,8 @@ from ppdt_core.learning.boosting.arithmetic import Arithmetic
 from ppdt_core.metrics.tally import Tally, new_tallies, rounds_shown
 from ppdt_party.figures.held_rows import tally_shared_rows
 from ppdt_party.figures.shared_errors import errors_of_rows, sums_of_errors
-from ppdt_party.figures.shared_tally import SharedSums, sums_of
+from ppdt_party.figures.shared_gain import ranked_by_fold, squared_by_fold
+from ppdt_party.figures.shared_tally import SharedSums, SharedTally, sums_of
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.selection import keep_numbers
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
@@ -35,6 +36,7 @@ class OutOfFold:
         self._rounds = rounds_shown(arithmetic.rounds)
         self._scores = Shares.zeros(len(self._rounds), arithmetic.scores, len(targets.is_used))
         self._in_fold: list[XorShares] = []
+        self._whole: SharedTally | None = None  # of the last round, once the rows are tallied
 
     def keep(self, rounds_done: int, scores: Shares, is_held: XorShares) -> None:
         """After each round of each fold, with every row's (scores, rows) `scores`."""
@@ -54,8 +56,23 @@ class OutOfFold:
             scores, outcomes = self._scores[:, 0], targets.outcomes
             errors = errors_of_rows(engine, scores, outcomes, targets.is_used, exponent, in_fold)
             return sums_of_errors(engine, errors)
-        none_unseen = XorShares.concatenate([targets.is_class, targets.is_class.blank(1)])
-        tallies = tally_shared_rows(
-            engine, arithmetic.link, self._scores, none_unseen, arithmetic.rounds, in_fold
-        )
+        tallies = self._tally(self._scores)
+        self._whole = tallies[-1]
         return sums_of(engine, tallies, arithmetic.floor)
+
+    def sums_by_fold(self) -> Shares:
+        """The whole model's `squared_by_fold` or `ranked_by_fold`."""
+        if self._arithmetic.is_regression:
+            errors = self._targets.outcomes - self._scores[-1, 0]
+            is_used = self._targets.is_used
+            counted = [self._engine.all_of([each, is_used]) for each in self._in_fold]
+            return squared_by_fold(self._engine, errors, counted)
+        return ranked_by_fold(self._engine, self._whole or self._tally(self._scores[-1:])[0])
+
+    def _tally(self, scores: Shares) -> list[SharedTally]:
+        arithmetic, is_class = self._arithmetic, self._targets.is_class
+        none_unseen = XorShares.concatenate([is_class, is_class.blank(1)])
+        in_fold = XorShares.stack(self._in_fold)
+        return tally_shared_rows(
+            self._engine, arithmetic.link, scores, none_unseen, arithmetic.rounds, in_fold
+        )

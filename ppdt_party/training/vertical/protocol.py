@@ -127,6 +127,10 @@ class LoadedColumns:
         """Every owner calls this after the last fold, and the holders get the result."""
         return self.held_out.sums() if self.held_out else None
 
+    def sums_by_fold(self) -> Shares | None:
+        """Likewise, for the gain over another model."""
+        return self.held_out.sums_by_fold() if self.held_out else None
+
 
 class Holding:
     """What only the holders have. No other owner follows the tree while it grows.

@@ -11,6 +11,7 @@ from ppdt_party.inference.shared_forest import SharedForest
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.sharing import reveal as openings
 from ppdt_party.mpc.sharing.shares import Shares
+from ppdt_party.runs import comparing
 from ppdt_party.runs.participant import Participant
 from ppdt_party.training.booster import Booster
 from ppdt_party.training.vertical.choosing import Chooser
@@ -143,6 +144,13 @@ def test_every_view_of_every_job_can_be_rebuilt(case):
         assert trial.differences(job) == {}, job
     (trees,) = trial.public.shapes
     assert all(len(tree) > 1 for tree in trees)  # A lone leaf would leave little to compare.
+
+
+@pytest.mark.slow
+def test_a_partner_that_is_told_its_gain_sees_nothing_more(monkeypatch):
+    monkeypatch.setattr(comparing, "gives_partners_their_gain", lambda _: True)
+    trial = trial_of(Case("vertical", 3, same_ids=True, settings=STUMP))
+    assert trial.differences(ValidationJob(partner_gain=True)) == {}
 
 
 @pytest.mark.slow

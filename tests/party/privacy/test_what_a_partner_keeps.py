@@ -175,7 +175,7 @@ def test_a_validation_does_not_show_the_partners_column(monkeypatch):
         return sum(grades[row] == grade for row, grade in recognised(by_grade, numbers).items())
 
     # The holder is granted each fold's leaves too. A serial number may equal a score by chance.
-    first, second = (run.scores_by_grade(run.table, *model) for model in run.models())
+    first, second = (run.scores_by_grade(run.table, *model) for model in list(run.models())[:2])
     for by_grade in (first, second):
         assert rightly_read(by_grade, true_scores(run.table, by_grade)) > ROWS / 10
         assert rightly_read(by_grade, shown) <= 1

@@ -64,9 +64,9 @@ def test_any_vertical_partys_group_gives_the_folds_of_plain(
     assert found.confusion == by_person.confusion
     assert found.log_loss == pytest.approx(by_person.log_loss, abs=1e-4)
     assert found.log_loss != pytest.approx(by_record.log_loss, abs=1e-4)
-    # The class owner cannot keep people together by itself, unless it knows them.
+    # The class owner is compared on these same folds, even if it does not know the people.
     text = own_figures.latest(sites.sites[f"p{owners}"], None)
-    assert ("folds without it would flatter" in text) == (owners - 1 not in group_at)
+    assert str(found.gains[0]) in text
 
 
 def test_vertical_folds_keep_people_together_and_need_both_holders_keys(tmp_path, monkeypatch):

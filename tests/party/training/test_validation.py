@@ -114,6 +114,7 @@ def test_a_model_without_a_test_has_an_auc_of_a_half_in_every_view(options, part
     assert {found.auc, *(each.auc for each in found.by_round.values())} == {0.5}
     _, table, *_ = own_figures.latest(sites.sites["p2"], None).split("\n\n")
     assert {line.split()[-2] for line in table.splitlines()[1:]} == {"0.5000"}
+    assert "AUC +0.0000 (95%: +0.0000 to +0.0000)" in own_figures.latest(sites.sites["p2"], None)
 
 
 def test_sites_that_differ_only_in_their_share_of_a_class_give_an_auc_of_a_half():

@@ -24,10 +24,10 @@ def growing(known):
             for number in range(len(known.result.forests)):
                 yield from _horizontal_model(known, number)
     elif known.is_holder:
-        for trees in known.result.tests:
+        for number, trees in enumerate(known.result.tests):
             yield [[True]]  # There are rows to train on.
             for each in _rounds(known.public, trees):
-                yield from _winners(known.public, each)
+                yield from _winners(known.public.of_model(number), each)
 
 
 def handing_out(known):
@@ -50,13 +50,14 @@ def handing_out(known):
 def made_up_winners(public):
     """Winners that give the real shapes, though each only asks whether one column is missing."""
 
-    def test(branches, party):
-        return TwoWay(columns_of(public, party)[-1], 0, 0, True) if branches else None
+    def test(own, branches, party):
+        return TwoWay(columns_of(own, party)[-1], 0, 0, True) if branches else None
 
-    for model in public.shapes:
-        trees = [[test(*node) for node in tree] for tree in model]
+    for number, model in enumerate(public.shapes):
+        own = public.of_model(number)
+        trees = [[test(own, *node) for node in tree] for tree in model]
         for each in _rounds(public, trees):
-            yield from _winners(public, each)
+            yield from _winners(own, each)
 
 
 def _scale(known):

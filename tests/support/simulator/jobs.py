@@ -12,6 +12,7 @@ from ppdt_core.model.prediction import predicted
 from ppdt_core.tables.table import NominalColumn
 from ppdt_miner import evaluating, importance
 from ppdt_miner.predicting import added_up
+from ppdt_party.inference import own_figures
 from tests.support import predicting
 from tests.support.simulator import (
     answers,
@@ -97,10 +98,16 @@ class TrainingJob(Job):
 class ValidationJob(TrainingJob):
     purpose = Purpose.VALIDATE
     by_site: bool = False
+    partner_gain: bool = False  # whether the parties with the class allow it
 
     def run(self, federation, public):
         asked = {"by_site": True} if self.by_site else {"folds": 2}
         return federation.validate(public.options, **asked)
+
+    def public_after(self, real, public):
+        public, comparisons = super().public_after(real, public), real.federation.run.comparisons
+        left_out = tuple(added for added in [(), *comparisons] for _ in range(2))
+        return replace(public, left_out=left_out) if comparisons else public
 
     def result_of(self, role, real, public):
         result = results.of_growing(role, real, public)
@@ -108,14 +115,26 @@ class ValidationJob(TrainingJob):
             result.printed = real.printed
         elif role in public.roles.class_parties:
             result.printed = real.printed.errors or real.printed.scores.totals
+        if role in public.roles.owners and public.roles.is_vertical:
+            text = own_figures.latest(real.federation.sites[role], None) or ""
+            result.gains = tuple(each for each in real.printed.gains if str(each) in text)
         return result
 
     def to_party(self, known):
+        roles = known.public.roles
+        if roles.is_vertical and roles.owners != roles.class_parties:
+            others = known.others(roles.parties)
+            yield from (self.partner_gain or each not in roles.class_parties for each in others)
+            yield from [True] * len(others) * self.partner_gain  # Each has the runs for it.
         yield from _growing(known)
         yield from scoring.validating(known)
+        for gain in known.result.gains:
+            yield [[1, gain.difference, gain.spread]]
 
     def to_miner(self, known):
-        return scoring.validation_for_miner(known)
+        yield from scoring.validation_for_miner(known)
+        gains = known.result.printed.gains
+        yield "figures.gains", [n for each in gains for n in (1, each.difference, each.spread)]
 
 
 def _growing(known):

@@ -5,7 +5,7 @@ a view also needs some of the facts in `PublicSurplus` and `Surplus`. Each of th
 beyond the promise, so a field there may be deleted, but none should be added.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ppdt_core.jobs.study import Study
@@ -96,6 +96,18 @@ class Public:
     # For each model that is trained or used, each tree's nodes as (branches, party).
     shapes: tuple = ()
     unpruned: tuple = ()  # for each single tree that is trained, its nodes before the pruning
+    left_out: tuple = ()  # in a vertical validation, the parties whose columns each model lacks
+
+    def of_model(self, number):
+        """With only that model's columns. One that would have none has the first, all blank."""
+        lacked = self.left_out[number] if self.left_out else ()
+        columns = self.sizes.columns
+        kept = [k for k, (party, _) in enumerate(columns) if party not in lacked] or [0]
+        return replace(
+            self,
+            sizes=self.sizes._replace(columns=tuple(columns[k] for k in kept)),
+            surplus=self.surplus._replace(numeric=tuple(self.surplus.numeric[k] for k in kept)),
+        )
 
     @property
     def hides_ids(self):
@@ -129,6 +141,7 @@ class Result:
     asked: int = 0  # in a handover: the number of IDs asked for
     reached: dict | None = None  # in a handover: the records at each of this party's nodes
     printed: object = None  # what the job prints
+    gains: tuple = ()  # in a vertical validation, those that `ppdt-party figures` prints
 
 
 @dataclass(frozen=True)

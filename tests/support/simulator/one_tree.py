@@ -1,5 +1,7 @@
 """What the training of one tree opens under a floor, from one role's `Knowledge`."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ppdt_core.jobs.stored import Piece
@@ -18,7 +20,7 @@ def growing(known):
     if known.is_owner:
         each_tree = _vertical if known.public.roles.is_vertical else _horizontal
         for number, tree in enumerate(known.result.grown):
-            yield from each_tree(known, number, tree)
+            yield from each_tree(replace(known, public=known.public.of_model(number)), number, tree)
 
 
 def _horizontal(known, number, tree):

@@ -15,6 +15,7 @@ TERMS = (
     "figures.bands",
     "figures.errors",
     "figures.design",
+    "figures.gains",
     "prediction.scores",
     "prediction.absences",
     "prediction.moves",

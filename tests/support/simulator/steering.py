@@ -113,9 +113,15 @@ def _made_up_search(public, _, searches, __):
 
 
 def _single_trees(public, counts):
-    trees = list(map(partial(_made_up_tree, public), public.unpruned, counts))
+    by_model = list(map(public.of_model, range(len(counts))))
+    trees = list(map(_made_up_tree, by_model, public.unpruned, counts))
     levels = [(tree, level) for tree in trees for level in one_tree.levels_of(tree)]
-    yield _opening(whole_rows, (v for each in levels for v in one_tree.winners(public, *each)))
+    winners = [
+        one_tree.winners(own, tree, level)
+        for own, tree in zip(by_model, trees, strict=True)
+        for level in one_tree.levels_of(tree)
+    ]
+    yield _opening(whole_rows, (value for each in winners for value in each))
     if public.roles.is_vertical:
         yield _opening(shuffling, ([np.arange(public.sizes.rows) < t[0].rows] for t in trees))
         tests = filter(None, (one_tree.branch_rows(*each) for each in levels))

@@ -1,0 +1,167 @@
+"""The part of a vertical validation that finds the gain from some parties' columns.
+
+Nobody knows the common rows or their folds, so no party can work this out alone. The holders train
+every fold again without those columns, and only the gain and its interval are opened.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from ppdt_core.disclosure import catalogue
+from ppdt_core.jobs.job import Job
+from ppdt_core.learning.options import Partition
+from ppdt_core.metrics.gain import Gain
+from ppdt_core.metrics.tally import least_to_score
+from ppdt_core.wire import ppdt_pb2 as wire
+from ppdt_party.figures.shared_gain import gain_in_auc, gain_in_errors
+from ppdt_party.mpc.sharing.engine import Engine
+from ppdt_party.mpc.sharing.reveal import reveal, reveal_to_miner
+from ppdt_party.mpc.sharing.shares import Shares
+from ppdt_party.oversight.quotas import Quotas
+from ppdt_party.oversight.roster import Roster
+from ppdt_party.oversight.rules import gives_partners_their_gain
+from ppdt_party.runs.growing import grow
+from ppdt_party.runs.participant import Participant, Script
+from ppdt_party.training.journal import Journal
+from ppdt_party.training.phases import Fold, Loaded
+from ppdt_party.training.vertical.fewer_columns import LoadedVertically, with_columns_of
+
+
+class Comparison(NamedTuple):
+    """The joint model against the one on the columns of the `kept` parties."""
+
+    kept: tuple[str, ...]
+    added: tuple[str, ...]  # the other owners
+    class_parties: tuple[str, ...]  # those of them that learn the gain
+    partners: tuple[str, ...] = ()  # and any party without the class that does
+
+    @property
+    def is_charged(self) -> bool:
+        """A fold's run covers the model of one party with the class, on its own columns."""
+        return len(self.kept) > 1
+
+
+def runs_for(folds: int, comparisons: Sequence[Comparison]) -> int:
+    return folds * (1 + sum(each.is_charged for each in comparisons))
+
+
+def agree_on_comparisons(me: Participant, job: Job, roster: Roster) -> list[Comparison]:
+    """Each party with the class is compared alone. Each other owner is left out, if those allow it.
+
+    Gives: each party with the class, whether it allows that. Each party, whether it has the runs
+    for it and for one training after. Learns: each party, all that; the miner, the comparisons.
+    """
+    if job.partition is Partition.HORIZONTAL:
+        return []
+    chosen, wanted = (_comparisons(roster, with_partners=each) for each in (False, True))
+    if wanted != chosen:
+        site, runs = me.site, runs_for(job.folds, wanted)
+        allows = site.name not in roster.class_parties or gives_partners_their_gain(site)
+        if all(me.link.tell_each_other(job.parties, catalogue.general.JOB, allows, bool).values()):
+            is_free = runs == job.folds
+            affords = is_free or not Quotas(site).objection("runs", runs + 1)
+            told = me.link.tell_each_other(job.parties, catalogue.general.JOB, affords, bool)
+            if all(told.values()):
+                chosen = wanted
+            else:
+                me.notes.append(
+                    "The gain from each partner's own columns is left out. With it this validation "
+                    f"would take {runs} runs, and leave some party none for a training. Use fewer "
+                    "--folds, or ask for more runs."
+                )
+    for each in chosen:
+        me.ledger.append("comparison", run=job.run, without=each.added, partners=each.partners)
+    told_miner = [wire.Comparison(added=each.added) for each in chosen]
+    me.answer(
+        catalogue.general.JOB, wire.StepReply(min_branch=roster.floor, comparisons=told_miner)
+    )
+    return chosen
+
+
+def _comparisons(roster: Roster, *, with_partners: bool) -> list[Comparison]:
+    """With two owners, one comparison serves both."""
+
+    def others(party: str) -> tuple[str, ...]:
+        return tuple(owner for owner in roster.owners if owner != party)
+
+    found = [Comparison((each,), others(each), (each,)) for each in roster.class_parties]
+    if with_partners:
+        found += [
+            Comparison(others(each), (each,), roster.class_parties, (each,))
+            for each in roster.owners
+            if each not in roster.class_parties
+        ]
+    return list({each.kept: each for each in found if each.kept and each.added}.values())
+
+
+def validate_lesser(
+    me: Participant,
+    engine: Engine,
+    comparison: Comparison,
+    load: Callable[[], Loaded],
+    spare_bytes: int,
+    folds: Sequence[Fold],
+    journal_of: Callable[[int], Journal],
+) -> Script[Shares | None]:
+    """Train every fold without the `added` columns. The holders get each fold's [sums].
+
+    Each training shows what any fold's does. It has shuffles and masks of its own.
+    """
+
+    @cache
+    def load_fewer() -> LoadedVertically:
+        return with_columns_of(comparison.kept, _vertical(load()), spare_bytes)
+
+    for fold in folds:
+        journal = journal_of(fold.number)
+        yield from grow(me, engine, load_fewer, journal, fold, is_charged=comparison.is_charged)
+    return engine.among_owners(lambda: load_fewer().sums_by_fold())
+
+
+def open_gains(
+    me: Participant,
+    engine: Engine,
+    load: Callable[[], Loaded],
+    lesser: Sequence[tuple[Comparison, Shares | None]],
+    reply: wire.StepReply,
+) -> list[Gain]:
+    """Returns the gains that this party learns, and adds its terms to the miner's `reply`.
+
+    Gives: the holders, each model's [sums]. Learns: the miner and those that a comparison names,
+    its gain and the spread that sets its interval. No fold's own figures are opened.
+    """
+    job = me.job
+
+    def gain(joint: Shares | None, sums: Shares | None) -> Shares:
+        assert joint is not None, "only the holders get here"
+        assert sums is not None
+        if job.training.is_regression:
+            return gain_in_errors(engine, joint, sums)
+        return gain_in_auc(engine, joint, sums, least_to_score(_vertical(load()).pooled.classes))
+
+    def work_out() -> list[Shares] | None:
+        joint = _vertical(load()).sums_by_fold()
+        return engine.among_holders(lambda: [gain(joint, sums) for _, sums in lesser])
+
+    if not lesser:
+        return []
+    shared = engine.among_owners(work_out) or [Shares.zeros(3)] * len(lesser)
+    found = []
+    for (comparison, _), secret in zip(lesser, shared, strict=True):
+        if engine.is_holder:
+            terms = reveal_to_miner(engine, catalogue.uses.FIGURES, secret)
+            reply.figures.gains.extend(terms.tolist())
+        for row, receivers in (
+            (catalogue.uses.OWNERS_FIGURES, comparison.class_parties),
+            (catalogue.training.OWN_NODES, comparison.partners),
+        ):
+            (words,) = reveal(engine, row, receivers, secret)
+            is_regression = job.training.is_regression
+            found.append(Gain.read(words, comparison.added, job.folds, is_regression=is_regression))
+    return list(filter(None, found))
+
+
+def _vertical(loaded: Loaded) -> LoadedVertically:
+    assert isinstance(loaded, LoadedVertically)
+    return loaded
