@@ -11,7 +11,7 @@ from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.joining import joined
 from ppdt_core.net.config import Topology
-from ppdt_core.reports.report import Facts
+from ppdt_core.reports.report import Facts, option_texts
 from ppdt_miner.parties import Parties
 from ppdt_miner.run import model_job, opened
 from ppdt_miner.training import binning_note
@@ -46,19 +46,14 @@ def facts(
         Audience.FIRST_PARTY: sorted(shape.parties)[:1],
         Audience.HOLDERS: list(shape.lone_holders or ()),
     }
-    options: dict[str, object] = {"partition": shape.partition, **shape.training.as_texts()}
-    if shape.training.boost:  # such trees are never pruned, and always have a greatest depth
-        options["max_depth"] = shape.training.boosted_depth
-        del options["algorithm"], options["pruning"], options["confidence"]
-    elif binned := shape.sizes.binned_columns:
+    if (binned := shape.sizes.binned_columns) and not shape.training.boost:
         notes = [*notes, binning_note(binned, shape.training.max_bins)]
     return Facts(
         title=name,
         shape=shape.nodes,
-        options={key: str(value) for key, value in options.items()},
-        evaluation=(evaluation.headline(), evaluation.grid()) if evaluation else None,
+        options={"partition": shape.partition, **option_texts(shape.training)},
+        evaluation=evaluation,
         disclosures=learned(list(dict.fromkeys(disclosed)), members),
-        curves=evaluation.curves if evaluation else {},
         collusion=collusion(job, members),
         notes=notes,
         rounds=shape.training.boost or 0,

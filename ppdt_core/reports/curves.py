@@ -1,85 +1,41 @@
 """ROC and calibration curves, drawn through the bands of an evaluation's scores."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
-from ppdt_core.exports.colours import colour
 from ppdt_core.exports.wording import counted, percent
+from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.quality import Band, cutoffs
+from ppdt_core.reports.plots import Axis, Dot, Interval, plot
 from ppdt_core.reports.rendering import View
-from ppdt_core.reports.sections import Section
+from ppdt_core.reports.sections import Section, figure
+from ppdt_core.reports.smoothing import area_under, smooth_roc
 
-Curves = Mapping[str, tuple[float | None, Sequence[Band]]]  # each class's AUC and bands
-
-_LEFT, _TOP, _RIGHT, _BELOW = 44, 24, 12, 38  # the margins around a chart's square
-_LARGE, _SMALL = 250, 130  # the side of the square
+_Z = NormalDist().inv_cdf(0.975)
 
 
-class _Point(NamedTuple):
-    x: float
-    y: float
-    text: str
-
-
-@dataclass(frozen=True)
-class _ClassCurves:
+class _ClassCurves(NamedTuple):
     name: str
-    colour: str
-    auc: str
     roc: View
     calibration: View
-    thresholds: list[list[str]]  # the rows of a table
 
 
-def curves_section(by_class: Curves) -> Section:
-    names = _classes_to_draw(by_class)
-    side = _LARGE if len(names) == 1 else _SMALL
+def curves_section(found: Evaluation, design_effect: float) -> Section:
     classes = []
-    for position, (name, (auc, bands)) in enumerate(by_class.items()):
-        if name not in names:
-            continue
-        paint = colour(position)
-        classes.append(
-            _ClassCurves(
-                name=name,
-                colour=paint,
-                auc="no AUC: too few rows have it, or lack it" if auc is None else f"AUC {auc:.3f}",
-                roc=roc_chart(bands, paint, side),
-                calibration=calibration_chart(bands, paint, side),
-                thresholds=_threshold_rows(bands),
-            )
-        )
+    for name in classes_to_draw(found):
+        auc, bands = found.curves[name]
+        # The position keeps apart the files of classes whose names have no plain letters.
+        suffix = f"{found.classes.index(name) + 1} {name}" if len(found.classes) > 2 else name
+        roc = figure(roc_chart(name, auc, bands), f"roc {suffix}")
+        calibration = figure(calibration_chart(name, bands, design_effect), f"calibration {suffix}")
+        classes.append(_ClassCurves(name, roc, calibration))
     return Section("ROC and calibration", View("sections/curves.html", classes=classes))
 
 
-def roc_chart(bands: Sequence[Band], paint: str, side: int = _LARGE) -> View:
-    points = [
-        _Point(cutoff.false_positive_rate, cutoff.recall, f"Threshold {cutoff.threshold:.3g}")
-        for cutoff in reversed(cutoffs(bands))
-        if cutoff.false_positive_rate is not None and cutoff.recall is not None
-    ]
-    # A single band would draw the diagonal, whatever the AUC, so it is not drawn.
-    points = [_Point(0, 0, "No row flagged"), *points] if len(points) > 1 else []
-    return _chart(points, paint, side, title="ROC", across="False positive rate", up="Recall")
-
-
-def calibration_chart(bands: Sequence[Band], paint: str, side: int = _LARGE) -> View:
-    points = [
-        _Point(
-            band.predicted,
-            band.observed,
-            f"{counted(band.rows, 'row')}: mean score {band.predicted:.3g}, "
-            f"and {percent(band.observed)} have the class",
-        )
-        for band in bands
-    ]
-    return _chart(
-        points, paint, side, title="Calibration", across="Mean score", up="Share with the class"
-    )
-
-
-def _classes_to_draw(by_class: Curves) -> list[str]:
+def classes_to_draw(found: Evaluation) -> list[str]:
+    by_class = found.curves
     if not any(bands for _, bands in by_class.values()):
         return []
     if len(by_class) != 2:
@@ -90,38 +46,60 @@ def _classes_to_draw(by_class: Curves) -> list[str]:
     return [first if members[first] < members[second] else second]
 
 
-def _chart(
-    points: Sequence[_Point], paint: str, side: int, *, title: str, across: str, up: str
-) -> View:
-    """Both coordinates of a point are between 0 and 1."""
-
-    def in_pixels(point: _Point) -> _Point:
-        return _Point(_LEFT + side * point.x, _TOP + side * (1 - point.y), point.text)
-
-    marks = (0, 0.2, 0.4, 0.6, 0.8, 1) if side == _LARGE else (0, 0.5, 1)
-    return View(
-        "charts/curve.svg",
-        width=_LEFT + side + _RIGHT,
-        height=_TOP + side + _BELOW,
-        left=_LEFT,
-        top=_TOP,
-        side=side,
-        title=title,
-        across=across,
-        up=up,
-        colour=paint,
-        ticks=[in_pixels(_Point(mark, mark, f"{mark:g}")) for mark in marks],
-        dots=[in_pixels(point) for point in points],
+def roc_chart(name: str, auc: float | None, bands: Sequence[Band]) -> View:
+    dots = [
+        Dot(cutoff.false_positive_rate, cutoff.recall, f"Threshold {cutoff.threshold:.3g}")
+        for cutoff in reversed(cutoffs(bands))
+        if cutoff.false_positive_rate is not None and cutoff.recall is not None
+    ]
+    subtitle = "No AUC: too few rows have it, or lack it" if auc is None else f"AUC {auc:.3f}"
+    pieces = []
+    if len(dots) > 1:
+        dots.insert(0, Dot(0, 0, "No row flagged"))
+        curve = smooth_roc([(dot.x, dot.y) for dot in dots], auc)
+        pieces = curve.tolist()
+        if auc is not None:
+            subtitle += f"; area under this curve {area_under(curve):.3f}"
+    else:
+        dots = []  # A single band would draw the diagonal, whatever the AUC.
+    return plot(
+        title=f"ROC curve: {name}",
+        subtitle=subtitle,
+        across=Axis.around("False positive rate (1 - specificity)", [0, 1]),
+        up=Axis.around("Recall (sensitivity)", [0, 1]),
+        dots=dots,
+        pieces=pieces,
+        has_diagonal=True,
     )
 
 
-def _threshold_rows(bands: Sequence[Band]) -> list[list[str]]:
-    return [
-        [
-            f"{cutoff.threshold:.3g}",
-            f"{cutoff.flagged:,}",
-            percent(cutoff.precision),
-            "–" if cutoff.recall is None else percent(cutoff.recall),
-        ]
-        for cutoff in reversed(cutoffs(bands))
+def calibration_chart(name: str, bands: Sequence[Band], design_effect: float = 1) -> View:
+    intervals = [share_interval(band.observed, band.rows / design_effect) for band in bands]
+    dots = [
+        Dot(
+            band.predicted,
+            band.observed,
+            f"{counted(band.rows, 'row')}: mean score {band.predicted:.3g}, "
+            f"and {percent(band.observed)} have the class",
+            interval,
+        )
+        for band, interval in zip(bands, intervals, strict=True)
     ]
+    # A rare class's dots would otherwise all lie in one corner.
+    highest = max([*(dot.x for dot in dots), *(high for _, high in intervals)], default=1)
+    axis = Axis.around("Mean predicted probability", [0, highest])
+    return plot(
+        title=f"Calibration: {name}",
+        subtitle="Bars are 95% intervals",
+        across=axis,
+        up=axis._replace(title="Observed share"),
+        dots=dots,
+        has_diagonal=True,
+    )
+
+
+def share_interval(share: float, rows: float) -> Interval:
+    """Wilson's, at 95%. Unlike the usual one, it has a width even if no row has the class."""
+    pull = _Z**2 / rows
+    centre, reach = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return max(0, (centre - reach) / (1 + pull)), min(1, (centre + reach) / (1 + pull))

@@ -11,6 +11,7 @@ Three rules hold in every template:
 import re
 from functools import cache
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from ppdt_core.exports import colours
 from ppdt_core.text import printable
@@ -43,6 +44,11 @@ def document(view: View) -> str:
     text = text.replace(">\n", ">").replace("\n<", "<").replace("\n", " ")
     # As ASCII, the file survives a shell that redirects output in another encoding.
     return text.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def download_address(chart: View) -> str:
+    """A link's target that holds the chart's whole file, so that saving it needs no script."""
+    return "data:image/svg+xml," + quote(document(chart), safe="=,:;")
 
 
 def _render(view: View, *, standalone: bool) -> str:

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from ppdt_core.exports.one_score import tree_warnings
 from ppdt_core.exports.wording import weight_text
+from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.model.forest import Forest, TreeNode
 from ppdt_core.model.shape import ShapeNode, depth_of, trees_of
 from ppdt_core.reports.boosted_sections import boosted_sections
-from ppdt_core.reports.curves import Curves, curves_section
+from ppdt_core.reports.evaluation_sections import chart_sections, table_sections
 from ppdt_core.reports.rendering import View
 from ppdt_core.reports.sections import Section, report_page
 from ppdt_core.reports.shape_sections import shape_sections
@@ -23,12 +25,10 @@ class Facts:
     title: str = "Decision tree"
     shape: Sequence[ShapeNode] = ()  # level by level
     options: Mapping[str, str] = field(default_factory=dict)
-    # A headline, and a grid whose first row and first column are headings.
-    evaluation: tuple[str, Sequence[Sequence[str]]] | None = None
+    evaluation: Evaluation | None = None
     disclosures: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by audience
     notes: Sequence[str] = ()
     rounds: int = 0  # of boosting; `shape` then has one tree after another
-    curves: Curves = field(default_factory=dict)
     collusion: Sequence[str] = ()
 
 
@@ -49,13 +49,24 @@ def report(model: Forest | None, facts: Facts) -> str:
         description = _describe_boosted(model)
     else:
         description = _describe_tree(model, facts.shape)
+    found = facts.evaluation
+    of_evaluation = [*found.notes, *found.left_out] if found else []
     return report_page(
         title=facts.title,
         summary=description.summary,
         figures={name: weight_text(figure) for name, figure in description.figures.items()},
-        notes=[*facts.notes, *description.warnings],
+        notes=[*facts.notes, *description.warnings, *of_evaluation],
         sections=[*description.sections, *_fact_sections(facts)],
     )
+
+
+def option_texts(options: TrainingOptions) -> dict[str, str]:
+    """The options that had an effect."""
+    texts = options.as_texts()
+    if options.boost:  # such trees are never pruned, and always have a greatest depth
+        texts["max_depth"] = str(options.boosted_depth)
+        del texts["algorithm"], texts["pruning"], texts["confidence"]
+    return texts
 
 
 def _describe_tree(tree: Forest, shape: Sequence[ShapeNode]) -> _Description:
@@ -106,11 +117,7 @@ def _sizes(trees: Sequence[Sequence[TreeNode | ShapeNode]]) -> dict[str, int]:
 def _fact_sections(facts: Facts) -> list[Section]:
     sections = []
     if facts.evaluation:
-        headline, grid = facts.evaluation
-        body = View("sections/evaluation.html", headline=headline, grid=grid)
-        sections.append(Section("Evaluation", body))
-    if facts.curves:
-        sections.append(curves_section(facts.curves))
+        sections += [*chart_sections(facts.evaluation), *table_sections(facts.evaluation)]
     if facts.options:
         sections.append(Section("Options", View("sections/options.html", options=facts.options)))
     if facts.disclosures:
