@@ -23,3 +23,7 @@ class Origin(Settings):
     options: TrainingOptions | None = None
     model: str = ""
     training_rows: int | None = None  # of that model
+
+    @property
+    def date(self) -> str:
+        return f"{self.time:%Y-%m-%d at %H:%M} UTC"

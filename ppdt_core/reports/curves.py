@@ -1,105 +1,84 @@
-"""ROC and calibration curves, drawn through the bands of an evaluation's scores."""
+"""ROC and calibration curves, drawn through the groups of rows that an evaluation opened."""
 
-import math
 from collections.abc import Sequence
-from statistics import NormalDist
-from typing import NamedTuple
+
+import numpy as np
 
 from ppdt_core.exports.wording import counted, percent
 from ppdt_core.metrics.evaluation import Evaluation
-from ppdt_core.metrics.quality import Band, cutoffs
-from ppdt_core.reports.plots import Axis, Dot, Interval, plot
+from ppdt_core.metrics.roc import Point
+from ppdt_core.reports.plots import Axis, Dot, plot
 from ppdt_core.reports.rendering import View
-from ppdt_core.reports.sections import Section, figure
-from ppdt_core.reports.smoothing import area_under, smooth_roc
+from ppdt_core.reports.sections import Section, figure, rounded
 
-_Z = NormalDist().inv_cdf(0.975)
-
-
-class _ClassCurves(NamedTuple):
-    name: str
-    roc: View
-    calibration: View
+_AREA_SLACK = 0.005  # what smoothing may add to the gap between the curve's area and the AUC
 
 
-def curves_section(found: Evaluation, design_effect: float) -> Section:
-    classes = []
+def curves_section(found: Evaluation) -> Section:
+    pairs = []
     for name in classes_to_draw(found):
-        auc, bands = found.curves[name]
         # The position keeps apart the files of classes whose names have no plain letters.
         suffix = f"{found.classes.index(name) + 1} {name}" if len(found.classes) > 2 else name
-        roc = figure(roc_chart(name, auc, bands), f"roc {suffix}")
-        calibration = figure(calibration_chart(name, bands, design_effect), f"calibration {suffix}")
-        classes.append(_ClassCurves(name, roc, calibration))
-    return Section("ROC and calibration", View("sections/curves.html", classes=classes))
+        roc = figure(roc_chart(found, name), f"roc {suffix}")
+        pairs.append((roc, figure(calibration_chart(found, name), f"calibration {suffix}")))
+    return Section("ROC and calibration", View("sections/curves.html", pairs=pairs))
 
 
-def classes_to_draw(found: Evaluation) -> list[str]:
-    by_class = found.curves
-    if not any(bands for _, bands in by_class.values()):
+def classes_to_draw(found: Evaluation) -> Sequence[str]:
+    """The curves of two classes mirror each other, so only the rarer class is drawn."""
+    if found.event is None or not any(bands for _, bands in found.curves.values()):
         return []
-    if len(by_class) != 2:
-        return list(by_class)
-    # The curves of two classes mirror each other, so only the rarer class is drawn.
-    members = {name: sum(band.members for band in bands) for name, (_, bands) in by_class.items()}
-    first, second = members
-    return [first if members[first] < members[second] else second]
+    return [found.event] if len(found.classes) == 2 else found.classes
 
 
-def roc_chart(name: str, auc: float | None, bands: Sequence[Band]) -> View:
-    dots = [
-        Dot(cutoff.false_positive_rate, cutoff.recall, f"Threshold {cutoff.threshold:.3g}")
-        for cutoff in reversed(cutoffs(bands))
-        if cutoff.false_positive_rate is not None and cutoff.recall is not None
-    ]
+def roc_chart(found: Evaluation, name: str) -> View:
+    auc, points, line = found.class_auc[name], found.roc(name), found.roc(name, smooth=True)
     subtitle = "No AUC: too few rows have it, or lack it" if auc is None else f"AUC {auc:.3f}"
-    pieces = []
-    if len(dots) > 1:
-        dots.insert(0, Dot(0, 0, "No row flagged"))
-        curve = smooth_roc([(dot.x, dot.y) for dot in dots], auc)
-        pieces = curve.tolist()
-        if auc is not None:
-            subtitle += f"; area under this curve {area_under(curve):.3f}"
-    else:
-        dots = []  # A single band would draw the diagonal, whatever the AUC.
+    if auc is not None and points:
+        # A model with a few distinct scores truly has straight pieces, which a bulge would flatter.
+        if abs(_area(line) - auc) > abs(_area(points) - auc) + _AREA_SLACK:
+            line = points
+        subtitle += f"; area under this curve {_area(line):.3f}"
     return plot(
         title=f"ROC curve: {name}",
         subtitle=subtitle,
         across=Axis.around("False positive rate (1 - specificity)", [0, 1]),
         up=Axis.around("Recall (sensitivity)", [0, 1]),
-        dots=dots,
-        pieces=pieces,
+        dots=[Dot(x, y, f"Finds {percent(y)}, and flags {percent(x)} wrongly") for x, y in points],
+        line=line,
         has_diagonal=True,
     )
 
 
-def calibration_chart(name: str, bands: Sequence[Band], design_effect: float = 1) -> View:
-    intervals = [share_interval(band.observed, band.rows / design_effect) for band in bands]
-    dots = [
+def calibration_chart(found: Evaluation, name: str) -> View:
+    """By deciles, as is usual. An evaluation that an earlier release stored has only bands."""
+    bands = [each for each in found.calibration or () if each["class"] == name]
+    groups = max(found.deciles_of(name), bands, key=lambda each: min(len(each), 5))
+    dots = sorted(
         Dot(
-            band.predicted,
-            band.observed,
-            f"{counted(band.rows, 'row')}: mean score {band.predicted:.3g}, "
-            f"and {percent(band.observed)} have the class",
-            interval,
+            each["predicted"],
+            each["observed"],
+            f"{counted(each['rows'], 'row')}: mean score {each['predicted']:.3g}, "
+            f"and {percent(each['observed'])} have the class",
+            each["observed_interval"],
         )
-        for band, interval in zip(bands, intervals, strict=True)
-    ]
+        for each in groups
+    )
     # A rare class's dots would otherwise all lie in one corner.
-    highest = max([*(dot.x for dot in dots), *(high for _, high in intervals)], default=1)
-    axis = Axis.around("Mean predicted probability", [0, highest])
+    ends = [max(each["predicted"], each["observed_interval"][1]) for each in groups]
+    axis = Axis.around("Mean predicted probability", [0, max(ends, default=1)])
+    figures = found.class_figures[name]
     return plot(
         title=f"Calibration: {name}",
-        subtitle="Bars are 95% intervals",
+        subtitle=f"Slope {rounded(figures.calibration_slope, 2)}; "
+        f"observed / expected {rounded(figures.observed_expected, 2)}",
         across=axis,
-        up=axis._replace(title="Observed share"),
+        up=axis._replace(title="Observed share, with its 95% interval"),
         dots=dots,
         has_diagonal=True,
     )
 
 
-def share_interval(share: float, rows: float) -> Interval:
-    """Wilson's, at 95%. Unlike the usual one, it has a width even if no row has the class."""
-    pull = _Z**2 / rows
-    centre, reach = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return max(0, (centre - reach) / (1 + pull)), min(1, (centre + reach) / (1 + pull))
+def _area(line: Sequence[Point]) -> float:
+    across, up = np.transpose(line)
+    return float(np.trapezoid(up, across))

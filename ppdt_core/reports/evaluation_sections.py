@@ -1,17 +1,19 @@
 """The sections about held-out rows, which a model's report and a run's report share."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from ppdt_core.exports.wording import listed, percent
-from ppdt_core.metrics.evaluation import Evaluation, Validation, shown_amount
+from ppdt_core.metrics.evaluation import Evaluation, Validation, shown_amount, with_interval
 from ppdt_core.metrics.gain import Gain
-from ppdt_core.metrics.quality import Errors, Totals, cutoffs
+from ppdt_core.metrics.quality import Errors, Interval, Totals, cutoffs
 from ppdt_core.reports.curves import classes_to_draw, curves_section
-from ppdt_core.reports.plots import Axis, Dot, Estimate, Interval, forest_plot, plot
+from ppdt_core.reports.plots import Axis, Dot, Estimate, forest_plot, plot
 from ppdt_core.reports.rendering import View
 from ppdt_core.reports.sections import Grid, Section, figure, rounded
 
 _SITES_IN_A_CHART = 24  # More would not fit on a printed page.
+_CALIBRATION = ("Slope (95%)", "Observed / expected (95%)", "KS")
 
 
 def leading_figures(found: Evaluation) -> dict[str, str | tuple[str, str]]:
@@ -21,20 +23,20 @@ def leading_figures(found: Evaluation) -> dict[str, str | tuple[str, str]]:
         return {**amounts, "R²": rounded(found.r2), "Rows": f"{found.rows:,}"}
     if not found.scores:
         return {"Accuracy": rounded(found.accuracy), "Rows": f"{found.rows:,}"}
-    interval = found.auc_interval
-    remark = f"95%: {rounded(interval[0])} to {rounded(interval[1])}" if interval else ""
-    figures: dict[str, str | tuple[str, str]] = {
-        "AUC" if len(found.classes) == 2 else "Mean AUC": (rounded(found.auc), remark)
+    auc = "AUC" if len(found.classes) == 2 else "Mean AUC"
+    slope, ratio = found.calibration_slope_interval, found.observed_expected_interval
+    return {
+        auc: _with_remark(found.auc, found.auc_interval, 3),
+        "Calibration slope": _with_remark(found.calibration_slope, slope, 2),
+        "Observed / expected": _with_remark(found.observed_expected, ratio, 2),
+        "Brier score": (rounded(found.brier), f"KS {rounded(found.ks)}"),
+        "Rows": (f"{found.rows:,}", f"{_count(found.events)} are “{found.event}”"),
     }
-    return figures | {"Rows": f"{found.rows:,}"}
 
 
 def chart_sections(found: Evaluation) -> list[Section]:
-    """What a reader looks for first: how well the model ranks, and whether that holds everywhere."""
-    sections = []
-    if found.scores:
-        sections.append(curves_section(found, found.scores.totals.design_effect))
-    if isinstance(found, Validation) and found.by_site:
+    sections = [curves_section(found)] if found.scores else []
+    if found.by_site:
         sections.append(_sites_section(found))
     if isinstance(found, Validation) and found.gains:
         sections.append(_gains_section(found.gains))
@@ -44,46 +46,91 @@ def chart_sections(found: Evaluation) -> list[Section]:
 
 
 def table_sections(found: Evaluation) -> list[Section]:
-    thresholds = [
-        Grid(
-            f"Flagging “{name}” from a threshold upwards",
-            ["Threshold", "Flagged", "Precision", "Recall"],
-            [
-                [f"{each.threshold:.3g}", f"{each.flagged:,}", *map(_share, each[2:4])]
-                for each in reversed(cutoffs(found.curves[name][1]))
-            ],
+    names, sections = classes_to_draw(found), []
+    if deciles := [_deciles(found, name) for name in names if found.deciles_of(name)]:
+        hint = (
+            "The highest scores come first. Ties and the floor can make groups unequal, or fewer "
+            "than ten. Lift is the observed share over that of all rows, and capture is the share "
+            "of all events down to that group."
         )
-        for name in classes_to_draw(found)
+        body = View("sections/grids.html", lead="", grids=deciles, hint=hint)
+        sections.append(Section("Deciles", body))
+    grids = [_classes(found)] if len(names) > 1 else []
+    if not found.errors:
+        headings, *rows = found.grid()
+        grids.append(Grid("The likeliest class against the true one", headings, rows))
+    grids += [_thresholds(found, name) for name in names]
+    lines = [line for line in found.headline().splitlines() if line not in found.left_out]
+    lead = " ".join(f"{line.removesuffix('.')}." for line in lines)
+    body = View("sections/grids.html", lead=lead, grids=grids, hint="")
+    return [*sections, Section("Evaluation", body)]
+
+
+def _deciles(found: Evaluation, name: str) -> Grid:
+    headings = ["Group", "Rows", "Events", "Mean score", "Observed (95%)", "Lift", "Capture"]
+    rows = [
+        [
+            *(_count(each[key]) for key in ("decile", "rows", "events")),
+            rounded(each["predicted"]),
+            with_interval(each["observed"], each["observed_interval"], 3),
+            rounded(each["lift"], 2),
+            _share(each["capture"]),
+        ]
+        for each in found.deciles_of(name)
     ]
-    headings, *rows = found.grid()
-    grid = Grid("" if found.errors else "The likeliest class against the true one", headings, rows)
-    headline = found.headline().partition("\n")[0]  # The other lines are among the warnings.
-    body = View("sections/grids.html", lead=headline, grids=[grid, *thresholds], hint="")
-    return [Section("Evaluation", body)]
+    return Grid(f"By the score of “{name}”", headings, rows)
 
 
-def _sites_section(found: Validation) -> Section:
-    if found.errors:
-        name, headings = "RMSE", ["Site", "Rows", "RMSE"]
-        overall = _of_errors("All sites", found.errors)
-    else:
-        name, headings = "AUC", ["Site", "Rows", "AUC (95% interval)"]
-        counts = [f"{found.rows:,}"]
-        overall = _estimate("All sites", counts, found.auc, found.auc_interval)
-    estimates = [
-        _of_errors(site, own)
-        if isinstance(own, Errors)
-        else _estimate(site, [f"{own.rows:,}"], own.auc, own.auc_interval())
+def _thresholds(found: Evaluation, name: str) -> Grid:
+    rows = [
+        [f"{each.threshold:.3g}", _count(each.flagged), _share(each.precision), _share(each.recall)]
+        for each in reversed(cutoffs(found.curves[name][1]))
+    ]
+    return Grid(f"Flagging “{name}”", ["From score", "Flagged", "Precision", "Recall"], rows)
+
+
+def _classes(found: Evaluation) -> Grid:
+    aucs = found.class_auc
+    rows = [
+        [name, _count(each.events), rounded(aucs[name]), *_calibration_cells(each._asdict())]
+        for name, each in found.class_figures.items()
+    ]
+    return Grid("Each class against the rest", ["Class", "Events", "AUC", *_CALIBRATION], rows)
+
+
+def _calibration_cells(figures: Mapping[str, Any]) -> list[str]:
+    pairs = (
+        with_interval(figures[key], figures[f"{key}_interval"], 2)
+        for key in ("calibration_slope", "observed_expected")
+    )
+    return [*pairs, rounded(figures["ks"])]
+
+
+def _sites_section(found: Evaluation) -> Section:
+    sites = {
+        f"{site} (external)" if site in found.external else site: found.site_figures(own)
         for site, own in found.by_site.items()
-    ]
-    overall = overall._replace(is_overall=True)
-    axis = _axis(name, [*estimates, overall], 0 if found.errors else 0.5)
+    }
+    # Without scores there is no AUC, and a regression has none.
+    key, name = ("auc", "AUC") if found.scores else ("accuracy", "Accuracy")
+    if found.errors:
+        key, name = "rmse", "RMSE"
+    counted = {"rows": "Rows", "events": "Events"} if found.scores else {"rows": "Rows"}
+
+    def estimate(site: str, figures: Mapping[str, Any]) -> Estimate:
+        counts, interval = [_count(figures[k]) for k in counted], figures.get(f"{key}_interval")
+        written = shown_amount if found.errors else rounded
+        return _estimate(site, counts, figures[key], interval, written)
+
+    estimates = [estimate(*each) for each in sites.items()]
+    overall = estimate("All sites", found.as_json())._replace(is_overall=True)
+    axis = _axis(name, [*estimates, overall], 0.5 if found.scores else 0)
     starts = range(0, len(estimates), _SITES_IN_A_CHART)
     charts = [
         figure(
             forest_plot(
                 title=f"{name} by site",
-                headings=headings,
+                headings=["Site", *counted.values(), "AUC (95%)" if found.scores else name],
                 estimates=[*estimates[start : start + _SITES_IN_A_CHART], overall],
                 axis=axis,
                 reference=overall.value,
@@ -93,7 +140,14 @@ def _sites_section(found: Validation) -> Section:
         )
         for part, start in enumerate(starts, start=1)
     ]
-    return Section("By site", View("sections/charts.html", charts=charts, grids=[]))
+    grids = []
+    if found.errors:
+        rows = [[site, shown_amount(f["mae"]), rounded(f["r2"])] for site, f in sites.items()]
+        grids.append(Grid("", ["Site", "MAE", "R²"], rows))
+    elif any(each.get("brier") is not None for each in sites.values()):
+        rows = [[site, *_calibration_cells(f), rounded(f["brier"])] for site, f in sites.items()]
+        grids.append(Grid("", ["Site", *_CALIBRATION, "Brier"], rows))
+    return Section("By site", View("sections/charts.html", charts=charts, grids=grids))
 
 
 def _gains_section(gains: Sequence[Gain]) -> Section:
@@ -111,7 +165,7 @@ def _gains_section(gains: Sequence[Gain]) -> Section:
     ]
     chart = forest_plot(
         title="Gain from joining",
-        headings=["With the data of", "Gain (95% interval)"],
+        headings=["With the data of", "Gain (95%)"],
         estimates=estimates,
         axis=_axis(name, estimates, 0),
         reference=0,
@@ -157,8 +211,13 @@ def _estimate(
     return Estimate(name, counts, value, interval, text)
 
 
-def _of_errors(name: str, errors: Errors) -> Estimate:
-    return _estimate(name, [f"{errors.rows:,}"], errors.rmse, None, shown_amount)
+def _with_remark(value: float | None, interval: Interval | None, places: int) -> tuple[str, str]:
+    ends = " to ".join(rounded(end, places) for end in interval or ())
+    return rounded(value, places), ends and f"95%: {ends}"
+
+
+def _count(count: int | None) -> str:
+    return "–" if count is None else f"{count:,}"
 
 
 def _axis(title: str, estimates: Sequence[Estimate], anchor: float) -> Axis:

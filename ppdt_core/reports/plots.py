@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from ppdt_core.exports.wording import shortened
+from ppdt_core.metrics.quality import Interval
 from ppdt_core.reports.placement import text_width
 from ppdt_core.reports.rendering import View
 from ppdt_core.text import printable
-
-Interval = tuple[float, float]
 
 _FONT, _LINE_HEIGHT = 12, 14
 _TOP, _RIGHT, _BELOW = 46, 18, 42  # the margins around a plot's frame
@@ -66,11 +65,11 @@ def plot(
     across: Axis,
     up: Axis,
     dots: Sequence[Dot],
-    pieces: Sequence[Sequence[Sequence[float]]] = (),
+    line: Sequence[tuple[float, float]] = (),
     has_diagonal: bool = False,
     size: tuple[int, int] = (270, 270),
 ) -> View:
-    """The line is made of the cubic Bézier `pieces`. Without any, it joins the dots."""
+    """Without a `line`, one is drawn from dot to dot."""
     wide, high = size
     left = 30 + max(text_width(text, _FONT) for text in up.texts())
 
@@ -101,7 +100,7 @@ def plot(
         y_marks=list(zip(map(y_of, up.marks), up.texts(), strict=True)),
         has_diagonal=has_diagonal,
         dots=list(map(placed, dots)),
-        pieces=[[(x_of(x), y_of(y)) for x, y in piece] for piece in pieces],
+        line=[(x_of(x), y_of(y)) for x, y in line or [(dot.x, dot.y) for dot in dots]],
     )
 
 

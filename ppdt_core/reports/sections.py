@@ -26,8 +26,8 @@ class Grid(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
-def rounded(number: float | None) -> str:
-    return "–" if number is None else f"{number:.3f}"
+def rounded(number: float | None, places: int = 3) -> str:
+    return "–" if number is None else f"{number:z.{places}f}"
 
 
 def figure(chart: View, name: str, caption: str = "") -> View:

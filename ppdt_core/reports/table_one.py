@@ -1,0 +1,86 @@
+"""Table 1 as a page shows it. The miner keeps the latest, for the reports of later runs."""
+
+from collections.abc import Collection
+from itertools import groupby
+from typing import Annotated, Self
+
+from ppdt_core.exports.wording import listed
+from ppdt_core.metrics.description import Description, Line
+from ppdt_core.metrics.origin import Origin
+from ppdt_core.reports.rendering import View
+from ppdt_core.reports.sections import Section
+from ppdt_core.settings import Settings, readable_up_to
+
+_TITLE = "Table 1"
+_GROUPS_ACROSS = 5  # More would not fit on a printed page.
+
+
+class TableOne(Settings):
+    version: Annotated[int, readable_up_to(1)] = 1
+    origin: Origin
+    rows: int
+    site_rows: dict[str, int]  # where they were asked for, and not suppressed
+    groups: tuple[tuple[str, str], ...]  # each one's margin and name
+    lines: tuple[Line, ...]
+    footnotes: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, found: Description) -> Self:
+        origin = found.origin or Origin()
+        return cls(
+            origin=origin.model_copy(update={"outcome": found.outcome}),
+            rows=found.rows or 0,
+            site_rows={name: group.rows for name, group in found.by_site.items() if group.rows},
+            groups=tuple((margin, name) for margin, name, _ in found.groups()),
+            lines=tuple(found.lines()),
+            footnotes=tuple(found.footnotes),
+            notes=tuple(found.notes),
+        )
+
+    def rows_at(self, sites: Collection[str]) -> int | None:
+        """None if the table does not say how many rows just these sites have."""
+        if set(sites) == set(self.origin.sources):
+            return self.rows
+        if set(sites) <= self.site_rows.keys():
+            return sum(self.site_rows[name] for name in sites)
+        return None
+
+
+def table_one_section(table: TableOne, lead: str = "") -> Section:
+    """Many classes or sites continue in further tables, each with every line."""
+    headings = [
+        f"{table.origin.outcome} = {name}" if margin == "class" else name
+        for margin, name in table.groups
+    ]
+    parts = []
+    for is_site, places in groupby(range(len(headings)), lambda k: table.groups[k][0] == "site"):
+        first, *rest = places
+        for start in range(first, first + len(rest) + 1, _GROUPS_ACROSS):
+            shown = slice(start, min(start + _GROUPS_ACROSS, first + len(rest) + 1))
+            lines = [line._replace(cells=line.cells[shown]) for line in table.lines]
+            filled = (line for line in lines if any(line.cells))
+            columns = [(name, list(each)) for name, each in groupby(filled, lambda x: x.column)]
+            parts.append(("By site" if is_site else "", headings[shown], columns))
+    body = View("sections/table_one.html", lead=lead, parts=parts, footnotes=table.footnotes)
+    return Section(_TITLE, body)
+
+
+def earlier_table_one(table: TableOne | None, run: Origin, rows: int) -> tuple[Section, list[str]]:
+    """The section and its warnings, for a run whose models were trained on these `rows`."""
+    if table is None:
+        reason = "The cohort has not been described."
+    elif table.origin.study != run.study:
+        reason = "The latest description is of another study."
+    elif (described := table.rows_at(run.sources)) is None:
+        reason = f"The latest description is of other sites: {listed(table.origin.sources)}."
+    elif described != rows:
+        reason = f"The latest description has {described:,} rows, but training had {rows:,}."
+    else:
+        lead = (
+            f"The training tables of {listed(table.origin.sources)}, as they were described on "
+            f"{table.origin.date}."
+        )
+        return table_one_section(table, lead), [f"{_TITLE}: {note}" for note in table.notes]
+    hint = f"{reason} To have the table here, run ppdt-miner describe first."
+    return Section(_TITLE, View("sections/grids.html", lead="", grids=[], hint=hint)), []
