@@ -6,12 +6,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from jinja2 import UndefinedError
-from sklearn.metrics import roc_curve
 
-from ppdt_core.metrics.quality import Band
+from ppdt_core.metrics.evaluation import Evaluation
+from ppdt_core.metrics.quality import Band, Scores, Totals
 from ppdt_core.model.schema import NominalFeature, NumericFeature
 from ppdt_core.model.shape import ShapeNode
-from ppdt_core.reports.curves import calibration_chart, roc_chart
 from ppdt_core.reports.effect_charts import effect_figure
 from ppdt_core.reports.effects import Effect
 from ppdt_core.reports.rendering import View, document
@@ -36,10 +35,17 @@ BANDS = [
 ]
 
 
+def evaluation_of(classes, bands, aucs):
+    """As an earlier release stored it, with bands and no deciles."""
+    members = [sum(band.members for band in each) for each in bands]
+    totals = Totals(rows=100, correct=80, loss=50, members=members, aucs=aucs)
+    confusion = (*[(1,) * len(classes)] * len(classes), (0,) * len(classes))
+    return Evaluation(tuple(classes), confusion, scores=Scores(totals=totals, bands=bands))
+
+
 def facts_of(text, shape=()):
-    grid = [[text, text], [text, text]]
-    curves = dict.fromkeys((text, "~second", "~third"), (0.8, BANDS))
-    return Facts(text, shape, {text: text}, (text, grid), {text: [text]}, [text], 0, curves, [text])
+    evaluation = evaluation_of((text, "~second", "~third"), [BANDS] * 3, [0.8] * 3)
+    return Facts(text, shape, {text: text}, evaluation, {text: [text]}, [text], 0, [text])
 
 
 def pictures(html):
@@ -63,7 +69,7 @@ def test_report_has_every_section():
         title="Tennis",
         shape=SHAPE,
         options={"pruning": "replace"},
-        evaluation=("Accuracy 0.75", [["true", "no", "yes"], ["no", "1", "0"]]),
+        evaluation=Evaluation(("no", "yes"), ((1, 0), (1, 2), (0, 0))),
         disclosures={"the miner": ["the shape"]},
         notes=["One column was binned."],
         collusion=["Any two of a, b, c"],
@@ -74,7 +80,8 @@ def test_report_has_every_section():
     assert page.reads("all rows", "14 rows · split at station")
     assert page.reads("1", "outlook = overcast", "yes", "4", "28.6%", "100%")
     assert page.reads("outlook", "26.2%")
-    assert page.reads("Evaluation", "Accuracy 0.75", "true", "no", "yes", "no", "1", "0")
+    assert page.reads("Evaluation", "Accuracy 0.7500 on 4 rows.")
+    assert page.reads("no", "yes", "precision", "recall", "no", "1", "0")
     assert page.reads("Options", "pruning", "replace")
     assert page.reads("Who learned what", "the miner", "the shape")
     assert "who-must-not-collude" in page.values("id")
@@ -113,39 +120,27 @@ def test_every_node_of_wekas_tree_is_drawn(name):
     assert_every_node_is_reachable(html, INDEX[name]["variants"]["pruned"]["size"])
 
 
-def drawn(html):
-    """Each plot's points, measured against its diagonal."""
-    found = []
-    for *ends, points in re.findall(r'"M(\d+) (\d+)L(\d+) (\d+)".*?points="(.*?)"', html):
-        origin, corner = np.array(ends, float).reshape(2, 2)
-        placed = np.array(re.findall(r"[\d.]+", points), float).reshape(-1, 2)
-        found.append((placed - origin) / (corner - origin))
-    return found
+@pytest.mark.parametrize(("common", "rare"), [("no", "yes"), ("yes", "no")])
+def test_of_two_classes_the_rarer_ones_curves_are_drawn(common, rare):
+    bands = BANDS if rare == "yes" else [each.mirrored() for each in reversed(BANDS)]
+    page = Page(report(None, Facts(evaluation=evaluation_of(["no", "yes"], [bands], [0.8]))))
 
-
-@pytest.mark.parametrize("order", [1, -1])
-def test_of_two_classes_the_rarer_ones_curves_are_drawn(order):
-    both = [("common", (0.8, [b.mirrored() for b in reversed(BANDS)])), ("rare", (0.8, BANDS))]
-    html = report(None, Facts(curves=dict(both[::order])))
-    rows = [(k < band.members, band.predicted) for band in BANDS for k in range(band.rows)]
-    false_positives, recalls, _ = roc_curve(*zip(*rows, strict=True), drop_intermediate=False)
-
-    roc, calibration = drawn(html)
-
-    assert roc == pytest.approx(np.column_stack([false_positives, recalls]), abs=1e-3)
-    assert calibration == pytest.approx(np.array([[0.1, 0.05], [0.5, 0.4], [0.8, 0.9]]), abs=1e-3)
-    assert Page(html).reads("rare", " ", "AUC 0.800")
-    assert Page(html).reads("Recall", "0.7", "10", "90%", "37.5%", "0.2", "40", "52.5%", "87.5%")
+    assert f"ROC curve: {rare}" in page.texts
+    assert f"ROC curve: {common}" not in page.texts
+    assert page.reads("Recall", "0.7", "10", "90%", "37.5%", "0.2", "40", "52.5%", "87.5%")
 
 
 def test_each_of_many_classes_has_the_curves_that_it_can_have():
     absent = Band(low=0, high=1, rows=100, members=0, predicted=0.01)
-    curves = {"a": (0.8, BANDS), "b": (0.7, BANDS[1:]), "absent": (None, [absent])}
-    html = report(None, Facts(curves=curves | {"one band": (1.0, BANDS[:1])}))
+    bands, aucs = [BANDS, BANDS[1:], [absent], BANDS[:1]], [0.8, 0.7, None, 1.0]
+    html = report(None, Facts(evaluation=evaluation_of(["a", "b", "東", "京"], bands, aucs)))
+    bare = evaluation_of(["a", "b"], [[]], [None])
 
-    assert list(map(len, drawn(html))) == [4, 3, 3, 2, 0, 1, 0, 1]
+    charts = re.findall(r"<svg.*?</svg>", html)
+    assert [each.count("<circle") for each in charts] == [4, 3, 3, 2, 0, 1, 0, 1]
+    assert len(set(Page(html).values("download"))) == 8
     assert Page(html).texts.count("Too few rows or bands") == 2
-    assert "too few held-out rows" in report(None, Facts(curves=dict.fromkeys("ab", (None, ()))))
+    assert "too few held-out rows" in report(None, Facts(evaluation=bare))
 
 
 def test_report_loads_nothing():
@@ -186,8 +181,8 @@ def test_lines_of_a_template_join_into_sentences():
 
 
 def test_a_template_that_lacks_a_value_fails():
-    with pytest.raises(UndefinedError, match="headline"):
-        document(View("sections/evaluation.html", grid=[]))
+    with pytest.raises(UndefinedError, match="lead"):
+        document(View("sections/grids.html", grids=[]))
 
 
 def effect_chart(feature, slots):
@@ -198,8 +193,6 @@ def effect_chart(feature, slots):
 @pytest.mark.parametrize(
     ("chart", "text"),
     [
-        (roc_chart(BANDS, "#0072b2"), "False positive rate"),
-        (calibration_chart(BANDS, "#0072b2"), "Mean score"),
         (effect_chart(NumericFeature("x", np.array([2.5, 7.0])), slots=4), "2.5"),
         (effect_chart(NominalFeature("x", ("<a>", "b\0")), slots=3), r"b\x00"),
     ],
