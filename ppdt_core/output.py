@@ -34,6 +34,14 @@ class DataFormat(StrEnum):
     JSON = "json"
 
 
+class FiguresFormat(StrEnum):
+    """For a validation or an evaluation."""
+
+    TEXT = "text"
+    JSON = "json"
+    HTML = "html"
+
+
 def require_form(
     form: TreeFormat, *, boosted: bool | None, scores: bool = False, dialect: str | None = None
 ) -> None:

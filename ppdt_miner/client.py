@@ -13,10 +13,13 @@ from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.store import Store
 from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import Partition, with_changes
+from ppdt_core.metrics.description import Description
 from ppdt_core.metrics.evaluation import Evaluation, Validation
 from ppdt_core.model.forest import Forest
 from ppdt_core.net.config import Topology
 from ppdt_core.reports.report import report
+from ppdt_core.reports.run_report import description_report, evaluation_report
+from ppdt_core.reports.table_one import TableOne
 from ppdt_core.settings import load_settings
 from ppdt_miner import (
     evaluating,
@@ -35,6 +38,8 @@ from ppdt_miner.models import for_python
 from ppdt_miner.parties import Parties
 from ppdt_miner.predicting import IfUnknown
 
+_LATEST = "latest"  # the only description that is kept
+
 
 class Miner:
     """Each call opens its own connections. `options` are training options, such as min_leaf=5."""
@@ -43,6 +48,9 @@ class Miner:
         path = Path(topology_file)
         self.topology = load_settings(Topology, path)
         self._shapes = Store(Shape, path.parent / "models", self.topology.miner.name)
+        self._descriptions = Store(
+            TableOne, path.parent / "descriptions", self.topology.miner.name, "description"
+        )
 
     def check(
         self, model: str = "", *, folds: int | None = None, by_site: bool = False, **options: object
@@ -167,11 +175,13 @@ class Miner:
         )
         if self._shapes.load(model).run == shape.run:
             latest: dict[str, object] = {
-                "version": 3,
+                "version": 4,
                 "classes": found.classes,
                 "confusion": found.confusion,
                 "scores": found.scores,
                 "errors": found.errors,
+                "notes": (*found.notes, *filter(None, [found.withheld])),
+                "scored_sites": found.sites,
             }
             self._shapes.save(model, shape.model_copy(update=latest))
         return found
@@ -208,8 +218,16 @@ class Miner:
         with Parties(self.topology, shape.parties) as parties:
             return importance.by_party(parties, model, shape)
 
-    def report(self, model: str) -> str:
-        """A self-contained HTML page. If a party refuses the export, it shows only the shape."""
+    def report(self, model: str | Description | Evaluation) -> str:
+        """A self-contained HTML page of the named model, or of a run's result.
+
+        If a party refuses a model's export, the page shows only its shape. For a result, no party
+        is asked anything.
+        """
+        if isinstance(model, Description):
+            return description_report(model)
+        if isinstance(model, Evaluation):
+            return evaluation_report(model, self._descriptions.find_intact(_LATEST))
         try:
             whole, notes = self._whole(model), []
         except RefusedError as refusal:

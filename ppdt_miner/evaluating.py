@@ -11,6 +11,7 @@ from ppdt_core.learning.options import Partition
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.net.config import Topology
 from ppdt_miner.check import describe
+from ppdt_miner.origins import origin_of
 from ppdt_miner.parties import Parties
 from ppdt_miner.predicting import added_up, own_figures
 from ppdt_miner.progress import Narrator, Progress
@@ -37,6 +38,9 @@ def evaluate(
         say("Scoring the held-out rows")
         with opened(parties, job, say.percent) as run:
             found = take_steps(run, absent)
+    origin = origin_of(topology, shape.parties, shape.training)
+    of_model = {"model": model, "training_rows": shape.sizes.rows}
+    found = replace(found, origin=origin.model_copy(update=of_model))
     if not withholding or shape.training.is_regression:
         return found
     withheld = (

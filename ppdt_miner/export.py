@@ -29,7 +29,12 @@ def facts(
     evaluation = None
     if shape.confusion or shape.errors:
         evaluation = Evaluation(
-            shape.classes, shape.confusion, scores=shape.scores, errors=shape.errors
+            shape.classes,
+            shape.confusion,
+            notes=shape.notes or (),
+            scores=shape.scores,
+            errors=shape.errors,
+            sites=shape.scored_sites or (),
         )
     job = topology.job(partition=shape.partition, parties=shape.parties, training=shape.training)
     happened = {Purpose.TRAIN: True, Purpose.EVALUATE: bool(evaluation), Purpose.EXPORT: exported}

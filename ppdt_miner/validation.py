@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ppdt_core.metrics.tally import Sums
 from ppdt_core.tables.design_effect import step_of_table
 from ppdt_core.tables.table import Table
 from ppdt_core.wire import ppdt_pb2 as wire
+from ppdt_miner.origins import origin_of
 from ppdt_miner.parties import Parties
 from ppdt_miner.predicting import added_up, own_figures
 from ppdt_miner.progress import Narrator, Progress, Span, part_of
@@ -28,7 +30,9 @@ def validate(parties: Parties, job: Job, progress: Progress) -> Validation:
     say = Narrator(progress)
     say("Checking every party and link")
     with opened(parties, job, say.percent) as run:
-        return take_steps(run, say, started)
+        found = take_steps(run, say, started)
+    used = under_floor(job.training, run.floor)
+    return replace(found, origin=origin_of(parties.topology, run.owners, used))
 
 
 def take_steps(run: Run, progress: Progress, started: float) -> Validation:

@@ -32,13 +32,15 @@ class Stored(Settings):
 class Shape(Stored):
     """The miner's record of a model."""
 
-    version: Annotated[int, readable_up_to(3)] = 3
+    version: Annotated[int, readable_up_to(4)] = 4
     sizes: Sizes
     nodes: tuple[ShapeNode, ...]  # of boosted trees, one tree after another
-    classes: tuple[str, ...] = ()  # these four are from the latest evaluation, if any
+    classes: tuple[str, ...] = ()  # these six are from the latest evaluation, if any
     confusion: tuple[tuple[int, ...], ...] = ()
     scores: Annotated[Scores | None, BeforeValidator(with_aucs)] = None
     errors: Errors | None = None  # of a regression
+    notes: tuple[str, ...] | None = None
+    scored_sites: tuple[str, ...] | None = None
     lone_holders: tuple[str, ...] | None = None  # if they trained it without a dealer
 
 

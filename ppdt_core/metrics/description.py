@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ppdt_core.metrics.origin import Origin
 from ppdt_core.text import csv_text, number_text, ordered_text, printable
 
 POOLED = "All"
@@ -132,6 +133,7 @@ class Description:
     by_site: Mapping[str, Group] = field(default_factory=dict)
     floor: int = 1
     notes: Sequence[str] = ()  # the run's warnings
+    origin: Origin | None = field(default=None, compare=False)
 
     @property
     def rows(self) -> int | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 from ppdt_core.metrics.gain import Gain
+from ppdt_core.metrics.origin import Origin
 from ppdt_core.metrics.quality import (
     Band,
     ClassFigures,
@@ -40,6 +41,7 @@ class Evaluation:
     sites: tuple[str, ...] = ()
     external: tuple[str, ...] = ()
     sites_left_out: Mapping[str, str] = field(default_factory=dict)  # each with the reason
+    origin: Origin | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, classes: Sequence[str], sums: Sums, **more: Any) -> Self:

@@ -61,6 +61,8 @@ def table_sections(found: Evaluation) -> list[Section]:
         grids.append(Grid("The likeliest class against the true one", headings, rows))
     grids += [_thresholds(found, name) for name in names]
     lines = [line for line in found.headline().splitlines() if line not in found.left_out]
+    if found.sites:
+        lines.append(f"The rows are those of {listed(found.sites)}")
     lead = " ".join(f"{line.removesuffix('.')}." for line in lines)
     body = View("sections/grids.html", lead=lead, grids=grids, hint="")
     return [*sections, Section("Evaluation", body)]

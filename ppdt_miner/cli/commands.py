@@ -2,7 +2,8 @@
 
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -19,11 +20,13 @@ from ppdt_core.learning.suitability import require_no_quantity, require_suitable
 from ppdt_core.logs import log_to_stderr
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.folds import train_in_the_clear
+from ppdt_core.metrics.origin import Origin
 from ppdt_core.model.sites import with_tables
 from ppdt_core.net.identity import renew_certificate
 from ppdt_core.net.trust import Trust
-from ppdt_core.output import DataFormat, TreeFormat
+from ppdt_core.output import DataFormat, FiguresFormat, TreeFormat
 from ppdt_core.reports.plan_sheet import PlanFormat
+from ppdt_core.reports.run_report import evaluation_report
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.table import NumericColumn, Table, distinct_numbers
 from ppdt_core.tables.warnings import remarks_on, warnings_of
@@ -75,8 +78,14 @@ def plain(
     tables = [_read(each, options) for each in sources]
     whole = pooled_table(tables, partition, options, for_folds=bool(folds))
     if folds:
-        figures = _data_format(form)
-        _print_figures(validate_in_the_clear(whole, options, folds, seed), figures)
+        figures = _figures_format(form)
+        found = validate_in_the_clear(whole, options, folds, seed)
+        files = tuple(each.path.name for each in sources if each.path)
+        origin = Origin(sources=files, outcome=sources[0].label or "", options=options)
+        # The remarks are on the terminal already, so only the page adds them.
+        remarks = [line for each in tables for line in _remarks(each, options)]
+        noted = replace(found, notes=(*remarks, *found.notes), origin=origin)
+        _print_figures(found, figures, lambda: evaluation_report(noted))
         return
     forest = train_in_the_clear(whole, options, seed)
     model = for_python(with_tables(forest, tables))
@@ -135,10 +144,10 @@ def _options(training: TrainingFlags, output: flags.OutputFlags) -> TrainingOpti
     return options
 
 
-def _data_format(form: TreeFormat) -> DataFormat:
-    if form not in (TreeFormat.TEXT, TreeFormat.JSON):
-        raise ConfigError(f"A validation has no {form} form.", fix="Use text or json.")
-    return DataFormat(form)
+def _figures_format(form: TreeFormat) -> FiguresFormat:
+    if form.value not in list(FiguresFormat):
+        raise ConfigError(f"A validation has no {form} form.", fix="Use text, json or html.")
+    return FiguresFormat(form)
 
 
 def _warn(warnings: Iterable[str]) -> None:
@@ -146,10 +155,14 @@ def _warn(warnings: Iterable[str]) -> None:
         say(f"Warning: {warning}")
 
 
+def _remarks(table: Table, options: TrainingOptions) -> list[str]:
+    classifies = not options.is_regression
+    return remarks_on(table, warnings_of(table, classifies=classifies), classifies=classifies)
+
+
 def _read(settings: TableSettings, options: TrainingOptions) -> Table:
     table = read_table(settings)
-    classifies = not options.is_regression
-    for line in remarks_on(table, warnings_of(table, classifies=classifies), classifies=classifies):
+    for line in _remarks(table, options):
         say(line)
     require_suitable_label(table, options)
     require_no_quantity(table, options)
@@ -255,7 +268,7 @@ def validate(
     training: JobFlags,
     folds: flags.Folds = None,
     by_site: flags.BySite = False,
-    form: flags.Figures = DataFormat.TEXT,
+    form: flags.Figures = FiguresFormat.TEXT,
 ) -> None:
     """Cross-validate the training options, in five folds by default. No model is kept."""
     miner = Miner(topology_file)
@@ -263,7 +276,7 @@ def validate(
         found = miner.validate(
             folds=folds, by_site=by_site, progress=progress, **training.changes()
         )
-    _print_figures(found, form)
+    _print_figures(found, form, lambda: miner.report(found))
     say(found.cost)
     say("To compare it with going alone, a steward runs: ppdt-party figures party.yaml")
 
@@ -327,19 +340,23 @@ def evaluate(
     match: Annotated[Match | None, typer.Option(show_default="as in training")] = None,
     sites: flags.Sites = None,
     by_site: flags.EachSite = False,
-    form: flags.Figures = DataFormat.TEXT,
+    form: flags.Figures = FiguresFormat.TEXT,
 ) -> None:
     """Print the AUC, calibration, precision, recall and more, on the held-out rows."""
+    miner = Miner(topology_file)
     with live_progress() as progress:
-        found = Miner(topology_file).evaluate(
+        found = miner.evaluate(
             model, match=match, sites=sites or (), by_site=by_site, progress=progress
         )
-    _print_figures(found, form)
+    _print_figures(found, form, lambda: miner.report(found))
 
 
-def _print_figures(found: Evaluation, form: DataFormat) -> None:
+def _print_figures(found: Evaluation, form: FiguresFormat, page: Callable[[], str]) -> None:
     _warn(found.notes)
-    print(json.dumps(found.as_json(), indent=1) if form is DataFormat.JSON else found, flush=True)
+    if form is FiguresFormat.JSON:
+        print(json.dumps(found.as_json(), indent=1), flush=True)
+    else:
+        print(page() if form is FiguresFormat.HTML else found, flush=True)
     if found.withheld:
         say(found.withheld)
 

@@ -12,14 +12,14 @@ from ppdt_core.learning.options import (
     Partition,
 )
 from ppdt_core.limits import MAX_FOLDS, MAX_PARTIES
-from ppdt_core.output import DataFormat, TreeFormat, require_form
+from ppdt_core.output import FiguresFormat, TreeFormat, require_form
 from ppdt_core.settings import validated
 from ppdt_core.tables.reading import PartialTableSettings, TableSettings
 from ppdt_miner.exported_model import ExportedModel
 
 TopologyFile = Annotated[Path, typer.Argument(metavar="topology.yaml", show_default=False)]
 Model = Annotated[str, typer.Option(help="The model's name.", show_default=False)]
-Figures = Annotated[DataFormat, typer.Option("--format")]
+Figures = Annotated[FiguresFormat, typer.Option("--format")]
 Folds = Annotated[
     int | None,
     typer.Option(min=2, max=MAX_FOLDS, help="Of a cross-validation.", show_default=False),

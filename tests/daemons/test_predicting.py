@@ -9,6 +9,7 @@ from ppdt_core.errors import DataError
 from ppdt_miner.cli.id_file import read_ids
 from ppdt_miner.client import Miner
 from tests.support.commands import edit_yaml, miner, party, split
+from tests.support.pages import Page
 
 pytestmark = pytest.mark.xdist_group("predicting")
 NEW = {
@@ -89,6 +90,18 @@ def test_evaluation_gives_the_totals(partition, request):
     assert found["accuracy"] == 12 / 14
     assert (found["precision"], found["recall"]) == ({"no": 0.6, "yes": 1}, {"no": 1, "yes": 0.9})
     assert "Accuracy 0.8571 on 14 rows" in Miner(topology).report("m")
+
+
+def test_an_evaluations_page_and_then_the_models_carry_its_warnings(horizontal):
+    ran = miner("evaluate", horizontal, "--model", "m", "--format", "html")
+    warnings = {
+        line.removeprefix("Warning: ") for line in ran.stderr.splitlines() if "Warn" in line
+    }
+
+    assert warnings
+    assert Page(ran.stdout).reads("Evaluation of m")
+    for html in (ran.stdout, Miner(horizontal).report("m")):
+        assert warnings <= set(Page(html).texts)
 
 
 def test_overlap_union_and_show(vertical):

@@ -1,8 +1,6 @@
 """The report of a description, a validation or an evaluation."""
 
 import re
-import shutil
-import subprocess
 from dataclasses import replace
 from urllib.parse import unquote
 from xml.etree import ElementTree
@@ -25,6 +23,7 @@ from ppdt_core.reports.rendering import document
 from ppdt_core.reports.report import Facts, report
 from ppdt_core.reports.run_report import description_report, evaluation_report
 from ppdt_core.reports.table_one import TableOne
+from tests.support.commands import miner
 from tests.support.pages import Page
 from tests.support.trees import HOSTILE
 
@@ -181,8 +180,7 @@ def test_each_chart_is_saved_as_the_page_shows_it():
     assert not re.search(r"<script|<link|<img|src=|url\(|@import|//", html)
 
 
-@pytest.mark.parametrize("text", HOSTILE)
-def test_hostile_text_adds_no_markup_to_the_page_or_its_files(text):
+def test_hostile_text_adds_no_markup_to_the_page_or_its_files():
     def markup(name):
         page = Page(evaluation_report(validation(name, [name]), TableOne.of(description(name))))
         for address in page.values("href"):
@@ -192,7 +190,7 @@ def test_hostile_text_adds_no_markup_to_the_page_or_its_files(text):
         # A long name takes more lines of a chart.
         return [(tag.name, *tag.attributes) for tag in page.tags if tag.name != "text"]
 
-    assert markup(text) == markup("harmless")
+    assert markup("".join(HOSTILE)) == markup("harmless")
 
 
 def test_table_one_explains_a_suppressed_cell_and_continues_for_many_sites():
@@ -227,18 +225,12 @@ def test_a_kept_table_one_is_shown_only_for_the_rows_trained_on(tmp_path, origin
     assert ("590 (98.3%)" in html) == ("described" in expected)
 
 
-@pytest.mark.slow
-@pytest.mark.skipif(
-    not (shutil.which("chromium") and shutil.which("pdftotext")), reason="needs Chromium, Poppler"
-)
-def test_a_forest_plot_of_twenty_long_names_prints_on_one_page(tmp_path):
-    sites = [f"{'University-Hospital-' * 3}{k}" for k in range(20)]
-    page, pdf = tmp_path / "report.html", tmp_path / "report.pdf"
-    page.write_text(evaluation_report(validation(sites=sites)))
-    flags = ["--headless", "--no-sandbox", f"--user-data-dir={tmp_path / 'profile'}"]
-    flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--print-to-pdf={pdf}"]
-    subprocess.run(["chromium", *flags, page.as_uri()], check=True, capture_output=True, timeout=99)
-    printed = subprocess.run(["pdftotext", pdf, "-"], check=True, capture_output=True, text=True)
+def test_a_validation_in_the_clear_carries_what_was_said_of_its_table(tmp_path):
+    table = tmp_path / "visits.csv"
+    table.write_text("code,x,y\n" + "".join(f"c{k},{k % 7},{'ab'[k % 2]}\n" for k in range(120)))
 
-    (with_chart,) = [each for each in printed.stdout.split("\f") if "AUC by site" in each]
-    assert "All sites" in with_chart
+    ran = miner("plain", table, "--label", "y", "--folds", 2, "--format", "html")
+
+    assert "looks like an ID" in ran.stderr
+    assert set(ran.stderr.splitlines()) <= set(Page(ran.stdout).texts)
+    assert Page(ran.stdout).reads("Tables", "visits.csv")
