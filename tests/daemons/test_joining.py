@@ -57,6 +57,7 @@ def test_horizontal_sites_train_and_then_take_in_another(tmp_path):
         assert predictions(study, "first") == OUTCOMES
 
         study.add("west")
+        study.edit(study=asked | {"allows": allows | {"external_validation": True}})
         give_addresses(study)
         study.invite()
         printed = [study.join_again("north"), study.join_again("south"), study.join("west")]
@@ -72,6 +73,9 @@ def test_horizontal_sites_train_and_then_take_in_another(tmp_path):
         for name in ("north", "south"):
             party("release", study.config_file(name), "first", "--predict")
         assert predictions(study, "first") == OUTCOMES
+        external = miner("evaluate", study.topology_file, "--model", "first").stdout
+        assert "Accuracy 1.0000 on 120 rows" in external
+        assert "west (did not train the model). Left out: north, south." in external
         miner("train", study.topology_file, "--model", "second")
     shown = party("show", study.config_file("west"), "second").stdout
     assert sum(map(float, re.findall(r"\(([\d.]+)\)", shown))) == 360

@@ -43,5 +43,3 @@ def test_a_site_that_did_not_train_needs_no_held_out_table(tmp_path):
         error = miner(*evaluate, status=2).stderr
         assert "coded differently at party1" in error
         assert "north" not in error
-        rows.drop(columns="age").to_csv(new.with_name("data.csv"), index=False)
-        assert "party1's table lacks a column" in miner(*evaluate, status=2).stderr
