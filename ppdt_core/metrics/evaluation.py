@@ -228,7 +228,8 @@ class Evaluation:
 
     def as_json(self) -> dict[str, Any]:
         found = self._pooled_json()
-        found["by_site"] = [{"site": k, **self.site_figures(v)} for k, v in self.by_site.items()]
+        if by_site := [{"site": k, **self.site_figures(v)} for k, v in self.by_site.items()]:
+            found["by_site"] = by_site
         if self.sites:
             found |= {"sites": self.sites, "external": self.external}
             found["sites_left_out"] = dict(self.sites_left_out)
@@ -350,7 +351,9 @@ class Validation(Evaluation):
         return self.scores.totals.auc_interval(sites, has_folds=True) if self.scores else None
 
     def as_json(self) -> dict[str, Any]:
-        return super().as_json() | {
+        found = super().as_json()
+        return found | {
+            "by_site": found.get("by_site", []),
             "folds": self.folds,
             "gains": [each.as_json() for each in self.gains],
             "by_round": [{"round": k, **each.as_json()} for k, each in self.by_round.items()],
