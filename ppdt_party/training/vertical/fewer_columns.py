@@ -27,8 +27,8 @@ def with_columns_of(
     kept = [number for number, column in enumerate(every) if column.party in parties]
     bins = [loaded.columns.bins[number] for number in kept]
     if not kept and owner.engine.is_holder:
-        first = loaded.columns.bins[0]
-        kept, bins = [0], [first.with_local(np.zeros_like(first.local))]
+        zeros = np.zeros(loaded.pooled.rows, np.uint8)
+        kept, bins = [0], [owner.engine.own_residues(zeros, every[0].bins + 1)]
     pooled = replace(loaded.pooled, columns=[every[number] for number in kept])
     columns = loaded.columns._replace(bins=bins)
 

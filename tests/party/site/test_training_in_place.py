@@ -8,6 +8,7 @@ from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.metrics.evaluation import Evaluation, Validation
 from ppdt_core.metrics.folds import cross_validate, fold_keys, tally_rows
 from ppdt_core.metrics.tally import Sums, new_tallies
+from ppdt_party.inference import own_figures
 from tests.support.engines import ENGINES, POSTGRES, with_dates_and_fractions
 from tests.support.evaluating import evaluate
 from tests.support.federation import Federation, by_rows, federation, mixed
@@ -84,6 +85,9 @@ def test_validation_jointly_and_alone(engines, engine, options):
     assert str(found) == str(
         Validation.of_folds(table.label.values, expected, options.boost, folds=2)
     )
+    memory.validate(options, folds=2)
+    shown = [own_figures.latest(each.sites["p1"], None) for each in (memory, placed)]
+    assert len({text.split("same rows and folds:")[1].splitlines()[0] for text in shown}) == 1
     alone = [
         each.sites["p1"].tables.training().cross_validate(options, 2, fold_keys(1), 1, lambda: None)
         for each in (memory, placed)

@@ -140,7 +140,8 @@ def test_rows_that_the_partner_lacks_are_in_neither_model():
 @pytest.mark.parametrize("options", [TrainingOptions(max_depth=1), STUMP])
 @slow
 def test_a_party_with_only_the_class_is_compared_with_a_model_that_knows_nothing(options):
-    found = federation(mixed(classes=2), "vertical", 4, seed=SEED).validate(options, folds=2)
+    sites = federation(mixed(classes=2), "vertical", 4, seed=SEED)
+    found = sites.validate(with_changes(options, {"match": "hidden"}), folds=2)
     assert found.gains[0].value == pytest.approx(found.auc - 0.5, abs=0.00015)
 
 
