@@ -36,11 +36,14 @@ class Check:
             raise together(problem for each in self.problems.values() for problem in each)
 
     def __str__(self) -> str:
-        lines = [
-            f"{name}: {text}"
-            for name, each in self.problems.items()
-            for text in [*map(str, each)] or ["ok"]
-        ]
+        """A problem that several parties share, such as a lost relay, is told once."""
+        texts = {name: [*map(str, each)] for name, each in self.problems.items()}
+        lines = []
+        for name, own in texts.items():
+            for text in own or ["ok"]:
+                sharing = [other for other in texts if text in texts[other]] or [name]
+                if name == sharing[0]:
+                    lines.append(f"{', '.join(sharing)}: {text}")
         return "\n".join(map(printable, [*lines, *(f"Warning: {w}" for w in self.warnings)]))
 
 

@@ -43,14 +43,16 @@ class Training:
         depth = max(depth_of([node.branches for node in tree]) for tree in trees)
         label = f"{sizes.classes:,} classes" if sizes.classes else "a number to predict"
         columns = "1 column" if sizes.columns == 1 else f"{sizes.columns:,} columns"
+        options = self.shape.training
+        floor = f", floor of {options.min_branch:,} rows" if options.has_floor else ""
         lines = [
             f"Data: {sizes.rows:,} rows, {columns}, {label}",
             f"{'Tree:' if len(trees) == 1 else f'Model: {len(trees):,} boosted trees,'} "
-            f"{len(branches):,} nodes, {branches.count(0):,} leaves, depth {depth}",
+            f"{len(branches):,} nodes, {branches.count(0):,} leaves, depth {depth}{floor}",
             cost_text(self.seconds, self.bytes_sent, self.rounds),
         ]
-        if sizes.binned_columns and not self.shape.training.boost:
-            lines.append(binning_note(sizes.binned_columns, self.shape.training.max_bins))
+        if sizes.binned_columns and not options.boost:
+            lines.append(binning_note(sizes.binned_columns, options.max_bins))
         return "\n".join([*lines, *self.notes])
 
 
@@ -62,7 +64,7 @@ def cost_text(seconds: float, bytes_sent: int, rounds: int) -> str:
     if not rounds:  # Under a floor, the parties keep the traffic of one tree to their ledgers.
         return f"Cost: {seconds:.1f} s"
     traffic = filesize.decimal(bytes_sent)
-    return f"Cost: {seconds:.1f} s, {traffic} between parties, {rounds:,} rounds"
+    return f"Cost: {seconds:.1f} s, {traffic} between parties, {rounds:,} message exchanges"
 
 
 def binning_note(columns: int, max_bins: int) -> str:

@@ -93,7 +93,8 @@ class Condition(StrEnum):
     UNKNOWN_AS_MISSING = "`--if-unknown missing`"
     OPENS_IDS = "`--match open`"
     HIDES_IDS = "`--match hidden`"
-    COMPARES_VALUES = "in a study"
+    IN_STUDY = "in a study"
+    COMPARES_VALUES = "among all the sites of a study"
     HAS_NO_FLOOR = "a floor of 1"
 
     def holds_for(self, job: Job) -> bool:

@@ -216,6 +216,10 @@ class Job(Settings):
         return self.kind.aligns_rows and self.partition is Partition.VERTICAL
 
     @property
+    def in_study(self) -> bool:
+        return bool(self.study)
+
+    @property
     def compares_values(self) -> bool:
         """Whether it is a check that also compares the sites' scales and codings.
 

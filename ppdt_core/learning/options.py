@@ -261,8 +261,9 @@ def under_floor(options: TrainingOptions, floor: int = 1) -> TrainingOptions:
 
 
 def floor_notes(asked: TrainingOptions, used: TrainingOptions) -> list[str]:
+    """Where the floor overrules what the analyst stated."""
     notes = []
-    if used.min_branch != asked.min_branch:
+    if "min_branch" in asked.model_fields_set and used.min_branch != asked.min_branch:
         notes.append(
             f"A party's policy raised --min-branch to {used.min_branch:,}"
             + ("." if used.boost else ", so the tree may differ from J48's.")

@@ -32,7 +32,7 @@ from ppdt_party.joining.first_config import first_config
 from ppdt_party.joining.folder import SiteFolder
 from ppdt_party.joining.known_keys import changed_keys
 from ppdt_party.joining.own_entry import own_entry
-from ppdt_party.oversight.study_approval import StudyApproval
+from ppdt_party.oversight.study_approval import Standing, StudyApproval
 from ppdt_party.runs.readiness import readiness
 
 _NAME_A_TABLE = "Give the file as --table, or --settings that name a database. See docs/tables.md."
@@ -130,7 +130,14 @@ def join(
         f"The study {standing}.",
         f"The daemon starts with: {command_line('ppdt-party', 'serve', folder.config_file)}",
         "A daemon that is already running takes the new file by itself.",
-        "",
+    ]
+    if standing is not Standing.APPROVED:
+        steps += ["", *_how_to_approve(invitation, folder, code)]
+    print("\n".join(map(printable, steps)))
+
+
+def _how_to_approve(invitation: Invitation, folder: SiteFolder, code: str) -> list[str]:
+    return [
         "Before you approve, compare the invitation's fingerprint with every other steward",
         "directly, such as by telephone, and never through the analyst. Their own `join` must",
         "have printed this one:",
@@ -138,7 +145,6 @@ def join(
         f"Confirm only {invitation.miner.name}'s own fingerprint with the analyst. Then approve:",
         command_line("ppdt-party", "approve", folder.config_file, code),
     ]
-    print("\n".join(map(printable, steps)))
 
 
 def _check(draft: Draft, config: PartyConfig) -> list[str]:

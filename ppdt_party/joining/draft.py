@@ -102,7 +102,7 @@ class Draft:
         site, table, used = self.site(), None, Counts()
         # The site's check finds either failure again, and lists it with all the others.
         with suppress(PpdtError):
-            used = Quotas(site).usage()
+            used = Quotas(site).usage_outside_study()
         with suppress(PpdtError):
             table = site.tables.training()
         offered = rules_of(self._study_policy(column_names(table) if table else (), used))

@@ -141,7 +141,7 @@ def pool_column_names(
     keys = {column_key(column.name).encode(): column.name for column in dataset.features}
     features, classes, of_study = pooled_names(link, roster.owners, dataset)
     if study:
-        _require_study_columns(study, {*features, *classes, *of_study})
+        _require_study_columns(study.named_columns, {*features, *classes, *of_study})
     require_chosen_columns(options, [name.decode() for name in features], "the joint table")
     uses = Counter([*features, *classes])
     if not 0 < len(features) <= MAX_COLUMNS:
@@ -162,9 +162,21 @@ def pool_column_names(
     require_monotone_columns(options, [name.decode() for name in features])
 
 
-def _require_study_columns(study: Study, pooled: Collection[bytes]) -> None:
+def require_filter_columns(link: Link, roster: Roster, dataset: Dataset, study: Study) -> None:
+    """For a job that pools no other names. It stops unless some owner applies each condition.
+
+    Gives: each owner, the filter's names that it has. Learns: each owner, their union.
+    """
+    if study.where:
+        own = dataset.outline.study_keys & set(map(column_key, study.where))
+        members, row = sorted(key.encode() for key in own), catalogue.general.COLUMNS
+        pooled = union_of(link, roster.owners, members, row, hides_whose_sizes=True)
+        _require_study_columns(study.where, pooled)
+
+
+def _require_study_columns(names: Collection[str], pooled: Collection[bytes]) -> None:
     """Each party applies the names that it has, so a misspelt one would be passed over by all."""
-    if absent := [name for name in study.named_columns if column_key(name).encode() not in pooled]:
+    if absent := [name for name in names if column_key(name).encode() not in pooled]:
         raise ConfigError(
             f"The study needs {', '.join(map(repr, absent))}, which every party lacks or ignores.",
             fix="If the study has misspelt it, correct that and invite again. Otherwise its "

@@ -103,9 +103,11 @@ class History:
             return None
         if not (job.kind.takes_training_options or job.uses_model):
             return None  # No site can be left out of a union or an overlap.
-        labelled = dataset.labelled_rows
+        # An evaluation scores a row whatever it weighs.
+        labelled = dataset.labelled_rows if job.uses_model else dataset.trained_rows
         if 0 < labelled < self._floor:
-            return f"{labelled:,} of {dataset.rows:,} rows with an outcome"
+            weighed = " and a weight above 0" if labelled < dataset.labelled_rows else ""
+            return f"{labelled:,} of {dataset.rows:,} rows with an outcome{weighed}"
         return f"{dataset.rows:,} rows" if 0 < dataset.rows < self._floor else None
 
     def _repeat_of_past_rows(self, dataset: Dataset) -> NearRepeat | None:

@@ -47,6 +47,10 @@ class Quotas:
         study = self._site.study
         return self.usage().studies.get(study.digest(), Counts()) if study else Counts()
 
+    def usage_outside_study(self) -> Counts:
+        whole, own = self.usage(), self.usage_in_study()
+        return Counts(**{what: getattr(whole, what) - used for what, used in own})
+
     def limit(self, what: Counted) -> Quota:
         """The most that the study, or else the policy, allows in all."""
         site = self._site

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from typing import Annotated
 
 from cryptography import x509
@@ -89,6 +90,12 @@ class SignOff:
         approved = filed.model_copy(update={"approved": True})
         self._filed_jobs.save(self._digest(job, miner, dataset, filed.repeat), approved)
         return filed
+
+    def drop_repeats(self, is_covered: Callable[[NearRepeat], bool]) -> None:
+        """Forget the jobs on the training table that wait for what has been approved otherwise."""
+        for name, each in self._all().items():
+            if each.repeat and not each.job.uses_model and is_covered(each.repeat):
+                self._filed_jobs.delete(name)
 
     def is_approved(
         self, job: Job, miner: str, dataset: Dataset | None, repeat: NearRepeat | None = None

@@ -9,7 +9,7 @@ from ppdt_core.errors import ConfigError
 from ppdt_core.settings import Settings, readable_up_to
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.near_repeats import NearRepeat, repeat_in_training
-from ppdt_party.oversight.signoff import CODE_DIGITS
+from ppdt_party.oversight.signoff import CODE_DIGITS, SignOff
 from ppdt_party.site.site import Site
 
 
@@ -99,6 +99,7 @@ class StudyApproval:
             )
         self._record(ledger, "approved", code=code)
         self._decide(approval)
+        SignOff(self._site).drop_repeats(self.covers)
 
     def withdraw(self, ledger: Ledger) -> None:
         self._decide(StudyDecision(withdrawn=True))

@@ -2,7 +2,9 @@
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.learning.options import Partition
 from ppdt_core.wire import ppdt_pb2 as wire
+from ppdt_party.matching.vertical_schema import require_filter_columns
 from ppdt_party.runs.opening import open_table
 from ppdt_party.runs.participant import Participant, Script
 
@@ -15,6 +17,8 @@ def overlap(me: Participant) -> Script[None]:
     # If there are holders they count, whatever protocol the miner asks for. The commutative cipher
     # would disclose more.
     engine = me.new_engine(roster) if me.site.holders else None
+    if dataset and me.site.study and me.job.partition is Partition.VERTICAL:
+        require_filter_columns(me.link, roster, dataset, me.site.study)
     me.charge_run(dataset)
 
     def count_common_ids() -> None:

@@ -108,7 +108,7 @@ def job_problems(site: Site, table: Dataset, job: Job) -> list[PpdtError]:
     found.add(departures(table, job.declared, options.min_branch))
     if job.kind.has_folds and not job.by_site:
         found.add(fold_problems(site, table))
-    if job.by_site and 0 < table.labelled_rows < options.min_branch:
+    if job.by_site and 0 < table.trained_rows < options.min_branch:
         found.add([small_site_refusal(options.min_branch)])
     return found.problems
 

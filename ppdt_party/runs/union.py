@@ -6,7 +6,7 @@ from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import Partition
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.matching.horizontal_schema import agree_on_columns, union_of_column
-from ppdt_party.matching.vertical_schema import union_of_values
+from ppdt_party.matching.vertical_schema import require_filter_columns, union_of_values
 from ppdt_party.runs.obstacles import require_roles
 from ppdt_party.runs.opening import open_table
 from ppdt_party.runs.participant import Participant, Script
@@ -24,6 +24,8 @@ def union(me: Participant) -> Script[None]:
         if dataset:
             features, label = agree_on_columns(me.link, roster.owners, dataset, Declared())
             columns = [*features, label]
+    elif dataset and me.site.study:
+        require_filter_columns(me.link, roster, dataset, me.site.study)
     # Whether the column exists answers the miner's guess, so that is found out only after this.
     me.charge_run(dataset)
 

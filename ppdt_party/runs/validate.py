@@ -46,7 +46,7 @@ def validate(me: Participant) -> Script[None]:
     binned = yield from agree_on_table(me, job, roster, engine, dataset, charge)
     if job.by_site and job.training.has_floor:
         # The models with and without a site differ by its rows, so this cannot wait until the end.
-        labelled = dataset.labelled_rows if dataset else 0
+        labelled = dataset.trained_rows if dataset else 0
         engine.among_owners(
             lambda: require_no_small_site(engine, labelled, job.training.min_branch)
         )

@@ -97,6 +97,8 @@ class _Daemon:
         changes = list(new.changes_since(old))
         if not new.tables.shares_training_with(old.tables):
             changes.append(f"it now has {await self._work.do(partial(_read_table, new.site))}")
+        if (new.config.holdout_table, new.config.prediction_table) != (None, None):
+            await self._work.do(partial(new.tables.try_others, old.tables))
         self._ledger.require_writable()
         await self._listener.follow(new)
         if changes:

@@ -18,6 +18,7 @@ from pathlib import Path
 from ppdt_core.errors import ConfigError, DataError, PpdtError
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.settings import load_settings
+from ppdt_core.tables.reading import TableSettings
 from ppdt_party.server.refused_change import clear_refusal, note_refusal
 from ppdt_party.server.setup import Setup
 from ppdt_party.site.files import file_version
@@ -170,13 +171,17 @@ def _when_to_retry(config: PartyConfig, error: Exception, version: object) -> Ca
 
     A file that was at fault is read again only once it has changed from this `version`.
     """
-    is_of_file = isinstance(error, DataError) and config.table and config.table.query is None
+    is_of_file = isinstance(error, DataError) and all(t.query is None for t in _tables(config))
     later = math.inf if is_of_file else time.monotonic() + _RETRY_SECONDS
     return lambda: _table_version(config) != version or time.monotonic() > later
 
 
 def _table_version(config: PartyConfig) -> object:
-    return config.table and file_version(config.table)
+    return [file_version(each) for each in _tables(config)]
+
+
+def _tables(config: PartyConfig) -> Iterator[TableSettings]:
+    return filter(None, (config.table, config.holdout_table, config.prediction_table))
 
 
 def _keys_and_certificates(config: PartyConfig) -> Iterator[Path]:

@@ -86,9 +86,9 @@ class Cohort:
         return {column_key(renamed.get(column_key(h), h)): n for n, h in enumerate(headers)}
 
     def conditions(self, headers: Sequence[str]) -> dict[str, Condition]:
-        """Those on the columns that the table has, by their keys."""
-        places, where = self.places(headers), self.study.where.items()
-        return {column_key(name): each for name, each in where if column_key(name) in places}
+        """Those on the columns that the table has and does not ignore, by their keys."""
+        found, where = self.found_keys(headers), self.study.where.items()
+        return {column_key(name): each for name, each in where if column_key(name) in found}
 
     def filters(
         self, conditions: Mapping[str, Condition], read: Table, source: str
@@ -104,9 +104,9 @@ class Cohort:
         return [each.name for each in table.features if self._is_predictor(column_key(each.name))]
 
     def found_keys(self, headers: Sequence[str]) -> frozenset[str]:
-        """`Table.study_keys`. An ignored column can filter, but is no outcome or predictor."""
-        used = _keys([self.study.outcome, *(self.study.columns or ())]) & self._ignored
-        return frozenset(_keys(self.study.named_columns) & self.places(headers).keys() - used)
+        """`Table.study_keys`. An ignored column counts as absent, since a filter would show it."""
+        offered = self.places(headers).keys() - self._ignored
+        return frozenset(_keys(self.study.named_columns) & offered)
 
     def size_note(self, source: str, kept: int, rows: int, typos: Sequence[str]) -> str:
         """How many rows the cohort keeps. It stops if there are none."""

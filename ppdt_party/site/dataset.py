@@ -101,6 +101,17 @@ class Dataset(ABC):
     def labelled_rows(self) -> int:
         return self.rows - self.missing_cells(self.label.name) if self.label else 0
 
+    @property
+    def trained_rows(self) -> int:
+        """Those that have a label and some weight."""
+        if self.label and self.outline.weights and self.labelled_rows:
+            return self._labelled_rows_with_weight()
+        return self.labelled_rows
+
+    def _labelled_rows_with_weight(self) -> int:
+        """The same holds as for `weight_totals`."""
+        return label_range(self.outline, TrainingOptions()).rows
+
     def is_incomplete(self, column: str) -> bool:
         return self.missing_cells(column) > 0
 

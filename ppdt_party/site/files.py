@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Protocol
 
@@ -54,6 +54,7 @@ class FileTables:
         )
         self._holdout = _FreshTable(me, "holdout_table", config.holdout_table, study)
         self._whole = _FreshTable(me, "table", config.table, study, partition)
+        self._has_prediction_table = config.prediction_table is not None
 
     def training(self) -> Dataset | None:
         table = self._training.get(None)
@@ -80,6 +81,13 @@ class FileTables:
         self._prediction = self._prediction.or_same(earlier._prediction)
         self._holdout = self._holdout.or_same(earlier._holdout)
         self._whole = self._whole.or_same(earlier._whole)
+
+    def try_others(self, earlier: "FileTables") -> None:
+        """Raise unless each other table that is new since `earlier` can be opened."""
+        if self._holdout is not earlier._holdout:
+            self._holdout.try_to_open()
+        if self._has_prediction_table and self._prediction is not earlier._prediction:
+            self._prediction.try_to_open()
 
     def shares_training_with(self, other: "FileTables") -> bool:
         return self._training is other._training
@@ -213,6 +221,13 @@ class _FreshTable:
         read = self._latest if settings.query is None else self._read
         key = self, piece and piece.training_identity
         return Sessions.current().once(key, lambda: read(settings, piece))
+
+    def try_to_open(self) -> None:
+        """No feature is read, since only a model says which are needed, and as what."""
+        if settings := self._settings:
+            cohort = Cohort(self._study, settings) if self._study else None
+            with suppress(NoRowsError):  # Rows may arrive before the table is needed.
+                open_table(cohort.settings if cohort else settings, (), self._key, cohort)
 
     def or_same(self, earlier: "_FreshTable") -> "_FreshTable":
         """`earlier`, with what it has read, if it was made from the same arguments."""

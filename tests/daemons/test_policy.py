@@ -204,7 +204,7 @@ def test_a_willing_party_does_not_export_without_the_others(horizontal):
 def test_the_strictest_floor_applies_and_the_run_says_so(partition, floor, request):
     deployment = request.getfixturevalue(partition)
     deployment.enforce(min_branch=floor)
-    training = deployment.miner.train("floored", pruning="raise")
+    training = deployment.miner.train("floored", pruning="raise", min_branch=1)
     match = "hidden" if partition == "vertical" else None
     in_force = TrainingOptions(min_branch=floor, pruning="replace", match=match)
     assert training.shape.training == in_force
@@ -212,6 +212,9 @@ def test_the_strictest_floor_applies_and_the_run_says_so(partition, floor, reque
     assert "--pruning is replace" in training.notes[1]
     leaves = re.findall(r"\(([\d.]+)", str(deployment.miner.export("floored")))
     assert min(map(float, leaves)) >= floor
+    by_default = deployment.miner.train("floored", overwrite=True)
+    assert f"floor of {floor} rows" in str(by_default)
+    assert "--min-branch to" not in str(by_default)
 
 
 def test_a_steward_approves_releases_reads_the_ledger_and_withdraws(vertical):

@@ -113,7 +113,7 @@ def test_a_lost_relay_is_named_and_the_run_resumes_with_no_site_restarted(sites,
         sites.kill_relay()
     if fault == "killed":
         found = miner("check", sites.topology, status=4)
-        assert f"cannot reach the relay at {sites.address}" in found.stdout + found.stderr
+        assert found.stdout.count(f"cannot reach the relay at {sites.address}") == 1
         assert "cannot reach the relay" in party("health", sites.config("party2")).stderr
     if not sites.relay:
         sites.start_relay()

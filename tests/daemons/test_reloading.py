@@ -212,6 +212,16 @@ def test_a_table_that_arrives_after_the_change_is_taken(sites):
     assert party("health", sites.config("party2")).stdout == "serving\n"
 
 
+@pytest.mark.parametrize("key", ["holdout_table", "prediction_table"])
+def test_a_change_waits_until_its_other_tables_can_be_opened(sites, key):
+    change(sites, **{key: f"{key}.csv"})
+    sites.miner.union("Wind")  # A job waits for the change's trial.
+    assert f"{key}.csv" in party("health", sites.config("party2"), status=2).stderr
+    shutil.copy(sites.table("party2"), sites.folder / f"party2/{key}.csv")
+    sites.miner.union("Wind")
+    assert party("health", sites.config("party2")).stdout == "serving\n"
+
+
 def _listens(host, port):
     with socket.socket() as probe:
         return probe.connect_ex((host, int(port))) == 0

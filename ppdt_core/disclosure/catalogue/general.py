@@ -79,7 +79,13 @@ COLUMNS = Disclosure(
     ),
     plain=("the names of all the columns, and roughly how many each table has"),
     gravity=Gravity.TECHNICAL,
-    when=[When(Purpose.TRAIN, Purpose.CHECK), When(Purpose.UNION, partition=Partition.HORIZONTAL)],
+    when=[
+        When(Purpose.TRAIN, Purpose.CHECK),
+        When(Purpose.UNION, partition=Partition.HORIZONTAL),
+        When(
+            Purpose.UNION, Purpose.OVERLAP, partition=Partition.VERTICAL, only_if=Condition.IN_STUDY
+        ),
+    ],
 )
 
 UNION_OVERLAPS = Disclosure(
@@ -91,7 +97,10 @@ UNION_OVERLAPS = Disclosure(
     ),
     plain=("how many column names or values the tables have in common"),
     gravity=Gravity.TECHNICAL,
-    when=[When(Purpose.TRAIN, Purpose.UNION, Purpose.CHECK)],
+    when=[
+        When(Purpose.TRAIN, Purpose.UNION, Purpose.CHECK),
+        When(Purpose.OVERLAP, partition=Partition.VERTICAL, only_if=Condition.IN_STUDY),
+    ],
 )
 
 ID_COUNTS = Disclosure(

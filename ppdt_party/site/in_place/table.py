@@ -161,6 +161,11 @@ class InPlaceTable(Dataset):
         [(count, *ends)] = self.db.rows(f"SELECT COUNT(*), MIN(y), MAX(y) FROM {rows}")
         return LabelRange(count, *(float(end or 0) for end in ends))
 
+    def _labelled_rows_with_weight(self) -> int:
+        view = self._view((), self.categories(self.label.name) if self.label else ())
+        [(count,)] = self.db.rows(f"SELECT COUNT(*) FROM {view.where('weight > 0').select(())}")
+        return int(count)
+
     def weight_bound(self, floor: int) -> float | None:
         if (largest := self.largest_weight()) is None:
             return None

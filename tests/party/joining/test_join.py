@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from ppdt_core.errors import ConfigError, PpdtError
 from ppdt_core.net.identity import load_key
 from ppdt_core.net.trust import Trust, fingerprint, load_certificates
+from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.study_approval import Standing, StudyApproval
 from ppdt_party.site.site import Site
 from tests.support.commands import edit_yaml
@@ -56,6 +57,16 @@ def test_the_last_line_approves_the_study_whatever_the_folder_is_called(study, m
     approve(printed)
     folder.rename("moved")
     assert standing(study, "moved") is Standing.APPROVED
+
+
+def test_joining_again_adds_no_runs_and_asks_for_no_second_approval(study):
+    approve(study.join("north"))
+    Quotas(Site.of(study.config("north"))).charge("runs", 5)
+    printed = study.join_again("north")
+    assert study.config("north").policy.max_runs == 30
+    assert "Nothing that the invitation decides." in printed
+    assert "The study is approved." in printed
+    assert "Before you approve" not in printed
 
 
 def test_the_policy_allows_the_studys_columns_and_no_export(study):

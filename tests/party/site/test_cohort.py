@@ -148,14 +148,14 @@ def test_no_text_of_a_study_is_in_a_query(stored, monkeypatch):
 
 
 @pytest.mark.parametrize("source", SOURCES)
-def test_a_filter_may_use_an_ignored_column_or_part_of_the_id(stored, source):
+def test_a_filter_may_use_part_of_the_id_but_no_ignored_column(stored, source):
     frame = pd.DataFrame(
         {"who": [1, 1, 2, 3], "year": [2019, 2020, 2020, 2021], "site": list("xxxy"), "a": 1}
     )
     table = stored(frame, source, id=["who", "year"], columns={"site": "ignore"})
     dataset = tables_of(table, where={"year": {"at_least": 2020}, "site": "x"}).training()
     assert [each.name for each in dataset.features] == ["a"]
-    assert [each.values for each in dataset.table().ids] == [("1", "2"), ("2020",)]
+    assert [each.values for each in dataset.table().ids] == [("1", "2", "3"), ("2020", "2021")]
 
 
 @pytest.mark.parametrize("source", SOURCES)
@@ -220,6 +220,7 @@ def test_a_faulty_id_is_named_by_its_row_in_the_file_and_only_in_the_cohort(stor
     [
         ({"outcome": "bak", "columns": ["agee"], "where": {"war": "a"}}, "'bak', 'agee', 'war'"),
         ({"columns": ["died"]}, "needs 'died', which p1's table lacks or ignores"),
+        ({"where": {"died": "no"}}, "needs 'died', which p1's table lacks or ignores"),
         ({"where": {"ward": {"above": 1}}}, "that column has categories"),
         ({"where": {"seen": {"at_least": 2020}}}, "that column has dates"),
         ({"where": {"ward": "z"}}, "no row in the study's cohort.*lists z"),
@@ -315,6 +316,22 @@ def test_a_name_that_no_party_has_stops_the_job(stored, partition, study):
 
     with pytest.raises((ConfigError, DataError), match="The study needs 'typo'"):
         check()
+
+
+def test_a_vertical_overlap_or_union_is_of_the_cohort_or_names_a_filter_that_nobody_has(stored):
+    frame = patients(40)
+    tables = by_columns(stored, frame)
+    sites, job = sites_with(tables, "vertical", where=ADULTS)
+    sites.open("overlap", **job)
+    assert sites.step(Rpc.INTERSECTION_SIZE).sizes.rows == len(adults(frame))
+    sites, job = sites_with(tables, "vertical", where=ADULTS | {"typo": "a"})
+    for purpose, step, fields in (
+        ("overlap", Rpc.INTERSECTION_SIZE, {}),
+        ("union", Rpc.SECURE_UNION, {"column": "ward"}),
+    ):
+        sites.open(purpose, **job, **fields)
+        with pytest.raises(ConfigError, match="The study needs 'typo', which"):
+            sites.step(step)
 
 
 @pytest.mark.slow

@@ -21,6 +21,7 @@ from ppdt_core.tables.table import MISSING, NumericColumn
 from ppdt_miner.models import for_python
 from ppdt_party.oversight.ledger_summary import summarise
 from ppdt_party.oversight.near_repeats import History
+from ppdt_party.oversight.signoff import SignOff
 from ppdt_party.oversight.study_approval import StudyApproval
 from ppdt_party.runs.readiness import job_problems
 from ppdt_party.server.admission import require_all_parties
@@ -35,6 +36,7 @@ from tests.party.privacy.test_near_repeats import (
     topics,
     without,
 )
+from tests.support.engines import use_settings
 from tests.support.evaluating import evaluate
 from tests.support.federation import Federation, by_columns, federation, mixed
 
@@ -219,6 +221,17 @@ def test_a_small_site_alone_holds_each_run_that_it_is_in(small):
         opened(sites, columns="x", without_party="p2")
 
 
+@pytest.mark.parametrize("storage", ["memory", "parquet"])
+def test_rows_of_weight_zero_do_not_make_a_small_site_look_large(storage, engines):
+    weights = NumericColumn("weight", 1.0 * (np.arange(40) < 4))
+    sites = with_last_site(replace(only(TABLE, LABELLED[:40]), weights=weights))
+    if storage != "memory":
+        use_settings(sites, "p4", engines.store(storage, sites.tables["p4"]), study=STUDY)
+    with held_by("p4"):
+        opened(sites, boost=1)
+    assert "only 4 of 40 rows with an outcome and a weight above 0" in approve(sites, "p4")
+
+
 def test_a_site_with_as_many_rows_as_the_floor_or_one_partner_is_not_held():
     opened(with_last_site(only(TABLE, LABELLED[:5])), columns="x")
     pair = Federation([TABLE, only(TABLE, LABELLED[:4])], dealer=False, policy=FLOOR)
@@ -235,7 +248,13 @@ def approve_study(sites, party):
 def test_a_studys_approval_covers_a_small_site_but_never_its_own_figures():
     sites = with_last_site(only(TABLE, LABELLED[:4]))
     allowing = Study(purpose="To compare", allows=Allows(by_site=True))
-    approve_study(in_study(sites, allowing), "p4")
+    in_study(sites, allowing)
+    with held_by("p4"):
+        train(sites, columns="x")
+    signoff, table = SignOff(sites.sites["p4"]), sites.sites["p4"].tables.training()
+    assert signoff.pending(table)
+    approve_study(sites, "p4")
+    assert not signoff.pending(table)
     train(sites, columns="x")
     assert "Let through as a near repeat" in summarise(sites.ledgers["p4"].entries())
     options = TrainingOptions(max_depth=0, columns="x")
