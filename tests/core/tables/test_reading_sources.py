@@ -236,7 +236,7 @@ def test_wrong_queries_change_nothing(tmp_path, source):
 
 @pytest.mark.parametrize("source", DATABASES)
 def test_a_party_queries_afresh(tmp_path, source):
-    fresh = _FreshTable("a", "data", TableSettings(**source(tmp_path)))
+    fresh = _FreshTable("a", "data", TableSettings(**source(tmp_path)), None)
     assert fresh.get(None).rows == 3
     source(tmp_path, ROWS[:1])
     assert fresh.get(None).rows == 1
@@ -246,7 +246,7 @@ def test_a_party_sees_the_write_ahead_log(tmp_path):
     named = sqlite(tmp_path)
     with closing(sqlite3.connect(named["path"], isolation_level=None)) as writer:
         writer.execute("PRAGMA journal_mode = WAL")
-        fresh = _FreshTable("a", "data", TableSettings(**named))
+        fresh = _FreshTable("a", "data", TableSettings(**named), None)
         assert fresh.get(None).rows == 3
         writer.execute("INSERT INTO t DEFAULT VALUES")  # a row of nulls is a row
         assert fresh.get(None).rows == 4

@@ -151,7 +151,8 @@ def test_check_shows_dates_and_warns(tmp_path):
     table = read(tmp_path, "\n".join(["day,name,row,size,kind,dose,y", *rows]), label="y")
     lines = describe_table(table).splitlines()
     assert lines[1] == "day   date     30 values, 0 missing: 2020-01-01 to 2020-01-30"
-    expected = ["of: 'n/a'.", "'name' looks like an ID", "'row' looks like an ID", "5 rows: b."]
+    expected = ["5 rows: b.", "'dose' has 10 rare values", "of: 'n/a'."]
+    expected += ["'name' looks like an ID", "'row' looks like an ID"]
     expected += ["'dose' has the value 'n/a'"]
     assert all(part in line for part, line in zip(expected, lines[8:], strict=True))
 
