@@ -1,6 +1,13 @@
+import gc
+
 import pytest
 
 from tests.support.engines import Engines, SparkServer
+
+
+def pytest_collection_finish():
+    """Otherwise every full garbage collection would walk all the libraries and all the tests."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

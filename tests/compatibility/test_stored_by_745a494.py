@@ -26,13 +26,17 @@ EVERY_MODEL = [(federation, model) for federation in PARTIES for model in MODELS
 EVERY_FEDERATION = [(federation,) for federation in PARTIES]
 
 
-def on_daemons(names, cases):
-    """Parametrize a test that needs daemons. The quick tests start only one federation's."""
+def for_each(names, cases, quick=("vertical-dealer", "horizontal-alone")):
+    """Parametrize a test. The quick tests have each partitioning, with a dealer and without."""
     marked = [
-        pytest.param(*case, marks=[] if case[0] == "vertical-dealer" else [pytest.mark.slow])
-        for case in cases
+        pytest.param(*case, marks=[] if case[0] in quick else [pytest.mark.slow]) for case in cases
     ]
     return pytest.mark.parametrize(names, marked)
+
+
+def on_daemons(names, cases):
+    """The quick tests start only one federation's daemons."""
+    return for_each(names, cases, quick=["vertical-dealer"])
 
 
 def printed(federation, file):
@@ -88,14 +92,14 @@ def running(federation, serve):
     return serve(STORED / federation, PARTIES[federation])
 
 
-@pytest.mark.parametrize(("federation", "name"), EVERY_PARTY)
+@for_each(("federation", "name"), EVERY_PARTY)
 def test_a_ledger_verifies_and_reads_word_for_word_as_it_did(federation, name, untouched, today):
     commands = customers.stewards_commands(federation)
     for file in (f"{name}.verify", f"{name}.ledger"):
         assert_as_printed(today.run(untouched, commands[file]).stdout, federation, file)
 
 
-@pytest.mark.parametrize(("federation", "name"), EVERY_OWNER)
+@for_each(("federation", "name"), EVERY_OWNER)
 def test_pieces_and_figures_show_and_predict_as_they_did(federation, name, untouched, today):
     commands = {
         file: command
@@ -107,7 +111,7 @@ def test_pieces_and_figures_show_and_predict_as_they_did(federation, name, untou
         assert_as_printed(today.run(untouched, command).stdout, federation, file)
 
 
-@pytest.mark.parametrize(("federation", "name"), EVERY_OWNER)
+@for_each(("federation", "name"), EVERY_OWNER)
 def test_check_finds_the_files_sound_and_the_quotas_as_used(federation, name, untouched, today):
     quotas = re.compile(r"^(?:Runs|Predicted rows|Evaluations): .*", re.MULTILINE)
     runs, rows, evaluations = quotas.findall(printed(federation, f"{name}.check"))
@@ -115,7 +119,7 @@ def test_check_finds_the_files_sound_and_the_quotas_as_used(federation, name, un
     assert quotas.findall(said) == [runs, rows, evaluations]
 
 
-@pytest.mark.parametrize(("federation", "name"), EVERY_STEWARD)
+@for_each(("federation", "name"), EVERY_STEWARD)
 def test_filed_jobs_are_approved_by_the_codes_that_they_had(federation, name, untouched, today):
     waiting = codes(printed(federation, f"{name}.plan"))
     assert len(waiting) == len(customers.FILED)
@@ -136,7 +140,7 @@ def leave_the_bins_unstated(folder, to=None):
 
 
 @pytest.mark.parametrize("bins", ["stated", "default"])
-@pytest.mark.parametrize(("federation", "name"), EVERY_STEWARD)
+@for_each(("federation", "name"), EVERY_STEWARD)
 def test_a_job_that_is_filed_again_finds_its_stored_request(
     federation, name, bins, untouched, today
 ):
@@ -155,7 +159,7 @@ def test_a_job_that_is_filed_again_finds_its_stored_request(
     assert requests() == before
 
 
-@pytest.mark.parametrize(("federation", "model"), EVERY_MODEL)
+@for_each(("federation", "model"), EVERY_MODEL)
 def test_an_exported_model_loads_and_answers_as_it_did(federation, model, today):
     described = today.run(STORED / federation, f"describe printed/{model}.json customers.csv")
     assert_as_printed(described.stdout, federation, f"{model}.python.json")

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from ppdt_miner import Miner, RefusedError, load_model
-from tests.support.commands import WEATHER_CSV, edit_yaml, miner, party, split
+from tests.support.commands import WEATHER_CSV, edit_yaml, miner, party, rehearse, split
 
 pytestmark = pytest.mark.slow
 
@@ -30,7 +30,9 @@ def test_a_horizontal_rehearsal_prints_and_predicts_what_plain_does(table, tmp_p
     flags, out = [table, "--label", "class", "--boost", 3], tmp_path / "out"
     flags += ["--subsample", 0.8, "--seed", 7, "--learning-rate", 0.5]
     expected = miner("plain", *flags).stdout
-    assert miner("simulate", *flags, "--partition", "horizontal", "--out", out).stdout == expected
+    assert (
+        rehearse("simulate", *flags, "--partition", "horizontal", "--out", out).stdout == expected
+    )
     # Importance comes from the gains, which stay shared, so a party's own copy has none.
     own = re.sub(r"Column importance\n(.+\n)+\n", "", expected)
     assert party("show", out / "party2/party.yaml", "rehearsal").stdout == own
@@ -41,7 +43,9 @@ def test_a_horizontal_rehearsal_prints_and_predicts_what_plain_does(table, tmp_p
 
 def test_a_vertical_rehearsal_equals_the_pooled_model_and_shows_pieces(table, tmp_path):
     flags = [table, "--label", "class", "--boost", 3, "--holdout", 0.3]
-    shown = miner("simulate", *flags, "--partition", "vertical", "--out", tmp_path / "out").stdout
+    shown = rehearse(
+        "simulate", *flags, "--partition", "vertical", "--out", tmp_path / "out"
+    ).stdout
     assert "The joint model equals the pooled one." in shown
     piece = ["show", tmp_path / "out/party1/party.yaml", "rehearsal"]
     text = party(*piece).stdout
@@ -61,7 +65,7 @@ def test_a_weighted_regression_is_suggested_and_rehearsed(table, tmp_path):
     expected = miner("plain", *flags).stdout
     assert '"column": "y"' in expected
     layout = ["--partition", "vertical", "--match", "hidden", "--out", tmp_path / "out"]
-    assert miner("simulate", *flags, *layout).stdout == expected
+    assert rehearse("simulate", *flags, *layout).stdout == expected
 
 
 def test_a_vertical_regression_is_used_without_an_export_until_a_holder_deletes_it(table, tmp_path):
@@ -105,7 +109,7 @@ def test_a_vertical_regression_is_used_without_an_export_until_a_holder_deletes_
 def test_unseeded_samples_are_not_claimed_to_be_equal(table, tmp_path):
     flags = [table, "--label", "class", "--boost", 1, "--holdout", 0.3, "--out", tmp_path / "out"]
     flags += ["--subsample", 0.5]
-    assert "--seed N" in miner("simulate", *flags, "--partition", "horizontal").stdout
+    assert "--seed N" in rehearse("simulate", *flags, "--partition", "horizontal").stdout
 
 
 def test_split_gives_every_party_the_seed(tmp_path):
@@ -123,6 +127,6 @@ def test_rules_are_refused_before_anything_is_written(tmp_path):
 def test_a_tree_with_one_score_is_warned_of_where_its_counts_are(tmp_path):
     flags = [WEATHER_CSV, "--label", "Play", "--max-depth", 0]
     assert "--boost 30" in miner("plain", *flags).stderr
-    rehearsal = miner("simulate", *flags, "--partition", "vertical", "--out", tmp_path)
+    rehearsal = rehearse("simulate", *flags, "--partition", "vertical", "--out", tmp_path)
     assert "--boost 30" in rehearsal.stderr
     assert "--boost 30" in party("show", tmp_path / "party3/party.yaml", "rehearsal").stderr

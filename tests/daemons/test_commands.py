@@ -7,11 +7,11 @@ import pytest
 from ppdt_core.errors import ConfigError
 from ppdt_core.net.config import PartyConfig, Topology
 from ppdt_core.settings import load_settings
-from tests.support.commands import WEATHER_CSV, WEATHER_TREE, miner, party, split
+from tests.support.commands import WEATHER_CSV, WEATHER_TREE, miner, party, rehearse, split
 
 
 def test_demo_prints_the_tree_and_the_textbook_gains():
-    shown = miner("demo").stdout
+    shown = rehearse("demo").stdout
     assert WEATHER_TREE in shown
     assert "Entropy 0.940" in shown
     assert "Outlook 0.247, Humidity 0.152, Wind 0.048, Temperature 0.029" in shown
@@ -84,5 +84,5 @@ def test_dates_are_ordered_and_print_as_dates(partition, tmp_path):
     rows = [f"{day}.03.2024;{'yes' if day > 17 else 'no'}" for day in range(10, 26)]
     (tmp_path / "t.csv").write_text("\n".join(["seen;class", *rows]))
     flags = ["--label", "class", "--partition", partition, "--parties", 2, "--out", tmp_path / "o"]
-    shown = miner("simulate", tmp_path / "t.csv", *flags).stdout
+    shown = rehearse("simulate", tmp_path / "t.csv", *flags).stdout
     assert shown == "seen <= 2024-03-17: no (8.0)\nseen > 2024-03-17: yes (8.0)\n"

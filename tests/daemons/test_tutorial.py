@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.commands import ROOT, miner, run_script
+from tests.support.commands import ROOT, rehearse, run_script
 
 
 @pytest.mark.slow
@@ -39,7 +39,7 @@ def test_holdout_compares_the_joint_tree_with_each_partys_own(tmp_path, flags, v
     rows = [f"{x},{'pq'[a]},{'yes' if x > 2 and a else 'no'}" for x, a in cells]
     (tmp_path / "t.csv").write_text("\n".join(["x,a,class", *rows]))
     usual = ["--label", "class", "--partition", "vertical", "--parties", 2, "--holdout", 0.3]
-    done = miner("simulate", tmp_path / "t.csv", *usual, "--out", tmp_path / "out", *flags)
+    done = rehearse("simulate", tmp_path / "t.csv", *usual, "--out", tmp_path / "out", *flags)
     assert verdict in done.stdout
     found = json.loads((tmp_path / "out/report.json").read_text())["holdout"]
     assert (found["rows"], found["pooled"], found["joint"] == 1) == (60, 1, not flags)

@@ -8,9 +8,12 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import yaml
+from typer.testing import CliRunner
 
+from ppdt_miner.cli.commands import app
 from ppdt_miner.cli.demo import WEATHER as WEATHER_CSV
 from ppdt_miner.rehearsal import daemons
 from tests.support.forks import fork_server
@@ -52,6 +55,14 @@ def miner(*arguments, status=0):
 
 def party(*arguments, status=0):
     return _run("ppdt_party", arguments, status)
+
+
+def rehearse(*arguments):
+    """As `miner`, for `demo` and `simulate`. It runs here, so that its daemons can be forks."""
+    with patch.multiple(daemons.Daemons, create=True, launch=Daemons.launch, server=Daemons.server):
+        done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done
 
 
 def split(folder, *flags, table=WEATHER_CSV, label="Play", partition="horizontal"):

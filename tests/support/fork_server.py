@@ -7,6 +7,7 @@ three standard streams, and a socket on which we write its process ID and later 
 This file runs under every release and under today's code, so it imports nothing from `tests`.
 """
 
+import atexit
 import gc
 import importlib
 import json
@@ -14,6 +15,7 @@ import os
 import runpy
 import socket
 import sys
+import threading
 from contextlib import suppress
 
 MAX_REQUEST_BYTES = 1 << 20
@@ -99,5 +101,21 @@ def run_as_python_would(arguments):
             runpy.run_path(script, run_name="__main__")
 
 
+def exit_early(status):
+    """As Python exits, up to where it frees every object, which would copy all a fork's memory."""
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
+
+
 if __name__ == "__main__":
-    run_as_python_would(serve())
+    arguments = serve()
+    try:
+        run_as_python_would(arguments)
+    except SystemExit as end:
+        if not isinstance(end.code, int):
+            raise
+        exit_early(end.code)
+    exit_early(0)

@@ -1,7 +1,8 @@
 """Real processes that start at once, because they are forks of one that has imported ppdt.
 
 A new interpreter needs about a second for those imports, and the tests start over a thousand. The
-tests of the tutorial, the examples, rehearsals, installation and containers still start new ones.
+tests of the tutorial, the examples, some rehearsals, installation and containers still start new
+ones.
 """
 
 import atexit

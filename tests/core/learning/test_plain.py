@@ -15,7 +15,10 @@ from tests.support.tables import RULE_TABLES, RULE_TREES, WEATHER, reference_tab
 
 
 @needs_reference
-@pytest.mark.parametrize(("name", "variant"), CASES)
+@pytest.mark.parametrize(
+    ("name", "variant"),
+    [pytest.param(*case, marks=[pytest.mark.slow] if case[0] == "adult" else []) for case in CASES],
+)
 def test_tree_equals_wekas(name, variant):
     flag, value = FLAGS[variant]
     options = TrainingOptions(max_bins=MAX_BINS, **{flag.removeprefix("--"): value})

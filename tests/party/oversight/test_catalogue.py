@@ -21,18 +21,22 @@ def sources():
     return {path.relative_to(ROOT).as_posix(): path.read_text() for path in paths}
 
 
-def files_with(is_wanted):
-    return {
-        name for name, text in sources().items() if any(map(is_wanted, ast.walk(ast.parse(text))))
-    }
+def files_with(word, is_wanted):
+    """Only the files that have the `word`, a pattern, are parsed."""
+    likely = {name: text for name, text in sources().items() if re.search(word, text)}
+    return {name for name, text in likely.items() if any(map(is_wanted, ast.walk(ast.parse(text))))}
 
 
 def files_with_attribute(*names):
-    return files_with(lambda node: isinstance(node, ast.Attribute) and node.attr in names)
+    return files_with(
+        "|".join(names), lambda node: isinstance(node, ast.Attribute) and node.attr in names
+    )
 
 
 def files_that_call(name):
-    return files_with(lambda node: isinstance(node, ast.Call) and ast.unparse(node.func) == name)
+    return files_with(
+        re.escape(name), lambda node: isinstance(node, ast.Call) and ast.unparse(node.func) == name
+    )
 
 
 def outside(folder, files):
@@ -53,7 +57,8 @@ def test_only_reveal_puts_two_shares_together():
 def test_only_the_cryptography_can_send_without_a_row():
     """A message needs a row or a `Hidden` kind, and only a link hands one to the transport."""
     naming = files_with(
-        lambda node: isinstance(node, ast.Attribute) and ast.unparse(node.value) == "Hidden"
+        "Hidden",
+        lambda node: isinstance(node, ast.Attribute) and ast.unparse(node.value) == "Hidden",
     )
     # These two only look at the kind of a message that is on its way.
     carriers = {"ppdt_party/server/transport.py", "ppdt_party/server/mailbox.py"}

@@ -327,7 +327,7 @@ def played(seed, runs):
 
 
 @pytest.mark.parametrize(
-    "seed", [0, 1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 12))]
+    "seed", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in (0, *range(2, 12)))]
 )
 def test_nothing_leaves_unless_allowed_and_charged_and_models_stay_whole(seed):
     seen = played(seed, 50)

@@ -39,7 +39,8 @@ SEEDS = [seed for seed in range(45) if is_complete(random_case(seed)[0])]
 
 
 @pytest.mark.parametrize(
-    "seed", [*SEEDS[:3], *(pytest.param(n, marks=pytest.mark.slow) for n in SEEDS[3:])]
+    "seed",
+    [*SEEDS[1:3], *(pytest.param(n, marks=pytest.mark.slow) for n in (SEEDS[0], *SEEDS[3:]))],
 )
 def test_the_tree_equals_the_plain_tree_wherever_the_class_is(seed):
     table, options = random_case(seed)

@@ -21,7 +21,7 @@ def assert_trains_as_plain(tables, table, options):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(15), *(pytest.param(n, marks=pytest.mark.slow) for n in range(15, 80))]
+    "seed", [*range(6), *(pytest.param(n, marks=pytest.mark.slow) for n in range(6, 80))]
 )
 def test_secure_tree_equals_plain_tree_on_random_tables_and_splits(seed):
     table, options = random_case(seed)

@@ -31,7 +31,7 @@ def assert_trains_as_plain(tables, table, options=None):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(15), *(pytest.param(n, marks=pytest.mark.slow) for n in range(15, 80))]
+    "seed", [*range(6), *(pytest.param(n, marks=pytest.mark.slow) for n in range(6, 80))]
 )
 def test_secure_tree_equals_plain_tree_wherever_the_class_is(seed):
     table, options = random_case(seed)
@@ -100,7 +100,7 @@ def test_bad_ids_are_named_only_in_the_local_log(odd, problem, caplog):
     tables[1] = with_ids(tables[1], [*map(str, range(13)), odd])
     with caplog.at_level(logging.ERROR), pytest.raises(DataError, match=problem) as caught:
         vertical(tables).train()
-    assert "14]" in caplog.text
+    assert "14. Correct or remove" in caplog.text
     assert "14" not in str(caught.value)
 
 
