@@ -117,7 +117,7 @@ def test_horizontal_sites_do_not_recognise_their_patients_without_a_seed(tmp_pat
     # With the rows drawn one by one, both are 1.
     assert sites.validate(TrainingOptions(pruning="none"), folds=4).auc < 0.76
     alone = own_figures.latest(sites.sites["p1"], None).split("p1 alone")[1].split()
-    assert float(alone[2]) < 0.88
+    assert float(alone[1]) < 0.88
 
 
 @pytest.mark.parametrize("partition", ["horizontal", "vertical"])

@@ -113,7 +113,7 @@ def test_a_model_without_a_test_has_an_auc_of_a_half_in_every_view(options, part
     found = sites.validate(options, folds=3)
     assert {found.auc, *(each.auc for each in found.by_round.values())} == {0.5}
     _, table, *_ = own_figures.latest(sites.sites["p2"], None).split("\n\n")
-    assert {line.split()[-2] for line in table.splitlines()[1:]} == {"0.5000"}
+    assert {line.split()[-3] for line in table.splitlines()[1:]} == {"0.5000"}
     assert "AUC +0.0000 (95%: +0.0000 to +0.0000)" in own_figures.latest(sites.sites["p2"], None)
 
 
@@ -213,7 +213,7 @@ def test_a_party_sees_the_same_method_on_its_own_table():
     own = sites.tables["p2"]
     alone = own_figures.latest(sites.sites["p2"], None).split("p2 alone")[1].split()
     expected = auc_of(*out_of_fold(own, TREE, drawn(own, 2)))
-    assert float(alone[2]) == pytest.approx(expected, abs=0.002)
+    assert float(alone[1]) == pytest.approx(expected, abs=0.002)
 
 
 def test_no_horizontal_reply_shows_its_own_sites_figures():
