@@ -42,6 +42,14 @@ class FiguresFormat(StrEnum):
     HTML = "html"
 
 
+class TableFormat(StrEnum):
+    """For a description."""
+
+    TEXT = "text"
+    CSV = "csv"
+    JSON = "json"
+
+
 def require_form(
     form: TreeFormat, *, boosted: bool | None, scores: bool = False, dialect: str | None = None
 ) -> None:

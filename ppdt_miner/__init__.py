@@ -15,6 +15,7 @@ from ppdt_core.errors import (
 if TYPE_CHECKING:
     from ppdt_core.exports.importance import Importance
     from ppdt_core.exports.predictions import Predictions
+    from ppdt_core.metrics.description import Description
     from ppdt_core.metrics.evaluation import Evaluation, Validation
     from ppdt_miner.boosted_trees import BoostedTrees
     from ppdt_miner.check import Check
@@ -30,6 +31,7 @@ __all__ = [
     "ConfigError",
     "DataError",
     "DecisionTree",
+    "Description",
     "Evaluation",
     "Importance",
     "Miner",
@@ -46,6 +48,7 @@ __all__ = [
 _MODULES = {
     "Importance": "ppdt_core.exports.importance",
     "Predictions": "ppdt_core.exports.predictions",
+    "Description": "ppdt_core.metrics.description",
     "Evaluation": "ppdt_core.metrics.evaluation",
     "Validation": "ppdt_core.metrics.evaluation",
     "BoostedTrees": "ppdt_miner.boosted_trees",

@@ -47,9 +47,9 @@ class Check:
         return "\n".join(map(printable, [*lines, *(f"Warning: {w}" for w in self.warnings)]))
 
 
-def inspect(parties: Parties, job: Job) -> tuple[dict[str, wire.Description], Check]:
+def inspect(parties: Parties, job: Job) -> tuple[dict[str, wire.Profile], Check]:
     """Each party's links, certificate, version, table and policy, without opening a run."""
-    described, problems = describe(parties)
+    described, problems = profiles(parties)
     request, warnings = wire.Inspection(job=job.to_wire(), links=described), list[str]()
     for name, found in parties.survey(lambda stub, _: stub.Inspect(request), described).items():
         if isinstance(found, PpdtError):
@@ -71,11 +71,11 @@ def inspect(parties: Parties, job: Job) -> tuple[dict[str, wire.Description], Ch
     return described, Check(problems, [*warnings, *expiry_warnings(ends)])
 
 
-def describe(parties: Parties) -> tuple[dict[str, wire.Description], dict[str, list[PpdtError]]]:
+def profiles(parties: Parties) -> tuple[dict[str, wire.Profile], dict[str, list[PpdtError]]]:
     """The daemons that answer and run this miner's release, and every daemon's problems."""
-    described: dict[str, wire.Description] = {}
+    described: dict[str, wire.Profile] = {}
     problems: dict[str, list[PpdtError]] = {}
-    for name, answer in parties.describe().items():
+    for name, answer in parties.profiles().items():
         if isinstance(answer, PpdtError):
             problems[name] = [answer]
             continue

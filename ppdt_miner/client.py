@@ -22,6 +22,7 @@ from ppdt_core.reports.run_report import description_report, evaluation_report
 from ppdt_core.reports.table_one import TableOne
 from ppdt_core.settings import load_settings
 from ppdt_miner import (
+    describing,
     evaluating,
     export,
     importance,
@@ -32,7 +33,7 @@ from ppdt_miner import (
     validation,
 )
 from ppdt_miner.boosted_trees import BoostedTrees
-from ppdt_miner.check import Check, describe
+from ppdt_miner.check import Check, profiles
 from ppdt_miner.decision_tree import DecisionTree
 from ppdt_miner.models import for_python
 from ppdt_miner.parties import Parties
@@ -89,6 +90,18 @@ class Miner:
         """The number of IDs that all parties have."""
         with Parties(self.topology) as parties:
             return sets.overlap(parties, progress)
+
+    def describe(
+        self,
+        *,
+        by_site: bool = False,
+        columns: str | Sequence[str] | None = None,
+        progress: Callable[[str], None] = lambda _: None,
+    ) -> Description:
+        """Table 1 of horizontal data: pooled, by class and, if asked for, by site."""
+        job = describing.job_for(self.topology, columns, by_site=by_site)
+        with Parties(self.topology) as parties:
+            return describing.describe(parties, job, progress)
 
     def train(
         self,
@@ -197,7 +210,7 @@ class Miner:
         )
         if job.predicts_on_shares:
             with Parties(self.topology, shape.parties[:1]) as first:
-                dealers += [each.dealer for each in describe(first)[0].values() if each.dealer]
+                dealers += [each.dealer for each in profiles(first)[0].values() if each.dealer]
         return list(dict.fromkeys([*shape.parties, *dealers]))
 
     def export(self, model: str) -> DecisionTree | BoostedTrees:

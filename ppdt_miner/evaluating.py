@@ -10,7 +10,7 @@ from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import Partition
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.net.config import Topology
-from ppdt_miner.check import describe
+from ppdt_miner.check import profiles
 from ppdt_miner.origins import origin_of
 from ppdt_miner.parties import Parties
 from ppdt_miner.predicting import added_up, own_figures
@@ -31,7 +31,7 @@ def evaluate(
     """The figures from scores are asked for only if every policy allows them."""
     new, absent = _new_sites(topology, shape, sites, by_site=by_site)
     with Parties(topology, [*trainers, *new]) as parties:
-        withholding = [name for name, each in describe(parties)[0].items() if not each.gives_scores]
+        withholding = [name for name, each in profiles(parties)[0].items() if not each.gives_scores]
         asked = {"scores": not withholding, "by_site": by_site, "sites": sites, "new_sites": new}
         job = model_job(parties, Purpose.EVALUATE, model, shape, **asked)
         say = Narrator(progress)
@@ -92,7 +92,7 @@ def _new_sites(
     if sites or not others:
         return others, {}
     with Parties(topology, shape.parties) as trainers, Parties(topology, others) as rest:
-        described = describe(trainers)[0] | describe(rest)[0]
+        described = profiles(trainers)[0] | profiles(rest)[0]
     by_choice = shape.training.without_party or ()
     dealers = {each.dealer for each in described.values()} - {*by_choice}
     new, absent = [], {}

@@ -52,9 +52,9 @@ class Parties:
         if self._tunnelling:
             self._tunnelling.close()
 
-    def describe(self) -> dict[str, wire.Description | PpdtError]:
+    def profiles(self) -> dict[str, wire.Profile | PpdtError]:
         """Each daemon's account of itself, or why it gives none."""
-        return self.survey(lambda stub, _: stub.Describe(wire.Nothing(), timeout=CONNECT_SECONDS))
+        return self.survey(lambda stub, _: stub.GetProfile(wire.Nothing(), timeout=CONNECT_SECONDS))
 
     def survey(
         self, call: Callable[[PartyStub, str], Reply], names: Iterable[str] | None = None

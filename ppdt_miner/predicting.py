@@ -20,7 +20,7 @@ from ppdt_core.metrics.quality import Errors, Totals
 from ppdt_core.metrics.tally import ERROR_WORDS, Sums, read_errors, read_totals, totals_width
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner.answers import Answers, read_answers, read_reasons, sum_of_terms
-from ppdt_miner.check import describe
+from ppdt_miner.check import profiles
 from ppdt_miner.parties import Parties
 from ppdt_miner.progress import Line, Progress, Span
 from ppdt_miner.run import Run, model_job, opened
@@ -127,9 +127,9 @@ def _left_out(parties: Parties, shape: Shape) -> list[str]:
     absent = [each.name for each in parties.topology.parties if each.name not in known]
     if shape.partition is Partition.VERTICAL or not absent:
         return notes
-    dealers = {each.dealer for each in describe(parties)[0].values()}
+    dealers = {each.dealer for each in profiles(parties)[0].values()}
     with Parties(parties.topology, absent) as others:
-        described, _ = describe(others)
+        described, _ = profiles(others)
     return notes + [
         f"{name} did not train this model, so its rows are left out. Train again to include it."
         for name in absent

@@ -15,7 +15,7 @@ from ppdt_core.net.trust import Trust
 from ppdt_core.reports.plan_page import plan_page, sheet_text
 from ppdt_core.reports.plan_sheet import Sheet
 from ppdt_core.wire import ppdt_pb2 as wire
-from ppdt_miner.check import Check, describe, inspect
+from ppdt_miner.check import Check, inspect, profiles
 from ppdt_miner.parties import Parties
 from ppdt_miner.run import new_job, opened
 
@@ -64,7 +64,7 @@ def plan(
 
     As HTML it has a sheet for each party's privacy officer.
     """
-    described, _ = describe(parties)
+    described, _ = profiles(parties)
     used = under_floor(options, max((each.min_branch for each in described.values()), default=1))
     training = new_job(parties, Purpose.TRAIN, model=model, training=used)
     job = plans.as_asked(training, folds, by_site=by_site)
@@ -103,7 +103,7 @@ def plan(
     return plan_page([replace(sheet, party=name, fingerprints=prints) for name in job.parties])
 
 
-def _roles(job: Job, described: Mapping[str, wire.Description]) -> dict[Audience, list[str]]:
+def _roles(job: Job, described: Mapping[str, wire.Profile]) -> dict[Audience, list[str]]:
     first = next(iter(described.values()))
     holders, dealer = roles_in(job, first.holders, first.dealer)
     owners = [name for name, each in described.items() if each.has_table]

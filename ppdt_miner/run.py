@@ -26,7 +26,7 @@ class Run:
         self,
         parties: Parties,
         job: Job,
-        described: Mapping[str, wire.Description],
+        described: Mapping[str, wire.Profile],
         warnings: Sequence[str],
     ) -> None:
         self.job = job
@@ -89,10 +89,10 @@ def opened(
     parties: Parties, job: Job, progress: Callable[[int], None] = lambda _: None
 ) -> Iterator[Run]:
     """Open the run at every party and take the step `Agree`. The run ends with the block."""
-    if job.grows_trees:
+    if job.grows_trees or job.kind.summarises_rows:
         described, found = check.inspect(parties, job)
     else:
-        described, problems = check.describe(parties)
+        described, problems = check.profiles(parties)
         found = check.Check(problems)
     found.require()
     run = Run(parties, job, described, found.warnings)

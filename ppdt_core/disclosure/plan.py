@@ -70,6 +70,9 @@ def action(job: Job) -> str:
         return f"evaluate {job.model}"
     if job.purpose is Purpose.UNION:
         return f"list the values of {job.column!r}"
+    if job.purpose is Purpose.DESCRIBE:
+        columns = ", ".join(job.training.columns or ["every column"])
+        return f"describe {columns}, by class" + (" and by site" if job.by_site else "")
     if job.purpose is Purpose.OVERLAP:
         return "count the common IDs"
     if not job.kind.has_folds:

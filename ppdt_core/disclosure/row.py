@@ -27,6 +27,7 @@ class Topic(StrEnum):
     SITE_FIGURES = "site-figures"
     EXPORT = "export"
     MODEL = "model"
+    DESCRIPTION = "description"
     VALUES = "values"
     NODE_COUNTS = "node-counts"
     RAISED_COUNTS = "raised-counts"
@@ -46,7 +47,6 @@ class Topic(StrEnum):
     WORK_SIZES = "work-sizes"
     TABLE_SIZE = "table-size"
     STATUS = "status"
-    JOB = "job"
 
 
 class Audience(StrEnum):

@@ -143,8 +143,12 @@ class Job(Settings):
     def _may_use_a_part(self) -> Self:
         """A job on a stored model repeats the options that the model was trained with."""
         options = self.training
+        if self.kind.summarises_rows and self.partition is Partition.VERTICAL:
+            raise ValueError(f"{self.purpose} needs horizontal data")
         for name in ("columns", "without_party"):
-            if getattr(options, name) and not (self.kind.takes_training_options or self.uses_model):
+            may_choose = self.kind.takes_training_options or self.uses_model
+            may_choose |= self.kind.summarises_rows and name == "columns"
+            if getattr(options, name) and not may_choose:
                 raise ValueError(f"{name} cannot be set for {self.purpose}")
         if options.without_party and self.partition is Partition.VERTICAL:
             raise ValueError("without_party needs horizontal data")
@@ -271,6 +275,8 @@ class Job(Settings):
             terms["study"] = self.study
         if self.kind.has_folds:
             terms["folds"] = "by site" if self.by_site else self.folds
+        if self.kind.summarises_rows:
+            terms["describe"] = "by site" if self.by_site else "pooled"
         terms |= self.training.significant_fields(_FIRST_OPTIONS)
         if self.training.match is Match.OPEN:  # Stored terms that do not name it mean this.
             del terms["match"]

@@ -29,6 +29,7 @@ class Purpose(StrEnum):
     IMPORTANCE = "importance"
     EXPORT = "export"
     CHECK = "check"
+    DESCRIBE = "describe"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +61,8 @@ class JobKind:
     """It reads the training table's columns other than the ID, so the policy must list them."""
     lists_values: bool = False
     """Its result is a union of values, whatever the analyst has declared."""
+    summarises_rows: bool = False
+    """Its result is figures of horizontal tables. It is charged only if some table has changed."""
     takes_training_options: bool = False
     """The policy's limits on a training's options apply to it."""
     grows_trees: bool = False
@@ -124,6 +127,16 @@ KINDS: Mapping[Purpose, JobKind] = {
         reads_columns=True,
         takes_training_options=True,
         aligns_rows=True,
+    ),
+    Purpose.DESCRIBE: JobKind(
+        steps=(Rpc.DESCRIBE,),
+        miner_rules=("describe",),
+        quota="runs",
+        approved_as=Purpose.DESCRIBE,
+        flags={"by_site": None},
+        forbidden_fields=("model", "resume"),
+        reads_columns=True,
+        summarises_rows=True,
     ),
     Purpose.PREDICT: JobKind(
         steps=(Rpc.PREDICT,),

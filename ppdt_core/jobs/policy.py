@@ -79,6 +79,7 @@ class Policy(Settings):
     validators: tuple[Name, ...] = Field(default=(), alias="validate")
     explain: tuple[Name, ...] = ()
     importance: tuple[Name, ...] = ()
+    describe: tuple[Name, ...] = ()
 
     columns: tuple[str, ...] | Literal["all"] = ()
     protocols: tuple[Protocol, ...] = (Protocol.SHARES,)

@@ -19,4 +19,5 @@ class Rpc(StrEnum):
     PREDICT = "Predict"
     EVALUATE = "Evaluate"
     IMPORTANCE = "Importance"
+    DESCRIBE = "Describe"
     EXPORT = "Export"

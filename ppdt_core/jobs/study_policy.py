@@ -38,6 +38,7 @@ def narrowest_policy(
         "predict": predicts,
         "explain": predicts and allows.explain,
         "export": allows.export,
+        "describe": allows.describe and not is_vertical,
     }
     is_commutative = is_vertical and training.protocol is Protocol.COMMUTATIVE
     opens_ids = is_commutative or (is_vertical and training.match is Match.OPEN)

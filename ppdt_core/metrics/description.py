@@ -6,12 +6,54 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ppdt_core.metrics.origin import Origin
+from ppdt_core.settings import Settings
+from ppdt_core.tables.table import Kind
 from ppdt_core.text import csv_text, number_text, ordered_text, printable
 
 POOLED = "All"
 SUPPRESSED = "*"
 _MISSING, _OTHER = "(missing)", "(rare categories)"
 _QUARTILES = ("q1", "median", "q3")
+
+
+class Variable(Settings):
+    name: str
+    kind: Kind
+    categories: tuple[str, ...] = ()  # the common ones, in code point order
+
+    @property
+    def slot_order(self) -> tuple[str, ...]:
+        """An early slot is the first to be hidden as a cover, and "Unknown" sorts late."""
+        return self.categories[::-1]
+
+
+class Layout(Settings):
+    """The order in which the parties count, and the miner reads, the *slots* of a group of rows.
+
+    The first has all the rows. Each column then has its missing values, and either its known ones,
+    or its rare categories and then each common one.
+    """
+
+    columns: tuple[Variable, ...]  # the outcome is the last
+
+    @property
+    def outcome(self) -> str:
+        return self.columns[-1].name
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.columns[-1].categories
+
+    @property
+    def numeric(self) -> list[int]:
+        return [n for n, column in enumerate(self.columns) if column.kind is not Kind.NOMINAL]
+
+    def columns_of(self, *, of_class: bool) -> tuple[Variable, ...]:
+        return self.columns[:-1] if of_class else self.columns
+
+    def slots(self, *, of_class: bool = False) -> list[int]:
+        """How many each column has, after the 1 of all the rows."""
+        return [1, *(2 + len(each.categories) for each in self.columns_of(of_class=of_class))]
 
 
 @dataclass(frozen=True)

@@ -137,6 +137,12 @@ class Route:
                 fix="Its machine or the link is overloaded. Try again, or ask its steward.",
                 shareable=True,
             )
+        if code == grpc.StatusCode.UNIMPLEMENTED:
+            return RefusedError(
+                f"{where} runs an older release of ppdt than {caller}, or another program.",
+                fix=f"{self.name}'s steward must upgrade it, and restart the daemon.",
+                shareable=True,
+            )
         if code != grpc.StatusCode.UNAVAILABLE:
             return PartyLostError(
                 f"{where} ended the call of {caller} with gRPC status {code.name}.",

@@ -39,6 +39,11 @@ def request(sheet: Sheet) -> list[str]:
     job = sheet.job
     asks = f"The analyst, “{sheet.miner}”, asks {listed(job.parties)} to "
     if sheet.is_of_whole_study:
+        descriptions = [each for each in sheet.covered if each.kind.summarises_rows]
+        if any(each.by_site for each in descriptions):
+            asks += "summarise their people, site by site too, and to "
+        elif descriptions:
+            asks += "summarise their people, and to "
         return [asks + "build and test models.", plan.GROUPS]
     asks += "build a model"
     if not job.kind.has_folds:

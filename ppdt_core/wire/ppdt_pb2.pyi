@@ -61,7 +61,7 @@ class Progress(_message.Message):
 Global___Progress: _TypeAlias = Progress  # noqa: Y015
 
 @_typing.final
-class Description(_message.Message):
+class Profile(_message.Message):
     """`protocol_version` keeps its number here and in `Job`, so that any two releases can tell that they
     differ.
     """
@@ -117,7 +117,7 @@ class Description(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___Description: _TypeAlias = Description  # noqa: Y015
+Global___Profile: _TypeAlias = Profile  # noqa: Y015
 
 @_typing.final
 class Inspection(_message.Message):
@@ -537,6 +537,7 @@ class StepReply(_message.Message):
     FIGURES_FIELD_NUMBER: _builtins.int
     LEFT_OUT_FIELD_NUMBER: _builtins.int
     PERCENTS_FIELD_NUMBER: _builtins.int
+    COHORT_FIELD_NUMBER: _builtins.int
     COMPARISONS_FIELD_NUMBER: _builtins.int
     bytes_sent: _builtins.int
     """from Save, or a validation's end: to other parties in the whole run, rounded up"""
@@ -577,6 +578,8 @@ class StepReply(_message.Message):
         """From the holders: terms that add up to each owner's percentage of the model's gains."""
 
     @_builtins.property
+    def cohort(self) -> Global___Cohort: ...
+    @_builtins.property
     def comparisons(self) -> _containers.RepeatedCompositeFieldContainer[Global___Comparison]:
         """from Agree, in a vertical validation"""
 
@@ -596,11 +599,12 @@ class StepReply(_message.Message):
         figures: Global___Figures | None = ...,
         left_out: _builtins.str = ...,
         percents: _abc.Iterable[_builtins.int] | None = ...,
+        cohort: Global___Cohort | None = ...,
         comparisons: _abc.Iterable[Global___Comparison] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["figures", b"figures", "prediction", b"prediction", "sizes", b"sizes"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cohort", b"cohort", "figures", b"figures", "prediction", b"prediction", "sizes", b"sizes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes_sent", b"bytes_sent", "comparisons", b"comparisons", "confusion", b"confusion", "figures", b"figures", "left_out", b"left_out", "levels", b"levels", "min_branch", b"min_branch", "nodes", b"nodes", "notes", b"notes", "percents", b"percents", "prediction", b"prediction", "rounds", b"rounds", "sizes", b"sizes", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes_sent", b"bytes_sent", "cohort", b"cohort", "comparisons", b"comparisons", "confusion", b"confusion", "figures", b"figures", "left_out", b"left_out", "levels", b"levels", "min_branch", b"min_branch", "nodes", b"nodes", "notes", b"notes", "percents", b"percents", "prediction", b"prediction", "rounds", b"rounds", "sizes", b"sizes", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -683,6 +687,79 @@ class Figures(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Figures: _TypeAlias = Figures  # noqa: Y015
+
+@_typing.final
+class Cohort(_message.Message):
+    """The groups come in this order: all the rows, each class and, with `by_site`, each site."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LAYOUT_FIELD_NUMBER: _builtins.int
+    COUNTS_FIELD_NUMBER: _builtins.int
+    SUMMARIES_FIELD_NUMBER: _builtins.int
+    OWN_SUMMARIES_FIELD_NUMBER: _builtins.int
+    layout: _builtins.str
+    """From the first holder: the `Layout` of ppdt_core/metrics/description.py, as JSON."""
+    @_builtins.property
+    def counts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """From the holders: terms that add up to each group's slots. Each sum is one more than the count,
+        or 0 if that is suppressed.
+        """
+
+    @_builtins.property
+    def summaries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Summary]:
+        """from the first holder: of each group but the sites"""
+
+    @_builtins.property
+    def own_summaries(self) -> _containers.RepeatedCompositeFieldContainer[Global___Summary]:
+        """with `by_site`: this site's"""
+
+    def __init__(
+        self,
+        *,
+        layout: _builtins.str = ...,
+        counts: _abc.Iterable[_builtins.int] | None = ...,
+        summaries: _abc.Iterable[Global___Summary] | None = ...,
+        own_summaries: _abc.Iterable[Global___Summary] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "layout", b"layout", "own_summaries", b"own_summaries", "summaries", b"summaries"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Cohort: _TypeAlias = Cohort  # noqa: Y015
+
+@_typing.final
+class Summary(_message.Message):
+    """One numeric column in one group. A list is empty if it is suppressed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUARTILES_FIELD_NUMBER: _builtins.int
+    MOMENTS_FIELD_NUMBER: _builtins.int
+    SCALE_EXPONENT_FIELD_NUMBER: _builtins.int
+    scale_exponent: _builtins.int
+    @_builtins.property
+    def quartiles(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def moments(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """the mean, the standard deviation, and the step of both"""
+
+    def __init__(
+        self,
+        *,
+        quartiles: _abc.Iterable[_builtins.float] | None = ...,
+        moments: _abc.Iterable[_builtins.float] | None = ...,
+        scale_exponent: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["moments", b"moments", "quartiles", b"quartiles", "scale_exponent", b"scale_exponent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Summary: _TypeAlias = Summary  # noqa: Y015
 
 @_typing.final
 class Prediction(_message.Message):

@@ -34,10 +34,10 @@ class PartyStub(object):
         Args:
             channel: A grpc.Channel.
         """
-        self.Describe = channel.unary_unary(
-                '/ppdt.v1.Party/Describe',
+        self.GetProfile = channel.unary_unary(
+                '/ppdt.v1.Party/GetProfile',
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Nothing.SerializeToString,
-                response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Description.FromString,
+                response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Profile.FromString,
                 _registered_method=True)
         self.Inspect = channel.unary_unary(
                 '/ppdt.v1.Party/Inspect',
@@ -114,6 +114,11 @@ class PartyStub(object):
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
                 response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
                 _registered_method=True)
+        self.Describe = channel.unary_unary(
+                '/ppdt.v1.Party/Describe',
+                request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
+                response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
+                _registered_method=True)
         self.Export = channel.unary_stream(
                 '/ppdt.v1.Party/Export',
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
@@ -129,7 +134,7 @@ class PartyStub(object):
 class PartyServicer(object):
     """Missing associated documentation comment in .proto file."""
 
-    def Describe(self, request, context):
+    def GetProfile(self, request, context):
         """Who this daemon is.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -253,6 +258,13 @@ class PartyServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Describe(self, request, context):
+        """After `Agree`: replies with the `cohort`, for Table 1 of horizontal data.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Export(self, request, context):
         """After `Agree`: this party's piece of the model.
         """
@@ -270,10 +282,10 @@ class PartyServicer(object):
 
 def add_PartyServicer_to_server(servicer, server):
     rpc_method_handlers = {
-            'Describe': grpc.unary_unary_rpc_method_handler(
-                    servicer.Describe,
+            'GetProfile': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetProfile,
                     request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Nothing.FromString,
-                    response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Description.SerializeToString,
+                    response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Profile.SerializeToString,
             ),
             'Inspect': grpc.unary_unary_rpc_method_handler(
                     servicer.Inspect,
@@ -350,6 +362,11 @@ def add_PartyServicer_to_server(servicer, server):
                     request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
                     response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.SerializeToString,
             ),
+            'Describe': grpc.unary_unary_rpc_method_handler(
+                    servicer.Describe,
+                    request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
+                    response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.SerializeToString,
+            ),
             'Export': grpc.unary_stream_rpc_method_handler(
                     servicer.Export,
                     request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Step.FromString,
@@ -372,7 +389,7 @@ class Party(object):
     """Missing associated documentation comment in .proto file."""
 
     @staticmethod
-    def Describe(request,
+    def GetProfile(request,
             target,
             options=(),
             channel_credentials=None,
@@ -385,9 +402,9 @@ class Party(object):
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/ppdt.v1.Party/Describe',
+            '/ppdt.v1.Party/GetProfile',
             ppdt__core_dot_wire_dot_ppdt__pb2.Nothing.SerializeToString,
-            ppdt__core_dot_wire_dot_ppdt__pb2.Description.FromString,
+            ppdt__core_dot_wire_dot_ppdt__pb2.Profile.FromString,
             options,
             channel_credentials,
             insecure,
@@ -791,6 +808,33 @@ class Party(object):
             request,
             target,
             '/ppdt.v1.Party/Importance',
+            ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
+            ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Describe(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ppdt.v1.Party/Describe',
             ppdt__core_dot_wire_dot_ppdt__pb2.Step.SerializeToString,
             ppdt__core_dot_wire_dot_ppdt__pb2.StepReply.FromString,
             options,

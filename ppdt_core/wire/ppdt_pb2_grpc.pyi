@@ -37,7 +37,7 @@ class PartyStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> PartyAsyncStub: ...
-    Describe: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Nothing, _ppdt_pb2.Description]
+    GetProfile: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Nothing, _ppdt_pb2.Profile]
     """Who this daemon is."""
     Inspect: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Inspection, _ppdt_pb2.Findings]
     """All that would keep this party from a training: its policy, its table, and its links to
@@ -90,6 +90,8 @@ class PartyStub:
     """
     Importance: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
     """After `Agree`: replies with `percents`, for a vertical boosted model."""
+    Describe: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
+    """After `Agree`: replies with the `cohort`, for Table 1 of horizontal data."""
     Export: _grpc.UnaryStreamMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.Chunk]
     """After `Agree`: this party's piece of the model."""
     Deliver: _grpc.StreamUnaryMultiCallable[_ppdt_pb2.Envelope, _ppdt_pb2.Nothing]
@@ -98,7 +100,7 @@ class PartyStub:
 @_typing.type_check_only
 class PartyAsyncStub(PartyStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
-    Describe: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Nothing, _ppdt_pb2.Description]  # type: ignore[assignment]
+    GetProfile: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Nothing, _ppdt_pb2.Profile]  # type: ignore[assignment]
     """Who this daemon is."""
     Inspect: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Inspection, _ppdt_pb2.Findings]  # type: ignore[assignment]
     """All that would keep this party from a training: its policy, its table, and its links to
@@ -151,6 +153,8 @@ class PartyAsyncStub(PartyStub):
     """
     Importance: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
     """After `Agree`: replies with `percents`, for a vertical boosted model."""
+    Describe: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
+    """After `Agree`: replies with the `cohort`, for Table 1 of horizontal data."""
     Export: _aio.UnaryStreamMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.Chunk]  # type: ignore[assignment]
     """After `Agree`: this party's piece of the model."""
     Deliver: _aio.StreamUnaryMultiCallable[_ppdt_pb2.Envelope, _ppdt_pb2.Nothing]  # type: ignore[assignment]
@@ -158,11 +162,11 @@ class PartyAsyncStub(PartyStub):
 
 class PartyServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
-    def Describe(
+    def GetProfile(
         self,
         request: _ppdt_pb2.Nothing,
         context: _ServicerContext,
-    ) -> _typing.Union[_ppdt_pb2.Description, _abc.Awaitable[_ppdt_pb2.Description]]:
+    ) -> _typing.Union[_ppdt_pb2.Profile, _abc.Awaitable[_ppdt_pb2.Profile]]:
         """Who this daemon is."""
 
     @_abc_1.abstractmethod
@@ -305,6 +309,14 @@ class PartyServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_ppdt_pb2.StepReply, _abc.Awaitable[_ppdt_pb2.StepReply]]:
         """After `Agree`: replies with `percents`, for a vertical boosted model."""
+
+    @_abc_1.abstractmethod
+    def Describe(
+        self,
+        request: _ppdt_pb2.Step,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ppdt_pb2.StepReply, _abc.Awaitable[_ppdt_pb2.StepReply]]:
+        """After `Agree`: replies with the `cohort`, for Table 1 of horizontal data."""
 
     @_abc_1.abstractmethod
     def Export(

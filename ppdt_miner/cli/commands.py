@@ -24,7 +24,7 @@ from ppdt_core.metrics.origin import Origin
 from ppdt_core.model.sites import with_tables
 from ppdt_core.net.identity import renew_certificate
 from ppdt_core.net.trust import Trust
-from ppdt_core.output import DataFormat, FiguresFormat, TreeFormat
+from ppdt_core.output import DataFormat, FiguresFormat, TableFormat, TreeFormat
 from ppdt_core.reports.plan_sheet import PlanFormat
 from ppdt_core.reports.run_report import evaluation_report
 from ppdt_core.tables.reading import TableSettings, read_table
@@ -259,6 +259,26 @@ def overlap(topology_file: flags.TopologyFile) -> None:
     with live_progress() as progress:
         size = Miner(topology_file).overlap(progress=progress)
     print(size)
+
+
+@app.command(rich_help_panel=_REAL)
+def describe(
+    topology_file: flags.TopologyFile,
+    by_site: Annotated[bool, typer.Option("--by-site", help="Add each site's figures.")] = False,
+    columns: Annotated[
+        str | None, typer.Option(help="Only these and the outcome: A,B", show_default="all")
+    ] = None,
+    form: Annotated[TableFormat, typer.Option("--format")] = TableFormat.TEXT,
+) -> None:
+    """Print Table 1 of horizontal data: counts, means and quartiles, pooled and by class."""
+    miner = Miner(topology_file)
+    with live_progress() as progress:
+        found = miner.describe(by_site=by_site, columns=columns, progress=progress)
+    _warn(found.notes)
+    if form is TableFormat.CSV:
+        print(found.csv(), end="")
+    else:
+        print(json.dumps(found.as_json(), indent=1) if form is TableFormat.JSON else found)
 
 
 @app.command(rich_help_panel=_REAL)

@@ -67,7 +67,7 @@ def check(config_file: ConfigFile) -> None:
     if refusal := refusal_of(config, config_file):
         say(f"Warning: {refusal} {KEEPS_THE_OLD}")
     if found.table:
-        print(found.table.describe(config.policy.partition), flush=True)
+        print(found.table.overview(config.policy.partition), flush=True)
     elif config.table is None:
         print("No table: this party is only the dealer.")
     with noted_in(found.problems):

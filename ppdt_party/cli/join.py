@@ -154,7 +154,7 @@ def _check(draft: Draft, config: PartyConfig) -> list[str]:
         say(f"Kept your policy.{rule}, which is stricter than the study asks: {rules[rule]}")
     found = readiness(config, _stated_options(draft.invitation), draft.tables)
     if found.table:
-        print(found.table.describe(config.policy.partition), end="\n\n", flush=True)
+        print(found.table.overview(config.policy.partition), end="\n\n", flush=True)
     elif config.table is None:
         print("No table: this party is only the dealer.", end="\n\n", flush=True)
     if found.problems:

@@ -94,7 +94,7 @@ def plan_text(
 
 
 def _brief_text(site: Site, filed: FiledJob) -> str:
-    """Of a union, an overlap or an evaluation, which is filed only as a near repeat."""
+    """Of a description, or of a near repeat of a union, an overlap or an evaluation."""
     job = _in_force(site, filed.job)
     asked = f"{filed.miner} asks {site.name} to {plans.action(job)}, on {job.partition} data."
     learned = plans.who_learns_what(job, _named_members(_sheet(site, job, [filed.miner], [job])))

@@ -26,7 +26,7 @@ class AskedIds:
         spells any dates in them.
         Learns: each owner, everyone's.
         """
-        told = link.tell_each_other(owners, catalogue.general.JOB, own, Key)
+        told = link.tell_each_other(owners, catalogue.general.STATUS, own, Key)
         self.key, self._columns = own.with_dates_of(told.values()), key_names(columns)
         names = {party: key.names for party, key in told.items()}
         if len(columns) > 1:

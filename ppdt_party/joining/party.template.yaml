@@ -47,13 +47,14 @@ dealer: third-party
 # A rule that you leave out has the value shown here, except that `partition` is then either kind,
 # the policy never `expires`, and `values` is `declared` if min_branch is 1.
 policy:
-  train: $train               # the miners who may do each of these nine things, such as [miner]
+  train: $train               # the miners who may do each of these ten things, such as [miner]
   validate: $validate            # cross-validate, and get the AUC and calibration from `evaluate`
   predict: $predict
   explain: $explain             # see the reasons for each prediction, which describe that record
   evaluate: $evaluate
   importance: $importance          # see each party's percentage of a vertical boosted model's gains
   export: $export              # see the whole tree
+  describe: $describe            # get Table 1 of horizontal data: counts, means and quartiles
   union: $union               # list a column's values
   overlap: $overlap             # count the common IDs
   columns: $columns             # the columns that may be used, label and weight included, or: all

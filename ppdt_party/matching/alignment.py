@@ -36,7 +36,7 @@ def agree_on_ids(link: Link, roster: Roster, table: Table) -> Roster:
     any dates in them.
     Learns: each owner, everyone's.
     """
-    told = link.tell_each_other(roster.owners, catalogue.general.JOB, Key.of(table), Key)
+    told = link.tell_each_other(roster.owners, catalogue.general.STATUS, Key.of(table), Key)
     if len({key.id_format for key in told.values()}) > 1:
         raise ConfigError(
             "The parties' id_format differs, so equal IDs might not match: "

@@ -172,8 +172,10 @@ def compare_values(
     declared: Declared,
     options: TrainingOptions,
     leniency: Leniency,
-) -> None:
+) -> dict[str, Feature]:
     """Every check of `agree_on_schema`, with all the failures at once. No number is pooled.
+
+    Returns the bins of the nominal and the declared columns, and any classes.
 
     Gives and learns: as there, but without any cut. The owners learn of each failure together, so
     they all go on to the next check.
@@ -186,6 +188,35 @@ def compare_values(
     with noted_in(problems):
         _pool_values(engine, dataset, nominal, label, declared, options, leniency, found)
     raise_all(problems)
+    return found
+
+
+def common_values(
+    engine: Engine,
+    dataset: Dataset,
+    features: Sequence[Heading],
+    label: Heading,
+    declared: Declared,
+    options: TrainingOptions,
+    leniency: Leniency,
+) -> Schema:
+    """The nominal columns and the classes, with only the values that some party could name.
+
+    Whatever is declared, the result is the same. So declaring a rare value does not test for it.
+
+    Gives and learns: as `compare_values`, and which declared values are common.
+    """
+    found = compare_values(engine, dataset, features, label, declared, options, leniency)
+    listed = {*map(column_key, declared.categories), declared.classes and column_key(label.name)}
+    common = {}
+    for column in (*features, label):
+        if isinstance(feature := found.get(column.name), NominalFeature):
+            values = feature.values
+            if values and column_key(column.name) in listed:
+                values = _common_among(engine, dataset, column, values, options.min_branch)
+            common[column.name] = values
+    classes = common.pop(label.name, ())
+    return Schema(tuple(NominalFeature(*each) for each in common.items()), label.name, classes)
 
 
 def _measured(features: Sequence[Heading], label: Heading, options: TrainingOptions) -> list[str]:
@@ -227,7 +258,7 @@ def _pool_values(
     if floor > 1 and not options.is_regression:
         common = classes
         if declared.classes:
-            common = _common_classes(engine, dataset, label, classes, floor)
+            common = _common_among(engine, dataset, label, classes, floor)
         _require_no_other_class(engine, dataset, label, common, floor)
     return classes
 
@@ -240,17 +271,17 @@ def _grid(column: Heading, declared: Feature | None, max_bins: int) -> tuple[Gri
     return grid_for(dates=column.kind is Kind.DATE), max_bins
 
 
-def _common_classes(
-    engine: Engine, dataset: Dataset, label: Heading, declared: tuple[str, ...], floor: int
+def _common_among(
+    engine: Engine, dataset: Dataset, column: Heading, declared: tuple[str, ...], floor: int
 ) -> tuple[str, ...]:
-    """Which of the declared classes some party could have named.
+    """Which of a column's declared values some party could have named.
 
     A rare class must stop the job even if it is declared. Otherwise a miner could guess it, and
     would know the guess to be right when the job went on.
 
     Gives: each owner, which of them enough of its rows have. Learns: each owner, which any has.
     """
-    own = set(common_categories(dataset, label.name, floor))
+    own = set(common_categories(dataset, column.name, floor))
     votes = np.array([each in own for each in declared], np.int64)
     row = catalogue.training.BINS
     return tuple(

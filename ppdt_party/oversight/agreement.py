@@ -59,7 +59,7 @@ def agree(
         nonce=secrets.token_hex(16),
         model=model,
     )
-    told = link.tell_each_other(job.parties, catalogue.general.JOB, own, Introduction)
+    told = link.tell_each_other(job.parties, catalogue.general.STATUS, own, Introduction)
     if odd := _odd_ones({party: each.job_digest for party, each in told.items()}):
         raise ConfigError(
             f"The job, the holders or the dealer differ at {odd}.",
@@ -87,7 +87,7 @@ def consent(link: Link, parties: Sequence[str], asked: object = None) -> None:
     A party that has refused, or was not asked, sends nothing, so no other gets past this.
     """
     digest = hashlib.sha256(json.dumps(asked).encode()).hexdigest()
-    if len(set(link.tell_each_other(parties, catalogue.general.JOB, digest, str).values())) > 1:
+    if len(set(link.tell_each_other(parties, catalogue.general.STATUS, digest, str).values())) > 1:
         raise RefusedError(
             "The parties were asked for different steps, or about different records.",
             fix="Start a new run.",

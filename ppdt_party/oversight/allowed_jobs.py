@@ -82,6 +82,9 @@ def _is_allowed(site: Site, job: Job, miner: str) -> bool:
         return False
     if job.purpose is Purpose.IMPORTANCE and not (is_vertical and job.training.boost):
         return False
-    if job.kind.quota and Quotas(site).limit(job.kind.quota) == 0:
+    if job.kind.summarises_rows:  # A study has a few descriptions besides its runs.
+        if is_vertical:
+            return False
+    elif job.kind.quota and Quotas(site).limit(job.kind.quota) == 0:
         return False
     return not any(rule(rules.Case(site, job, miner)) for rule in _RULES)

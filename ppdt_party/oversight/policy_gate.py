@@ -146,7 +146,7 @@ class Gate:
         is_seen = self._site.study is not None or self._needs_own_approval()
         return is_seen or self._quotas.take_free_try()
 
-    def charge_run(self, dataset: Dataset | None) -> None:
+    def charge_run(self, dataset: Dataset | None, runs: int = 1) -> None:
         """Charge a job on these rows, remember them, and use up its approval if it needs one."""
 
         def use_approval() -> None:
@@ -158,7 +158,7 @@ class Gate:
                 self._use_approval(dataset, repeat)
             self._history.remember_rows(dataset)
 
-        self._quotas.charge(self._own_quota(), 1, use_approval)
+        self._quotas.charge(self._own_quota(), runs, use_approval)
 
     def _own_quota(self) -> Counted:
         quota = self._job.kind.quota
@@ -166,6 +166,8 @@ class Gate:
         return quota
 
     def _fewest_runs(self) -> int:
+        if self._job.kind.summarises_rows:  # Only the parties together know whether it is free.
+            return 0
         if not self._job.kind.has_folds:
             return 1
         # The number of sites with a table is not known until the parties have agreed.

@@ -23,6 +23,7 @@ _EXHAUSTED: dict[Counted, str] = {
 }
 _FREE_TRIES = 3
 FREE_COMPARISONS = 10
+_FREE_DESCRIPTIONS = 3
 # Without it, two runs could each pass a check that it would fail after the other.
 charging = threading.Lock()
 
@@ -34,6 +35,8 @@ class Usage(Counts):
     studies: dict[str, Counts] = Field(default_factory=dict)  # each one's part, by its digest
     free_tries: int = 0  # failures on declared values that no steward had seen
     comparisons: dict[str, int] = Field(default_factory=dict)  # of values in each study's checks
+    descriptions: dict[str, int] = Field(default_factory=dict)  # each study's new ones
+    described: tuple[str, ...] = ()  # the digests of those that are free to repeat
 
 
 class Quotas:
@@ -104,6 +107,26 @@ class Quotas:
                 return False
             self._save(usage, comparisons=usage.comparisons | {study: made + 1})
             return True
+
+    def has_free_description(self) -> bool:
+        """A study's `allows.describe` covers its first few, so that they take none of its runs."""
+        study = self._site.study
+        made = self.usage().descriptions
+        return study is not None and made.get(study.digest(), 0) < _FREE_DESCRIPTIONS
+
+    def begin_description(self, digest: str, *, is_new: bool) -> None:
+        with charging:
+            usage, study = self.usage(), self._site.study
+            made = dict(usage.descriptions)
+            if study and is_new:
+                made[study.digest()] = made.get(study.digest(), 0) + 1
+            described = [each for each in usage.described if each != digest]
+            self._save(usage, descriptions=made, described=described)
+
+    def remember_description(self, digest: str) -> None:
+        with charging:
+            usage = self.usage()
+            self._save(usage, described=[*usage.described, digest])
 
     def _add(self, what: Counted, amount: int) -> None:
         def more(counts: Counts) -> dict[str, int]:

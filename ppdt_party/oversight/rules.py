@@ -93,6 +93,7 @@ def study_allows_the_kind(case: Case) -> RefusedError | None:
     asked = {
         "by_site": job.by_site or job.singles_out_trainers,
         "external_validation": job.is_external,
+        "describe": job.kind.summarises_rows,
         "explain": job.explain,
         "export": job.kind.released_for == "export",
     }
@@ -185,7 +186,8 @@ def model_is_released(case: Case) -> RefusedError | None:
 def protocol_is_listed(case: Case) -> RefusedError | None:
     job = case.job
     horizontal = job.partition is Partition.HORIZONTAL
-    uses_protocol = job.kind.takes_training_options or (horizontal and job.kind.lists_values)
+    pools_values = job.kind.lists_values or job.kind.summarises_rows
+    uses_protocol = job.kind.takes_training_options or (horizontal and pools_values)
     protocol = Protocol.SHARES if horizontal else job.training.protocol
     if uses_protocol and protocol not in case.policy.protocols:
         return case.refusal("protocols", f"{protocol} is not listed there")

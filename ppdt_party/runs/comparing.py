@@ -58,10 +58,12 @@ def agree_on_comparisons(me: Participant, job: Job, roster: Roster) -> list[Comp
     if wanted != chosen:
         site, runs = me.site, runs_for(job.folds, wanted)
         allows = site.name not in roster.class_parties or gives_partners_their_gain(site)
-        if all(me.link.tell_each_other(job.parties, catalogue.general.JOB, allows, bool).values()):
+        if all(
+            me.link.tell_each_other(job.parties, catalogue.general.STATUS, allows, bool).values()
+        ):
             is_free = runs == job.folds
             affords = is_free or not Quotas(site).objection("runs", runs + 1)
-            told = me.link.tell_each_other(job.parties, catalogue.general.JOB, affords, bool)
+            told = me.link.tell_each_other(job.parties, catalogue.general.STATUS, affords, bool)
             if all(told.values()):
                 chosen = wanted
             else:
@@ -74,7 +76,7 @@ def agree_on_comparisons(me: Participant, job: Job, roster: Roster) -> list[Comp
         me.ledger.append("comparison", run=job.run, without=each.added, partners=each.partners)
     told_miner = [wire.Comparison(added=each.added) for each in chosen]
     me.answer(
-        catalogue.general.JOB, wire.StepReply(min_branch=roster.floor, comparisons=told_miner)
+        catalogue.general.STATUS, wire.StepReply(min_branch=roster.floor, comparisons=told_miner)
     )
     return chosen
 

@@ -112,7 +112,7 @@ def _agree_on_sites(
     else:
         may_stand_alone = name in job.new_sites or me.gate.gives_own_figures
         own = Offer.EVEN_ALONE if may_stand_alone else Offer.ONLY_POOLED
-    offers = me.link.tell_each_other(roster.owners, catalogue.general.JOB, own, Offer)
+    offers = me.link.tell_each_other(roster.owners, catalogue.general.STATUS, own, Offer)
     left_out = {
         each: f"{each} is left out: it has no held-out rows, or fewer than its policy.min_holdout."
         for each, offer in offers.items()

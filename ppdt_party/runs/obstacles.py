@@ -69,8 +69,9 @@ def obstacles(
         return
     objections = list(gate.objections(dataset, resuming=resuming))
     yield from objections
-    if job.grows_trees:
+    if job.grows_trees or job.kind.summarises_rows:
         yield from raised(require_roles, site, job)
+    if job.grows_trees:
         yield from raised(_require_room, site, ledger, job, miner)
     # The other checks tell the miner about the table's content, so they need consent.
     if objections or dataset is None:
@@ -79,7 +80,8 @@ def obstacles(
         names, owner = site.study.named_columns, f"{site.name}'s table"
         yield from raised(require_columns, names, dataset.outline, owner)
     yield from _for_miner(site, list(_stewards_problems(site, job, dataset)))
-    if job.kind.takes_training_options and job.partition is Partition.HORIZONTAL:
+    chooses_columns = job.kind.takes_training_options or job.kind.summarises_rows
+    if chooses_columns and job.partition is Partition.HORIZONTAL:
         predictors = [name for name, _ in dataset.features]
         yield from raised(require_chosen_columns, job.training, predictors, f"{site.name}'s table")
     if job.grows_trees or job.compares_values:

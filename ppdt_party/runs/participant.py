@@ -126,7 +126,7 @@ class Participant:
             Audience.HOLDERS: self.roles.holders or (),
             Audience.DEALER: (self.roles.dealer,) if self.roles.dealer else (),
         }
-        self.answer(catalogue.general.JOB, wire.StepReply(min_branch=roster.floor))
+        self.answer(catalogue.general.STATUS, wire.StepReply(min_branch=roster.floor))
         return roster
 
     def consent(self, asked: object = None) -> None:
@@ -151,11 +151,12 @@ class Participant:
         """As `charge_together`, for one run on these rows and any approval that it needs.
 
         A script calls this just before it first discloses anything, so that any earlier failure is
-        free. Every party must be able to afford all the `runs_ahead`, this one included.
+        free. Every party must be able to afford all the `runs_ahead`, this one included. With none
+        ahead, it only uses the approval and remembers the rows.
         """
         self.gate.require_run(dataset, runs_ahead)
         self.consent()
-        self.gate.charge_run(dataset)
+        self.gate.charge_run(dataset, min(runs_ahead, 1))
         once_paid()
         self.consent()
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_party.runs.check import check
+from ppdt_party.runs.describe import describe
 from ppdt_party.runs.evaluate import evaluate
 from ppdt_party.runs.export import export
 from ppdt_party.runs.importance import importance
@@ -18,6 +19,7 @@ SCRIPTS: Mapping[Purpose, Callable[[Participant], Script[None]]] = {
     Purpose.TRAIN: train,
     Purpose.VALIDATE: validate,
     Purpose.CHECK: check,
+    Purpose.DESCRIBE: describe,
     Purpose.PREDICT: predict,
     Purpose.EVALUATE: evaluate,
     Purpose.UNION: union,

@@ -39,11 +39,11 @@ class PartyService(PartyServicer):
         self._runs: dict[str, Run] = {}
         self._seen: deque[str] = deque(maxlen=_RUNS_REMEMBERED)
 
-    async def Describe(self, request: wire.Nothing, context: Context) -> wire.Description:
+    async def GetProfile(self, request: wire.Nothing, context: Context) -> wire.Profile:
         setup = await self._live.settled(QUICK_ANSWER_SECONDS)
         async with setup.callers.answering(self._ledger, context):
             miner = setup.callers.miner(context)
-            description = setup.description(miner)
+            description = setup.profile(miner)
             size = description.ByteSize()
             record_reply(
                 self._ledger, catalogue.general.STATUS, "description", to=miner, bytes=size
@@ -146,6 +146,11 @@ class PartyService(PartyServicer):
                 miner = run.miner  # The run itself judges whether that is still trusted.
             else:
                 miner = setup.callers.miner(context)
+            if rpc is Rpc.DESCRIBE and not step.run:  # Earlier releases ask for the profile so.
+                raise refused(
+                    f"The miner runs an older release of ppdt than {self._me}",
+                    "The analyst must upgrade it.",
+                )
             if run is None or run.miner != miner:
                 raise refused(f"{self._me} has no such run open for {miner}", "Start a new run.")
             return await run.take(rpc, step, setup)

@@ -45,9 +45,9 @@ class Setup:
         assert isinstance(self.site.tables, FileTables)
         return self.site.tables
 
-    def description(self, miner: str) -> wire.Description:
+    def profile(self, miner: str) -> wire.Profile:
         config = self.config
-        return wire.Description(
+        return wire.Profile(
             name=config.name,
             protocol_version=PROTOCOL_VERSION,
             has_table=config.table is not None,

@@ -21,6 +21,7 @@ from ppdt_core.model.schema import Schema
 from ppdt_core.tables.people import may_have_copies, names_people
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import Column, Kind, NominalColumn, Table, column_key, kind_of
+from ppdt_party.site.samples import Sample
 from ppdt_party.site.sketch import Sketch, SketchKey
 from ppdt_party.site.warnings import warnings_for
 
@@ -157,7 +158,7 @@ class Dataset(ABC):
         """Before a result is used: every answer so far must have been of one state of the table."""
 
     @abstractmethod
-    def describe(self, partition: Partition | None) -> str:
+    def overview(self, partition: Partition | None) -> str:
         """For the table's own steward."""
 
     # Questions about one column. The label's numbers are those of the `outcome`.
@@ -175,6 +176,15 @@ class Dataset(ABC):
     @abstractmethod
     def ranks(self, column: str) -> Callable[[NDArray[np.float64]], NDArray[np.intp]]:
         """For any numbers, how many of the column's known values are below each."""
+
+    # Questions about one column in the rows of a class, or in all the rows that have a label.
+
+    @abstractmethod
+    def category_rows(self, column: str, of_class: str | None) -> dict[str, int]:
+        """The rows of each of its categories."""
+
+    @abstractmethod
+    def sample(self, column: str, of_class: str | None) -> Sample: ...
 
     # Sums over the rows, for training and evaluation.
 

@@ -31,7 +31,8 @@ from ppdt_core.tables.table import (
     column_key,
 )
 from ppdt_party.site.dataset import Dataset, FoldChoice, WeightArray
-from ppdt_party.site.describe import describe_table
+from ppdt_party.site.overview import table_overview
+from ppdt_party.site.samples import Sample
 from ppdt_party.site.sketch import Sketch, SketchKey, sketch_in_memory
 
 
@@ -55,8 +56,8 @@ class LoadedTable(Dataset):
     def require_unchanged(self) -> None:
         """It is a copy, and so cannot change."""
 
-    def describe(self, partition: Partition | None) -> str:
-        return describe_table(self.outline, partition)
+    def overview(self, partition: Partition | None) -> str:
+        return table_overview(self.outline, partition)
 
     def distinct_numbers(self, column: str, most: int, floor: int = 1) -> NDArray[np.float64]:
         numbers = self._numeric(column).numbers
@@ -135,6 +136,23 @@ class LoadedTable(Dataset):
         found = self._column(column)
         assert isinstance(found, NominalColumn)
         return np.bincount(found.codes[found.codes != MISSING])
+
+    def category_rows(self, column: str, of_class: str | None) -> dict[str, int]:
+        if not isinstance(found := self._column(column), NominalColumn):
+            return {}
+        codes = found.codes[self._of_class(of_class)]
+        rows = np.bincount(codes[codes != MISSING], minlength=len(found.values))
+        return dict(zip(found.values, rows.tolist(), strict=True))
+
+    def sample(self, column: str, of_class: str | None) -> Sample:
+        numbers = self._numeric(column).numbers
+        return Sample.of(numbers[self._of_class(of_class)] if len(numbers) else numbers)
+
+    def _of_class(self, name: str | None) -> NDArray[np.bool_]:
+        label = self.outline.label
+        assert label
+        wanted = [code for code, value in enumerate(label.values) if name in (None, value)]
+        return np.isin(label.codes, wanted)
 
     def _held_rows(self, fold: FoldChoice) -> NDArray[np.bool_]:
         if fold.leaves_me_out is not None:

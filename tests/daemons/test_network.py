@@ -29,8 +29,8 @@ ONE_MEGABIT = 1e6 / 8
 class StandIn(PartyServicer):
     """Answers in place of a daemon, with a daemon's settings."""
 
-    def Describe(self, request, context):
-        return wire.Description()
+    def GetProfile(self, request, context):
+        return wire.Profile()
 
     def Predict(self, request, context):
         return wire.StepReply(values=["x" * request.number])
@@ -86,7 +86,7 @@ def test_the_miner_sends_and_receives_over_slow_links(tmp_path):
         serving(StandIn(), tmp_path, "party2"),
         Parties(load_settings(Topology, tmp_path / "topology.yaml"), list(requests)) as parties,
     ):
-        parties.describe()
+        parties.profiles()
         replies = parties.ask(lambda stub, name: stub.Predict(requests[name]))
         assert [len(each.values[0]) for each in replies.values()] == [0, size]
 
@@ -95,14 +95,14 @@ def test_a_missed_deadline_is_not_a_refused_certificate(folder):
     done = threading.Event()
 
     class Late(StandIn):
-        def Describe(self, request, context):
+        def GetProfile(self, request, context):
             done.wait()
 
     topology = load_settings(Topology, folder / "topology.yaml")
     with serving(Late(), folder, "party1"), Parties(topology, ["party1"]) as parties:
         try:
             with pytest.raises(PartyLostError, match="did not answer miner within"):
-                parties.ask(lambda stub, _: stub.Describe(wire.Nothing(), timeout=0.5))
+                parties.ask(lambda stub, _: stub.GetProfile(wire.Nothing(), timeout=0.5))
         finally:
             done.set()
 
@@ -111,7 +111,7 @@ def test_a_job_over_the_limit_is_refused_with_the_limit(folder):
     topology = load_settings(Topology, folder / "topology.yaml")
     job = topology.job(declared={"categories": {"Wind": [f"{k:0500}" for k in range(9_000)]}})
     with serving(StandIn(), folder, "party1"), Parties(topology, ["party1"]) as parties:
-        parties.describe()
+        parties.profiles()
         with pytest.raises(PpdtError, match="declared values, is larger than 4 MiB") as caught:
             parties.ask(lambda stub, _: stub.Inspect(wire.Inspection(job=job.to_wire())))
     assert caught.value.exit_status == 2

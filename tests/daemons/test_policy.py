@@ -62,7 +62,7 @@ def horizontal(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _no_checks_at_the_miner(monkeypatch):
-    monkeypatch.setattr(check, "inspect", lambda p, _: (check.describe(p)[0], check.Check({})))
+    monkeypatch.setattr(check, "inspect", lambda p, _: (check.profiles(p)[0], check.Check({})))
 
 
 def refused(rule):

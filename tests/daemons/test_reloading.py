@@ -76,9 +76,9 @@ def test_a_changed_policy_binds_the_next_request_and_is_in_the_ledger(sites):
 def test_a_miner_is_removed_over_an_open_connection_and_added_again(sites):
     config = sites.config("party2").read_text()
     with Parties(sites.rival.topology, NAMES) as parties:
-        assert parties.describe()["party2"].name == "party2"
+        assert parties.profiles()["party2"].name == "party2"
         edit_yaml(sites.config("party2"), remove_rival)
-        assert "does not know the caller" in str(parties.describe()["party2"])
+        assert "does not know the caller" in str(parties.profiles()["party2"])
     with pytest.raises(RefusedError, match="does not accept the certificate"):
         sites.rival.union("Wind")
     sites.config("party2").write_text(config)

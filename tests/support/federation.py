@@ -21,7 +21,7 @@ from ppdt_core.model.joining import joined
 from ppdt_core.model.shape import Sizes
 from ppdt_core.tables.table import MISSING, NominalColumn, Table
 from ppdt_core.wire import ppdt_pb2 as wire
-from ppdt_miner import training, validation
+from ppdt_miner import describing, training, validation
 from ppdt_miner.run import Run
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.runs.participant import Participant
@@ -121,7 +121,7 @@ class Federation:
         }
         holders, dealer = self.roles
         described = {
-            name: wire.Description(has_table=name in self.tables, holders=holders, dealer=dealer)
+            name: wire.Profile(has_table=name in self.tables, holders=holders, dealer=dealer)
             for name in self.present
         }
         self.run = Run(self, self.job, described, warnings=())
@@ -153,6 +153,10 @@ class Federation:
     def validate(self, options=None, **fields):
         self.open("validate", training=options or TrainingOptions(), **fields)
         return validation.take_steps(self.run, _quiet, time.perf_counter())
+
+    def describe(self, **fields):
+        self.open("describe", **fields)
+        return describing.take_steps(self.run)
 
     def _grow(self):
         """The steps from `LoadRows` to the end of one model. The sizes are only for progress."""

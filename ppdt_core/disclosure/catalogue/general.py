@@ -4,27 +4,14 @@ from ppdt_core.disclosure.row import Audience, Condition, Disclosure, Gravity, T
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.learning.options import Partition, Protocol
 
-JOB = Disclosure(
-    topic=Topic.JOB,
+STATUS = Disclosure(
+    topic=Topic.STATUS,
     audience=Audience.EVERYONE,
     meaning=(
         "The job, each party's role in it, and its consent to each step. Each policy's least "
         "branch, overlap and bin. If IDs are matched or asked for, how each party reads them: its "
         "`id_format`, the names of an ID's several columns, and the form of any dates in them. "
-        "In a horizontal evaluation, which sites have too few held-out rows, and which allow "
-        "figures of their own. "
-        "In a vertical validation, each `partner_gain` where the class is, and whether each party "
-        "has the runs for that."
-    ),
-    plain=("the job's settings, its progress or why it stopped, and the size of the data"),
-    gravity=Gravity.TECHNICAL,
-    when=[When(*Purpose)],
-)
-
-STATUS = Disclosure(
-    topic=Topic.STATUS,
-    audience=Audience.EVERYONE,
-    meaning=(
+        "In a description, whether any table has changed since the last. "
         "How each party is set up: its release, its floor, the roles that it names, whether it has "
         "a table, the class, a `group` or a `seed`, which peers it reaches, when its certificate "
         "expires, whether it has a relay and whether this miner may validate. Each step's time and "
@@ -44,7 +31,7 @@ STATUS = Disclosure(
         "records that reach a node of one tree. Training under a floor then takes the same bytes "
         "whatever the nodes' sizes, though its timing can hint at them."
     ),
-    plain=JOB.plain,
+    plain=("the job's settings, its progress or why it stopped, and the size of the data"),
     gravity=Gravity.TECHNICAL,
     when=[When(*Purpose)],
 )
@@ -58,7 +45,7 @@ TABLE_SIZE = Disclosure(
         "divides a row that lacks a value. A site that did not train the model also learns its "
         "floor, and how many numeric columns it tests."
     ),
-    plain=JOB.plain,
+    plain=STATUS.plain,
     gravity=Gravity.TECHNICAL,
     when=[
         When(Purpose.TRAIN),
@@ -81,7 +68,7 @@ COLUMNS = Disclosure(
     gravity=Gravity.TECHNICAL,
     when=[
         When(Purpose.TRAIN, Purpose.CHECK),
-        When(Purpose.UNION, partition=Partition.HORIZONTAL),
+        When(Purpose.UNION, Purpose.DESCRIBE, partition=Partition.HORIZONTAL),
         When(
             Purpose.UNION, Purpose.OVERLAP, partition=Partition.VERTICAL, only_if=Condition.IN_STUDY
         ),
@@ -98,7 +85,7 @@ UNION_OVERLAPS = Disclosure(
     plain=("how many column names or values the tables have in common"),
     gravity=Gravity.TECHNICAL,
     when=[
-        When(Purpose.TRAIN, Purpose.UNION, Purpose.CHECK),
+        When(Purpose.TRAIN, Purpose.UNION, Purpose.CHECK, Purpose.DESCRIBE),
         When(Purpose.OVERLAP, partition=Partition.VERTICAL, only_if=Condition.IN_STUDY),
     ],
 )
@@ -154,7 +141,7 @@ WORK_SIZES = Disclosure(
     when=[
         When(Purpose.TRAIN, Purpose.UNION, protocol=Protocol.SHARES),
         When(Purpose.CHECK, partition=Partition.HORIZONTAL, only_if=Condition.COMPARES_VALUES),
-        When(Purpose.OVERLAP),
+        When(Purpose.OVERLAP, Purpose.DESCRIBE),
         When(Purpose.EVALUATE, partition=Partition.HORIZONTAL),
         When(Purpose.EVALUATE, partition=Partition.VERTICAL, protocol=Protocol.SHARES),
         When(Purpose.PREDICT, Purpose.IMPORTANCE, partition=Partition.VERTICAL, boosted=True),

@@ -1,7 +1,8 @@
-"""The results of comparing the parties' tables."""
+"""The results of comparing and describing the parties' tables."""
 
 from ppdt_core.disclosure.row import Audience, Disclosure, Gravity, Topic, When
 from ppdt_core.jobs.kinds import Purpose
+from ppdt_core.learning.options import Partition
 
 UNION = Disclosure(
     topic=Topic.UNION_RESULT,
@@ -16,6 +17,23 @@ UNION = Disclosure(
     plain=("the values in a column that the analyst names"),
     gravity=Gravity.RECORDS,
     when=[When(Purpose.UNION)],
+)
+
+DESCRIPTION = Disclosure(
+    topic=Topic.DESCRIPTION,
+    audience=Audience.MINER_AND_DATA_PARTIES,
+    meaning=(
+        "The number of rows with an outcome, in all and in each class. For those groups, each "
+        "numeric column's mean, standard deviation and quartiles, and whether its missing values "
+        "are suppressed. The miner also gets the column names, the common categories, their "
+        "counts and the missing values. With `--by-site` it gets all this of each site, which "
+        "learns whether its own numeric figures are given. A figure about too few rows for the "
+        "floor is suppressed, with any that would give it away, and that is seen. One far outlier "
+        "can show in a mean. Another job's counts can give away a suppressed one."
+    ),
+    plain=("counts and averages of each column, for groups of people"),
+    gravity=Gravity.GROUPS,
+    when=[When(Purpose.DESCRIBE, partition=Partition.HORIZONTAL)],
 )
 
 OVERLAP = Disclosure(

@@ -31,7 +31,7 @@ BINS = Disclosure(
     plain=("the categories and the ranges of numbers that occur, but not whose"),
     gravity=Gravity.GROUPS,
     when=[
-        When(Purpose.TRAIN, partition=Partition.HORIZONTAL),
+        When(Purpose.TRAIN, Purpose.DESCRIBE, partition=Partition.HORIZONTAL),
         When(Purpose.CHECK, partition=Partition.HORIZONTAL, only_if=Condition.COMPARES_VALUES),
     ],
 )

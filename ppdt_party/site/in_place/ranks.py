@@ -15,11 +15,14 @@ class Ranks:
     A search asks about ever narrower gaps. Once those hold few rows, it lists their numbers.
     """
 
-    def __init__(self, column: Summary, rows: int) -> None:
+    def __init__(self, column: Summary, rows: int, among: str | None = None) -> None:
+        """`among` is a relation with only some known values, as `x`. Then `rows` counts those."""
         self._db = column.cells.db
         self._points = np.array([-np.inf, np.inf])  # ascending
-        self._below = np.array([0, rows - column.missing])
-        if column.is_listed:
+        self._below = np.array([0, rows if among else rows - column.missing])
+        if among:
+            self._numbers = among
+        elif column.is_listed:
             numbers, counts = column.histogram()
             self._learn_each(numbers, counts.cumsum() - counts, counts)
         else:

@@ -27,7 +27,6 @@ from ppdt_core.tables.table import Column, NominalColumn, Table, column_key, dis
 from ppdt_party.site.bins import own_bins
 from ppdt_party.site.cohort import Cohort
 from ppdt_party.site.dataset import Dataset, FoldChoice
-from ppdt_party.site.describe import Content, describe_table, span
 from ppdt_party.site.in_place import fetching
 from ppdt_party.site.in_place.alone import cross_validate_counts
 from ppdt_party.site.in_place.cells import are_unique, as_digested, checksum, row_hash
@@ -40,6 +39,7 @@ from ppdt_party.site.in_place.duck import Duck
 from ppdt_party.site.in_place.people import blank_rows, draws_by_person
 from ppdt_party.site.in_place.postgres import PostgresDatabase
 from ppdt_party.site.in_place.ranks import Ranks
+from ppdt_party.site.in_place.samples import sample_in_place
 from ppdt_party.site.in_place.scored_rows import RowsInPlace
 from ppdt_party.site.in_place.scores import tally_in_place
 from ppdt_party.site.in_place.sketching import tallies_in_place
@@ -47,6 +47,8 @@ from ppdt_party.site.in_place.spark import SparkDatabase
 from ppdt_party.site.in_place.sql import choice, double
 from ppdt_party.site.in_place.terms import Term, select
 from ppdt_party.site.in_place.view import View
+from ppdt_party.site.overview import Content, span, table_overview
+from ppdt_party.site.samples import Sample
 from ppdt_party.site.sketch import Sketch, SketchKey, hashed_columns, tally_of_ids
 
 
@@ -117,9 +119,9 @@ class InPlaceTable(Dataset):
         if first and checksum(self.db, self.reading.used) != first:
             raise self.db.changed()
 
-    def describe(self, partition: Partition | None) -> str:
+    def overview(self, partition: Partition | None) -> str:
         size = f"{self.rows:,} rows, in place in {self.db.engine}"
-        return describe_table(self.outline, partition, size, self._content)
+        return table_overview(self.outline, partition, size, self._content)
 
     def distinct_numbers(self, column: str, most: int, floor: int = 1) -> NDArray[np.float64]:
         if isinstance((found := self._numbers(column)).outline, NominalColumn):
@@ -273,6 +275,28 @@ class InPlaceTable(Dataset):
         if isinstance(found.outline, NominalColumn):
             return found.histogram()[1]
         return np.array([self.labelled_rows])  # it is a label of `ANY_NUMBER`
+
+    def category_rows(self, column: str, of_class: str | None) -> dict[str, int]:
+        if not (values := self.categories(column)):
+            return {}
+        known = self._known(column, Term.category(self._column(column), values), of_class)
+        found = self.db.rows(f"SELECT x, COUNT(*) FROM {known} GROUP BY x")
+        return {values[int(place)]: int(rows) for place, rows in found}
+
+    def sample(self, column: str, of_class: str | None) -> Sample:
+        found = self._numbers(column)
+        return sample_in_place(found, self._known(column, Term.number(found), of_class))
+
+    def _known(self, column: str, value: Term, of_class: str | None) -> str:
+        """A relation of the column's known values, as `x`, in a class or in all labelled rows."""
+        assert self.label is not None
+        terms = {"x": value}
+        if of_class is not None:
+            terms["y"] = Term.category(self._column(self.label.name), [of_class])
+        elif column_key(column) != column_key(self.label.name):
+            terms["y"] = self._label(self.categories(self.label.name))
+        are_known = " AND ".join(f"{name} IS NOT NULL" for name in terms)
+        return f"(SELECT x FROM {select(self.db, terms)} WHERE {are_known}) AS t"
 
     def respelled(self, outline: Table, tested: Mapping[str, Feature]) -> "InPlaceTable":
         """For a model that tests those columns. In `outline`, only categories have changed."""

@@ -14,7 +14,7 @@ from ppdt_core.metrics.folds import fold_keys, folds_of
 from ppdt_core.tables.people import people
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_miner.validation import validate_in_the_clear
-from ppdt_party.site.describe import describe_table
+from ppdt_party.site.overview import table_overview
 from tests.support.people import (
     categories,
     measurements,
@@ -91,11 +91,11 @@ def test_rows_with_a_blank_group_stay_together_unless_they_are_too_many(path):
 
 def test_the_steward_is_told_that_an_id_of_several_columns_needs_a_group(path):
     table = read(visits(), path, id=("patient", "visit"))
-    assert "a validation will stop. Set `group`" in describe_table(table)
+    assert "a validation will stop. Set `group`" in table_overview(table)
     with pytest.raises(ConfigError, match="several columns"):
         folds_of(table, KEYS, 5)
     stated = read(visits(), path, id=("patient", "visit"), group="patient")
-    assert "will stop" not in describe_table(stated)
+    assert "will stop" not in table_overview(stated)
     assert stated.digest != table.digest  # So an approval of the one is none of the other.
 
 

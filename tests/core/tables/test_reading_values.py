@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.tables.reading import TableSettings, read_table, write_table
 from ppdt_core.tables.table import Kind, NumericColumn, kind_of
-from ppdt_party.site.describe import describe_table
+from ppdt_party.site.overview import table_overview
 from tests.support.reading import cells, content, from_flags, read
 
 
@@ -140,7 +140,7 @@ def test_case_may_matter(tmp_path):
 
 
 def test_check_counts_a_single_value_in_the_singular(tmp_path):
-    assert " 1 value, 0 missing: a" in describe_table(read(tmp_path, column("a", "a")))
+    assert " 1 value, 0 missing: a" in table_overview(read(tmp_path, column("a", "a")))
 
 
 def test_check_shows_dates_and_warns(tmp_path):
@@ -149,7 +149,7 @@ def test_check_shows_dates_and_warns(tmp_path):
         for n in range(30)
     ]
     table = read(tmp_path, "\n".join(["day,name,row,size,kind,dose,y", *rows]), label="y")
-    lines = describe_table(table).splitlines()
+    lines = table_overview(table).splitlines()
     assert lines[1] == "day   date     30 values, 0 missing: 2020-01-01 to 2020-01-30"
     expected = ["5 rows: b.", "'dose' has 10 rare values", "of: 'n/a'."]
     expected += ["'name' looks like an ID", "'row' looks like an ID"]

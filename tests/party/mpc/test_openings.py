@@ -54,9 +54,9 @@ def test_a_party_observes_values_and_never_shares_or_terms():
         reveal(engine, catalogue.training.WINNERS, ["c"], bare_shares(engine))
         open_sum(link, "abc", catalogue.general.TABLE_SIZE, [7], to=["c"])
         if link.me == "c":
-            link.learn("a", catalogue.general.JOB, list[int])
+            link.learn("a", catalogue.general.STATUS, list[int])
         elif link.me == "a":
-            link.tell(["c"], catalogue.general.JOB, [1, 2])
+            link.tell(["c"], catalogue.general.STATUS, [1, 2])
         return seen
 
     seen, _ = run_engines(step, dealer=False)
@@ -65,5 +65,5 @@ def test_a_party_observes_values_and_never_shares_or_terms():
     assert seen["c"] == [
         (catalogue.training.WINNERS, VALUES.tolist()),
         (catalogue.general.TABLE_SIZE, [21]),
-        (catalogue.general.JOB, [1, 2]),
+        (catalogue.general.STATUS, [1, 2]),
     ]

@@ -33,7 +33,7 @@ MEMBERS = {
 }
 # The disclosure that each field of a reply to the miner falls under.
 REPLY_FIELDS = {
-    "min_branch": Topic.JOB,
+    "min_branch": Topic.STATUS,
     "sizes": Topic.TABLE_SIZE,
     "nodes": Topic.SHAPE,
     "bytes_sent": Topic.STATUS,

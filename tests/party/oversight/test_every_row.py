@@ -56,6 +56,7 @@ def run_every_kind_of_job():
         by_rows = federation(table(), "horizontal")
         train_and_use(by_rows, options)
         by_rows.validate(options, by_site=True)
+        by_rows.describe()
         for match in ("open", "hidden"):
             options = TrainingOptions(max_bins=8, match=match, **model)
             train_and_use(sites := unequal_columns(), options)

@@ -203,11 +203,11 @@ def test_names_stay_text_and_nothing_is_loaded(office):
 def answering(monkeypatch, silent=()):
     roles = {"protocol_version": PROTOCOL_VERSION, "holders": PARTIES[:2], "dealer": "broker"}
     answers = {
-        name: wire.Description(has_table=name != "broker", has_class=name == "bank", **roles)
+        name: wire.Profile(has_table=name != "broker", has_class=name == "bank", **roles)
         for name in PARTIES
     }
     answers |= {name: ConfigError("It is down.", fix="Start it.") for name in silent}
-    monkeypatch.setattr(Parties, "describe", lambda _: answers)
+    monkeypatch.setattr(Parties, "profiles", lambda _: answers)
 
 
 def test_the_miner_writes_a_sheet_for_each_party(office, monkeypatch):

@@ -106,10 +106,10 @@ def rows_on(config):
 
 
 # These lists come from docs/disclosures.md, and not from the code that chooses the rows.
-STATUS = {"general.JOB", "general.STATUS", "general.TABLE_SIZE"}
+STATUS = {"general.STATUS", "general.TABLE_SIZE"}
 ANY_STUDY = STATUS | {"general.COLUMNS", "training.SHAPE"}
 ANY_STUDY |= {"uses.PREDICTIONS", "uses.CONFUSION", "uses.FIGURES", "uses.OWNERS_FIGURES"}
-HORIZONTAL = ANY_STUDY | {"training.BINS", "training.MODEL"}
+HORIZONTAL = ANY_STUDY | {"training.BINS", "training.MODEL", "sets.DESCRIPTION"}
 VERTICAL = ANY_STUDY | {"general.ID_COUNTS", "general.COLUMN_SIZES", "uses.RECORD_PATHS"}
 VERTICAL |= {"training.OWN_NODES", "training.WINNERS", "training.ROUTES", "training.CLASS_COUNTS"}
 FIRST, DEALER = {"general.UNION_OVERLAPS"}, {"general.WORK_SIZES"}

@@ -20,6 +20,7 @@ from ppdt_core.metrics.folds import fold_keys
 from ppdt_party.figures import shared_tree
 from ppdt_party.mpc.link import Link
 from ppdt_party.mpc.sharing.reveal import reveal
+from ppdt_party.oversight.agreement import Introduction
 from ppdt_party.runs.steps import Steps
 from tests.support.evaluating import evaluate
 from tests.support.federation import Federation, with_ids
@@ -55,13 +56,14 @@ def in_any_order(value):
 def views_of(job):
     """All that p1 and the dealer learn, as {party: [what it learns in each part]}.
 
-    A new part starts with each fold, and with the step that gives the figures. The job's own row is
-    left out, because it has each run's fresh nonces.
+    A new part starts with each fold, and with the step that gives the figures. The parties'
+    agreement is left out, because it has each run's fresh nonces.
     """
     views, take = defaultdict(lambda: [[]]), Steps.take
 
     def observe(link, row, value):
-        if link.me != "p2" and row is not catalogue.general.JOB:
+        has_nonce = row is catalogue.general.STATUS and isinstance(value, Introduction | str)
+        if link.me != "p2" and not has_nonce:
             views[link.me][-1].append((row, in_any_order(value)))
 
     def taking(steps, rpc, *arguments):

@@ -21,6 +21,7 @@ from tests.party.privacy.cases import Case
 from tests.support.simulator.comparison import Trial
 from tests.support.simulator.jobs import (
     CheckJob,
+    DescriptionJob,
     EvaluationJob,
     ExportJob,
     ExternalJob,
@@ -122,6 +123,8 @@ def jobs_for(case):
     yield from (PredictionJob(IDS), PredictionJob(IDS, explain=True), EvaluationJob(), ExportJob())
     if is_vertical:
         yield PredictionJob(IDS, unknown_as_missing=True)
+    else:
+        yield DescriptionJob()
     if is_vertical and case.boost:
         yield ImportanceJob()
     yield ValidationJob(by_site=not is_vertical and not case.dealer)

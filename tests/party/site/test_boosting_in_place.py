@@ -269,7 +269,7 @@ def test_outcomes_and_weights_that_are_too_many_to_list(engines, engine, as_if_l
     assert own.outcome_bound(5) == pytest.approx(16 * 196 / 7)
     assert own.weight_bound(5) == pytest.approx(4 * (1 + 195 / 9))
     assert own.categories("cost") == (ANY_NUMBER,)
-    assert "-99 to 28.4" in own.describe(None)
+    assert "-99 to 28.4" in own.overview(None)
 
 
 @pytest.mark.parametrize(

@@ -135,7 +135,7 @@ def test_the_cohort_has_the_rows_that_pandas_keeps(stored, source, case):
     pd.testing.assert_frame_equal(cells_by_id(dataset.table()), cells_by_id(expected))
     assert dataset.missing_cells("age") == kept.age.isna().sum()
     assert dataset.rows_by_category("ward").tolist() == kept.groupby("ward").size().tolist()
-    assert f"keeps {len(kept)} of the 120 rows" in dataset.describe(None)
+    assert f"keeps {len(kept)} of the 120 rows" in dataset.overview(None)
 
 
 def test_no_text_of_a_study_is_in_a_query(stored, monkeypatch):
@@ -198,7 +198,7 @@ def test_a_sites_own_label_is_no_predictor_of_another_outcome(stored):
 
 def test_a_listed_category_that_no_row_has_is_told_only_to_the_steward(stored):
     dataset = tables_of(stored(patients()), where={"ward": ["a", "bb"]}).training()
-    assert "lists bb for 'ward', which no row has" in dataset.describe(None)
+    assert "lists bb for 'ward', which no row has" in dataset.overview(None)
     assert not any("bb" in each for each in dataset.warnings(None))
 
 

@@ -92,7 +92,7 @@ def test_types_and_settings_apply_as_in_memory(engines, engine, most_listed, mon
     assert placed.categories("y") == ("no", "yes")
     assert by_id(placed.table()) == by_id(memory.table())
     assert re.search(
-        r"dose +numeric +(53|many) values, 7 missing: 0.37 to 21.83", placed.describe(None)
+        r"dose +numeric +(53|many) values, 7 missing: 0.37 to 21.83", placed.overview(None)
     )
 
 

@@ -10,6 +10,7 @@
     one_tree.py      the values that the training of one tree opens
     answers.py       the values that a prediction, its reasons and an export open
     scoring.py       the values that an evaluation and a validation open
+    describing.py    the values that a description opens
     stand_in.py      a federation with made-up tables, of which only the sizes are the real ones
     steering.py      gives the stand-in's bins and trees the real sizes and shapes
     jobs.py          for each kind of job: how to run it, its results, and what it opens

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.model.for_scoring import for_scoring
 from ppdt_core.model.forest import Forest
@@ -17,6 +18,7 @@ from tests.support import predicting
 from tests.support.simulator import (
     answers,
     boosting,
+    describing,
     one_tree,
     results,
     schema_steps,
@@ -351,6 +353,27 @@ class UnionJob(Job):
     def to_miner(self, known):
         for party in known.public.roles.owners:
             yield f"values from {party}", known.result.printed
+
+
+class DescriptionJob(Job):
+    purpose = Purpose.DESCRIBE
+
+    def run(self, federation, public):
+        numeric = {"boost": 1, "objective": "regression"} if public.options.is_regression else {}
+        return federation.describe(by_site=True, training=TrainingOptions(**numeric))
+
+    def result_of(self, role, real, public):
+        if role not in public.roles.owners:
+            return super().result_of(role, real, public)
+        return Result(
+            schema=real.referee.schema, printed=describing.owners_part(real.printed, role)
+        )
+
+    def to_party(self, known):
+        return describing.to_party(known)
+
+    def to_miner(self, known):
+        return describing.to_miner(known)
 
 
 class OverlapJob(Job):

@@ -20,10 +20,14 @@ TERMS = (
     "prediction.absences",
     "prediction.moves",
     "percents",
+    "cohort.counts",
 )
 # The fields that have a part of the result in the clear. Every other field is procedure.
 IN_THE_CLEAR = (
     "values",
+    "cohort.layout",
+    "cohort.summaries",
+    "cohort.own_summaries",
     "figures.own_totals",
     "prediction.answered",
     "prediction.handled",

@@ -233,24 +233,24 @@ def checking_a_study(known):
         yield from _horizontal_columns(known)
         yield [[False]]  # The declared values are the study's.
         yield from _horizontal_columns(known)
-        yield from _pooling_values(known)
+        yield from pooling_values(known)
 
 
 def _horizontal_bins(known):
-    yield from _pooling_values(known)
+    yield from pooling_values(known)
     if known.public.options.has_floor:
         yield from _search_for_cuts(known)
     else:
         yield from quantile_votes(known.surplus.quantiles)
 
 
-def _pooling_values(known):
+def pooling_values(known, *, with_numbers=True):
     options, schema = known.public.options, known.result.schema
     yield from _comparing_scales(known)
     columns = {
         place: (each, MAX_CATEGORIES if isinstance(each, NominalFeature) else options.max_bins)
         for place, each in enumerate(schema.features)
-        if isinstance(each, NominalFeature) or not options.has_floor
+        if isinstance(each, NominalFeature) or (with_numbers and not options.has_floor)
     }
     if schema.classes:
         columns[len(schema.features)] = NominalFeature(schema.label, schema.classes), MAX_CLASSES

@@ -46,7 +46,7 @@ def span(ends: Sequence[float], column: Column) -> str:
     return " to ".join(ordered_text(end, dates=kind_of(column) is Kind.DATE) for end in ends)
 
 
-def describe_table(
+def table_overview(
     table: Table,
     partition: Partition | None = None,
     size: str | None = None,
