@@ -120,6 +120,8 @@ class Totals(Settings):
             sizes = [
                 (each.members[place], each.rows - each.members[place]) for each in sites or [self]
             ]
+            if not any(members * others for members, others in sizes):  # all are rough, and small
+                sizes = [(self.members[place], self.rows - self.members[place])]
             if auc is not None:
                 ends.append((_lower_end(auc, sizes, z), 1 - _lower_end(1 - auc, sizes, z)))
         return (fmean(low for low, _ in ends), fmean(high for _, high in ends)) if ends else None

@@ -9,26 +9,24 @@ two figures that compare rows, therefore keep the folds of a validation apart: s
 """
 
 from collections.abc import Sequence
+from enum import IntEnum
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.metrics.calculator import COUNT_BITS, IN_THE_CLEAR, Calculator, N, Words, is_negative
+from ppdt_core.metrics.deciles import INNER_CUTS, Least, decile_cuts, possible_cuts, read_deciles
 from ppdt_core.metrics.quality import Band, Errors, Scores, Totals
+from ppdt_core.metrics.scale import BOUNDS, FINEST_STEPS, FRACTION_BITS, MIDDLE_BAND, SPAN_BITS
+from ppdt_core.metrics.separation import ks_code, overlaps, read_ks
+from ppdt_core.metrics.slope import read_slope, slope_codes
 from ppdt_core.model.links import scored_classes
 from ppdt_core.model.prediction import predicted
 from ppdt_core.tables.design_effect import factor_of
 
-Words = NDArray[np.uint64]  # numbers modulo 2**64
-
 LEAST_IN_BAND = 10
-BOUNDS = (0, 0.01, 0.02, 0.05, *(k / 10 for k in range(1, 10)), 0.95, 0.98, 0.99)
-MIDDLE_BAND = BOUNDS.index(0.5)  # of two classes, the second is predicted from this band up
-FRACTION_BITS = 20  # of losses, probabilities and log odds
-# The steps by which rows are ranked are even. They span 2 to this power, with log odds of 0 in the
-# middle, and a row beyond them is in the nearest.
-SPAN_BITS = 5
 LEAST_PROBABILITY = 2.0**-52  # as in scikit-learn, or one sure mistake would cost without limit
 ERROR_WORDS = 4
 # Of more than two classes, one has an AUC only if so many rows have it, and so many do not. A rarer
@@ -37,11 +35,22 @@ LEAST_TO_SCORE = 5
 # A validation's AUC is rounded as it is printed. More places would give away the number of pairs
 # that it is a share of, which comes from the folds' class counts.
 AUC_PLACES = 4
+# KS, the slope and the deciles cost as much again for each class, so more classes go without.
+MOST_CLASSES_IN_DETAIL = 32
 
 _MOST_ROUNDS_SHOWN = 10
-_STEPS, _ROUND_STEPS = 1 << 14, 1 << 10  # for a whole model, and after an earlier round
+_STEPS, _ROUND_STEPS = FINEST_STEPS, 1 << 10  # for a whole model, and after an earlier round
+_SINGLE_WORDS, _CLASS_WORDS = 5, 7  # in `Tally.totals`
 _UNIT = 2**FRACTION_BITS
 _CELLS_AT_ONCE = 1 << 22
+
+
+class Extent(IntEnum):
+    """Which figures some totals have. The words of the others are 0."""
+
+    ROUND = 0  # of an earlier round of boosting: the accuracy, the log loss and the AUC
+    WHOLE = 1
+    ROUGH = 2  # see `Tally.rough_totals`
 
 
 class Marks(NamedTuple):
@@ -51,7 +60,8 @@ class Marks(NamedTuple):
     steps: NDArray[np.intp]  # (scored classes, groups), like the next two
     bands: NDArray[np.intp]
     scores: Words
-    losses: Words  # (classes, groups): that of a row which has the class
+    # (2 * classes, groups): the log loss of a row which has each class, and then its squared error
+    losses: Words
 
 
 def marks_of(probabilities: NDArray[np.float64], steps: int) -> Marks:
@@ -60,14 +70,51 @@ def marks_of(probabilities: NDArray[np.float64], steps: int) -> Marks:
     by_class = np.ascontiguousarray(probabilities.T)
     sure = by_class.clip(LEAST_PROBABILITY, 1 - 2.0**-53)
     log_odds = np.rint(np.log(sure[scored] / (1 - sure[scored])) * _UNIT) / _UNIT
+    scores = _fixed(by_class[scored])
+    squares = np.square(scores).sum(axis=0) + _UNIT // 2 >> FRACTION_BITS
     return Marks(
         predicted(probabilities),
         np.rint(log_odds * (steps >> SPAN_BITS) + steps / 2).clip(0, steps - 1).astype(np.intp),
         # Rounded, so that the noise of summing weights does not move a row across a bound.
         np.searchsorted(BOUNDS, by_class[scored].round(9), side="right") - 1,
-        _fixed(by_class[scored]),
-        _fixed(-np.log(sure)),
+        scores,
+        np.concatenate([_fixed(-np.log(sure)), squared_errors(IN_THE_CLEAR, scores, squares)]),
     )
+
+
+def squared_errors(calc: Calculator[N], scores: N, squares: N) -> N:
+    """(classes, groups): what a row of each class adds to the Brier score.
+
+    `squares` is the sum of the squares of a group's `scores`. The first of two classes has none.
+    """
+    errors = squares[None] + calc.constant(_UNIT) - scores * 2
+    return calc.concatenate([squares[None], errors]) if len(scores) == 1 else errors
+
+
+def details_of(calc: Calculator[N], steps: N) -> N:
+    """(3, classes): the code of KS and the two of the slope, or 0 for a figure that it lacks."""
+    if steps.shape[1] > MOST_CLASSES_IN_DETAIL:
+        return calc.constant(np.zeros((3, steps.shape[1])))
+    counts, least = steps.sum(axis=2), least_to_score(steps.shape[1] + (steps.shape[1] == 1))
+    shortfalls = calc.constant(least - 1) - calc.stack([counts[1], counts[0] - counts[1]])
+    ks, slope, has_slope, has_enough = calc.side_by_side(
+        lambda: ks_code(calc, steps),
+        lambda: slope_codes(calc, steps),
+        lambda: overlaps(calc, steps),
+        lambda: is_negative(calc, shortfalls, COUNT_BITS).sum(axis=0),
+    )
+    codes = calc.concatenate([ks[None], calc.multiply(has_slope[None], 1, slope)])
+    return calc.kept(calc.constant(1) - has_enough, 2, codes[0], codes[1], codes[2])
+
+
+def with_deciles(
+    calc: Calculator[N], cuts: N, merged: N, floor: int, by_party: N | None = None
+) -> N:
+    """`Sums.bands`. The arguments are those of `decile_cuts`."""
+    found = calc.constant(np.zeros((*merged.shape[:2], INNER_CUTS)))
+    if merged.shape[1] <= MOST_CLASSES_IN_DETAIL:
+        found = decile_cuts(calc, cuts, merged, Least(max(LEAST_IN_BAND, floor), floor), by_party)
+    return calc.concatenate([merged, found], axis=2)
 
 
 class Tally:
@@ -78,7 +125,7 @@ class Tally:
         steps = max(256, min(most_steps, 1 << 17 - (len(self._scored) - 1).bit_length()))
         # A row for each true class and one for those unseen; a column for each predicted class.
         self.confusion = np.zeros((classes + 1, classes), np.uint64)
-        self.loss = np.zeros(1, np.uint64)
+        self.loss = np.zeros(2, np.uint64)  # the log loss, and the squared error
         # The rows, those that have the class and, in a band, the sum of their scores.
         self.steps = np.zeros((2, len(self._scored), steps), np.uint64)
         self.bands = np.zeros((3, len(self._scored), len(BOUNDS)), np.uint64)
@@ -100,7 +147,7 @@ class Tally:
         np.add.at(self.confusion.T, marks.predicted, is_class)
         is_class = is_class[:, :-1]  # an unseen class has no score
         ones = is_class.sum(axis=1)
-        self.loss += (is_class * marks.losses.T).sum(keepdims=True)[0]
+        self.loss += (is_class.T * marks.losses.reshape(2, self.classes, -1)).sum(axis=(1, 2))
         for place, scored in enumerate(self._scored):
             parts = ones, is_class[:, scored], ones * marks.scores[place]
             for sums, places in (
@@ -110,7 +157,16 @@ class Tally:
                 for total, part in zip(sums[:, place], parts, strict=False):
                     np.add.at(total, places, part)
 
-    def totals(self) -> Words:
+    @property
+    def all_steps(self) -> Words:
+        """Of all folds together."""
+        return sum(self.folds, self.steps)
+
+    def cuts(self) -> Words:
+        cuts: Words = possible_cuts(IN_THE_CLEAR, self.all_steps, self.bands, self.confusion)
+        return cuts
+
+    def totals(self, extent: Extent = Extent.WHOLE) -> Words:
         """What `read_totals` reads."""
         rows = self.confusion[:-1].sum()
         members, wins, pairs = np.sum([_ranked(each) for each in self.folds or [self.steps]], 0)
@@ -120,8 +176,33 @@ class Tally:
             unit, exact = 10**AUC_PLACES, zip(wins.tolist(), pairs.tolist(), strict=True)
             rounded = [(2 * unit * part + whole) // (2 * whole or 1) for part, whole in exact]
             wins, pairs = np.array(rounded, np.uint64), np.full_like(pairs, unit)
-        counts = np.array([rows, self.confusion.trace()], np.uint64)
-        return np.concatenate([counts, self.loss, members, wins * is_scored, pairs * is_scored])
+        squared, details = 0, np.zeros((4, len(members)), np.uint64)
+        if extent is Extent.WHOLE:
+            squared, details[0] = self.loss[1], self.bands[2].sum(axis=1)
+            details[1:] = details_of(IN_THE_CLEAR, self.all_steps)
+        counts = np.array([rows, self.confusion.trace(), self.loss[0], squared, extent], np.uint64)
+        return np.concatenate([counts, members, *details, wins * is_scored, pairs * is_scored])
+
+    def has_rare_class(self, floor: int) -> bool:
+        """Whether some rows, but fewer than the floor, have some class."""
+        return any(0 < rows < floor for rows in self.confusion[:-1].sum(axis=1).tolist())
+
+    def rough_totals(self, floor: int) -> Words:
+        """A site's `totals` if any site `has_rare_class`, whose count the others' would leave over.
+
+        The accuracy, the losses and the calibration can give a count away, so only the rows and
+        the AUC remain, to two decimals. For its interval, the lesser of a class's members and the
+        other rows is rounded down to a power of two. If that is below the floor, it has no AUC.
+        """
+        exact = read_totals(self.totals(Extent.ROUND))
+        by_class = np.zeros((_CLASS_WORDS, len(exact.members)), np.uint64)
+        for place, (members, auc) in enumerate(zip(exact.members, exact.aucs, strict=True)):
+            lesser = min(members, exact.rows - members)
+            if auc is not None and lesser >= floor:
+                rough = 1 << lesser.bit_length() - 1
+                by_class[0, place] = rough if lesser == members else exact.rows - rough
+                by_class[-2:, place] = round(auc * 100), 100
+        return np.concatenate([np.array([exact.rows, 0, 0, 0, Extent.ROUGH], np.uint64), *by_class])
 
     def merged_bands(self, floor: int = 1) -> Words:
         """Each band joins the next until it has enough rows, and leaves zeros in its own place.
@@ -213,17 +294,19 @@ class Sums(NamedTuple):
 
     confusion: Words = _NOTHING
     totals: Words = _NOTHING  # of each tally in turn
-    bands: Words = _NOTHING
+    bands: Words = _NOTHING  # each class's merged bands, and then the cuts between its deciles
     errors: Words = _NOTHING  # of each tally in turn
     design: Words = _NOTHING  # the one step of the design effect
 
     @classmethod
     def of(cls, tallies: Sequence[AnyTally], floor: int = 1) -> "Sums":
         """Under a `floor`, the rows are taken to be one party's or vertical."""
-        totals, whole = np.stack([each.totals() for each in tallies]), tallies[-1]
+        *earlier, whole = tallies
         if isinstance(whole, ErrorTally):
-            return cls(errors=totals)
-        return cls(whole.confusion, totals, whole.merged_bands(floor))
+            return cls(errors=np.stack([each.totals() for each in tallies]))
+        totals = [each.totals(Extent.ROUND) for each in earlier if isinstance(each, Tally)]
+        bands = with_deciles(IN_THE_CLEAR, whole.cuts(), whole.merged_bands(floor), floor)
+        return cls(whole.confusion, np.stack([*totals, whole.totals()]), bands)
 
     def with_design(self, step: int) -> "Sums":
         return self._replace(design=np.array([step], np.uint64)) if self.totals.size else self
@@ -235,8 +318,14 @@ class Sums(NamedTuple):
     def scores(self) -> Scores:
         effect = factor_of(int(self.design.sum()))
         totals = read_totals(self.totals[-1]).model_copy(update={"design_effect": effect})
-        by_class = self.bands.reshape(3, len(totals.members), -1).transpose(1, 2, 0).tolist()
-        return Scores(totals=totals, bands=tuple(map(_read_bands, by_class)))
+        by_class = self.bands.reshape(3, len(totals.members), -1).transpose(1, 2, 0)
+        bands, cuts = np.split(by_class, [len(BOUNDS)], axis=1)
+        deciles = map(read_deciles, cuts.tolist(), bands.sum(axis=1).tolist())
+        return Scores(
+            totals=totals,
+            bands=tuple(map(_read_bands, bands.tolist())),
+            deciles=tuple(deciles) if len(bands) <= MOST_CLASSES_IN_DETAIL else (),
+        )
 
 
 def rounds_shown(rounds: int | None) -> list[int]:
@@ -267,15 +356,26 @@ def least_to_score(classes: int) -> int:
 
 
 def totals_width(classes: int) -> int:
-    return 3 + 3 * len(scored_classes(classes))
+    return _SINGLE_WORDS + _CLASS_WORDS * len(scored_classes(classes))
 
 
 def read_totals(words: Words) -> Totals:
     """Each class's AUC comes as a fraction, which is 0 over 0 if it has none."""
-    rows, correct, loss = words[:3].tolist()
-    members, wins, pairs = words[3:].reshape(3, -1).tolist()
+    rows, correct, loss, squared, extent = words[:_SINGLE_WORDS].tolist()
+    by_class = words[_SINGLE_WORDS:].reshape(_CLASS_WORDS, -1).tolist()
+    members, expected, separations, slopes, levels, wins, pairs = by_class
     aucs = tuple(part / whole if whole else None for part, whole in zip(wins, pairs, strict=True))
-    return Totals(rows=rows, correct=correct, loss=loss / _UNIT, members=tuple(members), aucs=aucs)
+    found = Totals(rows=rows, correct=correct, loss=loss / _UNIT, members=tuple(members), aucs=aucs)
+    if extent != Extent.WHOLE:
+        return found.model_copy(update={"is_rough": extent == Extent.ROUGH})
+    return found.model_copy(
+        update={
+            "squared": squared / _UNIT,
+            "expected": tuple(each / _UNIT for each in expected),
+            "separations": tuple(map(read_ks, separations)),
+            "slopes": tuple(map(read_slope, slopes, levels, [rows] * len(slopes))),
+        }
+    )
 
 
 def read_errors(words: Words) -> Errors:

@@ -9,13 +9,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from ppdt_core.learning.boosting.arithmetic import UNIT_BITS
-from ppdt_core.metrics.tally import BOUNDS, FRACTION_BITS, SPAN_BITS, Tally, new_tallies
+from ppdt_core.metrics.scale import BOUNDS, FRACTION_BITS, SPAN_BITS
+from ppdt_core.metrics.tally import Tally, new_tallies, squared_errors
 from ppdt_core.model.links import LinkFunction, scored_classes
+from ppdt_party.figures.calculator import OnShares
 from ppdt_party.figures.log_odds import LOG_ODDS_BITS, class_log_odds, losses, probabilities
 from ppdt_party.figures.shared_tally import SharedTally
 from ppdt_party.mpc.points.histograms import PointFunctions
 from ppdt_party.mpc.sharing.engine import Engine, computation
-from ppdt_party.mpc.sharing.exact import clipped
+from ppdt_party.mpc.sharing.exact import clipped, rounded_off
 from ppdt_party.mpc.sharing.selection import keep_numbers, tournament
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.mpc.sharing.words import fixed
@@ -41,7 +43,7 @@ def tally_shared_rows(
     row that has none of them is not counted. In a validation, `in_fold` is (folds, rows).
 
     1. The [scores] give each row's [predicted] class, and its [log odds] for each class.
-    2. Those give its [loss] and its [step]. For the last tally they give its [band] too.
+    2. Those give its [loss] and its [step]. For the last tally, its [band] and [squared] error.
     3. Point functions at [predicted] and at [step] add up the rows of each [class]. In a
        validation every row goes into each fold's steps, as zeros unless it is [in_fold].
     """
@@ -69,12 +71,13 @@ def _add(
 ) -> None:
     """`scores` is (scores, tallies, rows)."""
     classes, sizes = len(is_class) - 1, tuple(each.steps.shape[2] for each in tallies)
-    predicted, steps, loss, bands, ones = _measure(engine, link, scores, is_class, sizes)
+    predicted, steps, loss, squared, bands, ones = _measure(engine, link, scores, is_class, sizes)
     tallies[-1].bands += bands
+    tallies[-1].loss[1:] += squared
     confusions = histograms(engine, predicted, [classes] * len(tallies), ones)
     for number, (tally, confusion) in enumerate(zip(tallies, confusions, strict=True)):
         tally.confusion += confusion
-        tally.loss += loss[[number]]
+        tally.loss[:1] += loss[[number]]
     seen = ones[:-1].sum(axis=0)
     for place, scored in enumerate(scored_classes(classes)):
         vectors = Shares.stack([seen, ones[scored]])
@@ -114,8 +117,8 @@ def _copies(engine: Engine, chosen: XorShares, count: int, vectors: Shares) -> S
 @computation
 def _measure(
     engine: Engine, link: LinkFunction, scores: Shares, is_class: XorShares, sizes: tuple[int, ...]
-) -> tuple[XorShares, XorShares, Shares, Shares, Shares]:
-    """Each row's [predicted] and [steps]; the sums of [loss] and [bands]; `is_class` as numbers."""
+) -> tuple[XorShares, XorShares, Shares, Shares, Shares, Shares]:
+    """Each row's [predicted] and [steps]; the summed [loss], [squared] and [bands]; [ones]."""
     (ones,) = keep_numbers(engine, is_class, engine.constant(1))
     is_seen = is_class[:-1].group_xors(np.array([len(is_class) - 1]))
     log_odds = of_every_class = class_log_odds(engine, link, scores)
@@ -124,9 +127,21 @@ def _measure(
     is_own = is_class[:-1, None].broadcast_to(of_every_class.shape)
     own = keep_numbers(engine, is_own, of_every_class)[0].sum(axis=0)
     (loss,) = keep_numbers(engine, is_seen.broadcast_to(own.shape), losses(engine, own))
-    bands = _bands(engine, log_odds[:, -1], is_seen, ones)
+    whole = log_odds[:, -1]
+    (chances,) = keep_numbers(
+        engine, is_seen.broadcast_to(whole.shape), probabilities(engine, whole)
+    )
+    errors = squared_errors(OnShares(engine), chances, sums_of_squares(engine, chances))
+    squared = keep_numbers(engine, is_class[:-1], errors).reshape(1, -1).sum(axis=1)
+    bands = _bands(engine, whole, chances, ones)
     steps = nearest_steps(engine, log_odds, sizes)
-    return predicted_classes(engine, scores), steps, loss.sum(axis=1), bands, ones
+    return predicted_classes(engine, scores), steps, loss.sum(axis=1), squared, bands, ones
+
+
+def sums_of_squares(engine: Engine, scores: Shares) -> Shares:
+    """Of each row's probabilities, which are along the first axis."""
+    squares = engine.multiply_narrow(scores, FRACTION_BITS + 1, scores)
+    return rounded_off(engine, squares.sum(axis=0), FRACTION_BITS)
 
 
 def predicted_classes(engine: Engine, scores: Shares, tolerance: int = 0) -> XorShares:
@@ -160,11 +175,8 @@ def nearest_steps(engine: Engine, log_odds: Shares, sizes: tuple[int, ...]) -> X
     return step_below(clipped(engine, positions, *ends, LOG_ODDS_BITS))
 
 
-def _bands(engine: Engine, log_odds: Shares, is_seen: XorShares, ones: Shares) -> Shares:
+def _bands(engine: Engine, log_odds: Shares, scores: Shares, ones: Shares) -> Shares:
     """`Tally.bands`, as the differences between the sums from each bound up."""
-    (scores,) = keep_numbers(
-        engine, is_seen.broadcast_to(log_odds.shape), probabilities(engine, log_odds)
-    )
     seen = ones[:-1].sum(axis=0).broadcast_to(scores.shape)
     parts = Shares.stack([seen, ones[list(scored_classes(len(ones) - 1))], scores])
     inner = np.array(BOUNDS[1:])[:, None, None]

@@ -13,7 +13,8 @@ from functools import cache
 
 import numpy as np
 
-from ppdt_core.metrics.tally import FRACTION_BITS, LEAST_PROBABILITY
+from ppdt_core.metrics.scale import FRACTION_BITS
+from ppdt_core.metrics.tally import LEAST_PROBABILITY
 from ppdt_core.model.links import LinkFunction
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.exact import rounded_off

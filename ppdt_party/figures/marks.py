@@ -10,10 +10,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.metrics.tally import BOUNDS, FRACTION_BITS, Marks, marks_of
+from ppdt_core.metrics.scale import BOUNDS, FRACTION_BITS
+from ppdt_core.metrics.tally import Marks, marks_of, squared_errors
 from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.links import scored_classes
-from ppdt_party.figures.held_rows import by_step, histograms, nearest_steps, predicted_classes
+from ppdt_party.figures.calculator import OnShares
+from ppdt_party.figures.held_rows import (
+    by_step,
+    histograms,
+    nearest_steps,
+    predicted_classes,
+    sums_of_squares,
+)
 from ppdt_party.figures.log_odds import LOGARITHM_BITS, PROBABILITY_BITS, logarithms
 from ppdt_party.figures.shared_tally import SharedTally
 from ppdt_party.mpc.sharing.engine import Engine, computation
@@ -63,21 +71,23 @@ def add_groups(
 ) -> None:
     """As `Tally.add_part`, for (classes + 1, groups) `counts` whose sums are below 2**`count_bits`.
 
-    1. Each class's [count] times its [loss] adds up to the loss.
+    1. Each class's [count] times its [losses] adds up to the log loss and the squared error.
     2. Point functions at [predicted], at [step] and at [band] add up the [counts].
     """
     classes = len(counts) - 1
     for block in _blocks(*counts.shape):
         own, by_class = marks.of_groups(block), counts[:, block]
         seen = by_class[:-1].sum(axis=0)
-        factors = Shares.concatenate([by_class[:-1], seen.broadcast_to(own.scores.shape)])
+        factors = Shares.concatenate(
+            [by_class[:-1], by_class[:-1], seen.broadcast_to(own.scores.shape)]
+        )
         products = engine.multiply_narrow(
             factors, count_bits, Shares.concatenate([own.losses, own.scores])
         )
-        tally.loss += products[:classes].reshape(1, -1).sum(axis=1)
+        tally.loss += products[: 2 * classes].reshape(2, -1).sum(axis=1)
         tally.confusion += histograms(engine, own.predicted, [classes], by_class)[0]
         for place, scored in enumerate(scored_classes(classes)):
-            parts = Shares.stack([seen, by_class[scored], products[classes + place]])
+            parts = Shares.stack([seen, by_class[scored], products[2 * classes + place]])
             steps = by_step(engine, own.steps[place], tally.steps.shape[2], parts[:2])
             tally.steps[:, place] += steps
             tally.bands[:, place] += histograms(engine, own.bands[[place]], [len(BOUNDS)], parts)[0]
@@ -109,12 +119,14 @@ def _marks_of(engine: Engine, probabilities: Shares, classes: int, steps: int) -
     losses, log_odds = rounded_off(
         engine, Shares.concatenate([losses, logs - logs_of_rest]), LOGARITHM_BITS - FRACTION_BITS
     ).split([classes, len(logs)])
+    scores = rounded_off(engine, probabilities, PROBABILITY_BITS - FRACTION_BITS)
+    errors = squared_errors(OnShares(engine), scores, sums_of_squares(engine, scores))
     return SharedMarks(
         predicted_classes(engine, of_every_class, round(EPSILON * 2**PROBABILITY_BITS))[None],
         nearest_steps(engine, log_odds[:, None], (steps,))[:, 0],
         _bands(engine, probabilities),
-        rounded_off(engine, probabilities, PROBABILITY_BITS - FRACTION_BITS),
-        losses,
+        scores,
+        Shares.concatenate([losses, errors]),
     )
 
 

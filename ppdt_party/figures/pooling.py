@@ -59,7 +59,28 @@ def pooled_sums(
         return SharedSums(confusion) if engine.is_holder else None
     pooled = [_pooled_tally(engine, each) for each in tallies if isinstance(each, Tally)]
     floor_sums = engine.pool(words(_band_terms(whole, floor))) if floor > 1 else None
-    return engine.among_holders(lambda: sums_of(engine, pooled, floor, floor_sums))
+    by_party = _rows_by_party(engine, whole) if floor > 1 else None
+    return engine.among_holders(lambda: sums_of(engine, pooled, floor, floor_sums, by_party))
+
+
+def site_totals(engine: Engine, tally: AnyTally, floor: int) -> Words:
+    """Every owner calls this, for the totals of its own that it may give the miner.
+
+    Gives: each owner, whether only a few of its rows have some class.
+    Learns: each owner, whether that is so at any.
+    """
+    if floor == 1 or isinstance(tally, ErrorTally):
+        return tally.totals()
+    if anyone_objects(engine, tally.has_rare_class(floor)):
+        return tally.rough_totals(floor)
+    return tally.totals()
+
+
+def _rows_by_party(engine: Engine, tally: Tally) -> Shares:
+    """Each owner's rows below every cut. They stay apart, since no owner knows the deciles."""
+    own = tally.cuts()[:, 0]
+    shared = [engine.pool(own * (owner == engine.link.me), [owner]) for owner in engine.owners]
+    return Shares.stack(shared, axis=1)
 
 
 def _pooled_tally(engine: Engine, tally: Tally) -> SharedTally:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ppdt_core.metrics.calculator import COUNT_BITS
 from ppdt_party.figures.ratios import divided
-from ppdt_party.figures.shared_tally import COUNT_BITS, SharedSums
+from ppdt_party.figures.shared_tally import SharedSums
 from ppdt_party.mpc.sharing import wide
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.selection import keep_numbers

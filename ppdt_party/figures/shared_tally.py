@@ -9,24 +9,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ppdt_core.limits import MAX_POOLED_ROWS
+from ppdt_core.metrics.calculator import COUNT_BITS
+from ppdt_core.metrics.deciles import possible_cuts
+from ppdt_core.metrics.scale import BOUNDS, MIDDLE_BAND
 from ppdt_core.metrics.tally import (
     AUC_PLACES,
-    BOUNDS,
     LEAST_IN_BAND,
-    MIDDLE_BAND,
+    Extent,
     Sums,
     Tally,
+    details_of,
     least_to_score,
+    with_deciles,
 )
+from ppdt_party.figures.calculator import OnShares
 from ppdt_party.figures.ratios import divided
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.floor import floor_bits
 from ppdt_party.mpc.sharing.selection import keep_numbers
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.mpc.sharing.words import words
-
-COUNT_BITS = MAX_POOLED_ROWS.bit_length()
 
 # Twice the pairs of a member and another row are at most half the square of the rows. This holds
 # ten times that.
@@ -73,33 +75,64 @@ class SharedSums(NamedTuple):
 
 
 def sums_of(
-    engine: Engine, tallies: Sequence[SharedTally], floor: int = 1, floor_sums: Shares | None = None
+    engine: Engine,
+    tallies: Sequence[SharedTally],
+    floor: int = 1,
+    floor_sums: Shares | None = None,
+    by_party: Shares | None = None,
 ) -> SharedSums:
     """As `Sums.of`.
 
     Horizontal data under a floor also has `floor_sums`: (2, bounds, bounds, classes) sums of the
-    owners' `floor_terms` for their rows between any two bounds, of which the last stands for 1.
+    owners' `floor_terms` for their rows between any two bounds, of which the last stands for 1. It
+    also has `by_party`, as `decile_cuts` takes that.
     """
     whole = tallies[-1]
-    totals = _totals(engine, tallies)
-    return SharedSums(
-        whole.confusion, totals, _merged_bands(engine, whole.bands, floor, floor_sums)
+    steps = sum(whole.folds, whole.steps)
+    details, bands = _of_whole_model(
+        engine, steps, whole.bands, whole.confusion, floor, floor_sums, by_party
     )
+    return SharedSums(whole.confusion, _totals(engine, tallies, details), bands)
 
 
-def _totals(engine: Engine, tallies: Sequence[SharedTally]) -> Shares:
+@computation
+def _of_whole_model(
+    engine: Engine,
+    steps: Shares,
+    bands: Shares,
+    confusion: Shares,
+    floor: int,
+    floor_sums: Shares | None,
+    by_party: Shares | None,
+) -> tuple[Shares, Shares]:
+    """The `details_of` its steps, and `Sums.bands`."""
+    calc = OnShares(engine)
+
+    def groups() -> Shares:
+        merged = _merged_bands(engine, bands, floor, floor_sums)
+        cuts = possible_cuts(calc, steps, bands, confusion)
+        return with_deciles(calc, cuts, merged, floor, by_party)
+
+    return engine.side_by_side(lambda: details_of(calc, steps), groups)
+
+
+def _totals(engine: Engine, tallies: Sequence[SharedTally], details: Shares) -> Shares:
     """Each `Tally.totals`. The folds' [wins] and [pairs] are added up, and only then divided."""
     counts, ranked = [], []
     for tally in tallies:
         seen = tally.confusion[:-1]
         parts = seen.reshape(1, -1), seen[np.diag_indices(len(seen))][None]
-        counts.append(Shares.concatenate([*(each.sum(axis=1) for each in parts), tally.loss]))
+        counts.append(Shares.concatenate([*(each.sum(axis=1) for each in parts), tally.loss[:1]]))
         by_fold = [_ranked(engine, steps) for steps in tally.folds or [tally.steps]]
         ranked.append(Shares.stack(by_fold).sum(axis=0))
     totals, (members, wins, pairs) = Shares.stack(counts), Shares.stack(ranked, axis=1)
     least, has_folds = least_to_score(tallies[0].confusion.shape[1]), bool(tallies[0].folds)
     aucs = _aucs(engine, members, totals[:, :1] - members, wins, pairs, least, has_folds)
-    return Shares.concatenate([totals, members, *aucs], axis=1)
+    whole, classes = tallies[-1], members.shape[1]
+    more = Shares.zeros(len(tallies), 2 + 4 * classes)  # An earlier round has none of these.
+    expected, extent = whole.bands[2].sum(axis=1), engine.constant([Extent.WHOLE])
+    more[-1] = Shares.concatenate([whole.loss[1:], extent, expected, *details])
+    return Shares.concatenate([totals, more[:, :2], members, more[:, 2:], *aucs], axis=1)
 
 
 def _ranked(engine: Engine, steps: Shares) -> Shares:

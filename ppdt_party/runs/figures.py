@@ -6,10 +6,11 @@ from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import RefusedError
 from ppdt_core.jobs.job import Job
 from ppdt_core.learning.options import Partition
+from ppdt_core.metrics.calculator import COUNT_BITS
 from ppdt_core.metrics.tally import Sums, new_tallies
 from ppdt_core.tables.design_effect import step_terms
 from ppdt_core.wire import ppdt_pb2 as wire
-from ppdt_party.figures.shared_tally import COUNT_BITS, SharedSums
+from ppdt_party.figures.shared_tally import SharedSums
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal, reveal_to_miner
 from ppdt_party.mpc.sharing.selection import keep_numbers

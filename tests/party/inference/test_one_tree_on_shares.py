@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 import pytest
 
-from ppdt_core.metrics.tally import FRACTION_BITS, Sums, Tally
+from ppdt_core.metrics.scale import FRACTION_BITS
+from ppdt_core.metrics.tally import Sums, Tally
 from ppdt_core.model.forest import Forest, Missing, TreeNode, children_in
 from ppdt_core.model.links import LinkFunction
 from ppdt_core.model.prediction import probabilities

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ppdt_core.metrics.tally import BOUNDS, FRACTION_BITS
+from ppdt_core.metrics.scale import BOUNDS, FRACTION_BITS
 from tests.support.simulator import schema_steps
 
 _BITS_IN_COLUMN = 16  # that go through a hidden matching together

@@ -1,0 +1,161 @@
+"""The calibration slope: b in the logistic regression P(class) = sigmoid(a + b x), x the log odds.
+
+At the best fit, the fitted probabilities add up to the number of members, and the sum of x weighted
+by them is the members' own sum of x. For a public a and b, both fitted sums are linear in the rows
+at each step, so on shares they cost no message. We therefore work them out over a whole public grid
+and interpolate. Newton's method would take several times the rounds, and might not converge.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ppdt_core.metrics.calculator import (
+    COUNT_BITS,
+    Calculator,
+    N,
+    Words,
+    bracket,
+    chosen,
+    exp,
+    is_negative,
+    signed_words,
+    sums_below,
+)
+from ppdt_core.metrics.quality import Slope
+from ppdt_core.metrics.scale import FINEST_STEPS
+
+_STEPS_IN_UNIT = 512  # of log odds
+_KNOT_STEPS = 64  # The curve is worked out only at knots, which are so many steps apart.
+_KNOTS = np.arange(-128, 129)
+# The slope at place u is sinh(u / 4) / 8. It is sought from -20 to 20, so within ±9.2.
+_LAST_PLACE = 20
+_PARTS = 256  # of the way from one place to the next
+_CURVE_BITS, _WEIGHT_BITS = 24, 16
+_DROPPED_BITS = 17  # from the fitted sums, after which the second is in steps
+_GAP_BITS = COUNT_BITS + 15
+# The information is opened as one of 16 levels in each octave, which gives the error to 1%.
+_LEVELS, _LOWEST_OCTAVE, _OCTAVES = 16, 20, 38
+
+
+def slope_codes(calc: Calculator[N], steps: N) -> N:
+    """(2, classes): what `read_slope` reads, from `Tally.steps`. Both are 0 if it is out of range.
+
+    1. Each slope of the grid has a [gap]: the fitted sum of x, less the members' own.
+    2. The gap rises with the slope. Take the four gaps [around] the first that is not negative.
+    3. A cubic through them gives the [part] of the way at which it is 0, and its [rise] there. That
+       is the information about the slope, once the intercept is allowed for.
+    """
+    gaps, one = _gaps(calc, steps), calc.constant(1)
+    passed = calc.running(one - is_negative(calc, gaps[1:-1], _GAP_BITS))
+    starts = np.arange(len(gaps) - 3)
+    places = calc.constant(np.tile(starts[:, None, None], gaps.shape[1]))
+    options = calc.concatenate([gaps[starts[:, None] + np.arange(4)], places], axis=1)
+    found = chosen(calc, options, passed[1:-1] - one, 7)
+    around, place = found[None, :4], found[4]
+
+    heights, rises = ((around * each[..., None]).sum(axis=1) for each in _cubic_weights())
+    moved = calc.kept(heights, _GAP_BITS + _WEIGHT_BITS + 1, one, rises[1:] - rises[:-1])
+    part, rise = moved[0].sum(axis=0), rises[0] + moved[1].sum(axis=0)
+    level = is_negative(calc, calc.constant(_levels()[:, None]) - rise[None], 62).sum(axis=0)
+
+    # The first gap must be negative and some later one must not. This is negative just then.
+    in_range = passed[0] * len(gaps) - passed[-1]
+    return calc.kept(in_range, 7, place * _PARTS + part + one, level)
+
+
+def read_slope(code: int, level: int, rows: int) -> Slope | None:
+    if not code:
+        return None
+    place = (code - 1) / _PARTS - _LAST_PLACE
+    unit = _STEPS_IN_UNIT << _WEIGHT_BITS + COUNT_BITS - rows.bit_length()
+    rise = 2 ** (_LOWEST_OCTAVE + (level - 0.5) / _LEVELS) / unit
+    information = rise / (math.cosh(place / 4) / 32)
+    return Slope(value=math.sinh(place / 4) / 8, error=information**-0.5)
+
+
+def _gaps(calc: Calculator[N], steps: N) -> N:
+    """(slopes, classes), in steps. Counts are scaled up to COUNT_BITS, so small ones lose nothing.
+
+    For each slope, find the two intercepts between which the [fitted] members reach the true ones.
+    The fitted sum of x is then taken the same [share] of the way between them.
+    """
+    rows, members = steps[0].transpose(), steps[1].transpose()
+    positions = np.arange(0, FINEST_STEPS, FINEST_STEPS // len(rows)) - FINEST_STEPS // 2
+    octaves = np.arange(1, COUNT_BITS)[:, None]
+    room = rows.sum(axis=0)[None] - calc.constant(1 << octaves)
+    doublings = calc.kept(room, COUNT_BITS, calc.constant(1 << COUNT_BITS - 1 - octaves))
+    true = [members.sum(axis=0) * _KNOT_STEPS, (members * signed_words(positions)[:, None]).sum(0)]
+    unscaled = calc.concatenate([calc.stack(true), _at_knots(calc, rows, positions)])
+    scaled = calc.multiply(doublings.sum(axis=1) + calc.constant(1), COUNT_BITS, unscaled)
+    # A knot's weights add up to 2**13. One more bit goes, so that the fitted sums fit in a word.
+    at_knots = calc.shifted(scaled[2:], 14).transpose()
+    weights = calc.stack([at_knots, at_knots * signed_words(_KNOTS)])[None]
+
+    curves = (each[:, None, None].astype(np.uint64) for each in _curves())
+    fitted = calc.stack([(weights * each).sum(axis=3) for each in curves], axis=2)
+    intercepts, _, slopes, classes = fitted.shape
+    true_members, true_sum = (calc.concatenate([scaled[k]] * slopes) for k in range(2))
+    target, bits = true_members * (1 << _DROPPED_BITS), COUNT_BITS + _CURVE_BITS + 1
+    ends = bracket(calc, fitted.reshape(intercepts, 2, -1), target, bits, 16)
+    ends = calc.shifted(ends, _DROPPED_BITS)
+    low, rise = ends[0], ends[1] - ends[0]
+    share, _ = calc.divided(true_members - low[0], rise[0], 8, 5, bits - _DROPPED_BITS + 3)
+    fitted_sum = low[1] + calc.shifted(calc.multiply(share, 15, rise[1]), 15)
+    return (fitted_sum - true_sum).reshape(slopes, classes)
+
+
+def _at_knots(calc: Calculator[N], rows: N, positions: NDArray[np.intp]) -> N:
+    """Each step's rows are spread over the three nearest knots, by Lagrange's weights.
+
+    That keeps the rows' number, mean and variance, so a narrow range of scores is not blurred.
+    """
+    nearest = ((positions + _KNOT_STEPS // 2) // _KNOT_STEPS).clip(_KNOTS[1], _KNOTS[-2])
+    away, span = positions - nearest * _KNOT_STEPS, _KNOT_STEPS
+    weights = {-1: away * (away - span), 0: 2 * (span**2 - away**2), 1: away * (away + span)}
+    parts = []
+    for side, weight in weights.items():
+        ends = np.searchsorted(nearest + side, [*_KNOTS, _KNOTS[-1] + 1])
+        below = sums_below(calc, rows * signed_words(weight)[:, None], ends)
+        parts.append(below[1:] - below[:-1])
+    return calc.stack(parts).sum(axis=0)
+
+
+@cache
+def _curves() -> NDArray[np.uint32]:
+    """(slopes, intercepts, knots): the probabilities of each curve of the grid.
+
+    The intercepts are close together where a fit is likely, and reach out to where every
+    probability is 0 or 1.
+    """
+    powers = exp(np.arange(-_LAST_PLACE - 1, _LAST_PLACE + 2) / 4)
+    curves = []
+    for slope in (powers - powers[::-1]) / 16:
+        near, far = 10 + 6 * abs(slope), 24 + 16 * abs(slope)
+        outer = near + (far - near) * np.arange(1, 33) / 32
+        intercepts = np.concatenate([-outer[::-1], near * np.arange(-128, 129) / 128, outer])
+        against = exp(-intercepts)[:, None] * exp(-slope * _KNOTS * _KNOT_STEPS / _STEPS_IN_UNIT)
+        curves.append(np.rint(2**_CURVE_BITS / (1 + against)).astype(np.uint32))
+    return np.stack(curves)
+
+
+def _cubic_weights() -> tuple[Words, Words]:
+    """Of four evenly spaced values, between the middle two: for the cubic's height in the middle of
+    each part, and for its rise at each part's ends."""
+    # Lagrange's polynomials for -1, 0, 1 and 2, times six, from the highest power down.
+    polynomials = [[-1, 3, -2, 0], [3, -6, -3, 6], [-3, 3, 6, 0], [1, 0, -1, 0]]
+    ends = np.arange(_PARTS + 1) / _PARTS
+    heights = [np.polyval(each, ends[1:] - 0.5 / _PARTS) for each in polynomials]
+    rises = [np.polyval(np.polyder(each), ends) for each in polynomials]
+    unit = 2**_WEIGHT_BITS
+    return (
+        signed_words(np.rint(np.transpose(heights) * unit / 6)),
+        signed_words(np.rint(np.transpose(rises) * unit / 6)),
+    )
+
+
+def _levels() -> NDArray[np.float64]:
+    octaves = _LOWEST_OCTAVE + np.arange(_OCTAVES * _LEVELS) / _LEVELS
+    return exp(octaves * 0.6931471805599453)  # log 2, written out for the reason in `exp`
