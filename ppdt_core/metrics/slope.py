@@ -34,8 +34,10 @@ _KNOTS = np.arange(-128, 129)
 _LAST_PLACE = 20
 _PARTS = 256  # of the way from one place to the next
 _CURVE_BITS, _WEIGHT_BITS = 24, 16
-_DROPPED_BITS = 17  # from the fitted sums, after which the second is in steps
-_GAP_BITS = COUNT_BITS + 15
+_DROPPED_BITS = 15  # from the fitted sums, after which the second is in thirds of a step
+_GAP_BITS = COUNT_BITS + 16
+# Lagrange's cubics for the points -1, 0, 1 and 2, times six, from the highest power down.
+_CUBICS = np.array([[-1, 3, -2, 0], [3, -6, -3, 6], [-3, 3, 6, 0], [1, 0, -1, 0]])
 # The information is opened as one of 16 levels in each octave, which gives the error to 1%.
 _LEVELS, _LOWEST_OCTAVE, _OCTAVES = 16, 20, 38
 
@@ -57,7 +59,7 @@ def slope_codes(calc: Calculator[N], steps: N) -> N:
     around, place = found[None, :4], found[4]
 
     heights, rises = ((around * each[..., None]).sum(axis=1) for each in _cubic_weights())
-    moved = calc.kept(heights, _GAP_BITS + _WEIGHT_BITS + 1, one, rises[1:] - rises[:-1])
+    moved = calc.kept(heights, _GAP_BITS + _WEIGHT_BITS, one, rises[1:] - rises[:-1])
     part, rise = moved[0].sum(axis=0), rises[0] + moved[1].sum(axis=0)
     level = is_negative(calc, calc.constant(_levels()[:, None]) - rise[None], 62).sum(axis=0)
 
@@ -70,14 +72,14 @@ def read_slope(code: int, level: int, rows: int) -> Slope | None:
     if not code:
         return None
     place = (code - 1) / _PARTS - _LAST_PLACE
-    unit = _STEPS_IN_UNIT << _WEIGHT_BITS + COUNT_BITS - rows.bit_length()
+    unit = 3 * _STEPS_IN_UNIT << _WEIGHT_BITS + COUNT_BITS - rows.bit_length()
     rise = 2 ** (_LOWEST_OCTAVE + (level - 0.5) / _LEVELS) / unit
     information = rise / (math.cosh(place / 4) / 32)
     return Slope(value=math.sinh(place / 4) / 8, error=information**-0.5)
 
 
 def _gaps(calc: Calculator[N], steps: N) -> N:
-    """(slopes, classes), in steps. Counts are scaled up to COUNT_BITS, so small ones lose nothing.
+    """(slopes, classes), in thirds of a step, with the counts doubled until they fill COUNT_BITS.
 
     For each slope, find the two intercepts between which the [fitted] members reach the true ones.
     The fitted sum of x is then taken the same [share] of the way between them.
@@ -88,10 +90,10 @@ def _gaps(calc: Calculator[N], steps: N) -> N:
     room = rows.sum(axis=0)[None] - calc.constant(1 << octaves)
     doublings = calc.kept(room, COUNT_BITS, calc.constant(1 << COUNT_BITS - 1 - octaves))
     true = [members.sum(axis=0) * _KNOT_STEPS, (members * signed_words(positions)[:, None]).sum(0)]
-    unscaled = calc.concatenate([calc.stack(true), _at_knots(calc, rows, positions)])
+    unscaled = calc.concatenate([calc.stack(true) * 3, _at_knots(calc, rows, positions)])
     scaled = calc.multiply(doublings.sum(axis=1) + calc.constant(1), COUNT_BITS, unscaled)
-    # A knot's weights add up to 2**13. One more bit goes, so that the fitted sums fit in a word.
-    at_knots = calc.shifted(scaled[2:], 14).transpose()
+    # A row's weights add up to 3 * 2**19. So many bits go that the fitted sums fit in a word.
+    at_knots = calc.shifted(scaled[2:], 22).transpose()
     weights = calc.stack([at_knots, at_knots * signed_words(_KNOTS)])[None]
 
     curves = (each[:, None, None].astype(np.uint64) for each in _curves())
@@ -108,16 +110,15 @@ def _gaps(calc: Calculator[N], steps: N) -> N:
 
 
 def _at_knots(calc: Calculator[N], rows: N, positions: NDArray[np.intp]) -> N:
-    """Each step's rows are spread over the three nearest knots, by Lagrange's weights.
+    """Each step's rows are spread over the four nearest knots, by Lagrange's weights.
 
-    That keeps the rows' number, mean and variance, so a narrow range of scores is not blurred.
+    That keeps their number, mean, variance and skew, so a narrow range of scores is not blurred.
     """
-    nearest = ((positions + _KNOT_STEPS // 2) // _KNOT_STEPS).clip(_KNOTS[1], _KNOTS[-2])
-    away, span = positions - nearest * _KNOT_STEPS, _KNOT_STEPS
-    weights = {-1: away * (away - span), 0: 2 * (span**2 - away**2), 1: away * (away + span)}
-    parts = []
-    for side, weight in weights.items():
-        ends = np.searchsorted(nearest + side, [*_KNOTS, _KNOTS[-1] + 1])
+    lower = (positions // _KNOT_STEPS).clip(_KNOTS[1], _KNOTS[-3])
+    away, parts = positions - lower * _KNOT_STEPS, []
+    for side, cubic in enumerate(_CUBICS * _KNOT_STEPS ** np.arange(4), start=-1):
+        weight = np.polyval(cubic, away)
+        ends = np.searchsorted(lower + side, [*_KNOTS, _KNOTS[-1] + 1])
         below = sums_below(calc, rows * signed_words(weight)[:, None], ends)
         parts.append(below[1:] - below[:-1])
     return calc.stack(parts).sum(axis=0)
@@ -144,11 +145,9 @@ def _curves() -> NDArray[np.uint32]:
 def _cubic_weights() -> tuple[Words, Words]:
     """Of four evenly spaced values, between the middle two: for the cubic's height in the middle of
     each part, and for its rise at each part's ends."""
-    # Lagrange's polynomials for -1, 0, 1 and 2, times six, from the highest power down.
-    polynomials = [[-1, 3, -2, 0], [3, -6, -3, 6], [-3, 3, 6, 0], [1, 0, -1, 0]]
     ends = np.arange(_PARTS + 1) / _PARTS
-    heights = [np.polyval(each, ends[1:] - 0.5 / _PARTS) for each in polynomials]
-    rises = [np.polyval(np.polyder(each), ends) for each in polynomials]
+    heights = [np.polyval(each, ends[1:] - 0.5 / _PARTS) for each in _CUBICS]
+    rises = [np.polyval(np.polyder(each), ends) for each in _CUBICS]
     unit = 2**_WEIGHT_BITS
     return (
         signed_words(np.rint(np.transpose(heights) * unit / 6)),

@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy.special import logit
+from scipy.stats import ks_2samp
 from sklearn import metrics
 from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from statsmodels.discrete.discrete_model import Logit
 
 from ppdt_core.metrics.tally import Sums
 
@@ -72,3 +75,51 @@ def assert_figures(found, actual, probabilities, folds=None):
         assert cutoff["precision"] == pytest.approx(metrics.precision_score(has_class, flagged))
         if has_class.any():
             assert cutoff["recall"] == pytest.approx(metrics.recall_score(has_class, flagged))
+    assert_calibration(found, actual, probabilities.clip(0, 1))
+
+
+def fitted_slope(has_class, log_odds):
+    return Logit(has_class.astype(float), np.vander(log_odds, 2, increasing=True)).fit(disp=False)
+
+
+def assert_calibration(found, actual, probabilities):
+    """Within the tolerances of docs/validation.md."""
+    is_class = actual[:, None] == np.arange(probabilities.shape[1])
+    errors = [
+        metrics.brier_score_loss(*each) for each in zip(is_class.T, probabilities.T, strict=True)
+    ]
+    assert found.brier == pytest.approx(errors[1] if len(errors) == 2 else sum(errors), abs=1e-5)
+    for name, has_class, scores in zip(found.classes, is_class.T, probabilities.T, strict=True):
+        figures, log_odds = found.class_figures[name], logit(scores).clip(-16, 16)
+        assert figures.events == has_class.sum()
+        if figures.observed_expected:
+            expected = figures.events / figures.observed_expected
+            assert expected == pytest.approx(scores.sum(), abs=1e-5 * len(scores))
+        ranked, first = np.argsort(-scores, kind="stable"), 0
+        for decile in found.deciles_of(name):
+            inside = ranked[first : (first := first + decile["rows"])]
+            assert decile["events"] == has_class[inside].sum()
+            assert decile["predicted"] == pytest.approx(scores[inside].mean(), abs=0.003)
+        assert first == len(actual)
+        if min(has_class.sum(), (~has_class).sum()) < (5 if len(errors) > 2 else 1):
+            assert (figures.ks, figures.calibration_slope) == (None, None)
+            continue
+        ks = ks_2samp(scores[has_class].round(9), scores[~has_class].round(9), method="asymp")
+        width = np.select([abs(log_odds) < 4, abs(log_odds) < 8], [1 / 128, 1 / 32], 1 / 8)
+        is_near = abs(log_odds - logit(ks.statistic_location).clip(-16, 16)) <= width
+        in_cell = max(is_near[has_class].mean(), is_near[~has_class].mean())
+        assert ks.statistic - in_cell - 1e-4 <= figures.ks <= ks.statistic + 1e-4
+        _assert_slope(figures.calibration_slope, has_class, log_odds)
+
+
+def _assert_slope(found, has_class, log_odds):
+    """Against the fit to the scores' steps, since that rounding matters if they hardly differ."""
+    stepped = np.rint(log_odds * 512) / 512
+    members, others = stepped[has_class], stepped[~has_class]
+    if (
+        min(members.max() - others.min(), others.max() - members.min()) <= 0
+        or abs(expected := fitted_slope(has_class, stepped).params[1]) > 9.4
+    ):
+        assert found is None
+    elif abs(expected) < 9:
+        assert found == pytest.approx(expected, abs=0.002, rel=0.005 if abs(expected) < 3 else 0.03)
