@@ -92,7 +92,8 @@ class _InTheClear:
         quotient = np.zeros_like(part)
         for _ in range(places):
             digit = np.minimum(part * base // np.maximum(whole, 1), base - 1)
-            quotient, part = quotient * base + digit, part * base - digit * whole
+            quotient = signed_words(quotient * base + digit)
+            part = signed_words(part * base - digit * whole)
         return quotient, part
 
     def side_by_side(self, *parts: Callable[[], Words]) -> list[Words]:

@@ -193,6 +193,11 @@ class Evaluation:
         found = unscored_text(self.scores.totals, self.classes)
         for site, own in self.by_site.items():
             found += unscored_text(own, self.classes, f"The AUC of {site}")
+        if any(isinstance(own, Totals) and own.is_rough for own in self.by_site.values()):
+            found.append(
+                "At some site, fewer rows than the floor have some class. So no site gives its "
+                "events, and a site has only a rough AUC, if it has enough of them."
+            )
         if unseen := sum(self.confusion[-1]):
             found.append(
                 f"Training did not see the class of {unseen:,} of the rows. The accuracy counts "
@@ -252,14 +257,19 @@ class Evaluation:
         """A site's figures by their names in JSON. Its event is that of all the sites."""
         if isinstance(own, Errors) or not self.scores:
             return own.as_json()
-        return own.site_json(self.scores.totals.event)
+        return self._with_design(own).site_json(self.scores.totals.event)
+
+    def _with_design(self, own: Totals | Errors) -> Totals:
+        """A site's intervals allow for several rows a person as the pooled ones do."""
+        assert self.scores is not None
+        assert isinstance(own, Totals)
+        return own.model_copy(update={"design_effect": self.scores.totals.design_effect})
 
     def sites_text(self, heading: str, by_site: Mapping[str, Totals | Errors]) -> str:
         if not self.scores:
             return compared(heading, by_site)
         grid = [[heading, "rows", "events", "AUC (95%)", "slope (95%)", "O/E (95%)", "Brier"]]
-        for site, own in by_site.items():
-            assert isinstance(own, Totals)
+        for site, own in zip(by_site, map(self._with_design, by_site.values()), strict=True):
             of_event = own.of_class(self.scores.totals.event)
             events = "-" if of_event.events is None else f"{of_event.events:,}"
             auc = with_interval(own.auc, own.auc_interval(), 4)

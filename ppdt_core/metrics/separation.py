@@ -16,7 +16,7 @@ _PAIR_BITS = 2 * COUNT_BITS
 
 def cell_ends(steps: int) -> NDArray[np.intp]:
     """How many of a tally's steps lie below each cell, and below the end of the last."""
-    return _CELL_ENDS * steps // FINEST_STEPS
+    return np.asarray(_CELL_ENDS * steps // FINEST_STEPS)
 
 
 def ks_code(calc: Calculator[N], steps: N) -> N:

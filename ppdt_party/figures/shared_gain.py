@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ppdt_core.metrics.calculator import COUNT_BITS
 from ppdt_core.metrics.gain import GAIN_UNIT
 from ppdt_party.figures.ratios import divided
-from ppdt_party.figures.shared_tally import COUNT_BITS, SharedTally, _ranked
+from ppdt_party.figures.shared_tally import SharedTally, _ranked
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.exact import clipped, rounded_off
 from ppdt_party.mpc.sharing.selection import keep_numbers

@@ -7,7 +7,7 @@ from ppdt_core.errors import NoRowsError, PpdtError, RefusedError, raise_all
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.metrics.tally import Sums, new_tallies
-from ppdt_party.figures.pooling import pooled_sums
+from ppdt_party.figures.pooling import pooled_sums, site_totals
 from ppdt_party.inference import evaluation, new_sites, own_figures
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.oversight.roster import Roster
@@ -60,6 +60,7 @@ def evaluate_sites(me: Participant, roster: Roster, piece: Piece | None) -> Scri
     if piece and rows:
         rows.tally(tallies, piece.forest)
     sums = pooled_sums(engine, tallies, scores=job.gives_scores, floor=floor, by_site=job.by_site)
+    own = site_totals(engine, tallies[-1], floor).tolist() if job.by_site else []
     step, weight = own_design(job, rows) if rows else (0, 0)
     names = piece.forest.classes if piece else ()
     reply, _ = conclude(me, engine, with_design(engine, sums, step, weight), names)
@@ -69,8 +70,7 @@ def evaluate_sites(me: Participant, roster: Roster, piece: Piece | None) -> Scri
         own_figures.keep_evaluation(site, job, names, Sums.of(tallies).with_design(step))
         setting = "table" if site.name in job.new_sites else "holdout_table"
         me.notes += count_for_miner(site.name, setting, rows.outline.warnings)
-        if job.by_site:
-            reply.figures.own_totals.extend(tallies[-1].totals().tolist())
+        reply.figures.own_totals.extend(own)
     if trained_on:
         me.notes.append(evaluation.flattery(site.name))
     me.answer(catalogue.uses.CONFUSION, reply)

@@ -12,7 +12,7 @@ from ppdt_core.learning.sampling import Keys
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.folds import fold_keys
 from ppdt_core.metrics.tally import AnyTally, Sums, end_fold, new_tallies
-from ppdt_party.figures.pooling import pooled_sums, require_no_small_site
+from ppdt_party.figures.pooling import pooled_sums, require_no_small_site, site_totals
 from ppdt_party.figures.shared_tally import SharedSums
 from ppdt_party.inference import own_figures
 from ppdt_party.oversight.roster import Roster
@@ -96,6 +96,9 @@ def validate(me: Participant) -> Script[None]:
     yield Rpc.EVALUATE
     step, weight = own_design(job, dataset) if dataset else (0, 0)
     sums = engine.among_owners(lambda: with_design(engine, add_up(), step, weight))
+    own = None
+    if job.by_site:
+        own = engine.among_owners(lambda: site_totals(engine, tallies[-1], job.training.min_branch))
     reply, joint = conclude(me, engine, sums, binned.classes, shown_to=roster.class_parties)
     gains = open_gains(me, engine, load_once, lesser, reply)
     if job.partition is Partition.VERTICAL:
@@ -106,8 +109,8 @@ def validate(me: Participant) -> Script[None]:
             )
     elif dataset and joint:
         _keep_for_steward(me, job, roster, dataset, keys, binned.classes, tallies, step, joint)
-    if dataset and job.by_site:
-        reply.figures.own_totals.extend(tallies[-1].totals().tolist())
+    if own is not None:
+        reply.figures.own_totals.extend(own.tolist())
     reply.MergeFrom(me.costs(job.training))
     me.answer(catalogue.uses.CONFUSION, reply)
 

@@ -6,7 +6,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from ppdt_core.metrics.evaluation import Evaluation, Validation
-from ppdt_core.metrics.tally import ErrorTally, Sums, Tally, rounds_shown
+from ppdt_core.metrics.tally import ErrorTally, Extent, Sums, Tally, read_totals, rounds_shown
 from tests.support.metrics import assert_errors, assert_figures
 
 
@@ -68,7 +68,8 @@ def test_the_interval_covers_the_true_auc_about_nineteen_times_in_twenty(members
     actual, covered = np.repeat([1, 0], [members, others]), 0
     for _ in range(400):
         scores = 1 / (1 + np.exp(-rng.normal(1.5 * actual)))
-        low, high = evaluated(actual, np.stack([1 - scores, scores], axis=1)).auc_interval
+        (tally := Tally(2)).add(np.stack([1 - scores, scores], axis=1), actual)
+        low, high = read_totals(tally.totals(Extent.ROUND)).auc_interval()
         covered += low < true < high
     assert 370 <= covered <= 396
 
@@ -91,7 +92,7 @@ def test_a_validations_interval_covers_a_half_for_noise_nineteen_times_in_twenty
             for tally in (whole, own):
                 tally.add(np.stack([1 - scores, scores], axis=1), actual[site])
                 tally.end_fold()
-            by_site[site] = Sums.of([own]).by_round()[0]
+            by_site[site] = read_totals(own.totals(Extent.ROUND))
         low, high = Validation.of(("no", "yes"), Sums.of([whole]), by_site=by_site).auc_interval
         covered += low < 0.5 < high
     assert 275 <= covered <= 295

@@ -6,10 +6,10 @@ from scipy.special import expit, softmax
 
 from ppdt_core.errors import RefusedError
 from ppdt_core.metrics.evaluation import Evaluation
-from ppdt_core.metrics.tally import ErrorTally, Sums, Tally, end_fold
+from ppdt_core.metrics.tally import ErrorTally, Sums, Tally, end_fold, read_totals
 from ppdt_core.model.links import LinkFunction
 from ppdt_party.figures.held_rows import tally_shared_rows
-from ppdt_party.figures.pooling import pooled_sums
+from ppdt_party.figures.pooling import pooled_sums, site_totals
 from ppdt_party.figures.shared_errors import errors_of_rows, sums_of_errors
 from ppdt_party.figures.shared_tally import SharedTally, sums_of
 from tests.support.memory import on_shares, run_engines
@@ -172,6 +172,35 @@ def test_no_party_can_subtract_its_way_to_a_few_rows_of_a_band(dealer):
 
     assert too_few(floor=1)
     assert not too_few(floor=5)
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=slow) for n in range(1, 6))])
+def test_no_two_opened_cuts_have_only_a_few_rows_between_them(seed):
+    rng = np.random.default_rng(seed)
+    shares = [[0.6, 0.3, 0.1], [1, 0, 0], [0.9, 0.1, 0]][seed % 3]
+    scores = np.sort(rng.beta(0.8, 1.2, 400).round(2 + seed % 2) + 1e-4).clip(0, 1)
+    parties = rng.choice(list("abc"), len(scores), p=shares)
+
+    def too_few(floor):
+        sums = pooled(tallies_of(scores, parties), floor=floor)
+        (bands,), (deciles,) = sums.scores().bands, sums.scores().deciles
+        assert len(deciles) > 3
+        assert min(each.rows for each in deciles) >= 10
+        ends = [np.cumsum([each.rows for each in groups]) for groups in (bands, deciles[::-1])]
+        cuts = np.unique([0, *ends[0], *ends[1], int(sums.confusion[:, 0].sum())])
+        counts = (np.unique(each, return_counts=True)[1] for each in np.split(parties, cuts[1:-1]))
+        return [each for each in counts if np.minimum(each, 5).sum() < 5 * min(len(each), 2)]
+
+    assert too_few(floor=1)
+    assert not too_few(floor=5)
+
+
+@pytest.mark.parametrize(("floor", "is_rough"), [(3, False), (4, True)])
+def test_no_site_gives_its_events_if_one_has_too_few(floor, is_rough):
+    tallies = tallies_of(np.linspace(0.1, 0.9, 86), np.repeat(list("abc"), [40, 40, 6]))
+    found, _ = run_engines(lambda engine: site_totals(engine, tallies[engine.link.me], floor))
+    members = [read_totals(words).members for words in found.values()]
+    assert members == ([(16,), (16,), (0,)] if is_rough else [(20,), (20,), (3,)])
 
 
 @pytest.mark.parametrize("floor", [5, 25])

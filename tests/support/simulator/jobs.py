@@ -117,6 +117,7 @@ class ValidationJob(TrainingJob):
             result.printed = real.printed
         elif role in public.roles.class_parties:
             result.printed = real.printed.errors or real.printed.scores.totals
+            result.rough_sites = scoring.rough_sites(real.printed)
         if role in public.roles.owners and public.roles.is_vertical:
             text = own_figures.latest(real.federation.sites[role], None) or ""
             result.gains = tuple(each for each in real.printed.gains if str(each) in text)
@@ -269,7 +270,8 @@ class ExternalJob(EvaluationJob):
             return Result(printed=real.printed)
         piece = real.federation.piece("p1")
         lent = {"forest": for_scoring(piece.forest), "miner": None, "holders": None}
-        return Result(forests=[piece.model_copy(update=lent)])
+        rough_sites = scoring.rough_sites(real.printed)
+        return Result(forests=[piece.model_copy(update=lent)], rough_sites=rough_sites)
 
     def surplus_of(self, role, real, public):
         return Surplus()

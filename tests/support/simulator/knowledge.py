@@ -141,6 +141,7 @@ class Result:
     asked: int = 0  # in a handover: the number of IDs asked for
     reached: dict | None = None  # in a handover: the records at each of this party's nodes
     printed: object = None  # what the job prints
+    rough_sites: tuple = ()  # by site: the vote on whether some site has few rows of a class
     gains: tuple = ()  # in a vertical validation, those that `ppdt-party figures` prints
 
 

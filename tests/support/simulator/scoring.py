@@ -8,7 +8,9 @@ import math
 
 import numpy as np
 
+from ppdt_core.metrics.deciles import INNER_CUTS
 from ppdt_core.metrics.scale import BOUNDS, FRACTION_BITS
+from ppdt_core.metrics.slope import read_slope
 from tests.support.simulator import schema_steps
 
 _BITS_IN_COLUMN = 16  # that go through a hidden matching together
@@ -66,6 +68,11 @@ def validation_for_miner(known):
     yield from _by_site(known)
 
 
+def rough_sites(found):
+    sites = [each for each in found.by_site.values() if hasattr(each, "is_rough")]
+    return tuple([[each.is_rough]] for each in sites[:1])
+
+
 def _by_site(known):
     for party, own in known.result.printed.by_site.items():
         yield f"figures.own_totals from {party}", _words(own, known)
@@ -109,6 +116,8 @@ def _counting_held_out(known):
                 yield [[False]]  # No site has only a few rows.
             yield [[True]]  # The held-out rows keep the floor.
         yield [[False]]  # The held-out rows are not too many.
+        if known.job.by_site and known.public.options.min_branch > 1:
+            yield from known.result.rough_sites  # A regression has no such vote.
     is_holder = known.me in known.public.roles.holders
     checks_rows = known.public.roles.is_vertical and not known.job.kind.has_folds
     if is_holder and checks_rows and known.public.options.min_branch > 1:
@@ -145,15 +154,42 @@ def _words(totals, known):
     fractions = []
     for auc, members in zip(totals.aucs, totals.members, strict=True):
         whole = 10_000 if known.job.kind.has_folds else 2 * members * (totals.rows - members)
+        whole = 100 if totals.is_rough else whole
         fractions.append((0, 0) if auc is None else (round(auc * whole), whole))
-    return [totals.rows, totals.correct, loss, *totals.members, *np.ravel(fractions, "F").tolist()]
+    extent = 2 if totals.is_rough else int(totals.squared is not None)
+    details = np.zeros((4, len(totals.members)), np.int64)
+    for place, expected in enumerate(totals.expected):
+        ks = totals.separations[place]
+        details[:2, place] = _fixed(expected), 0 if ks is None else round(ks * 10_000) + 1
+        details[2:, place] = _slope_codes(totals.slopes[place], totals.rows)
+    by_class = np.concatenate([totals.members, *details, np.ravel(fractions, "F")]).tolist()
+    return [totals.rows, totals.correct, loss, _fixed(totals.squared or 0), extent, *by_class]
+
+
+def _fixed(number):
+    return round(number * 2**FRACTION_BITS)
+
+
+def _slope_codes(slope, rows):
+    """The one place and the one level that give the printed slope and interval."""
+    if slope is None:
+        return 0, 0
+    code = round((4 * math.asinh(8 * slope.value) + 20) * 256) + 1
+    return code, round(32 * math.log2(read_slope(code, 0, rows).error / slope.error))
 
 
 def _bands(found):
-    """(3, classes, bands): each printed band stands in the place of the last one that it covers."""
-    sums = np.zeros((3, len(found.scores.bands), len(BOUNDS)), np.int64)
+    """(3, classes, bands): each printed band stands in the place of the last one that it covers.
+
+    The sums below each decile but the lowest follow them.
+    """
+    sums = np.zeros((3, len(found.scores.bands), len(BOUNDS) + INNER_CUTS), np.int64)
     for place, bands in enumerate(found.scores.bands):
         for band in bands:
             scores = round(band.predicted * band.rows * 2**FRACTION_BITS)
             sums[:, place, (*BOUNDS[1:], 1).index(band.high)] = band.rows, band.members, scores
+    for place, deciles in enumerate(found.scores.deciles):
+        for cut, each in enumerate(deciles[:0:-1], start=len(BOUNDS)):
+            own = each.rows, each.members, _fixed(each.predicted * each.rows)
+            sums[:, place, cut : len(BOUNDS) + len(deciles) - 1] += np.array(own)[:, None]
     return sums
