@@ -119,10 +119,12 @@ FIGURES = Disclosure(
     audience=Audience.MINER,
     meaning=(
         "The pooled accuracy, log loss and each class's AUC, in a boosted validation after up to "
-        "10 of the rounds. For up to 16 bands of scores, their bounds, number of rows, mean score "
-        "and classes. Unless there is only one band, each has at least 10 rows and keeps the "
-        "floor. For the AUC's interval, the pooled number of rows that a row's person has on "
-        "average, as the nearest power of √2. "
+        "10 of the rounds. The Brier score, and each class's KS, calibration slope and its error. "
+        "For up to 16 bands of scores with their bounds, and for up to 10 deciles, the number of "
+        "rows, mean score and classes. Unless there is only one, each has at least 10 rows and "
+        "keeps the floor. Any rows between a decile's end and a band's keep the floor too. For the "
+        "intervals, the pooled number of rows that a row's person has on average, as the nearest "
+        "power of √2. "
         "In a vertical validation, each gain from joining with its interval."
     ),
     plain=("how good the predictions are, overall and for groups of ten or more with like scores"),
@@ -138,8 +140,9 @@ OWNERS_FIGURES = Disclosure(
     audience=Audience.CLASS_PARTIES,
     meaning=(
         "In an evaluation, the first such party gets the figures that the miner gets. In a "
-        "validation, each gets the pooled class counts, accuracy, AUC and log loss, or a "
-        "regression's figures. If the other horizontal parties have only a few dozen rows, their "
+        "validation, each gets the pooled class counts, accuracy, AUC, log loss, Brier score, KS, "
+        "calibration slope and sum of scores, or a regression's figures. "
+        "If the other horizontal parties have only a few dozen rows, their "
         "classes can be solved for. "
         "A vertical one also gets its gain from joining, and any partner's, with their intervals."
     ),
@@ -158,8 +161,10 @@ SITE_FIGURES = Disclosure(
     topic=Topic.SITE_FIGURES,
     audience=Audience.MINER,
     meaning=(
-        "Each site's own class counts, accuracy, AUC and log loss. In regression, its number of "
-        "rows, RMSE, MAE and R2."
+        "Each site's own class counts, accuracy, AUC, log loss, Brier score, KS, calibration slope "
+        "and sum of scores. If some site has 1 to k − 1 rows of a class, then only each site's "
+        "number of rows and, for a class of which it has k, its AUC and its count to a power of "
+        "two. In regression, its number of rows, RMSE, MAE and R2."
     ),
     plain=(
         "how many of each organisation's people have each outcome, and how well they are predicted"
