@@ -58,7 +58,11 @@ def assert_as_printed(found, federation, file):
         # The text now has other figures too, and deciles in place of the bands.
         headline, confusion, *_ = expected.split("\n\n")
         assert all(part in found for part in headline.split(", ")), file
-        assert confusion.strip() in found, file
+        lines = confusion.splitlines()
+        if lines[0].endswith("AUC"):  # Each class's is now in another table.
+            assert all(line.split()[-1] in found for line in lines), file
+            lines = [line.rsplit(maxsplit=1)[0] for line in lines]
+        assert "\n".join(lines) in found, file
         return
     if file.endswith(".evaluation.json"):
         then = json.loads(expected)
