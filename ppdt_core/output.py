@@ -48,6 +48,7 @@ class TableFormat(StrEnum):
     TEXT = "text"
     CSV = "csv"
     JSON = "json"
+    HTML = "html"
 
 
 def require_form(

@@ -1,11 +1,12 @@
 """One topology, and everything that an analyst can ask of its parties."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from ppdt_core.disclosure.plan import as_asked
-from ppdt_core.errors import ConfigError, RefusedError
+from ppdt_core.errors import ConfigError, DataError, RefusedError
 from ppdt_core.exports.importance import Importance
 from ppdt_core.exports.predictions import Predictions
 from ppdt_core.jobs.job import DEFAULT_FOLDS, checked_name
@@ -98,10 +99,19 @@ class Miner:
         columns: str | Sequence[str] | None = None,
         progress: Callable[[str], None] = lambda _: None,
     ) -> Description:
-        """Table 1 of horizontal data: pooled, by class and, if asked for, by site."""
+        """Table 1 of horizontal data: pooled, by class and, if asked for, by site.
+
+        The latest is kept, for the reports of validations and evaluations of the same rows.
+        """
         job = describing.job_for(self.topology, columns, by_site=by_site)
         with Parties(self.topology) as parties:
-            return describing.describe(parties, job, progress)
+            found = describing.describe(parties, job, progress)
+        try:
+            self._descriptions.save(_LATEST, TableOne.of(found))
+        except DataError as error:  # The parties have been charged, so the result must not be lost.
+            note = f"{error.cause} Later reports will lack this table. {error.fix}"
+            return replace(found, notes=(*found.notes, note))
+        return found
 
     def train(
         self,

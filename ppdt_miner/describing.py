@@ -1,6 +1,7 @@
 """Asking horizontal parties for Table 1, and reading their replies."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.job import Job
@@ -12,6 +13,7 @@ from ppdt_core.net.config import Topology
 from ppdt_core.tables.table import Kind
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner.answers import sum_of_terms
+from ppdt_miner.origins import origin_of
 from ppdt_miner.parties import Parties
 from ppdt_miner.progress import Narrator, Progress
 from ppdt_miner.run import Run, opened
@@ -37,7 +39,7 @@ def describe(parties: Parties, job: Job, progress: Progress) -> Description:
     say("Checking every party and link")
     with opened(parties, job, say.percent) as run:
         say("Describing the cohort")
-        return take_steps(run)
+        return replace(take_steps(run), origin=origin_of(parties.topology, run.owners))
 
 
 def take_steps(run: Run) -> Description:

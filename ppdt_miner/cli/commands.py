@@ -277,6 +277,8 @@ def describe(
     _warn(found.notes)
     if form is TableFormat.CSV:
         print(found.csv(), end="")
+    elif form is TableFormat.HTML:
+        print(miner.report(found))
     else:
         print(json.dumps(found.as_json(), indent=1) if form is TableFormat.JSON else found)
 
