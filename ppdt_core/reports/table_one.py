@@ -1,6 +1,6 @@
 """Table 1 as a page shows it. The miner keeps the latest, for the reports of later runs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from typing import Annotated, Self
 
@@ -12,7 +12,7 @@ from ppdt_core.reports.sections import Section
 from ppdt_core.settings import Settings, readable_up_to
 
 _TITLE = "Table 1"
-_GROUPS_ACROSS = 5  # More would not fit on a printed page.
+_GROUPS_ACROSS = 6  # More would not fit on a printed page.
 
 
 class TableOne(Settings):
@@ -54,16 +54,24 @@ def table_one_section(table: TableOne, lead: str = "") -> Section:
         for margin, name in table.groups
     ]
     parts = []
-    for is_site, places in groupby(range(len(headings)), lambda k: table.groups[k][0] == "site"):
-        first, *rest = places
-        for start in range(first, first + len(rest) + 1, _GROUPS_ACROSS):
-            shown = slice(start, min(start + _GROUPS_ACROSS, first + len(rest) + 1))
-            lines = [line._replace(cells=line.cells[shown]) for line in table.lines]
-            filled = (line for line in lines if any(line.cells))
-            columns = [(name, list(each)) for name, each in groupby(filled, lambda x: x.column)]
-            parts.append(("By site" if is_site else "", headings[shown], columns))
+    for title, shown in _side_by_side(table.groups):
+        lines = [line._replace(cells=line.cells[shown]) for line in table.lines]
+        filled = (line for line in lines if any(line.cells))
+        columns = [(name, list(each)) for name, each in groupby(filled, lambda line: line.column)]
+        parts.append((title, headings[shown], columns))
     body = View("sections/table_one.html", lead=lead, parts=parts, footnotes=table.footnotes)
     return Section(_TITLE, body)
+
+
+def _side_by_side(groups: Sequence[tuple[str, str]]) -> Iterator[tuple[str, slice]]:
+    """The title and the groups of each table. If one is not enough, the sites start a new one."""
+    if len(groups) <= _GROUPS_ACROSS:
+        yield "", slice(None)
+        return
+    first_site = sum(margin != "site" for margin, _ in groups)
+    for title, first, end in (("", 0, first_site), ("By site", first_site, len(groups))):
+        for start in range(first, end, _GROUPS_ACROSS):
+            yield title, slice(start, min(start + _GROUPS_ACROSS, end))
 
 
 def earlier_table_one(table: TableOne | None, run: Origin, rows: int) -> tuple[Section, list[str]]:

@@ -104,6 +104,15 @@ def test_an_evaluations_page_and_then_the_models_carry_its_warnings(horizontal):
         assert warnings <= set(Page(html).texts)
 
 
+def test_a_report_shows_the_latest_description_of_its_rows(horizontal):
+    described = Page(miner("describe", horizontal, "--format", "html").stdout)
+    analyst = Miner(horizontal)
+    validated = Page(analyst.report(analyst.validate(folds=2)))
+
+    for page in (described, validated):
+        assert page.reads("All", "Play = no", "Play = yes", "Rows", "14", "5", "9")
+
+
 def test_overlap_union_and_show(vertical):
     assert miner("overlap", vertical).stdout == "14\n"
     assert Miner(vertical).union("play") == ["no", "yes"]

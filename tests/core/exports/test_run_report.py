@@ -194,14 +194,14 @@ def test_hostile_text_adds_no_markup_to_the_page_or_its_files():
 
 
 def test_table_one_explains_a_suppressed_cell_and_continues_for_many_sites():
-    sites = [f"site{k}" for k in range(12)]
+    sites = [f"site{k}" for k in range(14)]
     page = Page(description_report(description(sites=sites)))
 
     assert page.reads("All", "ward = ward", "Rows", "600", "300", "ward", "ward", "590 (98.3%)")
     assert page.reads("~b", "*", "*", "age", "mean (SD)", "51.5 (10.0)")
     assert any(text.startswith("* Suppressed") for text in page.texts)
-    for start in (0, 5, 10):
-        assert page.reads("By site", *sites[start : start + 5], "Rows")
+    for start in (0, 6, 12):
+        assert page.reads("By site", *sites[start : start + 6], "Rows")
 
 
 @pytest.mark.parametrize(
