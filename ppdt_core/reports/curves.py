@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ppdt_core.exports.wording import counted, percent
-from ppdt_core.metrics.evaluation import Evaluation
+from ppdt_core.metrics.evaluation import Evaluation, Validation
 from ppdt_core.metrics.roc import Point
 from ppdt_core.reports.plots import Axis, Dot, plot
 from ppdt_core.reports.rendering import View
@@ -21,7 +21,8 @@ def curves_section(found: Evaluation) -> Section:
         suffix = f"{found.classes.index(name) + 1} {name}" if len(found.classes) > 2 else name
         roc = figure(roc_chart(found, name), f"roc {suffix}")
         pairs.append((roc, figure(calibration_chart(found, name), f"calibration {suffix}")))
-    return Section("ROC and calibration", View("sections/curves.html", pairs=pairs))
+    body = View("sections/curves.html", pairs=pairs, has_folds=isinstance(found, Validation))
+    return Section("ROC and calibration", body)
 
 
 def classes_to_draw(found: Evaluation) -> Sequence[str]:

@@ -13,6 +13,7 @@ from ppdt_core.reports.rendering import View
 from ppdt_core.reports.sections import Grid, Section, figure, rounded
 
 _SITES_IN_A_CHART = 24  # More would not fit on a printed page.
+_LETTERS_ACROSS = 95  # of a printed table
 _CALIBRATION = ("Slope (95%)", "Observed / expected (95%)", "KS")
 
 
@@ -23,14 +24,16 @@ def leading_figures(found: Evaluation) -> dict[str, str | tuple[str, str]]:
         return {**amounts, "R²": rounded(found.r2), "Rows": f"{found.rows:,}"}
     if not found.scores:
         return {"Accuracy": rounded(found.accuracy), "Rows": f"{found.rows:,}"}
-    auc = "AUC" if len(found.classes) == 2 else "Mean AUC"
+    auc, events = "AUC", f"{_count(found.events)} are “{found.event}”"
+    if len(found.classes) > 2:
+        auc, events = "Mean AUC", f"{events}, the class that the calibration and KS are of"
     slope, ratio = found.calibration_slope_interval, found.observed_expected_interval
     return {
         auc: _with_remark(found.auc, found.auc_interval, 3),
         "Calibration slope": _with_remark(found.calibration_slope, slope, 2),
         "Observed / expected": _with_remark(found.observed_expected, ratio, 2),
         "Brier score": (rounded(found.brier), f"KS {rounded(found.ks)}"),
-        "Rows": (f"{found.rows:,}", f"{_count(found.events)} are “{found.event}”"),
+        "Rows": (f"{found.rows:,}", events),
     }
 
 
@@ -58,7 +61,7 @@ def table_sections(found: Evaluation) -> list[Section]:
     grids = [_classes(found)] if len(names) > 1 else []
     if not found.errors:
         headings, *rows = found.grid()
-        grids.append(Grid("The likeliest class against the true one", headings, rows))
+        grids += _narrowed(Grid("The likeliest class against the true one", headings, rows))
     grids += [_thresholds(found, name) for name in names]
     lines = [line for line in found.headline().splitlines() if line not in found.left_out]
     if found.sites:
@@ -66,6 +69,24 @@ def table_sections(found: Evaluation) -> list[Section]:
     lead = " ".join(f"{line.removesuffix('.')}." for line in lines)
     body = View("sections/grids.html", lead=lead, grids=grids, hint="")
     return [*sections, Section("Evaluation", body)]
+
+
+def _narrowed(grid: Grid) -> list[Grid]:
+    """The columns of many classes continue in further tables, so that none is cut off in print."""
+    widths = [max(map(len, column)) + 3 for column in zip(grid.headings, *grid.rows, strict=True)]
+    parts: list[list[int]] = []
+    for place in range(1, len(widths)):
+        if not parts or sum(widths[k] for k in [*parts[-1], place]) > _LETTERS_ACROSS:
+            parts.append([0])
+        parts[-1].append(place)
+    return [
+        Grid(
+            grid.title if part is parts[0] else f"{grid.title}, continued",
+            [grid.headings[k] for k in part],
+            [[row[k] for k in part] for row in grid.rows],
+        )
+        for part in parts
+    ]
 
 
 def _deciles(found: Evaluation, name: str) -> Grid:

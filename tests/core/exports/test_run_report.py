@@ -234,3 +234,13 @@ def test_a_validation_in_the_clear_carries_what_was_said_of_its_table(tmp_path):
     assert "looks like an ID" in ran.stderr
     assert set(ran.stderr.splitlines()) <= set(Page(ran.stdout).texts)
     assert Page(ran.stdout).reads("Tables", "visits.csv")
+
+
+def test_a_wide_confusion_matrix_continues_in_further_tables():
+    classes = tuple(f"diagnosis number {k}" for k in range(6))
+    confusion = (*(tuple(range(10 * k, 10 * k + 6)) for k in range(6)), (0,) * 6)
+
+    page = Page(evaluation_report(Evaluation(classes, confusion)))
+
+    assert page.reads(classes[1], "10", "11", "12", classes[2])
+    assert page.reads(classes[1], "13", "14", "15")
