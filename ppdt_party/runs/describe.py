@@ -9,7 +9,6 @@ from ppdt_core.model.schema import NominalFeature
 from ppdt_core.tables.table import Kind
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.describing.protocol import describe_cohort
-from ppdt_party.matching.coding import partial_codings
 from ppdt_party.matching.horizontal_schema import Columns, agree_on_columns, common_values
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.votes import anyone_objects
@@ -17,7 +16,6 @@ from ppdt_party.oversight.descriptions import Descriptions
 from ppdt_party.runs.opening import open_table
 from ppdt_party.runs.participant import Participant, Script
 from ppdt_party.site.dataset import Dataset, with_chosen_columns
-from ppdt_party.site.warnings import count_for_miner
 
 
 def describe(me: Participant) -> Script[None]:
@@ -46,15 +44,16 @@ def describe(me: Participant) -> Script[None]:
 def _agree_on_layout(
     me: Participant, engine: Engine, dataset: Dataset, columns: Columns, floor: int
 ) -> Layout:
-    """Gives and learns: whether the outcome is a number, and then as `common_values`."""
+    """Gives and learns: whether the outcome is a number, and then as `common_values`.
+
+    Unlike a training, it counts no doubts about rare values. They would show whose a light cell is.
+    """
     (features, label), declared, leniency = columns, me.job.declared_in_use, me.site.leniency
     options = TrainingOptions()
     if is_number := _has_numeric_outcome(me, engine, dataset):
         options = TrainingOptions(boost=1, objective=Objective.REGRESSION)
     options = under_floor(options, floor)
     schema = common_values(engine, dataset, features, label, declared, options, leniency)
-    doubts = partial_codings(dataset, schema, declared, leniency, floor)
-    me.notes += count_for_miner(me.site.name, "table beside the others'", doubts)
 
     named = {each.name: each.values for each in schema.features if isinstance(each, NominalFeature)}
     variables = [

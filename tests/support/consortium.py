@@ -42,7 +42,7 @@ OPEN_TODAY = OPEN | {
     "max_bins": None,
     "max_evaluations": "unlimited",
 }
-FORMALITIES = {"job", "status"}  # the kinds of message that hold nothing from a table
+FORMALITIES = {"status"}  # the kinds of message that hold nothing from a table
 
 
 class Consortium(Daemons):

@@ -22,7 +22,8 @@ def sample_in_place(column: Summary, numbers: str) -> Sample:
     def deviations(unit: float, pivot: float) -> tuple[float, float]:
         scaled = choice(f"ABS(x) > {double(unit * _NEGLIGIBLE)}", f"x / {double(unit)}", "0e0")
         distances = f"(SELECT {scaled} - ({double(pivot)}) AS d FROM {numbers}) AS t"
-        [(total, squares)] = db.rows(f"SELECT SUM(d), SUM(d * d) FROM {distances}")
+        square = choice(f"ABS(d) > {double(_NEGLIGIBLE)}", "d * d", "0e0")
+        [(total, squares)] = db.rows(f"SELECT SUM(d), SUM({square}) FROM {distances}")
         return float(total), float(squares)
 
     query = f"SELECT COUNT(*) AS n FROM {numbers} GROUP BY x ORDER BY n DESC LIMIT 2"

@@ -9,7 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ppdt_core.errors import ConfigError
+from ppdt_core.learning.options import Partition
 from ppdt_core.metrics.description import Categories, Description, Group, Numbers
+from ppdt_core.net.config import Topology
+from ppdt_miner.describing import job_for
 from tests.party.describing.cohorts import FLOOR, clinic, sites_of
 
 
@@ -29,6 +33,8 @@ def assert_as_pandas(group, frame, floor=FLOOR):
         assert abs(found.sd - statistics.stdev(values)) <= 2 * found.step
         if found.missing is not None:
             assert found.step <= 1e-9 * found.sd
+        else:  # One usual row more or less must not show.
+            assert 0.9 * found.sd <= found.step * len(frame) <= 6 * found.sd
         for quartile, part in zip(found.quartiles, (0.25, 0.5, 0.75), strict=True):
             low, high = sorted([quartile, known.quantile(part)])
             assert known.between(low, high, "neither").sum() < 2 * floor
@@ -80,6 +86,12 @@ def test_a_mean_that_would_count_a_few_rows_is_suppressed():
     assert means == {"constant": 7.5, "flag": None, "one_site_subtracts": None, "third_value": None}
     assert [each.columns["few_in_a_class"].mean for each in found.by_class.values()] == [None] * 2
     assert found.columns["constant"].sd == 0
+
+
+def test_a_vertical_topology_is_told_what_to_do():
+    topology = Topology.model_construct(partition=Partition.VERTICAL)
+    with pytest.raises(ConfigError, match="needs horizontal data"):
+        job_for(topology, None, by_site=False)
 
 
 def test_a_categorys_name_stays_text():

@@ -8,7 +8,8 @@ from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.reading.sessions import Sessions
 from ppdt_party.site.in_place import cells
 from ppdt_party.site.in_place.table import open_in_place
-from tests.party.describing.cohorts import clinic
+from tests.party.describing.cohorts import clinic, sites_of
+from tests.support.engines import Engines, needs_postgres
 
 
 @pytest.mark.parametrize("of_class", [None, "yes"])
@@ -33,3 +34,16 @@ def test_a_sample_and_the_categories_are_those_of_the_class(tmp_path, monkeypatc
             assert found.commonest == tuple(known.value_counts().iloc[:2])
             assert found.ranks(np.array([known.median()])) == (known < known.median()).sum()
     sessions.close()
+
+
+@pytest.mark.slow
+@needs_postgres
+def test_sites_in_postgres_and_in_a_file_give_the_description_of_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(cells, "MOST_LISTED", 100)
+    frames = [clinic(200, seed) for seed in range(2)]
+    for frame in frames:
+        frame.insert(0, "far", np.sqrt(frame.index) * np.where(frame.index % 2, 1e150, 1e-150))
+    expected, sites = sites_of(frames).describe(by_site=True), sites_of(frames)
+    Engines(tmp_path, None).place(sites, "postgres", "parquet")
+
+    assert str(sites.describe(by_site=True)) == str(expected)

@@ -84,7 +84,7 @@ def test_the_miner_gets_the_scores_and_no_party_is_told_anything(
     assert found.statuses[0].startswith("unknown to p")
     assert set(found.statuses[1:]) == {"ok"}
     for received in used.network.received.values():
-        assert {kind for _, kind, _ in received} <= {*Hidden, "job", "work-sizes"}
+        assert {kind for _, kind, _ in received} <= {*Hidden, "status", "work-sizes"}
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_the_figures_are_scikit_learns(partition, match, classes, parties, deale
 
     last = f"p{parties}"
     topics = {row.topic for _, row in opened}
-    assert topics <= {"job", "status", "id-sets", "common-ids", "work-sizes", "figures"}
+    assert topics <= {"status", "id-sets", "common-ids", "work-sizes", "figures"}
     shown = {name for name, row in opened if row is catalogue.uses.OWNERS_FIGURES}
     assert shown == ({last} if partition == "vertical" else set())
     if shown:

@@ -41,7 +41,7 @@ def test_the_percentages_are_the_exported_models_and_only_the_miner_gets_them(pa
     assert found.parties == {party: round(whole.get(party, 0), 2) for party in sites.tables}
     assert np.count_nonzero(list(found.parties.values())) > 1
     for received in used.network.received.values():
-        assert {kind for _, kind, _ in received} <= {*Hidden, "job", "work-sizes"}
+        assert {kind for _, kind, _ in received} <= {*Hidden, "status", "work-sizes"}
     assert "Sent importance to miner" in summarise(sites.ledgers["p1"].entries())
 
     unlisted = sites.policy.model_copy(update={"importance": ()})

@@ -78,7 +78,7 @@ def test_two_runs_one_row_apart_do_not_give_that_rows_class_without_the_steward(
     sites.tables["p1"], paid = without(TABLE, [gone]), charged(sites)
     with held_by("p1") as refusal:
         train(sites)
-    assert (topics(sites) - {"job"}, charged(sites)) == (set(), paid)
+    assert (topics(sites) - {"status"}, charged(sites)) == (set(), paid)
     assert "differ" not in str(refusal.value)
 
     assert "This party's rows differ by 1 from those of run" in approve(sites, "p1")

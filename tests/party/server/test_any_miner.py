@@ -29,7 +29,7 @@ from tests.support.tables import WEATHER
 NAMES = ("p1", "p2", "p3")
 STRICT = "p2"
 RUN_IDS = [digit * 32 for digit in "abc"]
-HARMLESS = {"job", "status", "seed"}  # what the parties need in order to consent
+HARMLESS = {"status", "seed"}  # what the parties need in order to consent
 FREE = {
     *HARMLESS,
     "columns",

@@ -213,7 +213,7 @@ def test_a_small_site_alone_holds_each_run_that_it_is_in(small):
     paid = charged(sites)
     with held_by("p4") as refusal:
         opened(sites, columns="x")
-    assert (topics(sites) - {"job"}, charged(sites)) == (set(), paid)
+    assert (topics(sites) - {"status"}, charged(sites)) == (set(), paid)
     assert "rows" not in str(refusal.value)
     assert "near repeat. This site has only" in approve(sites, "p4")
     opened(sites, columns="x")
