@@ -103,18 +103,19 @@ class Evaluation:
     @property
     def event(self) -> str | None:
         """The class that `events`, `ks`, the slope, O/E and `deciles` are about: the rarest."""
-        return self.classes[self.scores.totals.event] if self.scores else None
+        if not self.scores or len(self.classes) < 2:
+            return None
+        return self.classes[self.scores.totals.event]
 
     @property
     def class_figures(self) -> dict[str, ClassFigures]:
-        if not self.scores:
+        if not self.scores or self.event is None:
             return {}
         return {name: self.scores.totals.of_class(k) for k, name in enumerate(self.classes)}
 
     @property
     def _of_event(self) -> ClassFigures:
-        totals = self.scores.totals if self.scores else None
-        return totals.of_class(totals.event) if totals else ClassFigures()
+        return ClassFigures() if self.event is None else self.class_figures[self.event]
 
     @property
     def events(self) -> int | None:
@@ -294,8 +295,8 @@ class Evaluation:
             rows, rmse, mae, r2 = _cells(self.errors)
             return f"RMSE {rmse} on {rows} rows, MAE {mae}, R2 {r2}"
         accuracy = f"Accuracy {shown(self.accuracy)} on {self.rows:,} rows"
-        if not self.scores:
-            return accuracy
+        if self.event is None:
+            return "\n".join([accuracy, *self.left_out])
         slope, ratio = _calibration_cells(self._of_event, "95%: ")
         lines = [
             f"AUC {with_interval(self.auc, self.auc_interval, 4, '95%: ')}, KS {shown(self.ks)}",

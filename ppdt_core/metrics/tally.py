@@ -72,23 +72,24 @@ def marks_of(probabilities: NDArray[np.float64], steps: int) -> Marks:
     log_odds = np.rint(np.log(sure[scored] / (1 - sure[scored])) * _UNIT) / _UNIT
     scores = _fixed(by_class[scored])
     squares = np.square(scores).sum(axis=0) + _UNIT // 2 >> FRACTION_BITS
+    errors = squared_errors(IN_THE_CLEAR, scores, squares, len(by_class))
     return Marks(
         predicted(probabilities),
         np.rint(log_odds * (steps >> SPAN_BITS) + steps / 2).clip(0, steps - 1).astype(np.intp),
         # Rounded, so that the noise of summing weights does not move a row across a bound.
         np.searchsorted(BOUNDS, by_class[scored].round(9), side="right") - 1,
         scores,
-        np.concatenate([_fixed(-np.log(sure)), squared_errors(IN_THE_CLEAR, scores, squares)]),
+        np.concatenate([_fixed(-np.log(sure)), errors]),
     )
 
 
-def squared_errors(calc: Calculator[N], scores: N, squares: N) -> N:
+def squared_errors(calc: Calculator[N], scores: N, squares: N, classes: int) -> N:
     """(classes, groups): what a row of each class adds to the Brier score.
 
     `squares` is the sum of the squares of a group's `scores`. The first of two classes has none.
     """
     errors = squares[None] + calc.constant(_UNIT) - scores * 2
-    return calc.concatenate([squares[None], errors]) if len(scores) == 1 else errors
+    return calc.concatenate([squares[None], errors]) if classes == 2 else errors
 
 
 def details_of(calc: Calculator[N], steps: N) -> N:

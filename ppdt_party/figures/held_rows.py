@@ -131,7 +131,8 @@ def _measure(
     (chances,) = keep_numbers(
         engine, is_seen.broadcast_to(whole.shape), probabilities(engine, whole)
     )
-    errors = squared_errors(OnShares(engine), chances, sums_of_squares(engine, chances))
+    squares = sums_of_squares(engine, chances)
+    errors = squared_errors(OnShares(engine), chances, squares, len(is_class) - 1)
     squared = keep_numbers(engine, is_class[:-1], errors).reshape(1, -1).sum(axis=1)
     bands = _bands(engine, whole, chances, ones)
     steps = nearest_steps(engine, log_odds, sizes)

@@ -120,7 +120,7 @@ def _marks_of(engine: Engine, probabilities: Shares, classes: int, steps: int) -
         engine, Shares.concatenate([losses, logs - logs_of_rest]), LOGARITHM_BITS - FRACTION_BITS
     ).split([classes, len(logs)])
     scores = rounded_off(engine, probabilities, PROBABILITY_BITS - FRACTION_BITS)
-    errors = squared_errors(OnShares(engine), scores, sums_of_squares(engine, scores))
+    errors = squared_errors(OnShares(engine), scores, sums_of_squares(engine, scores), classes)
     return SharedMarks(
         predicted_classes(engine, of_every_class, round(EPSILON * 2**PROBABILITY_BITS))[None],
         nearest_steps(engine, log_odds[:, None], (steps,))[:, 0],

@@ -109,6 +109,13 @@ def test_the_event_is_the_rarer_class_and_its_deciles_are_pandas(centre, event):
         assert band["observed_interval"] == pytest.approx(ends)
 
 
+def test_a_model_of_one_class_has_no_event():
+    (tally := Tally(1)).add(np.ones((20, 1)), np.zeros(20, int))
+    found = Evaluation.of(["only"], Sums.of([tally]))
+    assert (found.as_json()["event"], found.deciles, found.brier) == (None, None, 0)
+    assert str(found).startswith("Accuracy 1.0000 on 20 rows")
+
+
 def test_equal_scores_stay_in_one_decile():
     scores = np.repeat([0.05, 0.25, 0.8], [130, 65, 5])
     assert [each["rows"] for each in evaluated(scores, np.arange(200) % 3 == 0).deciles] == [
