@@ -64,7 +64,7 @@ def table_sections(found: Evaluation) -> list[Section]:
         grids += _narrowed(Grid("The likeliest class against the true one", headings, rows))
     grids += [_thresholds(found, name) for name in names]
     lines = [line for line in found.headline().splitlines() if line not in found.left_out]
-    if found.sites:
+    if found.sites and not found.origin:  # A run's report names them with its study.
         lines.append(f"The rows are those of {listed(found.sites)}")
     lead = " ".join(f"{line.removesuffix('.')}." for line in lines)
     body = View("sections/grids.html", lead=lead, grids=grids, hint="")

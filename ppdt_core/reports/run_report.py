@@ -53,7 +53,8 @@ def evaluation_report(found: Evaluation, kept: TableOne | None = None) -> str:
         title, training_rows = "Cross-validation", found.rows
         sites["Sites left out"] = ", ".join((origin.options and origin.options.without_party) or ())
     else:
-        title = f"{'External validation' if found.external else 'Evaluation'} of {origin.model}"
+        is_external = found.external and set(found.sites) == set(found.external)
+        title = f"{'External validation' if is_external else 'Evaluation'} of {origin.model}"
         training_rows = origin.training_rows or 0
     method = [*_training_method(origin.options), *_scoring_method(found)]
     charts = chart_sections(found)
