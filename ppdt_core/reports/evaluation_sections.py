@@ -22,7 +22,7 @@ def leading_figures(found: Evaluation) -> dict[str, str | tuple[str, str]]:
     if found.errors:
         amounts = {"RMSE": shown_amount(found.rmse), "MAE": shown_amount(found.mae)}
         return {**amounts, "R²": rounded(found.r2), "Rows": f"{found.rows:,}"}
-    if not found.scores:
+    if found.event is None:
         return {"Accuracy": rounded(found.accuracy), "Rows": f"{found.rows:,}"}
     auc, events = "AUC", f"{_count(found.events)} are “{found.event}”"
     if len(found.classes) > 2:

@@ -160,10 +160,11 @@ def test_hostile_text_adds_no_markup(text, exported):
     def markup(page):
         return sorted((tag.name, *tag.attributes) for tag in page.tags)
 
-    found, harmless = page_of(text), page_of("harmless")
+    plain = "j" * len(text)  # A long name divides a wide table, whatever its letters.
+    found, harmless = page_of(text), page_of(plain)
 
     assert markup(found) == markup(harmless)
-    assert found.texts.count(HOSTILE[text]) == harmless.texts.count("harmless")
+    assert found.texts.count(HOSTILE[text]) == harmless.texts.count(plain)
 
 
 def test_a_page_is_ascii_whatever_its_text():

@@ -190,7 +190,8 @@ def test_hostile_text_adds_no_markup_to_the_page_or_its_files():
         # A long name takes more lines of a chart.
         return [(tag.name, *tag.attributes) for tag in page.tags if tag.name != "text"]
 
-    assert markup("".join(HOSTILE)) == markup("harmless")
+    hostile = "".join(HOSTILE)
+    assert markup(hostile) == markup("j" * len(hostile))
 
 
 def test_table_one_explains_a_suppressed_cell_and_continues_for_many_sites():
