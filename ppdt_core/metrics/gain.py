@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.metrics.tally import AnyTally, ErrorTally, Tally, _ranked, least_to_score
+from ppdt_core.metrics.tally import AnyTally, ErrorTally, Tally, least_to_score, pair_counts
 from ppdt_core.settings import Settings
 from ppdt_core.text import printable
 
@@ -142,7 +142,7 @@ def _by_class(tally: Tally, classes: Sequence[str]) -> dict[str, NDArray[np.floa
 
     A site may have fewer classes than all the sites, and may spell them in another letter case.
     """
-    by_class = list(np.stack([_ranked(each) for each in tally.folds], axis=2).swapaxes(0, 1))
+    by_class = list(np.stack([pair_counts(each) for each in tally.folds], axis=2).swapaxes(0, 1))
     if len(classes) == 2:  # The first class has the second's AUC, and the other rows as members.
         first = by_class[0].copy()
         first[0] = [steps[0].sum() - steps[1].sum() for steps in tally.folds]

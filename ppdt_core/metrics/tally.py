@@ -170,7 +170,7 @@ class Tally:
     def totals(self, extent: Extent = Extent.WHOLE) -> Words:
         """What `read_totals` reads."""
         rows = self.confusion[:-1].sum()
-        members, wins, pairs = np.sum([_ranked(each) for each in self.folds or [self.steps]], 0)
+        members, wins, pairs = np.sum([pair_counts(each) for each in self.folds or [self.steps]], 0)
         has_enough = np.minimum(members, rows - members) >= least_to_score(self.classes)
         is_scored = has_enough & (pairs > 0)
         if self.folds:
@@ -384,7 +384,7 @@ def read_errors(words: Words) -> Errors:
     return Errors(rows=int(words[0]), absolute=absolute, squared=squared, spread=spread)
 
 
-def _ranked(steps: Words) -> Words:
+def pair_counts(steps: Words) -> Words:
     """For each class: its members, their wins over the other rows, and the pairs of the two.
 
     Wins and pairs are doubled, since a tie is half a win.

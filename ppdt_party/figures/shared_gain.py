@@ -10,7 +10,7 @@ import numpy as np
 from ppdt_core.metrics.calculator import COUNT_BITS
 from ppdt_core.metrics.gain import GAIN_UNIT
 from ppdt_party.figures.ratios import divided
-from ppdt_party.figures.shared_tally import SharedTally, _ranked
+from ppdt_party.figures.shared_tally import SharedTally, pair_counts
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.exact import clipped, rounded_off
 from ppdt_party.mpc.sharing.selection import keep_numbers
@@ -29,7 +29,7 @@ _COARSE_BITS, _COARSE_FROM = 26, 1 << 32
 
 def ranked_by_fold(engine: Engine, tally: SharedTally) -> Shares:
     """(4, classes, folds): the rows, and each class's members, wins and pairs."""
-    ranked = Shares.stack([_ranked(engine, steps) for steps in tally.folds], axis=2)
+    ranked = Shares.stack([pair_counts(engine, steps) for steps in tally.folds], axis=2)
     rows = Shares.stack([steps[0].sum(axis=1) for steps in tally.folds], axis=1)
     return Shares.concatenate([rows[None], ranked])
 

@@ -123,7 +123,7 @@ def _totals(engine: Engine, tallies: Sequence[SharedTally], details: Shares) -> 
         seen = tally.confusion[:-1]
         parts = seen.reshape(1, -1), seen[np.diag_indices(len(seen))][None]
         counts.append(Shares.concatenate([*(each.sum(axis=1) for each in parts), tally.loss[:1]]))
-        by_fold = [_ranked(engine, steps) for steps in tally.folds or [tally.steps]]
+        by_fold = [pair_counts(engine, steps) for steps in tally.folds or [tally.steps]]
         ranked.append(Shares.stack(by_fold).sum(axis=0))
     totals, (members, wins, pairs) = Shares.stack(counts), Shares.stack(ranked, axis=1)
     least, has_folds = least_to_score(tallies[0].confusion.shape[1]), bool(tallies[0].folds)
@@ -135,7 +135,7 @@ def _totals(engine: Engine, tallies: Sequence[SharedTally], details: Shares) -> 
     return Shares.concatenate([totals, more[:, :2], members, more[:, 2:], *aucs], axis=1)
 
 
-def _ranked(engine: Engine, steps: Shares) -> Shares:
+def pair_counts(engine: Engine, steps: Shares) -> Shares:
     """The [others] up to each step are [beaten] by its [members]. Each count is doubled."""
     at_step, members = (each.transpose() for each in steps)
     others = at_step - members
