@@ -177,6 +177,10 @@ class Job(Settings):
     def is_external(self) -> bool:
         return bool(self.new_sites)
 
+    def uses_training_table_of(self, party: str) -> bool:
+        """A site that did not train a model evaluates it on the table that it trains others on."""
+        return not self.uses_model or party in self.new_sites
+
     @property
     def singles_out_trainers(self) -> bool:
         """Whether an evaluation gives a trainer's own figures, outright or by subtraction."""

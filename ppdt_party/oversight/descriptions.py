@@ -3,6 +3,7 @@
 import hashlib
 import json
 
+from ppdt_core.errors import RefusedError
 from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.site.dataset import Dataset
@@ -31,5 +32,13 @@ class Descriptions:
         """Until `remember`, it counts as new. So a check that fails is not free to try again."""
         self._quotas.begin_description(self._digest, is_new=is_new)
 
-    def remember(self) -> None:
-        self._quotas.remember_description(self._digest)
+    def remember(self, *, is_number: bool) -> None:
+        """The outcome's mean and its classes' counts would together give a suppressed count."""
+        if not self._quotas.remember_description(self._digest, is_number=is_number):
+            now, before = ("a number", "classes") if is_number else ("classes", "a number")
+            raise RefusedError(
+                f"These rows were described with their outcome as {before}. With it as {now} too, "
+                "a suppressed count could be worked out.",
+                fix="Set `objective` and `declared.classes` in the topology as they were then.",
+                shareable=True,
+            )

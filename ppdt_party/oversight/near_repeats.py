@@ -71,6 +71,7 @@ class History:
         self._job = job
         self._floor = site.policy.min_branch
         self._asks_once = site.study is not None
+        self._held_out = not job.uses_training_table_of(site.name)
         self._tables = site.records(PastRows, "past-table")
         self._overlaps = site.records(PastOverlap, "past-overlap")
 
@@ -101,10 +102,11 @@ class History:
         sites = len(job.parties) + len(job.training.without_party or ())
         if job.partition is Partition.VERTICAL or sites < _FEWEST_TO_LEAVE_ONE_OUT:
             return None
-        if not (job.kind.takes_training_options or job.uses_model):
+        # Every site is in a description, but a training without one has counts to subtract from it.
+        ignores_weights = job.uses_model or job.kind.summarises_rows
+        if not (job.kind.takes_training_options or ignores_weights):
             return None  # No site can be left out of a union or an overlap.
-        # An evaluation scores a row whatever it weighs.
-        labelled = dataset.labelled_rows if job.uses_model else dataset.trained_rows
+        labelled = dataset.labelled_rows if ignores_weights else dataset.trained_rows
         if 0 < labelled < self._floor:
             weighed = " and a weight above 0" if labelled < dataset.labelled_rows else ""
             return f"{labelled:,} of {dataset.rows:,} rows with an outcome{weighed}"
@@ -153,13 +155,13 @@ class History:
         fitting = (key for key in keys if key.buckets >= buckets_for(self._floor))
         sketch = self._sketch(dataset, next(fitting, None) or SketchKey.fresh(self._floor))
         if not self._tables.has(name := self._name(sketch)):
-            record = PastRows(summary=self._summary(), held_out=self._job.uses_model, sketch=sketch)
+            record = PastRows(summary=self._summary(), held_out=self._held_out, sketch=sketch)
             self._tables.save(name, record)
 
     def _past_rows(self) -> dict[str, PastRows]:
         """Oldest first. A damaged record stops the run, or damage would switch the rule off."""
         found = {name: self._tables.load(name) for name in self._tables.names()}
-        return {name: each for name, each in found.items() if each.held_out == self._job.uses_model}
+        return {name: each for name, each in found.items() if each.held_out == self._held_out}
 
     def _sketch(self, dataset: Dataset, key: SketchKey) -> Sketch:
         with_ids = self._job.aligns_rows or self._job.kind.counts_common_ids

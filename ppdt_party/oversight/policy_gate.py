@@ -228,9 +228,10 @@ class Gate:
         return None if repeat and self._study_covers(repeat) else repeat
 
     def _study_covers(self, repeat: NearRepeat) -> bool:
-        """A study is approved on its training table, so never for an evaluation's rows."""
-        is_of_study = self._site.study is not None and not self._job.uses_model
-        return is_of_study and StudyApproval(self._site).covers(repeat)
+        """A study is approved on its training table, so never for held-out rows."""
+        site = self._site
+        is_of_study = site.study is not None and self._job.uses_training_table_of(site.name)
+        return is_of_study and StudyApproval(site).covers(repeat)
 
     def _needs_own_approval(self) -> bool:
         return self._job.kind.approved_as is not None and self._grounds() is not None

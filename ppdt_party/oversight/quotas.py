@@ -37,6 +37,7 @@ class Usage(Counts):
     comparisons: dict[str, int] = Field(default_factory=dict)  # of values in each study's checks
     descriptions: dict[str, int] = Field(default_factory=dict)  # each study's new ones
     described: tuple[str, ...] = ()  # the digests of those that are free to repeat
+    outcome_was_number: dict[str, bool] = Field(default_factory=dict)  # in each, by its digest
 
 
 class Quotas:
@@ -123,10 +124,13 @@ class Quotas:
             described = [each for each in usage.described if each != digest]
             self._save(usage, descriptions=made, described=described)
 
-    def remember_description(self, digest: str) -> None:
+    def remember_description(self, digest: str, *, is_number: bool) -> bool:
+        """Returns whether these rows' outcome is read as in their first description."""
         with charging:
             usage = self.usage()
-            self._save(usage, described=[*usage.described, digest])
+            readings = {digest: is_number} | usage.outcome_was_number
+            self._save(usage, described=[*usage.described, digest], outcome_was_number=readings)
+            return readings[digest] == is_number
 
     def _add(self, what: Counted, amount: int) -> None:
         def more(counts: Counts) -> dict[str, int]:

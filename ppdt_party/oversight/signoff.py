@@ -94,7 +94,8 @@ class SignOff:
     def drop_repeats(self, is_covered: Callable[[NearRepeat], bool]) -> None:
         """Forget the jobs on the training table that wait for what has been approved otherwise."""
         for name, each in self._all().items():
-            if each.repeat and not each.job.uses_model and is_covered(each.repeat):
+            is_on_table = each.job.uses_training_table_of(self._site.name)
+            if each.repeat and is_on_table and is_covered(each.repeat):
                 self._filed_jobs.delete(name)
 
     def is_approved(

@@ -34,7 +34,7 @@ def describe(me: Participant) -> Script[None]:
         assert dataset, "only the owners get here"
         assert columns
         layout = _agree_on_layout(me, engine, dataset, columns, roster.floor)
-        past.remember()
+        past.remember(is_number=layout.columns[-1].kind is Kind.NUMERIC)
         return describe_cohort(engine, dataset, layout, roster.floor, by_site=job.by_site)
 
     if cohort := engine.among_owners(work):

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
 from ppdt_core.errors import AwaitingApprovalError, RefusedError
 from ppdt_core.jobs.study import Allows, Study
+from ppdt_core.learning.options import TrainingOptions
 from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.signoff import SignOff
 from tests.party.describing.cohorts import clinic, sites_of, table_of
@@ -70,3 +72,23 @@ def test_an_approval_of_the_pooled_table_does_not_cover_the_sites():
     with pytest.raises(AwaitingApprovalError):
         sites.describe(by_site=True)
     assert sites.describe().rows == 158
+
+
+def test_a_site_with_a_few_rows_waits_for_its_steward():
+    """A training without it has the classes' counts of all the other sites."""
+    sites = sites_of([site_table(80, 0), site_table(80, 1), site_table(80, 2)[3:5]])
+    with pytest.raises(AwaitingApprovalError, match="p3 has filed"):
+        sites.describe()
+
+
+def test_the_outcomes_mean_is_refused_after_its_classes_were_counted():
+    frame = pd.DataFrame({"sex": "f", "grade": [1, 2, 3] * 20 + [4] * 6})
+    sites = sites_of([frame, frame[:-4]])
+    counts = sites.describe(by_site=True).by_site["p2"].columns["grade"].counts
+    assert counts == {"1": 20, "2": 20, "3": None, "4": None}
+
+    regression = TrainingOptions(boost=1, objective="regression")
+    with pytest.raises(RefusedError, match="described with their outcome as classes"):
+        sites.describe(by_site=True, training=regression)
+    assert sites.describe().rows == 128
+    assert runs_used(sites) == [1, 1]

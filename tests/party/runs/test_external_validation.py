@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from ppdt_core.errors import ConfigError, DataError, RefusedError
+from ppdt_core.errors import AwaitingApprovalError, ConfigError, DataError, RefusedError
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import TrainingOptions
@@ -16,6 +16,7 @@ from ppdt_core.model.prediction import probabilities
 from ppdt_core.tables.table import MISSING
 from ppdt_miner.evaluating import take_steps
 from ppdt_party.oversight import rules
+from ppdt_party.oversight.signoff import SignOff
 from ppdt_party.site.site import Leniency
 from tests.support.federation import federation, mixed
 from tests.support.predicting import shape_of
@@ -170,3 +171,21 @@ def test_a_new_site_with_other_classes_columns_or_scales_is_named(sites):
     sites.sites = {name: replace(each, leniency=Leniency()) for name, each in sites.sites.items()}
     with pytest.raises(DataError, match="p1 seems to measure a numeric column on another scale"):
         evaluate(sites)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("described_first", [True, False])
+def test_a_new_sites_evaluation_and_its_other_jobs_are_near_repeats_of_each_other(described_first):
+    sites, _ = trained()
+    with_rules(sites, "p1", min_branch=5)
+    jobs = [lambda: evaluate(sites, sites=["p1"]), lambda: sites.describe(by_site=True)]
+    first, second = reversed(jobs) if described_first else jobs
+    first()
+
+    sites.tables["p1"] = sites.tables["p1"].at(np.arange(59))
+    with pytest.raises(AwaitingApprovalError, match="p1 has filed"):
+        second()
+    signoff, dataset = SignOff(sites.sites["p1"]), sites.sites["p1"].tables.training()
+    (code,) = signoff.pending(dataset)
+    signoff.approve(sites.ledgers["p1"], code, dataset)
+    assert second().rows

@@ -9,6 +9,7 @@ from scipy import special, stats
 from sklearn.metrics import roc_auc_score
 
 from ppdt_core.jobs.policy import Policy
+from ppdt_core.jobs.study import Allows, Study
 from ppdt_core.learning.options import TrainingOptions, with_changes
 from ppdt_core.metrics.gain import Gain, gain_words
 from ppdt_core.tables.row_ids import row_ids
@@ -158,6 +159,22 @@ def test_partners_get_no_gain_but_the_class_owner_does(obstacle):
     assert own_figures.latest(sites.sites["p1"], None) is None
     assert any("would take 6 runs" in each for each in found.notes) == (name == "p2")
     assert Quotas(sites.sites["p2"]).usage().runs == 2
+
+
+@slow
+@pytest.mark.parametrize(("dealer", "is_allowed"), [(False, True), (True, False)])
+def test_a_study_decides_on_the_partners_gain_which_needs_no_dealer(dealer, is_allowed):
+    table, options = mixed(classes=2), with_changes(STUMP, {"match": "open"})
+    sites = federation(table, "vertical", 2, dealer=dealer, seed=SEED, policy=allowing())
+    study = Study(purpose="x", allows=Allows(partner_gain=is_allowed))
+    sites.sites = {name: replace(site, study=study) for name, site in sites.sites.items()}
+    (gain,) = sites.validate(options, folds=FOLDS, study=study.digest()).gains
+
+    actual, joint, folds = out_of_fold(table, options, drawn(table, FOLDS))
+    _, lesser, _ = out_of_fold(without(table, sites, ["p1"]), options, drawn(table, FOLDS))
+    assert_gain([gain.value, *gain.interval], gain_in_auc(actual, joint, lesser, folds))
+    assert (str(gain) in (own_figures.latest(sites.sites["p1"], None) or "")) == is_allowed
+    assert Quotas(sites.sites["p1"]).usage_in_study().runs == FOLDS
 
 
 @slow
