@@ -64,5 +64,12 @@ class Sample:
         return self.squares + self.rows * (self.mean - centre) ** 2
 
     def rows_beyond(self, values: int, floor: int) -> int:
-        """The rows that have none of so many commonest values. A rare value is never common."""
-        return self.rows - sum(rows for rows in self.commonest[:values] if rows >= floor)
+        """The rows that have none of so many commonest values. A rare value is never common.
+
+        A party with only rare values cannot tell whether they are other parties' common ones. So
+        its repeated values do not count towards the floor, but it never passes for having no rows.
+        """
+        commonest = self.commonest[:values]
+        if commonest and commonest[0] < floor:
+            return max(self.rows - sum(rows for rows in commonest if rows > 1), 1)
+        return self.rows - sum(rows for rows in commonest if rows >= floor)

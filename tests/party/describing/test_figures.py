@@ -103,3 +103,17 @@ def test_a_categorys_name_stays_text():
     assert ["all", "All", "'@a", "count", "'=1+1", "12"] in rows
     assert ["all", "All", "when", "median", "", "1971-01-01"] in rows
     assert "\x1b" not in found.csv() + str(found)
+
+
+def test_small_sites_do_not_together_pass_off_one_row_as_many():
+    others = [(flag, "no") for flag in [0, 1] * 10]
+    events = [[0] * 6, [0] * 4, [0] * 4, [0, 0, 0, 1]]
+    frames = [
+        pd.DataFrame([*others, *((flag, "yes") for flag in own)], columns=["flag", "outcome"])
+        for own in events
+    ]
+    found = sites_of(frames).describe()
+
+    assert found.columns["flag"].mean == pytest.approx(41 / 98)
+    assert found.by_class["yes"].rows == 18
+    assert [each.columns["flag"].mean for each in found.by_class.values()] == [None] * 2
