@@ -127,17 +127,19 @@ def chosen(calc: Calculator[N], options: N, tests: N, bits: int) -> N:
     return options[0] + calc.kept(tests, bits, *fields).sum(axis=1)
 
 
-def bracket(calc: Calculator[N], table: N, target: N, bits: int, block: int) -> N:
+def bracket(calc: Calculator[N], table: N, target: N, bits: int, block: int, margin: int = 0) -> N:
     """The last entry whose first field is below the target, and the entry after it.
 
     `table` is (entries, fields, searches), and rises in its first field. A search first chooses one
-    `block` of entries and then one entry, so it needs few comparisons.
+    `block` of entries and then one entry, so it needs few comparisons. The result has a `margin` of
+    further entries at each end, and so must the table.
     """
     _, fields, searches = table.shape
-    for width in (block, 1):
-        blocks = table[np.arange(0, len(table) - 1, width)[:, None] + np.arange(width + 1)]
-        options = blocks.reshape(len(blocks), -1, searches)
-        table = chosen(calc, options, blocks[1:, 0, 0] - target, bits).reshape(-1, fields, searches)
+    for width in (block, 1) if block > 1 else (1,):
+        starts = np.arange(0, len(table) - 1 - 2 * margin, width)
+        blocks = table[starts[:, None] + np.arange(width + 1 + 2 * margin)]
+        options, tests = blocks.reshape(len(blocks), -1, searches), blocks[1:, margin, 0] - target
+        table = chosen(calc, options, tests, bits).reshape(-1, fields, searches)
     return table
 
 

@@ -3,6 +3,9 @@
 A *cut* stands for all the rows below some score. Its fields are their number, their members and the
 sum of their scores. Each bound of a band is a cut, and so is the confusion matrix of two classes.
 Anyone can subtract two opened cuts, so the rows between any two must be none, or keep the floor.
+
+With more classes, one class's cut can also be subtracted from another's, and no class's steps show
+which rows lie between the two. Under a floor, their deciles therefore end only where bands do.
 """
 
 from typing import NamedTuple
@@ -65,19 +68,31 @@ def decile_cuts(calc: Calculator[N], cuts: N, merged: N, least: Least, by_party:
     2. If it is only a few rows from an opened cut, it moves onto that one, and shows nothing new.
     3. It is dropped unless it leaves enough rows above it, and since the last cut that was kept.
     """
+    if least.floor > 1 and merged.shape[1] > 1:
+        by_band = calc.stack([merged[field].transpose() for field in range(3)], axis=1)
+        bounds = sums_below(calc, by_band, np.arange(len(by_band) + 1))
+        found = _at_quantiles(calc, bounds, 1)
+        return _with_enough_rows(calc, found, bounds[-1, 0], least._replace(floor=1))
     cuts = calc.concatenate([cuts, cuts[:, :1] if by_party is None else by_party], axis=1)
-    cells, classes = len(cell_ends(1)), cuts.shape[2]
-    # From here on the last axis has every class's first cut, then every class's second, and so on.
-    repeated = np.tile(np.arange(classes), INNER_CUTS)
-    rows, tenths = cuts[cells - 1, 0], np.arange(1, INNER_CUTS + 1).repeat(classes)
-    target = (rows[repeated] - calc.constant(1)) * signed_words(tenths) + calc.constant(1)
-    table = calc.concatenate([cuts[:cells, :1] * 10, cuts[:cells, 1:]], axis=1)[..., repeated]
-    found = bracket(calc, table, target, COUNT_BITS + 4, 32)[1]
-    found = calc.concatenate([found[3:].sum(axis=0)[None], found[1:]])
+    cells = len(cell_ends(1))
+    found = _at_quantiles(calc, cuts[:cells], 32)
     if least.floor > 1:
-        opened = cuts[cells:][..., repeated]
-        found = _clear_of(calc, found, opened, merged[0].transpose()[:, repeated], least.floor)
-    return _with_enough_rows(calc, found.reshape(-1, INNER_CUTS, classes), rows, least)
+        repeated = np.zeros(INNER_CUTS, np.intp)  # Only one class is scored.
+        opened, band_rows = cuts[cells:][..., repeated], merged[0].transpose()[:, repeated]
+        found = _clear_of(calc, found[..., 0], opened, band_rows, least.floor)[..., None]
+    return _with_enough_rows(calc, found, cuts[cells - 1, 0], least)
+
+
+def _at_quantiles(calc: Calculator[N], cuts: N, block: int) -> N:
+    """(fields, INNER_CUTS, classes): of ascending cuts, the first that is above each quantile."""
+    classes = cuts.shape[2]
+    # The searches are for every class's first cut, then for every class's second, and so on.
+    repeated = np.tile(np.arange(classes), INNER_CUTS)
+    rows, tenths = cuts[-1, 0], np.arange(1, INNER_CUTS + 1).repeat(classes)
+    target = (rows[repeated] - calc.constant(1)) * signed_words(tenths) + calc.constant(1)
+    table = calc.concatenate([cuts[:, :1] * 10, cuts], axis=1)[..., repeated]
+    found = bracket(calc, table, target, COUNT_BITS + 4, block)[1]
+    return found[1:].reshape(-1, INNER_CUTS, classes)
 
 
 def read_deciles(cuts: list[list[int]], whole: list[int]) -> tuple[Decile, ...]:

@@ -47,7 +47,7 @@ class Totals(Settings):
     aucs: tuple[float | None, ...]  # of the class against the rest, unless it is too rare to score
     design_effect: float = 1.0  # multiplies the AUC's variance, where people have several rows
     # An earlier round of boosting has none of the next four, and nor has an old stored evaluation.
-    squared: float | None = None  # the sum of the scores' squared errors
+    squared: float | None = None  # the rows times the Brier score, which is rounded
     expected: tuple[float, ...] = ()  # the sum of the scores
     separations: tuple[float | None, ...] = ()  # Kolmogorov and Smirnov's statistic
     slopes: tuple[Slope | None, ...] = ()

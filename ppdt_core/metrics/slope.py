@@ -4,6 +4,12 @@ At the best fit, the fitted probabilities add up to the number of members, and t
 by them is the members' own sum of x. For a public a and b, both fitted sums are linear in the rows
 at each step, so on shares they cost no message. We therefore work them out over a whole public grid
 and interpolate. Newton's method would take several times the rounds, and might not converge.
+
+The grid is fine enough that the steps of score decide the tolerance. A cubic through points that
+are h apart is off by 3 h**4 / 128 times the fourth derivative, and the sigmoid's is no larger than
+its first. In a + b x, the knots are b / 16 apart and the intercepts (18 + 16 b) / 256. Even at the
+steepest slope, the two errors are together like moving a row's x by 0.4 of a step. Rounding to the
+step moves it by 0.5. docs/validation.md has what a whole step can do to the slope.
 """
 
 import math
@@ -28,13 +34,15 @@ from ppdt_core.metrics.quality import Slope
 from ppdt_core.metrics.scale import FINEST_STEPS
 
 _STEPS_IN_UNIT = 512  # of log odds
-_KNOT_STEPS = 64  # The curve is worked out only at knots, which are so many steps apart.
-_KNOTS = np.arange(-128, 129)
+_KNOT_STEPS = 32  # The curve is worked out only at knots, which are so many steps apart.
+_KNOTS = np.arange(-256, 257)
+_INTERCEPTS = np.arange(-257, 258) / 256  # of the way to where every probability is 0 or 1
+_FINER = 16  # parts of the way from one intercept to the next
 # The slope at place u is sinh(u / 4) / 8. It is sought from -20 to 20, so within ±9.2.
 _LAST_PLACE = 20
 _PARTS = 256  # of the way from one place to the next
-_CURVE_BITS, _WEIGHT_BITS = 24, 16
-_DROPPED_BITS = 15  # from the fitted sums, after which the second is in thirds of a step
+_CURVE_BITS, _WEIGHT_BITS, _FINER_BITS, _SHARE_BITS = 24, 16, 14, 20
+_DROPPED_BITS = 16  # from the fitted sums, after which the second is in thirds of a step
 _GAP_BITS = COUNT_BITS + 16
 # Lagrange's cubics for the points -1, 0, 1 and 2, times six, from the highest power down.
 _CUBICS = np.array([[-1, 3, -2, 0], [3, -6, -3, 6], [-3, 3, 6, 0], [1, 0, -1, 0]])
@@ -81,8 +89,9 @@ def read_slope(code: int, level: int, rows: int) -> Slope | None:
 def _gaps(calc: Calculator[N], steps: N) -> N:
     """(slopes, classes), in thirds of a step, with the counts doubled until they fill COUNT_BITS.
 
-    For each slope, find the two intercepts between which the [fitted] members reach the true ones.
-    The fitted sum of x is then taken the same [share] of the way between them.
+    For each slope, find the four intercepts [around] the one at which the [fitted] members reach
+    the true ones. Cubics through them give a [finer] table. Between its two nearest entries, the
+    fitted sum of x is taken the same [share] of the way as the members are.
     """
     rows, members = steps[0].transpose(), steps[1].transpose()
     positions = np.arange(0, FINEST_STEPS, FINEST_STEPS // len(rows)) - FINEST_STEPS // 2
@@ -92,54 +101,63 @@ def _gaps(calc: Calculator[N], steps: N) -> N:
     true = [members.sum(axis=0) * _KNOT_STEPS, (members * signed_words(positions)[:, None]).sum(0)]
     unscaled = calc.concatenate([calc.stack(true) * 3, _at_knots(calc, rows, positions)])
     scaled = calc.multiply(doublings.sum(axis=1) + calc.constant(1), COUNT_BITS, unscaled)
-    # A row's weights add up to 3 * 2**19. So many bits go that the fitted sums fit in a word.
-    at_knots = calc.shifted(scaled[2:], 22).transpose()
-    weights = calc.stack([at_knots, at_knots * signed_words(_KNOTS)])[None]
+    # A row's weights add up to 3 * 2**21. So many bits go that the fitted sums fit in a word.
+    spread = calc.shifted(scaled[2:], 24).transpose()
+    at_knots, offsets = spread[:, : len(_KNOTS)], spread[:, len(_KNOTS) :]
+    weights = calc.stack([at_knots, at_knots * signed_words(_KNOTS) + offsets])[None]
 
-    curves = (each[:, None, None].astype(np.uint64) for each in _curves())
-    fitted = calc.stack([(weights * each).sum(axis=3) for each in curves], axis=2)
-    intercepts, _, slopes, classes = fitted.shape
-    true_members, true_sum = (calc.concatenate([scaled[k]] * slopes) for k in range(2))
-    target, bits = true_members * (1 << _DROPPED_BITS), COUNT_BITS + _CURVE_BITS + 1
-    ends = bracket(calc, fitted.reshape(intercepts, 2, -1), target, bits, 16)
-    ends = calc.shifted(ends, _DROPPED_BITS)
+    curves = [*_curves()[:0:-1, :, ::-1], *_curves()]  # A negative slope's are mirrored.
+    sums = [(weights * each[:, None, None].astype(np.uint64)).sum(axis=3) for each in curves]
+    fitted = calc.stack(sums, axis=2).reshape(len(_INTERCEPTS), 2, -1)
+    true_members, true_sum = (calc.concatenate([scaled[k]] * len(curves)) for k in range(2))
+    bits = COUNT_BITS + _CURVE_BITS + 1
+    around = bracket(calc, fitted, true_members * (1 << _DROPPED_BITS), bits, 32, margin=1)
+    finer = calc.shifted(around, _DROPPED_BITS)[None] * _finer_weights()[..., None, None]
+    ends = bracket(calc, finer.sum(axis=1), true_members * (1 << _FINER_BITS), bits, 1)
+    ends = calc.shifted(ends, _FINER_BITS)
     low, rise = ends[0], ends[1] - ends[0]
-    share, _ = calc.divided(true_members - low[0], rise[0], 8, 5, bits - _DROPPED_BITS + 3)
-    fitted_sum = low[1] + calc.shifted(calc.multiply(share, 15, rise[1]), 15)
-    return (fitted_sum - true_sum).reshape(slopes, classes)
+    share, _ = calc.divided(
+        true_members - low[0], rise[0], 16, _SHARE_BITS // 4, bits - _DROPPED_BITS + 4
+    )
+    fitted_sum = low[1] + calc.shifted(calc.multiply(share, _SHARE_BITS, rise[1]), _SHARE_BITS)
+    return (fitted_sum - true_sum).reshape(len(curves), -1)
 
 
 def _at_knots(calc: Calculator[N], rows: N, positions: NDArray[np.intp]) -> N:
-    """Each step's rows are spread over the four nearest knots, by Lagrange's weights.
+    """Each step's rows, spread over the four nearest knots by Lagrange's weights.
 
-    That keeps their number, mean, variance and skew, so a narrow range of scores is not blurred.
+    The sums of their offsets from each knot follow. With those, only the curve is interpolated and
+    x stays exact, which a narrow range of scores needs.
     """
     lower = (positions // _KNOT_STEPS).clip(_KNOTS[1], _KNOTS[-3])
     away, parts = positions - lower * _KNOT_STEPS, []
     for side, cubic in enumerate(_CUBICS * _KNOT_STEPS ** np.arange(4), start=-1):
         weight = np.polyval(cubic, away)
         ends = np.searchsorted(lower + side, [*_KNOTS, _KNOTS[-1] + 1])
-        below = sums_below(calc, rows * signed_words(weight)[:, None], ends)
-        parts.append(below[1:] - below[:-1])
+        factors = weight * _KNOT_STEPS, weight * (away - side * _KNOT_STEPS)
+        below = [sums_below(calc, rows * signed_words(each)[:, None], ends) for each in factors]
+        parts.append(calc.concatenate([each[1:] - each[:-1] for each in below]))
     return calc.stack(parts).sum(axis=0)
 
 
 @cache
 def _curves() -> NDArray[np.uint32]:
-    """(slopes, intercepts, knots): the probabilities of each curve of the grid.
+    """(slopes from 0 up, intercepts, knots): the probabilities of each curve of the grid."""
+    places = np.arange(_LAST_PLACE + 2)
+    curves = np.empty((len(places), len(_INTERCEPTS), len(_KNOTS)), np.uint32)
+    for place, slope in enumerate((exp(places / 4) - exp(-places / 4)) / 16):
+        at_zero = exp(-(18 + 16 * slope) * _INTERCEPTS)
+        against = at_zero[:, None] * exp(-slope * _KNOTS * _KNOT_STEPS / _STEPS_IN_UNIT)
+        curves[place] = np.rint(2**_CURVE_BITS / (1 + against))
+    return curves
 
-    The intercepts are close together where a fit is likely, and reach out to where every
-    probability is 0 or 1.
-    """
-    powers = exp(np.arange(-_LAST_PLACE - 1, _LAST_PLACE + 2) / 4)
-    curves = []
-    for slope in (powers - powers[::-1]) / 16:
-        near, far = 10 + 6 * abs(slope), 24 + 16 * abs(slope)
-        outer = near + (far - near) * np.arange(1, 33) / 32
-        intercepts = np.concatenate([-outer[::-1], near * np.arange(-128, 129) / 128, outer])
-        against = exp(-intercepts)[:, None] * exp(-slope * _KNOTS * _KNOT_STEPS / _STEPS_IN_UNIT)
-        curves.append(np.rint(2**_CURVE_BITS / (1 + against)).astype(np.uint32))
-    return np.stack(curves)
+
+def _finer_weights() -> Words:
+    """Of four evenly spaced values, for the cubic at each part's ends. They add up exactly."""
+    ends = np.arange(_FINER + 1) / _FINER
+    weights = np.rint(np.transpose([np.polyval(c, ends) for c in _CUBICS]) * 2**_FINER_BITS / 6)
+    weights[:, 1] += 2**_FINER_BITS - weights.sum(axis=1)
+    return signed_words(weights)
 
 
 def _cubic_weights() -> tuple[Words, Words]:

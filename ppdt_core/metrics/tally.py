@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from ppdt_core.metrics.calculator import COUNT_BITS, IN_THE_CLEAR, Calculator, N, Words, is_negative
 from ppdt_core.metrics.deciles import INNER_CUTS, Least, decile_cuts, possible_cuts, read_deciles
 from ppdt_core.metrics.quality import Band, Errors, Scores, Totals
-from ppdt_core.metrics.scale import BOUNDS, FINEST_STEPS, FRACTION_BITS, MIDDLE_BAND, SPAN_BITS
+from ppdt_core.metrics.scale import BOUNDS, FINEST_STEPS, FRACTION_BITS, SPAN_BITS
 from ppdt_core.metrics.separation import ks_code, overlaps, read_ks
 from ppdt_core.metrics.slope import read_slope, slope_codes
 from ppdt_core.model.links import scored_classes
@@ -35,6 +35,7 @@ LEAST_TO_SCORE = 5
 # A validation's AUC is rounded as it is printed. More places would give away the number of pairs
 # that it is a share of, which comes from the folds' class counts.
 AUC_PLACES = 4
+BRIER_PLACES = 4
 # KS, the slope and the deciles cost as much again for each class, so more classes go without.
 MOST_CLASSES_IN_DETAIL = 32
 
@@ -90,6 +91,18 @@ def squared_errors(calc: Calculator[N], scores: N, squares: N, classes: int) -> 
     """
     errors = squares[None] + calc.constant(_UNIT) - scores * 2
     return calc.concatenate([squares[None], errors]) if classes == 2 else errors
+
+
+def brier_code(calc: Calculator[N], squared: N, rows: N) -> N:
+    """The Brier score in ten-thousandths, from vectors of the squared error and of the rows.
+
+    To someone who knows the rows' scores, the exact sum would be an equation for their classes. A
+    row's error is at most 2, so the division gives half the score, and its remainder the rest.
+    """
+    whole, bits = rows * (2 * _UNIT) + calc.constant(1), COUNT_BITS + FRACTION_BITS + 5
+    half, remainder = calc.divided(squared, whole, 10, BRIER_PLACES, bits)
+    tests = calc.stack([whole - remainder * 4, whole * 3 - remainder * 4])
+    return half * 2 + is_negative(calc, tests, bits).sum(axis=0)
 
 
 def details_of(calc: Calculator[N], steps: N) -> N:
@@ -163,6 +176,11 @@ class Tally:
         """Of all folds together."""
         return sum(self.folds, self.steps)
 
+    @property
+    def predicted_first(self) -> int:
+        """How many of the rows that have a score are predicted to have the first class."""
+        return int(self.confusion[:-1, 0].sum())
+
     def cuts(self) -> Words:
         cuts: Words = possible_cuts(IN_THE_CLEAR, self.all_steps, self.bands, self.confusion)
         return cuts
@@ -177,11 +195,12 @@ class Tally:
             unit, exact = 10**AUC_PLACES, zip(wins.tolist(), pairs.tolist(), strict=True)
             rounded = [(2 * unit * part + whole) // (2 * whole or 1) for part, whole in exact]
             wins, pairs = np.array(rounded, np.uint64), np.full_like(pairs, unit)
-        squared, details = 0, np.zeros((4, len(members)), np.uint64)
+        brier, details = 0, np.zeros((4, len(members)), np.uint64)
         if extent is Extent.WHOLE:
-            squared, details[0] = self.loss[1], self.bands[2].sum(axis=1)
+            (brier,) = brier_code(IN_THE_CLEAR, self.loss[1:], np.array([rows]))
+            details[0] = self.bands[2].sum(axis=1)
             details[1:] = details_of(IN_THE_CLEAR, self.all_steps)
-        counts = np.array([rows, self.confusion.trace(), self.loss[0], squared, extent], np.uint64)
+        counts = np.array([rows, self.confusion.trace(), self.loss[0], brier, extent], np.uint64)
         return np.concatenate([counts, members, *details, wins * is_scored, pairs * is_scored])
 
     def has_rare_class(self, floor: int) -> bool:
@@ -209,12 +228,13 @@ class Tally:
         """Each band joins the next until it has enough rows, and leaves zeros in its own place.
 
         The confusion matrix of two classes divides the rows at a score of a half. Together with a
-        bound, it would describe the rows between the two, so those must keep the floor too.
+        bound, it would describe the rows between the two, so those must keep the floor too. That
+        goes for the bound at a half as well, since the matrix has a tie on the other side.
         """
         merged, least = self.bands.copy(), max(LEAST_IN_BAND, floor)
         for sums, unmerged in zip(merged.transpose(1, 0, 2), self.bands[0], strict=True):
             for band in range(1, len(BOUNDS)):
-                rows, between = sums[0], unmerged[slice(*sorted((band, MIDDLE_BAND)))].sum()
+                rows, between = sums[0], abs(int(unmerged[:band].sum()) - self.predicted_first)
                 is_near_middle = self.classes == 2 and 0 < between < floor
                 is_short = min(rows[band - 1], rows[band:].sum()) < least
                 if not rows[band] or is_short or is_near_middle:
@@ -362,7 +382,7 @@ def totals_width(classes: int) -> int:
 
 def read_totals(words: Words) -> Totals:
     """Each class's AUC comes as a fraction, which is 0 over 0 if it has none."""
-    rows, correct, loss, squared, extent = words[:_SINGLE_WORDS].tolist()
+    rows, correct, loss, brier, extent = words[:_SINGLE_WORDS].tolist()
     by_class = words[_SINGLE_WORDS:].reshape(_CLASS_WORDS, -1).tolist()
     members, expected, separations, slopes, levels, wins, pairs = by_class
     aucs = tuple(part / whole if whole else None for part, whole in zip(wins, pairs, strict=True))
@@ -371,7 +391,7 @@ def read_totals(words: Words) -> Totals:
         return found.model_copy(update={"is_rough": extent == Extent.ROUGH})
     return found.model_copy(
         update={
-            "squared": squared / _UNIT,
+            "squared": brier * rows / 10**BRIER_PLACES,
             "expected": tuple(each / _UNIT for each in expected),
             "separations": tuple(map(read_ks, separations)),
             "slopes": tuple(map(read_slope, slopes, levels, [rows] * len(slopes))),

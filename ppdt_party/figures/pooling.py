@@ -94,9 +94,11 @@ def _band_terms(tally: Tally, floor: int) -> NDArray[np.int64]:
     """This owner's part of the `floor_sums` of `sums_of`.
 
     The terms of two bands do not add up to those of both, so it gives them for every run of bands.
+    It also gives them for the rows between each bound and the confusion matrix's cut.
     """
     below = np.pad(tally.bands[0].T.astype(np.int64).cumsum(axis=0), ((1, 0), (0, 0)))
-    return floor_terms(np.abs(below[:, None] - below), floor)
+    ends = np.insert(below, -1, tally.predicted_first, axis=0)
+    return floor_terms(np.abs(below[:, None] - ends), floor)
 
 
 def require_no_small_site(engine: Engine, own_rows: int, floor: int) -> None:

@@ -18,6 +18,7 @@ from ppdt_core.metrics.tally import (
     Extent,
     Sums,
     Tally,
+    brier_code,
     details_of,
     least_to_score,
     with_deciles,
@@ -83,16 +84,17 @@ def sums_of(
 ) -> SharedSums:
     """As `Sums.of`.
 
-    Horizontal data under a floor also has `floor_sums`: (2, bounds, bounds, classes) sums of the
-    owners' `floor_terms` for their rows between any two bounds, of which the last stands for 1. It
-    also has `by_party`, as `decile_cuts` takes that.
+    Horizontal data under a floor also has `floor_sums`: (2, bounds, bounds + 1, classes) sums of
+    the owners' `floor_terms` for their rows between any two bounds, of which the last stands for 1.
+    Before the last of the second bounds comes the confusion matrix's cut. It also has `by_party`,
+    as `decile_cuts` takes that.
     """
     whole = tallies[-1]
     steps = sum(whole.folds, whole.steps)
-    details, bands = _of_whole_model(
-        engine, steps, whole.bands, whole.confusion, floor, floor_sums, by_party
+    brier, details, bands = _of_whole_model(
+        engine, steps, whole.bands, whole.confusion, whole.loss[1:], floor, floor_sums, by_party
     )
-    return SharedSums(whole.confusion, _totals(engine, tallies, details), bands)
+    return SharedSums(whole.confusion, _totals(engine, tallies, brier, details), bands)
 
 
 @computation
@@ -101,22 +103,29 @@ def _of_whole_model(
     steps: Shares,
     bands: Shares,
     confusion: Shares,
+    squared: Shares,
     floor: int,
     floor_sums: Shares | None,
     by_party: Shares | None,
-) -> tuple[Shares, Shares]:
-    """The `details_of` its steps, and `Sums.bands`."""
+) -> tuple[Shares, Shares, Shares]:
+    """Its `brier_code`, the `details_of` its steps, and `Sums.bands`."""
     calc = OnShares(engine)
 
     def groups() -> Shares:
-        merged = _merged_bands(engine, bands, floor, floor_sums)
+        merged = _merged_bands(engine, bands, confusion, floor, floor_sums)
         cuts = possible_cuts(calc, steps, bands, confusion)
         return with_deciles(calc, cuts, merged, floor, by_party)
 
-    return engine.side_by_side(lambda: details_of(calc, steps), groups)
+    rows = confusion[:-1].reshape(1, -1).sum(axis=1)
+    brier, details, merged = calc.side_by_side(
+        lambda: brier_code(calc, squared, rows), lambda: details_of(calc, steps), groups
+    )
+    return brier, details, merged
 
 
-def _totals(engine: Engine, tallies: Sequence[SharedTally], details: Shares) -> Shares:
+def _totals(
+    engine: Engine, tallies: Sequence[SharedTally], brier: Shares, details: Shares
+) -> Shares:
     """Each `Tally.totals`. The folds' [wins] and [pairs] are added up, and only then divided."""
     counts, ranked = [], []
     for tally in tallies:
@@ -131,7 +140,7 @@ def _totals(engine: Engine, tallies: Sequence[SharedTally], details: Shares) -> 
     whole, classes = tallies[-1], members.shape[1]
     more = Shares.zeros(len(tallies), 2 + 4 * classes)  # An earlier round has none of these.
     expected, extent = whole.bands[2].sum(axis=1), engine.constant([Extent.WHOLE])
-    more[-1] = Shares.concatenate([whole.loss[1:], extent, expected, *details])
+    more[-1] = Shares.concatenate([brier, extent, expected, *details])
     return Shares.concatenate([totals, more[:, :2], members, more[:, 2:], *aucs], axis=1)
 
 
@@ -173,7 +182,9 @@ def _aucs(
 
 
 @computation
-def _merged_bands(engine: Engine, bands: Shares, floor: int, floor_sums: Shares | None) -> Shares:
+def _merged_bands(
+    engine: Engine, bands: Shares, confusion: Shares, floor: int, floor_sums: Shares | None
+) -> Shares:
     """As `Tally.merged_bands`. Where a band ends is itself a shared bit.
 
     With `floor_sums`, a band also ends only if it and all the rows above it keep the floor by
@@ -190,7 +201,8 @@ def _merged_bands(engine: Engine, bands: Shares, floor: int, floor_sums: Shares 
     if keeps is not None:
         conditions.append(keeps[:-1, -1])
     if floor > 1 and rows.shape[1] == 1:  # only the second of two classes is scored
-        conditions.append(_clear_of_middle(engine, from_here_on, floor, keeps))
+        beyond = from_here_on - confusion[:-1, 1:].sum(axis=0)[None]
+        conditions.append(_clear_of_middle(engine, beyond, floor, keeps))
     may_start = engine.all_of(conditions)
 
     keeps_up_to = None if keeps is None else keeps[0]
@@ -209,11 +221,13 @@ def _merged_bands(engine: Engine, bands: Shares, floor: int, floor_sums: Shares 
 
 
 def _clear_of_middle(
-    engine: Engine, from_here_on: Shares, floor: int, keeps: XorShares | None
+    engine: Engine, beyond: Shares, floor: int, keeps: XorShares | None
 ) -> XorShares:
-    """Whether the rows between each band's start and a half are none, or keep the floor."""
-    sides = np.where(np.arange(len(BOUNDS)) < MIDDLE_BAND, 1, -1)[:, None]
-    between = (from_here_on - from_here_on[MIDDLE_BAND]) * words(sides)
+    """Whether the rows between each band's start and the matrix's cut are none, or keep the floor.
+
+    `beyond` is the rows from each band up, less those that are predicted to have the second class.
+    """
+    between = beyond * words(np.where(np.arange(len(BOUNDS)) <= MIDDLE_BAND, 1, -1)[:, None])
     differences = Shares.stack([between - engine.constant(1), engine.constant(floor - 1) - between])
     are_none, are_enough = engine.is_negative(differences, COUNT_BITS)
-    return are_none ^ (are_enough if keeps is None else keeps[:-1, MIDDLE_BAND])
+    return are_none ^ (are_enough if keeps is None else keeps[:-1, -2])

@@ -55,7 +55,7 @@ def assert_as_printed(found, federation, file):
     """Word for word, but for the last bits of a probability or a figure that was not rounded."""
     expected = printed(federation, file)
     if file.endswith(".evaluation.txt"):
-        # The text now has other figures too, and deciles in place of the bands.
+        # The text now has other figures too, and deciles in place of the bands, which JSON keeps.
         headline, confusion, *_ = expected.split("\n\n")
         assert all(part in found for part in headline.split(", ")), file
         lines = confusion.splitlines()

@@ -88,7 +88,8 @@ def assert_calibration(found, actual, probabilities):
     errors = [
         metrics.brier_score_loss(*each) for each in zip(is_class.T, probabilities.T, strict=True)
     ]
-    assert found.brier == pytest.approx(errors[1] if len(errors) == 2 else sum(errors), abs=1e-5)
+    assert found.brier == pytest.approx(errors[1] if len(errors) == 2 else sum(errors), abs=6e-5)
+    assert found.brier == pytest.approx(round(found.brier, 4), abs=1e-12)
     for name, has_class, scores in zip(found.classes, is_class.T, probabilities.T, strict=True):
         figures, log_odds = found.class_figures[name], logit(scores).clip(-16, 16)
         assert figures.events == has_class.sum()
@@ -122,4 +123,12 @@ def _assert_slope(found, has_class, log_odds):
     ):
         assert found is None
     elif abs(expected) < 9:
-        assert found == pytest.approx(expected, abs=0.002, rel=0.005 if abs(expected) < 3 else 0.03)
+        assert found == pytest.approx(expected, abs=0.002, rel=0.002 if abs(expected) < 3 else 0.01)
+        fit = fitted_slope(has_class, log_odds)
+        assert abs(found - fit.params[1]) <= slope_tolerance(fit, has_class)
+
+
+def slope_tolerance(fit, has_class):
+    """What comes of moving each row's log odds by a step, and of the slope's own rounding."""
+    slope, reach = abs(fit.params[1]), fit.bse[1] * min(has_class.sum(), (~has_class).sum()) ** 0.5
+    return reach * (2 * reach + slope) / 512 + 0.001 * slope + 0.0002

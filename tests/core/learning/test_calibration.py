@@ -38,6 +38,8 @@ def drawn(rows, centre=-1.0, spread=1.0, slope=1.0, seed=0):
         (3000, -1, 1, 0),
         (3000, -3, 0.2, 6),
         (50_000, -7, 1.5, 1.2),
+        (20_000, -1.06, 0.03, 7),
+        (3000, 0.3, 0.5, -8),
     ],
 )
 def test_the_figures_are_those_of_the_rows(rows, centre, spread, slope):
@@ -47,6 +49,13 @@ def test_the_figures_are_those_of_the_rows(rows, centre, spread, slope):
     fit = fitted_slope(actual, logit(scores))
     low, high = found.calibration_slope_interval
     assert (high - low) / 2 == pytest.approx(1.96 * fit.bse[1], rel=0.03)
+
+
+def test_a_steep_slope_far_from_even_odds_is_statsmodels():
+    scores, actual = drawn(3000, 0, 0.5, 6)
+    scores = expit(logit(scores) - 12)
+    expected = fitted_slope(actual, np.rint(logit(scores) * 512) / 512).params[1]
+    assert evaluated(scores, actual).calibration_slope == pytest.approx(expected, rel=0.002)
 
 
 def test_the_slope_of_a_billion_rows_is_that_of_a_thousand_like_them():

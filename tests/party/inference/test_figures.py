@@ -195,6 +195,41 @@ def test_no_two_opened_cuts_have_only_a_few_rows_between_them(seed):
     assert not too_few(floor=5)
 
 
+@pytest.mark.parametrize(
+    ("ties", "are_enough"), [("aa", False), ("aaaaab", False), ("aaaaa", True)]
+)
+def test_a_few_ties_do_not_lie_between_a_bound_and_the_confusion_matrix(ties, are_enough):
+    """A score of exactly a half is in the band above, but predicts the first class."""
+    scores = np.repeat([0.25, 0.5, 0.55, 0.75], [20, len(ties), 20, 20])
+    tallies = tallies_of(scores, np.array([*ties[-1] * 20, *ties, *"a" * 40]))
+    sums = pooled(tallies, floor=5)
+    ends = np.cumsum([each.rows for each in sums.scores().bands[0]])
+    assert ends.tolist() == [20] * are_enough + [len(scores) - 20, len(scores)]
+    assert (20 in np.cumsum([each.rows for each in sums.scores().deciles[0][::-1]])) == are_enough
+    if "b" not in ties:
+        assert sums.bands.tolist() == Sums.of([tallies["a"]], 5).bands.tolist()
+
+
+def test_the_deciles_of_several_classes_show_nothing_that_the_bands_do_not():
+    """The third class is rare, so the first two's deciles would mirror each other but for a row."""
+    rng = np.random.default_rng(0)
+    first = rng.random(205)
+    scores = np.stack([first, 1 - first, np.full(205, 1e-4)], axis=1) / (1 + 1e-4)
+    tallies = {name: Tally(3, 256) for name in "abc"}
+    tallies["a"].add(scores, (rng.random(205) > first).astype(int))
+
+    def new_cuts(sums):
+        for bands, deciles in zip(sums.scores().bands[:2], sums.scores().deciles, strict=False):
+            assert len(deciles) > 5
+            ends = [np.cumsum([each.rows for each in groups]) for groups in (bands, deciles[::-1])]
+            yield from set(ends[1]) - set(ends[0])
+
+    assert list(new_cuts(Sums.of([tallies["a"]])))
+    found = pooled(tallies, floor=5)
+    assert not list(new_cuts(found))
+    assert found.bands.tolist() == Sums.of([tallies["a"]], 5).bands.tolist()
+
+
 @pytest.mark.parametrize(("floor", "is_rough"), [(3, False), (4, True)])
 def test_no_site_gives_its_events_if_one_has_too_few(floor, is_rough):
     tallies = tallies_of(np.linspace(0.1, 0.9, 86), np.repeat(list("abc"), [40, 40, 6]))

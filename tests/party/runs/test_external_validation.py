@@ -88,6 +88,11 @@ def test_each_site_has_its_own_figures_of_boosted_trees():
     assert list(found.by_site) == sites.names
     for name, own in found.by_site.items():
         assert_equals_scikit_learn(own, model, sites.tables[name])
+    by_site = found.as_json()["by_site"]
+    assert sum(each["events"] for each in by_site) == found.events
+    for each in by_site:
+        for figure in ("auc", "observed_expected"):
+            assert each[f"{figure}_interval"][0] <= each[figure] <= each[f"{figure}_interval"][1]
     lent = map(Piece.model_validate_json, map(bytes, sites.received("p1", "model")))
     nodes = [node for piece in lent for tree in piece.forest.trees for node in tree]
     assert {(node.cover, node.gain, node.shares, node.counts) for node in nodes} == {(None,) * 4}

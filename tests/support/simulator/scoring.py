@@ -163,7 +163,14 @@ def _words(totals, known):
         details[:2, place] = _fixed(expected), 0 if ks is None else round(ks * 10_000) + 1
         details[2:, place] = _slope_codes(totals.slopes[place], totals.rows)
     by_class = np.concatenate([totals.members, *details, np.ravel(fractions, "F")]).tolist()
-    return [totals.rows, totals.correct, loss, _fixed(totals.squared or 0), extent, *by_class]
+    return [
+        totals.rows,
+        totals.correct,
+        loss,
+        round((totals.brier or 0) * 10_000),
+        extent,
+        *by_class,
+    ]
 
 
 def _fixed(number):
