@@ -62,6 +62,7 @@ def as_asked(training: Job, folds: int | None, *, by_site: bool) -> Job:
         )
     changes = {"purpose": Purpose.VALIDATE, "model": "", "overwrite": False, "by_site": by_site}
     changes["folds"] = training.folds if folds is None else folds
+    changes["training"] = training.training  # A dump would make every default seem stated.
     return validated(Job, training.model_dump() | changes, "The validation")
 
 

@@ -300,7 +300,10 @@ def validate(
         )
     _print_figures(found, form, lambda: miner.report(found))
     say(found.cost)
-    say("To compare it with going alone, a steward runs: ppdt-party figures party.yaml")
+    if by_site:
+        say("For each site's gain from joining, validate without --by-site.")
+    else:
+        say("To compare it with going alone, a steward runs: ppdt-party figures party.yaml")
 
 
 @app.command(rich_help_panel=_REAL)

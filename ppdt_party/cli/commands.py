@@ -203,12 +203,18 @@ def figures(
 ) -> None:
     """Print this party's own figures from an evaluation, or whether joining is worth it."""
     text = own_figures.latest(Site.of(load_settings(PartyConfig, config_file)), model)
-    if text is None:
-        command = f"evaluate topology.yaml --model {model}" if model else "validate topology.yaml"
+    if text is None and model:
         raise ConfigError(
-            f"This party has no figures of {model or 'a validation'}. It gets them only if it has "
-            "the class.",
-            fix=f"Ask the analyst to run: ppdt-miner {command}",
+            f"This party has no figures of {model}. It gets them only if it has the class, and "
+            "its rows were scored.",
+            fix=f"Ask the analyst to run: ppdt-miner evaluate topology.yaml --model {model}",
+        )
+    if text is None:
+        raise ConfigError(
+            "This party has no figures of a validation. Without the class, it gets only the gain "
+            "from its columns, and only if the class's owner has policy.partner_gain.",
+            fix="Ask the analyst to run `ppdt-miner validate topology.yaml`. For that gain in a "
+            "study, the invitation must first have `partner_gain: true` under `allows`.",
         )
     print(text)
 

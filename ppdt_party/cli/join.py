@@ -173,6 +173,8 @@ def _later_needs(config: PartyConfig) -> Iterator[str]:
     """A steward who first hears of these from a refused job has to act once more."""
     if config.table and config.policy.evaluate and not config.holdout_table:
         yield "To let the analyst test a finished model, join with --holdout-table FILE too."
+        if config.policy.external_validation:
+            yield "A model that this site did not train needs none: it is tested on the table."
 
 
 def _stated_options(invitation: Invitation) -> TrainingOptions | None:

@@ -18,7 +18,7 @@ from ppdt_core.net.config import PartyConfig, Topology
 from ppdt_core.reports.plan_page import plan_page
 from ppdt_core.reports.plan_sheet import PlanFormat
 from ppdt_core.settings import load_settings
-from ppdt_core.terminal import say
+from ppdt_core.terminal import command_line, say
 from ppdt_core.text import printable
 from ppdt_party.cli.arguments import ConfigFile, ModelName
 from ppdt_party.cli.plan_views import plan_sheet, plan_text, study_html, study_text
@@ -158,6 +158,13 @@ def approve(
         say(f"The study is approved: {site.study.purpose}")
         if site.policy.release_models and site.has_table:
             say("Each model will still wait for `ppdt-party release` before it can be used.")
+            for model, uses in signoff.lapsed_releases().items():
+                flags = (f"--{use}" for use in uses)
+                say(
+                    f"Your release of {model} has lapsed, since the study, its members or their "
+                    "roles have changed. To allow it again: "
+                    + command_line("ppdt-party", "release", config_file, model, *flags)
+                )
         say(f"Unless the daemon is running: ppdt-party serve {shlex.quote(str(config_file))}")
         return
     filed = signoff.approve(record, code, table)

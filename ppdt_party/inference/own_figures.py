@@ -36,7 +36,8 @@ def latest(site: Site, model: str | None) -> str | None:
 
 def keep_evaluation(site: Site, job: Job, classes: Sequence[str], sums: Sums) -> None:
     own = Evaluation.of(classes, sums)
-    _keep(site, job, f"{job.model} on {site.name}'s held-out rows", str(own))
+    rows = "whole table" if site.name in job.new_sites else "held-out rows"
+    _keep(site, job, f"{job.model} on {site.name}'s {rows}", str(own))
 
 
 def keep_validation(

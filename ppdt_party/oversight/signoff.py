@@ -122,6 +122,16 @@ class SignOff:
         )
         return stored.released if stored and is_current else ()
 
+    def lapsed_releases(self) -> dict[str, tuple[Use, ...]]:
+        """The uses for which each model was released in another study, or among other members."""
+        statuses = {name: self._statuses.find_intact(name) for name in self._statuses.names()}
+        return {
+            name: each.released
+            for name, each in statuses.items()
+            if each and each.released and each.scope != self._scope()
+            if self._site.models.has(name)
+        }
+
     def release(self, ledger: Ledger, model: str, uses: set[Use]) -> None:
         piece = self._site.models.load(model)
         released = tuple(sorted({*self.released(model, piece), *uses}))

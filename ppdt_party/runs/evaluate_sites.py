@@ -129,8 +129,9 @@ def _agree_on_sites(
     if not scored:
         raise RefusedError(
             " ".join([f"No site is left to evaluate {job.model} on.", *left_out.values()]),
-            fix="A steward can set holdout_table in party.yaml, or give `join` --holdout-table "
-            "FILE. `ppdt-miner validate` needs no held-out rows.",
+            fix="A steward can give `join` --holdout-table FILE, or set holdout_table in "
+            "party.yaml; `ppdt-party check` says if it has too few rows. `ppdt-miner validate` "
+            "needs no held-out rows.",
             shareable=True,
         )
     return scored, left_out

@@ -294,6 +294,7 @@ def _misfits(
 def _too_few_held_out(rows: int, least: int) -> Iterator[PpdtError]:
     if least > 1 and rows < least:
         yield DataError(
-            f"It has {rows:,} rows to score, and policy.min_holdout asks for {least:,}.",
+            f"It has {rows:,} rows to score, and policy.min_holdout asks for {least:,}, so this "
+            "site would be left out.",
             fix="Hold out more rows.",
         )

@@ -50,7 +50,7 @@ def test_horizontal_sites_train_and_then_take_in_another(tmp_path):
     for name in ("north", "south"):
         approve(study.join(name))
     with Daemons(tmp_path, names := ["north", "south"]) as daemons:
-        miner("validate", study.topology_file, "--folds", 2)
+        assert "--min-branch" not in miner("validate", study.topology_file, "--folds", 2).stderr
         miner("train", study.topology_file, "--model", "first")
         for name in names:
             party("release", study.config_file(name), "first", "--predict", "--export")
@@ -67,8 +67,9 @@ def test_horizontal_sites_train_and_then_take_in_another(tmp_path):
         miner("export", study.topology_file, "--model", "first", status=3)
         miner("train", study.topology_file, "--model", "second", status=3)
 
-        for each in printed:
-            approve(each)
+        at_north, _, at_west = (approve(each).stderr for each in printed)
+        assert f"release {study.config_file('north')} first --export --predict" in at_north
+        assert "lapsed" not in at_west
         assert predictions(study, "first", status=3) == []
         for name in ("north", "south"):
             party("release", study.config_file(name), "first", "--predict")
@@ -76,6 +77,8 @@ def test_horizontal_sites_train_and_then_take_in_another(tmp_path):
         external = miner("evaluate", study.topology_file, "--model", "first").stdout
         assert "Accuracy 1.0000 on 120 rows" in external
         assert "west (did not train the model). Left out: north, south." in external
+        own = party("figures", study.config_file("west"), "first").stdout
+        assert own.startswith("first on west's whole table")
         miner("train", study.topology_file, "--model", "second")
     shown = party("show", study.config_file("west"), "second").stdout
     assert sum(map(float, re.findall(r"\(([\d.]+)\)", shown))) == 360
@@ -93,6 +96,7 @@ def test_two_vertical_parties_train_with_no_dealer_and_no_port(tmp_path):
         approve(study.join(name))
     with relay_of(study), Daemons(tmp_path, ["insurer", "clinic"]):
         miner("validate", study.topology_file, "--folds", 2, "--boost", 1, "--max-depth", 1)
+        assert "partner_gain" in party("figures", study.config_file("insurer"), status=2).stderr
         miner("train", study.topology_file, "--model", "first")
         for name in ("insurer", "clinic"):
             party("release", study.config_file(name), "first", "--predict")

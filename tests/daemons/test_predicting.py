@@ -2,7 +2,10 @@
 
 import csv
 import json
+import re
+from collections import Counter
 
+import pandas as pd
 import pytest
 
 from ppdt_core.errors import DataError
@@ -111,6 +114,24 @@ def test_a_report_shows_the_latest_description_of_its_rows(horizontal):
 
     for page in (described, validated):
         assert page.reads("All", "Play = no", "Play = yes", "Rows", "14", "5", "9")
+
+
+def test_describe_prints_the_pooled_and_each_sites_counts_in_every_format(horizontal):
+    tables = {path.parent.name: pd.read_csv(path) for path in horizontal.parent.glob("*/data.csv")}
+    pooled = pd.concat(tables.values())
+    describe = ("describe", horizontal, "--columns", "Wind")
+
+    found = json.loads(miner(*describe, "--by-site", "--format", "json").stdout)
+    assert list(found["columns"]) == ["Wind", "Play"]
+    groups = [(found, pooled), *((found["by_site"][name], rows) for name, rows in tables.items())]
+    groups += [(found["by_class"][name], rows) for name, rows in pooled.groupby("Play")]
+    for group, rows in groups:
+        wind = group["columns"]["Wind"]
+        assert (group["rows"], wind["missing"]) == (len(rows), 0)
+        assert Counter(wind["counts"]) == Counter(rows["Wind"])
+
+    assert "all,All,Wind,count,weak,8" in miner(*describe, "--format", "csv").stdout.splitlines()
+    assert re.search(r"weak +8 \(57\.1%\)", miner(*describe).stdout)
 
 
 def test_overlap_union_and_show(vertical):
