@@ -107,7 +107,7 @@ def approve(printed):
     """Run the last line that `join` printed."""
     program, *arguments = shlex.split(printed.splitlines()[-1])
     assert [program, arguments[0]] == ["ppdt-party", "approve"]
-    return steward(*arguments)
+    steward(*arguments)
 
 
 def certificate_for(name, key=None, *, is_authority=False, days=30, signer=None, issuer=None):

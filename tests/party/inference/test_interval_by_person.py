@@ -1,6 +1,7 @@
 """The AUC's interval counts people, however many rows each has."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -72,7 +73,8 @@ def test_horizontal_sites_pool_their_factors_and_keep_their_own(tmp_path, in_pla
 
 
 def width_in(text):
-    low, high = text.split("(95%: ")[1].split(")")[0].split(" to ")
+    """Of the AUC's interval, and not that of the gain from joining, which can come before it."""
+    low, high = re.search(r"^AUC \S+ \(95%: (\S+) to (\S+)\)", text, re.M).groups()
     return float(high) - float(low)
 
 

@@ -224,4 +224,4 @@ def test_a_small_site_that_could_be_left_out_is_told_before_any_job(tmp_path):
 def test_a_party_describes_its_class_by_the_studys_outcome(tmp_path, partition, label, has_class):
     study = {"purpose": "To predict", "outcome": "Y"}
     path = site(tmp_path, patients(), partition, table={"label": label}, study=study)
-    assert Setup.of(load_settings(PartyConfig, path)).description("miner").has_class is has_class
+    assert Setup.of(load_settings(PartyConfig, path)).profile("miner").has_class is has_class
