@@ -113,7 +113,12 @@ def _training_method(options: TrainingOptions | None) -> list[str]:
 
 def _scoring_method(found: Evaluation) -> list[str]:
     if not isinstance(found, Validation):
-        method = ["It was scored, unchanged, on the held-out tables."]
+        tables = []
+        if not found.external or set(found.sites) - set(found.external):
+            tables.append("the held-out tables")
+        if found.external:
+            tables.append("the whole table of each site that did not train it")
+        method = [f"It was scored, unchanged, on {listed(tables)}."]
     elif found.by_site:
         method = ["Each site was left out in turn, and scored by a model of the others."]
     else:

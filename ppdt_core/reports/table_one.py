@@ -75,20 +75,30 @@ def _side_by_side(groups: Sequence[tuple[str, str]]) -> Iterator[tuple[str, slic
 
 
 def earlier_table_one(table: TableOne | None, run: Origin, rows: int) -> tuple[Section, list[str]]:
-    """The section and its warnings, for a run whose models were trained on these `rows`."""
+    """The section and its warnings, for a run whose models were trained on these `rows`.
+
+    A stored model's `rows` include those without an outcome, which no description counts.
+    """
     if table is None:
         reason = "The cohort has not been described."
     elif table.origin.study != run.study:
         reason = "The latest description is of another study."
     elif (described := table.rows_at(run.sources)) is None:
         reason = f"The latest description is of other sites: {listed(table.origin.sources)}."
-    elif described != rows:
+    elif described > rows or (described < rows and run.training_rows is None):
         reason = f"The latest description has {described:,} rows, but training had {rows:,}."
     else:
         lead = (
             f"The training tables of {listed(table.origin.sources)}, as they were described on "
             f"{table.origin.date}."
         )
+        if described < rows:
+            lead += (
+                f" The model's sites have {described:,} rows here, and had {rows:,} in training. "
+                "The others lack an outcome, unless a table has changed since."
+            )
         return table_one_section(table, lead), [f"{_TITLE}: {note}" for note in table.notes]
-    hint = f"{reason} To have the table here, run ppdt-miner describe first."
+    # A description covers every site, and only its figures by site tell the trainers' rows.
+    by_site = " --by-site" if table and set(run.sources) < set(table.origin.sources) else ""
+    hint = f"{reason} To have the table here, run ppdt-miner describe{by_site} first."
     return Section(_TITLE, View("sections/grids.html", lead="", grids=[], hint=hint)), []

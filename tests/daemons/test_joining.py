@@ -41,7 +41,7 @@ def predictions(study, model, *, status=0):
 OUTCOMES = patients(0, 6, columns=["readmitted"]).split()[1:]
 
 
-def test_horizontal_sites_train_and_then_take_in_another(tmp_path):
+def test_horizontal_sites_train_and_then_take_in_another(tmp_path, capsys):
     asked = {"purpose": "Predict readmission", "outcome": "readmitted"}
     allows = {"score_trained": True, "export": True}
     study = StudyFolders.of(tmp_path, ["north", "south"], study=asked | {"allows": allows})
@@ -67,9 +67,10 @@ def test_horizontal_sites_train_and_then_take_in_another(tmp_path):
         miner("export", study.topology_file, "--model", "first", status=3)
         miner("train", study.topology_file, "--model", "second", status=3)
 
-        at_north, _, at_west = (approve(each).stderr for each in printed)
-        assert f"release {study.config_file('north')} first --export --predict" in at_north
-        assert "lapsed" not in at_west
+        for each in printed:
+            approve(each)
+        lapsed = re.findall(r"has lapsed.* release (.*)", capsys.readouterr().err)
+        assert lapsed == [f"{study.config_file(n)} first --export --predict" for n in names[:2]]
         assert predictions(study, "first", status=3) == []
         for name in ("north", "south"):
             party("release", study.config_file(name), "first", "--predict")

@@ -212,7 +212,7 @@ def test_table_one_explains_a_suppressed_cell_and_continues_for_many_sites():
         ({"sources": ("north",)}, 300, "as they were described on"),
         ({"sources": ("north", "west")}, 600, "is of other sites"),
         ({"study": "two"}, 600, "is of another study"),
-        ({}, 601, "has 600 rows, but training had 601"),
+        ({}, 599, "has 600 rows, but training had 599"),
     ],
 )
 def test_a_kept_table_one_is_shown_only_for_the_rows_trained_on(tmp_path, origin, rows, expected):
@@ -224,6 +224,29 @@ def test_a_kept_table_one_is_shown_only_for_the_rows_trained_on(tmp_path, origin
 
     assert expected in html
     assert ("590 (98.3%)" in html) == ("described" in expected)
+
+
+def test_rows_without_an_outcome_do_not_keep_table_one_from_a_models_evaluation():
+    kept = TableOne.of(description())
+    run = ORIGIN.model_copy(update={"model": "m", "training_rows": 602})
+
+    html = evaluation_report(Evaluation.of("ny", SUMS, origin=run), kept)
+
+    assert "590 (98.3%)" in html
+    assert "600 rows here, and had 602 in training" in html
+    # A validation counts only the rows with an outcome, so there the table has changed.
+    more = Validation.of("ny", sums_of(*scored(rows=602)), folds=2, origin=ORIGIN)
+    assert "has 600 rows, but training had 602" in evaluation_report(more, kept)
+
+
+def test_an_external_validation_says_what_was_scored_and_how_to_get_table_one():
+    run = ORIGIN.model_copy(update={"model": "m", "training_rows": 300, "sources": ("north",)})
+    found = Evaluation.of("ny", SUMS, origin=run, sites=("south",), external=("south",))
+
+    html = evaluation_report(found, TableOne.of(description(sites=())))
+
+    assert "unchanged, on the whole table of each site that did not train it." in html
+    assert "describe --by-site first" in html
 
 
 def test_a_validation_in_the_clear_carries_what_was_said_of_its_table(tmp_path):
