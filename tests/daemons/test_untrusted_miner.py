@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -235,7 +236,7 @@ def test_a_model_that_the_release_stored_belongs_to_the_miner_that_trained_it(ve
 @slow
 def test_daemons_of_different_releases_say_who_must_upgrade(vertical, release):
     sites = vertical(releases={"party2": release})
-    with pytest.raises(RefusedError, match=r"party2 runs an older release.*must upgrade"):
+    with pytest.raises(RefusedError, match=r"party2 at \S+ runs an older release.*must upgrade"):
         sites.miner.train("m")
     # A miner that skips its own check is refused by whichever daemons it differs from.
     with pytest.raises(RefusedError, match="party2 speaks protocol 1"):
@@ -249,7 +250,7 @@ def test_daemons_of_different_releases_say_who_must_upgrade(vertical, release):
 def test_a_miner_of_an_earlier_release_is_told_that_the_releases_differ(vertical, release):
     sites = vertical()
     done = release.run(sites.folder, f"ppdt-miner train {sites.topology.name} --model m", status=3)
-    assert "Install the same release everywhere" in " ".join(done.stderr.split())
+    assert re.search(r"The miner runs an older release.*analyst must upgrade", done.stderr, re.S)
     assert sites.used("runs") == [0, 0, 0]
 
 
