@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ppdt_miner.client import Miner
     from ppdt_miner.decision_tree import DecisionTree
     from ppdt_miner.models import load_model
+    from ppdt_miner.records import Record
     from ppdt_miner.training import Training
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "PartyLostError",
     "PpdtError",
     "Predictions",
+    "Record",
     "RefusedError",
     "Training",
     "Validation",
@@ -56,6 +58,7 @@ _MODULES = {
     "Miner": "ppdt_miner.client",
     "DecisionTree": "ppdt_miner.decision_tree",
     "load_model": "ppdt_miner.models",
+    "Record": "ppdt_miner.records",
     "Training": "ppdt_miner.training",
 }
 
