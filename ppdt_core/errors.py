@@ -20,6 +20,7 @@ class PpdtError(Exception):
         self.cause = cause
         self.fix = fix
         self.shareable = shareable
+        self.uncharged = False  # A party failed a step before it consented, so none was charged.
         self._in_full: PpdtError | None = None
         self._parts: tuple[PpdtError, ...] = ()
 
@@ -36,6 +37,16 @@ class PpdtError(Exception):
     def parts(self) -> tuple["PpdtError", ...]:
         """The failures that `together` made this one of, or else only itself."""
         return self._parts or (self,)
+
+    @property
+    def is_uncharged(self) -> bool:
+        return any(each.uncharged for each in self.parts)
+
+    def __copy__(self) -> Self:
+        """Without the traceback."""
+        twin = type(self).__new__(type(self), *self.args)
+        vars(twin).update(vars(self))
+        return twin
 
     def __str__(self) -> str:
         return " ".join(f"{each.cause} {each.fix}" for each in self.parts)
@@ -71,10 +82,18 @@ class AwaitingApprovalError(RefusedError):
     headings = ("Waiting", "Next")
 
 
+class BusyError(RefusedError):
+    """A session has too many records waiting."""
+
+
 class PartyLostError(PpdtError):
     """A party is gone or cannot be reached."""
 
     exit_status = 4
+
+
+class DeadlineError(PartyLostError):
+    """A session's request got no answer in time."""
 
 
 def raised(check: Callable[..., object], *arguments: object) -> Iterator[PpdtError]:

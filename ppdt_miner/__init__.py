@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 
 from ppdt_core.errors import (
     AwaitingApprovalError,
+    BusyError,
     ConfigError,
     DataError,
+    DeadlineError,
     PartyLostError,
     PpdtError,
     RefusedError,
@@ -23,14 +25,17 @@ if TYPE_CHECKING:
     from ppdt_miner.decision_tree import DecisionTree
     from ppdt_miner.models import load_model
     from ppdt_miner.records import Record
+    from ppdt_miner.session import Session
     from ppdt_miner.training import Training
 
 __all__ = [
     "AwaitingApprovalError",
     "BoostedTrees",
+    "BusyError",
     "Check",
     "ConfigError",
     "DataError",
+    "DeadlineError",
     "DecisionTree",
     "Description",
     "Evaluation",
@@ -41,6 +46,7 @@ __all__ = [
     "Predictions",
     "Record",
     "RefusedError",
+    "Session",
     "Training",
     "Validation",
     "load_model",
@@ -59,6 +65,7 @@ _MODULES = {
     "DecisionTree": "ppdt_miner.decision_tree",
     "load_model": "ppdt_miner.models",
     "Record": "ppdt_miner.records",
+    "Session": "ppdt_miner.session",
     "Training": "ppdt_miner.training",
 }
 

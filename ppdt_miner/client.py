@@ -1,12 +1,14 @@
 """One topology, and everything that an analyst can ask of its parties."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
 from ppdt_core.disclosure.plan import as_asked
-from ppdt_core.errors import ConfigError, DataError, RefusedError
+from ppdt_core.errors import DataError, RefusedError
 from ppdt_core.exports.importance import Importance
 from ppdt_core.exports.predictions import Predictions
 from ppdt_core.jobs.job import DEFAULT_FOLDS, checked_name
@@ -27,7 +29,6 @@ from ppdt_miner import (
     evaluating,
     export,
     importance,
-    predicting,
     preflight,
     sets,
     training,
@@ -38,7 +39,10 @@ from ppdt_miner.check import Check, profiles
 from ppdt_miner.decision_tree import DecisionTree
 from ppdt_miner.models import for_python
 from ppdt_miner.parties import Parties
-from ppdt_miner.predicting import IfUnknown
+from ppdt_miner.predicting import IfUnknown, OpenModel
+from ppdt_miner.records import Record
+from ppdt_miner.run import model_job, opened
+from ppdt_miner.session import DEFAULT_TIMEOUT, Records, Session
 
 _LATEST = "latest"  # the only description that is kept
 
@@ -147,7 +151,7 @@ class Miner:
     def predict(
         self,
         model: str,
-        ids: Iterable[str | int],
+        ids: Records,
         *,
         explain: bool = False,
         if_unknown: str = IfUnknown.SKIP,
@@ -158,20 +162,44 @@ class Miner:
 
         The parts of an ID of several columns are joined with |, and `id_columns` names them.
         """
-        if if_unknown not in list(IfUnknown):
-            raise ConfigError(f"if_unknown cannot be {if_unknown!r}.", fix="Use skip or missing.")
-        shape, wanted = self._shapes.load(model), [ids] if isinstance(ids, str) else ids
+        records = list(map(Record.of, [ids] if isinstance(ids, Record | str) else ids))
+        with self._opened_model(model, IfUnknown.of(if_unknown), id_columns, explain) as found:
+            return found.predict(records, progress)
+
+    def session(
+        self,
+        model: str,
+        *,
+        if_unknown: str = IfUnknown.SKIP,
+        id_columns: Sequence[str] = (),
+        timeout: float = DEFAULT_TIMEOUT,
+    ) -> Session:
+        """For a program that keeps asking. Use it in a `with` block, or close it.
+
+        A request fails if it has no answer within `timeout` seconds.
+        """
+        self._shapes.load(model)  # A wrong name should fail now, and not at the first request.
+        return Session(
+            partial(self._opened_model, model, IfUnknown.of(if_unknown), id_columns), timeout
+        )
+
+    @contextmanager
+    def _opened_model(
+        self, model: str, if_unknown: IfUnknown, id_columns: Sequence[str], explain: bool | str
+    ) -> Iterator[OpenModel]:
+        shape = self._shapes.load(model)
         with Parties(self.topology, self._predicting(shape, Purpose.PREDICT)) as parties:
-            return predicting.predict(
+            job = model_job(
                 parties,
+                Purpose.PREDICT,
                 model,
                 shape,
-                list(map(str, wanted)),
-                progress,
-                explain=explain,
-                unknown_as_missing=if_unknown == IfUnknown.MISSING,
+                explain=bool(explain),
+                unknown_as_missing=if_unknown is IfUnknown.MISSING,
                 id_columns=id_columns,
             )
+            with opened(parties, job) as run:
+                yield OpenModel(parties, run, shape)
 
     def evaluate(
         self,

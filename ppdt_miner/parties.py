@@ -52,6 +52,10 @@ class Parties:
         if self._tunnelling:
             self._tunnelling.close()
 
+    @property
+    def has_lost_one(self) -> bool:
+        return any(each.is_lost for each in self._connections.values())
+
     def profiles(self) -> dict[str, wire.Profile | PpdtError]:
         """Each daemon's account of itself, or why it gives none."""
         return self.survey(lambda stub, _: stub.GetProfile(wire.Nothing(), timeout=CONNECT_SECONDS))

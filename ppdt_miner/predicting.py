@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
 
-from ppdt_core.errors import DataError
+from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.exports.predictions import PREDICTED, Predictions
 from ppdt_core.jobs.job import Job
-from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import Partition
@@ -23,7 +23,8 @@ from ppdt_miner.answers import Answers, read_answers, read_reasons, sum_of_terms
 from ppdt_miner.check import profiles
 from ppdt_miner.parties import Parties
 from ppdt_miner.progress import Line, Progress, Span
-from ppdt_miner.run import Run, model_job, opened
+from ppdt_miner.records import Record
+from ppdt_miner.run import Run
 
 _BATCH_BYTES = 2_000_000  # of the IDs asked for, or of the answers given
 _EXPLAINED_AT_ONCE = 2_000
@@ -35,29 +36,49 @@ class IfUnknown(StrEnum):
     SKIP = "skip"
     MISSING = "missing"
 
+    @classmethod
+    def of(cls, choice: str) -> "IfUnknown":
+        if choice not in list(cls):
+            raise ConfigError(f"if_unknown cannot be {choice!r}.", fix="Use skip or missing.")
+        return cls(choice)
 
-def predict(
-    parties: Parties,
-    model: str,
-    shape: Shape,
-    ids: Sequence[str],
-    progress: Progress,
-    *,
-    explain: bool,
-    unknown_as_missing: bool,
-    id_columns: Sequence[str],
-) -> Predictions:
-    longest = max((len(each.encode()) for each in ids), default=0)
-    if longest > MAX_ID_BYTES:
-        raise DataError(
-            f"An ID is longer than {MAX_ID_BYTES:,} bytes, the limit.", fix="Check the IDs' file."
-        )
-    asked = {"explain": explain, "unknown_as_missing": unknown_as_missing, "id_columns": id_columns}
-    with opened(parties, model_job(parties, Purpose.PREDICT, model, shape, **asked)) as run:
-        found = take_steps(run, shape, ids, progress)
-    if all(each is not None for each in found.predicted):
-        return found
-    return replace(found, notes=[*found.notes, *_left_out(parties, shape)])
+
+class OpenModel:
+    """A model whose parties have agreed to a run of predictions."""
+
+    def __init__(self, parties: Parties, run: Run, shape: Shape) -> None:
+        self._parties, self._run, self._shape = parties, run, shape
+        self.version = shape.run
+        self.classes: tuple[str, ...] = ()  # The parties name them only in an answer.
+
+    @property
+    def has_ended(self) -> bool:
+        return self._parties.has_lost_one
+
+    def predict(
+        self,
+        records: Sequence[Record],
+        progress: Progress = lambda _: None,
+        *,
+        wants_newest: bool = False,
+    ) -> Predictions:
+        """With `wants_newest`, the run fails uncharged if a party's configuration has changed."""
+        ids = [record.id_text for record in records]
+        if any(len(each.encode()) > MAX_ID_BYTES for each in ids):
+            raise DataError(
+                f"An ID is longer than {MAX_ID_BYTES:,} bytes, the limit.",
+                fix="Check the IDs' file.",
+            )
+        self._run.begin_request(wants_newest=wants_newest)
+        found = take_steps(self._run, self._shape, ids, progress)
+        self.classes = tuple(found.classes)
+        if all(each is not None for each in found.predicted):
+            return found
+        return replace(found, notes=[*found.notes, *self._notes_on_absent])
+
+    @cached_property
+    def _notes_on_absent(self) -> list[str]:
+        return _left_out(self._parties, self._shape)
 
 
 def take_steps(run: Run, shape: Shape, ids: Sequence[str], progress: Progress) -> Predictions:

@@ -7,6 +7,7 @@ from typing import Any
 
 import grpc
 
+from ppdt_core.errors import PpdtError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.roles import roles_in
@@ -42,12 +43,17 @@ class Run:
         self.comparisons: list[tuple[str, ...]] = []
         self._parties = parties
         self._taken = 0
+        self._wants_newest = self._is_within_request = False
 
     def agree(self) -> None:
         """The first step: each party applies its policy, and all compare the job."""
         replies = self.step(Rpc.AGREE)
         self.floor = max(reply.min_branch for reply in replies.values())
         self.comparisons = [tuple(each.added) for each in replies[self.owners[0]].comparisons]
+
+    def begin_request(self, *, wants_newest: bool) -> None:
+        """The steps from here on answer one request, so only the first may ask for a new run."""
+        self._wants_newest, self._is_within_request = wants_newest, False
 
     def step(self, rpc: Rpc, ids: Sequence[str] = (), **fields: Any) -> dict[str, wire.StepReply]:
         """Take one step, and return each party's reply. Only the owners are sent the `ids`."""
@@ -60,7 +66,13 @@ class Run:
             reply: wire.StepReply = getattr(stub, rpc)(request)
             return reply
 
-        replies = self._parties.ask(call)
+        try:
+            replies = self._parties.ask(call)
+        except PpdtError as error:
+            for part in error.parts:  # The request's earlier steps were charged.
+                part.uncharged &= not self._is_within_request
+            raise
+        self._wants_newest, self._is_within_request = False, True
         notes = (note for reply in replies.values() for note in reply.notes)
         self.warnings = list(dict.fromkeys([*self.warnings, *notes]))
         return replies
@@ -72,7 +84,8 @@ class Run:
 
     def _next_request(self, **fields: Any) -> wire.Step:
         self._taken += 1
-        return wire.Step(run=self.job.run, number=self._taken - 1, **fields)
+        number = self._taken - 1
+        return wire.Step(run=self.job.run, number=number, wants_newest=self._wants_newest, **fields)
 
 
 def model_job(parties: Parties, purpose: Purpose, model: str, shape: Shape, **asked: object) -> Job:

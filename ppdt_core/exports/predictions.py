@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -42,6 +42,17 @@ class Predictions:
         numbers = None if classes else outputs.ravel()
         probabilities = outputs[:, : len(classes)]
         return cls(ids, statuses, classes, probabilities, steps, notes, reasons, numbers)
+
+    def part(self, first: int, end: int) -> Self:
+        """Some consecutive records. The `steps` are of all together, so a part has none."""
+        if end - first == len(self.ids):
+            return self
+        of_records = {
+            name: values[first:end]
+            for name, values in vars(self).items()
+            if values is not None and name not in ("classes", "steps", "notes")
+        }
+        return replace(self, steps=(), **of_records)
 
     @property
     def predicted(self) -> list[str | float | None]:

@@ -188,6 +188,7 @@ def failure_to_wire(error: PpdtError) -> wire.Failure:
         fix=error.fix[:1000],
         secondhand=isinstance(error, SecondhandError),
         awaits_approval=isinstance(error, AwaitingApprovalError),
+        uncharged=error.is_uncharged,
     )
 
 
@@ -195,7 +196,9 @@ def failure_from_wire(failure: wire.Failure) -> PpdtError:
     kind = SecondhandError if failure.secondhand else _ERRORS.get(failure.exit_status)
     if failure.awaits_approval:
         kind = AwaitingApprovalError
-    return (kind or PartyLostError)(failure.cause, fix=failure.fix, shareable=True)
+    error = (kind or PartyLostError)(failure.cause, fix=failure.fix, shareable=True)
+    error.uncharged = failure.uncharged
+    return error
 
 
 def reported_failure(metadata: Iterable[tuple[str, str | bytes]] | None) -> PpdtError | None:

@@ -41,33 +41,34 @@ class Connection:
         self._data, self._quiet = route.channel(), route.channel(watch=True)
         self._stub = PartyStub(self._data)
         self._reached: float | None = None  # when it first answered
-        self._gone: Future[PpdtError] = Future()
+        self._gone: PpdtError | None = None
+        self._under_way: set[Future[Any]] = set()
         self._closed = threading.Event()
 
     def start(self, call: Callable[[PartyStub, str], Reply]) -> Future[Reply]:
         """Make `call(stub, the daemon's name)` in the background."""
         outcome: Future[Reply] = Future()
-        # A reply may be large, and the callback below lasts as long as the connection.
-        pending = [outcome]
-        outcome.add_done_callback(lambda _: pending.clear())
-
-        def fail(error: BaseException) -> None:
-            for each in pending[:]:
-                with suppress(InvalidStateError):  # the call and the watch may both end it
-                    each.set_exception(error)
+        self._under_way.add(outcome)
+        outcome.add_done_callback(self._under_way.discard)
 
         def make() -> None:
             try:
                 reply = self._call(call)
             except BaseException as error:
-                fail(error)
+                _fail(outcome, error)
             else:
                 with suppress(InvalidStateError):
                     outcome.set_result(reply)
 
-        self._gone.add_done_callback(lambda gone: fail(gone.result()))
-        _in_background(make)
+        if self._gone:
+            _fail(outcome, self._gone)
+        else:
+            _in_background(make)
         return outcome
+
+    @property
+    def is_lost(self) -> bool:
+        return self._gone is not None
 
     def close(self) -> None:
         self._closed.set()
@@ -106,8 +107,9 @@ class Connection:
             for each in HealthStub(self._quiet).Watch(HealthCheckRequest(service=TABLE_HEALTH)):
                 if each.status == HealthCheckResponse.NOT_SERVING:
                     log.warning("%s", waits_for_table(self._route.name))
-        with suppress(InvalidStateError):
-            self._gone.set_result(self._loss(reached))
+        self._gone = loss = self._loss(reached)
+        for call in self._under_way.copy():
+            _fail(call, loss)
 
     def _be_heard(self) -> None:
         """gRPC sends no pings while it receives, and the daemon's would wait behind its reply."""
@@ -127,6 +129,11 @@ def _too_large(name: str, *, sent: bool) -> ConfigError:
         f"A reply from {name} is larger than {MAX_REPLY_BYTES >> 20} MiB, the limit.",
         fix="Ask for less, such as a shallower tree or a column with fewer values.",
     )
+
+
+def _fail(call: Future[Any], error: BaseException) -> None:
+    with suppress(InvalidStateError):  # The call and the watch may both end it.
+        call.set_exception(error)
 
 
 def _in_background(work: Callable[[], object]) -> threading.Thread:

@@ -492,6 +492,7 @@ class Step(_message.Message):
     OPEN_NODES_FIELD_NUMBER: _builtins.int
     IDS_FIELD_NUMBER: _builtins.int
     ROUNDS_LEFT_FIELD_NUMBER: _builtins.int
+    WANTS_NEWEST_FIELD_NUMBER: _builtins.int
     run: _builtins.str
     number: _builtins.int
     """counts the run's steps from 0, so that a repeated one is refused"""
@@ -499,6 +500,8 @@ class Step(_message.Message):
     """for CompareGain: how many the miner takes to be open"""
     rounds_left: _builtins.int
     """for BoostRound: how many the miner takes to be left, with this one"""
+    wants_newest: _builtins.bool
+    """for Predict: fail, uncharged, if a new run would differ from this one"""
     @_builtins.property
     def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """for Predict"""
@@ -511,10 +514,11 @@ class Step(_message.Message):
         open_nodes: _builtins.int = ...,
         ids: _abc.Iterable[_builtins.str] | None = ...,
         rounds_left: _builtins.int = ...,
+        wants_newest: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids", "number", b"number", "open_nodes", b"open_nodes", "rounds_left", b"rounds_left", "run", b"run"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids", "number", b"number", "open_nodes", b"open_nodes", "rounds_left", b"rounds_left", "run", b"run", "wants_newest", b"wants_newest"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1026,6 +1030,7 @@ class Failure(_message.Message):
     FIX_FIELD_NUMBER: _builtins.int
     SECONDHAND_FIELD_NUMBER: _builtins.int
     AWAITS_APPROVAL_FIELD_NUMBER: _builtins.int
+    UNCHARGED_FIELD_NUMBER: _builtins.int
     exit_status: _builtins.int
     cause: _builtins.str
     fix: _builtins.str
@@ -1033,6 +1038,8 @@ class Failure(_message.Message):
     """only the effect of another party's failure"""
     awaits_approval: _builtins.bool
     """a steward has yet to decide"""
+    uncharged: _builtins.bool
+    """the party sent nothing in this step, so no party was charged for it"""
     def __init__(
         self,
         *,
@@ -1041,10 +1048,11 @@ class Failure(_message.Message):
         fix: _builtins.str = ...,
         secondhand: _builtins.bool = ...,
         awaits_approval: _builtins.bool = ...,
+        uncharged: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["awaits_approval", b"awaits_approval", "cause", b"cause", "exit_status", b"exit_status", "fix", b"fix", "secondhand", b"secondhand"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["awaits_approval", b"awaits_approval", "cause", b"cause", "exit_status", b"exit_status", "fix", b"fix", "secondhand", b"secondhand", "uncharged", b"uncharged"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -4,8 +4,9 @@ from collections.abc import Collection
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.version import PROTOCOL_VERSION, require_same_release
-from ppdt_core.limits import MAX_CONCURRENT_RUNS
+from ppdt_core.limits import MAX_CONCURRENT_RUNS, MAX_OPEN_PREDICTIONS
 from ppdt_core.net.channels import LOSS_SECONDS
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.wire import ppdt_pb2 as wire
@@ -38,8 +39,12 @@ def require_all_parties(config: PartyConfig, job: Job) -> None:
 
 
 def require_capacity(site: Site, job: Job, running: Collection[Job]) -> None:
-    if len(running) >= MAX_CONCURRENT_RUNS:
-        raise refused(f"{site.name} is busy with {MAX_CONCURRENT_RUNS} runs", "Try again later.")
+    """Predictions may stay open for months, so they are counted apart from the other runs."""
+    predicts = job.purpose is Purpose.PREDICT
+    most = MAX_OPEN_PREDICTIONS if predicts else MAX_CONCURRENT_RUNS
+    if sum((each.purpose is Purpose.PREDICT) == predicts for each in running) >= most:
+        runs = "runs of predictions" if predicts else "runs"
+        raise refused(f"{site.name} is busy with {most} {runs}", "Try again later.")
     if any(train_same_model(job, each) for each in running):
         raise refused(
             f"{site.name} is training {job.model} in another run",

@@ -95,6 +95,7 @@ class Callers:
                     f"{me} cannot use its table or its files.",
                     fix=f"Ask {me}'s steward: the daemon's log has the cause.",
                 )
+                told.uncharged = error.is_uncharged
         else:
             log.error("Unexpected failure.", exc_info=error)
             problem = (

@@ -56,18 +56,23 @@ class Run:
             self.transport.connect()
         self.stop_unless_trusted(setup.callers)
         link = self._steps.me.link
-        log.info(
+        log.log(
+            logging.DEBUG if rpc is Rpc.PREDICT else logging.INFO,  # A session has millions.
             "Run %s: %s, after %d rounds and %d bytes.",
             self.job.run[:8],
             rpc.name.lower(),
             link.round,
             link.bytes_sent,
         )
+        sent_before = link.bytes_sent
         try:
             return await asyncio.wrap_future(self._thread.submit(self._take, rpc, step, setup))
         except DiscreetRefusalError:
             raise  # No peer is waiting, and hanging up would show them the refusal.
-        except BaseException:
+        except BaseException as error:
+            if isinstance(error, PpdtError) and link.bytes_sent == sent_before:
+                for part in error.parts:  # No party goes on without this one's consent.
+                    part.uncharged = True
             self.transport.hang_up()
             raise
         finally:
@@ -114,6 +119,10 @@ class Run:
             self._stopped = self._stopped or withdrawal_from_study(setup.site)
         if self._stopped:
             raise self._stopped
+        if step.wants_newest and setup.site is not site:
+            raise refused(f"{site.name} has changed its configuration", "Start a new run.")
+        if rpc is Rpc.PREDICT:  # A link may have broken while the run was idle.
+            self.transport.check_alive()
         reply = self._steps.take(rpc, step)
         if rpc is Rpc.AGREE and isinstance(reply, wire.StepReply):
             self._floor = reply.min_branch

@@ -1,0 +1,219 @@
+"""One queue of a session: its requests go to one open run, in batches, on one thread.
+
+A request is sent again only if a party has said that nobody was charged for it, or to find out
+which request of a batch the parties could not take.
+"""
+
+import copy
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, InvalidStateError
+from contextlib import AbstractContextManager, ExitStack, suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from ppdt_core.errors import PartyLostError, PpdtError, RefusedError
+from ppdt_core.exports.predictions import Predictions
+from ppdt_miner.predicting import OpenModel
+from ppdt_miner.records import Record
+
+_BATCH_RECORDS = 500  # A larger batch is hardly cheaper, and keeps its first caller waiting.
+_BATCHES_OF_A_RUN = 1_000_000  # A step's number has 32 bits, so a run cannot go on for ever.
+_LOOK_SECONDS = 1  # while nobody calls, for a run that a party has left
+_CLOSE_SECONDS = 5
+_LEAST_PAUSE_SECONDS = 0.25
+_MOST_PAUSE_AFTER_LOSS = 5
+_MOST_PAUSE_AFTER_REFUSAL = 30
+
+
+@dataclass(eq=False)
+class Request:
+    records: Sequence[Record]  # With none, it asks only whether a run is open.
+    deadline: float  # on the monotonic clock
+    answer: Future[Predictions] = field(default_factory=Future)
+
+    @property
+    def weight(self) -> int:
+        return max(len(self.records), 1)
+
+    def succeed(self, found: Predictions) -> None:
+        with suppress(InvalidStateError):  # It was cancelled, or is past its deadline.
+            self.answer.set_result(found)
+
+    def fail(self, error: BaseException) -> None:
+        with suppress(InvalidStateError):
+            self.answer.set_exception(_copy_of(error))
+
+
+class Pause:
+    """After a failure, callers get the same error at once, and the parties are left alone.
+
+    Each attempt is written in every ledger. So the pause is a quarter of the time for which the
+    failures have lasted, within bounds: a restart is soon noticed, and a refusal costs little.
+    """
+
+    def __init__(self) -> None:
+        self._error: BaseException | None = None
+        self._since = self._until = 0.0
+
+    @property
+    def error(self) -> BaseException | None:
+        return self._error if time.monotonic() < self._until else None
+
+    def begin(self, error: BaseException) -> None:
+        now, is_loss = time.monotonic(), isinstance(error, PartyLostError)
+        most = _MOST_PAUSE_AFTER_LOSS if is_loss else _MOST_PAUSE_AFTER_REFUSAL
+        if self._error is None or now > self._until + _MOST_PAUSE_AFTER_REFUSAL:
+            self._since = now
+        self._error = _copy_of(error)
+        self._until = now + min(most, max(_LEAST_PAUSE_SECONDS, (now - self._since) / 4))
+
+    def end(self) -> None:
+        self._error = None
+
+
+class Lane:
+    def __init__(
+        self,
+        open_model: Callable[[], AbstractContextManager[OpenModel]],
+        note: Callable[[OpenModel], None],
+    ) -> None:
+        """`note` is told of the open model before any caller hears from it."""
+        self._open_model, self._note = open_model, note
+        self._changed = threading.Condition()
+        self._waiting: dict[Request, None] = {}  # oldest first
+        self._is_working = self._is_closed = False
+        # The rest belongs to the lane's thread.
+        self._run = ExitStack()
+        self._model: OpenModel | None = None
+        self._batches = 0  # that the open run has answered
+        self._outage, self._overrun = Pause(), Pause()
+        self._too_many = 0  # the records of the request that began the `_overrun`
+        self._thread = threading.Thread(target=self._work, name="lane", daemon=True)
+        self._thread.start()
+
+    @property
+    def is_idle(self) -> bool:
+        with self._changed:
+            return not (self._waiting or self._is_working)
+
+    def add(self, request: Request) -> None:
+        with self._changed:
+            self._waiting[request] = None
+            self._changed.notify()
+        request.answer.add_done_callback(partial(self._drop, request))
+
+    def close(self) -> None:
+        with self._changed:
+            self._is_closed = True
+            self._changed.notify()
+
+    def join(self) -> None:
+        """Wait a while for the run to close. A batch under way ends first."""
+        if threading.current_thread() is not self._thread:
+            self._thread.join(_CLOSE_SECONDS)
+
+    def _drop(self, request: Request, _: object) -> None:
+        with self._changed:
+            self._waiting.pop(request, None)
+
+    def _work(self) -> None:
+        with self._run:
+            while (batch := self._next_batch()) is not None:
+                if self._model and (self._model.has_ended or self._batches >= _BATCHES_OF_A_RUN):
+                    self._close_run()
+                self._serve(batch)
+
+    def _next_batch(self) -> list[Request] | None:
+        """Whatever is waiting, so that a lone caller waits for no company. None once closed."""
+        with self._changed:
+            self._is_working = False
+            self._changed.wait_for(lambda: self._waiting or self._is_closed, _LOOK_SECONDS)
+            batch: list[Request] = []
+            records = 0
+            for request in self._waiting:
+                records += request.weight
+                if batch and records > _BATCH_RECORDS:
+                    break
+                batch.append(request)
+            for request in batch:
+                del self._waiting[request]
+            self._is_working = bool(batch)
+            return None if self._is_closed else batch
+
+    def _serve(self, batch: Sequence[Request]) -> None:
+        if refusal := self._overrun.error:
+            _fail([each for each in batch if len(each.records) >= self._too_many], refusal)
+        if not _unanswered(batch):
+            return
+        was_open = self._model is not None
+        if error := self._outage.error or self._open_run():
+            _fail(batch, error)
+        # Opening takes a while, and a caller who has given up meanwhile must not be charged.
+        elif error := self._ask(batch := _unanswered(batch)):
+            self._close_run()
+            self._recover(batch, error, was_open=was_open)
+
+    def _recover(self, batch: Sequence[Request], error: Exception, *, was_open: bool) -> None:
+        is_uncharged = isinstance(error, PpdtError) and error.is_uncharged
+        if was_open and is_uncharged:  # Something has changed since the run was opened.
+            self._serve(batch)
+        elif isinstance(error, PartyLostError):
+            self._outage.begin(error)
+            _fail(batch, error)
+        elif len(asking := [each for each in batch if each.records]) > 1:
+            for request in batch:
+                self._serve([request])
+        else:
+            if is_uncharged and isinstance(error, RefusedError):  # by a quota
+                self._too_many = len(asking[0].records)
+                self._overrun.begin(error)
+            _fail(asking, error)
+            self._serve(batch)  # Only checks are left.
+
+    def _open_run(self) -> Exception | None:
+        if self._model is None:
+            try:
+                self._model, self._batches = self._run.enter_context(self._open_model()), 0
+            except Exception as error:  # Even a bug must reach the callers.
+                self._outage.begin(error)
+                return error
+        return None
+
+    def _ask(self, batch: Sequence[Request]) -> Exception | None:
+        assert self._model
+        found = Predictions.of([], [], self._model.classes, np.empty((0, 0)))
+        if records := [record for request in batch for record in request.records]:
+            try:
+                found = self._model.predict(records, wants_newest=True)
+            except Exception as error:
+                return error
+            self._batches += 1
+            self._outage.end()
+        self._note(self._model)
+        first = 0
+        for request in batch:
+            request.succeed(found.part(first, first + len(request.records)))
+            first += len(request.records)
+        return None
+
+    def _close_run(self) -> None:
+        self._model = None
+        self._run.close()
+
+
+def _unanswered(requests: Sequence[Request]) -> list[Request]:
+    return [each for each in requests if not each.answer.done()]
+
+
+def _fail(requests: Sequence[Request], error: BaseException) -> None:
+    for request in requests:
+        request.fail(error)
+
+
+def _copy_of(error: BaseException) -> BaseException:
+    """An error's traceback grows each time it is raised, so no two callers may share one."""
+    return copy.copy(error) if isinstance(error, PpdtError) else error

@@ -1,0 +1,148 @@
+"""Predictions for a program that keeps asking: runs that stay open, and requests in batches."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Self
+
+from ppdt_core.errors import BusyError, ConfigError, DataError, DeadlineError, PpdtError
+from ppdt_core.exports.predictions import Predictions
+from ppdt_core.limits import MAX_RECORDS_WAITING, MAX_RUNS_OF_A_SESSION
+from ppdt_miner.lane import Lane, Request
+from ppdt_miner.predicting import OpenModel
+from ppdt_miner.records import Record
+
+DEFAULT_TIMEOUT = 10.0
+_TICK_SECONDS = 0.1
+
+Records = Iterable[Record | str | int] | Record | str
+
+
+class Session:
+    """Safe for many threads. `Miner.session` makes one, and its first request opens a run.
+
+    The parties agree on a run's `explain` when it opens, so each value of that has its own `Lane`.
+    """
+
+    def __init__(
+        self, open_model: Callable[[bool | str], AbstractContextManager[OpenModel]], timeout: float
+    ) -> None:
+        if not timeout > 0:
+            raise ConfigError(f"timeout cannot be {timeout!r}.", fix="Give a number of seconds.")
+        self.classes: tuple[str, ...] = ()  # The parties name them only in an answer.
+        self.version = ""  # of the model, as of the latest answer or check
+        self._open_model, self._timeout = open_model, timeout
+        self._lock = threading.Lock()
+        self._lanes: dict[bool | str, Lane] = {}  # the least recently used first
+        self._unanswered: dict[Request, None] = {}  # in the order of their deadlines
+        self._records_waiting = 0
+        self._closed = threading.Event()
+        threading.Thread(target=self._keep_deadlines, name="session", daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def predict(self, records: Records, *, explain: bool | str = False) -> Predictions:
+        """As `Miner.predict`. Requests that arrive while a batch is under way share the next."""
+        return self.submit(records, explain=explain).result()
+
+    def submit(self, records: Records, *, explain: bool | str = False) -> Future[Predictions]:
+        """As `predict`, without waiting. One that is cancelled before its batch costs nothing."""
+        several = [records] if isinstance(records, Record | str) else records
+        asked = list(map(Record.of, several))
+        if len(asked) > MAX_RECORDS_WAITING:
+            raise DataError(
+                f"The request has more than {MAX_RECORDS_WAITING:,} records, the limit.",
+                fix="Send them in several requests, or use `predict` without a session.",
+            )
+        with self._lock:
+            if self._closed.is_set():
+                raise _closed()
+            request = Request(asked, time.monotonic() + self._timeout)
+            if self._records_waiting + request.weight > MAX_RECORDS_WAITING:
+                raise BusyError(
+                    f"The session is busy: it keeps at most {MAX_RECORDS_WAITING:,} records "
+                    "waiting.",
+                    fix="Try again shortly. Nothing was charged.",
+                )
+            lane = self._lane_for(explain)
+            self._unanswered[request] = None
+            self._records_waiting += request.weight
+            request.answer.add_done_callback(partial(self._forget, request))
+            lane.add(request)
+        return request.answer
+
+    def check(self) -> None:
+        """Raise unless a run is open at every party, or can be opened. Nothing is charged."""
+        self.predict([])
+
+    def healthy(self) -> bool:
+        """Whether `check` passes."""
+        try:
+            self.check()
+        except PpdtError:
+            return False
+        return True
+
+    def close(self) -> None:
+        """End the runs. Requests that are still waiting fail."""
+        with self._lock:
+            self._closed.set()
+            lanes, unanswered = list(self._lanes.values()), list(self._unanswered)
+        for request in unanswered:
+            request.fail(_closed())
+        for lane in lanes:
+            lane.close()
+        for lane in lanes:
+            lane.join()
+
+    def _lane_for(self, explain: bool | str) -> Lane:
+        if explain not in self._lanes and len(self._lanes) >= MAX_RUNS_OF_A_SESSION:
+            # The run without reasons is kept, so that requests for reasons never slow its callers.
+            idle = [each for each, lane in self._lanes.items() if each and lane.is_idle]
+            if not idle:
+                raise BusyError(
+                    f"The session is busy with {MAX_RUNS_OF_A_SESSION} different values of "
+                    "`explain`.",
+                    fix="Try again shortly. Nothing was charged.",
+                )
+            self._lanes.pop(idle[0]).close()
+        lane = self._lanes.pop(explain, None) or Lane(
+            partial(self._open_model, explain), self._note_model
+        )
+        self._lanes[explain] = lane
+        return lane
+
+    def _note_model(self, model: OpenModel) -> None:
+        if model.classes or model.version != self.version:
+            self.classes = model.classes
+        self.version = model.version
+
+    def _forget(self, request: Request, _: object) -> None:
+        with self._lock:
+            del self._unanswered[request]
+            self._records_waiting -= request.weight
+
+    def _keep_deadlines(self) -> None:
+        """On a thread of its own, since a lane's may be waiting for a party that has frozen."""
+        while not self._closed.wait(_TICK_SECONDS):
+            now = time.monotonic()
+            with self._lock:
+                late = [request for request in self._unanswered if request.deadline <= now]
+            for request in late:
+                request.fail(
+                    DeadlineError(
+                        f"The parties did not answer within {self._timeout:g} seconds.",
+                        fix="Try again. If it goes on, `ppdt-miner check` names a party at fault.",
+                    )
+                )
+
+
+def _closed() -> ConfigError:
+    return ConfigError("The session is closed.", fix="Open another with Miner.session.")
