@@ -82,6 +82,10 @@ class AwaitingApprovalError(RefusedError):
     headings = ("Waiting", "Next")
 
 
+class QuotaError(RefusedError):
+    """A party has too little left of a quota."""
+
+
 class BusyError(RefusedError):
     """A session has too many records waiting."""
 

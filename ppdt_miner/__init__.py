@@ -11,6 +11,7 @@ from ppdt_core.errors import (
     DeadlineError,
     PartyLostError,
     PpdtError,
+    QuotaError,
     RefusedError,
 )
 
@@ -45,6 +46,7 @@ __all__ = [
     "PpdtError",
     "Predictions",
     "Record",
+    "QuotaError",
     "RefusedError",
     "Session",
     "Training",

@@ -173,14 +173,18 @@ class Miner:
         if_unknown: str = IfUnknown.SKIP,
         id_columns: Sequence[str] = (),
         timeout: float = DEFAULT_TIMEOUT,
+        on_batch: Callable[[int], object] = lambda _: None,
     ) -> Session:
         """For a program that keeps asking. Use it in a `with` block, or close it.
 
-        A request fails if it has no answer within `timeout` seconds.
+        A request fails if it has no answer within `timeout` seconds. `on_batch` gets the number
+        of records in each batch that the parties answer.
         """
         self._shapes.load(model)  # A wrong name should fail now, and not at the first request.
         return Session(
-            partial(self._opened_model, model, IfUnknown.of(if_unknown), id_columns), timeout
+            partial(self._opened_model, model, IfUnknown.of(if_unknown), id_columns),
+            timeout,
+            on_batch,
         )
 
     @contextmanager

@@ -15,7 +15,7 @@ from functools import partial
 
 import numpy as np
 
-from ppdt_core.errors import PartyLostError, PpdtError, RefusedError
+from ppdt_core.errors import PartyLostError, PpdtError, QuotaError
 from ppdt_core.exports.predictions import Predictions
 from ppdt_miner.predicting import OpenModel
 from ppdt_miner.records import Record
@@ -79,9 +79,9 @@ class Lane:
     def __init__(
         self,
         open_model: Callable[[], AbstractContextManager[OpenModel]],
-        note: Callable[[OpenModel], None],
+        note: Callable[[OpenModel, int], None],
     ) -> None:
-        """`note` is told of the open model before any caller hears from it."""
+        """`note` is told of the open model and a batch's records, before any caller hears."""
         self._open_model, self._note = open_model, note
         self._changed = threading.Condition()
         self._waiting: dict[Request, None] = {}  # oldest first
@@ -168,7 +168,7 @@ class Lane:
             for request in batch:
                 self._serve([request])
         else:
-            if is_uncharged and isinstance(error, RefusedError):  # by a quota
+            if isinstance(error, QuotaError):
                 self._too_many = len(asking[0].records)
                 self._overrun.begin(error)
             _fail(asking, error)
@@ -193,7 +193,7 @@ class Lane:
                 return error
             self._batches += 1
             self._outage.end()
-        self._note(self._model)
+        self._note(self._model, len(records))
         first = 0
         for request in batch:
             request.succeed(found.part(first, first + len(request.records)))

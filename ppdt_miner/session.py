@@ -1,5 +1,6 @@
 """Predictions for a program that keeps asking: runs that stay open, and requests in batches."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -15,6 +16,8 @@ from ppdt_miner.lane import Lane, Request
 from ppdt_miner.predicting import OpenModel
 from ppdt_miner.records import Record
 
+log = logging.getLogger(__name__)
+
 DEFAULT_TIMEOUT = 10.0
 _TICK_SECONDS = 0.1
 
@@ -28,13 +31,16 @@ class Session:
     """
 
     def __init__(
-        self, open_model: Callable[[bool | str], AbstractContextManager[OpenModel]], timeout: float
+        self,
+        open_model: Callable[[bool | str], AbstractContextManager[OpenModel]],
+        timeout: float,
+        on_batch: Callable[[int], object],
     ) -> None:
         if not timeout > 0:
             raise ConfigError(f"timeout cannot be {timeout!r}.", fix="Give a number of seconds.")
         self.classes: tuple[str, ...] = ()  # The parties name them only in an answer.
         self.version = ""  # of the model, as of the latest answer or check
-        self._open_model, self._timeout = open_model, timeout
+        self._open_model, self._timeout, self._on_batch = open_model, timeout, on_batch
         self._lock = threading.Lock()
         self._lanes: dict[bool | str, Lane] = {}  # the least recently used first
         self._unanswered: dict[Request, None] = {}  # in the order of their deadlines
@@ -119,10 +125,15 @@ class Session:
         self._lanes[explain] = lane
         return lane
 
-    def _note_model(self, model: OpenModel) -> None:
+    def _note_model(self, model: OpenModel, records: int) -> None:
         if model.classes or model.version != self.version:
             self.classes = model.classes
         self.version = model.version
+        if records:
+            try:
+                self._on_batch(records)
+            except Exception:  # The parties have been charged, so the answers must not be lost.
+                log.exception("on_batch failed.")
 
     def _forget(self, request: Request, _: object) -> None:
         with self._lock:

@@ -12,6 +12,7 @@ from ppdt_core.errors import (
     ConfigError,
     PartyLostError,
     PpdtError,
+    QuotaError,
     RefusedError,
 )
 from ppdt_core.net.config import Peer
@@ -189,6 +190,7 @@ def failure_to_wire(error: PpdtError) -> wire.Failure:
         secondhand=isinstance(error, SecondhandError),
         awaits_approval=isinstance(error, AwaitingApprovalError),
         uncharged=error.is_uncharged,
+        over_quota=isinstance(error, QuotaError),
     )
 
 
@@ -196,6 +198,8 @@ def failure_from_wire(failure: wire.Failure) -> PpdtError:
     kind = SecondhandError if failure.secondhand else _ERRORS.get(failure.exit_status)
     if failure.awaits_approval:
         kind = AwaitingApprovalError
+    if failure.over_quota:
+        kind = QuotaError
     error = (kind or PartyLostError)(failure.cause, fix=failure.fix, shareable=True)
     error.uncharged = failure.uncharged
     return error

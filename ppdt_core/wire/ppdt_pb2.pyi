@@ -1031,6 +1031,7 @@ class Failure(_message.Message):
     SECONDHAND_FIELD_NUMBER: _builtins.int
     AWAITS_APPROVAL_FIELD_NUMBER: _builtins.int
     UNCHARGED_FIELD_NUMBER: _builtins.int
+    OVER_QUOTA_FIELD_NUMBER: _builtins.int
     exit_status: _builtins.int
     cause: _builtins.str
     fix: _builtins.str
@@ -1040,6 +1041,7 @@ class Failure(_message.Message):
     """a steward has yet to decide"""
     uncharged: _builtins.bool
     """the party sent nothing in this step, so no party was charged for it"""
+    over_quota: _builtins.bool
     def __init__(
         self,
         *,
@@ -1049,10 +1051,11 @@ class Failure(_message.Message):
         secondhand: _builtins.bool = ...,
         awaits_approval: _builtins.bool = ...,
         uncharged: _builtins.bool = ...,
+        over_quota: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["awaits_approval", b"awaits_approval", "cause", b"cause", "exit_status", b"exit_status", "fix", b"fix", "secondhand", b"secondhand", "uncharged", b"uncharged"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["awaits_approval", b"awaits_approval", "cause", b"cause", "exit_status", b"exit_status", "fix", b"fix", "over_quota", b"over_quota", "secondhand", b"secondhand", "uncharged", b"uncharged"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

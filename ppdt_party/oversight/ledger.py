@@ -10,6 +10,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -27,6 +28,7 @@ from ppdt_core.net.trust import load_certificates
 
 Entry = dict[str, Any]
 
+BATCH = "batch"  # the event of some records of a prediction
 _HEAD_VERSION = 1  # an entry's version is the edition of the catalogue that explains it
 _HEAD_BYTES = 2048  # rewritten in place, and long enough for any key's signature
 _NO_LINE = hashlib.sha256().hexdigest()
@@ -75,9 +77,8 @@ class Ledger:
     def entries(self) -> Iterator[Entry]:
         """As they stand, unverified."""
         with self._locked() as file:
-            file.seek(0)
-            lines = [line for line in file if line.endswith(b"\n")]
-        for number, line in enumerate(lines, start=1):
+            end = file.seek(0, os.SEEK_END)
+        for number, line in enumerate(self._lines(end), start=1):
             try:
                 entry = json.loads(line)["entry"]
                 is_later = entry["version"] > EDITION
@@ -91,19 +92,36 @@ class Ledger:
             yield entry
 
     def verify(self) -> tuple[int, str]:
-        """The number of entries and the last one's hash, if none was edited, removed or moved."""
+        """The number of entries and the last one's hash, if none was edited, removed or moved.
+
+        A signature covers all the lines before it, through their hashes. So a batch's own, of which
+        there may be millions, is checked only if the next line does not have its hash.
+        """
         with self._locked() as file:
-            head = self._head(file)
-            file.seek(0)
-            count, last = 0, _NO_LINE
-            for line in file:
-                if line.endswith(b"\n"):
-                    count, last = self._follow(line, count, last)
-                    if count == head["entries"] and last != head["last"]:
-                        raise self._broken(f"entry {count} was replaced")
+            head, end = self._head(file), file.seek(0, os.SEEK_END)
+        count, last = 0, _NO_LINE
+        for line, following in pairwise(chain(self._lines(end), [b""])):
+            own_hash, batch = _hash(line), _unverified(line)
+            is_in_place = (batch.get("number"), batch.get("previous")) == (count + 1, last)
+            is_covered = f'"previous": "{own_hash}"}}, "signature"'.encode() in following
+            if batch.get("event") == BATCH and is_in_place and is_covered:
+                count, last = count + 1, own_hash
+            else:
+                count, last = self._follow(line, count, last)
+            if count == head["entries"] and last != head["last"]:
+                raise self._broken(f"entry {count} was replaced")
         if count < head["entries"]:
             raise self._broken(f"entries {count + 1} to {head['entries']} were removed")
         return count, last
+
+    def _lines(self, end: int) -> Iterator[bytes]:
+        """The whole lines before `end`. They never change, so the daemon need not wait for this."""
+        with self._explaining(), self.path.open("rb") as file:
+            for line in file:
+                end -= len(line)
+                if end < 0 or not line.endswith(b"\n"):
+                    return
+                yield line
 
     def _recover(self, file: BinaryIO) -> tuple[int, str]:
         """A crash can leave whole entries past the head, and then part of one."""
@@ -192,6 +210,13 @@ class Ledger:
             fix="After a change of key, list the old certificate under retired_certificates. "
             "Otherwise restore both ledger files, or move them aside for the auditor.",
         )
+
+
+def _unverified(line: bytes) -> Entry:
+    try:
+        return dict(json.loads(line)["entry"])
+    except (ValueError, KeyError, TypeError):
+        return {}
 
 
 def _signed_text(kind: str, content: Entry) -> bytes:

@@ -12,7 +12,7 @@ from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.migrations import with_match_stated
 from ppdt_core.text import printable
 from ppdt_party.mpc.link import Hidden
-from ppdt_party.oversight.ledger import Entry
+from ppdt_party.oversight.ledger import BATCH, Entry
 
 _MASKED = "masked or encrypted data, which tells its receiver nothing unless parties collude"
 
@@ -29,6 +29,7 @@ def _by_run(ledger: Iterable[Entry]) -> list[list[Entry]]:
     """The entries of each run. An entry outside any run is a group of its own."""
     groups: list[list[Entry]] = []
     latest: dict[str | int, list[Entry]] = {}
+    days: dict[tuple[int, str], Entry] = {}  # the sum of a group's batches on each day
     for entry in ledger:
         if entry["event"] in ("description", "start"):
             continue
@@ -40,8 +41,21 @@ def _by_run(ledger: Iterable[Entry]) -> list[list[Entry]]:
         if again or run not in latest:
             groups.append([])
             latest[run] = groups[-1]
-        latest[run].append(entry)
+        if entry["event"] == BATCH:
+            day = id(latest[run]), entry["time"][: len("2000-01-01")]
+            if day not in days:
+                days[day] = entry | {"records": 0, "batches": 0}
+                latest[run].append(days[day])
+            _add_batch(days[day], entry)
+        else:
+            latest[run].append(entry)
     return groups
+
+
+def _add_batch(total: Entry, batch: Entry) -> None:
+    total["records"] += batch["records"]
+    total["batches"] += 1
+    total["until"] = batch["time"]
 
 
 def _lines(group: Sequence[Entry]) -> Iterator[str]:
@@ -63,6 +77,11 @@ def _lines(group: Sequence[Entry]) -> Iterator[str]:
                     kind = "masked" if each["kind"] in set(Hidden) else each["kind"]
                     sent[kind, each["to"]] += each["bytes"]
                     times.setdefault(kind, []).append(when)
+            case "batch":
+                records = f"{entry['records']:,} record{'s' * (entry['records'] != 1)}"
+                until = entry["until"].partition("T")[2].replace("+00:00", " UTC")
+                batches = f", in {entry['batches']:,} batches until {until}"
+                yield f"{when}  Was asked about {records}{batches * (entry['batches'] > 1)}"
             case "waiting":
                 yield printable(f"{when}  Told {entry['to']} to wait: {entry['cause']}")
             case "study":

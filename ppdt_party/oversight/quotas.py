@@ -10,7 +10,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ppdt_core.errors import RefusedError
+from ppdt_core.errors import QuotaError, RefusedError
 from ppdt_core.jobs.kinds import Counted
 from ppdt_core.jobs.policy import Counts, Quota, refusal, study_refusal
 from ppdt_core.settings import readable_up_to
@@ -48,8 +48,7 @@ class Quotas:
         return self._store.find("usage") or Usage()
 
     def usage_in_study(self) -> Counts:
-        study = self._site.study
-        return self.usage().studies.get(study.digest(), Counts()) if study else Counts()
+        return self._in_study(self.usage())
 
     def usage_outside_study(self) -> Counts:
         whole, own = self.usage(), self.usage_in_study()
@@ -70,13 +69,14 @@ class Quotas:
             return None
         folds = f"it has fewer than {amount} runs left, and each fold counts as one"
         reason = folds if what == "runs" and amount > 1 else _EXHAUSTED[what]
-        in_study = getattr(self.usage_in_study(), what) + amount
-        if site.study and in_study > getattr(site.study.allows, what):
-            return study_refusal(site.name, f"allows.{what}", reason)
-        most = getattr(site.policy, f"max_{what}")
-        if most != "unlimited" and getattr(self.usage(), what) + amount > most:
-            return refusal(site.name, f"max_{what}", reason)
-        return None
+        usage, study, most = self.usage(), site.study, getattr(site.policy, f"max_{what}")
+        if study and getattr(self._in_study(usage), what) + amount > getattr(study.allows, what):
+            found = study_refusal(site.name, f"allows.{what}", reason)
+        elif most != "unlimited" and getattr(usage, what) + amount > most:
+            found = refusal(site.name, f"max_{what}", reason)
+        else:
+            return None
+        return QuotaError(found.cause, fix=found.fix, shareable=found.shareable)
 
     def charge(self, what: Counted, amount: int, also: Callable[[], None] = lambda: None) -> None:
         """`also` is whatever else must be used up with it. If that raises, nothing is charged."""
@@ -132,6 +132,10 @@ class Quotas:
             self._save(usage, described=[*usage.described, digest], outcome_was_number=readings)
             return readings[digest] == is_number
 
+    def _in_study(self, usage: Usage) -> Counts:
+        study = self._site.study
+        return usage.studies.get(study.digest(), Counts()) if study else Counts()
+
     def _add(self, what: Counted, amount: int) -> None:
         def more(counts: Counts) -> dict[str, int]:
             before = counts.model_dump(include=set(Counts.model_fields))
@@ -140,7 +144,7 @@ class Quotas:
         usage = self.usage()
         studies = dict(usage.studies)
         if study := self._site.study:
-            studies[study.digest()] = Counts(**more(self.usage_in_study()))
+            studies[study.digest()] = Counts(**more(self._in_study(usage)))
         self._save(usage, **more(usage), studies=studies)
 
     def _save(self, usage: Usage, **changes: object) -> None:

@@ -6,6 +6,8 @@ from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.runs.participant import Call, Participant
 from ppdt_party.runs.scripts import SCRIPTS
 
+_BATCHES_AN_ENTRY = 200
+
 
 class Steps:
     def __init__(self, me: Participant, sessions: Sessions | None = None) -> None:
@@ -40,7 +42,9 @@ class Steps:
         except StopIteration:
             pass  # The script has ended, so this was the last step.
         finally:
-            me.outlet.flush()
+            # An entry of sizes for each batch would be most of a session's ledger.
+            if Rpc.PREDICT not in self._due or step.number % _BATCHES_AN_ENTRY <= 1:
+                me.outlet.flush()
         return me.reply
 
     def _wait_for(self, yielded: Rpc | tuple[Rpc, ...]) -> None:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ppdt_core.errors import PpdtError
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.net.channels import Route, SecondhandError
@@ -36,6 +37,7 @@ class Run:
         self.transport = GrpcTransport(setup.site.name, job.run, self._routes(setup))
         self.progress: asyncio.Queue[int | None] = asyncio.Queue()  # percent of the current step
         self.closed = asyncio.Event()
+        self.can_be_renewed = False  # whether its miner would open another, and lose nothing
         self._loop, self._ledger = asyncio.get_running_loop(), ledger
         self._steps = self._steps_under(setup, sessions)
         self._thread = ThreadPoolExecutor(1, f"run-{job.run[:8]}")
@@ -55,6 +57,8 @@ class Run:
                 self.transport.routes = self._routes(setup)
             self.transport.connect()
         self.stop_unless_trusted(setup.callers)
+        is_between_requests = rpc is Rpc.AGREE or step.wants_newest
+        self.can_be_renewed = self.job.purpose is Purpose.PREDICT and is_between_requests
         link = self._steps.me.link
         log.log(
             logging.DEBUG if rpc is Rpc.PREDICT else logging.INFO,  # A session has millions.
@@ -100,6 +104,7 @@ class Run:
         self.transport.close(reason)
         self._steps.sessions.cancel(reason)
         self._thread.submit(self._steps.sessions.close)
+        self._thread.submit(self._steps.me.outlet.flush)
         loop = asyncio.get_running_loop()
         self._thread.submit(
             lambda: loop.call_soon_threadsafe(lambda: loop.call_later(1, give_back))

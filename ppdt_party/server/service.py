@@ -119,8 +119,11 @@ class PartyService(PartyServicer):
             run.stop_unless_trusted(callers)
 
     async def until_idle(self) -> None:
-        while self._runs:
-            await next(iter(self._runs.values())).closed.wait()
+        """A session would never end by itself, so it is ended last. Its miner opens another."""
+        while runs := [run for run in self._runs.values() if not run.can_be_renewed]:
+            await runs[0].closed.wait()
+        for run in self._runs.values():
+            run.progress.put_nowait(None)
 
     def _admit(self, setup: Setup, job: Job, miner: str) -> None:
         admission.require_all_parties(setup.config, job)
@@ -152,7 +155,9 @@ class PartyService(PartyServicer):
                     "The analyst must upgrade it.",
                 )
             if run is None or run.miner != miner:
-                raise refused(f"{self._me} has no such run open for {miner}", "Start a new run.")
+                error = refused(f"{self._me} has no such run open for {miner}", "Start a new run.")
+                error.uncharged = True
+                raise error
             return await run.take(rpc, step, setup)
 
 
