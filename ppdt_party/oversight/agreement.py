@@ -3,7 +3,7 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ppdt_core.disclosure import catalogue
@@ -81,13 +81,20 @@ def agree(
     )
 
 
-def consent(link: Link, parties: Sequence[str], asked: object = None) -> None:
+def consent(
+    link: Link, parties: Sequence[str], asked: object = None, *, untold: Collection[str] = ()
+) -> None:
     """Gives: each party, its word to go on and a digest of what it was `asked`. Learns: each, all.
 
-    A party that has refused, or was not asked, sends nothing, so no other gets past this.
+    A party that has refused, or was not asked, sends nothing, so no other gets past this. The
+    `untold` parties must not learn what was asked, so they give and get only the word.
     """
-    digest = hashlib.sha256(json.dumps(asked).encode()).hexdigest()
-    if len(set(link.tell_each_other(parties, catalogue.general.STATUS, digest, str).values())) > 1:
+    whole, bare = (hashlib.sha256(json.dumps(each).encode()).hexdigest() for each in (asked, None))
+    peers = [party for party in parties if party != link.me]
+    digests = {peer: bare if peer in untold or link.me in untold else whole for peer in peers}
+    for peer, digest in digests.items():
+        link.tell([peer], catalogue.general.STATUS, digest)
+    if {peer: link.learn(peer, catalogue.general.STATUS, str) for peer in peers} != digests:
         raise RefusedError(
             "The parties were asked for different steps, or about different records.",
             fix="Start a new run.",

@@ -19,7 +19,7 @@ from ppdt_party.mpc.link import Link, Transport
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.transfer.engine import TransferEngine
 from ppdt_party.oversight.agreement import agree, consent
-from ppdt_party.oversight.ledger import Ledger
+from ppdt_party.oversight.ledger import BATCH, Ledger
 from ppdt_party.oversight.outlet import Outlet
 from ppdt_party.oversight.policy_gate import Gate
 from ppdt_party.oversight.roster import Roster
@@ -140,6 +140,20 @@ class Participant:
         self.gate.require_quota(amount, quota)
         self.consent()
         self.gate.charge(amount, quota)
+        self.consent()
+
+    def charge_batch(self, roster: Roster, records: int, asked: object) -> None:
+        """As `charge_together`, for one batch of a prediction, which also goes in the ledger.
+
+        A lone record waits for each round. So the first is also the consent to the step, and the
+        owners' check that all were `asked` the same.
+        """
+        self.gate.require_quota(records)
+        dealers = set(self.job.parties) - set(roster.owners)
+        consent(self.link, self.job.parties, asked, untold=dealers)
+        if self.site.has_table:  # A dealer without one has no quota, and is told no IDs.
+            self.gate.charge(records)
+            self.ledger.append(BATCH, run=self.job.run, records=records)
         self.consent()
 
     def charge_run(

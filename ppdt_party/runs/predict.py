@@ -10,7 +10,6 @@ from ppdt_core.jobs.stored import Piece
 from ppdt_core.tables.keys import Key
 from ppdt_party.inference.asked_ids import AskedIds, OwnIds
 from ppdt_party.inference.predictor import Predictor
-from ppdt_party.oversight.agreement import consent
 from ppdt_party.runs.opening import open_model
 from ppdt_party.runs.participant import DiscreetRefusalError, Participant, Script
 from ppdt_party.site.warnings import count_for_miner
@@ -35,19 +34,17 @@ def predict(me: Participant) -> Script[None]:
     while True:
         call = yield Rpc.PREDICT
         ids = list(call.step.ids)
-        own = OwnIds(ids, ids)
-        if asked:  # A dealer without a table is not told the IDs.
-            consent(me.link, roster.owners, ids)
-            own = asked.as_own(ids)
+        own = asked.as_own(ids) if asked else OwnIds(ids, ids)
         # The charge comes first, because even a refusal shows that an ID was trained on. An empty
         # batch costs one row, because its answer still names the classes.
-        me.charge_together(max(len(ids), 1))
+        me.charge_batch(roster, max(len(ids), 1), ids)
         refusal = _refusal(refuse_trained_ids, own.as_written)
         # Stopping here would show the other parties that this one has some of these records. On
         # shares it can go on instead, and have the holders blank the whole answer unawares.
-        if refusal and not me.job.predicts_on_shares:
-            raise refusal
-        me.consent()
+        if not me.job.predicts_on_shares:
+            if refusal:
+                raise refusal
+            me.consent()
         me.among_owners(engine, partial(_answer, me, predictor, own, refuses=bool(refusal)))
         if refusal:
             raise DiscreetRefusalError(refusal.cause, fix=refusal.fix, shareable=refusal.shareable)

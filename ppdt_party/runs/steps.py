@@ -36,7 +36,7 @@ class Steps:
         me.reply = wire.StepReply()
         try:
             me.gate.admit()  # The steward may have withdrawn since the last step.
-            if rpc is not Rpc.AGREE:
+            if rpc not in (Rpc.AGREE, Rpc.PREDICT):  # These two scripts begin with their own.
                 me.consent([rpc, step.number, step.open_nodes, step.rounds_left])
             self._wait_for(self._script.send(Call(rpc, step)))
         except StopIteration:
