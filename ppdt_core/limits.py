@@ -18,7 +18,6 @@ MAX_PARTIES = 64
 MAX_INVITATION_BYTES = 1_000_000
 MAX_CONCURRENT_RUNS = 4  # besides predictions
 MAX_OPEN_PREDICTIONS = 32
-MAX_RUNS_OF_A_SESSION = 6
 MAX_RECORDS_WAITING = 10_000  # in a session
 MAX_COUNTS_PER_NODE = 2_000_000  # bins of all columns, times classes
 MAX_UNION_POINTS = 2_000_000  # a party's padded values, in curve points of 30 bytes

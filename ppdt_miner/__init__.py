@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ppdt_core.exports.predictions import Predictions
     from ppdt_core.metrics.description import Description
     from ppdt_core.metrics.evaluation import Evaluation, Validation
+    from ppdt_core.model.reasons import Reason
     from ppdt_miner.boosted_trees import BoostedTrees
     from ppdt_miner.check import Check
     from ppdt_miner.client import Miner
@@ -46,6 +47,7 @@ __all__ = [
     "PpdtError",
     "Predictions",
     "QuotaError",
+    "Reason",
     "Record",
     "RefusedError",
     "Session",
@@ -61,6 +63,7 @@ _MODULES = {
     "Description": "ppdt_core.metrics.description",
     "Evaluation": "ppdt_core.metrics.evaluation",
     "Validation": "ppdt_core.metrics.evaluation",
+    "Reason": "ppdt_core.model.reasons",
     "BoostedTrees": "ppdt_miner.boosted_trees",
     "Check": "ppdt_miner.check",
     "Miner": "ppdt_miner.client",

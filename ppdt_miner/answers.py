@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.jobs.job import Job
+from ppdt_core.model.aims import UNEXPLAINED, Aims
 from ppdt_core.model.links import LinkFunction
 from ppdt_core.model.prediction import predicted
-from ppdt_core.model.reasons import moves_text, rule_text
+from ppdt_core.model.reasons import Reason, in_order, read_moves
 from ppdt_core.wire import ppdt_pb2 as wire
 
 
@@ -37,17 +38,30 @@ def read_answers(
 
 
 def read_reasons(
-    told: Sequence[wire.Prediction], outputs: NDArray[np.float64], classes: int
-) -> list[str]:
+    told: Sequence[wire.Prediction], outputs: NDArray[np.float64], aims: Aims
+) -> list[list[Reason] | None]:
+    """Each record's reasons, or None if it was not to be explained."""
+    asked = np.flatnonzero(aims != UNEXPLAINED)
     if terms := [each.moves for each in told if each.moves]:
-        keys = sum_of_terms(terms).view(np.int64).reshape(len(outputs), -1)
+        keys = sum_of_terms(terms).view(np.int64).reshape(len(asked), -1)
         columns = [column for each in told for column in each.columns]
-        return moves_text(keys, columns, predicted(outputs), classes, _worth_of_one(told))
-    parts: list[dict[int, str]] = [{} for _ in outputs]
-    for each in told:
-        for found, own in zip(parts, each.reasons, strict=False):
-            found.update(own.by_place)
-    return list(map(rule_text, parts))
+        winners, unit = predicted(outputs[asked]), _worth_of_one(told)
+        found = read_moves(keys, columns, aims[asked], winners, outputs.shape[1], unit)
+    else:
+        found = [_in_the_clear(told, record) for record in asked.tolist()]
+    by_record = dict(zip(asked.tolist(), found, strict=True))
+    return [by_record.get(record) for record in range(len(aims))]
+
+
+def _in_the_clear(told: Sequence[wire.Prediction], record: int) -> list[Reason]:
+    return in_order(
+        {
+            place: Reason(part.column, part.effect or None, part.condition or None)
+            for each in told
+            if each.reasons
+            for place, part in each.reasons[record].by_place.items()
+        }
+    )
 
 
 def sum_of_terms(terms: Iterable[Iterable[int]]) -> NDArray[np.uint64]:

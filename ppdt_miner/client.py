@@ -18,6 +18,7 @@ from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import Partition, with_changes
 from ppdt_core.metrics.description import Description
 from ppdt_core.metrics.evaluation import Evaluation, Validation
+from ppdt_core.model.aims import aim_of, asks_reasons
 from ppdt_core.model.forest import Forest
 from ppdt_core.net.config import Topology
 from ppdt_core.reports.report import report
@@ -153,7 +154,7 @@ class Miner:
         model: str,
         ids: Records,
         *,
-        explain: bool = False,
+        explain: bool | str = False,
         if_unknown: str = IfUnknown.SKIP,
         id_columns: Sequence[str] = (),
         progress: Callable[[str], None] = lambda _: None,
@@ -161,10 +162,14 @@ class Miner:
         """Predict the records with these IDs in the parties' prediction tables.
 
         The parts of an ID of several columns are joined with |, and `id_columns` names them.
+        `explain` is True for the reasons for each prediction, or names the class towards which
+        effects are to count. A regression takes "higher" or "lower".
         """
         records = list(map(Record.of, [ids] if isinstance(ids, Record | str) else ids))
-        with self._opened_model(model, IfUnknown.of(if_unknown), id_columns, explain) as found:
-            return found.predict(records, progress)
+        with self._opened_model(
+            model, IfUnknown.of(if_unknown), id_columns, asks_reasons(explain)
+        ) as found:
+            return found.predict(records, [aim_of(explain, found.classes)] * len(records), progress)
 
     def session(
         self,
@@ -189,7 +194,7 @@ class Miner:
 
     @contextmanager
     def _opened_model(
-        self, model: str, if_unknown: IfUnknown, id_columns: Sequence[str], explain: bool | str
+        self, model: str, if_unknown: IfUnknown, id_columns: Sequence[str], explain: bool
     ) -> Iterator[OpenModel]:
         shape = self._shapes.load(model)
         with Parties(self.topology, self._predicting(shape, Purpose.PREDICT)) as parties:
@@ -198,7 +203,7 @@ class Miner:
                 Purpose.PREDICT,
                 model,
                 shape,
-                explain=bool(explain),
+                explain=explain,
                 unknown_as_missing=if_unknown is IfUnknown.MISSING,
                 id_columns=id_columns,
             )

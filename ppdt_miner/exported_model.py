@@ -14,7 +14,7 @@ from ppdt_core.model.forest import Forest
 from ppdt_core.model.frames import Frame, table_of
 from ppdt_core.model.importance import importance
 from ppdt_core.model.prediction import predictions, probabilities
-from ppdt_core.model.reasons import reasons
+from ppdt_core.model.reasons import Reason, effects, reasons
 from ppdt_core.model.sites import for_site
 from ppdt_core.output import TreeFormat, formatted
 from ppdt_core.tables.column_reading import ColumnReading
@@ -80,9 +80,17 @@ class ExportedModel:
         """
         return probabilities(self._model, self._table(frame))
 
-    def explain(self, frame: Frame) -> list[str]:
-        """For each row, one tree's rule that applied, or the columns that moved its score most."""
-        return reasons(self._model, self._table(frame))
+    def explain(self, frame: Frame, towards: str | None = None) -> list[str]:
+        """For each row, one tree's rule that applied, or the columns that moved its score most.
+
+        With `towards`, effects count towards that class, and the columns that push towards it come
+        first. A regression takes "higher" or "lower". Raises ConfigError for any other name.
+        """
+        return reasons(self._model, self._table(frame), True if towards is None else towards)
+
+    def effects(self, frame: Frame, towards: str | None = None) -> list[list[Reason]]:
+        """The reasons of `explain`, as data."""
+        return effects(self._model, self._table(frame), True if towards is None else towards)
 
     def export(
         self, format: str = "text", *, scores: bool = False, dialect: str | None = None

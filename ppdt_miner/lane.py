@@ -15,8 +15,9 @@ from functools import partial
 
 import numpy as np
 
-from ppdt_core.errors import PartyLostError, PpdtError, QuotaError
+from ppdt_core.errors import ConfigError, PartyLostError, PpdtError, QuotaError
 from ppdt_core.exports.predictions import Predictions
+from ppdt_core.model.aims import Explain, aim_of
 from ppdt_miner.predicting import OpenModel
 from ppdt_miner.records import Record
 
@@ -33,6 +34,7 @@ _MOST_PAUSE_AFTER_REFUSAL = 30
 class Request:
     records: Sequence[Record]  # With none, it asks only whether a run is open.
     deadline: float  # on the monotonic clock
+    explain: Explain = False
     answer: Future[Predictions] = field(default_factory=Future)
 
     @property
@@ -164,11 +166,11 @@ class Lane:
         elif isinstance(error, PartyLostError):
             self._outage.begin(error)
             _fail(batch, error)
-        elif len(asking := [each for each in batch if each.records]) > 1:
+        elif len(asking := [each for each in _unanswered(batch) if each.records]) > 1:
             for request in batch:
                 self._serve([request])
         else:
-            if isinstance(error, QuotaError):
+            if asking and isinstance(error, QuotaError):
                 self._too_many = len(asking[0].records)
                 self._overrun.begin(error)
             _fail(asking, error)
@@ -186,16 +188,18 @@ class Lane:
     def _ask(self, batch: Sequence[Request]) -> Exception | None:
         assert self._model
         found = Predictions.of([], [], self._model.classes, np.empty((0, 0)))
-        if records := [record for request in batch for record in request.records]:
+        aimed = _aims_of(batch, self._model.classes)
+        if records := [record for request in aimed for record in request.records]:
+            aims = [aim for request, aim in aimed.items() for _ in request.records]
             try:
-                found = self._model.predict(records, wants_newest=True)
+                found = self._model.predict(records, aims, wants_newest=True)
             except Exception as error:
                 return error
             self._batches += 1
             self._outage.end()
         self._note(self._model, len(records))
         first = 0
-        for request in batch:
+        for request in aimed:
             request.succeed(found.part(first, first + len(request.records)))
             first += len(request.records)
         return None
@@ -203,6 +207,17 @@ class Lane:
     def _close_run(self) -> None:
         self._model = None
         self._run.close()
+
+
+def _aims_of(requests: Sequence[Request], classes: Sequence[str]) -> dict[Request, int]:
+    """A request that names no class of the model fails alone, and is not charged."""
+    aims = {}
+    for request in requests:
+        try:
+            aims[request] = aim_of(request.explain, classes)
+        except ConfigError as error:
+            request.fail(error)
+    return aims
 
 
 def _unanswered(requests: Sequence[Request]) -> list[Request]:

@@ -18,6 +18,8 @@ from ppdt_core.learning.options import Partition
 from ppdt_core.limits import MAX_ID_BYTES
 from ppdt_core.metrics.quality import Errors, Totals
 from ppdt_core.metrics.tally import ERROR_WORDS, Sums, read_errors, read_totals, totals_width
+from ppdt_core.model.aims import UNEXPLAINED
+from ppdt_core.model.reasons import Reason
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner.answers import Answers, read_answers, read_reasons, sum_of_terms
 from ppdt_miner.check import profiles
@@ -49,7 +51,7 @@ class OpenModel:
     def __init__(self, parties: Parties, run: Run, shape: Shape) -> None:
         self._parties, self._run, self._shape = parties, run, shape
         self.version = shape.run
-        self.classes: tuple[str, ...] = ()  # The parties name them only in an answer.
+        self.classes = run.classes
 
     @property
     def has_ended(self) -> bool:
@@ -58,6 +60,7 @@ class OpenModel:
     def predict(
         self,
         records: Sequence[Record],
+        aims: Sequence[int],
         progress: Progress = lambda _: None,
         *,
         wants_newest: bool = False,
@@ -70,8 +73,7 @@ class OpenModel:
                 fix="Check the IDs' file.",
             )
         self._run.begin_request(wants_newest=wants_newest)
-        found = take_steps(self._run, self._shape, ids, progress)
-        self.classes = tuple(found.classes)
+        found = take_steps(self._run, self._shape, ids, progress, aims)
         if all(each is not None for each in found.predicted):
             return found
         return replace(found, notes=[*found.notes, *self._notes_on_absent])
@@ -81,24 +83,26 @@ class OpenModel:
         return _left_out(self._parties, self._shape)
 
 
-def take_steps(run: Run, shape: Shape, ids: Sequence[str], progress: Progress) -> Predictions:
-    """Ask an open run about the IDs, a batch at a time."""
+def take_steps(
+    run: Run, shape: Shape, ids: Sequence[str], progress: Progress, aims: Sequence[int]
+) -> Predictions:
+    """Ask an open run about the IDs, a batch at a time. Each has an aim for its reasons."""
     job, width = run.job, max(shape.sizes.classes, 1)
     longest = max((len(each.encode()) for each in ids), default=0)
     size = _BATCH_BYTES // max(longest + 3, 8 * max(width, 2))
     size = min(size, _EXPLAINED_AT_ONCE) if job.explain else size
     outputs = np.full((len(ids), width), np.nan)
     steps: dict[int, Counter[str]] = defaultdict(Counter)
-    classes: Sequence[str] = ()
     statuses: list[str] = []
-    reasons: list[str] = []
+    effects: list[list[Reason] | None] = []
     for first in range(0, len(ids), size):
         span = Span(first / len(ids), min(1, (first + size) / len(ids)))
         batch = ids[first : first + size]
         records = f"{first + 1:,} to {first + len(batch):,} of {len(ids):,}"
         progress(Line(f"Predicting records {records}", span))
-        replies = run.step(Rpc.PREDICT, ids=batch)
-        classes = next((tuple(each.values) for each in replies.values() if each.values), ())
+        own_aims = aims[first : first + size]
+        explains = any(aim != UNEXPLAINED for aim in own_aims)
+        replies = run.step(Rpc.PREDICT, ids=batch, aims=own_aims if explains else ())
         told = {party: replies[party].prediction for party in shape.parties}
         answers = read_answers(job, told, len(batch), width)
         has_one = answers.counts == 1
@@ -107,12 +111,11 @@ def take_steps(run: Run, shape: Shape, ids: Sequence[str], progress: Progress) -
         for party, found in told.items():
             for step, count in enumerate(found.handled):
                 steps[step] += Counter({party: count})
-        if job.explain:
-            lines = read_reasons(list(told.values()), answers.outputs, len(classes))
-            reasons += [why if one else "" for why, one in zip(lines, has_one, strict=True)]
+        reasons = read_reasons(list(told.values()), answers.outputs, np.array(own_aims))
+        effects += [own if one else None for own, one in zip(reasons, has_one, strict=True)]
     handled = [step for step in steps.values() if step]
     return Predictions.of(
-        ids, statuses, classes, outputs, handled, run.warnings, reasons if job.explain else None
+        ids, statuses, run.classes, outputs, handled, run.warnings, effects if job.explain else None
     )
 
 

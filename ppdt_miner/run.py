@@ -41,6 +41,7 @@ class Run:
         self.floor = 1  # the fewest rows in a branch, as the parties settle it in `agree`
         # In a vertical validation: the parties whose columns each further set of folds leaves out.
         self.comparisons: list[tuple[str, ...]] = []
+        self.classes: tuple[str, ...] = ()  # of a prediction's model, once the parties agree
         self._parties = parties
         self._taken = 0
         self._wants_newest = self._is_within_request = False
@@ -49,16 +50,19 @@ class Run:
         """The first step: each party applies its policy, and all compare the job."""
         replies = self.step(Rpc.AGREE)
         self.floor = max(reply.min_branch for reply in replies.values())
+        self.classes = next((tuple(each.values) for each in replies.values() if each.values), ())
         self.comparisons = [tuple(each.added) for each in replies[self.owners[0]].comparisons]
 
     def begin_request(self, *, wants_newest: bool) -> None:
         """The steps from here on answer one request, so only the first may ask for a new run."""
         self._wants_newest, self._is_within_request = wants_newest, False
 
-    def step(self, rpc: Rpc, ids: Sequence[str] = (), **fields: Any) -> dict[str, wire.StepReply]:
-        """Take one step, and return each party's reply. Only the owners are sent the `ids`."""
+    def step(
+        self, rpc: Rpc, ids: Sequence[str] = (), aims: Sequence[int] = (), **fields: Any
+    ) -> dict[str, wire.StepReply]:
+        """Take one step, and return each party's reply. Only the owners get `ids` and `aims`."""
         without_ids = self._next_request(**fields)
-        with_ids = wire.Step(ids=ids)
+        with_ids = wire.Step(ids=ids, aims=aims)
         with_ids.MergeFrom(without_ids)
 
         def call(stub: PartyStub, party: str) -> wire.StepReply:

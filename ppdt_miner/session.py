@@ -11,7 +11,8 @@ from typing import Self
 
 from ppdt_core.errors import BusyError, ConfigError, DataError, DeadlineError, PpdtError
 from ppdt_core.exports.predictions import Predictions
-from ppdt_core.limits import MAX_RECORDS_WAITING, MAX_RUNS_OF_A_SESSION
+from ppdt_core.limits import MAX_RECORDS_WAITING
+from ppdt_core.model.aims import asks_reasons
 from ppdt_miner.lane import Lane, Request
 from ppdt_miner.predicting import OpenModel
 from ppdt_miner.records import Record
@@ -27,22 +28,23 @@ Records = Iterable[Record | str | int] | Record | str
 class Session:
     """Safe for many threads. `Miner.session` makes one, and its first request opens a run.
 
-    The parties agree on a run's `explain` when it opens, so each value of that has its own `Lane`.
+    Requests for reasons have a `Lane` of their own, so that they never slow the other callers, and
+    a policy that refuses reasons refuses only them.
     """
 
     def __init__(
         self,
-        open_model: Callable[[bool | str], AbstractContextManager[OpenModel]],
+        open_model: Callable[[bool], AbstractContextManager[OpenModel]],
         timeout: float,
         on_batch: Callable[[int], object],
     ) -> None:
         if not timeout > 0:
             raise ConfigError(f"timeout cannot be {timeout!r}.", fix="Give a number of seconds.")
-        self.classes: tuple[str, ...] = ()  # The parties name them only in an answer.
+        self.classes: tuple[str, ...] = ()  # like the version, as of the latest answer or check
         self.version = ""  # of the model, as of the latest answer or check
         self._open_model, self._timeout, self._on_batch = open_model, timeout, on_batch
         self._lock = threading.Lock()
-        self._lanes: dict[bool | str, Lane] = {}  # the least recently used first
+        self._lanes: dict[bool, Lane] = {}  # by whether they give reasons
         self._unanswered: dict[Request, None] = {}  # in the order of their deadlines
         self._records_waiting = 0
         self._closed = threading.Event()
@@ -70,14 +72,14 @@ class Session:
         with self._lock:
             if self._closed.is_set():
                 raise _closed()
-            request = Request(asked, time.monotonic() + self._timeout)
+            request = Request(asked, time.monotonic() + self._timeout, explain)
             if self._records_waiting + request.weight > MAX_RECORDS_WAITING:
                 raise BusyError(
                     f"The session is busy: it keeps at most {MAX_RECORDS_WAITING:,} records "
                     "waiting.",
                     fix="Try again shortly. Nothing was charged.",
                 )
-            lane = self._lane_for(explain)
+            lane = self._lane_for(asks_reasons(explain))
             self._unanswered[request] = None
             self._records_waiting += request.weight
             request.answer.add_done_callback(partial(self._forget, request))
@@ -108,27 +110,13 @@ class Session:
         for lane in lanes:
             lane.join()
 
-    def _lane_for(self, explain: bool | str) -> Lane:
-        if explain not in self._lanes and len(self._lanes) >= MAX_RUNS_OF_A_SESSION:
-            # The run without reasons is kept, so that requests for reasons never slow its callers.
-            idle = [each for each, lane in self._lanes.items() if each and lane.is_idle]
-            if not idle:
-                raise BusyError(
-                    f"The session is busy with {MAX_RUNS_OF_A_SESSION} different values of "
-                    "`explain`.",
-                    fix="Try again shortly. Nothing was charged.",
-                )
-            self._lanes.pop(idle[0]).close()
-        lane = self._lanes.pop(explain, None) or Lane(
-            partial(self._open_model, explain), self._note_model
-        )
-        self._lanes[explain] = lane
-        return lane
+    def _lane_for(self, explain: bool) -> Lane:
+        if explain not in self._lanes:
+            self._lanes[explain] = Lane(partial(self._open_model, explain), self._note_model)
+        return self._lanes[explain]
 
     def _note_model(self, model: OpenModel, records: int) -> None:
-        if model.classes or model.version != self.version:
-            self.classes = model.classes
-        self.version = model.version
+        self.classes, self.version = model.classes, model.version
         if records:
             try:
                 self._on_batch(records)

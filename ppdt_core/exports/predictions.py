@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.model.prediction import predicted
+from ppdt_core.model.reasons import Reason, reasons_text
 from ppdt_core.text import csv_text
 
 PREDICTED = "ok"
@@ -23,7 +24,8 @@ class Predictions:
     # For each passing of control, how many records each party handled.
     steps: Sequence[Mapping[str, int]] = ()
     notes: Sequence[str] = ()
-    reasons: Sequence[str] | None = None  # if asked for; empty where there is no prediction
+    # Each record's reasons, if they were asked for. None for a record without a prediction.
+    effects: Sequence[Sequence[Reason] | None] | None = None
     # Only a regression has these, and it has no classes. NaN where there is no prediction.
     numbers: NDArray[np.float64] | None = None
 
@@ -36,12 +38,12 @@ class Predictions:
         outputs: NDArray[np.float64],
         steps: Sequence[Mapping[str, int]] = (),
         notes: Sequence[str] = (),
-        reasons: Sequence[str] | None = None,
+        effects: Sequence[Sequence[Reason] | None] | None = None,
     ) -> Self:
         """`outputs` has a column for each class, or with no classes one for the number."""
         numbers = None if classes else outputs.ravel()
         probabilities = outputs[:, : len(classes)]
-        return cls(ids, statuses, classes, probabilities, steps, notes, reasons, numbers)
+        return cls(ids, statuses, classes, probabilities, steps, notes, effects, numbers)
 
     def part(self, first: int, end: int) -> Self:
         """Some consecutive records. The `steps` are of all together, so a part has none."""
@@ -63,6 +65,13 @@ class Predictions:
         best = zip(predicted(self.probabilities).tolist(), lacking, strict=True)
         return [None if unknown else self.classes[k] for k, unknown in best]
 
+    @property
+    def reasons(self) -> list[str] | None:
+        """The `effects` as a line of text for each record, empty where there is no prediction."""
+        if self.effects is None:
+            return None
+        return ["" if own is None else reasons_text(own, self.classes) for own in self.effects]
+
     def csv(self) -> str:
         blank = [""] * len(self.classes)
         columns = (self.ids, self.predicted, self.statuses, self.probabilities.tolist())
@@ -71,7 +80,7 @@ class Predictions:
             for record, best, status, each in zip(*columns, strict=True)
         )
         header = ["id", "predicted", "status", *(f"p_{c}" for c in self.classes)]
-        if self.reasons is not None:
+        if (reasons := self.reasons) is not None:
             header.append("reasons")
-            rows = ([*row, why] for row, why in zip(rows, self.reasons, strict=True))
+            rows = ([*row, why] for row, why in zip(rows, reasons, strict=True))
         return csv_text([header, *rows])

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.limits import MAX_COLUMNS
+from ppdt_core.model.aims import Aims
 from ppdt_core.model.forest import Forest, Nodes, children_in
 from ppdt_core.model.prediction import Router, arrivals
 from ppdt_core.tables.table import Table
@@ -24,6 +25,7 @@ _VALUE_BITS = 32  # more than any value of a node has in training
 # A move is kept as one number that sorts by its size: that, then its column, then its sign.
 SIZE_SHIFT = MAX_COLUMNS.bit_length() + 1
 # A move is below 2**40, even in a regression of the most rounds at the greatest depth.
+_AHEAD = 1 << 40 + SIZE_SHIFT  # in the key of a move towards a named class, so that it sorts first
 KEY_BITS = 42 + SIZE_SHIFT
 
 
@@ -53,13 +55,13 @@ def column_keys(columns: int) -> NDArray[np.int64]:
     return np.arange(columns, dtype=np.int64)[:, None] << 1
 
 
-def moves(forest: Forest, table: Table, winners: NDArray[np.intp]) -> NDArray[np.int64]:
-    """(tested columns, rows). Of several scores, only that of a row's class in `winners` counts."""
+def moves(forest: Forest, table: Table, classes: NDArray[np.intp]) -> NDArray[np.int64]:
+    """(tested columns, rows). Of several scores, only that of a row's entry in `classes` counts."""
     router, unit = Router(forest, table), unit_of(forest)
     columns = {name: position for position, name in enumerate(router.features)}
     found = np.zeros((len(columns), table.rows), np.int64)
     for tree, score in zip(forest.trees, forest.adds_to, strict=True):
-        counts = winners == score if forest.score_count > 1 else np.ones(table.rows, np.bool_)
+        counts = classes == score if forest.score_count > 1 else np.ones(table.rows, np.bool_)
         # These two lists leave out the root, so a node's entry is at its number less 1.
         tested_above = [node.column or "" for node in tree for _ in range(node.branches)]
         changed = changes(tree, unit)
@@ -69,13 +71,31 @@ def moves(forest: Forest, table: Table, winners: NDArray[np.intp]) -> NDArray[np
     return found
 
 
-def largest(moved: NDArray[np.int64]) -> NDArray[np.int64]:
-    """(rows, up to MOVES_SHOWN) keys, from (columns, rows) moves."""
-    keys = np.abs(moved) << SIZE_SHIFT | column_keys(len(moved)) | (moved < 0)
+def factors(aims: Aims, scores: int) -> NDArray[np.int64]:
+    """(records,) what to multiply moves by, so that those towards a named class are below 0.
+
+    A key needs to know which moves are below 0 anyway, so on shares a named class costs nothing.
+    """
+    lowers_score = (aims == 0) & (scores == 1)  # Two classes have only the second's score.
+    return np.where((aims < 0) | lowers_score, 1, -1)
+
+
+def marks(aims: Aims) -> NDArray[np.int64]:
+    """(records,) what a move adds to its key by being below 0."""
+    return np.where(aims < 0, 1, 1 + _AHEAD)
+
+
+def first_keys(moved: NDArray[np.int64], aims: Aims, scores: int) -> NDArray[np.int64]:
+    """(rows, up to MOVES_SHOWN) keys, from (columns, rows) moves.
+
+    The largest moves come first, except that all those towards a named class precede the others.
+    """
+    moved = moved * factors(aims, scores)
+    keys = np.abs(moved) << SIZE_SHIFT | column_keys(len(moved)) | (moved < 0) * marks(aims)
     return np.sort(keys, axis=0)[::-1][:MOVES_SHOWN].T
 
 
 def read_key(key: int, unit: float = SAMPLED_UNIT) -> tuple[int, float]:
-    """The column's number, and how far it moved the score."""
-    size = (key >> SIZE_SHIFT) * unit
+    """The column's number, and how far it moved the score, times the record's factor."""
+    size = (key % _AHEAD >> SIZE_SHIFT) * unit
     return key % (1 << SIZE_SHIFT) >> 1, -size if key & 1 else size

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.model import moves
+from ppdt_core.model.aims import Aims, Explain, aim_of, explained_classes
 from ppdt_core.model.forest import Forest, TreeNode
 from ppdt_core.model.paths import Condition, condition_text, conditions_of, tightest
 from ppdt_core.model.prediction import Branches, Router, Rows, arrivals, outputs, predicted
@@ -15,6 +16,20 @@ from ppdt_core.tables.table import MISSING, Table
 from ppdt_core.text import signed_text
 
 NO_REASON = "no column bears on this record"
+
+
+class Reason(NamedTuple):
+    """What one column did to a record's prediction."""
+
+    column: str
+    # Boosted trees have an effect: in log odds, or in regression in the outcome's unit.
+    effect: float | None = None
+    # One tree has a condition instead. An effect would show the classes at its inner nodes.
+    condition: str | None = None
+
+    def as_json(self) -> dict[str, str | float | None]:
+        found = {"column": self.column, "effect": self.effect}
+        return found if self.condition is None else {**found, "condition": self.condition}
 
 
 class Visit(NamedTuple):
@@ -27,20 +42,28 @@ class Visit(NamedTuple):
     branches: Branches
 
 
-def reasons(forest: Forest, table: Table) -> list[str]:
+def reasons(forest: Forest, table: Table, explain: Explain = True) -> list[str]:
     """A line of text for each row. The forest must be whole."""
+    return [reasons_text(own, forest.classes) for own in effects(forest, table, explain)]
+
+
+def effects(forest: Forest, table: Table, explain: Explain = True) -> list[list[Reason]]:
+    """Each row's reasons. The forest must be whole."""
+    return aimed_effects(forest, table, np.full(table.rows, aim_of(explain, forest.classes)))
+
+
+def aimed_effects(forest: Forest, table: Table, aims: Aims) -> list[list[Reason]]:
+    """As `effects`, with an aim for each row."""
     forest.require_whole()
-    return _moves(forest, table) if forest.is_boosted else _rules(forest, table)
-
-
-def _moves(forest: Forest, table: Table) -> list[str]:
+    if not forest.is_boosted:
+        return _rules(forest, table)
     winners = predicted(outputs(forest, table))
-    keys = moves.largest(moves.moves(forest, table, winners))
-    columns = list(forest.features())
-    return moves_text(keys, columns, winners, len(forest.classes), moves.unit_of(forest))
+    moved = moves.moves(forest, table, explained_classes(aims, winners))
+    keys, columns = moves.first_keys(moved, aims, forest.score_count), list(forest.features())
+    return read_moves(keys, columns, aims, winners, len(forest.classes), moves.unit_of(forest))
 
 
-def _rules(forest: Forest, table: Table) -> list[str]:
+def _rules(forest: Forest, table: Table) -> list[list[Reason]]:
     (tree,) = forest.trees
     router = Router(forest, table)
 
@@ -51,10 +74,10 @@ def _rules(forest: Forest, table: Table) -> list[str]:
 
     reached = arrivals(tree, table.rows, router.route(tree))
     visits = (visit(each.node, each.rows) for each in reached if tree[each.node].branches)
-    return list(map(rule_text, rule_parts(visits, table.rows)))
+    return list(map(in_order, rule_parts(visits, table.rows)))
 
 
-def rule_parts(visits: Iterable[Visit], records: int) -> list[dict[int, str]]:
+def rule_parts(visits: Iterable[Visit], records: int) -> list[dict[int, Reason]]:
     """What is true of each record, for each column, by the number of the column's first test.
 
     A test that keeps rows whole gives the condition of the record's branch, and so does not tell
@@ -72,35 +95,44 @@ def rule_parts(visits: Iterable[Visit], records: int) -> list[dict[int, str]]:
                 own.append(conditions[branch])
     return [
         {
-            place: " AND ".join(map(condition_text, tightest(own))) or lacking[name]
+            place: Reason(
+                name, condition=" AND ".join(map(condition_text, tightest(own))) or lacking[name]
+            )
             for name, (place, own) in columns.items()
         }
         for columns in met
     ]
 
 
-def rule_text(parts: Mapping[int, str]) -> str:
-    return " AND ".join(parts[place] for place in sorted(parts)) or NO_REASON
+def in_order(parts: Mapping[int, Reason]) -> list[Reason]:
+    return [parts[place] for place in sorted(parts)]
 
 
-def moves_text(
+def read_moves(
     keys: NDArray[np.int64],
     columns: Sequence[str],
+    aims: Aims,
     winners: NDArray[np.intp],
     classes: int,
-    unit: float = moves.SAMPLED_UNIT,
-) -> list[str]:
-    """A plus is towards the predicted class, or with no classes towards a larger number."""
+    unit: float,
+) -> list[list[Reason]]:
+    """The reasons in the keys that `moves.first_keys` describes. A plus is towards the aim."""
 
-    def line(own: list[int], sign: float) -> str:
-        parts = []
-        for key in own:
-            column, move = moves.read_key(key, unit)
-            if move:
-                amount = f"{sign * move:+.3f}" if classes else signed_text(move, digits=4)
-                parts.append(f"{columns[column]} {amount}")
-        return "; ".join(parts) or NO_REASON
+    def of_record(own: list[int], sign: int) -> list[Reason]:
+        moved = (moves.read_key(key, unit) for key in own)
+        return [Reason(columns[column], sign * move) for column, move in moved if move]
 
     # Two classes have only the second's score.
-    signs = 2 * winners - 1 if classes == 2 else np.ones(len(winners))
-    return [line(own, sign) for own, sign in zip(keys.tolist(), signs.tolist(), strict=True)]
+    to_winner = 2 * winners - 1 if classes == 2 else 1
+    return list(map(of_record, keys.tolist(), np.where(aims < 0, to_winner, -1).tolist()))
+
+
+def reasons_text(own: Sequence[Reason], classes: Sequence[str]) -> str:
+    """One record's reasons on a line. A regression has no `classes`, and effects of any size."""
+    conditions = [each.condition for each in own if each.condition]
+    amounts = [
+        f"{column} {f'{effect:+.3f}' if classes else signed_text(effect, digits=4)}"
+        for column, effect, _ in own
+        if effect is not None
+    ]
+    return " AND ".join(conditions) or "; ".join(amounts) or NO_REASON

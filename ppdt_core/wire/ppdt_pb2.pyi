@@ -491,6 +491,7 @@ class Step(_message.Message):
     NUMBER_FIELD_NUMBER: _builtins.int
     OPEN_NODES_FIELD_NUMBER: _builtins.int
     IDS_FIELD_NUMBER: _builtins.int
+    AIMS_FIELD_NUMBER: _builtins.int
     ROUNDS_LEFT_FIELD_NUMBER: _builtins.int
     WANTS_NEWEST_FIELD_NUMBER: _builtins.int
     run: _builtins.str
@@ -506,6 +507,10 @@ class Step(_message.Message):
     def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """for Predict"""
 
+    @_builtins.property
+    def aims(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """For Predict, if any record is to be explained: each one's aim. See ppdt_core/model/aims.py."""
+
     def __init__(
         self,
         *,
@@ -513,12 +518,13 @@ class Step(_message.Message):
         number: _builtins.int = ...,
         open_nodes: _builtins.int = ...,
         ids: _abc.Iterable[_builtins.str] | None = ...,
+        aims: _abc.Iterable[_builtins.int] | None = ...,
         rounds_left: _builtins.int = ...,
         wants_newest: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids", "number", b"number", "open_nodes", b"open_nodes", "rounds_left", b"rounds_left", "run", b"run", "wants_newest", b"wants_newest"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["aims", b"aims", "ids", b"ids", "number", b"number", "open_nodes", b"open_nodes", "rounds_left", b"rounds_left", "run", b"run", "wants_newest", b"wants_newest"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -561,7 +567,7 @@ class StepReply(_message.Message):
 
     @_builtins.property
     def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """a union, or the classes of a prediction or an evaluation"""
+        """a union, or the classes of an evaluation or, from Agree, of a prediction"""
 
     @_builtins.property
     def prediction(self) -> Global___Prediction: ...
@@ -804,12 +810,12 @@ class Prediction(_message.Message):
 
     @_builtins.property
     def reasons(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reasons]:
-        """With `explain`: this party's reasons for each record."""
+        """If any record is explained: this party's reasons for each record."""
 
     @_builtins.property
     def columns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Or, for boosted trees, the tested columns, and from the holders terms that add up to each
-        record's largest moves. See ppdt_core/model/moves.py.
+        explained record's first keys. See ppdt_core/model/moves.py.
         """
 
     @_builtins.property
@@ -857,14 +863,15 @@ class Reasons(_message.Message):
         KEY_FIELD_NUMBER: _builtins.int
         VALUE_FIELD_NUMBER: _builtins.int
         key: _builtins.int
-        value: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Reason: ...
         def __init__(
             self,
             *,
             key: _builtins.int = ...,
-            value: _builtins.str = ...,
+            value: Global___Reason | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
         _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
@@ -872,13 +879,13 @@ class Reasons(_message.Message):
 
     BY_PLACE_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def by_place(self) -> _containers.ScalarMap[_builtins.int, _builtins.str]:
+    def by_place(self) -> _containers.MessageMap[_builtins.int, Global___Reason]:
         """the place orders them among all parties' reasons"""
 
     def __init__(
         self,
         *,
-        by_place: _abc.Mapping[_builtins.int, _builtins.str] | None = ...,
+        by_place: _abc.Mapping[_builtins.int, Global___Reason] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -887,6 +894,33 @@ class Reasons(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Reasons: _TypeAlias = Reasons  # noqa: Y015
+
+@_typing.final
+class Reason(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COLUMN_FIELD_NUMBER: _builtins.int
+    CONDITION_FIELD_NUMBER: _builtins.int
+    EFFECT_FIELD_NUMBER: _builtins.int
+    column: _builtins.str
+    condition: _builtins.str
+    """of one tree"""
+    effect: _builtins.float
+    """of boosted trees"""
+    def __init__(
+        self,
+        *,
+        column: _builtins.str = ...,
+        condition: _builtins.str = ...,
+        effect: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["column", b"column", "condition", b"condition", "effect", b"effect"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Reason: _TypeAlias = Reason  # noqa: Y015
 
 @_typing.final
 class Sizes(_message.Message):

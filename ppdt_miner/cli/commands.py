@@ -12,6 +12,7 @@ import uvloop
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.flags.groups import with_flag_groups
+from ppdt_core.flags.reasons import ExplainFlag, TowardsFlag
 from ppdt_core.flags.table import Id, listed
 from ppdt_core.flags.training import JobFlags, TrainingFlags
 from ppdt_core.learning.options import Match, Partition, TrainingOptions, floor_notes, under_floor
@@ -334,7 +335,8 @@ def predict(
     model: flags.Model,
     ids: Annotated[Path, typer.Option(help="One ID a line, or a table with an ID column.")],
     id_columns: Id = None,
-    explain: Annotated[bool, typer.Option("--explain", help="Add each record's reasons.")] = False,
+    explain: ExplainFlag = False,
+    towards: TowardsFlag = None,
     if_unknown: Annotated[
         IfUnknown,
         typer.Option(help="For an ID that a vertical party lacks: its columns are missing."),
@@ -347,7 +349,7 @@ def predict(
         found = miner.predict(
             model,
             wanted,
-            explain=explain,
+            explain=explain if towards is None else towards,
             if_unknown=if_unknown,
             id_columns=columns,
             progress=progress,

@@ -13,11 +13,12 @@ from ppdt_core.errors import ConfigError, noted_in, raise_all
 from ppdt_core.exports.one_score import tree_warnings
 from ppdt_core.exports.pieces import constraint_sets, piece_as_json, piece_as_text
 from ppdt_core.exports.predictions import PREDICTED, Predictions
+from ppdt_core.flags.reasons import ExplainFlag, TowardsFlag
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition
 from ppdt_core.logs import log_to_stderr
 from ppdt_core.model import prediction
-from ppdt_core.model.reasons import reasons
+from ppdt_core.model.reasons import effects
 from ppdt_core.net.channels import Route
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.identity import (
@@ -171,7 +172,8 @@ def predict(
     table_file: Annotated[
         Path | None, typer.Argument(metavar="[TABLE]", help="By default, the prediction table.")
     ] = None,
-    explain: Annotated[bool, typer.Option("--explain", help="Add each row's reasons.")] = False,
+    explain: ExplainFlag = False,
+    towards: TowardsFlag = None,
 ) -> None:
     """Predict a file's rows on this machine alone, as CSV. For horizontal models."""
     config = load_settings(PartyConfig, config_file)
@@ -189,8 +191,10 @@ def predict(
     for warning in table.warnings:
         say(f"Warning: {warning}")
     outputs = prediction.outputs(piece.forest, table)
-    statuses, why = [PREDICTED] * table.rows, reasons(piece.forest, table) if explain else None
-    found = Predictions.of(row_ids(table), statuses, piece.forest.classes, outputs, reasons=why)
+    asked = explain if towards is None else towards
+    why = None if asked is False else effects(piece.forest, table, asked)
+    statuses = [PREDICTED] * table.rows
+    found = Predictions.of(row_ids(table), statuses, piece.forest.classes, outputs, effects=why)
     sys.stdout.write(found.csv())
 
 

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job
+from ppdt_core.model.aims import UNEXPLAINED, Aims
 from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.forest import Forest, Missing, children_in
 from ppdt_core.model.prediction import Router
-from ppdt_core.model.reasons import Visit, rule_parts
+from ppdt_core.model.reasons import Reason, Visit, rule_parts
 from ppdt_core.tables.table import MISSING, Table
 from ppdt_party.mpc.anyone import any_other
 from ppdt_party.mpc.link import Link
@@ -26,7 +27,7 @@ class Outcome:
     answered: Records  # these two are empty except at the class owner
     probabilities: NDArray[np.float64]
     # If asked for, as `Prediction` in proto/ppdt.proto has them.
-    reasons: Sequence[Mapping[int, str]] = ()
+    reasons: Sequence[Mapping[int, Reason]] = ()
 
 
 class Handover:
@@ -52,7 +53,7 @@ class Handover:
                     self._step[child] = step + 1
                     self._handovers[step].setdefault((giver, taker), []).append(child)
 
-    def run(self, rows: NDArray[np.intp]) -> Outcome:
+    def run(self, rows: NDArray[np.intp], aims: Aims | None = None) -> Outcome:
         """Gives: each party with a test, its row for each record, or MISSING.
 
         Learns: the root's owner, which records some other party lacks, but not which party. Those
@@ -65,6 +66,7 @@ class Handover:
         """
         me, handled, visits = self._link.me, [], list[Visit]()
         at: dict[int, Records] = self._start(rows)
+        is_explained = np.zeros(len(rows), np.bool_) if aims is None else aims != UNEXPLAINED
         for step in range(max(self._step) + 1):
             mine = [k for k, s in enumerate(self._step) if s == step and self._party[k] == me]
             taken = np.zeros(len(rows), np.bool_)
@@ -73,11 +75,12 @@ class Handover:
                 if self._children[node]:
                     visit = self._test(node, at.pop(node), rows)
                     at.update(self._divide(visit))
-                    if self._job.explain:
-                        visits.append(visit)
+                    if (asked := is_explained[visit.records]).any():
+                        records, branches = visit.records[asked], visit.branches[asked]
+                        visits.append(visit._replace(records=records, branches=branches))
             handled.append(int(taken.sum()))
             self._hand_over(step, at)
-        reasons = rule_parts(visits, len(rows)) if self._job.explain else ()
+        reasons = rule_parts(visits, len(rows)) if is_explained.any() else ()
         if self._piece.class_owner != me:
             return Outcome(handled, np.zeros(0, np.uint32), np.zeros((0, 0)), reasons)
         return Outcome(handled, *self._answer(at), reasons)

@@ -1,13 +1,16 @@
 """A party's answers to Predict, for either partitioning and either kind of model."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition
+from ppdt_core.model.aims import UNEXPLAINED, Aims
 from ppdt_core.model.prediction import outputs, predicted
-from ppdt_core.model.reasons import reasons
+from ppdt_core.model.reasons import Reason, aimed_effects
 from ppdt_core.tables.table import MISSING
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.inference.asked_ids import OwnIds
@@ -26,7 +29,7 @@ class Predictor:
     ) -> None:
         """There is an `engine` only if the answers, or their reasons, need the holders' shares."""
         forest = piece.forest
-        self._link, self._forest, self._explains = link, forest, job.explain
+        self._link, self._forest = link, forest
         horizontal = piece.partition is Partition.HORIZONTAL
         # A party without a test needs no records, unless only it might know that an ID exists.
         looks_up = horizontal or forest.features() or job.unknown_as_missing
@@ -40,7 +43,7 @@ class Predictor:
         elif engine and self.table:
             self._shared_reasons = HorizontalReasons(engine, piece, self.table)
 
-    def predict(self, ids: OwnIds, *, refuses: bool = False) -> wire.StepReply:
+    def predict(self, ids: OwnIds, aims: Aims, *, refuses: bool = False) -> wire.StepReply:
         """Only with a vertical boosted model can a party take part although it `refuses`."""
         rows = np.zeros(len(ids.in_iso), np.intp)
         if self.table:
@@ -49,29 +52,33 @@ class Predictor:
             if ids.as_written != ids.in_iso:
                 rows = np.where(rows == MISSING, index.find(ids.as_written), rows)
         if isinstance(self._vertical, SharedScores):
-            found = self._vertical.for_miner(rows, refuses=refuses)
+            found = self._vertical.for_miner(rows, aims, refuses=refuses)
         elif self._vertical:
-            found = _on_wire(self._vertical.run(rows))
+            found = _on_wire(self._vertical.run(rows, aims))
             found.lacking.extend(np.flatnonzero(rows == MISSING).tolist())
         else:
-            found = self._own_records(rows)
-        return wire.StepReply(prediction=found, values=self._forest.classes)
+            found = self._own_records(rows, aims)
+        return wire.StepReply(prediction=found)
 
-    def _own_records(self, rows: NDArray[np.intp]) -> wire.Prediction:
+    def _own_records(self, rows: NDArray[np.intp], aims: Aims) -> wire.Prediction:
         """With a horizontal model, this party predicts the records that it has."""
         assert self.table is not None
         answered = np.flatnonzero(rows != MISSING).astype(np.uint32)
         records = self.table.at(rows[answered])
         answers = outputs(self._forest, records)
         found = _on_wire(Outcome([len(answered)], answered, answers))
+        if (aims == UNEXPLAINED).all():
+            return found
         if self._shared_reasons:
             winners = np.zeros(len(rows), np.intp)
             winners[answered] = predicted(answers)
-            found.MergeFrom(self._shared_reasons.for_miner(rows, winners))
-        elif self._explains:
-            own = dict(zip(answered.tolist(), reasons(self._forest, records), strict=True))
+            found.MergeFrom(self._shared_reasons.for_miner(rows, aims, winners))
+        else:
+            asked = answered[aims[answered] != UNEXPLAINED]
+            effects = aimed_effects(self._forest, self.table.at(rows[asked]), aims[asked])
+            own = dict(zip(asked.tolist(), effects, strict=True))
             for record in range(len(rows)):
-                found.reasons.add(by_place={0: own[record]} if record in own else {})
+                found.reasons.append(_reasons_on_wire(dict(enumerate(own.get(record, ())))))
         return found
 
 
@@ -80,5 +87,11 @@ def _on_wire(outcome: Outcome) -> wire.Prediction:
         handled=outcome.handled,
         answered=outcome.answered.tolist(),
         outputs=outcome.probabilities.ravel().tolist(),
-        reasons=[wire.Reasons(by_place=each) for each in outcome.reasons],
+        reasons=map(_reasons_on_wire, outcome.reasons),
+    )
+
+
+def _reasons_on_wire(parts: Mapping[int, Reason]) -> wire.Reasons:
+    return wire.Reasons(
+        by_place={place: wire.Reason(**each._asdict()) for place, each in parts.items()}
     )

@@ -1,4 +1,4 @@
-"""The reasons for a boosted score, on shares. Only each record's largest moves are ever opened."""
+"""The reasons for a boosted score, on shares. Only the moves that are shown are ever opened."""
 
 from functools import partial
 
@@ -10,6 +10,7 @@ from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition
 from ppdt_core.limits import MAX_PARTIES
 from ppdt_core.model import moves
+from ppdt_core.model.aims import AS_PREDICTED, UNEXPLAINED, Aims, explained_classes
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.prediction import Router
 from ppdt_core.tables.table import MISSING, Table
@@ -39,12 +40,31 @@ class SharedMoves:
             tests = np.flatnonzero(np.concatenate(model.shapes))
             self._changes = model.values[_below_roots(model.shapes)] - model.values[tests.repeat(2)]
 
-    def for_miner(self, outcomes: XorShares, explained: XorShares) -> list[int]:
-        """This holder's terms of each record's keys, which `moves.largest` describes.
+    def of_scores(
+        self, outcomes: XorShares, scores: Shares, answered: XorShares, aims: Aims
+    ) -> list[int]:
+        """As `for_miner`, for those of a block's records that are to be explained.
+
+        Gives: the holders, also (scores, records) [scores], and whether a record is [answered].
+        """
+        engine, asked = self._engine, np.flatnonzero(aims != UNEXPLAINED)
+        if not len(asked):
+            return []
+        aims, explained = aims[asked], answered[asked].broadcast_to((len(scores), len(asked)))
+        if len(scores) > 1:
+            chosen = engine.constant_xor((aims == np.arange(len(scores))[:, None]).astype(np.uint8))
+            # The winners of all are found, so that a dealer cannot tell who named a class.
+            winning, unnamed = _winning_scores(engine, scores[:, asked]), aims == AS_PREDICTED
+            chosen[:, unnamed] = winning[:, unnamed]
+            explained = engine.all_of([explained, chosen])
+        return self.for_miner(outcomes[:, asked], explained, aims)
+
+    def for_miner(self, outcomes: XorShares, explained: XorShares, aims: Aims) -> list[int]:
+        """This holder's terms of each record's keys, which `moves.first_keys` describes.
 
         Gives: the holders, (tests, records) [outcomes], and (scores, records) [bits] that say which
         score of a record is explained, if any. Learns: the miner, the keys. A party that computes
-        may learn the number of tested columns.
+        may learn the numbers of tested columns and of these records.
         """
         engine, columns = self._engine, self._columns
         if not len(columns):
@@ -52,7 +72,8 @@ class SharedMoves:
         counted = explained[self._adds_to]
         by_test = _moves_at_tests(engine, self._model.shapes, outcomes, counted, self._changes)
         by_column = by_test[np.argsort(columns, kind="stable")].group_sums(np.bincount(columns))
-        keys = _largest_moves(engine, by_column).transpose()
+        aimed = by_column * words(moves.factors(aims, len(explained)))
+        keys = _first_keys(engine, aimed, engine.constant(moves.marks(aims))).transpose()
         return list(map(int, reveal_to_miner(engine, catalogue.uses.REASONS, keys).flat))
 
 
@@ -68,39 +89,44 @@ class HorizontalReasons:
         self._model = SharedForest.of(engine, piece)
         self._moves = SharedMoves(self._model, piece)
 
-    def for_miner(self, rows: NDArray[np.intp], winners: NDArray[np.intp]) -> wire.Prediction:
+    def for_miner(
+        self, rows: NDArray[np.intp], aims: Aims, winners: NDArray[np.intp]
+    ) -> wire.Prediction:
         """Every owner calls this.
 
         Gives: each owner, its row for each record or MISSING, and the class that it predicts.
-        Learns: the miner, the largest moves of each record that exactly one party has.
+        Learns: the miner, the first keys of each explained record that exactly one party has.
 
-        1. Each owner shares its records' [outcomes] and [winners], and zeros for other records.
+        1. Each owner shares its records' [outcomes] and explained [classes], and zeros for others.
         2. The holders XOR all owners' bits, and drop the records that several parties have.
         """
         engine, forest, found = self._engine, self._forest, wire.Prediction()
         tests, scores = list(forest.tests()), np.arange(forest.score_count)[:, None]
         step = self._model.rows_at_once
-        for block in (slice(first, first + step) for first in range(0, len(rows), step)):
+        asked, classes = np.flatnonzero(aims != UNEXPLAINED), explained_classes(aims, winners)
+        for block in (asked[first : first + step] for first in range(0, len(asked), step)):
             has = rows[block] != MISSING
-            wins = (winners[block] == scores) | (len(scores) == 1)
+            wins = (classes[block] == scores) | (len(scores) == 1)
             goes_left = [self._router.branches(test, rows[block]) == 0 for test in tests]
             own = np.vstack([*goes_left, wins]) & has
             bits = XorShares.zeros(*own.shape, word=np.uint8)
             for party in engine.owners:
                 bits ^= engine.share_bits(party, own.shape, own)
             outcomes, winning = bits.split([len(tests), len(scores)])
-            work = partial(self._terms, outcomes, winning, engine.pool(words(has)))
+            work = partial(self._terms, outcomes, winning, engine.pool(words(has)), aims[block])
             found.moves.extend(engine.among_holders(work) or ())
         if engine.is_first:
             found.columns.extend(forest.features())
             found.unit = self._model.unit
         return found
 
-    def _terms(self, outcomes: XorShares, wins: XorShares, parties: Shares) -> list[int]:
+    def _terms(
+        self, outcomes: XorShares, wins: XorShares, parties: Shares, aims: Aims
+    ) -> list[int]:
         engine = self._engine
         is_single = engine.is_negative(parties - engine.constant(2), MAX_PARTIES.bit_length())
         explained = engine.all_of([wins, is_single.broadcast_to(wins.shape)])
-        return self._moves.for_miner(outcomes, explained)
+        return self._moves.for_miner(outcomes, explained, aims)
 
 
 def _own_columns(piece: Forest) -> NDArray[np.intp]:
@@ -150,11 +176,14 @@ def _moves_at_tests(
 
 
 @computation
-def _largest_moves(engine: Engine, moved: Shares) -> Shares:
-    """As `moves.largest`, transposed. No two keys of a record are equal."""
+def _first_keys(engine: Engine, moved: Shares, marks: Shares) -> Shares:
+    """As `moves.first_keys`, transposed. The moves are already times their factors.
+
+    No two keys of a record are equal.
+    """
     negative = engine.is_negative(moved, moves.KEY_BITS)
-    below_zero, sign = keep_numbers(engine, negative, moved, engine.constant(1))
-    keys = ((moved - below_zero * 2) << moves.SIZE_SHIFT) + sign
+    below_zero, marked = keep_numbers(engine, negative, moved, marks)
+    keys = ((moved - below_zero * 2) << moves.SIZE_SHIFT) + marked
     keys += engine.constant(moves.column_keys(len(moved)))
     found = []
     for _ in range(min(len(moved), moves.MOVES_SHOWN)):
@@ -165,7 +194,7 @@ def _largest_moves(engine: Engine, moved: Shares) -> Shares:
 
 
 @computation
-def winning_scores(engine: Engine, scores: Shares) -> XorShares:
+def _winning_scores(engine: Engine, scores: Shares) -> XorShares:
     """(scores, records) bits that mark each record's highest score. A tie goes to the first."""
     precedence = np.arange(len(scores))[::-1, None]
     _, is_lower = _highest(engine, scores * len(scores) + engine.constant(precedence))

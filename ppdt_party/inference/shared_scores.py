@@ -9,12 +9,13 @@ from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.limits import MAX_PARTIES
+from ppdt_core.model.aims import UNEXPLAINED, Aims
 from ppdt_core.model.links import LinkFunction
 from ppdt_core.tables.table import MISSING, Table
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.inference.branch_bits import BranchBits
 from ppdt_party.inference.shared_forest import SharedForest
-from ppdt_party.inference.shared_moves import SharedMoves, winning_scores
+from ppdt_party.inference.shared_moves import SharedMoves
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.reveal import reveal_to_miner
 from ppdt_party.mpc.sharing.selection import keep_numbers
@@ -30,7 +31,7 @@ class SharedScores:
         self.model = SharedForest.of(engine, piece)
         self._moves = SharedMoves(self.model, piece) if job.explain else None
 
-    def for_miner(self, rows: NDArray[np.intp], *, refuses: bool) -> wire.Prediction:
+    def for_miner(self, rows: NDArray[np.intp], aims: Aims, *, refuses: bool) -> wire.Prediction:
         """This owner's part of the answer to a prediction.
 
         Gives: each owner, its row for each record or MISSING, and whether it refuses these records.
@@ -49,17 +50,18 @@ class SharedScores:
         absences[0 if piece.features() else 1] = lacks * own_bit
         pooled = engine.pool(np.stack([np.full_like(lacks, refuses), *absences, lacks]))
         for block, outcomes in self._bits.of_rows(rows, self.model.rows_at_once):
-            if terms := engine.among_holders(partial(self._terms, outcomes, pooled[:, block])):
+            work = partial(self._terms, outcomes, pooled[:, block], aims[block])
+            if terms := engine.among_holders(work):
                 found.MergeFrom(terms)
         if engine.is_first:
             found.unit = self.model.unit
         if engine.link.me == piece.class_owner:
             found.link, found.outcome_exponent = piece.link, piece.outcome_exponent or 0
-        if self._moves:
+        if (aims != UNEXPLAINED).any():
             found.columns.extend(piece.features())
         return found
 
-    def _terms(self, outcomes: XorShares, pooled: Shares) -> wire.Prediction:
+    def _terms(self, outcomes: XorShares, pooled: Shares, aims: Aims) -> wire.Prediction:
         engine = self._engine
         too_many = len(engine.owners) if self._job.unknown_as_missing else 1
         answered, absences = _answered(engine, pooled, too_many)
@@ -74,10 +76,7 @@ class SharedScores:
             absences=reveal_to_miner(engine, row, absences).tolist(),
         )
         if self._moves:
-            explained = each_score
-            if len(scores) > 1:
-                explained = engine.all_of([each_score, winning_scores(engine, scores)])
-            found.moves.extend(self._moves.for_miner(outcomes, explained))
+            found.moves.extend(self._moves.of_scores(outcomes, scores, answered, aims))
         return found
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.store import Store
 from ppdt_core.jobs.stored import Shape
+from ppdt_core.model.aims import aim_of
 from ppdt_miner import predicting
 
 
@@ -28,9 +29,13 @@ def opened(sites, purpose, **asked):
     return used
 
 
-def ask(used, ids):
-    return predicting.take_steps(used.run, shape_of(used), list(map(str, ids)), lambda _: None)
+def ask(used, ids, explain=None):
+    """`explain` is one for all the records, or a list. By default it is as the run's job says."""
+    ids, explain = list(map(str, ids)), used.run.job.explain if explain is None else explain
+    asked = explain if isinstance(explain, list) else [explain] * len(ids)
+    aims = [aim_of(each, used.run.classes) for each in asked]
+    return predicting.take_steps(used.run, shape_of(used), ids, lambda _: None, aims)
 
 
-def predict(sites, ids, **asked):
-    return ask(opened(sites, "predict", **asked), ids)
+def predict(sites, ids, explain=False, **asked):
+    return ask(opened(sites, "predict", explain=explain is not False, **asked), ids, explain)

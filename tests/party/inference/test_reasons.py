@@ -9,6 +9,7 @@ from ppdt_core.learning import plain
 from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.model import moves
+from ppdt_core.model.aims import AS_PREDICTED
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.prediction import probabilities
 from ppdt_core.model.reasons import NO_REASON, reasons
@@ -153,7 +154,7 @@ def test_a_party_that_lacks_a_record_has_missing_values_if_asked(options, lackin
     assert np.isnan(found.probabilities).all()
     assert set(found.statuses) == {f"unknown to {lacking}"}
     told = [reply.prediction for reply in sites.replies[-len(sites.names) :]]
-    assert set(read_reasons(told, found.probabilities, 3)) == {NO_REASON}
+    assert not any(read_reasons(told, found.probabilities, np.full(len(ids), AS_PREDICTED)))
 
 
 def blank(column):

@@ -5,7 +5,8 @@ import pytest
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job
-from ppdt_core.model.reasons import reasons, rule_text
+from ppdt_core.model.aims import aim_of
+from ppdt_core.model.reasons import effects, in_order
 from ppdt_core.tables.table import MISSING
 from ppdt_party.inference.handover import Handover
 from ppdt_party.mpc.link import Link
@@ -29,7 +30,9 @@ def handed_over(rows, lacking=None, **asked):
     def run(me):
         link = Link(me, Endpoint(network, me), lambda *_: None, catalogue.rows_for(job))
         found = np.full(len(rows), MISSING) if me == lacking else np.arange(len(rows))
-        return Handover(link, own[me], table_of(rows), job).run(found)
+        return Handover(link, own[me], table_of(rows), job).run(
+            found, np.full(len(found), aim_of(job.explain, ()))
+        )
 
     return network.run(run), network.received
 
@@ -44,7 +47,7 @@ def test_control_passes_down_one_path(lacking):
     ]
     assert found["clinic"].probabilities[:, 0].tolist() == [long_stay(*row) for row in known]
     parts = zip(found["clinic"].reasons, found["registry"].reasons, strict=True)
-    assert [rule_text(a | b) for a, b in parts] == reasons(CLINIC, table_of(known))
+    assert [in_order(a | b) for a, b in parts] == effects(CLINIC, table_of(known))
 
 
 def test_no_message_tells_a_missing_or_rare_value_from_its_branchs_own():

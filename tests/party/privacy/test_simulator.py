@@ -120,7 +120,9 @@ def trial_of(case):
 def jobs_for(case):
     is_vertical = case.partition == "vertical"
     yield from (CheckJob(), UnionJob("region"), OverlapJob(), TrainingJob())
-    yield from (PredictionJob(IDS), PredictionJob(IDS, explain=True), EvaluationJob(), ExportJob())
+    # In one batch, records have plain reasons, reasons towards either of two classes, or none.
+    explain = [(True, 0, False, 1)[k % 4] for k in range(len(IDS))]
+    yield from (PredictionJob(IDS), PredictionJob(IDS, explain), EvaluationJob(), ExportJob())
     if is_vertical:
         yield PredictionJob(IDS, unknown_as_missing=True)
     else:

@@ -83,8 +83,8 @@ def _from_each_site(known, outputs):
         yield f"prediction.answered from {party}", own
         yield f"prediction.outputs from {party}", outputs[own].ravel().tolist()
         if known.job.explain and not known.public.options.boost:
-            lines = enumerate(known.result.printed.reasons)
-            reasons = [wire.Reasons(by_place={0: line} if k in own else {}) for k, line in lines]
+            rules = enumerate(known.result.printed.effects)
+            reasons = [_on_wire(enumerate(rule or ()) if k in own else ()) for k, rule in rules]
             yield f"prediction.reasons from {party}", reasons
 
 
@@ -115,18 +115,16 @@ def _from_class_owner(known, outputs):
     yield f"prediction.answered from {roles.class_parties[0]}", answered.tolist()
     yield f"prediction.outputs from {roles.class_parties[0]}", outputs[answered].ravel().tolist()
     if known.job.explain:
-        parts = list(map(_by_node, found.reasons, known.surplus.reason_nodes))
+        rules = zip(known.surplus.reason_nodes, found.effects, strict=True)
+        parts = [list(zip(nodes, rule or (), strict=True)) for nodes, rule in rules]
         for party in roles.owners:
-            own = ({k: text for k, text in each.items() if tree[k][1] == party} for each in parts)
-            yield f"prediction.reasons from {party}", [wire.Reasons(by_place=e) for e in own]
+            own = ([(k, part) for k, part in each if tree[k][1] == party] for each in parts)
+            yield f"prediction.reasons from {party}", list(map(_on_wire, own))
 
 
-def _by_node(line, nodes):
-    """The conditions of a printed rule, which has those of one column side by side."""
-    by_column = defaultdict(list)
-    for condition in line.split(" AND ") if nodes else ():
-        by_column[condition.split()[0]].append(condition)
-    return dict(zip(nodes, map(" AND ".join, by_column.values()), strict=True))
+def _on_wire(parts):
+    told = {k: wire.Reason(column=each.column, condition=each.condition) for k, each in parts}
+    return wire.Reasons(by_place=told)
 
 
 def _lacking(known):
@@ -145,11 +143,17 @@ def _moves(known):
     for party, columns in surplus.tested_columns.items():
         yield f"prediction.columns from {party}", columns
     keys = [
-        round(abs(move) * unit) << SIZE_SHIFT | column << 1 | (move < 0)
-        for record in surplus.moves
+        _key(column, round(move * unit), is_named=named is not None)
+        for named, record in zip(known.job.explained.values(), surplus.moves, strict=True)
         for column, move in record
     ]
     yield "prediction.moves", keys
+
+
+def _key(column, move, is_named):
+    """Towards a named class, a move that pushes that way has two marks: the lowest and highest."""
+    marks = (move > 0) * (1 + 2 ** (40 + SIZE_SHIFT)) if is_named else move < 0
+    return abs(move) << SIZE_SHIFT | column << 1 | marks
 
 
 def pieces(known):

@@ -6,6 +6,7 @@ from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.metrics.evaluation import Evaluation
+from ppdt_core.model.aims import DIRECTIONS
 from ppdt_core.model.for_scoring import for_scoring
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.joining import joined
@@ -158,12 +159,25 @@ def _growing(known):
 class PredictionJob(Job):
     purpose = Purpose.PREDICT
     ids: tuple[str, ...]
-    explain: bool = False
+    explain: bool | list = False  # A list has False, True or a class's position for each ID.
     unknown_as_missing: bool = False
 
     def run(self, federation, public):
-        asked = {"explain": self.explain, "unknown_as_missing": self.unknown_as_missing}
-        return predicting.predict(federation, self.ids, **asked)
+        asked = {"explain": bool(self.explain), "unknown_as_missing": self.unknown_as_missing}
+        used = predicting.opened(federation, self.purpose, **asked)
+        names = used.run.classes or DIRECTIONS
+        explain = [each if isinstance(each, bool) else names[each] for each in self.each_explain]
+        return predicting.ask(used, self.ids, explain)
+
+    @property
+    def each_explain(self):
+        return self.explain if isinstance(self.explain, list) else [self.explain] * len(self.ids)
+
+    @property
+    def explained(self):
+        """For each record that is to be explained, the position of the named class, or None."""
+        asked = enumerate(self.each_explain)
+        return {k: None if each is True else each for k, each in asked if each is not False}
 
     def public_after(self, real, public):
         if not (self.explain and public.options.boost):
@@ -202,12 +216,16 @@ class PredictionJob(Job):
             surplus.blank_answer = paths.model.leaf_values(tree)[leaf]
         started = self._started(real)
         if is_handover and self.explain:
-            surplus.reason_nodes = [paths.reason_nodes(k) if k in started else [] for k in records]
+            surplus.reason_nodes = [
+                paths.reason_nodes(k) if k in started and k in self.explained else []
+                for k in records
+            ]
         if public.options.boost and self.explain:
             winners = predicted(real.printed.probabilities)
             surplus.tested_columns = paths.tested_columns
             surplus.moves = [
-                paths.largest_moves(k, winners[k] if k in started else None) for k in records
+                paths.first_moves(k, winners[k] if k in started else None, named)
+                for k, named in self.explained.items()
             ]
         return surplus
 

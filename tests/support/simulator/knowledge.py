@@ -73,8 +73,8 @@ class Surplus:
     blank_answer: list | None = None
     # At the miner, with one vertical tree's reasons: each record's first node with each column.
     reason_nodes: list[list[int]] | None = None
-    # At the miner, with boosted trees' reasons: each party's tested columns, and each record's
-    # largest moves as (column, move), with the digits that are not printed.
+    # At the miner, with boosted trees' reasons: each party's tested columns, and each explained
+    # record's first moves as (column, move), with the digits that are not printed.
     tested_columns: dict[str, list[str]] | None = None
     moves: list | None = None
     # The rest are of horizontal training.

@@ -124,14 +124,24 @@ class Paths:
             first.setdefault(tree[node].column, node)
         return list(first.values())
 
-    def largest_moves(self, record, winner):
-        """(column, move), largest first. A record without a `winner` is not moved."""
+    def first_moves(self, record, winner, named):
+        """(column, move), largest first, but those towards a `named` class before all others.
+
+        A record without a `winner` is not moved.
+        """
+        sign = -1 if named == 0 and self.model.score_count == 1 else 1
         model, columns = self.model, [c for each in self.tested_columns.values() for c in each]
         moves = [0.0] * len(columns)
         for tree, score in zip(model.trees, model.adds_to, strict=True):
-            if winner is not None and (model.score_count == 1 or score == winner):
+            if winner is not None and (
+                model.score_count == 1 or score == (winner if named is None else named)
+            ):
                 path = [tree[node] for node in self.of(record, tree)]
                 for test, child in pairwise(path):
-                    moves[columns.index(test.column)] += child.score - test.score
-        ranked = sorted(enumerate(moves), key=lambda each: (abs(each[1]), each[0]), reverse=True)
+                    moves[columns.index(test.column)] += sign * (child.score - test.score)
+        ranked = sorted(
+            enumerate(moves),
+            key=lambda each: (named is not None and each[1] > 0, abs(each[1]), each[0]),
+            reverse=True,
+        )
         return ranked[:MOVES_SHOWN]
