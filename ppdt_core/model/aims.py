@@ -20,6 +20,10 @@ AS_PREDICTED = -1  # towards the predicted class, or in regression towards a lar
 DIRECTIONS = ("lower", "higher")
 
 
+class NoSuchAimError(ConfigError):
+    """`explain` names something that the model does not predict."""
+
+
 def asks_reasons(explain: Explain) -> bool:
     """A name does, even one that Python takes for false, such as the class 0."""
     return bool(explain) or not isinstance(explain, bool | np.bool_ | None)
@@ -38,11 +42,11 @@ def aim_of(explain: Explain, classes: Sequence[str]) -> int:
     if len(alike) == 1:
         return alike[0]
     if not classes:
-        raise ConfigError(
+        raise NoSuchAimError(
             f"The model predicts a number, so its reasons cannot count towards {name!r}.",
             fix=f"Name {' or '.join(DIRECTIONS)}.",
         )
-    raise ConfigError(
+    raise NoSuchAimError(
         f"The model has no class {name!r} for its reasons to count towards.",
         fix=f"Name one of {', '.join(map(repr, classes))}.",
     )

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, runtime_checkable
 
@@ -50,25 +50,36 @@ def table_of(
             f"Expected a pandas data frame, not a {type(frame).__name__}.",
             fix="Pass pandas.DataFrame(rows), with the column names used in training.",
         )
-    names = _Names(frame)
-    views = _views({each.name: each for each in features}, site_readings or {}, names)
+    found = find_columns(Names(frame.columns, "data frame"), features, site_readings or {})
     columns = []
+    for feature, (position, by_site) in zip(features, found, strict=True):
+        is_exact = feature.name in case_sensitive
+        columns.append(_column(frame.iloc[:, position], by_site, case_sensitive=is_exact))
+    return Table(len(frame), tuple(columns), None)
+
+
+def find_columns(
+    names: "Names",
+    features: Sequence[Feature],
+    site_readings: Mapping[str, Mapping[str, ColumnReading]],
+) -> Iterator[tuple[int, dict[str, Feature]]]:
+    """Each feature's position among the names, and each way in which a site would read it."""
+    views = _views({each.name: each for each in features}, site_readings, names)
     for name in (each.name for each in features):
         by_site = {site: view[name] for site, view in views.items()}
         positions = {site: names.position(each.header) for site, each in by_site.items()}
         (first, position), *others = positions.items()
         if rival := next((site for site, other in others if other != position), None):
             raise SitesDifferError(name, "the frame has both their names for it", first, rival)
-        is_exact = name in case_sensitive
-        columns.append(_column(frame.iloc[:, position], by_site, case_sensitive=is_exact))
-    return Table(len(frame), tuple(columns), None)
+        yield position, _one_of_each_reading(by_site)
 
 
-class _Names:
-    """Finds a frame's columns in any letter case, unless one has exactly the name."""
+class Names:
+    """Finds columns in any letter case, unless one has exactly the name."""
 
-    def __init__(self, frame: Frame) -> None:
-        self._names = [composed(str(name).strip()) for name in frame.columns]
+    def __init__(self, names: Iterable[object], holder: str) -> None:
+        self.holder = holder  # what has the columns, for messages
+        self._names = [composed(str(name).strip()) for name in names]
         self._positions: dict[str, list[int]] = {}
         for position, name in enumerate(self._names):
             self._positions.setdefault(column_key(name), []).append(position)
@@ -81,7 +92,7 @@ class _Names:
         position, *others = [k for k in alike if self._names[k] == composed(name)] or alike
         if others:
             raise DataError(
-                f"The data frame has several columns named {name!r}, ignoring case.",
+                f"The {self.holder} has several columns named {name!r}, ignoring case.",
                 fix="Drop or rename all but one.",
             )
         return position
@@ -90,7 +101,7 @@ class _Names:
 def _views(
     features: dict[str, Feature],
     site_readings: Mapping[str, Mapping[str, ColumnReading]],
-    names: _Names,
+    names: Names,
 ) -> dict[str, dict[str, Feature]]:
     """The features as each site reads them whose table this could be, judged by its headers."""
     sites = next(iter(site_readings.values()), [_EVERY_SITE])
@@ -123,7 +134,7 @@ def _views(
         if each.header not in names
     ]
     raise DataError(
-        f"The data frame lacks columns that the tree tests: {', '.join(absent)}.",
+        f"The {names.holder} lacks columns that the tree tests: {', '.join(absent)}.",
         fix="Add or rename them. Their cells may be None where the value is unknown.",
     )
 
@@ -150,9 +161,9 @@ def _column(series: Any, by_site: Mapping[str, Feature], *, case_sensitive: bool
         cells = np.fromiter(distinct.tolist(), object, len(distinct))
     found = {
         site: _meanings(cells, each, has_blanks=has_blanks, case_sensitive=case_sensitive)
-        for site, each in _one_of_each_reading(by_site).items()
+        for site, each in by_site.items()
     }
-    meanings = _agreed(feature.name, cells, found)
+    meanings = agreed_meanings(feature.name, cells, found)
     strange = np.flatnonzero(meanings == NO_MEANING)
     example = cells[strange[:1]].tolist()
     if example and isinstance(feature, NumericFeature):
@@ -162,10 +173,14 @@ def _column(series: Any, by_site: Mapping[str, Feature], *, case_sensitive: bool
         warnings.warn(unseen_warning(feature.name, count, example[0]), stacklevel=4)
     elif len(codes) >= RARE and np.isnan(meanings).all():  # In a few rows that is ordinary.
         warnings.warn(blank_warning(feature.name), stacklevel=4)
+    return column_of(feature, meanings[codes])
+
+
+def column_of(feature: Feature, meanings: NDArray[np.float64]) -> Column:
     if isinstance(feature, NumericFeature):
-        return NumericColumn(feature.name, meanings[codes])
+        return NumericColumn(feature.name, meanings)
     bins = np.where(np.isfinite(meanings), meanings, MISSING).astype(np.int32)
-    return NominalColumn(feature.name, feature.values, bins[codes])
+    return NominalColumn(feature.name, feature.values, bins)
 
 
 def _one_of_each_reading(by_site: Mapping[str, Feature]) -> dict[str, Feature]:
@@ -193,7 +208,7 @@ def _meanings(
     return np.append(found, meanings.of("") if has_blanks else UNKNOWN)
 
 
-def _agreed(
+def agreed_meanings(
     name: str, cells: NDArray[Any], found: Mapping[str, NDArray[np.float64] | DataError]
 ) -> NDArray[np.float64]:
     """A cell's meaning at the sites where it has one."""

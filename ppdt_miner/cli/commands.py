@@ -38,6 +38,7 @@ from ppdt_miner.cli.demo import run_demo
 from ppdt_miner.cli.id_file import read_ids
 from ppdt_miner.cli.inviting import print_invitation, set_up_miner
 from ppdt_miner.cli.reporting import live_progress
+from ppdt_miner.cli.serve import serve
 from ppdt_miner.cli.several_tables import settings_of_each
 from ppdt_miner.client import Miner
 from ppdt_miner.models import for_python
@@ -337,10 +338,7 @@ def predict(
     id_columns: Id = None,
     explain: ExplainFlag = False,
     towards: TowardsFlag = None,
-    if_unknown: Annotated[
-        IfUnknown,
-        typer.Option(help="For an ID that a vertical party lacks: its columns are missing."),
-    ] = IfUnknown.SKIP,
+    if_unknown: flags.Unknown = IfUnknown.SKIP,
 ) -> None:
     """Print each record's class and probabilities, or its number, as CSV."""
     columns = listed(id_columns or "")
@@ -358,6 +356,9 @@ def predict(
     _warn(found.notes)
     for number, step in enumerate(found.steps, start=1):
         say(f"Step {number}: " + ", ".join(f"{party} took {n:,}" for party, n in step.items()))
+
+
+app.command(rich_help_panel=_REAL)(serve)
 
 
 @app.command(rich_help_panel=_REAL)

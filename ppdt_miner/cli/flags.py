@@ -16,6 +16,7 @@ from ppdt_core.output import FiguresFormat, TreeFormat, require_form
 from ppdt_core.settings import validated
 from ppdt_core.tables.reading import PartialTableSettings, TableSettings
 from ppdt_miner.exported_model import ExportedModel
+from ppdt_miner.predicting import IfUnknown
 
 TopologyFile = Annotated[Path, typer.Argument(metavar="topology.yaml", show_default=False)]
 Model = Annotated[str, typer.Option(help="The model's name.", show_default=False)]
@@ -50,6 +51,9 @@ MoreTables = Annotated[
 PartitionOfTables = Annotated[
     Partition | None,
     typer.Option(help="How several tables divide the data.", show_default=False),
+]
+Unknown = Annotated[
+    IfUnknown, typer.Option(help="For an ID that a vertical party lacks: its columns are missing.")
 ]
 JobName = Annotated[str, typer.Option(help="Its name, for parties that approve jobs.")]
 

@@ -13,13 +13,14 @@ from cryptography import x509
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from ppdt_core.errors import ConfigError, PpdtError
-from ppdt_core.net.config import Credentials, Topology, checked_address
+from ppdt_core.net.config import Credentials, Topology
 from ppdt_core.net.identity import load_identity, require_use
 from ppdt_core.net.relay.accepting import accept_all, allow_many_sockets
 from ppdt_core.net.relay.line import Tls
 from ppdt_core.net.relay.proxy import host_and_port
 from ppdt_core.net.trust import Trust
 from ppdt_core.settings import load_settings
+from ppdt_miner.listening import checked_listen, listen_on
 from ppdt_miner.relay.switchboard import MOST_OPENINGS, Switchboard
 
 log = logging.getLogger(__name__)
@@ -57,8 +58,8 @@ async def serve(topology_file: Path, listen: str | None) -> None:
         )
     admission = _Admission.of(topology)
     switchboard = Switchboard(admission.miner.name, admission.tls())
-    address = _checked(listen) if listen else _default_address(topology.relay)
-    listener = _listen(address)
+    address = checked_listen(listen) if listen else _default_address(topology.relay)
+    listener = listen_on(address, backlog=8 * MOST_OPENINGS)
     allow_many_sockets()
     serving = asyncio.current_task()
     assert serving is not None
@@ -88,15 +89,6 @@ async def _follow(topology_file: Path, admission: _Admission, switchboard: Switc
                 log.warning("%s The relay keeps the earlier topology.", last_fault := str(fault))
 
 
-def _checked(address: str) -> str:
-    try:
-        return checked_address(address)
-    except ValueError:
-        raise ConfigError(
-            f"--listen {address} is not an address.", fix="Give HOST:PORT, such as 0.0.0.0:8443."
-        ) from None
-
-
 def _default_address(relay: str) -> str:
     """The relay's port on every interface, since its public address may be a NAT's."""
     host, port = host_and_port(relay)
@@ -104,19 +96,3 @@ def _default_address(relay: str) -> str:
         if host == "localhost" or ipaddress.ip_address(host).is_loopback:
             return relay
     return f"[::]:{port}" if socket.has_dualstack_ipv6() else f"0.0.0.0:{port}"
-
-
-def _listen(address: str) -> socket.socket:
-    host, port = host_and_port(address)
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        return socket.create_server(
-            (host, port), family=family, backlog=8 * MOST_OPENINGS, dualstack_ipv6=host == "::"
-        )
-    except (OSError, ValueError) as error:
-        reason = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
-        raise ConfigError(
-            f"Cannot listen on {address}: {reason}.",
-            fix="Give --listen an address of this machine and a free port. One below 1024 needs "
-            "a privilege, or to be forwarded to a higher one.",
-        ) from None

@@ -1,0 +1,69 @@
+"""The command that puts a model behind HTTP."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ppdt_core.errors import ConfigError
+from ppdt_core.flags.table import Id, listed
+from ppdt_core.logs import log_to_stderr
+from ppdt_core.net.relay.proxy import host_and_port
+from ppdt_miner.cli import flags
+from ppdt_miner.client import Miner
+from ppdt_miner.listening import checked_listen, listen_on
+from ppdt_miner.predicting import IfUnknown
+from ppdt_miner.serving.access import TOKEN_VARIABLE, Access
+from ppdt_miner.serving.model_file import ModelFile
+from ppdt_miner.session import DEFAULT_TIMEOUT, Session
+
+
+def serve(
+    source: Annotated[Path, typer.Argument(metavar="topology.yaml|model.json", show_default=False)],
+    model: Annotated[str | None, typer.Option(help="Its name at the topology's parties.")] = None,
+    listen: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="Beyond loopback it needs TLS and a token.")
+    ] = "127.0.0.1:8000",
+    certificate: Annotated[
+        Path | None, typer.Option("--cert", help="The server's certificate for TLS, as PEM.")
+    ] = None,
+    key: Annotated[Path | None, typer.Option(help="The certificate's key.")] = None,
+    token_file: Annotated[
+        Path | None,
+        typer.Option(help=f"Has the token that callers must send. Or set {TOKEN_VARIABLE}."),
+    ] = None,
+    id_columns: Id = None,
+    if_unknown: flags.Unknown = IfUnknown.SKIP,
+    timeout: Annotated[
+        float, typer.Option(help="Seconds for which a request waits for the parties.")
+    ] = DEFAULT_TIMEOUT,
+) -> None:
+    """Score records over HTTP, at the parties or with an exported model, until it is stopped."""
+    try:
+        from ppdt_miner.serving import server
+        from ppdt_miner.serving.metrics import Metrics
+    except ModuleNotFoundError as error:
+        raise ConfigError(
+            f"Serving needs the package {error.name}, which is not installed.",
+            fix="In ppdt's checkout, run: pip install '.[serve]'",
+        ) from None
+    host, _ = host_and_port(checked_listen(listen))
+    access, metrics = Access.at(host, token_file, certificate, key), Metrics()
+    log_to_stderr()
+    scorer: ModelFile | Session
+    if source.suffix.lower() == ".json" and model is not None:
+        raise ConfigError("An exported model is named by its file.", fix="Leave out --model.")
+    if model is not None:
+        scorer = Miner(source).session(
+            model,
+            if_unknown=if_unknown,
+            id_columns=listed(id_columns or ""),
+            timeout=timeout,
+            on_batch=metrics.count_batch,
+        )
+    elif source.suffix.lower() in (".yaml", ".yml"):
+        raise ConfigError("No model is named.", fix="Add --model NAME.")
+    else:
+        scorer = ModelFile(source, metrics.count_batch)
+    with scorer, listen_on(listen) as listener:
+        server.run(scorer, access, metrics, listener)

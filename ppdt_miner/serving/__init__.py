@@ -1,0 +1,1 @@
+"""`ppdt-miner serve`: one model behind HTTP. It needs the extra `serve`."""
