@@ -14,6 +14,7 @@ MAX_BOOST = 1_000
 MAX_BOOSTED_NODES = 500_000  # if every tree were full
 MAX_BOOSTED_DEPTH = 8  # a leaf's number is one byte
 MAX_FOLDS = 20
+MAX_VERSIONS = 10  # that are kept of one model
 MAX_PARTIES = 64
 MAX_INVITATION_BYTES = 1_000_000
 MAX_CONCURRENT_RUNS = 4  # besides predictions

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from ppdt_miner.records import Record
     from ppdt_miner.session import Session
     from ppdt_miner.training import Training
+    from ppdt_miner.versions import ModelVersion
 
 __all__ = [
     "AwaitingApprovalError",
@@ -43,6 +44,7 @@ __all__ = [
     "Evaluation",
     "Importance",
     "Miner",
+    "ModelVersion",
     "PartyLostError",
     "PpdtError",
     "Predictions",
@@ -72,6 +74,7 @@ _MODULES = {
     "Record": "ppdt_miner.records",
     "Session": "ppdt_miner.session",
     "Training": "ppdt_miner.training",
+    "ModelVersion": "ppdt_miner.versions",
 }
 
 

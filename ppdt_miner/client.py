@@ -12,7 +12,7 @@ from ppdt_core.errors import DataError, RefusedError
 from ppdt_core.exports.importance import Importance
 from ppdt_core.exports.predictions import Predictions
 from ppdt_core.jobs.job import DEFAULT_FOLDS, checked_name
-from ppdt_core.jobs.kinds import Purpose
+from ppdt_core.jobs.kinds import Purpose, Use
 from ppdt_core.jobs.store import Store
 from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import Partition, with_changes
@@ -44,6 +44,7 @@ from ppdt_miner.predicting import IfUnknown, OpenModel
 from ppdt_miner.records import Record
 from ppdt_miner.run import model_job, opened
 from ppdt_miner.session import DEFAULT_TIMEOUT, Records, Session
+from ppdt_miner.versions import ModelVersion, ModelVersions
 
 _LATEST = "latest"  # the only description that is kept
 
@@ -54,7 +55,7 @@ class Miner:
     def __init__(self, topology_file: str | PathLike[str]) -> None:
         path = Path(topology_file)
         self.topology = load_settings(Topology, path)
-        self._shapes = Store(Shape, path.parent / "models", self.topology.miner.name)
+        self._versions = ModelVersions(self.topology, path.parent / "models")
         self._descriptions = Store(
             TableOne, path.parent / "descriptions", self.topology.miner.name, "description"
         )
@@ -131,8 +132,23 @@ class Miner:
         chosen = with_changes(self.topology.training, options)
         with Parties(self.topology, self.topology.taking_part(chosen)) as parties:
             return training.train(
-                parties, self._shapes, model, chosen, progress, overwrite=overwrite, resume=resume
+                parties, self._versions, model, chosen, progress, overwrite=overwrite, resume=resume
             )
+
+    def versions(self, model: str) -> list[ModelVersion]:
+        """The model's versions, newest first, with who has yet to release each."""
+        return self._versions.listed(model)
+
+    def serving_version(self, model: str, use: Use = "predict") -> int:
+        """The version that this use gets unless it names one."""
+        return self._versions.choose(model, use)
+
+    def newest_version(self, model: str) -> int:
+        return self._versions.shapes.load(model).number
+
+    def serve_version(self, model: str, version: int | None) -> None:
+        """Go back to that version, in open sessions too. None goes forward to the newest again."""
+        self._versions.hold(model, version)
 
     def validate(
         self,
@@ -157,6 +173,7 @@ class Miner:
         explain: bool | str = False,
         if_unknown: str = IfUnknown.SKIP,
         id_columns: Sequence[str] = (),
+        version: int | None = None,
         progress: Callable[[str], None] = lambda _: None,
     ) -> Predictions:
         """Predict the records with these IDs in the parties' prediction tables.
@@ -167,7 +184,7 @@ class Miner:
         """
         records = list(map(Record.of, [ids] if isinstance(ids, Record | str) else ids))
         with self._opened_model(
-            model, IfUnknown.of(if_unknown), id_columns, asks_reasons(explain)
+            model, version, IfUnknown.of(if_unknown), id_columns, asks_reasons(explain)
         ) as found:
             return found.predict(records, [aim_of(explain, found.classes)] * len(records), progress)
 
@@ -177,26 +194,34 @@ class Miner:
         *,
         if_unknown: str = IfUnknown.SKIP,
         id_columns: Sequence[str] = (),
+        version: int | None = None,
         timeout: float = DEFAULT_TIMEOUT,
         on_batch: Callable[[int], object] = lambda _: None,
     ) -> Session:
         """For a program that keeps asking. Use it in a `with` block, or close it.
 
         A request fails if it has no answer within `timeout` seconds. `on_batch` gets the number
-        of records in each batch that the parties answer.
+        of records in each batch that the parties answer. Without a `version`, each batch gets the
+        one that serves then.
         """
-        self._shapes.load(model)  # A wrong name should fail now, and not at the first request.
+        # A wrong name should fail now, and not at the first request.
+        self._versions.shapes.load(model, version)
         return Session(
-            partial(self._opened_model, model, IfUnknown.of(if_unknown), id_columns),
+            partial(self._opened_model, model, version, IfUnknown.of(if_unknown), id_columns),
             timeout,
             on_batch,
         )
 
     @contextmanager
     def _opened_model(
-        self, model: str, if_unknown: IfUnknown, id_columns: Sequence[str], explain: bool
+        self,
+        model: str,
+        version: int | None,
+        if_unknown: IfUnknown,
+        id_columns: Sequence[str],
+        explain: bool,
     ) -> Iterator[OpenModel]:
-        shape = self._shapes.load(model)
+        shape = self._versions.serving(model, "predict", version)
         with Parties(self.topology, self._predicting(shape, Purpose.PREDICT)) as parties:
             job = model_job(
                 parties,
@@ -208,13 +233,15 @@ class Miner:
                 id_columns=id_columns,
             )
             with opened(parties, job) as run:
-                yield OpenModel(parties, run, shape)
+                follows = partial(self._versions.is_superseded, model, shape, parties)
+                yield OpenModel(parties, run, shape, follows if version is None else lambda: False)
 
     def evaluate(
         self,
         model: str,
         *,
         match: str | None = None,
+        version: int | None = None,
         sites: str | Sequence[str] = (),
         by_site: bool = False,
         progress: Callable[[str], None] = lambda _: None,
@@ -224,7 +251,7 @@ class Miner:
         IDs are matched as in training, unless `match` says otherwise. On horizontal data, `sites`
         chooses whose rows are scored, and `by_site` also gives each site's own figures.
         """
-        shape = asked = self._shapes.load(model)
+        shape = asked = self._versions.serving(model, "evaluate", version)
         if match:
             options = with_changes(shape.training, {"match": match})
             asked = shape.model_copy(update={"training": options})
@@ -233,9 +260,10 @@ class Miner:
         found = evaluating.evaluate(
             self.topology, trainers, model, asked, progress, sites=chosen, by_site=by_site
         )
-        if self._shapes.load(model).run == shape.run:
+        shapes = self._versions.shapes
+        if shape.run in {each.run for each in shapes.headings(model)}:
             latest: dict[str, object] = {
-                "version": 4,
+                "version": 5,
                 "classes": found.classes,
                 "confusion": found.confusion,
                 "scores": found.scores,
@@ -243,7 +271,7 @@ class Miner:
                 "notes": (*found.notes, *filter(None, [found.withheld])),
                 "scored_sites": found.sites,
             }
-            self._shapes.save(model, shape.model_copy(update=latest))
+            shapes.save(model, shape.model_copy(update=latest))
         return found
 
     def _predicting(self, shape: Shape, purpose: Purpose) -> list[str]:
@@ -260,25 +288,25 @@ class Miner:
                 dealers += [each.dealer for each in profiles(first)[0].values() if each.dealer]
         return list(dict.fromkeys([*shape.parties, *dealers]))
 
-    def export(self, model: str) -> DecisionTree | BoostedTrees:
+    def export(self, model: str, *, version: int | None = None) -> DecisionTree | BoostedTrees:
         """The whole model, if every party allows it."""
-        return for_python(self._whole(model))
+        return for_python(self._whole(model, self._versions.serving(model, "export", version)))
 
-    def importance(self, model: str) -> Importance:
+    def importance(self, model: str, *, version: int | None = None) -> Importance:
         """Each column's and each party's part of the gains, if every party allows the export.
 
         If not, a vertical boosted model can still give each party's part, in whole percent.
         """
-        shape = self._shapes.load(model)
+        shape = self._versions.serving(model, "predict", version)
         try:
-            return Importance.of(self._whole(model))
+            return Importance.of(self._whole(model, shape))
         except RefusedError:
             if shape.partition is Partition.HORIZONTAL or not shape.training.boost:
                 raise
         with Parties(self.topology, shape.parties) as parties:
             return importance.by_party(parties, model, shape)
 
-    def report(self, model: str | Description | Evaluation) -> str:
+    def report(self, model: str | Description | Evaluation, *, version: int | None = None) -> str:
         """A self-contained HTML page of the named model, or of a run's result.
 
         If a party refuses a model's export, the page shows only its shape. For a result, no party
@@ -288,14 +316,13 @@ class Miner:
             return description_report(model)
         if isinstance(model, Evaluation):
             return evaluation_report(model, self._descriptions.find_intact(_LATEST))
+        shape = self._versions.serving(model, "export", version)
         try:
-            whole, notes = self._whole(model), []
+            whole, notes = self._whole(model, shape), []
         except RefusedError as refusal:
             whole, notes = None, [refusal.cause]
-        shape = self._shapes.load(model)
         return report(whole, export.facts(self.topology, model, shape, notes, exported=bool(whole)))
 
-    def _whole(self, model: str) -> Forest:
-        shape = self._shapes.load(model)
+    def _whole(self, model: str, shape: Shape) -> Forest:
         with Parties(self.topology, shape.parties) as parties:
             return export.export(parties, model, shape)

@@ -39,7 +39,7 @@ def evaluate(
         with opened(parties, job, say.percent) as run:
             found = take_steps(run, absent)
     origin = origin_of(topology, shape.parties, shape.training)
-    of_model = {"model": model, "training_rows": shape.sizes.rows}
+    of_model = {"model": model, "model_version": shape.number, "training_rows": shape.sizes.rows}
     found = replace(found, origin=origin.model_copy(update=of_model))
     if not withholding or shape.training.is_regression:
         return found

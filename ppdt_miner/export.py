@@ -6,6 +6,7 @@ from ppdt_core.disclosure.catalogue import rows_for
 from ppdt_core.disclosure.plan import collusion, learned
 from ppdt_core.disclosure.row import Audience
 from ppdt_core.jobs.kinds import Purpose
+from ppdt_core.jobs.model_versions import with_version
 from ppdt_core.jobs.stored import Shape
 from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.model.forest import Forest
@@ -54,7 +55,7 @@ def facts(
     if (binned := shape.sizes.binned_columns) and not shape.training.boost:
         notes = [*notes, binning_note(binned, shape.training.max_bins)]
     return Facts(
-        title=name,
+        title=with_version(name, shape.number),
         shape=shape.nodes,
         options={"partition": shape.partition, **option_texts(shape.training)},
         evaluation=evaluation,

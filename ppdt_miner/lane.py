@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import AbstractContextManager, ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -127,6 +127,8 @@ class Lane:
             while (batch := self._next_batch()) is not None:
                 if self._model and (self._model.has_ended or self._batches >= _BATCHES_OF_A_RUN):
                     self._close_run()
+                if batch and self._model and self._model.is_superseded():
+                    self._close_run()
                 self._serve(batch)
 
     def _next_batch(self) -> list[Request] | None:
@@ -188,6 +190,7 @@ class Lane:
     def _ask(self, batch: Sequence[Request]) -> Exception | None:
         assert self._model
         found = Predictions.of([], [], self._model.classes, np.empty((0, 0)))
+        found = replace(found, version=self._model.version)
         aimed = _aims_of(batch, self._model.classes)
         if records := [record for request in aimed for record in request.records]:
             aims = [aim for request, aim in aimed.items() for _ in request.records]

@@ -1,7 +1,7 @@
 """Asking the parties to predict and to evaluate. Records pass between them, not through here."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from functools import cached_property
@@ -48,9 +48,11 @@ class IfUnknown(StrEnum):
 class OpenModel:
     """A model whose parties have agreed to a run of predictions."""
 
-    def __init__(self, parties: Parties, run: Run, shape: Shape) -> None:
+    def __init__(
+        self, parties: Parties, run: Run, shape: Shape, is_superseded: Callable[[], bool]
+    ) -> None:
         self._parties, self._run, self._shape = parties, run, shape
-        self.version = shape.run
+        self.version, self.is_superseded = shape.number, is_superseded
         self.classes = run.classes
 
     @property
@@ -74,6 +76,7 @@ class OpenModel:
             )
         self._run.begin_request(wants_newest=wants_newest)
         found = take_steps(self._run, self._shape, ids, progress, aims)
+        found = replace(found, version=self.version)
         if all(each is not None for each in found.predicted):
             return found
         return replace(found, notes=[*found.notes, *self._notes_on_absent])

@@ -94,7 +94,7 @@ class Run:
 
 def model_job(parties: Parties, purpose: Purpose, model: str, shape: Shape, **asked: object) -> Job:
     fields = {"model_run": shape.run, "partition": shape.partition, "training": shape.training}
-    return new_job(parties, purpose, model=model, **fields, **asked)
+    return new_job(parties, purpose, model=model, model_version=shape.number, **fields, **asked)
 
 
 def new_job(parties: Parties, purpose: Purpose, **fields: Any) -> Job:

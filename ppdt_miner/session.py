@@ -41,7 +41,7 @@ class Session:
         if not timeout > 0:
             raise ConfigError(f"timeout cannot be {timeout!r}.", fix="Give a number of seconds.")
         self.classes: tuple[str, ...] = ()  # like the version, as of the latest answer or check
-        self.version = ""  # of the model, as of the latest answer or check
+        self.version = 0  # of the model, as of the latest answer or check
         self._open_model, self._timeout, self._on_batch = open_model, timeout, on_batch
         self._lock = threading.Lock()
         self._lanes: dict[bool, Lane] = {}  # by whether they give reasons

@@ -1,16 +1,18 @@
 """A training as the miner drives it. The miner learns each node's branches, but not its test."""
 
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from rich import filesize
 
 from ppdt_core.errors import PartyLostError, PpdtError, RefusedError
 from ppdt_core.jobs.kinds import Purpose
+from ppdt_core.jobs.model_versions import VersionStore, surplus
 from ppdt_core.jobs.rpcs import Rpc
-from ppdt_core.jobs.store import CANNOT_STORE, Store
+from ppdt_core.jobs.store import CANNOT_STORE
 from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import (
     Partition,
@@ -24,6 +26,7 @@ from ppdt_miner.estimate import estimate
 from ppdt_miner.parties import Parties
 from ppdt_miner.progress import Line, Narrator, Progress, Span
 from ppdt_miner.run import Run, new_job, opened
+from ppdt_miner.versions import ModelVersions
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,10 @@ class Training:
     rounds: int
     levels: int
     notes: tuple[str, ...] = ()  # such as how a policy changed the options
+
+    @property
+    def version(self) -> int:
+        return self.shape.number
 
     def __str__(self) -> str:
         sizes, branches = self.shape.sizes, [node.branches for node in self.shape.nodes]
@@ -76,7 +83,7 @@ def binning_note(columns: int, max_bins: int) -> str:
 
 def train(
     parties: Parties,
-    shapes: Store[Shape],
+    versions: ModelVersions,
     model: str,
     options: TrainingOptions,
     progress: Progress,
@@ -85,25 +92,41 @@ def train(
     resume: bool = False,
 ) -> Training:
     started = time.perf_counter()
-    shapes.require_room(model, overwrite=overwrite)
-    shapes.require_writable()
+    shapes = versions.shapes
+    shapes.newest.require_room(model, overwrite=overwrite)
+    shapes.newest.require_writable()
     job = new_job(
-        parties, Purpose.TRAIN, model=model, overwrite=overwrite, resume=resume, training=options
+        parties,
+        Purpose.TRAIN,
+        model=model,
+        model_version=max(shapes.numbers(model), default=0) + 1,
+        overwrite=overwrite,
+        resume=resume,
+        training=options,
     )
     say = Narrator(progress)
     say("Checking every party and link")
     with opened(parties, job, say.percent) as run:
-        return take_steps(run, shapes, say, started)
+        return take_steps(run, shapes, say, started, partial(versions.worth_keeping, model))
 
 
-def take_steps(run: Run, shapes: Store[Shape], progress: Progress, started: float) -> Training:
+def take_steps(
+    run: Run,
+    shapes: VersionStore[Shape],
+    progress: Progress,
+    started: float,
+    worth_keeping: Callable[[], Sequence[int]] = tuple,
+) -> Training:
     """Every step of a training after `Agree`. The parties follow ppdt_party/runs/train.py."""
     job = run.job
     with _advising_resume():
         sizes = agree_on_table(run, progress)
         nodes, levels = grow(run, sizes, progress)
+        progress("Saving")
+        wanted = worth_keeping()  # only now, since releases may change during a long training
+        saved = run.step(Rpc.SAVE, wanted_versions=wanted)
         shape = Shape(
-            version=2,
+            number=saved[run.owners[0]].model_version,
             run=job.run,
             partition=job.partition,
             parties=run.owners,
@@ -112,17 +135,22 @@ def take_steps(run: Run, shapes: Store[Shape], progress: Progress, started: floa
             nodes=nodes,
             lone_holders=run.lone_holders,
         )
-        progress("Saving")
-        bytes_sent, rounds = total_cost(run.step(Rpc.SAVE).values())
+        bytes_sent, rounds = total_cost(saved.values())
+        dropped = surplus(shapes.numbers(job.model), wanted)
         shapes.save(job.model, shape)
+        for number in dropped:
+            shapes.delete(job.model, number)
     seconds = time.perf_counter() - started
     notes = [*floor_notes(job.training, shape.training), *_few_leaves(shape)]
+    if shape.number > 1:
+        notes.append(f"This is version {shape.number}. `ppdt-miner versions` says which serves.")
+    notes += [f"Version {number} was deleted to make room." for number in dropped]
     try:
         run.step(Rpc.FINISH)
     except PpdtError as error:
         notes.append(
             f"Every party has stored the model, but then: {error.cause} Those that missed the "
-            "last step switch to it when it is next used."
+            "last step finish it when it is first used."
         )
     notes += [f"Warning: {each}" for each in run.warnings]
     return Training(shape, seconds, bytes_sent, rounds, levels, tuple(notes))

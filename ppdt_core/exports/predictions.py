@@ -28,6 +28,7 @@ class Predictions:
     effects: Sequence[Sequence[Reason] | None] | None = None
     # Only a regression has these, and it has no classes. NaN where there is no prediction.
     numbers: NDArray[np.float64] | None = None
+    version: int | None = None  # of the model at the parties
 
     @classmethod
     def of(
@@ -52,7 +53,7 @@ class Predictions:
         of_records = {
             name: values[first:end]
             for name, values in vars(self).items()
-            if values is not None and name not in ("classes", "steps", "notes")
+            if values is not None and name not in ("classes", "steps", "notes", "version")
         }
         return replace(self, steps=(), **of_records)
 

@@ -100,6 +100,8 @@ class Job(Settings):
     parties: tuple[Name, ...] = Field(min_length=2, max_length=MAX_PARTIES)
     model: str = ""
     model_run: str = ""  # the run that trained the model which this job uses
+    # That model's version. In a training, the lowest number that the new version may have.
+    model_version: int = Field(default=0, ge=0, lt=2**31)
     overwrite: bool = False
     resume: bool = False
     column: str = ""  # the column whose union is asked for

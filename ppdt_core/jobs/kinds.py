@@ -13,8 +13,8 @@ from ppdt_core.jobs.rpcs import Rpc
 
 # What a party counts. The policy limits each with a rule of the same name, after `max_`.
 Counted = Literal["runs", "predicted_rows", "evaluations"]
-# What a steward can release a model for.
-Use = Literal["predict", "export"]
+# What a steward can release a model for. A release to predict also allows evaluation.
+Use = Literal["predict", "evaluate", "export"]
 
 
 class Purpose(StrEnum):
@@ -151,7 +151,7 @@ KINDS: Mapping[Purpose, JobKind] = {
         steps=(Rpc.EVALUATE,),
         miner_rules=("evaluate",),
         quota="evaluations",
-        released_for="predict",
+        released_for="evaluate",
         flags={"scores": "validate", "by_site": "validate", "sites": None, "new_sites": None},
         scores_rows=True,
         aligns_rows=True,

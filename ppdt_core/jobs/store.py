@@ -74,7 +74,12 @@ class Store(Generic[Record]):
 
     def move(self, name: str, target: "Store[Record]", new_name: str) -> None:
         with self._storing():
+            target.path(new_name).parent.mkdir(parents=True, exist_ok=True)
             _replace(self.path(name), target.path(new_name))
+
+    def copy(self, name: str, target: "Store[Record]", new_name: str) -> None:
+        with self._storing():
+            write_atomically(target.path(new_name), self.path(name).read_text(encoding="utf-8"))
 
     def load(self, name: str) -> Record:
         try:

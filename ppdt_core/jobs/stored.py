@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, PositiveInt, model_validator
 
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.migrations import upgraded_piece, with_aucs, with_match_stated
@@ -17,7 +17,8 @@ from ppdt_core.settings import Settings, readable_up_to
 class Stored(Settings):
     """The facts of the run that trained a model."""
 
-    version: int
+    version: int  # of the format
+    number: PositiveInt = 1  # of the model's version
     run: str
     partition: Partition
     parties: tuple[str, ...]  # those with a table
@@ -28,11 +29,15 @@ class Stored(Settings):
     def _with_match_stated(cls, content: object) -> object:
         return with_match_stated(content)
 
+    @property
+    def training_identity(self) -> str:
+        return self.run
+
 
 class Shape(Stored):
     """The miner's record of a model."""
 
-    version: Annotated[int, readable_up_to(4)] = 4
+    version: Annotated[int, readable_up_to(5)] = 5
     sizes: Sizes
     nodes: tuple[ShapeNode, ...]  # of boosted trees, one tree after another
     classes: tuple[str, ...] = ()  # these six are from the latest evaluation, if any
@@ -47,7 +52,7 @@ class Shape(Stored):
 class Piece(Stored):
     """What one party stores of a model. Of a horizontal model, its forest is the whole."""
 
-    version: Annotated[int, readable_up_to(3)] = 3
+    version: Annotated[int, readable_up_to(4)] = 4
     # A piece that was first stored as version 1 has neither of these two.
     identity: str | None = None  # of its training, which no miner can choose
     miner: str | None = None  # who may replace it
@@ -89,5 +94,5 @@ class Piece(Stored):
         vertical = self.partition is Partition.VERTICAL
         return vertical and self.forest.is_boosted and not self.by_sampling
 
-    def for_keeping(self, identity: str, miner: str) -> Self:
-        return self.model_copy(update={"identity": identity, "miner": miner})
+    def for_keeping(self, identity: str, miner: str, number: int) -> Self:
+        return self.model_copy(update={"identity": identity, "miner": miner, "number": number})

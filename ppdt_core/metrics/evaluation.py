@@ -234,6 +234,8 @@ class Evaluation:
 
     def as_json(self) -> dict[str, Any]:
         found = self._pooled_json()
+        if self.origin and self.origin.model_version:
+            found["version"] = self.origin.model_version
         if by_site := [{"site": k, **self.site_figures(v)} for k, v in self.by_site.items()]:
             found["by_site"] = by_site
         if self.sites:

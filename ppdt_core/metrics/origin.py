@@ -22,6 +22,7 @@ class Origin(Settings):
     cohort: tuple[str, ...] = ()  # the study's conditions, in words
     options: TrainingOptions | None = None
     model: str = ""
+    model_version: int | None = None
     training_rows: int | None = None  # of that model
 
     @property

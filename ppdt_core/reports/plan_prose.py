@@ -15,6 +15,7 @@ from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Counted, Purpose
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.learning.options import Partition, Protocol
+from ppdt_core.limits import MAX_VERSIONS
 from ppdt_core.reports.plan_sheet import Sheet
 
 # The most characters of each list that fit on the page. A longer one is attached instead.
@@ -215,8 +216,9 @@ def retention(sheet: Sheet) -> list[str]:
             else "a whole copy of each"
         )
         models = (
-            f"Each organisation with a table keeps {piece} model, and a list of its people who "
-            "were used. The analyst keeps the layout, and all results it is given."
+            f"Each organisation with a table keeps {piece} model (up to {MAX_VERSIONS} versions), "
+            "and a list of its people who were used. The analyst keeps the layout, and all its "
+            "results."
         )
     log = f"{me} also keeps a log without values or identifiers, and coded summaries of its table."
     return [models, log, forever]

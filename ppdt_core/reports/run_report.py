@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from ppdt_core.exports.wording import counted, listed
+from ppdt_core.jobs.model_versions import with_version
 from ppdt_core.learning.options import Algorithm, Partition, TrainingOptions
 from ppdt_core.metrics.description import SUPPRESSED, Description
 from ppdt_core.metrics.evaluation import Evaluation, Validation
@@ -54,7 +55,8 @@ def evaluation_report(found: Evaluation, kept: TableOne | None = None) -> str:
         sites["Sites left out"] = ", ".join((origin.options and origin.options.without_party) or ())
     else:
         is_external = found.external and set(found.sites) == set(found.external)
-        title = f"{'External validation' if is_external else 'Evaluation'} of {origin.model}"
+        model = with_version(origin.model, origin.model_version or 1)
+        title = f"{'External validation' if is_external else 'Evaluation'} of {model}"
         training_rows = origin.training_rows or 0
     method = [*_training_method(origin.options), *_scoring_method(found)]
     charts = chart_sections(found)

@@ -172,6 +172,94 @@ class Findings(_message.Message):
 Global___Findings: _TypeAlias = Findings  # noqa: Y015
 
 @_typing.final
+class Trainings(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    RUNS_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    @_builtins.property
+    def runs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        runs: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "runs", b"runs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Trainings: _TypeAlias = Trainings  # noqa: Y015
+
+@_typing.final
+class Releases(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ByRunEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Release: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Release | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    BY_RUN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def by_run(self) -> _containers.MessageMap[_builtins.str, Global___Release]: ...
+    def __init__(
+        self,
+        *,
+        by_run: _abc.Mapping[_builtins.str, Global___Release] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_run", b"by_run"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Releases: _TypeAlias = Releases  # noqa: Y015
+
+@_typing.final
+class Release(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    USES_FIELD_NUMBER: _builtins.int
+    TAKEN_BACK_FIELD_NUMBER: _builtins.int
+    taken_back: _builtins.bool
+    """this version, or the whole model"""
+    @_builtins.property
+    def uses(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        uses: _abc.Iterable[_builtins.str] | None = ...,
+        taken_back: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["taken_back", b"taken_back", "uses", b"uses"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Release: _TypeAlias = Release  # noqa: Y015
+
+@_typing.final
 class Job(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -186,6 +274,7 @@ class Job(_message.Message):
     TRAINING_FIELD_NUMBER: _builtins.int
     DECLARED_FIELD_NUMBER: _builtins.int
     MODEL_RUN_FIELD_NUMBER: _builtins.int
+    MODEL_VERSION_FIELD_NUMBER: _builtins.int
     RESUME_FIELD_NUMBER: _builtins.int
     STUDY_FIELD_NUMBER: _builtins.int
     FOLDS_FIELD_NUMBER: _builtins.int
@@ -208,6 +297,8 @@ class Job(_message.Message):
     """for "union" """
     model_run: _builtins.str
     """to use a model: the run that trained it"""
+    model_version: _builtins.int
+    """its version; for "train", the lowest number for the new one"""
     resume: _builtins.bool
     study: _builtins.str
     """the digest of the topology's study, if it has one"""
@@ -253,6 +344,7 @@ class Job(_message.Message):
         training: Global___TrainingOptions | None = ...,
         declared: Global___Declared | None = ...,
         model_run: _builtins.str = ...,
+        model_version: _builtins.int = ...,
         resume: _builtins.bool = ...,
         study: _builtins.str = ...,
         folds: _builtins.int | None = ...,
@@ -266,7 +358,7 @@ class Job(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_folds", b"_folds", "declared", b"declared", "folds", b"folds", "training", b"training"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_folds", b"_folds", "by_site", b"by_site", "column", b"column", "declared", b"declared", "explain", b"explain", "folds", b"folds", "id_columns", b"id_columns", "model", b"model", "model_run", b"model_run", "new_sites", b"new_sites", "overwrite", b"overwrite", "parties", b"parties", "partition", b"partition", "protocol_version", b"protocol_version", "purpose", b"purpose", "resume", b"resume", "run", b"run", "scores", b"scores", "sites", b"sites", "study", b"study", "training", b"training", "unknown_as_missing", b"unknown_as_missing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_folds", b"_folds", "by_site", b"by_site", "column", b"column", "declared", b"declared", "explain", b"explain", "folds", b"folds", "id_columns", b"id_columns", "model", b"model", "model_run", b"model_run", "model_version", b"model_version", "new_sites", b"new_sites", "overwrite", b"overwrite", "parties", b"parties", "partition", b"partition", "protocol_version", b"protocol_version", "purpose", b"purpose", "resume", b"resume", "run", b"run", "scores", b"scores", "sites", b"sites", "study", b"study", "training", b"training", "unknown_as_missing", b"unknown_as_missing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__folds: _TypeAlias = _typing.Literal["folds"]  # noqa: Y015
     _WhichOneofArgType__folds: _TypeAlias = _typing.Literal["_folds", b"_folds"]  # noqa: Y015
@@ -489,6 +581,7 @@ class Step(_message.Message):
 
     RUN_FIELD_NUMBER: _builtins.int
     NUMBER_FIELD_NUMBER: _builtins.int
+    WANTED_VERSIONS_FIELD_NUMBER: _builtins.int
     OPEN_NODES_FIELD_NUMBER: _builtins.int
     IDS_FIELD_NUMBER: _builtins.int
     AIMS_FIELD_NUMBER: _builtins.int
@@ -504,6 +597,10 @@ class Step(_message.Message):
     wants_newest: _builtins.bool
     """for Predict: fail, uncharged, if a new run would differ from this one"""
     @_builtins.property
+    def wanted_versions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """for Save: those to keep, if some must make room"""
+
+    @_builtins.property
     def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """for Predict"""
 
@@ -516,6 +613,7 @@ class Step(_message.Message):
         *,
         run: _builtins.str = ...,
         number: _builtins.int = ...,
+        wanted_versions: _abc.Iterable[_builtins.int] | None = ...,
         open_nodes: _builtins.int = ...,
         ids: _abc.Iterable[_builtins.str] | None = ...,
         aims: _abc.Iterable[_builtins.int] | None = ...,
@@ -524,7 +622,7 @@ class Step(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["aims", b"aims", "ids", b"ids", "number", b"number", "open_nodes", b"open_nodes", "rounds_left", b"rounds_left", "run", b"run", "wants_newest", b"wants_newest"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["aims", b"aims", "ids", b"ids", "number", b"number", "open_nodes", b"open_nodes", "rounds_left", b"rounds_left", "run", b"run", "wanted_versions", b"wanted_versions", "wants_newest", b"wants_newest"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -536,6 +634,7 @@ class StepReply(_message.Message):
 
     BYTES_SENT_FIELD_NUMBER: _builtins.int
     ROUNDS_FIELD_NUMBER: _builtins.int
+    MODEL_VERSION_FIELD_NUMBER: _builtins.int
     SIZES_FIELD_NUMBER: _builtins.int
     NODES_FIELD_NUMBER: _builtins.int
     VALUES_FIELD_NUMBER: _builtins.int
@@ -553,6 +652,8 @@ class StepReply(_message.Message):
     """from Save, or a validation's end: to other parties in the whole run, rounded up"""
     rounds: _builtins.int
     """likewise: the longest chain of messages that ends at this party"""
+    model_version: _builtins.int
+    """from Save"""
     min_branch: _builtins.int
     """from Agree: the strictest floor"""
     levels: _builtins.int
@@ -598,6 +699,7 @@ class StepReply(_message.Message):
         *,
         bytes_sent: _builtins.int = ...,
         rounds: _builtins.int = ...,
+        model_version: _builtins.int = ...,
         sizes: Global___Sizes | None = ...,
         nodes: _abc.Iterable[Global___ShapeNode] | None = ...,
         values: _abc.Iterable[_builtins.str] | None = ...,
@@ -614,7 +716,7 @@ class StepReply(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["cohort", b"cohort", "figures", b"figures", "prediction", b"prediction", "sizes", b"sizes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes_sent", b"bytes_sent", "cohort", b"cohort", "comparisons", b"comparisons", "confusion", b"confusion", "figures", b"figures", "left_out", b"left_out", "levels", b"levels", "min_branch", b"min_branch", "nodes", b"nodes", "notes", b"notes", "percents", b"percents", "prediction", b"prediction", "rounds", b"rounds", "sizes", b"sizes", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes_sent", b"bytes_sent", "cohort", b"cohort", "comparisons", b"comparisons", "confusion", b"confusion", "figures", b"figures", "left_out", b"left_out", "levels", b"levels", "min_branch", b"min_branch", "model_version", b"model_version", "nodes", b"nodes", "notes", b"notes", "percents", b"percents", "prediction", b"prediction", "rounds", b"rounds", "sizes", b"sizes", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -44,6 +44,11 @@ class PartyStub(object):
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Inspection.SerializeToString,
                 response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Findings.FromString,
                 _registered_method=True)
+        self.GetReleases = channel.unary_unary(
+                '/ppdt.v1.Party/GetReleases',
+                request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Trainings.SerializeToString,
+                response_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Releases.FromString,
+                _registered_method=True)
         self.Attend = channel.unary_stream(
                 '/ppdt.v1.Party/Attend',
                 request_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Job.SerializeToString,
@@ -149,6 +154,13 @@ class PartyServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetReleases(self, request, context):
+        """Which of these versions of a model this party keeps, and for what it has released each.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Attend(self, request, context):
         """Opens a run. It lasts as long as this call: when the call ends for any reason, the party
         drops the run. The first reply says that the run is open.
@@ -222,15 +234,15 @@ class PartyServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Save(self, request, context):
-        """Stores this party's piece of the model, beside any that it is to replace.
+        """Stores this party's piece of the model, as pending. Replies with its `model_version`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Finish(self, request, context):
-        """Puts the saved piece to use, and drops the old one and what was kept for resuming. If this
-        is missed, the first run that uses the new model does it.
+        """Makes the saved piece the newest version, and drops what was kept for resuming. If this is
+        missed, the first run that uses that version does it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -291,6 +303,11 @@ def add_PartyServicer_to_server(servicer, server):
                     servicer.Inspect,
                     request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Inspection.FromString,
                     response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Findings.SerializeToString,
+            ),
+            'GetReleases': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetReleases,
+                    request_deserializer=ppdt__core_dot_wire_dot_ppdt__pb2.Trainings.FromString,
+                    response_serializer=ppdt__core_dot_wire_dot_ppdt__pb2.Releases.SerializeToString,
             ),
             'Attend': grpc.unary_stream_rpc_method_handler(
                     servicer.Attend,
@@ -432,6 +449,33 @@ class Party(object):
             '/ppdt.v1.Party/Inspect',
             ppdt__core_dot_wire_dot_ppdt__pb2.Inspection.SerializeToString,
             ppdt__core_dot_wire_dot_ppdt__pb2.Findings.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetReleases(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ppdt.v1.Party/GetReleases',
+            ppdt__core_dot_wire_dot_ppdt__pb2.Trainings.SerializeToString,
+            ppdt__core_dot_wire_dot_ppdt__pb2.Releases.FromString,
             options,
             channel_credentials,
             insecure,

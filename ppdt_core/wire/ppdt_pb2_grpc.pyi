@@ -43,6 +43,8 @@ class PartyStub:
     """All that would keep this party from a training: its policy, its table, and its links to
     other parties. It opens no run. A job that needs approval is filed for the steward.
     """
+    GetReleases: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Trainings, _ppdt_pb2.Releases]
+    """Which of these versions of a model this party keeps, and for what it has released each."""
     Attend: _grpc.UnaryStreamMultiCallable[_ppdt_pb2.Job, _ppdt_pb2.Progress]
     """Opens a run. It lasts as long as this call: when the call ends for any reason, the party
     drops the run. The first reply says that the run is open.
@@ -77,10 +79,10 @@ class PartyStub:
     EndBoosting: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
     """Gives each party its piece of the boosted trees. Replies with the `nodes` of all the trees."""
     Save: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
-    """Stores this party's piece of the model, beside any that it is to replace."""
+    """Stores this party's piece of the model, as pending. Replies with its `model_version`."""
     Finish: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
-    """Puts the saved piece to use, and drops the old one and what was kept for resuming. If this
-    is missed, the first run that uses the new model does it.
+    """Makes the saved piece the newest version, and drops what was kept for resuming. If this is
+    missed, the first run that uses that version does it.
     """
     Predict: _grpc.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]
     """After `Agree`, any number of times: predicts the records with these `ids`."""
@@ -106,6 +108,8 @@ class PartyAsyncStub(PartyStub):
     """All that would keep this party from a training: its policy, its table, and its links to
     other parties. It opens no run. A job that needs approval is filed for the steward.
     """
+    GetReleases: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Trainings, _ppdt_pb2.Releases]  # type: ignore[assignment]
+    """Which of these versions of a model this party keeps, and for what it has released each."""
     Attend: _aio.UnaryStreamMultiCallable[_ppdt_pb2.Job, _ppdt_pb2.Progress]  # type: ignore[assignment]
     """Opens a run. It lasts as long as this call: when the call ends for any reason, the party
     drops the run. The first reply says that the run is open.
@@ -140,10 +144,10 @@ class PartyAsyncStub(PartyStub):
     EndBoosting: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
     """Gives each party its piece of the boosted trees. Replies with the `nodes` of all the trees."""
     Save: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
-    """Stores this party's piece of the model, beside any that it is to replace."""
+    """Stores this party's piece of the model, as pending. Replies with its `model_version`."""
     Finish: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
-    """Puts the saved piece to use, and drops the old one and what was kept for resuming. If this
-    is missed, the first run that uses the new model does it.
+    """Makes the saved piece the newest version, and drops what was kept for resuming. If this is
+    missed, the first run that uses that version does it.
     """
     Predict: _aio.UnaryUnaryMultiCallable[_ppdt_pb2.Step, _ppdt_pb2.StepReply]  # type: ignore[assignment]
     """After `Agree`, any number of times: predicts the records with these `ids`."""
@@ -178,6 +182,14 @@ class PartyServicer(metaclass=_abc_1.ABCMeta):
         """All that would keep this party from a training: its policy, its table, and its links to
         other parties. It opens no run. A job that needs approval is filed for the steward.
         """
+
+    @_abc_1.abstractmethod
+    def GetReleases(
+        self,
+        request: _ppdt_pb2.Trainings,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ppdt_pb2.Releases, _abc.Awaitable[_ppdt_pb2.Releases]]:
+        """Which of these versions of a model this party keeps, and for what it has released each."""
 
     @_abc_1.abstractmethod
     def Attend(
@@ -272,7 +284,7 @@ class PartyServicer(metaclass=_abc_1.ABCMeta):
         request: _ppdt_pb2.Step,
         context: _ServicerContext,
     ) -> _typing.Union[_ppdt_pb2.StepReply, _abc.Awaitable[_ppdt_pb2.StepReply]]:
-        """Stores this party's piece of the model, beside any that it is to replace."""
+        """Stores this party's piece of the model, as pending. Replies with its `model_version`."""
 
     @_abc_1.abstractmethod
     def Finish(
@@ -280,8 +292,8 @@ class PartyServicer(metaclass=_abc_1.ABCMeta):
         request: _ppdt_pb2.Step,
         context: _ServicerContext,
     ) -> _typing.Union[_ppdt_pb2.StepReply, _abc.Awaitable[_ppdt_pb2.StepReply]]:
-        """Puts the saved piece to use, and drops the old one and what was kept for resuming. If this
-        is missed, the first run that uses the new model does it.
+        """Makes the saved piece the newest version, and drops what was kept for resuming. If this is
+        missed, the first run that uses that version does it.
         """
 
     @_abc_1.abstractmethod

@@ -40,6 +40,7 @@ from ppdt_miner.cli.inviting import print_invitation, set_up_miner
 from ppdt_miner.cli.reporting import live_progress
 from ppdt_miner.cli.serve import serve
 from ppdt_miner.cli.several_tables import settings_of_each
+from ppdt_miner.cli.versions import announced, versions
 from ppdt_miner.client import Miner
 from ppdt_miner.models import for_python
 from ppdt_miner.predicting import IfUnknown
@@ -314,7 +315,7 @@ def train(
     topology_file: flags.TopologyFile,
     model: flags.Model,
     training: JobFlags,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the model.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Add a new version.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Go on after a failure.")] = False,
 ) -> None:
     """Train, and print the tree's shape and the cost. Flags override the topology."""
@@ -330,6 +331,9 @@ def train(
     print(trained)
 
 
+app.command(rich_help_panel=_REAL)(versions)
+
+
 @app.command(rich_help_panel=_REAL)
 def predict(
     topology_file: flags.TopologyFile,
@@ -339,10 +343,12 @@ def predict(
     explain: ExplainFlag = False,
     towards: TowardsFlag = None,
     if_unknown: flags.Unknown = IfUnknown.SKIP,
+    version: flags.Version = None,
 ) -> None:
     """Print each record's class and probabilities, or its number, as CSV."""
     columns = listed(id_columns or "")
     miner, wanted = Miner(topology_file), read_ids(ids, columns)
+    version = announced(miner, model, "predict", version)
     with live_progress() as progress:
         found = miner.predict(
             model,
@@ -350,6 +356,7 @@ def predict(
             explain=explain if towards is None else towards,
             if_unknown=if_unknown,
             id_columns=columns,
+            version=version,
             progress=progress,
         )
     print(found.csv(), end="", flush=True)
@@ -368,13 +375,20 @@ def evaluate(
     match: Annotated[Match | None, typer.Option(show_default="as in training")] = None,
     sites: flags.Sites = None,
     by_site: flags.EachSite = False,
+    version: flags.Version = None,
     form: flags.Figures = FiguresFormat.TEXT,
 ) -> None:
     """Print the AUC, calibration, precision, recall and more, on the held-out rows."""
     miner = Miner(topology_file)
+    version = announced(miner, model, "evaluate", version)
     with live_progress() as progress:
         found = miner.evaluate(
-            model, match=match, sites=sites or (), by_site=by_site, progress=progress
+            model,
+            match=match,
+            version=version,
+            sites=sites or (),
+            by_site=by_site,
+            progress=progress,
         )
     _print_figures(found, form, lambda: miner.report(found))
 
@@ -394,9 +408,11 @@ def importance(
     topology_file: flags.TopologyFile,
     model: flags.Model,
     form: Annotated[DataFormat, typer.Option("--format")] = DataFormat.TEXT,
+    version: flags.Version = None,
 ) -> None:
     """Print how much each column adds to the model or, without an export, each party."""
-    found = Miner(topology_file).importance(model)
+    miner = Miner(topology_file)
+    found = miner.importance(model, version=announced(miner, model, "predict", version))
     print(json.dumps(found.as_json(), indent=1) if form is DataFormat.JSON else found, flush=True)
     if found.parties and not found.columns:
         say("Each column's importance needs the export, which a party has refused.")
@@ -405,15 +421,19 @@ def importance(
 @app.command(rich_help_panel=_REAL)
 @with_flag_groups
 def export(
-    topology_file: flags.TopologyFile, model: flags.Model, output: flags.OutputFlags
+    topology_file: flags.TopologyFile,
+    model: flags.Model,
+    output: flags.OutputFlags,
+    version: flags.Version = None,
 ) -> None:
     """Print the whole model, if every party allows it. If not, html shows the shape."""
     miner = Miner(topology_file)
     output.require_fit(boosted=None)
+    version = announced(miner, model, "export", version)
     if output.form is TreeFormat.HTML:
-        print(miner.report(model))
+        print(miner.report(model, version=version))
     else:
-        print(output.of(whole := miner.export(model)), flush=True)
+        print(output.of(whole := miner.export(model, version=version)), flush=True)
         _warn(whole.warnings)
 
 

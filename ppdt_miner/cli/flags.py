@@ -20,6 +20,12 @@ from ppdt_miner.predicting import IfUnknown
 
 TopologyFile = Annotated[Path, typer.Argument(metavar="topology.yaml", show_default=False)]
 Model = Annotated[str, typer.Option(help="The model's name.", show_default=False)]
+Version = Annotated[
+    int | None,
+    typer.Option(
+        "--version", min=1, metavar="N", help="Of the model.", show_default="the one that serves"
+    ),
+]
 Figures = Annotated[FiguresFormat, typer.Option("--format")]
 Folds = Annotated[
     int | None,

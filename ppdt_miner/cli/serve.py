@@ -32,6 +32,7 @@ def serve(
         Path | None,
         typer.Option(help=f"Has the token that callers must send. Or set {TOKEN_VARIABLE}."),
     ] = None,
+    version: flags.Version = None,
     id_columns: Id = None,
     if_unknown: flags.Unknown = IfUnknown.SKIP,
     timeout: Annotated[
@@ -58,11 +59,14 @@ def serve(
             model,
             if_unknown=if_unknown,
             id_columns=listed(id_columns or ""),
+            version=version,
             timeout=timeout,
             on_batch=metrics.count_batch,
         )
     elif source.suffix.lower() in (".yaml", ".yml"):
         raise ConfigError("No model is named.", fix="Add --model NAME.")
+    elif version:
+        raise ConfigError("An exported model is one version.", fix="Leave out --version.")
     else:
         scorer = ModelFile(source, metrics.count_batch)
     with scorer, listen_on(listen) as listener:

@@ -56,28 +56,36 @@ class _Service:
         started = time.perf_counter()
         try:
             require_caller(request, self._access)
-            reply = PredictReply(predictions=await self._answer(await json_body(request)))
+            reply = await self._answer(await json_body(request))
             response = Response(reply.model_dump_json(exclude_unset=True), media_type=_JSON)
         except Exception as error:
             response = self.failures.reply_to(error)
         self._metrics.count_request(int(response.status_code), time.perf_counter() - started)
         return response
 
-    async def _answer(self, body: bytes) -> list[Prediction]:
+    async def _answer(self, body: bytes) -> PredictReply:
         asked = read_request(body)
         explain = False if asked.explain is None else asked.explain
         read = list(map(read_record, asked.records))
         records = [each for each in read if isinstance(each, Record)]
-        scored = iter(await self._score(records, explain) if records else ())
+        answers, version = await self._score(records, explain)
+        scored = iter(answers)
         replies = [next(scored) if isinstance(each, Record) else each for each in read]
-        self._metrics.note_version(self._scorer.version)
+        self._metrics.note_version(str(self._scorer.version or ""))
         self._metrics.count_records(replies)
-        return replies
+        if version is None:
+            return PredictReply(predictions=replies)
+        return PredictReply(predictions=replies, version=version)
 
-    async def _score(self, records: list[Record], explain: Explain) -> list[Prediction]:
+    async def _score(
+        self, records: list[Record], explain: Explain
+    ) -> tuple[list[Prediction], int | None]:
+        """The answers, and the version at the parties that gave them."""
+        if not records:
+            return [], None
         found = await asyncio.wrap_future(self._scorer.submit(records, explain=explain))
         self.failures.note_success()
-        return list(replies_to(records, found))
+        return list(replies_to(records, found)), found.version
 
     async def health(self, request: Request) -> Response:
         """Whether records can be scored now. It needs no token, and says nothing more."""
@@ -100,7 +108,7 @@ class _Service:
     async def metrics(self, request: Request) -> Response:
         """Requests, statuses, times, batches, the model's version and scores, for Prometheus."""
         require_caller(request, self._access)
-        self._metrics.note_version(self._scorer.version)
+        self._metrics.note_version(str(self._scorer.version or ""))
         return Response(self._metrics.text(), media_type=CONTENT_TYPE_LATEST)
 
 

@@ -83,6 +83,7 @@ class Prediction(BaseModel):
 
 class PredictReply(BaseModel):
     predictions: list[Prediction] = Field(description="One for each record, in the same order.")
+    version: int | None = Field(default=None, description="Of the model at the parties.")
 
 
 class Failure(BaseModel):

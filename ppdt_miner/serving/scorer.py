@@ -11,7 +11,7 @@ from ppdt_miner.records import Record
 
 class Scorer(Protocol):
     @property
-    def version(self) -> str:
+    def version(self) -> int | str:
         """That of the model which answers now, or empty while it is unknown."""
 
     def submit(self, records: Sequence[Record], *, explain: Explain = False) -> Future[Predictions]:

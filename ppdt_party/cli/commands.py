@@ -33,8 +33,8 @@ from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.terminal import new_app, run_app, say
 from ppdt_core.text import printable
 from ppdt_party.cli import join, oversight
-from ppdt_party.cli.arguments import ConfigFile, ModelName
-from ppdt_party.cli.oversight import study_status
+from ppdt_party.cli.arguments import ConfigFile, ModelName, Version
+from ppdt_party.cli.oversight import newest_to_predict, study_status, warn_of_unfinished
 from ppdt_party.inference import own_figures
 from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.rules import unlisted_columns
@@ -142,10 +142,11 @@ def show(
     constraints: Annotated[
         bool, typer.Option("--constraints", help="List this party's tests above each node.")
     ] = False,
+    version: Version = None,
 ) -> None:
-    """Print this party's piece of a model."""
+    """Print this party's piece of a model: by default, of its newest version."""
     config = load_settings(PartyConfig, config_file)
-    piece = _piece(config, model)
+    piece = _piece(config, model, version)
     if constraints:
         for node, tests in constraint_sets(piece.forest).items():
             print(printable(f"{node}: {' and '.join(tests) or '(no test of this party)'}"))
@@ -174,10 +175,12 @@ def predict(
     ] = None,
     explain: ExplainFlag = False,
     towards: TowardsFlag = None,
+    version: Version = None,
 ) -> None:
     """Predict a file's rows on this machine alone, as CSV. For horizontal models."""
     config = load_settings(PartyConfig, config_file)
-    piece, settings = _piece(config, model), prediction_settings(config)
+    released = newest_to_predict(Site.of(config), model)
+    piece, settings = _piece(config, model, version, released), prediction_settings(config)
     if piece.partition is Partition.VERTICAL:
         raise ConfigError(
             f"{model} is a vertical model, which needs the other parties' columns.",
@@ -204,14 +207,16 @@ def figures(
     model: Annotated[
         str | None, typer.Argument(metavar="[MODEL]", help="By default, the latest validation.")
     ] = None,
+    version: Version = None,
 ) -> None:
     """Print this party's own figures from an evaluation, or whether joining is worth it."""
-    text = own_figures.latest(Site.of(load_settings(PartyConfig, config_file)), model)
+    text = own_figures.latest(Site.of(load_settings(PartyConfig, config_file)), model, version)
     if text is None and model:
+        asked = f"{model} --version {version}" if version else model
         raise ConfigError(
-            f"This party has no figures of {model}. It gets them only if it has the class, and "
+            f"This party has no figures of {asked}. It gets them only if it has the class, and "
             "its rows were scored.",
-            fix=f"Ask the analyst to run: ppdt-miner evaluate topology.yaml --model {model}",
+            fix=f"Ask the analyst to run: ppdt-miner evaluate topology.yaml --model {asked}",
         )
     if text is None:
         raise ConfigError(
@@ -223,15 +228,13 @@ def figures(
     print(text)
 
 
-def _piece(config: PartyConfig, model: str) -> Piece:
-    models = Site.of(config).models
-    piece = models.load(model)
-    if models.pending(model):
-        say(
-            f"Warning: a newer training of {model} was stored but not finished here, and other "
-            "parties may already use it. The analyst can finish it by using the model, or with "
-            "`train --resume`."
-        )
+def _piece(config: PartyConfig, model: str, asked: int | None, default: int | None = None) -> Piece:
+    site = Site.of(config)
+    piece = site.models.load(model, asked or default)
+    if site.models.has_later_versions(model):
+        say(f"This is version {piece.number} of {model}.")
+    if not asked:
+        warn_of_unfinished(site, model)
     return piece
 
 

@@ -13,6 +13,7 @@ from ppdt_core.flags.groups import with_flag_groups
 from ppdt_core.flags.training import JobFlags
 from ppdt_core.jobs.job import checked_name
 from ppdt_core.jobs.kinds import Use
+from ppdt_core.jobs.model_versions import with_version
 from ppdt_core.learning.options import with_changes
 from ppdt_core.net.config import PartyConfig, Topology
 from ppdt_core.reports.plan_page import plan_page
@@ -20,7 +21,7 @@ from ppdt_core.reports.plan_sheet import PlanFormat
 from ppdt_core.settings import load_settings
 from ppdt_core.terminal import command_line, say
 from ppdt_core.text import printable
-from ppdt_party.cli.arguments import ConfigFile, ModelName
+from ppdt_party.cli.arguments import ConfigFile, ModelName, Version
 from ppdt_party.cli.plan_views import plan_sheet, plan_text, study_html, study_text
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.ledger_summary import summarise
@@ -158,8 +159,10 @@ def approve(
         say(f"The study is approved: {site.study.purpose}")
         if site.policy.release_models and site.has_table:
             say("Each model will still wait for `ppdt-party release` before it can be used.")
-            for model, uses in signoff.lapsed_releases().items():
-                flags = (f"--{use}" for use in uses)
+            for model, number, uses in signoff.lapsed_releases():
+                flags = [f"--{use}" for use in uses]
+                if site.models.has_later_versions(model):
+                    flags += ["--version", str(number)]
                 say(
                     f"Your release of {model} has lapsed, since the study, its members or their "
                     "roles have changed. To allow it again: "
@@ -176,17 +179,49 @@ def release(
     config_file: ConfigFile,
     model: ModelName,
     predict: Annotated[bool, typer.Option("--predict", help="To predict and evaluate.")] = False,
+    evaluate: Annotated[
+        bool, typer.Option("--evaluate", help="Only to evaluate, so that it does not serve yet.")
+    ] = False,
     export: Annotated[bool, typer.Option("--export", help="To export the whole tree.")] = False,
+    version: Version = None,
 ) -> None:
-    """Release a model that you have reviewed with `show`."""
-    given: dict[Use, bool] = {"predict": predict, "export": export}
+    """Release a model that you have reviewed with `show`: by default its newest version."""
+    given: dict[Use, bool] = {"predict": predict, "evaluate": evaluate, "export": export}
     if not (uses := {use for use, wanted in given.items() if wanted}):
-        raise ConfigError("Nothing was released.", fix="Add --predict, --export or both.")
+        raise ConfigError("Nothing was released.", fix="Add --predict, --evaluate or --export.")
     site, record = _open(config_file)
-    SignOff(site).release(record, model, uses)
+    released = with_version(model, SignOff(site).release(record, model, uses, version))
     for use in sorted(uses):
         miners = ", ".join(site.policy.miners(use)) or "no miner yet"
-        say(f"{model} is released to {use}, for those under policy.{use}: {miners}.")
+        say(f"{released} is released to {use}, for those under policy.{use}: {miners}.")
+    if version is None:
+        warn_of_unfinished(site, model)
+
+
+def warn_of_unfinished(site: Site, model: str) -> None:
+    if unfinished := site.models.unfinished(model):
+        say(
+            f"Warning: a newer training of {model} was stored but not finished here, and other "
+            f"parties may already have it. For that one, add --version {unfinished[0].number}."
+        )
+
+
+@app.command(rich_help_panel=_PANEL)
+def versions(config_file: ConfigFile, model: ModelName) -> None:
+    """List the versions of a model that this party keeps, and what it allows of each."""
+    site, _ = _open(config_file)
+    signoff, unfinished = SignOff(site), site.models.unfinished(model)
+    if not (kept := site.models.headings(model)):
+        site.models.load(model)  # It says whether the name is unknown or the file damaged.
+    for each in kept:
+        if signoff.is_taken_back(model, each.identity):
+            state = "taken back"
+        elif uses := signoff.allowed_uses(model, each.identity):
+            state = f"released to {', '.join(uses)}"
+        else:
+            state = "withdrawn" if signoff.is_withdrawn(model) else "not released"
+        remark = "; its training was not finished here" if each in unfinished else ""
+        print(printable(f"Version {each.number} (run {each.run[:8]}): {state}{remark}"))
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -196,15 +231,16 @@ def withdraw(
     study: Annotated[bool, typer.Option("--study", help="From the whole study.")] = False,
     delete: Annotated[bool, typer.Option("--delete", help="Also delete the piece.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take a withdrawal back.")] = False,
+    version: Version = None,
 ) -> None:
-    """Stop all further use of a model that needs this party, or every job of the study."""
-    if study == bool(model) or (study and (delete or undo)):
+    """Stop all further use of a model that needs this party, of one version, or of the study."""
+    if study == bool(model) or (study and (delete or undo or version)):
         raise ConfigError(
             "Give either a model's name, or --study alone.",
             fix="To undo a withdrawal from the study, approve it again: `ppdt-party plan` has the "
             "code."
             if undo
-            else "--delete is for one model at a time.",
+            else "--delete and --version are for one model at a time.",
         )
     site, record = _open(config_file)
     if study:
@@ -214,6 +250,19 @@ def withdraw(
         say("This party has withdrawn from the study. What others already hold stays with them.")
         return
     signoff = SignOff(site)
+    if version and undo:
+        signoff.undo_taking_back(record, model, version)
+        then = "released" if site.policy.release_models else "used"
+        say(f"Version {version} of {model} can be {then} again.")
+        return
+    if version:
+        signoff.take_back(record, model, version, delete=delete)
+        say(f"Version {version} of {model} is taken back{' and deleted' if delete else ''}.")
+        if number := newest_to_predict(site, model):
+            say(f"The newest that this party allows to predict is version {number}.")
+        else:
+            say("This party now allows no version of it to predict.")
+        return
     if undo:
         signoff.undo_withdrawal(record, model)
         say(f"{model} can be released or trained again.")
@@ -238,6 +287,14 @@ def ledger(
         print(f"The ledger is intact: {count:,} entries, the last with the SHA-256 hash {last}")
     else:
         print(summarise(record.entries(), model))
+
+
+def newest_to_predict(site: Site, model: str) -> int | None:
+    signoff = SignOff(site)
+    for each in site.models.finished(model):
+        if "predict" in signoff.allowed_uses(model, each.identity):
+            return each.number
+    return None
 
 
 def _open(config_file: Path) -> tuple[Site, Ledger]:

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from ppdt_core.errors import PpdtError
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.model_versions import with_version
 from ppdt_core.jobs.store import Store
 from ppdt_core.learning.sampling import Keys
 from ppdt_core.metrics.evaluation import Evaluation, compared, shown_amount, unscored_text
@@ -28,16 +29,24 @@ class OwnFigures(Settings):
     text: str
 
 
-def latest(site: Site, model: str | None) -> str | None:
-    """Of that model's evaluations, or else of the validations."""
-    store, name = _place(site, model)
-    return found.text if (found := store.find(name)) else None
+def latest(site: Site, model: str | None, number: int | None = None) -> str | None:
+    """Of that model's evaluations, by default of any version, or else of the validations."""
+    numbers = [number or 1]
+    if model and not number:
+        numbers += map(int, filter(str.isdecimal, _later_versions(site, model).names()[-1:]))
+    places = [_place(site, model, each) for each in numbers]
+    written = [(store, name) for store, name in places if store.has(name)]
+    if not written:
+        return None
+    store, name = max(written, key=lambda place: place[0].path(place[1]).stat().st_mtime_ns)
+    return store.load(name).text
 
 
 def keep_evaluation(site: Site, job: Job, classes: Sequence[str], sums: Sums) -> None:
     own = Evaluation.of(classes, sums)
     rows = "whole table" if site.name in job.new_sites else "held-out rows"
-    _keep(site, job, f"{job.model} on {site.name}'s {rows}", str(own))
+    model = with_version(job.model, job.model_version)
+    _keep(site, job, f"{model} on {site.name}'s {rows}", str(own))
 
 
 def keep_validation(
@@ -141,9 +150,16 @@ def _keep(site: Site, job: Job, title: str, body: str) -> None:
     text = f"{title}, {datetime.now(UTC):%Y-%m-%d %H:%M} UTC (run {job.run[:8]})\n\n{body}"
     for line in filter(None, text.splitlines()):
         log.info("%s", line)
-    store, name = _place(site, job.model)
+    store, name = _place(site, job.model, job.model_version)
     store.save(name, OwnFigures(text=text))
 
 
-def _place(site: Site, model: str | None) -> tuple[Store[OwnFigures], str]:
+def _place(site: Site, model: str | None, number: int) -> tuple[Store[OwnFigures], str]:
+    if model and number > 1:
+        return _later_versions(site, model), str(number)
     return site.records(OwnFigures, "evaluation" if model else "validation"), model or _LATEST
+
+
+def _later_versions(site: Site, model: str) -> Store[OwnFigures]:
+    folder = site.records(OwnFigures, "evaluation").path(model).with_suffix(".versions")
+    return Store(OwnFigures, folder, site.name, "evaluation record")

@@ -27,6 +27,7 @@ class Introduction(NamedTuple):
     min_bin_size: int
     nonce: str
     model: str  # the identity of the training whose piece this party would use, if any
+    next_version: int  # in a training, one more than this party's newest version of the model
 
 
 def agree(
@@ -58,6 +59,7 @@ def agree(
         min_bin_size=site.policy.min_bin_size,
         nonce=secrets.token_hex(16),
         model=model,
+        next_version=site.models.next_number(job.model) if job.kind.stores_model else 0,
     )
     told = link.tell_each_other(job.parties, catalogue.general.STATUS, own, Introduction)
     if odd := _odd_ones({party: each.job_digest for party, each in told.items()}):
@@ -75,6 +77,7 @@ def agree(
         owners=tuple(party for party, each in told.items() if each.has_table),
         class_parties=tuple(party for party, each in told.items() if each.has_class),
         group_parties=tuple(party for party, each in told.items() if each.has_group),
+        new_version=max(job.model_version, *(each.next_version for each in told.values())),
         floor=max(each.min_branch for each in told.values()),
         min_bin_size=max(each.min_bin_size for each in told.values()),
         least_overlap=max((each.min_overlap, party) for party, each in told.items()),

@@ -10,6 +10,7 @@ from ppdt_core.disclosure import past_editions
 from ppdt_core.disclosure.catalogue import EDITION, rows_for
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.migrations import with_match_stated
+from ppdt_core.jobs.model_versions import with_version
 from ppdt_core.text import printable
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.oversight.ledger import BATCH, Entry
@@ -68,7 +69,10 @@ def _lines(group: Sequence[Entry]) -> Iterator[str]:
             case "request" | "inspection" as event:
                 meanings |= _meanings(entry)
                 asks = "asked to" if event == "request" else "asked if it may"
-                subject = " ".join(filter(None, [entry["purpose"], entry["model"]]))
+                # A training states only the lowest number that its version may get.
+                number = entry.get("model_version", 0) if entry.get("model_run") else 0
+                model = with_version(entry["model"], number)
+                subject = " ".join(filter(None, [entry["purpose"], model]))
                 yield printable(
                     f"{when}  {entry['miner']} {asks} {subject} (run {entry['run'][:8]})"
                 )
@@ -94,7 +98,10 @@ def _lines(group: Sequence[Entry]) -> Iterator[str]:
                 without, told = (", ".join(entry[key]) for key in ("without", "partners"))
                 also = f", and {told} is told the gain" if told else ""
                 yield printable(f"{when}  Each fold is also trained without {without}{also}")
-            case "repeat":
+            case "releases":
+                told = f"which versions of {entry['model']} are released"
+                yield printable(f"{when}  Told {entry['to']} {told}")
+            case "repeat" | "version":
                 yield printable(f"{when}  {entry['detail']}")
             case "reconfigured":
                 yield printable(f"{when}  The daemon took a new configuration: {entry['detail']}")

@@ -11,6 +11,7 @@ from typing import cast
 
 from ppdt_core.errors import RefusedError, together
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.model_versions import with_version
 from ppdt_core.jobs.policy import Policy, refusal, rules_for, study_refusal
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Match, Partition, Protocol, under_floor
@@ -171,15 +172,23 @@ def trained_ids_are_allowed(case: Case) -> bool:
 
 
 def model_is_released(case: Case) -> RefusedError | None:
-    if case.piece is None or not case.policy.release_models:
+    if case.piece is None:
         return None
-    model, use = case.job.model, case.job.kind.released_for
-    if use in SignOff(case.site).released(model, case.piece):
+    me, model, use = case.site.name, case.job.model, case.job.kind.released_for
+    signoff, identity, number = SignOff(case.site), case.piece.training_identity, case.piece.number
+    if signoff.is_taken_back(model, identity):
+        return RefusedError(
+            f"{me} has taken back version {number} of {model}.",
+            fix=f"Use another version. Only {me}'s steward can undo that.",
+            shareable=True,
+        )
+    if not case.policy.release_models or use in signoff.allowed_uses(model, identity):
         return None
+    which = f" --version {number}" if case.site.models.has_later_versions(model) else ""
     return case.refusal(
         "release_models",
-        f"it has not released {model} to {use}",
-        f"{case.site.name}'s steward can run: ppdt-party release party.yaml {model} --{use}",
+        f"it has not released {with_version(model, number)} to {use}",
+        f"{me}'s steward can run: ppdt-party release party.yaml {model} --{use}{which}",
     )
 
 

@@ -2,17 +2,16 @@
 
 import hashlib
 import json
-from collections.abc import Callable
-from typing import Annotated
+from collections.abc import Callable, Iterator
+from typing import Annotated, get_args
 
 from cryptography import x509
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field, model_validator
 
-from ppdt_core.errors import ConfigError
+from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.kinds import Use
 from ppdt_core.jobs.migrations import with_match_stated
-from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import BOOSTING_BINS, ONE_TREE_BINS, with_changes
 from ppdt_core.net.invited import public_key
 from ppdt_core.settings import Settings, readable_up_to
@@ -35,16 +34,29 @@ class FiledJob(Settings):
     approved: bool = False
 
 
-class ModelStatus(Settings):
-    """A release covers one trained model. A withdrawal covers any model of that name."""
-
-    version: Annotated[int, readable_up_to(2)] = 2
-    run: str = ""  # the model's `training_identity`
-    scope: str = (
-        ""  # from version 2: a digest of the study that it was released in, and its members
-    )
+class VersionStatus(Settings):
+    scope: str = ""  # a digest of the study that it was released in, and its members
     released: tuple[Use, ...] = ()
+    taken_back: bool = False
+
+
+class ModelStatus(Settings):
+    """A release covers one version. A withdrawal covers any model of that name."""
+
+    version: Annotated[int, readable_up_to(3)] = 3
+    trainings: dict[str, VersionStatus] = Field(default_factory=dict)  # by `training_identity`
     withdrawn: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_one_release(cls, content: object) -> object:
+        """Before version 3, the record had the release of only one training."""
+        if not isinstance(content, dict) or "run" not in content:
+            return content
+        rest = dict(content)
+        identity = rest.pop("run")
+        release = {key: rest.pop(key) for key in ("scope", "released") if key in rest}
+        return rest | {"trainings": {str(identity): release} if identity else {}}
 
 
 class SignOff:
@@ -114,30 +126,67 @@ class SignOff:
     def is_withdrawn(self, model: str) -> bool:
         return bool((stored := self._statuses.find(model)) and stored.withdrawn)
 
-    def released(self, model: str, piece: Piece) -> tuple[Use, ...]:
-        stored = self._statuses.find(model)
-        is_current = stored and (stored.run, stored.scope) == (
-            piece.training_identity,
-            self._scope(),
-        )
-        return stored.released if stored and is_current else ()
+    def is_taken_back(self, model: str, identity: str) -> bool:
+        return self._status_of(model, identity).taken_back
 
-    def lapsed_releases(self) -> dict[str, tuple[Use, ...]]:
-        """The uses for which each model was released in another study, or among other members."""
-        statuses = {name: self._statuses.find_intact(name) for name in self._statuses.names()}
-        return {
-            name: each.released
-            for name, each in statuses.items()
-            if each and each.released and each.scope != self._scope()
-            if self._site.models.has(name)
-        }
+    def released(self, model: str, identity: str) -> tuple[Use, ...]:
+        status = self._status_of(model, identity)
+        return status.released if status.released and status.scope == self._scope() else ()
 
-    def release(self, ledger: Ledger, model: str, uses: set[Use]) -> None:
-        piece = self._site.models.load(model)
-        released = tuple(sorted({*self.released(model, piece), *uses}))
-        ledger.append("released", model=model, detail=f"to {' and '.join(released)}")
-        status = ModelStatus(run=piece.training_identity, scope=self._scope(), released=released)
-        self._statuses.save(model, status)
+    def lapsed_releases(self) -> Iterator[tuple[str, int, tuple[Use, ...]]]:
+        """Each model, version and uses that were released in another study or among others."""
+        for model in self._statuses.names():
+            stored = self._statuses.find_intact(model) or ModelStatus()
+            for each in self._site.models.finished(model):
+                status = stored.trainings.get(each.identity)
+                if status and status.released and status.scope != self._scope():
+                    yield model, each.number, status.released
+
+    def allowed_uses(self, model: str, identity: str) -> tuple[Use, ...]:
+        """What the steward's decisions allow of the version with this `training_identity`."""
+        if self.is_withdrawn(model) or self.is_taken_back(model, identity):
+            return ()
+        if not self._site.policy.release_models:
+            return get_args(Use)
+        released = self.released(model, identity)
+        implied: tuple[Use, ...] = ("evaluate",) if "predict" in released else ()
+        return tuple(dict.fromkeys([*released, *implied]))
+
+    def release(self, ledger: Ledger, model: str, uses: set[Use], number: int | None = None) -> int:
+        """Returns the version's number, by default the newest. It also ends a withdrawal."""
+        piece = self._site.models.load(model, number)
+        identity = piece.training_identity
+        released = tuple(sorted({*self.released(model, identity), *uses}))
+        detail = f"version {piece.number} to {' and '.join(released)}"
+        ledger.append("released", model=model, detail=detail)
+        status = VersionStatus(scope=self._scope(), released=released)
+        self._set(model, {identity: status}, withdrawn=False)
+        return piece.number
+
+    def take_back(self, ledger: Ledger, model: str, number: int, *, delete: bool) -> None:
+        """It binds even without `release_models`, and stops a run that has that version open."""
+        models = self._site.models
+        identities = [each.identity for each in models.headings(model) if each.number == number]
+        try:
+            models.load(model, number)  # a wrong number must not pass for a withdrawal
+        except DataError:
+            if not (delete and number < models.next_number(model)):
+                raise
+        self._set(model, dict.fromkeys(identities, VersionStatus(taken_back=True)))
+        if delete:
+            models.delete(model, number)
+        detail = f"version {number}, whose piece is {'deleted' if delete else 'kept'}"
+        ledger.append("took back", model=model, detail=detail)
+
+    def undo_taking_back(self, ledger: Ledger, model: str, number: int) -> None:
+        identity = self._site.models.load(model, number).training_identity
+        if not self.is_taken_back(model, identity):
+            raise ConfigError(
+                f"This party has not taken back version {number} of {model}.",
+                fix="`ppdt-party versions` lists them.",
+            )
+        ledger.append("rejoined", model=model, detail=f"version {number} is no longer taken back")
+        self._set(model, {identity: VersionStatus()})
 
     def withdraw(self, ledger: Ledger, model: str, *, delete: bool) -> None:
         """Also takes back any approval of that name, and stops a training under way."""
@@ -147,7 +196,10 @@ class SignOff:
             filed_jobs or models.has(model) or checkpoints.has(model) or self._statuses.has(model)
         ):
             models.load(model)  # a misspelt name must not pass for a withdrawal
-        self._statuses.save(model, ModelStatus(withdrawn=True))
+        # Every release ends. What was taken back must stay so once the withdrawal is undone.
+        earlier = self._statuses.find_intact(model) or ModelStatus()
+        taken_back = {key: each for key, each in earlier.trainings.items() if each.taken_back}
+        self._statuses.save(model, ModelStatus(trainings=taken_back, withdrawn=True))
         checkpoints.delete(model)
         for name in filed_jobs:
             self._filed_jobs.delete(name)
@@ -160,7 +212,19 @@ class SignOff:
         if not self.is_withdrawn(model):
             raise ConfigError(f"This party has not withdrawn from {model}.", fix="Check the name.")
         ledger.append("rejoined", model=model, detail="the withdrawal is undone")
-        self._statuses.delete(model)
+        self._set(model, {}, withdrawn=False)
+
+    def _status_of(self, model: str, identity: str) -> VersionStatus:
+        stored = self._statuses.find(model) or ModelStatus()
+        return stored.trainings.get(identity, VersionStatus())
+
+    def _set(
+        self, model: str, trainings: dict[str, VersionStatus], *, withdrawn: bool | None = None
+    ) -> None:
+        stored = self._statuses.find(model) or ModelStatus()
+        withdrawn = stored.withdrawn if withdrawn is None else withdrawn
+        status = ModelStatus(trainings=stored.trainings | trainings, withdrawn=withdrawn)
+        self._statuses.save(model, status)
 
     def _scope(self) -> str:
         """The analyst writes each invitation, and its sheet says nothing of earlier models.

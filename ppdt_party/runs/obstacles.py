@@ -135,7 +135,7 @@ def findings(site: Site, ledger: Ledger, job: Job, miner: str) -> tuple[list[Ppd
     if uses_seed(job) and site.seed is not None:
         notes.append(seed_warning(site.name))
     if job.model:
-        notes += [error.cause for error in raised(site.models.in_use.find, job.model)]
+        notes += [error.cause for error in raised(site.models.newest.find, job.model)]
     return problems, notes
 
 
@@ -194,9 +194,9 @@ def _require_room(site: Site, ledger: Ledger, job: Job, miner: str) -> None:
             "Choose another name, or have its steward delete the model.",
         )
     # A run of the first release that failed while saving may have left a piece in use.
-    earlier, piece = earlier_attempt(site, job), site.models.in_use.find_intact(job.model)
+    earlier, piece = earlier_attempt(site, job), site.models.newest.find_intact(job.model)
     leftover = bool(earlier and piece and not piece.identity and piece.run in earlier.runs)
-    site.models.in_use.require_room(job.model, overwrite=job.overwrite or leftover)
+    site.models.newest.require_room(job.model, overwrite=job.overwrite or leftover)
 
 
 def _require_suitable(site: Site, job: Job, dataset: Dataset) -> None:

@@ -95,6 +95,7 @@ def _load_piece(me: Participant) -> Piece:
     # The protocol decides how IDs are matched, and so what the matching discloses.
     other_matching = job.kind.aligns_rows and job.training.protocol != piece.training.protocol
     other_roles = job.training.without_party != piece.training.without_party
-    if stored != asked or other_matching or other_roles:
+    other_version = job.model_version not in (0, piece.number)
+    if stored != asked or other_matching or other_roles or other_version:
         raise another_run(job.model, site.name)
     return piece

@@ -1,5 +1,6 @@
 """The script of a training. The miner's side of it is ppdt_miner/training.py."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from ppdt_core.disclosure import catalogue
@@ -45,13 +46,17 @@ def train(me: Participant) -> Script[None]:
     # LoadRows. Then CompareGain for each level and Prune, or each BoostRound and EndBoosting.
     grown = yield from grow(me, engine, binned.load, journal)
 
-    yield Rpc.SAVE
-    piece = grown.piece.for_keeping(roster.identity, me.miner) if grown.piece else None
+    call = yield Rpc.SAVE
+    number = roster.new_version
+    piece = grown.piece.for_keeping(roster.identity, me.miner, number) if grown.piece else None
     if piece and dataset:
         forest = piece.forest.with_readings(dataset.outline.readings)
         piece = piece.model_copy(update={"forest": forest})
         _stage(me, piece, dataset, binned)
-    me.answer(catalogue.general.STATUS, me.costs(job.training))
+        _drop_surplus(me, piece, call.step.wanted_versions)
+    reply = me.costs(job.training)
+    reply.model_version = number
+    me.answer(catalogue.general.STATUS, reply)
 
     # A party consents to this step only once it has saved, so now every party has.
     yield Rpc.FINISH
@@ -83,7 +88,7 @@ def _charge(me: Participant, dataset: Dataset | None, journal: Journal, *, resum
 
 
 def _stage(me: Participant, piece: Piece, dataset: Dataset, binned: Binned) -> None:
-    """Store the piece and the IDs that it was trained on, beside any model that it will replace."""
+    """Store the piece and the IDs that it was trained on, beside the model's other versions."""
     dataset.require_unchanged()
     horizontal = me.job.partition is Partition.HORIZONTAL
     ids_stay_in_place = horizontal and dataset.in_place and bool(dataset.outline.ids)
@@ -94,3 +99,14 @@ def _stage(me: Participant, piece: Piece, dataset: Dataset, binned: Binned) -> N
         key=Key.of(dataset.outline),
     )
     me.site.models.stage(me.job.model, piece, ids)
+    _record(me, f"Stored version {piece.number} of {me.job.model}")
+
+
+def _drop_surplus(me: Participant, piece: Piece, wanted: Sequence[int]) -> None:
+    """Only the miner knows which version serves, so it says which to keep, but not how many."""
+    for number in me.site.models.drop_surplus(me.job.model, piece, wanted):
+        _record(me, f"Deleted version {number} of {me.job.model}, to make room")
+
+
+def _record(me: Participant, detail: str) -> None:
+    me.ledger.append("version", run=me.job.run, model=me.job.model, detail=detail)

@@ -16,6 +16,7 @@ from ppdt_core.wire.ppdt_pb2_grpc import PartyServicer
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.outlet import Outlet, record_reply, record_request
 from ppdt_party.oversight.policy_gate import Gate
+from ppdt_party.oversight.releases import ReleaseDesk
 from ppdt_party.runs.obstacles import findings, refused
 from ppdt_party.server import admission
 from ppdt_party.server.callers import Callers, Context, chain_of
@@ -36,6 +37,7 @@ class PartyService(PartyServicer):
     def __init__(self, live: LiveSetup, ledger: Ledger, work: TableWork) -> None:
         self._live, self._ledger, self._work = live, ledger, work
         self._me = live.in_force.config.name
+        self._releases = ReleaseDesk(ledger)
         self._runs: dict[str, Run] = {}
         self._seen: deque[str] = deque(maxlen=_RUNS_REMEMBERED)
 
@@ -49,6 +51,12 @@ class PartyService(PartyServicer):
                 self._ledger, catalogue.general.STATUS, "description", to=miner, bytes=size
             )
         return description
+
+    async def GetReleases(self, request: wire.Trainings, context: Context) -> wire.Releases:
+        setup = await self._live.settled(QUICK_ANSWER_SECONDS)
+        async with setup.callers.answering(self._ledger, context):
+            miner = setup.callers.miner(context)
+            return await asyncio.to_thread(self._releases.answer, setup.site, miner, request)
 
     async def Inspect(self, request: wire.Inspection, context: Context) -> wire.Findings:
         setup = await self._live.settled()

@@ -1,4 +1,4 @@
-"""This party's pieces of models. A new one replaces the old only once every party has stored it."""
+"""This party's pieces of models. A new version counts only once every party has stored it."""
 
 import shutil
 import threading
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated
 
 from ppdt_core.errors import ConfigError, DataError, PpdtError, raised
+from ppdt_core.jobs.model_versions import Heading, VersionStore, surplus
 from ppdt_core.jobs.store import Store
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.settings import Settings, readable_up_to
@@ -71,38 +72,67 @@ def _may_have(table: Dataset | None, key: Key, forms: Set[IdFormat], ids: Sequen
 
 
 class Models:
-    """A piece is first pending, under its run's ID, beside the one that is in use."""
+    """A piece is first pending, under its run's ID, and then becomes the newest version."""
 
     def __init__(self, folder: Path, state: Path, party: str) -> None:
-        self._folder, self._ids_folder, self._party = folder, state / "training-ids", party
-        self.in_use = Store[Piece](Piece, folder, party)
+        self._ids_folder, self._party = state / "training-ids", party
+        self._versions = VersionStore(Piece, folder, party)
+        self.newest = self._versions.newest
 
-    def load(self, name: str) -> Piece:
-        if self.pending(name) and not self.in_use.has(name):
+    def load(self, name: str, number: int | None = None) -> Piece:
+        """By default the newest that is finished. A version's number also finds a pending one."""
+        if number is not None and number not in self._versions.numbers(name):
+            for each in self.unfinished(name):
+                if each.number == number:
+                    return self._pending(name).load(each.run)
+        if self.pending(name) and not self.newest.has(name):
             raise ConfigError(
                 f"The training of {name} was not finished at {self._party}.",
                 fix="The analyst can finish it by using the model, or with `train --resume`.",
                 shareable=True,
             )
-        return self.in_use.load(name)
+        return self._versions.load(name, number)
 
     def has(self, name: str) -> bool:
-        return self.in_use.has(name) or bool(self.pending(name))
+        return self.newest.has(name) or bool(self._versions.numbers(name) or self.pending(name))
 
     def pending(self, name: str) -> list[str]:
         """The runs whose pieces wait for word from the other parties, oldest first."""
         return self._pending(name).names()
 
+    def finished(self, name: str) -> list[Heading]:
+        """Newest first."""
+        return self._versions.headings(name)
+
+    def unfinished(self, name: str) -> list[Heading]:
+        """Newest first. Several attempts at one version have the same number."""
+        store = self._pending(name)
+        found = (self._versions.heading_at(store, run) for run in reversed(store.names()))
+        return list(filter(None, found))
+
+    def headings(self, name: str) -> list[Heading]:
+        with _changing:
+            return [*self.unfinished(name), *self.finished(name)]
+
     def readable(self, name: str) -> list[Piece]:
-        """Every piece of that name, in use or pending."""
-        found = [self.in_use.find_intact(name)]
-        found += map(self._pending(name).find_intact, self.pending(name))
-        return [piece for piece in found if piece]
+        """Every piece of that name, finished or pending."""
+        with _changing:
+            return [self.of_run(name, each.run) for each in self.headings(name)]
+
+    def next_number(self, name: str) -> int:
+        return max(self._versions.numbers(name), default=0) + 1
+
+    def has_later_versions(self, name: str) -> bool:
+        """Whether there is any but a first, so that a command should name the one that it means."""
+        return any(each.number > 1 for each in self.headings(name))
 
     def of_run(self, name: str, run: str) -> Piece:
-        """The piece that this run left pending, or else the one in use."""
+        """The piece that this run left, or else the newest."""
         with _changing:
-            return self._pending(name).load(run) if run in self.pending(name) else self.load(name)
+            if run in self.pending(name):
+                return self._pending(name).load(run)
+            numbers = (each.number for each in self.finished(name) if each.run == run)
+            return self.load(name, next(numbers, None))
 
     def stage(self, name: str, piece: Piece, ids: TrainingIds) -> None:
         store, key = self._ids(name, piece)
@@ -110,54 +140,83 @@ class Models:
             store.save(key, ids)
             self._pending(name).save(piece.run, piece)
 
+    def drop_surplus(self, name: str, piece: Piece, wanted: Sequence[int]) -> list[int]:
+        """Keep within the limit now that the `piece` is staged. Returns the versions that went."""
+        with _changing:
+            numbers = {*self._versions.numbers(name), *(e.number for e in self.unfinished(name))}
+            dropped = surplus(numbers - {piece.number}, wanted)
+            for number in dropped:
+                self.delete(name, number)
+        return dropped
+
     def adopt(self, name: str, piece: Piece) -> None:
-        """Put a pending piece to use, and drop those that it replaces."""
+        """Finish a pending piece, and settle those that were staged before it.
+
+        One with a lower number of its own only missed `Finish`. The rest are failed attempts.
+        """
         with _changing:
             if piece.run not in (runs := self.pending(name)):
-                if self.in_use.load(name).identity == piece.identity:
+                if piece.training_identity in {each.identity for each in self.finished(name)}:
                     return
                 raise ConfigError(
                     f"At {self._party}, a later training has replaced this one of {name}.",
                     fix="Use that model, or train again.",
                     shareable=True,
                 )
-            self._pending(name).move(piece.run, self.in_use, name)
-            for run in runs[: runs.index(piece.run)]:
-                self._pending(name).delete(run)
-            if not self.pending(name):
-                shutil.rmtree(self._pending_folder(name), ignore_errors=True)
-            self._drop_ids(name, but=self.readable(name))
+            store, earlier = self._pending(name), runs[: runs.index(piece.run)]
+            store.move(piece.run, *self._versions.make_room(name, piece.number))
+            for each in self.unfinished(name):
+                is_new = each.number not in self._versions.numbers(name)
+                if each.run in earlier and each.number < piece.number and is_new:
+                    store.move(each.run, *self._versions.make_room(name, each.number))
+            for run in earlier:
+                store.delete(run)
+            self._tidy(name)
 
     def trained_ids(self, name: str, piece: Piece) -> TrainingIds:
         store, key = self._ids(name, piece)
         return store.load(key)
 
+    def delete(self, name: str, number: int) -> None:
+        with _changing:
+            self._versions.delete(name, number)
+            for each in self.unfinished(name):
+                if each.number == number:
+                    self._pending(name).delete(each.run)
+            self._tidy(name)
+
     def forget(self, name: str) -> None:
-        self.in_use.delete(name)
-        self._drop_ids(name, but=())
+        self._versions.delete_all(name)
+        self._ids_store(self._ids_folder).delete(name)
         for folder in (self._pending_folder(name), self._ids_folder / f"{name}.trainings"):
             if folder.exists():
                 shutil.rmtree(folder)
 
     def require_writable(self) -> None:
-        self.in_use.require_writable()
+        self.newest.require_writable()
         self._ids_store(self._ids_folder).require_writable()
 
     def damage(self) -> Iterator[PpdtError]:
-        for name in self.in_use.names():
-            for error in raised(self._load_all, name):
-                fix = f"{error.fix} Or remove it: ppdt-party withdraw party.yaml {name} --delete"
-                yield DataError(error.cause, fix=fix)
+        for name in self.newest.names():
+            removal = f"Or remove it: ppdt-party withdraw party.yaml {name} --delete"
+            for error in raised(self._load_latest, name):
+                yield DataError(error.cause, fix=f"{error.fix} {removal}")
+            for number in self._versions.numbers(name)[:-1]:
+                for error in raised(self._load_version, name, number):
+                    yield DataError(error.cause, fix=f"{error.fix} {removal} --version {number}")
 
-    def _load_all(self, name: str) -> None:
-        for piece in (self.in_use.load(name), *map(self._pending(name).load, self.pending(name))):
+    def _load_latest(self, name: str) -> None:
+        for piece in (self.newest.load(name), *map(self._pending(name).load, self.pending(name))):
             self.trained_ids(name, piece)
+
+    def _load_version(self, name: str, number: int) -> None:
+        self.trained_ids(name, self._versions.load(name, number))
 
     def _pending(self, name: str) -> Store[Piece]:
         return Store(Piece, self._pending_folder(name), self._party)
 
     def _pending_folder(self, name: str) -> Path:
-        return self.in_use.path(name).with_suffix(".pending")
+        return self.newest.path(name).with_suffix(".pending")
 
     def _ids(self, name: str, piece: Piece) -> tuple[Store[TrainingIds], str]:
         """They go by the training's identity, so that no piece can get another's."""
@@ -165,10 +224,17 @@ class Models:
             return self._ids_store(self._ids_folder), name
         return self._ids_store(self._ids_folder / f"{name}.trainings"), piece.identity
 
-    def _drop_ids(self, name: str, *, but: Sequence[Piece]) -> None:
-        self._ids_store(self._ids_folder).delete(name)
+    def _tidy(self, name: str) -> None:
+        """Drop the IDs of the trainings that are gone, unless a damaged file may be one's."""
+        if not self.pending(name):
+            shutil.rmtree(self._pending_folder(name), ignore_errors=True)
+        if len(self.finished(name)) < len(self._versions.numbers(name)):
+            return
+        kept = self.headings(name)
+        if all(each.identity != each.run for each in kept):  # None is of the first release.
+            self._ids_store(self._ids_folder).delete(name)
         store = self._ids_store(self._ids_folder / f"{name}.trainings")
-        for identity in set(store.names()) - {piece.identity or "" for piece in but}:
+        for identity in set(store.names()) - {each.identity for each in kept}:
             store.delete(identity)
 
     def _ids_store(self, folder: Path) -> Store[TrainingIds]:

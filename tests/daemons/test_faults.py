@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -209,9 +210,10 @@ def test_pieces_from_different_runs_are_refused(vertical):
     earlier = piece.read_bytes()
     analyst.train("mixed", overwrite=True)
     piece.write_bytes(earlier)
-    for use in (lambda: analyst.export("mixed"), lambda: analyst.predict("mixed", ["1"])):
+    for use in (analyst.export, partial(analyst.predict, ids=["1"])):
         with pytest.raises(ConfigError, match="at party2 is from another run"):
-            use()
+            use("mixed", version=2)
+    assert analyst.predict("mixed", ["1"]).version == 1
 
 
 def footprint(process):

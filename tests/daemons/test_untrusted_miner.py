@@ -56,7 +56,10 @@ def test_a_model_trained_under_an_old_run_id_does_not_inherit_its_release(vertic
     first = sites.train()
     party("release", sites.config("party2"), "m", "--predict")
     assert any(reply.prediction.answered for reply in predict(sites, first, ["1"]).values())
-    sites.train(overwrite=True)  # so that no stored piece has the first ID
+    sites.train(overwrite=True)
+    # So no stored piece has the first ID. Unlike a steward's deletion, this leaves its release.
+    for piece in sites.folder.glob("*/models/m.versions/1.json"):
+        piece.unlink()
     sites.restart(*NAMES)
     other = sites.train(run=first.run, overwrite=True, training={"max_depth": 1})
     with refused("release_models"):

@@ -12,9 +12,9 @@ import numpy as np
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.model_versions import VersionStore
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.rpcs import Rpc
-from ppdt_core.jobs.store import Store
 from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import Match, TrainingOptions
 from ppdt_core.model.joining import joined
@@ -146,7 +146,7 @@ class Federation:
 
     def train(self, options=None, **fields):
         self.open("train", model="m", training=options or TrainingOptions(), **fields)
-        shapes = Store(Shape, Path(self._folder.name) / "miner", "miner")
+        shapes = VersionStore(Shape, Path(self._folder.name) / "miner", "miner")
         training.take_steps(self.run, shapes, _quiet, time.perf_counter())
         return joined([self.piece(name).forest for name in self.run.owners])
 

@@ -11,6 +11,7 @@ STATUS = Disclosure(
         "The job, each party's role in it, and its consent to each step. Each policy's least "
         "branch, overlap and bin. If IDs are matched or asked for, how each party reads them: its "
         "`id_format`, the names of an ID's several columns, and the form of any dates in them. "
+        "Which versions of a model each party keeps, and for what it has released each. "
         "In a description, whether any table has changed since the last. "
         "How each party is set up: its release, its floor, the roles that it names, whether it has "
         "a table, the class, a `group` or a `seed`, which peers it reaches, when its certificate "

@@ -193,7 +193,7 @@ def store_as_745a494(sites, model):
             [_old_node(*pair, is_holder=party in site.holders) for pair in zip(*trees, strict=True)]
             for trees in zip(piece.forest.trees, model.trees, strict=True)
         ]
-        site.models.in_use.path("m").write_text(json.dumps(old))
+        site.models.newest.path("m").write_text(json.dumps(old))
     return joined([sites.piece(party).forest for party in sites.tables])
 
 

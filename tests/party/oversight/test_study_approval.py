@@ -171,7 +171,7 @@ def test_a_release_holds_only_in_its_study_and_among_the_same_members(tmp_path):
     SignOff(site).release(sites.ledgers["p1"], "m", {"predict", "export"})
 
     def released(**change):
-        return SignOff(replace(site, **change)).released("m", piece)
+        return SignOff(replace(site, **change)).released("m", piece.identity)
 
     assert released() == ("export", "predict")
     # A renewal lists a second certificate for the key.

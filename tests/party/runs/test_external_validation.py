@@ -153,7 +153,7 @@ def test_the_last_trainer_is_not_scored_alone_against_its_policy(sites):
 
 
 def test_a_new_site_finds_a_trainer_whose_copy_differs(sites):
-    store, piece = sites.sites["p3"].models.in_use, sites.piece("p3")
+    store, piece = sites.sites["p3"].models.newest, sites.piece("p3")
     forest = piece.forest.model_copy(update={"case_sensitive": ("a",)})
     store.save("m", piece.model_copy(update={"forest": forest}))
     try:

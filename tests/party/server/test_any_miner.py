@@ -1,5 +1,6 @@
 """A seeded miner that calls anything anywhere, against a model of what may then happen."""
 
+import json
 import threading
 from collections import Counter, defaultdict, deque
 from concurrent.futures import ThreadPoolExecutor
@@ -28,7 +29,7 @@ from tests.support.tables import WEATHER
 
 NAMES = ("p1", "p2", "p3")
 STRICT = "p2"
-RUN_IDS = [digit * 32 for digit in "abc"]
+RUN_IDS = [digit * 32 for digit in "0123456789abcdef"]  # few, so that they recur
 HARMLESS = {"status", "seed"}  # what the parties need in order to consent
 FREE = {
     *HARMLESS,
@@ -127,11 +128,19 @@ class World:
         return {name: Quotas(site).usage() for name, site in self.sites.items()}
 
     def in_use(self, name):
-        path = self.sites[name].models.in_use.path("m")
+        path = self.sites[name].models.newest.path("m")
         return self.trainings[path.read_bytes()] if path.exists() else 0
 
+    def training_of(self, name, run):
+        (piece,) = {each for each in self.stored(name) if json.loads(each)["run"] == run}
+        return self.trainings[piece]
+
+    def unused_run_ids(self):
+        used = {json.loads(piece)["run"] for name in NAMES for piece in self.stored(name)}
+        return [each for each in RUN_IDS if each not in used]
+
     def stored(self, name):
-        folder = self.sites[name].models.in_use.path("m").parent
+        folder = self.sites[name].models.newest.path("m").parent
         return [path.read_bytes() for path in (*folder.glob("m.json"), *folder.glob("m.*/*.json"))]
 
     def steward_acts(self, act):
@@ -144,7 +153,7 @@ class World:
                 SignOff(self.sites[STRICT]).release(
                     self.ledgers[STRICT], "m", {"predict", "export"}
                 )
-                self.released = {self.in_use(STRICT)}
+                self.released.add(self.in_use(STRICT))
                 self.withdrawn.discard(STRICT)
             case "quotas":
                 self.raise_quotas()
@@ -176,12 +185,12 @@ class Play:
         self.world, self.purpose, chance = world, purpose, world.random
         world.runs += 1
         self.job = Job(
-            run=chance.choice(RUN_IDS),
+            run=chance.choice(world.unused_run_ids() * 9 + RUN_IDS),
             purpose=purpose,
             partition=world.partition,
             parties=NAMES,
             model="" if purpose == "overlap" else "m",
-            model_run=chance.choice([world.miners_run] * 9 + RUN_IDS),
+            model_run=chance.choice([world.miners_run] * 48 + RUN_IDS),
             overwrite=True,
             resume=purpose == "train" and chance.random() < 0.5,
             training=OPTIONS,
@@ -304,7 +313,9 @@ class Play:
         elif self.purpose == "overlap":
             assert all_paid("runs", self.before), "an uncharged overlap"
         else:
-            assert {world.in_use(name) for name in NAMES} == world.released, "not released"
+            used = {world.training_of(name, self.job.model_run) for name in NAMES}
+            assert len(used) == 1, "pieces of different trainings"
+            assert used <= world.released, "not released"
             assert self.purpose != "predict" or all_paid("predicted_rows", before_step, records)
             assert self.purpose != "evaluate" or all_paid("evaluations", self.before)
 

@@ -77,7 +77,7 @@ def test_the_figures_are_the_plain_trainers_on_the_same_folds(
         assert totals.auc == pytest.approx(auc_of(*fewer), abs=0.015)  # earlier ones are coarse
     for name, site in sites.sites.items():
         assert Quotas(site).usage().runs == 2
-        assert not site.models.in_use.names() + site.checkpoints.names()
+        assert not site.models.newest.names() + site.checkpoints.names()
         text, has_class = (
             own_figures.latest(site, None),
             getattr(sites.tables.get(name), "label", 0),
