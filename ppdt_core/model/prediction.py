@@ -1,6 +1,7 @@
 """What a whole forest predicts for the rows of a table."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -128,6 +129,7 @@ class Router:
 
     def __init__(self, forest: Forest, table: Table) -> None:
         self.features = forest.features()
+        self._tests = list(forest.tests())
         self._bins = {
             name: np.append(known_bins(table, feature), np.int32(MISSING))
             for name, feature in self.features.items()
@@ -136,6 +138,27 @@ class Router:
     def branches(self, test: TreeNode, rows: Rows) -> Branches:
         column = test.column or ""
         return branch_by_bin(test, self.features[column]).take(self._bins[column].take(rows))
+
+    def at_every_test(self, rows: Rows) -> Branches:
+        """(tests, rows): `branches` at each of `Forest.tests`, in one look-up for each column."""
+        taken = np.empty((len(self._tests), len(rows)), np.int32)
+        for column, (places, by_bin) in self._tests_by_column.items():
+            taken[places] = by_bin.take(self._bins[column].take(rows), axis=1)
+        return taken
+
+    @cached_property
+    def _tests_by_column(self) -> dict[str, tuple[Rows, NDArray[np.signedinteger[Any]]]]:
+        """The places of each column's tests, and their (tests, bins) `branch_by_bin`."""
+        places: dict[str, list[int]] = {column: [] for column in self.features}
+        for place, test in enumerate(self._tests):
+            places[test.column or ""].append(place)
+        found = {}
+        for column, own in places.items():
+            tests = [self._tests[place] for place in own]
+            narrowest = np.min_scalar_type(-max(test.branches for test in tests))
+            by_bin = [branch_by_bin(test, self.features[column]) for test in tests]
+            found[column] = np.array(own), np.array(by_bin, narrowest)
+        return found
 
     def route(self, tree: Nodes) -> Route:
         return lambda level: [self.branches(tree[number], rows) for number, rows in level]

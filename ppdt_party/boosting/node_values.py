@@ -1,6 +1,6 @@
 """Each node's value and gain, from its shared sums. See `formulas.node_values` and `node_gains`."""
 
-from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +26,8 @@ class Level(NamedTuple):
     children: NDArray[np.intp]  # (2, tests): left and right
 
 
-def levels_of(shapes: Sequence[Sequence[int]]) -> list[Level]:
+@lru_cache(maxsize=8)  # An open session asks about the same shapes for every batch.
+def levels_of(shapes: Shapes) -> tuple[Level, ...]:
     by_depth: dict[int, list[tuple[int, int, int]]] = {}
     root = 0
     for shape in shapes:
@@ -38,7 +39,7 @@ def levels_of(shapes: Sequence[Sequence[int]]) -> list[Level]:
                 by_depth.setdefault(depths[node], []).append(family)
         root += len(shape)
     families = [np.array(by_depth[depth], np.intp).T for depth in sorted(by_depth)]
-    return [Level(each[0], each[1:]) for each in families]
+    return tuple(Level(each[0], each[1:]) for each in families)
 
 
 @computation

@@ -40,6 +40,12 @@ class BranchBits:
         self._places = {
             party: np.flatnonzero([each == party for each in parties]) for party in engine.owners
         }
+        own = [
+            (place, branch)
+            for place, test in enumerate(piece.tests())
+            for branch in self._branches_with_bits(test.branches)
+        ]
+        self._test_of_bit, self._branch_of_bit = np.array(own, np.int32).reshape(-1, 2).T
 
     def of_rows(self, rows: NDArray[np.intp], block_rows: int) -> Blocks:
         """For records that every owner can name.
@@ -53,7 +59,7 @@ class BranchBits:
             for party, places in self._places.items():
                 if len(places):
                     is_own = party == engine.link.me
-                    own = np.array(list(self._own_bits(rows[block]))) if is_own else None
+                    own = self._own_block(rows[block]) if is_own else None
                     bits[places] = engine.share_bits(party, (len(places), count), own)
             yield block, bits
 
@@ -97,7 +103,13 @@ class BranchBits:
                 column, place = np.divmod(np.arange(len(places)), _BITS_IN_COLUMN)
                 bits[places] = wires[place, column]
 
+    def _own_block(self, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+        assert self._router is not None  # a party with a test has a table
+        taken = self._router.at_every_test(rows)[self._test_of_bit]
+        return np.equal(taken, self._branch_of_bit[:, None])
+
     def _own_bits(self, rows: NDArray[np.intp]) -> Iterator[NDArray[np.bool_]]:
+        """One line of `_own_block` at a time, for more rows than a block could hold."""
         for test in self._piece.tests():
             assert self._router is not None  # a party with a test has a table
             taken = self._router.branches(test, rows)

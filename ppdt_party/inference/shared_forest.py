@@ -73,14 +73,14 @@ class SharedForest:
 
     def scores_for(self, outcomes: XorShares) -> Shares:
         """One block of `scores`. Only the holders call it."""
-        leaves = _reached_leaves(self.engine, self.shapes, outcomes, self.values)
-        by_round = leaves.reshape(-1, len(self.baselines), outcomes.shape[1])
-        return by_round.sum(axis=0) + self.baselines[:, None]
+        return reached_scores(self.engine, self.shapes, outcomes, self.values, self.baselines)
 
 
 @computation
-def _reached_leaves(engine: Engine, shapes: Shapes, outcomes: XorShares, values: Shares) -> Shares:
-    """(trees, rows) shares of the value of the leaf that each row reaches.
+def reached_scores(
+    engine: Engine, shapes: Shapes, outcomes: XorShares, values: Shares, baselines: Shares
+) -> Shares:
+    """(scores, rows) shares of the baselines plus the leaves that each row reaches.
 
     From the deepest tests upwards, each takes for each row the value of the child that its
     [outcome] chooses. Each depth takes one round.
@@ -91,4 +91,5 @@ def _reached_leaves(engine: Engine, shapes: Shapes, outcomes: XorShares, values:
         left, right = found[children]
         found[parents] = right + keep_numbers(engine, outcomes[test_of[parents]], left - right)[0]
     sizes = np.array(list(map(len, shapes)))
-    return found[sizes.cumsum() - sizes]
+    by_round = found[sizes.cumsum() - sizes].reshape(-1, len(baselines), outcomes.shape[1])
+    return by_round.sum(axis=0) + baselines[:, None]

@@ -19,7 +19,7 @@ from ppdt_party.boosting.node_values import Shapes, levels_of
 from ppdt_party.inference.shared_forest import SharedForest
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.reveal import reveal_to_miner
-from ppdt_party.mpc.sharing.selection import keep_numbers, tournament
+from ppdt_party.mpc.sharing.selection import highest, keep_numbers, tournament
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.mpc.sharing.words import words
 
@@ -185,28 +185,18 @@ def _first_keys(engine: Engine, moved: Shares, marks: Shares) -> Shares:
     below_zero, marked = keep_numbers(engine, negative, moved, marks)
     keys = ((moved - below_zero * 2) << moves.SIZE_SHIFT) + marked
     keys += engine.constant(moves.column_keys(len(moved)))
-    found = []
-    for _ in range(min(len(moved), moves.MOVES_SHOWN)):
-        best, is_lower = _highest(engine, keys)
-        found.append(best)
-        keys = keep_numbers(engine, is_lower, keys)[0]
-    return Shares.stack(found)
+    return highest(engine, keys, moves.MOVES_SHOWN, moves.KEY_BITS)
 
 
 @computation
 def _winning_scores(engine: Engine, scores: Shares) -> XorShares:
     """(scores, records) bits that mark each record's highest score. A tie goes to the first."""
     precedence = np.arange(len(scores))[::-1, None]
-    _, is_lower = _highest(engine, scores * len(scores) + engine.constant(precedence))
-    return engine.negated(is_lower)
-
-
-def _highest(engine: Engine, keys: Shares) -> tuple[Shares, XorShares]:
-    """The highest of the keys along the first axis, and whether each key is below it."""
+    keys = scores * len(scores) + engine.constant(precedence)
 
     def exceeds(a: Shares, b: Shares) -> XorShares:
         return engine.is_negative(b[0] - a[0], moves.KEY_BITS)
 
     no_labels = XorShares.zeros(0, *keys.shape, word=np.uint8)
     best, _ = tournament(engine, keys[None], no_labels, [len(keys)], exceeds)
-    return best[0, 0], exceeds(best, keys[None])
+    return engine.negated(exceeds(best, keys[None]))

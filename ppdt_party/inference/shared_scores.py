@@ -13,8 +13,9 @@ from ppdt_core.model.aims import UNEXPLAINED, Aims
 from ppdt_core.model.links import LinkFunction
 from ppdt_core.tables.table import MISSING, Table
 from ppdt_core.wire import ppdt_pb2 as wire
+from ppdt_party.boosting.node_values import Shapes
 from ppdt_party.inference.branch_bits import BranchBits
-from ppdt_party.inference.shared_forest import SharedForest
+from ppdt_party.inference.shared_forest import SharedForest, reached_scores
 from ppdt_party.inference.shared_moves import SharedMoves
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.reveal import reveal_to_miner
@@ -28,6 +29,7 @@ class SharedScores:
     def __init__(self, engine: Engine, piece: Piece, table: Table | None, job: Job) -> None:
         self._engine, self._piece, self._job = engine, piece.forest, job
         self._bits = BranchBits(engine, piece.forest, table)
+        self._columns = list(piece.forest.features())
         self.model = SharedForest.of(engine, piece)
         self._moves = SharedMoves(self.model, piece) if job.explain else None
 
@@ -47,7 +49,7 @@ class SharedScores:
         lacks = (rows == MISSING).astype(np.uint64)
         own_bit = np.uint64(1 << engine.owners.index(engine.link.me))
         absences = np.zeros((2, len(rows)), np.uint64)  # of parties with a test, and without
-        absences[0 if piece.features() else 1] = lacks * own_bit
+        absences[0 if self._columns else 1] = lacks * own_bit
         pooled = engine.pool(np.stack([np.full_like(lacks, refuses), *absences, lacks]))
         for block, outcomes in self._bits.of_rows(rows, self.model.rows_at_once):
             work = partial(self._terms, outcomes, pooled[:, block], aims[block])
@@ -58,21 +60,20 @@ class SharedScores:
         if engine.link.me == piece.class_owner:
             found.link, found.outcome_exponent = piece.link, piece.outcome_exponent or 0
         if (aims != UNEXPLAINED).any():
-            found.columns.extend(piece.features())
+            found.columns.extend(self._columns)
         return found
 
     def _terms(self, outcomes: XorShares, pooled: Shares, aims: Aims) -> wire.Prediction:
-        engine = self._engine
+        engine, model = self._engine, self.model
         too_many = len(engine.owners) if self._job.unknown_as_missing else 1
-        answered, absences = _answered(engine, pooled, too_many)
-        scores = self.model.scores_for(outcomes)
+        answered, absences, scores = _answers(
+            engine, model.shapes, outcomes, model.values, model.baselines, pooled, too_many
+        )
         if self._piece.link is LinkFunction.SOFTMAX:
             scores = scores - scores[:1]  # The probabilities depend only on the differences.
-        each_score = answered.broadcast_to(scores.shape)
-        (kept,) = keep_numbers(engine, each_score, scores)
         row = engine.link.applicable(catalogue.uses.PARTIAL_PREDICTIONS, catalogue.uses.PREDICTIONS)
         found = wire.Prediction(
-            scores=reveal_to_miner(engine, row, kept.transpose()).ravel().tolist(),
+            scores=reveal_to_miner(engine, row, scores.transpose()).ravel().tolist(),
             absences=reveal_to_miner(engine, row, absences).tolist(),
         )
         if self._moves:
@@ -81,6 +82,28 @@ class SharedScores:
 
 
 @computation
+def _answers(
+    engine: Engine,
+    shapes: Shapes,
+    outcomes: XorShares,
+    values: Shares,
+    baselines: Shares,
+    pooled: Shares,
+    too_many: int,
+) -> tuple[XorShares, Shares, Shares]:
+    """The results of `_answered`, and the (scores, records) [scores], or 0 if not answered.
+
+    A small batch's time goes on messages. So this is one request to a dealer, and the way through
+    the trees shares its rounds with `_answered`.
+    """
+    who_has, scores = engine.side_by_side(
+        partial(_answered, engine, pooled, too_many),
+        partial(reached_scores, engine, shapes, outcomes, values, baselines),
+    )
+    answered, absences = who_has
+    return answered, absences, keep_numbers(engine, answered.broadcast_to(scores.shape), scores)[0]
+
+
 def _answered(engine: Engine, pooled: Shares, too_many: int) -> tuple[XorShares, Shares]:
     """Whether each record gets a prediction, and a word with a bit for each owner that lacks it.
 

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from functools import cache
 from typing import Any, Literal, NamedTuple, get_type_hints
 
 import numpy as np
@@ -12,6 +13,8 @@ from ppdt_party.mpc.sharing.engine import COMPUTATIONS, Engine
 from ppdt_party.mpc.sharing.shares import Octets, Residues, Shared, Shares, XorShares
 
 _KINDS: dict[str, Callable[[Any], Shared]] = {k.__name__: k for k in (Shares, XorShares, Octets)}
+# To inspect a function takes longer than a small computation does.
+_signature, _type_hints = cache(inspect.signature), cache(get_type_hints)
 
 
 class Outline(NamedTuple):
@@ -44,7 +47,7 @@ def request_for(
     function: Callable[..., object], *arguments: object, **keywords: object
 ) -> WorkRequest:
     """At the first holder: describe a call. The arguments are those that follow the engine."""
-    bound = inspect.signature(function).bind(None, *arguments, **keywords)
+    bound = _signature(function).bind(None, *arguments, **keywords)
     _engine, *given = bound.arguments.items()
     return WorkRequest(function.__qualname__, {name: _argument(value) for name, value in given})
 
@@ -54,7 +57,7 @@ def serve(engine: Engine, request: WorkRequest) -> None:
     function = COMPUTATIONS.get(request.name)
     if function is None:
         raise out_of_step(engine.holders[0], "an unknown computation")
-    types = get_type_hints(function)
+    types = _type_hints(function)
     arguments: dict[str, object] = {}
     for name, (hidden, public) in request.arguments.items():
         if hidden is None and public is None:

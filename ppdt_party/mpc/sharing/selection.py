@@ -10,6 +10,9 @@ from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.mpc.sharing.words import positions_in_groups
 
+_HEAT = 16  # entries that all meet each other in `highest`
+_HEATS_AT_ONCE = 1 << 12
+
 
 def keep_numbers(engine: Engine, bit: XorShares, *numbers: Shares) -> Shares:
     """`Engine.keep` for numbers, stacked. To turn the bit into a number, keep a constant 1."""
@@ -67,6 +70,47 @@ def _winners_of_four(
     finals = [(b, c, cb ^ one), (c, a, ca), (d, a, da), (b, d, db ^ one), (c, b, cb), (d, b, db)]
     won = engine.all_of([XorShares.stack(each) for each in zip(*finals, strict=True)])
     return won[:3] ^ won[3:]
+
+
+def highest(engine: Engine, keys: Shares, count: int, bits: int) -> Shares:
+    """The `count` highest along the first axis, in falling order, of keys in [0, 2**bits).
+
+    A knockout for each place would take `count` times the rounds. Here all the keys of a heat meet
+    at once, and its best go on to the next stage. `count` must be well below the size of a heat.
+    """
+    count, rest = min(count, len(keys)), keys.shape[1:]
+    while True:
+        heats = math.ceil(len(keys) / _HEAT)
+        size = math.ceil(len(keys) / heats)
+        padded = Shares.concatenate([keys, Shares.zeros(heats * size - len(keys), *rest)])
+        by_heat = padded.reshape(size, -1)
+        best = [
+            _best_of_heats(engine, by_heat[:, first : first + _HEATS_AT_ONCE], count, bits)
+            for first in range(0, by_heat.shape[1], _HEATS_AT_ONCE)
+        ]
+        keys = Shares.concatenate(best, axis=1).reshape(count * heats, *rest)
+        if heats == 1:
+            return keys
+
+
+def _best_of_heats(engine: Engine, keys: Shares, count: int, bits: int) -> Shares:
+    """From (entries, heats) keys, the (count, heats) highest. Of two equal keys the earlier wins.
+
+    1. Every pair is compared, and a key's [rank] is the number of pairs that it loses.
+    2. For each k up to `count`, the keys with a [rank] below k are added up.
+    3. The differences between those sums are the keys, in order.
+    """
+    if len(keys) == 1:
+        return keys
+    earlier, later = np.triu_indices(len(keys), 1)
+    overtaken = engine.is_negative(keys[earlier] - keys[later], bits)
+    (lost,) = keep_numbers(engine, overtaken, engine.constant(1))
+    losses = Shares.zeros(len(keys), *keys.shape)
+    losses[later, earlier], losses[earlier, later] = lost, engine.constant(1) - lost
+    excess = losses.sum(axis=0)[None] - engine.constant(np.arange(1, count + 1)[:, None, None])
+    (leaders,) = keep_numbers(engine, engine.is_negative(excess, _HEAT.bit_length()), keys)
+    sums = leaders.sum(axis=1)
+    return Shares.concatenate([sums[:1], sums[1:] - sums[:-1]])
 
 
 def next_set(engine: Engine, bits: XorShares, sizes: Sequence[int]) -> XorShares:

@@ -16,7 +16,7 @@ from ppdt_party.mpc.randomness import Stream
 from ppdt_party.mpc.sharing.engine import RESULT_BITS, UNIT_BITS
 from ppdt_party.mpc.sharing.functions import QUOTIENT_BITS, proportions, scaled_log
 from ppdt_party.mpc.sharing.reveal import reveal
-from ppdt_party.mpc.sharing.selection import next_set, tournament
+from ppdt_party.mpc.sharing.selection import highest, next_set, tournament
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from tests.support import memory
 from tests.support.memory import added, run_engines, xored
@@ -185,6 +185,13 @@ def test_tournament_finds_each_groups_first_maximum(rng, on_shares):
     starts = np.cumsum(sizes) - sizes
     expected = [s + scores[0, s : s + n].argmax(axis=0) for s, n in zip(starts, sizes, strict=True)]
     assert np.array_equal(xored(on_shares(winners, scores, labels, xor_in=(1,)))[0], expected)
+
+
+@pytest.mark.parametrize("entries", [1, 3, 16, 17, 70])
+def test_highest_gives_the_first_keys_of_a_sort_even_with_ties(entries, rng, on_shares):
+    keys = np.hstack([rng.integers(0, top, (entries, 5)) for top in (1, 4, 1 << 57)])
+    found = on_shares(lambda engine, keys: highest(engine, keys, 4, 57), keys)
+    assert np.array_equal(added(found), np.sort(keys, axis=0)[::-1][:4])
 
 
 def test_a_stage_of_four_ends_as_two_stages_of_two_even_if_wins_are_not_transitive(rng, on_shares):

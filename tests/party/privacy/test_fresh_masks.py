@@ -16,6 +16,7 @@ from ppdt_party.mpc.link import Hidden, Link
 from ppdt_party.mpc.points.histograms import PointFunctions
 from ppdt_party.mpc.points.trees import Trees
 from tests.party.privacy.cases import Case
+from tests.support import predicting
 
 SHALLOW = (("max_depth", 1),)
 VERTICAL = Case("vertical", 2, boost=2, classes=3, same_ids=True)
@@ -132,6 +133,31 @@ def test_nothing_comes_back_across_vectors_rounds_folds_and_resumptions(case, mo
         assert sent.repeated_payloads() == 0
 
 
+def ask_one_open_run_again_and_again(case, monkeypatch):
+    """Every batch masks the same values, so a mask that was kept for the next would show."""
+    federation = case.federation()
+    federation.train(case.options)
+    sent = Sent(monkeypatch)
+    used = predicting.opened(federation, "predict", explain=True)
+    for batch in range(12):
+        predicting.ask(used, [1, 2, 3], explain=batch % 2 == 0)
+    return sent
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dealer", [True, False], ids=["dealer", "no dealer"])
+def test_nothing_comes_back_across_the_batches_of_an_open_run(dealer, monkeypatch):
+    case = Case("vertical", 3, boost=2, dealer=dealer, same_ids=True, settings=SHALLOW)
+    assert ask_one_open_run_again_and_again(case, monkeypatch).repeated_words() == {}
+
+
+@pytest.mark.slow
+def test_a_mask_that_is_kept_for_the_next_batch_is_found(monkeypatch):
+    monkeypatch.setattr(Dealing, "random", random_once_for_each_shape())
+    case = VERTICAL._replace(classes=2, settings=SHALLOW)
+    assert ask_one_open_run_again_and_again(case, monkeypatch).repeated_words()["added"] > 0
+
+
 def test_a_payload_that_is_used_twice_is_found(monkeypatch):
     def under_one_key(functions, group, leaves, count):
         pairs = [group.trees.payloads(leaves, bytes(16)) for _ in range(-(-count // 2))]
@@ -158,13 +184,17 @@ def test_a_mask_that_the_folds_of_one_tree_share_is_found(monkeypatch):
     assert sent.repeated_words()[Hidden.RESIDUES] > 0
 
 
-def test_a_dealers_mask_that_is_used_twice_is_found(monkeypatch):
+def random_once_for_each_shape():
     draw, drawn = Dealing.random, {}
 
     def once_for_each_shape(dealing, shape):
         return drawn.setdefault((dealing.link.me, tuple(shape)), draw(dealing, shape)).copy()
 
+    return once_for_each_shape
+
+
+def test_a_dealers_mask_that_is_used_twice_is_found(monkeypatch):
     sent, case = Sent(monkeypatch), VERTICAL._replace(classes=2, settings=SHALLOW)
-    monkeypatch.setattr(Dealing, "random", once_for_each_shape)
+    monkeypatch.setattr(Dealing, "random", random_once_for_each_shape())
     case.federation().train(case.options)
     assert sent.repeated_words()["added"] > 0

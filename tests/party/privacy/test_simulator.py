@@ -8,6 +8,7 @@ from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.study import Allows, Study
 from ppdt_party.inference.handover import Handover
 from ppdt_party.inference.shared_forest import SharedForest
+from ppdt_party.inference.shared_scores import SharedScores
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.sharing import reveal as openings
 from ppdt_party.mpc.sharing.shares import Shares
@@ -315,6 +316,7 @@ def test_opening_scores_to_a_party_fails_a_prediction_and_an_evaluation(monkeypa
     trial, scores = trial_of(SMALL), SharedForest.scores_for
     assert not trial.differences(TrainingJob())
     after(monkeypatch, SharedForest, "scores_for", open_score)
+    after(monkeypatch, SharedScores, "_terms", lambda own, bits, *_: open_score(own.model, bits))
     for job in (PredictionJob(IDS), EvaluationJob()):
         assert_fails_at(trial.differences(job), ["p2"], "opened")
 
