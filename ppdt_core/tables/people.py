@@ -63,8 +63,9 @@ def people(table: Table) -> list[str]:
 
 def names_in(table: Table, columns: Sequence[NominalColumn]) -> list[str]:
     """As `row_ids` of these columns. Those that are part of the ID are read by its format."""
+    form, are_parts = table.id_format, len(table.ids) > 1
     spelled = tuple(
-        replace(each, values=tuple(in_one_spelling(each.values, table.id_format)))
+        replace(each, values=tuple(in_one_spelling(each.values, form, are_parts=are_parts)))
         if each in table.ids
         else each
         for each in columns

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.tables.emails import mailbox
 from ppdt_core.tables.table import IdFormat, Table
 
 _WHOLE_NUMBER = re.compile(r"\+?(\d+)(?:[.,](\d*))?(?:[eE]\+?(\d\d?))?", re.ASCII)
@@ -28,12 +29,20 @@ def row_ids(table: Table, rows: NDArray[np.intp] | None = None) -> list[str]:
     return ["|".join(cells) for cells in zip(*parts, strict=True)]
 
 
-def in_one_spelling(ids: Iterable[str], form: IdFormat | None) -> list[str]:
+def in_one_spelling(
+    ids: Iterable[str], form: IdFormat | None, *, are_parts: bool = False
+) -> list[str]:
     """What is compared of each ID. Each part of an ID is taken by itself."""
     if form is None or form is IdFormat.EXACT:
         return list(ids)
     respell = _SPELLINGS[form]
-    return [_PART.sub(lambda part: respell(part[0]), i) if "|" in i else respell(i) for i in ids]
+
+    def of_part(text: str) -> str:
+        # Beside an address, an ID may have a part that is none, such as a date.
+        return respell(text) or (_caseless(text) if form is IdFormat.EMAIL else "")
+
+    of_whole = of_part if are_parts else respell
+    return [_PART.sub(lambda part: of_part(part[0]), i) if "|" in i else of_whole(i) for i in ids]
 
 
 def are_whole_floats(texts: Sequence[str]) -> bool:
@@ -50,6 +59,10 @@ def as_integers(ids: Sequence[str]) -> list[str]:
     return [_PART.sub(whole, each) if ".0" in each else each for each in ids]
 
 
+def _caseless(text: str) -> str:
+    return unicodedata.normalize("NFC", text.casefold())
+
+
 def _number(text: str) -> str:
     """Done on the digits, of which a double would keep too few. Other text stays as it is."""
     if not (found := _WHOLE_NUMBER.fullmatch(text)):
@@ -62,7 +75,8 @@ def _number(text: str) -> str:
 
 
 _SPELLINGS: dict[IdFormat, Callable[[str], str]] = {
-    IdFormat.CASELESS: lambda text: unicodedata.normalize("NFC", text.casefold()),
+    IdFormat.CASELESS: _caseless,
+    IdFormat.EMAIL: mailbox,
     IdFormat.NUMBER: _number,
     IdFormat.DIGITS: lambda text: "".join(str(int(each)) for each in text if each.isdecimal()),
 }

@@ -41,6 +41,7 @@ class IdFormat(StrEnum):
     CASELESS = "caseless"
     NUMBER = "number"
     DIGITS = "digits"
+    EMAIL = "email"
 
 
 class DateSpelling(NamedTuple):
@@ -118,7 +119,9 @@ class Table:
     design_step: int | None = None
     # Under a study: the keys of the columns that it names and the source has, in whatever role.
     study_keys: frozenset[str] = frozenset()
-    source_rows: NDArray[np.intp] | None = None  # each row's place, if a cohort left some out
+    source_rows: NDArray[np.intp] | None = None  # each row's place, if some were left out
+    # In a prediction table: the rows that must not be scored, each with where and what its flaw is.
+    unreadable: Mapping[int, str] = field(default_factory=dict)
 
     @property
     def naming(self) -> tuple[NominalColumn, ...]:
@@ -182,6 +185,21 @@ class Table:
             outcome=self.outcome.at(rows) if self.outcome else None,
             weights=self.weights.at(rows) if self.weights else None,
             parties=None if self.parties is None else self.parties[rows],
+        )
+
+    def with_rows(self, rows: NDArray[np.intp]) -> "Table":
+        """As `at`, but with the IDs, the group and all that the reader has noted."""
+        some, naming = self.at(rows), {each.name: each.at(rows) for each in self.naming}
+        return replace(
+            self,
+            rows=some.rows,
+            features=some.features,
+            label=some.label,
+            outcome=some.outcome,
+            weights=some.weights,
+            ids=tuple(naming[each.name] for each in self.ids),
+            groups=self.groups and tuple(naming[each.name] for each in self.groups),
+            source_rows=rows if self.source_rows is None else self.source_rows[rows],
         )
 
 

@@ -14,7 +14,8 @@ table:
   # weight: exposure      # how much each row counts; only beside the label, and for boosting
   # in_place: true        # count in the file or database, for tables too large for memory
   # id: patient           # matches rows across parties; by default a column named id
-  # id_format: caseless   # or exact, number, digits: which spellings are one ID; all must agree
+  # id_format: caseless   # or exact, email, number, digits: which spellings are one ID; all must agree
+  # leave_out_bad_ids: true   # drop the rows whose ID is blank or repeated
   # group: household      # whose rows stay in one fold of a validation; by default an ID of one column
   # columns:              # otherwise a column is numeric if all its values are numbers
   #   postcode: nominal

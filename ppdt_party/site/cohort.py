@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.jobs.conditions import Condition, in_words
@@ -177,26 +176,11 @@ def read_cohort(cohort: Cohort, settings: TableSettings, only: Collection[str] |
         rows = np.flatnonzero(np.all([f.passes(numbers_of(f.column)) for f in filters], axis=0))
         typos = [note for each in filters for note in each.likely_typos(numbers_of(each.column))]
         notes = [cohort.size_note(source, len(rows), table.rows, typos), *typos]
-        table = replace(of_rows(table, rows), source_rows=rows)
+        table = table.with_rows(rows)
         if table.weights:
             require_some_weight(source, table.weights.name, table.weights.numbers.max())
     notes += missing_notes([*filter(None, [*table.features, table.label])], settings.missing)
     return replace(table, notes=(*table.notes, *notes), study_keys=cohort.found_keys(headers))
-
-
-def of_rows(table: Table, rows: NDArray[np.intp]) -> Table:
-    """As `Table.at`, but with the IDs, the group and all that the reader has noted."""
-    some, naming = table.at(rows), {each.name: each.at(rows) for each in table.naming}
-    return replace(
-        table,
-        rows=some.rows,
-        features=some.features,
-        label=some.label,
-        outcome=some.outcome,
-        weights=some.weights,
-        ids=tuple(naming[each.name] for each in table.ids),
-        groups=table.groups and tuple(naming[each.name] for each in table.groups),
-    )
 
 
 def _keys(names: Iterable[str | None]) -> set[str]:

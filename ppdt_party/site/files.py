@@ -35,8 +35,11 @@ log = logging.getLogger(__name__)
 class Tables(Protocol):
     def training(self) -> Dataset | None: ...
 
-    def prediction(self, piece: Piece) -> Table:
-        """With the columns that the piece tests, typed as they were in training."""
+    def prediction(self, piece: Piece, ids: Sequence[str] | None = None) -> Table:
+        """As it is now, with the columns that the piece tests, typed as they were in training.
+
+        Given `ids`, it may lack the rows of any others.
+        """
 
     def holdout(self, piece: Piece) -> Dataset: ...
 
@@ -62,7 +65,7 @@ class FileTables:
             require_columns(self._study.named_columns, table.outline, f"{self._me}'s table")
         return table
 
-    def prediction(self, piece: Piece) -> Table:
+    def prediction(self, piece: Piece, ids: Sequence[str] | None = None) -> Table:
         return self._required(self._prediction.get(piece), "prediction_table").table()
 
     def holdout(self, piece: Piece) -> Dataset:

@@ -13,13 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError, raise_all
+from ppdt_core.tables.bad_ids import blank_and_repeated, data_rows, spelled_ids
 from ppdt_core.tables.keys import in_order
-from ppdt_core.tables.row_ids import as_integers, in_one_spelling, row_ids
+from ppdt_core.tables.row_ids import as_integers, in_one_spelling
 from ppdt_core.tables.table import MISSING, IdFormat, Table
 
 log = logging.getLogger(__name__)
-
-_ROWS_LOGGED = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +41,8 @@ class Index:
         return np.where(is_found, rows, self._find(whole))
 
     def _find(self, wanted: Sequence[str]) -> NDArray[np.intp]:
+        if not self.ids:
+            return np.full(len(wanted), MISSING, np.intp)
         last, wanted = len(self.ids) - 1, in_one_spelling(wanted, self.form)
         places = [min(bisect_left(self.ids, each), last) for each in wanted]
         found = [self.ids[place] == each for place, each in zip(places, wanted, strict=True)]
@@ -59,41 +60,38 @@ def index_of(me: str, table: Table, order: tuple[str, ...] = ()) -> Index:
     return known[names]
 
 
-def _build(me: str, table: Table) -> Index:
+def require_ids(me: str, table: Table) -> None:
     if not table.ids:
         raise DataError(
             f"{me}'s table has no ID column to match records by.",
             fix=f"{me}'s steward must name it: --id COLUMN for `join`, or table.id in party.yaml.",
             shareable=True,
         )
-    is_blank = np.any([column.codes == MISSING for column in table.ids], axis=0)
-    ids, codes = table.ids[0].values, table.ids[0].codes
-    if len(table.ids) > 1 or table.id_format not in (None, IdFormat.EXACT):
-        spelled = np.array(in_one_spelling(row_ids(table), table.id_format), object)
-        is_blank |= spelled == ""
-        distinct, inverse = np.unique(spelled, return_inverse=True)
-        ids, codes = tuple(distinct), inverse.astype(np.int32)
-    is_repeated = np.zeros(table.rows, np.bool_)
-    named = codes[~is_blank]
-    is_repeated[~is_blank] = np.bincount(named)[named] > 1
-    places = np.arange(table.rows) if table.source_rows is None else table.source_rows
-    raise_all(
-        [*_faults(me, "blank", places[is_blank]), *_faults(me, "duplicate", places[is_repeated])]
-    )
+
+
+def _build(me: str, table: Table) -> Index:
+    require_ids(me, table)
+    ids, codes = spelled_ids(table)
+    blank, repeated = blank_and_repeated(codes)
+    raise_all([*_faults(me, "blank", table, blank), *_faults(me, "duplicate", table, repeated)])
     rows = np.empty(table.rows, np.intp)
     rows[codes] = np.arange(table.rows)
     return Index(ids, rows, table.id_format)
 
 
-def _faults(me: str, problem: str, places: NDArray[np.intp]) -> Iterator[DataError]:
-    if rows := (places + 1).tolist():
+def _faults(me: str, problem: str, table: Table, rows: NDArray[np.intp]) -> Iterator[DataError]:
+    if len(rows):
         remedies = "list more columns under table.id, or to check table.id_format"
-        some = ", ".join(map(str, rows[:_ROWS_LOGGED]))
-        more = f" and {len(rows) - _ROWS_LOGGED:,} more" if rows[_ROWS_LOGGED:] else ""
-        cause = f"The table has {problem} IDs, in data row{'s' if rows[1:] else ''} {some}{more}."
+        setting = "To do without those rows, set table.leave_out_bad_ids (--leave-out-bad-ids)."
+        cause = f"The table has {problem} IDs, in {data_rows(table, rows)}."
+        if problem == "blank" and table.id_format is IdFormat.EMAIL:
+            cause += " An ID that is not one email address counts as blank."
         log.warning("%s", cause)
         yield DataError(
             f"{me}'s table has {problem} IDs.",
-            fix=f"Ask {me}'s steward, whose log names the rows, to correct them, to {remedies}.",
+            fix=f"Ask {me}'s steward, whose log names the rows, to correct them, to {remedies}. "
+            + setting,
             shareable=True,
-        ).told_in_full(cause, fix=f"Correct or remove them. It may also help to {remedies}.")
+        ).told_in_full(
+            cause, fix=f"Correct or remove them. It may also help to {remedies}. {setting}"
+        )

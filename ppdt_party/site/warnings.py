@@ -30,7 +30,7 @@ _RISKS: list[tuple[set[IdFormat | None], str, str]] = [
     (
         {None},
         r"(?=.*@).*[A-Z].*",
-        f"{_MATCHING} in other letter case, unless the format is `caseless`. {_SETTLE}",
+        f"{_MATCHING} in other letter case, unless the format is `email` or `caseless`. {_SETTLE}",
     ),
 ]
 _found: WeakKeyDictionary[Table, dict[tuple[bool, bool], list[str]]] = WeakKeyDictionary()

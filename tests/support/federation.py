@@ -74,7 +74,7 @@ class Federation:
     def _site(self, name):
         tables = SimpleNamespace(
             training=lambda: LoadedTable(self.tables[name]) if name in self.tables else None,
-            prediction=lambda _: self.tables[name],
+            prediction=lambda *_: self.tables[name],
             holdout=lambda _: LoadedTable(self.tables[name]),
             whole=lambda _: LoadedTable(self.tables[name]),
         )

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.reading.labels import as_one_class, require_some_weight
 from ppdt_core.tables.table import MISSING, Column, NominalColumn, NumericColumn, column_key
-from ppdt_party.site.cohort import Cohort, of_rows
+from ppdt_party.site.cohort import Cohort
 from ppdt_party.site.filters import Filter
 from ppdt_party.site.in_place.cells import Cells, checksum, count_cells
 from ppdt_party.site.in_place.columns import (
@@ -119,7 +119,8 @@ def _recounted(db: Database, whole: Reading, rows: int) -> Reading:
         require_some_weight(db.source, weights.name, weights.numbers.max())
     # The outline's IDs only show how IDs are written, so those of the whole table will do.
     outline = replace(
-        of_rows(old, np.arange(length) % old.rows),
+        old.with_rows(np.arange(length) % old.rows),
+        source_rows=None,
         features=tuple(columns[column_key(each.name)].outline for each in old.features),
         label=as_one_class(label) if isinstance(label, NumericColumn) else label,
         outcome=numbers,

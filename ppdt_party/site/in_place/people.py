@@ -16,6 +16,8 @@ from ppdt_party.site.in_place.sql import choice
 # Each gives one text to the usual spellings of an ID. It does no harm if two IDs get one as well.
 _SPELLINGS = {
     IdFormat.CASELESS: "LOWER(_text)",
+    IdFormat.EMAIL: "REPLACE(REGEXP_REPLACE(LOWER(_text), "
+    "'^.*<|mailto:|[?].*|[+][^@]*|[^a-z0-9@]', '', 'g'), '@googlemail', '@gmail')",
     IdFormat.NUMBER: "REGEXP_REPLACE(_text, '^[+0]+|[.,]0*$', '', 'g')",
     IdFormat.DIGITS: "REGEXP_REPLACE(_text, '[^0-9]', '', 'g')",
 }

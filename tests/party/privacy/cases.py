@@ -11,7 +11,6 @@ from ppdt_core.learning.options import TrainingOptions, under_floor
 from ppdt_core.tables.column_reading import ColumnReading
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import NumericColumn
-from ppdt_party.site.cohort import of_rows
 from ppdt_party.site.site import Leniency
 from tests.support.federation import by_columns, by_rows, with_ids
 from tests.support.simulator.stand_in import federation_of
@@ -73,7 +72,7 @@ class Case(NamedTuple):
         for column in part.features:
             if column.name in self.study.where:
                 keeps &= column.numbers >= self.study.where[column.name].at_least
-        cohort = of_rows(part, np.flatnonzero(keeps))
+        cohort = part.with_rows(np.flatnonzero(keeps))
         cohort = cohort.with_features(self.study.columns)
         return replace(cohort, study_keys=frozenset(names & set(self.study.named_columns)))
 
