@@ -44,7 +44,7 @@ from ppdt_miner.predicting import IfUnknown, OpenModel
 from ppdt_miner.records import Record
 from ppdt_miner.run import model_job, opened
 from ppdt_miner.session import DEFAULT_TIMEOUT, Records, Session
-from ppdt_miner.versions import ModelVersion, ModelVersions
+from ppdt_miner.versions import FOR_IMPORTANCE, FOR_REPORT, ModelVersion, ModelVersions
 
 _LATEST = "latest"  # the only description that is kept
 
@@ -139,9 +139,9 @@ class Miner:
         """The model's versions, newest first, with who has yet to release each."""
         return self._versions.listed(model)
 
-    def serving_version(self, model: str, use: Use = "predict") -> int:
-        """The version that this use gets unless it names one."""
-        return self._versions.choose(model, use)
+    def serving_version(self, model: str, use: Use = "predict", *otherwise: Use) -> int:
+        """The version that this use gets unless it names one. Failing that, the next use's."""
+        return self._versions.choose(model, [use, *otherwise])
 
     def newest_version(self, model: str) -> int:
         return self._versions.shapes.load(model).number
@@ -221,7 +221,7 @@ class Miner:
         id_columns: Sequence[str],
         explain: bool,
     ) -> Iterator[OpenModel]:
-        shape = self._versions.serving(model, "predict", version)
+        shape = self._versions.serving(model, ["predict"], version)
         with Parties(self.topology, self._predicting(shape, Purpose.PREDICT)) as parties:
             job = model_job(
                 parties,
@@ -251,7 +251,7 @@ class Miner:
         IDs are matched as in training, unless `match` says otherwise. On horizontal data, `sites`
         chooses whose rows are scored, and `by_site` also gives each site's own figures.
         """
-        shape = asked = self._versions.serving(model, "evaluate", version)
+        shape = asked = self._versions.serving(model, ["evaluate"], version)
         if match:
             options = with_changes(shape.training, {"match": match})
             asked = shape.model_copy(update={"training": options})
@@ -290,14 +290,14 @@ class Miner:
 
     def export(self, model: str, *, version: int | None = None) -> DecisionTree | BoostedTrees:
         """The whole model, if every party allows it."""
-        return for_python(self._whole(model, self._versions.serving(model, "export", version)))
+        return for_python(self._whole(model, self._versions.serving(model, ["export"], version)))
 
     def importance(self, model: str, *, version: int | None = None) -> Importance:
         """Each column's and each party's part of the gains, if every party allows the export.
 
         If not, a vertical boosted model can still give each party's part, in whole percent.
         """
-        shape = self._versions.serving(model, "predict", version)
+        shape = self._versions.serving(model, FOR_IMPORTANCE, version)
         try:
             return Importance.of(self._whole(model, shape))
         except RefusedError:
@@ -316,7 +316,7 @@ class Miner:
             return description_report(model)
         if isinstance(model, Evaluation):
             return evaluation_report(model, self._descriptions.find_intact(_LATEST))
-        shape = self._versions.serving(model, "export", version)
+        shape = self._versions.serving(model, FOR_REPORT, version)
         try:
             whole, notes = self._whole(model, shape), []
         except RefusedError as refusal:

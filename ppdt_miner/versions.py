@@ -21,6 +21,9 @@ from ppdt_core.wire.ppdt_pb2_grpc import PartyStub
 from ppdt_miner.parties import Parties
 
 USES: tuple[Use, ...] = get_args(Use)
+# Importance comes from an export where that is allowed, and a report can do without one.
+FOR_IMPORTANCE: tuple[Use, ...] = ("predict", "export")
+FOR_REPORT: tuple[Use, ...] = ("export", "predict", "evaluate")
 _HOLD = "hold"
 
 
@@ -68,18 +71,27 @@ class ModelVersions:
         self._topology = topology
         self.shapes = VersionStore(Shape, folder, topology.miner.name)
 
-    def serving(self, model: str, use: Use, version: int | None = None) -> Shape:
-        """That `version`, or else the newest that every party has released for the use.
+    def serving(self, model: str, uses: Sequence[Use], version: int | None = None) -> Shape:
+        """That `version`, or else the one that `choose` gives."""
+        return self.shapes.load(model, self.choose(model, uses) if version is None else version)
+
+    def choose(self, model: str, uses: Sequence[Use]) -> int:
+        """The newest version that every party has released for the first use, or else the next.
 
         If there is none, it is the newest of all, so that the parties themselves say why not.
         """
-        return self.shapes.load(model, self.choose(model, use) if version is None else version)
-
-    def choose(self, model: str, use: Use) -> int:
-        """The number of the version that is `serving`. With only one, no party is asked."""
         candidates = self._candidates(model)
-        ready = _ready(self._survey(model, candidates), use) if len(candidates) > 1 else []
-        return ready[0] if ready else candidates[0].number
+        if len(candidates) == 1:
+            return candidates[0].number
+        told = self._ask(model, candidates)
+        found = self._judge(model, candidates, told)
+        ready = [each for use in uses for each in found if not each.obstacles(use)]
+        chosen = (ready or found)[0]
+        for party in chosen.unanswered:
+            # It might be back for the run, and refuse a version that it has not released.
+            if isinstance(loss := told[party], PartyLostError):
+                raise loss
+        return chosen.number
 
     def is_superseded(self, model: str, shape: Shape, parties: Parties) -> bool:
         """Whether a session that predicts with `shape` over these `parties` should open anew.
@@ -170,8 +182,12 @@ class ModelVersions:
     def _survey(
         self, model: str, headings: Sequence[Heading], connected: Parties | None = None
     ) -> list[ModelVersion]:
-        told, held_at = self._ask(model, headings, connected), self._held_at(model)
-        found, unserved = [], list(USES)
+        return self._judge(model, headings, self._ask(model, headings, connected))
+
+    def _judge(
+        self, model: str, headings: Sequence[Heading], told: Mapping[str, wire.Releases | PpdtError]
+    ) -> list[ModelVersion]:
+        found, unserved, held_at = [], list(USES), self._held_at(model)
         for heading in headings:
             is_held_back = held_at is not None and heading.number > held_at
             version = _as_told(heading, told, is_held_back=is_held_back)
@@ -181,7 +197,7 @@ class ModelVersions:
         return found
 
     def _ask(
-        self, model: str, headings: Sequence[Heading], connected: Parties | None
+        self, model: str, headings: Sequence[Heading], connected: Parties | None = None
     ) -> dict[str, wire.Releases | PpdtError]:
         """A party that has left the topology is not asked."""
         request = wire.Trainings(model=model, runs=[each.run for each in headings])
@@ -228,5 +244,5 @@ def _as_told(
 
 
 def _ready(versions: Sequence[ModelVersion], use: Use) -> list[int]:
-    """A party's silence is no reason to go back: the run then reports that party's failure."""
+    """A party's silence is no reason to go back."""
     return [each.number for each in versions if not each.obstacles(use)]

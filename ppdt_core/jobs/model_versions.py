@@ -43,6 +43,11 @@ class VersionStore(Generic[Model]):
         places = sorted(self._places(name).items(), reverse=True)
         return list(filter(None, (self.heading_at(*place) for _, place in places)))
 
+    def has_damage(self, name: str) -> bool:
+        if self.newest.has(name) and not self.heading_at(self.newest, name):
+            return True
+        return len(self.headings(name)) < len(self.numbers(name))
+
     def heading_at(self, store: Store[Model], key: str) -> Heading | None:
         """None if the file is gone or damaged. It is read again only once it has changed."""
         path = store.path(key)

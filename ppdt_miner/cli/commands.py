@@ -48,6 +48,7 @@ from ppdt_miner.rehearsal.simulation import MODEL, Rehearsal, running
 from ppdt_miner.relay import serving
 from ppdt_miner.training import binning_note
 from ppdt_miner.validation import validate_in_the_clear
+from ppdt_miner.versions import FOR_IMPORTANCE, FOR_REPORT
 
 app = new_app("Train one decision tree on several parties' data without pooling it.")
 _TRY, _REAL = "On this machine alone", "With running parties"
@@ -348,7 +349,7 @@ def predict(
     """Print each record's class and probabilities, or its number, as CSV."""
     columns = listed(id_columns or "")
     miner, wanted = Miner(topology_file), read_ids(ids, columns)
-    version = announced(miner, model, "predict", version)
+    version = announced(miner, model, version, "predict")
     with live_progress() as progress:
         found = miner.predict(
             model,
@@ -380,7 +381,7 @@ def evaluate(
 ) -> None:
     """Print the AUC, calibration, precision, recall and more, on the held-out rows."""
     miner = Miner(topology_file)
-    version = announced(miner, model, "evaluate", version)
+    version = announced(miner, model, version, "evaluate")
     with live_progress() as progress:
         found = miner.evaluate(
             model,
@@ -412,7 +413,7 @@ def importance(
 ) -> None:
     """Print how much each column adds to the model or, without an export, each party."""
     miner = Miner(topology_file)
-    found = miner.importance(model, version=announced(miner, model, "predict", version))
+    found = miner.importance(model, version=announced(miner, model, version, *FOR_IMPORTANCE))
     print(json.dumps(found.as_json(), indent=1) if form is DataFormat.JSON else found, flush=True)
     if found.parties and not found.columns:
         say("Each column's importance needs the export, which a party has refused.")
@@ -429,10 +430,10 @@ def export(
     """Print the whole model, if every party allows it. If not, html shows the shape."""
     miner = Miner(topology_file)
     output.require_fit(boosted=None)
-    version = announced(miner, model, "export", version)
     if output.form is TreeFormat.HTML:
-        print(miner.report(model, version=version))
+        print(miner.report(model, version=announced(miner, model, version, *FOR_REPORT)))
     else:
+        version = announced(miner, model, version, "export")
         print(output.of(whole := miner.export(model, version=version)), flush=True)
         _warn(whole.warnings)
 

@@ -44,9 +44,9 @@ def versions(
         say(f"No later version will serve until you give --serve {_NEWEST}.")
 
 
-def announced(miner: Miner, model: str, use: Use, version: int | None) -> int:
+def announced(miner: Miner, model: str, version: int | None, *uses: Use) -> int:
     """The version that a command will use. It is named unless it is the model's only one."""
-    number = version or miner.serving_version(model, use)
+    number = version or miner.serving_version(model, *uses)
     newest = miner.newest_version(model)
     if number < newest and not version:
         say(f"Using version {number} of {model}. `ppdt-miner versions` says why not {newest}.")

@@ -228,7 +228,7 @@ class Models:
         """Drop the IDs of the trainings that are gone, unless a damaged file may be one's."""
         if not self.pending(name):
             shutil.rmtree(self._pending_folder(name), ignore_errors=True)
-        if len(self.finished(name)) < len(self._versions.numbers(name)):
+        if self._versions.has_damage(name):
             return
         kept = self.headings(name)
         if all(each.identity != each.run for each in kept):  # None is of the first release.

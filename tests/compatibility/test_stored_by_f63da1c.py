@@ -7,9 +7,9 @@ import pytest
 from ppdt_miner import Miner, RefusedError
 from tests.compatibility import release
 from tests.compatibility.console import codes
-from tests.compatibility.restoring import copy_for_a_steward, usage
-from tests.compatibility.weather import ANSWERS, CONFUSION, OWNERS, PARTIES, TRAININGS
-from tests.support.commands import WEATHER_TREE
+from tests.compatibility.restoring import copy_for_a_steward, copy_for_daemons, usage
+from tests.compatibility.weather import ANSWERS, CONFUSION, OWNERS, PARTIES, TRAININGS, set_policy
+from tests.support.commands import WEATHER_TREE, Daemons
 
 STORED = release.STORED / "f63da1c"
 pytestmark = pytest.mark.xdist_group("stored-by-f63da1c")
@@ -151,3 +151,19 @@ def test_a_checkpoint_resumes_from_its_level_at_no_charge(
         analyst.export(model)
     today.run(running, f"ppdt-party release party1/party.yaml {model} --export")
     assert analyst.export(model).export().strip() == WEATHER_TREE.strip()
+
+
+@pytest.mark.slow
+def test_a_stored_model_is_version_1_and_serves_until_its_successor_is_released(today, tmp_path):
+    running = copy_for_daemons(today, STORED / "vertical", tmp_path)
+    analyst = Miner(running / "topology.yaml")
+    for name in PARTIES["vertical"]:
+        set_policy(running, name, max_runs="unlimited", approve_jobs=False)
+    with Daemons(running, PARTIES["vertical"]):
+        assert analyst.train("released", overwrite=True, max_depth=1).version == 2
+        found = analyst.predict("released", list(ANSWERS))
+        assert (found.version, dict(zip(found.ids, found.predicted, strict=True))) == (1, ANSWERS)
+        with pytest.raises(RefusedError, match=r"policy\.predict_training_ids"):
+            analyst.predict("released", ["1"])
+        today.run(running, "ppdt-party release party1/party.yaml released --predict")
+        assert analyst.predict("released", list(ANSWERS)).version == 2
