@@ -33,6 +33,9 @@ class ReadingFlags:
     id_format: Annotated[
         IdFormat | None, table_option("Which spellings are one ID; by default exact.")
     ] = None
+    leave_out_bad_ids: Annotated[
+        bool, table_option("Leave out rows whose ID is blank or repeated.", "--leave-out-bad-ids")
+    ] = False
     group: Annotated[
         str | None, table_option("Columns that name a person, whose rows stay in one fold: A,B")
     ] = None

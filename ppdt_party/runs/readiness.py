@@ -1,6 +1,6 @@
 """Every problem that a site can find alone, for its steward. Nothing here is sent to anyone."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -33,7 +33,9 @@ from ppdt_party.runs.table_problems import (
 from ppdt_party.site.cohort import Cohort, require_columns, require_same_filter
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.declarations import departures
-from ppdt_party.site.files import Tables, open_table, prediction_settings
+from ppdt_party.site.files import Tables, open_records, open_table, prediction_settings
+from ppdt_party.site.ids import require_ids
+from ppdt_party.site.lookup import unscorable_rows
 from ppdt_party.site.site import Site
 
 
@@ -264,22 +266,41 @@ def _check_other_tables(found: Readiness, config: PartyConfig, site: Site, table
         misfits = _misfits(site, settings, table, cohort, by_id=is_vertical)
         found.warn("holdout_table may stop an evaluation.", misfits)
     if config.prediction_table and (predicted := prediction_settings(config)):
-        misfits = _misfits(site, predicted, table, None, by_id=True)
-        found.warn("prediction_table may stop a prediction.", misfits)
+        found.warn(
+            "prediction_table may stop a prediction.", _unscorable(found, site, predicted, table)
+        )
     elif site.policy.predict and table.outline.ids and not table.in_place:
-        found.warn("A prediction by ID will stop.", id_problems(site, table))
+        found.warnings += unscorable_rows(table.table())
+
+
+def _for_every_column(
+    settings: TableSettings, training: Dataset
+) -> tuple[TableSettings, Collection[str]]:
+    """How another table would be read for a model that tests every column."""
+    kinds = {name: kind or Kind.NOMINAL for name, kind in training.features}
+    keys = set(map(column_key, kinds))
+    others = {name: kind for name, kind in settings.columns.items() if column_key(name) not in keys}
+    return settings.model_copy(update={"columns": others | kinds, "case_sensitive": True}), kinds
+
+
+def _unscorable(
+    found: Readiness, site: Site, settings: TableSettings, training: Dataset
+) -> list[PpdtError]:
+    """Warns of single rows, and gives the problems of the whole table."""
+    try:
+        records = open_records(*_for_every_column(settings, training), "the table").table()
+        require_ids(site.name, records)
+    except PpdtError as error:
+        return list(error.parts)
+    found.warnings += (f"prediction_table: {each}" for each in unscorable_rows(records))
+    return []
 
 
 def _misfits(
     site: Site, settings: TableSettings, training: Dataset, cohort: Cohort | None, *, by_id: bool
 ) -> Iterator[PpdtError]:
-    """Read another table as it would be read for a model that tests every column."""
-    kinds = {name: kind or Kind.NOMINAL for name, kind in training.features}
-    keys = set(map(column_key, kinds))
-    others = {name: kind for name, kind in settings.columns.items() if column_key(name) not in keys}
-    typed = settings.model_copy(update={"columns": others | kinds, "case_sensitive": True})
     try:
-        other = open_table(typed, kinds, cohort=cohort)
+        other = open_table(*_for_every_column(settings, training), cohort=cohort)
         if cohort:
             require_same_filter(cohort.study, other.outline, training.outline, "holdout_table")
     except PpdtError as error:

@@ -21,7 +21,7 @@ from ppdt_core.settings import load_settings
 from ppdt_core.tables.reading import TableSettings
 from ppdt_party.server.refused_change import clear_refusal, note_refusal
 from ppdt_party.server.setup import Setup
-from ppdt_party.site.files import file_version
+from ppdt_party.site.prediction_table import file_version
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from ppdt_core.jobs.study import Study
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.reading.labels import require_some_weight
 from ppdt_core.tables.reading.misreads import missing_notes
-from ppdt_core.tables.reading.reader import named_keys, read_cells
+from ppdt_core.tables.reading.reader import named_keys, read_cells, with_chosen_ids
 from ppdt_core.tables.reading.row_names import may_be_row_names
 from ppdt_core.tables.reading.settings import DEFAULT_GROUP, DEFAULT_ID, ColumnType
 from ppdt_core.tables.reading.sources import open_cells
@@ -179,7 +179,8 @@ def read_cohort(cohort: Cohort, settings: TableSettings, only: Collection[str] |
         table = table.with_rows(rows)
         if table.weights:
             require_some_weight(source, table.weights.name, table.weights.numbers.max())
-    notes += missing_notes([*filter(None, [*table.features, table.label])], settings.missing)
+    table = with_chosen_ids(replace(table, notes=(*table.notes, *notes)), settings, source)
+    notes = [*missing_notes([*filter(None, [*table.features, table.label])], settings.missing)]
     return replace(table, notes=(*table.notes, *notes), study_keys=cohort.found_keys(headers))
 
 

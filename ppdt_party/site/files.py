@@ -2,18 +2,21 @@
 
 import logging
 import threading
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Protocol
+from functools import partial
+from typing import Protocol, TypeVar
 
-from ppdt_core.errors import ConfigError, NoRowsError
+from ppdt_core.errors import ConfigError, DataError, NoRowsError
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.jobs.study import Study
 from ppdt_core.learning.options import Partition
 from ppdt_core.model.lookup import as_in_training, blank_warning, speller, unseen_warning
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.tables.reading import TableSettings, read_table
+from ppdt_core.tables.reading.narrowing import Wanted
+from ppdt_core.tables.reading.reader import read_records
 from ppdt_core.tables.reading.sessions import Sessions
 from ppdt_core.tables.reading.settings import DEFAULT_ID
 from ppdt_core.tables.table import Column, Kind, NominalColumn, Table, column_key, has_two_spellings
@@ -28,8 +31,11 @@ from ppdt_party.site.cohort import (
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.in_memory import LoadedTable
 from ppdt_party.site.in_place.table import InPlaceTable, open_in_place
+from ppdt_party.site.prediction_table import PredictionTable, file_version, no_rows
 
 log = logging.getLogger(__name__)
+
+Opened = TypeVar("Opened")
 
 
 class Tables(Protocol):
@@ -52,9 +58,9 @@ class FileTables:
         me, study, partition = config.name, config.study, config.policy.partition
         self._me, self._study, self._partition = me, study, partition
         self._training = _FreshTable(me, "table", config.table, study, partition)
-        self._prediction = _FreshTable(
-            me, "prediction_table", prediction_settings(config), None, by_id=True
-        )
+        predicted = prediction_settings(config)
+        read = partial(_records_for, f"{me}'s prediction_table")
+        self._prediction = PredictionTable(me, predicted, read) if predicted else None
         self._holdout = _FreshTable(me, "holdout_table", config.holdout_table, study)
         self._whole = _FreshTable(me, "table", config.table, study, partition)
         self._has_prediction_table = config.prediction_table is not None
@@ -66,7 +72,7 @@ class FileTables:
         return table
 
     def prediction(self, piece: Piece, ids: Sequence[str] | None = None) -> Table:
-        return self._required(self._prediction.get(piece), "prediction_table").table()
+        return self._required(self._prediction, "prediction_table").get(piece, ids)
 
     def holdout(self, piece: Piece) -> Dataset:
         table = self._required(self._holdout.get(piece), "holdout_table")
@@ -81,7 +87,9 @@ class FileTables:
     def reuse(self, earlier: "FileTables") -> None:
         """After a change of party.yaml, take over each table that would be read as it was."""
         self._training = self._training.or_same(earlier._training)
-        self._prediction = self._prediction.or_same(earlier._prediction)
+        ours, theirs = self._prediction, earlier._prediction
+        if ours and theirs and (self._me, ours.settings) == (earlier._me, theirs.settings):
+            self._prediction = theirs
         self._holdout = self._holdout.or_same(earlier._holdout)
         self._whole = self._whole.or_same(earlier._whole)
 
@@ -89,13 +97,15 @@ class FileTables:
         """Raise unless each other table that is new since `earlier` can be opened."""
         if self._holdout is not earlier._holdout:
             self._holdout.try_to_open()
-        if self._has_prediction_table and self._prediction is not earlier._prediction:
-            self._prediction.try_to_open()
+        own = self._prediction if self._has_prediction_table else None
+        if own and own is not earlier._prediction:
+            with suppress(NoRowsError):  # Rows may arrive before the table is needed.
+                open_records(own.settings, (), "prediction_table")
 
     def shares_training_with(self, other: "FileTables") -> bool:
         return self._training is other._training
 
-    def _required(self, table: Dataset | None, key: str) -> Dataset:
+    def _required(self, table: Opened | None, key: str) -> Opened:
         if table is None:
             raise ConfigError(
                 f"{self._me} has no {key}.",
@@ -109,7 +119,29 @@ class FileTables:
 def prediction_settings(config: PartyConfig) -> TableSettings | None:
     """A record outside the study's cohort is scored too. To refuse it would show that it is."""
     settings = config.prediction_table or config.table
-    return Cohort(config.study, settings).settings if config.study and settings else settings
+    if settings is None:
+        return None
+    settings = settings.model_copy(update={"leave_out_bad_ids": False})  # They get a status.
+    return Cohort(config.study, settings).settings if config.study else settings
+
+
+def open_records(
+    settings: TableSettings, only: Collection[str], owner: str, wanted: Wanted | None = None
+) -> LoadedTable | InPlaceTable:
+    """As `open_table`, but a bad row spoils only its own record."""
+    if settings.stays_in_place and not wanted:
+        try:
+            return open_in_place(owner, settings, only, None)
+        except DataError:  # An engine stops at the first bad cell, and cannot tell its row.
+            if settings.spark:
+                raise
+    return LoadedTable(read_records(settings, only, wanted))
+
+
+def _records_for(owner: str, settings: TableSettings, piece: Piece, wanted: Wanted | None) -> Table:
+    with Sessions.current().briefly():  # A run that stays open must hold no snapshot.
+        opener = partial(open_records, owner=owner, wanted=wanted)
+        return _for_model(settings, piece, opener).table()
 
 
 def open_table(
@@ -129,6 +161,15 @@ def open_for(
     settings: TableSettings, piece: Piece, owner: str = "the table", cohort: Cohort | None = None
 ) -> Dataset:
     """The columns that the piece tests, typed and spelled as in training."""
+    return _for_model(settings, piece, partial(open_table, owner=owner, cohort=cohort), cohort)
+
+
+def _for_model(
+    settings: TableSettings,
+    piece: Piece,
+    opener: Callable[[TableSettings, Collection[str]], LoadedTable | InPlaceTable],
+    cohort: Cohort | None = None,
+) -> Dataset:
     stated = dict.fromkeys(piece.forest.categories, Kind.NOMINAL) | dict.fromkeys(
         piece.forest.dates, Kind.DATE
     )
@@ -143,7 +184,7 @@ def open_for(
     columns = (cohort.filter_kinds if cohort else {}) | kinds | of_label | of_ids
     # Two spellings of a value are no slip here, since the model says which is meant.
     lenient = settings.model_copy(update={"columns": columns, "case_sensitive": True})
-    found = open_table(lenient, kinds, owner, cohort)
+    found = opener(lenient, kinds)
     seen = {column_key(name): values for name, values in piece.forest.categories.items()}
     table = found.outline
     exact = set(seen if settings.case_sensitive else map(column_key, piece.forest.case_sensitive))
@@ -209,12 +250,9 @@ class _FreshTable:
         settings: TableSettings | None,
         study: Study | None,
         partition: Partition | None = None,
-        *,
-        by_id: bool = False,
     ) -> None:
-        """`by_id`: its rows are wanted one by one, so those in place are fetched once."""
         self._me, self._key, self._settings, self._partition = me, key, settings, partition
-        self._study, self._by_id, self._lock = study, by_id, threading.Lock()
+        self._study, self._lock = study, threading.Lock()
         self._cached: tuple[object, Dataset] | None = None
 
     def get(self, piece: Piece | None) -> Dataset | None:
@@ -261,26 +299,9 @@ class _FreshTable:
             )
         except NoRowsError as error:
             log.error("%s", error)
-            raise NoRowsError(
-                f"{owner} has no rows, and every party needs some.",
-                fix=f"{self._me}'s steward must add rows, or check {self._key} in party.yaml.",
-                shareable=True,
-            ) from None
+            raise no_rows(self._me, self._key) from None
         for note in dataset.outline.notes if piece else notes_on(dataset.outline):
             log.info("%s: %s", self._key, note)
         for warning in dataset.outline.warnings if piece else dataset.warnings(self._partition):
             log.warning("%s: %s", self._key, warning)
-        if self._by_id and isinstance(dataset, InPlaceTable):
-            with closing(dataset.db):
-                return LoadedTable(dataset.table())
         return dataset
-
-
-def file_version(settings: TableSettings) -> object:
-    if settings.path is None:
-        return None
-    try:
-        status = settings.path.stat()
-    except OSError:
-        return ()  # the reader will say what is wrong
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -47,6 +47,9 @@ class Cells:
     shortened: Mapping[int, int] = field(default_factory=dict)
     recodings: Mapping[int, Recoding] = field(default_factory=dict)
     in_order: bool = True  # False if the rows are not the source's, and have no useful number
+    # Only if the table is read by record: the rows that cannot be read, each with where and why.
+    flaws: dict[int, str] | None = None
+    torn: Sequence[tuple[str, Sequence[str]]] = ()  # likewise: each ragged line's flaw and cells
 
     @contextmanager
     def for_thread(self) -> Iterator["Cells"]:

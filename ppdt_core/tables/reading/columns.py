@@ -8,6 +8,7 @@ from numpy.ma import filled  # not np.ma, whose lazy import fails if two threads
 from numpy.typing import NDArray
 
 from ppdt_core.days import END_DAY, FIRST_DAY, SECONDS_PER_DAY
+from ppdt_core.limits import MAX_ROWS
 from ppdt_core.tables.reading.advice import stray_fix
 from ppdt_core.tables.reading.cells import (
     Cells,
@@ -70,7 +71,7 @@ def nominal(
 
 
 def dates(cells: Cells, column: int, settings: TableSettings) -> Column:
-    found = _iso_dates(cells, column, settings.missing, settings.date_format) or as_dates(
+    found = iso_dates(cells, column, settings.missing, settings.date_format) or as_dates(
         cells, column, nominal(cells, column, settings.missing, settings.decimal), settings, share=0
     )
     assert found is not None  # no share is less than 0
@@ -86,7 +87,7 @@ def numeric(
     fix_for_words: str | None = None,
 ) -> NumericColumn:
     """`reason` says why every cell should be a number."""
-    numbers = _parse(cells, column, settings, decimal)
+    numbers = parse(cells, column, settings, decimal)
     if (wrong := np.isinf(numbers)).any():
         row = int(wrong.argmax())
         text = cells.at(row, column)
@@ -107,7 +108,7 @@ def only_numbers(
     """None if any cell is neither a number nor missing."""
     if column not in cells.numbers and _has_many_words(cells, column, settings.missing):
         return None
-    numbers = _parse(cells, column, settings, decimal)
+    numbers = parse(cells, column, settings, decimal)
     return None if np.isinf(numbers).any() else NumericColumn(cells.headers[column], numbers)
 
 
@@ -121,11 +122,11 @@ def inferred(cells: Cells, column: int, settings: TableSettings, decimal: str) -
         return as_dates(cells, column, categories, settings, share=MOSTLY) or categories
 
     if column not in cells.numbers:
-        if found := _iso_dates(cells, column, missing, date_format):
+        if found := iso_dates(cells, column, missing, date_format):
             return found
         if _has_many_words(cells, column, missing):
             return dates_or(nominal(cells, column, missing, settings.decimal))
-    numbers = _parse(cells, column, settings, decimal)
+    numbers = parse(cells, column, settings, decimal)
     known, wrong = ~np.isnan(numbers), np.isinf(numbers)
     if known.any() and not wrong.any():
         return NumericColumn(cells.headers[column], numbers)
@@ -171,11 +172,11 @@ def decimal_mark(cells: Cells, columns: Sequence[int], thousands: str | None) ->
     if len(cells.decimal_marks) == 1:
         return cells.decimal_marks
     for mark in ".,":
-        if any(_first_with(cells, n, mark, thousands, doubtful=False) is not None for n in columns):
+        if any(rows_with(cells, n, mark, thousands, doubtful=False, most=1) for n in columns):
             return mark
     if cells.decimal_marks[0] == ",":
         for column in columns:
-            if (row := _first_with(cells, column, ".", thousands, doubtful=True)) is not None:
+            for row in rows_with(cells, column, ".", thousands, doubtful=True, most=1):
                 raise cells.error(
                     row,
                     column,
@@ -185,7 +186,7 @@ def decimal_mark(cells: Cells, columns: Sequence[int], thousands: str | None) ->
     return "."
 
 
-def _iso_dates(
+def iso_dates(
     cells: Cells, column: int, missing: Sequence[str], date_format: str | None
 ) -> NumericColumn | None:
     """A quick way to read a column of nothing but plain ISO dates. None for any other."""
@@ -219,19 +220,25 @@ def _has_many_words(cells: Cells, column: int, missing: Sequence[str]) -> bool:
     return bool(many)
 
 
-def _first_with(
-    cells: Cells, column: int, mark: str, thousands: str | None, *, doubtful: bool
-) -> int | None:
-    """The first row with a number that holds `mark`, where it could or could not mean thousands."""
+def rows_with(
+    cells: Cells,
+    column: int,
+    mark: str,
+    thousands: str | None,
+    *,
+    doubtful: bool,
+    most: int = MAX_ROWS,
+) -> list[int]:
+    """The rows with a number that holds `mark`, where it could or could not mean thousands."""
     cell = cells.texts[column]
     text = _plain(cell, thousands)
     found = cells.db.execute(rf"""
         SELECT rowid FROM cells WHERE CASE WHEN contains({cell}, '{mark}') THEN
             regexp_full_match({text}, '[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?')
             AND regexp_full_match({text}, '[-+]?[1-9]\d?\d?[{mark}]\d\d\d') = {doubtful}
-        END LIMIT 1
-    """).fetchone()
-    return None if found is None else int(found[0])
+        END LIMIT {most}
+    """).fetchnumpy()
+    return list(found["rowid"].tolist())
 
 
 def grouping(thousands: str) -> tuple[str, str]:
@@ -251,7 +258,7 @@ def _plain(cell: str, thousands: str | None) -> str:
         THEN regexp_replace({text}, {literal(mark)}, '', 'g') ELSE {text} END"""
 
 
-def _parse(cells: Cells, column: int, settings: TableSettings, decimal: str) -> NDArray[np.float64]:
+def parse(cells: Cells, column: int, settings: TableSettings, decimal: str) -> NDArray[np.float64]:
     """(rows,) each cell's number, NaN if it is missing, or infinity if it is anything else."""
     numbers = None
     if column in cells.numbers:
@@ -267,7 +274,7 @@ def _parse(cells: Cells, column: int, settings: TableSettings, decimal: str) -> 
 
 
 def _cast(cells: Cells, cell: str, settings: TableSettings, decimal: str) -> NDArray[np.float64]:
-    """As `_parse`, but a code under `missing` matches only by its text."""
+    """As `parse`, but a code under `missing` matches only by its text."""
     text = with_point(_plain(cell, settings.thousands), decimal)
     query = f"""
         SELECT CASE

@@ -14,11 +14,13 @@ import duckdb
 from ppdt_core.errors import DataError
 from ppdt_core.limits import MAX_ROWS
 from ppdt_core.tables.reading.cells import Cells
+from ppdt_core.tables.reading.narrowing import Wanted
 from ppdt_core.tables.reading.postgres import STANDBY_FIX, PostgresSession
 from ppdt_core.tables.reading.sessions import Session, one_line
 from ppdt_core.tables.reading.settings import Postgres
 from ppdt_core.tables.reading.text import open_binary
 from ppdt_core.tables.reading.typed import cell_text, load_rows
+from ppdt_core.tables.table import column_key
 
 QUERY_FIX = "Set `query` (--query) to one SELECT statement on tables that this user may read."
 _NO_WAL_FILES = ("SQLITE_READONLY_DIRECTORY", "SQLITE_READONLY_CANTINIT", "SQLITE_CANTOPEN")
@@ -31,7 +33,11 @@ _BATCH_ROWS = 10_000
 
 
 def load_sqlite(
-    db: duckdb.DuckDBPyConnection, path: Path, query: str, decimal: str | None
+    db: duckdb.DuckDBPyConnection,
+    path: Path,
+    query: str,
+    decimal: str | None,
+    wanted: Wanted | None = None,
 ) -> Cells:
     with open_binary(path) as file:  # SQLite does not say why it cannot open a file
         in_wal_mode = file.read(20).endswith(b"\2\2")
@@ -41,7 +47,7 @@ def load_sqlite(
         session = Session(source, interrupt=connection.interrupt, close=connection.close)
         with closing(session):
             with session.waiting():
-                cursor = connection.execute(query)
+                cursor = connection.execute(*wanted.in_sqlite(query) if wanted else (query,))
             if cursor.description is None:
                 raise DataError(f"{source} returns no columns.", fix=QUERY_FIX)
             headers = [column[0] for column in cursor.description]
@@ -57,7 +63,11 @@ def load_sqlite(
 
 
 def load_postgres(
-    db: duckdb.DuckDBPyConnection, server: Postgres, query: str, decimal: str | None
+    db: duckdb.DuckDBPyConnection,
+    server: Postgres,
+    query: str,
+    decimal: str | None,
+    wanted: Wanted | None = None,
 ) -> Cells:
     session = PostgresSession(server)
     psycopg, connection, source = session.psycopg, session.connection, session.source
@@ -69,7 +79,8 @@ def load_postgres(
         with connection.cursor("ppdt") as cursor, closing(session):
             with session.waiting():
                 session.begin()
-                columns = cursor.execute(query).description
+                narrowed = wanted and _narrowed(cursor, query, wanted)
+                columns = cursor.execute(*narrowed or (query,)).description
             if not columns:
                 raise DataError(f"{source} returns no columns.", fix=QUERY_FIX)
             headers = [column.name for column in columns]
@@ -86,6 +97,15 @@ def load_postgres(
     cells = replace(cells, singles={n for n, c in enumerate(columns) if c.type_code == real})
     # However many cells are infinite, they do not make categories of the dates.
     return replace(cells, kinds={n: "date" for n in dated if _has_infinity(cells, n)})
+
+
+def _narrowed(cursor: Any, query: str, wanted: Wanted) -> tuple[str, list[Any]] | None:
+    """Declaring the cursor fetches no row, but tells the ID's type."""
+    for column in cursor.execute(query).description or ():
+        if column_key(column.name) == column_key(wanted.header):
+            kind = cursor.adapters.types.get(column.type_code)
+            return wanted._replace(header=column.name).in_postgres(query, kind.name if kind else "")
+    return None
 
 
 def _fall_back_to_text(psycopg: ModuleType, adapters: Any, type_name: str) -> None:

@@ -1,9 +1,12 @@
 """The source for CSV and TSV files."""
 
+import csv
 import math
 import tempfile
+from bisect import bisect_right
 from collections.abc import Collection, Mapping, Set
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import accumulate, chain, islice
 from pathlib import Path
 from typing import IO
 
@@ -32,6 +35,9 @@ from ppdt_core.tables.reading.settings import TableSettings
 from ppdt_core.tables.reading.survey import Survey, likely_numbers
 from ppdt_core.tables.reading.text import ENCODING_FIX, open_text
 
+_MOST_OPEN_QUOTES = 50  # Each hides the lines after it, so the file is loaded again.
+_WRONG_WIDTH = ("MISSING COLUMNS", "TOO MANY COLUMNS")
+TORN = "line"  # how the flaw of a ragged line begins
 HEADER_FIX = (
     "If the file has no header, name its columns with `header` (--header A,B,C). "
     "If the header was misread, set `delimiter`, or `skip` to the lines above it."
@@ -39,7 +45,12 @@ HEADER_FIX = (
 
 
 def load_delimited(
-    db: duckdb.DuckDBPyConnection, path: Path, settings: TableSettings, expected: Set[str]
+    db: duckdb.DuckDBPyConnection,
+    path: Path,
+    settings: TableSettings,
+    expected: Set[str],
+    *,
+    by_record: bool = False,
 ) -> Cells:
     """Load the file. `expected` has the keys of columns that help to recognise its header."""
     # DuckDB expands patterns in file names, knows three encodings and refuses mixed line endings,
@@ -61,6 +72,16 @@ def load_delimited(
             body.write(f"\n{_end_marker(header)}\n".encode())
         numeric, mark = likely_numbers(header, lines[header.end :], survey, settings)
         _load(db, body, header, survey, settings, numeric, mark)
+        torn: dict[int, tuple[str, list[str]]] = {}
+        for _ in range(_MOST_OPEN_QUOTES if by_record else 0):
+            if not (rejected := _rejected(db, header)) or _is_mostly_ragged(
+                db, len(rejected), torn
+            ):
+                break
+            torn |= _take_out(body, rejected, header, skip)
+            db.execute("DROP TABLE reject_errors; DROP TABLE reject_scans")
+            survey.empty_quotes = True
+            _load(db, body, header, survey, settings, numeric, mark)
         _require_every_row(db, body, header, path, skip)
         if not _all_finite(db, numeric):
             numeric = {}  # the text decides what such a column is, and what to say about it
@@ -69,9 +90,10 @@ def load_delimited(
     numbers = {n: f"c{n}" for n in numeric}
     texts = tuple(f"c{n}::VARCHAR" for n in range(len(header.cells)))
     written = as_written(header, lines)
-    return Cells(
+    cells = Cells(
         db, str(path), header.cells, texts, marks, HEADER_FIX, numbers, source_headers=written
     )
+    return replace(cells, torn=[torn[line] for line in sorted(torn)])
 
 
 def _header(lines: list[str], path: Path, settings: TableSettings, expected: Set[str]) -> Record:
@@ -167,28 +189,69 @@ def _text(cell: str, survey: Survey) -> str:
     return f"CASE WHEN {padded} THEN nullif({bare}, '') ELSE nullif({cell}, '') END"
 
 
+def _rejected(db: duckdb.DuckDBPyConnection, header: Record) -> list[tuple[int, str, str]]:
+    """The place, fault and text of each row that DuckDB left out, unless it had nothing in it."""
+    return db.execute(f"""
+        SELECT DISTINCT ON (line) line_byte_position, error_type, csv_line FROM reject_errors
+        WHERE trim(csv_line, {literal(SPACES + header.delimiter)}) <> ''
+            AND trim(csv_line, chr(10)) <> {literal(_end_marker(header))}
+        ORDER BY line
+    """).fetchall()
+
+
+def _is_mostly_ragged(db: duckdb.DuckDBPyConnection, rejected: int, torn: Collection[int]) -> bool:
+    """Then the header or the delimiter is wrong, and no line."""
+    [(whole,)] = db.execute("SELECT count(*) FROM cells").fetchall()
+    return not torn and rejected > max(whole, 2)
+
+
+def _take_out(
+    body: IO[bytes], rejected: list[tuple[int, str, str]], header: Record, skip: int
+) -> dict[int, tuple[str, list[str]]]:
+    """Put a row of blanks in place of each rejected one. Gives their flaws and cells, by line."""
+    body.seek(0)
+    lines = body.read().split(b"\n")
+    starts = list(accumulate(len(line) + 1 for line in lines))
+    torn = {}
+    for position, kind, text in rejected:
+        first = bisect_right(starts, position - 1)  # DuckDB counts bytes from 1.
+        while not lines[first]:
+            first += 1
+        is_closed = text.count('"') % 2 == 0
+        length = text.strip("\n").count("\n") + 1 if is_closed and kind in _WRONG_WIDTH else 1
+        row = b" ".join(lines[first : first + length]).decode()[: csv.field_size_limit()]
+        has_open_quote = row.count('"') % 2 == 1
+        cells = next(csv.reader([row], delimiter=header.delimiter))
+        cells = row.split(header.delimiter) if has_open_quote else cells
+        flaw = f"{TORN} {skip + header.end + first} {_problem(kind, header)}"
+        torn[first] = flaw, [cell.strip(SPACES + '"') for cell in cells]
+        blanks = '""' + header.delimiter * (len(header.cells) - 1)
+        lines[first : first + length] = [blanks.encode(), *[b""] * (length - 1)]
+        if has_open_quote:
+            break  # What DuckDB made of the later lines depends on that quote.
+    body.seek(0)
+    body.truncate()
+    body.write(b"\n".join(lines))
+    return torn
+
+
+def _problem(kind: str, header: Record) -> str:
+    return {
+        "MISSING COLUMNS": f"has fewer cells than the header's {len(header.cells)}",
+        "TOO MANY COLUMNS": f"has more cells than the header's {len(header.cells)}",
+        "UNQUOTED VALUE": "has a quote that is not closed at the end of its cell",
+    }.get(kind, "is too long, or has a quote that is never closed")
+
+
 def _require_every_row(
     db: duckdb.DuckDBPyConnection, body: IO[bytes], header: Record, path: Path, skip: int
 ) -> None:
-    """Fail on the first row that DuckDB left out, unless there was nothing in it."""
-    rejected = db.execute(f"""
-        SELECT line_byte_position, error_type FROM reject_errors
-        WHERE trim(csv_line, {literal(SPACES + header.delimiter)}) <> ''
-            AND trim(csv_line, chr(10)) <> {literal(_end_marker(header))}
-        ORDER BY line LIMIT 1
-    """).fetchone()
-    if rejected is None:
+    if not (rejected := _rejected(db, header)):
         return
-    position, kind = rejected
+    position, kind, _ = rejected[0]
     body.seek(0)
     before = body.read(position).count(b"\n")
-    line = skip + header.end + before
-    width = len(header.cells)
-    problem = {
-        "MISSING COLUMNS": f"has fewer cells than the header's {width}",
-        "TOO MANY COLUMNS": f"has more cells than the header's {width}",
-        "UNQUOTED VALUE": "has a quote that is not closed at the end of its cell",
-    }.get(kind, "is too long, or has a quote that is never closed")
+    line, problem = skip + header.end + before, _problem(kind, header)
     fix = HEADER_FIX
     if kind == "TOO MANY COLUMNS" and before == 1 and header.end:
         fix = (

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ppdt_core.errors import DataError
 from ppdt_core.tables.reading import columns
@@ -18,11 +19,19 @@ from ppdt_core.text import ordered_text
 _SCIENTIFIC = r"-?\d([.,]\d+)?[eE]\+\d+"
 
 
-def read_id(cells: Cells, column: int, settings: TableSettings, *, is_date: bool) -> NominalColumn:
-    texts = columns.nominal(cells, column, missing=())
+def read_id(
+    cells: Cells,
+    column: int,
+    settings: TableSettings,
+    *,
+    is_date: bool,
+    texts: NominalColumn | None = None,
+) -> NominalColumn:
+    """`texts` has the column's cells, if some of them have been made blank."""
+    texts = texts or columns.nominal(cells, column, missing=())
     if not is_date:
         are_floats = are_whole_floats(texts.values)
-        _require_unrounded(cells, column, are_floats=are_floats)
+        _require_unrounded(cells, column, texts)
         if not are_floats:
             return texts
         whole = tuple(value.removesuffix(".0") for value in texts.values)
@@ -39,17 +48,26 @@ def read_id(cells: Cells, column: int, settings: TableSettings, *, is_date: bool
     return replace(texts, values=tuple(values), codes=codes, date_spelling=spelling)
 
 
-def _require_unrounded(cells: Cells, column: int, *, are_floats: bool) -> None:
+def rounded_rows(cells: Cells, column: int, texts: NominalColumn) -> NDArray[np.intp]:
     """Past its precision a float stands for several whole numbers, and so for other people too."""
-    cell = cells.texts[column]
-    bits = SINGLE_BITS if column in cells.singles else cells.shortened.get(column, DOUBLE_BITS)
+    cell, bits = cells.texts[column], _exact_bits(cells, column)
     is_float = f"contains({cell}, '+') AND regexp_full_match({cell}, '{_SCIENTIFIC}')"
+    are_floats = bits < DOUBLE_BITS or are_whole_floats(texts.values)
     found = cells.db.execute(f"""
-        SELECT rowid FROM cells
-        WHERE CASE WHEN {"true" if are_floats or bits < DOUBLE_BITS else is_float}
-        THEN abs(TRY_CAST(replace({cell}, ',', '.') AS DOUBLE)) > {2**bits} END LIMIT 1
-    """).fetchone()
-    if found:
+        SELECT rowid FROM cells WHERE CASE WHEN {"true" if are_floats else is_float}
+        THEN abs(TRY_CAST(replace({cell}, ',', '.') AS DOUBLE)) > {2**bits} END
+    """).fetchnumpy()
+    rows = np.asarray(found["rowid"], np.intp)
+    return np.compress(texts.codes[rows] != MISSING, rows)
+
+
+def _exact_bits(cells: Cells, column: int) -> int:
+    return SINGLE_BITS if column in cells.singles else cells.shortened.get(column, DOUBLE_BITS)
+
+
+def _require_unrounded(cells: Cells, column: int, texts: NominalColumn) -> None:
+    if found := rounded_rows(cells, column, texts)[:1].tolist():
+        bits = _exact_bits(cells, column)
         raise DataError(
             f"{cells.source}: the ID column {cells.headers[column]!r} holds floating-point "
             f"numbers, which are exact only up to {2**bits:,}, and {cells.row_name(found[0])} has "

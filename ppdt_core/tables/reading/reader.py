@@ -1,6 +1,6 @@
 """Reads a table: gives each column of a source its role, and checks the whole."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -16,10 +16,12 @@ from ppdt_core.errors import (
     together,
 )
 from ppdt_core.limits import MAX_ROWS
-from ppdt_core.tables.reading import checks, columns, labels, misreads
+from ppdt_core.tables.bad_ids import without_bad_ids
+from ppdt_core.tables.reading import by_record, checks, columns, labels, misreads
 from ppdt_core.tables.reading.cells import Cells
 from ppdt_core.tables.reading.codes import recoded
 from ppdt_core.tables.reading.id_columns import read_id
+from ppdt_core.tables.reading.narrowing import Wanted
 from ppdt_core.tables.reading.recording import dropped_classes, recorded
 from ppdt_core.tables.reading.row_names import with_row_names
 from ppdt_core.tables.reading.settings import DEFAULT_GROUP, DEFAULT_ID, ColumnType, TableSettings
@@ -39,8 +41,31 @@ def read_table(settings: TableSettings, *, only: Collection[str] | None = None) 
     """
     with open_cells(settings, named_keys(settings, only)) as cells:
         table, _ = read_cells(cells, settings, only)
+    table = with_chosen_ids(table, settings, cells.source)
     columns_read = [*filter(None, [*table.features, table.label])]
     notes = misreads.missing_notes(columns_read, settings.missing)
+    return replace(table, notes=(*table.notes, *notes))
+
+
+def with_chosen_ids(table: Table, settings: TableSettings, source: str) -> Table:
+    if not settings.leave_out_bad_ids:
+        return table
+    table = without_bad_ids(table, source)
+    if table.weights:
+        labels.require_some_weight(source, table.weights.name, table.weights.numbers.max())
+    return table
+
+
+def read_records(
+    settings: TableSettings, only: Collection[str], wanted: Wanted | None = None
+) -> Table:
+    """The IDs and `only` those columns, whose types `settings` must state, for scoring.
+
+    A row that cannot be read is listed in `Table.unreadable`. A query gives at least the `wanted`.
+    """
+    with open_cells(settings, named_keys(settings, only), wanted, by_record=True) as cells:
+        table, _ = read_cells(replace(cells, flaws={}), settings, only)
+    notes = misreads.missing_notes(table.features, settings.missing)
     return replace(table, notes=(*table.notes, *notes))
 
 
@@ -183,6 +208,9 @@ def _table(
         wanted = set(map(find, only))
     features = sorted(wanted - {label, weight, positions.get(DEFAULT_GROUP), *naming})
 
+    if cells.flaws is not None:
+        dated = {n: stated.get(n) == "date" for n in ids}
+        return _records(cells, settings, dated, {n: stated[n] for n in features})
     rows = _count_rows(cells)
     if cells.header_fix:
         checks.require_one_header(cells)
@@ -256,6 +284,35 @@ def _table(
         table = replace(table, groups=tuple(named[n] for n in groups))
     warnings = (*filter(None, doubts), *misreads.future_dates(read.values(), settings))
     return replace(table, ids=identifiers, id_format=settings.id_format, warnings=warnings)
+
+
+def _records(
+    cells: Cells, settings: TableSettings, ids: Mapping[int, bool], kinds: Mapping[int, ColumnType]
+) -> Table:
+    """`ids` says of each of the ID's columns whether it holds dates."""
+    assert cells.flaws is not None
+    by_record.name_torn_rows(cells, [*ids])
+    rows = _count_rows(cells)
+    numeric = [n for n, kind in kinds.items() if kind == "numeric"]
+    decimal = by_record.decimal_mark(cells, numeric, settings)
+
+    def feature(n: int) -> Column:
+        if kinds[n] == "numeric":
+            return by_record.numeric(cells, n, settings, decimal)
+        if kinds[n] == "date":
+            return by_record.dates(cells, n, settings)
+        return columns.nominal(cells, n, settings.missing, settings.decimal)
+
+    features, faults = [], list[PpdtError]()
+    for n in kinds:
+        with noted_in(faults):
+            features.append(feature(n))
+    raise_all(faults)
+    named = tuple(by_record.ids(cells, n, settings, is_date=ids[n]) for n in ids)
+    warnings = tuple(misreads.future_dates(features, settings))
+    return Table(
+        rows, tuple(features), None, named, settings.id_format, warnings, unreadable=cells.flaws
+    )
 
 
 def _positions(cells: Cells) -> dict[str, int]:

@@ -28,7 +28,7 @@ def with_row_names(
     for n, header in enumerate(cells.headers):
         if not may_be_row_names(n, header) or column_key(header) in named:
             continue
-        query = f"SELECT count(DISTINCT {texts[n]}) = count(*) FROM cells"
+        query = f"SELECT count(DISTINCT {texts[n]}) = count(*) - {len(cells.torn)} FROM cells"
         unique = cells.db.execute(query).fetchall() == [(True,)]
         if not header and not unique:
             continue  # an empty margin, or a feature that has lost its name

@@ -67,6 +67,17 @@ class Sessions:
         finally:
             _thread.owner = outer
 
+    @contextmanager
+    def briefly(self) -> Iterator[None]:
+        """Close the sessions that the block opens as soon as it ends."""
+        earlier = set(self.open)
+        try:
+            with self.at_work():
+                yield
+        finally:
+            for session in self.open - earlier:
+                session.close()
+
     def once(self, key: Hashable, read: Callable[[], Result]) -> Result:
         """A second session would see another state of the table, and could wait for the first."""
         if key not in self._kept:

@@ -80,6 +80,7 @@ class PartialTableSettings(Settings):
     weight: str | None = None  # the column that says how much each row counts
     id: tuple[str, ...] | None = None  # None: the column named id, if there is one
     id_format: IdFormat | None = None
+    leave_out_bad_ids: bool = False  # the rows whose ID is blank or repeated
     group: tuple[str, ...] | None = None  # these name a person. None: the ID, if it is one column
     columns: dict[str, ColumnType] = Field(default_factory=dict)
     rename: dict[str, str] = Field(default_factory=dict)  # other settings use the new names

@@ -8,6 +8,7 @@ from ppdt_core.tables.reading.arff import load_arff
 from ppdt_core.tables.reading.cells import Cells, connect
 from ppdt_core.tables.reading.databases import load_postgres, load_sqlite
 from ppdt_core.tables.reading.delimited import load_delimited
+from ppdt_core.tables.reading.narrowing import Wanted
 from ppdt_core.tables.reading.parquet import open_parquet
 from ppdt_core.tables.reading.settings import PARQUET, SQLITE, WORKBOOKS, TableSettings
 from ppdt_core.tables.reading.statistical import STATISTICAL, load_statistical
@@ -18,8 +19,17 @@ _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 
 
 @contextmanager
-def open_cells(settings: TableSettings, expected: Set[str]) -> Iterator[Cells]:
-    """`expected` has the keys of columns that help to recognise a header under titles."""
+def open_cells(
+    settings: TableSettings,
+    expected: Set[str],
+    wanted: Wanted | None = None,
+    *,
+    by_record: bool = False,
+) -> Iterator[Cells]:
+    """`expected` has the keys of columns that help to recognise a header under titles.
+
+    A query gives at least the `wanted` rows. With `by_record`, a ragged line is no error.
+    """
     path, query, decimal = settings.path, settings.query, settings.decimal
     if settings.spark:
         raise ConfigError(
@@ -30,9 +40,9 @@ def open_cells(settings: TableSettings, expected: Set[str]) -> Iterator[Cells]:
         if path is None:
             assert settings.postgres  # TableSettings requires both
             assert query
-            yield load_postgres(db, settings.postgres, query, decimal)
+            yield load_postgres(db, settings.postgres, query, decimal, wanted)
         elif query is not None:
-            yield load_sqlite(db, path, query, decimal)
+            yield load_sqlite(db, path, query, decimal, wanted)
         elif (suffix := path.suffix.lower()) in PARQUET:
             with open_parquet(db, path, decimal) as cells:
                 yield cells
@@ -52,4 +62,4 @@ def open_cells(settings: TableSettings, expected: Set[str]) -> Iterator[Cells]:
                 f"{path} is a kind of workbook that cannot be read.", fix="Save it as xlsx or CSV."
             )
         else:
-            yield load_delimited(db, path, settings, expected)
+            yield load_delimited(db, path, settings, expected, by_record=by_record)

@@ -1,4 +1,4 @@
-"""Applies a study to a table that stays in its engine.
+"""Applies a study, or `leave_out_bad_ids`, to a table that stays in its engine.
 
 The daemon works out which of a column's different cells pass, and they go to the engine as a
 lookup. A column with too many to list is compared with numbers. So a query holds no text of the
@@ -13,6 +13,9 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.errors import DataError
+from ppdt_core.limits import MAX_ROWS
+from ppdt_core.tables.bad_ids import blank_and_repeated, left_out_note, spelled_ids
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.reading.labels import as_one_class, require_some_weight
 from ppdt_core.tables.table import MISSING, Column, NominalColumn, NumericColumn, column_key
@@ -28,6 +31,7 @@ from ppdt_party.site.in_place.columns import (
     sample_the_ends,
 )
 from ppdt_party.site.in_place.database import Database
+from ppdt_party.site.in_place.fetching import fetch_named, name_of
 from ppdt_party.site.in_place.sql import choice, double
 from ppdt_party.site.in_place.terms import Term
 
@@ -59,6 +63,33 @@ def read_cohort_in_place(
         outline, notes=(*outline.notes, *notes), study_keys=cohort.found_keys(db.headers)
     )
     return reading._replace(outline=outline)
+
+
+def without_bad_ids_in_place(db: Database, reading: Reading, settings: TableSettings) -> Reading:
+    """As `without_bad_ids`. The IDs are fetched, since only the reader knows which are one."""
+    if reading.rows > MAX_ROWS:
+        raise DataError(
+            f"{db.source} has more than {MAX_ROWS:,} rows, the limit for `leave_out_bad_ids`.",
+            fix="Remove that setting, and leave those rows out in `query` or in the file.",
+        )
+    names, named = fetch_named(db, reading, settings)
+    bad = blank_and_repeated(spelled_ids(named)[1])
+    whole, kinds = reading.rows, []
+    for kind, rows in zip(("blank", "repeated"), bad, strict=True):
+        kinds += [f"{len(rows):,} with a {kind} ID"] if len(rows) else []
+    kept, first = whole, reading.checksum
+    if kinds:
+        left_out = {names[row]: 1.0 for row in np.concatenate(bad).tolist()}
+        term = Term.joined(db, name_of(reading.ids), left_out, "bad_ids")
+        if first and checksum(db, reading.used) != first:
+            raise db.changed()
+        db.keep_rows([f"{term.sql} IS NULL"], [term.join])
+        first = first and checksum(db, reading.used)
+        [(kept,)] = db.rows(f"SELECT COUNT(*) FROM {db.relation}")
+    note = left_out_note(db.source, kept, whole, kinds)
+    if kinds:
+        reading = _recounted(db, reading, kept)._replace(checksum=first)
+    return reading._replace(outline=replace(reading.outline, notes=(*reading.outline.notes, note)))
 
 
 def _passing(test: Filter, column: Summary) -> Term:

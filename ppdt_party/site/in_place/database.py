@@ -105,8 +105,8 @@ class Database(ABC):
         return f"{alias}.x", f"LEFT JOIN {name} AS {alias} ON {text} = {alias}.cell"
 
     def keep_rows(self, conditions: Sequence[str], joins: Sequence[str]) -> None:
-        """Every later query sees only the rows that meet all the conditions. Call it once."""
-        name, source = self.relation, " ".join([self.relation, *joins])
+        """Every later query sees only the rows that meet all the conditions."""
+        name, source = self.relation.rpartition(" AS ")[2], " ".join([self.relation, *joins])
         self.relation = (
             f"(SELECT {name}.* FROM {source} WHERE {' AND '.join(conditions)}) AS {name}"
         )

@@ -89,9 +89,14 @@ def fetch_names(
     db: Database, reading: Reading, settings: TableSettings
 ) -> tuple[list[str], list[str]]:
     """Each row's ID as `name_of` spells it, and as the reader does."""
+    names, table = fetch_named(db, reading, settings)
+    return names, row_ids(table)
+
+
+def fetch_named(db: Database, reading: Reading, settings: TableSettings) -> tuple[list[str], Table]:
+    """Each row's ID as `name_of` spells it, and a table of the IDs in the same order."""
     rows = db.rows(_query(db, reading, [Term(name_of(reading.ids))]))
-    ids = row_ids(_identified(reading, settings, (row[1:] for row in rows)))
-    return [row[0] for row in rows], ids
+    return [row[0] for row in rows], _identified(reading, settings, (row[1:] for row in rows))
 
 
 def fetch_different(

@@ -30,7 +30,7 @@ from ppdt_party.site.dataset import Dataset, FoldChoice
 from ppdt_party.site.in_place import fetching
 from ppdt_party.site.in_place.alone import cross_validate_counts
 from ppdt_party.site.in_place.cells import are_unique, as_digested, checksum, row_hash
-from ppdt_party.site.in_place.cohort import read_cohort_in_place
+from ppdt_party.site.in_place.cohort import read_cohort_in_place, without_bad_ids_in_place
 from ppdt_party.site.in_place.columns import Reading, Summary, read_in_place, with_missing_notes
 from ppdt_party.site.in_place.counter import InPlaceCounter
 from ppdt_party.site.in_place.database import Database
@@ -70,6 +70,8 @@ def open_in_place(
     else:
         settings = cohort.training_settings(db.headers) if only is None else settings
         reading = read_cohort_in_place(db, cohort, settings, only)
+    if settings.leave_out_bad_ids and reading.ids:
+        reading = without_bad_ids_in_place(db, reading, settings)
     return InPlaceTable(db, settings, with_missing_notes(reading, settings))
 
 

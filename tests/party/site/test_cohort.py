@@ -390,3 +390,23 @@ def test_an_evaluation_counts_the_held_out_rows_of_the_cohort(stored, partition)
     guesses = np.array(model.classes)[outputs(model, table).argmax(axis=1)]
     assert found.rows == len(kept) < len(held_out)
     assert found.accuracy == pytest.approx((guesses == kept.back).mean())
+
+
+@pytest.mark.parametrize(
+    "source", ["memory", pytest.param("csv", marks=pytest.mark.slow), POSTGRES]
+)
+def test_blank_and_repeated_ids_are_left_out_of_the_cohort(stored, source):
+    ids = ["a@x.de", "B@x.de", "b@x.de", None, "none", "c@x.de", "c@x.de", "d@x.de"]
+    frame = pd.DataFrame({"id": ids, "age": [20, 21, 22, 23, 24, 25, 9, 27], "y": [*"pqqqqqpp"]})
+    settings = {"label": "y", "id_format": "email", "leave_out_bad_ids": True}
+    study = {"where": {"age": {"at_least": 18}}}
+    dataset = tables_of(stored(frame, source, **settings), **study).training()
+    assert kept_ids(dataset) == ["a@x.de", "c@x.de", "d@x.de"]
+    assert dataset.rows_by_category("y").tolist() == [2, 1]
+    assert "leaves out 4 of the 7 rows: 2 with a blank ID" in dataset.overview(None)
+    dataset.require_unchanged()
+    clean = tables_of(stored(frame.iloc[[0, 5, 7]], source, **settings), **study).training()
+    # A file in place draws its samples by the rows' positions, so its digest has those too.
+    assert (dataset.digest == clean.digest) == (source != "csv")
+    unfiltered = tables_of(stored(frame, source, **settings)).training()
+    assert kept_ids(unfiltered) == ["a@x.de", "d@x.de"]

@@ -77,6 +77,10 @@ def test_the_engine_keeps_together_people_who_are_too_many_to_fetch(
         "number": frame.patient,
         "digits": [f"{'a-'[: n % 3]}{each}/" for n, each in enumerate(person)],
         "caseless": [f"{'pP'[n // 60 % 2]}{each}" for n, each in enumerate(person)],
+        "email": [
+            ("Al <p{}@gmail.com>", "P.{}+x@googlemail.com")[n // 60 % 2].format(each)
+            for n, each in enumerate(person)
+        ],
     }
     for form, spelled in spellings.items():
         own, settings = frame.assign(patient=spelled), {"id": "patient", "id_format": form}
