@@ -18,6 +18,7 @@ from benchmarks import (
     membership,
     operations,
     relay,
+    soak,
     xgboost_peer,
 )
 from benchmarks.measure import HEADINGS, measure
@@ -114,6 +115,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], None]] = {
     "membership": lambda _: membership.run(),
     "prediction": lambda _: operations.prediction(),
     "boosted-prediction": lambda _: operations.boosted_prediction(),
+    "soak": lambda arguments: soak.run(arguments.requests),
     "commutative": lambda _: operations.commutative(),
     "xgboost": lambda _: xgboost_peer.run(),
     "accuracy": lambda _: accuracy.run(),
@@ -129,6 +131,7 @@ parser.add_argument(
     "--only", default="", help="the targets or matchings whose name has this pattern"
 )
 parser.add_argument("--plot", type=Path, help="where to draw the growth")
+parser.add_argument("--requests", type=int, default=100_000, help="of the soak")
 given = parser.parse_args()
 if unknown := set(given.suites) - {"all", *SUITES}:
     parser.error(f"no such suite: {', '.join(unknown)}")

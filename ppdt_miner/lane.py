@@ -32,7 +32,7 @@ _MOST_PAUSE_AFTER_REFUSAL = 30
 
 @dataclass(eq=False)
 class Request:
-    records: Sequence[Record]  # With none, it asks only whether a run is open.
+    records: Sequence[Record]  # With none, it asks only whether the parties would answer.
     deadline: float  # on the monotonic clock
     explain: Explain = False
     answer: Future[Predictions] = field(default_factory=Future)
@@ -125,11 +125,21 @@ class Lane:
     def _work(self) -> None:
         with self._run:
             while (batch := self._next_batch()) is not None:
-                if self._model and (self._model.has_ended or self._batches >= _BATCHES_OF_A_RUN):
+                try:
+                    if self._is_run_spent() or (batch and self._is_run_superseded()):
+                        self._close_run()
+                    self._serve(batch)
+                except (
+                    Exception
+                ) as error:  # Nothing may end this thread, or leave a caller waiting.
+                    _fail(batch, error)
                     self._close_run()
-                if batch and self._model and self._model.is_superseded():
-                    self._close_run()
-                self._serve(batch)
+
+    def _is_run_spent(self) -> bool:
+        return bool(self._model and (self._model.has_ended or self._batches >= _BATCHES_OF_A_RUN))
+
+    def _is_run_superseded(self) -> bool:
+        return bool(self._model and self._model.is_superseded())
 
     def _next_batch(self) -> list[Request] | None:
         """Whatever is waiting, so that a lone caller waits for no company. None once closed."""
@@ -150,7 +160,7 @@ class Lane:
 
     def _serve(self, batch: Sequence[Request]) -> None:
         if refusal := self._overrun.error:
-            _fail([each for each in batch if len(each.records) >= self._too_many], refusal)
+            _fail([each for each in batch if each.weight >= self._too_many], refusal)
         if not _unanswered(batch):
             return
         was_open = self._model is not None
@@ -162,18 +172,19 @@ class Lane:
             self._recover(batch, error, was_open=was_open)
 
     def _recover(self, batch: Sequence[Request], error: Exception, *, was_open: bool) -> None:
-        is_uncharged = isinstance(error, PpdtError) and error.is_uncharged
-        if was_open and is_uncharged:  # Something has changed since the run was opened.
-            self._serve(batch)
-        elif isinstance(error, PartyLostError):
+        asking = [each for each in _unanswered(batch) if each.records]
+        is_free = not asking or (isinstance(error, PpdtError) and error.is_uncharged)
+        if was_open and is_free and not isinstance(error, QuotaError):
+            self._serve(batch)  # Something has changed since the run was opened.
+        elif isinstance(error, PartyLostError) or not asking:
             self._outage.begin(error)
             _fail(batch, error)
-        elif len(asking := [each for each in _unanswered(batch) if each.records]) > 1:
+        elif len(asking) > 1:
             for request in batch:
                 self._serve([request])
         else:
-            if asking and isinstance(error, QuotaError):
-                self._too_many = len(asking[0].records)
+            if isinstance(error, QuotaError):
+                self._too_many = asking[0].weight
                 self._overrun.begin(error)
             _fail(asking, error)
             self._serve(batch)  # Only checks are left.
@@ -189,17 +200,20 @@ class Lane:
 
     def _ask(self, batch: Sequence[Request]) -> Exception | None:
         assert self._model
-        found = Predictions.of([], [], self._model.classes, np.empty((0, 0)))
-        found = replace(found, version=self._model.version)
-        aimed = _aims_of(batch, self._model.classes)
-        if records := [record for request in aimed for record in request.records]:
-            aims = [aim for request, aim in aimed.items() for _ in request.records]
-            try:
-                found = self._model.predict(records, aims, wants_newest=True)
-            except Exception as error:
-                return error
-            self._batches += 1
-            self._outage.end()
+        model, aimed = self._model, _aims_of(batch, self._model.classes)
+        records = [record for request in aimed for record in request.records]
+        aims = [aim for request, aim in aimed.items() for _ in request.records]
+        try:
+            if records:
+                found = model.predict(records, aims, wants_newest=True)
+            else:
+                model.check()
+                found = Predictions.of([], [], model.classes, np.empty((0, 0)))
+                found = replace(found, version=model.version)
+        except Exception as error:
+            return error
+        self._batches += 1
+        self._outage.end()
         self._note(self._model, len(records))
         first = 0
         for request in aimed:

@@ -59,6 +59,11 @@ class OpenModel:
     def has_ended(self) -> bool:
         return self._parties.has_lost_one
 
+    def check(self) -> None:
+        """Raise unless every party would still go on with this run. It is free."""
+        self._run.begin_request(wants_newest=True)
+        self._run.step(Rpc.PREDICT, only_checks=True)
+
     def predict(
         self,
         records: Sequence[Record],

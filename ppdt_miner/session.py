@@ -87,7 +87,7 @@ class Session:
         return request.answer
 
     def check(self) -> None:
-        """Raise unless a run is open at every party, or can be opened. Nothing is charged."""
+        """Raise unless every party is there and allows predictions. Nothing is charged."""
         self.predict([])
 
     def healthy(self) -> bool:

@@ -587,6 +587,7 @@ class Step(_message.Message):
     AIMS_FIELD_NUMBER: _builtins.int
     ROUNDS_LEFT_FIELD_NUMBER: _builtins.int
     WANTS_NEWEST_FIELD_NUMBER: _builtins.int
+    ONLY_CHECKS_FIELD_NUMBER: _builtins.int
     run: _builtins.str
     number: _builtins.int
     """counts the run's steps from 0, so that a repeated one is refused"""
@@ -596,6 +597,8 @@ class Step(_message.Message):
     """for BoostRound: how many the miner takes to be left, with this one"""
     wants_newest: _builtins.bool
     """for Predict: fail, uncharged, if a new run would differ from this one"""
+    only_checks: _builtins.bool
+    """for Predict: apply the policy and do no more, which is free"""
     @_builtins.property
     def wanted_versions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """for Save: those to keep, if some must make room"""
@@ -619,10 +622,11 @@ class Step(_message.Message):
         aims: _abc.Iterable[_builtins.int] | None = ...,
         rounds_left: _builtins.int = ...,
         wants_newest: _builtins.bool = ...,
+        only_checks: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["aims", b"aims", "ids", b"ids", "number", b"number", "open_nodes", b"open_nodes", "rounds_left", b"rounds_left", "run", b"run", "wanted_versions", b"wanted_versions", "wants_newest", b"wants_newest"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["aims", b"aims", "ids", b"ids", "number", b"number", "only_checks", b"only_checks", "open_nodes", b"open_nodes", "rounds_left", b"rounds_left", "run", b"run", "wanted_versions", b"wanted_versions", "wants_newest", b"wants_newest"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

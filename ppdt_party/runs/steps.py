@@ -29,13 +29,16 @@ class Steps:
     def _take(self, rpc: Rpc, step: wire.Step) -> wire.StepReply | bytes:
         me = self.me
         is_due = step.number == self._taken and rpc in self._due
-        self._due = set()  # If this step fails, no other can follow it.
+        due, self._due = self._due, set()  # If this step fails, no other can follow it.
         if not is_due:
             raise me.out_of_order()
         self._taken += 1
         me.reply = wire.StepReply()
         try:
             me.gate.admit()  # The steward may have withdrawn since the last step.
+            if rpc is Rpc.PREDICT and step.only_checks:
+                self._due = due
+                return me.reply
             if rpc not in (Rpc.AGREE, Rpc.PREDICT):  # These two scripts begin with their own.
                 me.consent([rpc, step.number, step.open_nodes, step.rounds_left])
             self._wait_for(self._script.send(Call(rpc, step)))
@@ -43,7 +46,7 @@ class Steps:
             pass  # The script has ended, so this was the last step.
         finally:
             # An entry of sizes for each batch would be most of a session's ledger.
-            if Rpc.PREDICT not in self._due or step.number % _BATCHES_AN_ENTRY <= 1:
+            if Rpc.PREDICT not in self._due or step.number % _BATCHES_AN_ENTRY == 1:
                 me.outlet.flush()
         return me.reply
 

@@ -49,6 +49,20 @@ def test_verify_finds_any_change(ledger, change, finding):
         ledger.verify()
 
 
+@pytest.mark.parametrize("edited", range(3))
+def test_a_batch_that_was_edited_is_found(tmp_path, edited):
+    ledger = Ledger(tmp_path, KEY)
+    for _ in range(3):
+        ledger.append("batch", run="a" * 32, records=2)
+    assert ledger.verify()[0] == 3
+    assert "asked about 6 records, in 3 batches" in summarise(ledger.entries())
+    lines = ledger.path.read_bytes().splitlines(keepends=True)
+    lines[edited] = lines[edited].replace(b'"records": 2', b'"records": 1')
+    ledger.path.write_bytes(b"".join(lines))
+    with pytest.raises(DataError, match=f"line {edited + 1} was edited"):
+        ledger.verify()
+
+
 def test_a_shortened_ledger_is_not_built_on(ledger, tmp_path):
     ledger.path.write_bytes(ledger.path.read_bytes().splitlines(keepends=True)[0])
     with pytest.raises(DataError, match="shorter"):
@@ -89,7 +103,7 @@ def test_the_ledger_accounts_for_every_byte_between_parties():
     federation = Federation(by_columns(WEATHER, 3), "vertical")
     federation.train()
     lines = federation.ledgers["p2"].path.read_text().splitlines()
-    recorded = [each for line in lines for each in json.loads(line)["entry"]["messages"]]
+    recorded = [each for line in lines for each in json.loads(line)["entry"].get("messages", ())]
     for receiver in ("p1", "p3"):
         arrived = [m for m in federation.network.received[receiver] if m[0] == "p2"]
         own = [each for each in recorded if each["to"] == receiver]
