@@ -1,5 +1,6 @@
 """Today's code on the files that 745a494 stored. customers.py says what they are."""
 
+import csv
 import json
 import re
 from contextlib import contextmanager
@@ -191,6 +192,28 @@ def test_an_exported_model_loads_and_answers_as_it_did(federation, model, today)
     assert_sql_answers_as_it_did(loaded.export("sql"), federation, f"{model}.sql")
     with_scores = loaded.export("sql", scores=True, dialect="duckdb")
     assert_sql_answers_as_it_did(with_scores, federation, f"{model}.scores.sql")
+
+
+def assert_towards_left_as_printed(found, federation, file):
+    """Where `left` was predicted, the effects are the same, but the adverse ones come first."""
+    now, then = (csv.DictReader(text.splitlines()) for text in (found, printed(federation, file)))
+    pairs = [(a, b) for a, b in zip(now, then, strict=True) if b["predicted"] == "left"]
+    assert pairs
+    for new, old in pairs:
+        adverse_first = sorted(old["reasons"].split("; "), key=lambda part: " -" in part)
+        assert new["reasons"].split("; ") == adverse_first
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("federation", ["vertical-dealer", "horizontal-alone"])
+def test_a_boosted_model_gives_reasons_towards_a_class(federation, running, today):
+    flags = "--explain --towards LEFT"
+    command = f"ppdt-miner predict topology.yaml --model boosted --ids ids.txt {flags}"
+    found = today.run(running, command).stdout
+    assert_towards_left_as_printed(found, federation, "boosted.explained.csv")
+    if federation.startswith("horizontal"):
+        found = today.run(running, f"ppdt-party predict party1/party.yaml boosted {flags}").stdout
+        assert_towards_left_as_printed(found, federation, "party1.boosted.csv")
 
 
 @on_daemons(("federation", "model"), EVERY_MODEL)

@@ -79,6 +79,23 @@ def test_one_policy_of_the_first_release_allows_nothing_new(partition, request):
     assert sites.used("runs") == [1, 1, 1]
 
 
+@slow
+def test_a_sessions_callers_name_their_own_classes_and_a_wrong_one_costs_nothing(vertical):
+    sites = vertical(**allowing())
+    sites.miner.train("m", boost=2, min_child_weight=0)
+    with pytest.raises(ConfigError, match="no class 'maybe'"):
+        sites.miner.predict("m", ["1"], explain="maybe")
+    with sites.miner.session("m") as session:
+        asked = [session.submit(["1"], explain=each) for each in ("YES", "maybe", "no", False)]
+        yes, wrong, no, plain = asked
+        assert "'no', 'yes'" in wrong.exception().fix
+        (towards_yes,), (towards_no,) = yes.result().effects, no.result().effects
+        assert plain.result().effects is None
+    assert towards_yes
+    assert {(c, -effect) for c, effect, _ in towards_yes} == {(c, e) for c, e, _ in towards_no}
+    assert sites.used("predicted_rows") == [3, 3, 3]
+
+
 def test_reasons_and_statuses_where_a_party_lacks_the_record(vertical):
     sites = vertical(**allowing())
     sites.miner.train("m")

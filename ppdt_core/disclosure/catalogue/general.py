@@ -135,7 +135,7 @@ WORK_SIZES = Disclosure(
         "parties were told it. Evaluating one vertical tree adds whether it divides rows and, "
         "under hidden matching, each party's number of branches to within 16. Training one tree "
         "without a floor adds which nodes are searched, their rough numbers of rows, and where "
-        "tested values are missing or rows are divided."
+        "tested values are missing or rows are divided. Reasons add how many records are explained."
     ),
     plain=("each step's size, which outlines the data and the model"),
     gravity=Gravity.TECHNICAL,

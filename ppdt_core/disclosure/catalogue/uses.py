@@ -12,7 +12,7 @@ PREDICTIONS = Disclosure(
         "records each party handled at each step. If several horizontal parties have an ID, each "
         "one's answer, though none is printed. The parties see the IDs that are asked for. Scores "
         "are exact, and in time a model like this one can be learned from them. In a vertical "
-        "regression their unit bounds the outcomes."
+        "regression their unit bounds the outcomes. The classes' names come first, free of charge."
     ),
     plain=(
         "the prediction for each person it asks about, from many of which the model can be "
@@ -65,8 +65,10 @@ REASONS = Disclosure(
     meaning=(
         "Of one tree, each record's answer at every test that it reaches, with the node, column, "
         "party, and threshold or category. Of boosted trees, the four columns that moved each "
-        "record's score most, and by exactly how much. With those come the names and parties of "
-        "all tested columns and, in regression, a unit that bounds the outcomes."
+        "record's score most, or most towards a class that the miner names, and by exactly how "
+        "much. With those come the names and parties of all tested columns and, in regression, a "
+        "unit that bounds the outcomes. The parties see which records are explained, and the "
+        "number of any class that is named."
     ),
     plain=(
         "what decided each person's prediction: answers such as “income is above 30,000”, or the "

@@ -155,6 +155,36 @@ def test_xgboost_agrees_with_predict(case, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("names", [("a", "b"), ("a", "b", "c"), ()], ids=["two", "three", "number"])
+def test_the_effects_towards_a_class_are_xgboosts_approximate_contributions(names, tmp_path):
+    import xgboost
+
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 7)), columns=list("tuvwxyz"))
+    total = frame.sum(axis=1)
+    label = pd.qcut(total, len(names), names) if names else total.astype(str)
+    table = table_from([*frame, "class"], frame.assign(label=label).to_numpy(), [*frame])
+    table = table if names else replace(table, outcome=NumericColumn("class", total.to_numpy()))
+    # XGBoost takes a test's value to be its leaves' mean, which it is only without the penalty.
+    objective = {} if names else {"objective": "regression"}
+    options = TrainingOptions(boost=4, max_depth=3, reg_lambda=0, **objective)
+    model = BoostedTrees(boost(table, options, 1))
+    parts = booster_of(model, tmp_path).predict(
+        xgboost.DMatrix(model.encode(frame)), pred_contribs=True, approx_contribs=True
+    )[..., :-1]
+    by_class = parts.swapaxes(0, 1) if len(names) > 2 else (-parts, parts)
+
+    for name, expected in zip(names or ("lower", "higher"), by_class, strict=True):
+        for found, row in zip(model.effects(frame, name), expected.tolist(), strict=True):
+            effects = [each.effect for each in found]
+            of_columns = [row[model.encoded_names.index(each.column)] for each in found]
+            assert effects == pytest.approx(of_columns, abs=1e-3)
+            parts = list(filter(None, row))
+            if min(map(abs, parts)) > 1e-3:  # Rounding may give a smaller one either sign.
+                first = sorted(parts, key=lambda each: (each < 0, -abs(each)))[:4]
+                assert effects == pytest.approx(first, abs=1e-3)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("with_background", [False, True])
 @pytest.mark.parametrize("case", ALL_CASES)
 def test_shap_values_add_up_to_predict(case, with_background, tmp_path):

@@ -215,6 +215,8 @@ def test_a_model_whose_holders_know_the_leaves_still_predicts_and_needs_everyone
 
     assert np.abs(found.probabilities - outputs(old, table)).max() < 1e-12
     assert found.reasons == reasons(old, table)
+    last = old.classes[-1]
+    assert predict(sites, EVERY_ID, explain=last).reasons == reasons(old, table, last)
     with pytest.raises(ConfigError, match="needs its export"):
         opened(sites, "importance")
     forbid_trained_ids(sites, "p1")

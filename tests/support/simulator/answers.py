@@ -62,7 +62,8 @@ def owners_of_tests(public):
     return {party for tree in trees for branches, party in tree if branches}
 
 
-def answers(known):
+def answers(known, explained):
+    """`explained` is from the miner's own request: the class named for each such record."""
     public, found = known.public, known.result.printed
     yield from class_names(known, public.roles.class_parties)
     outputs = found.probabilities if found.classes else found.numbers[:, None]
@@ -73,7 +74,7 @@ def answers(known):
     else:
         yield from _from_class_owner(known, outputs)
     if public.options.boost and known.job.explain:
-        yield from _moves(known)
+        yield from _moves(known, explained)
 
 
 def _from_each_site(known, outputs):
@@ -135,7 +136,7 @@ def _lacking(known):
     return [set(owners) & set(status.split()) for status in known.result.printed.statuses]
 
 
-def _moves(known):
+def _moves(known, explained):
     public, surplus = known.public, known.surplus
     unit = scales_of(arithmetic_of(public), surplus.outcome_exponent).value
     if not public.roles.is_vertical:
@@ -144,7 +145,7 @@ def _moves(known):
         yield f"prediction.columns from {party}", columns
     keys = [
         _key(column, round(move * unit), is_named=named is not None)
-        for named, record in zip(known.job.explained.values(), surplus.moves, strict=True)
+        for named, record in zip(explained.values(), surplus.moves, strict=True)
         for column, move in record
     ]
     yield "prediction.moves", keys

@@ -245,7 +245,7 @@ class PredictionJob(Job):
         return answers.predicting(known)
 
     def to_miner(self, known):
-        return answers.answers(known)
+        return answers.answers(known, self.explained)
 
 
 class EvaluationJob(Job):

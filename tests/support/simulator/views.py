@@ -13,13 +13,14 @@ from pydantic_core import to_json
 
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.boosting.rows import RowsInMemory
+from ppdt_core.model.aims import UNEXPLAINED
 from ppdt_core.tables.keys import Key
 from ppdt_party.mpc.cipher import intersection, ring, union
 from ppdt_party.mpc.dealer.requests import WorkRequest
 from ppdt_party.mpc.link import Link
 from ppdt_party.mpc.sharing.shares import Shares
 from ppdt_party.oversight.agreement import Introduction
-from ppdt_party.runs import participant, predict
+from ppdt_party.runs import participant
 from ppdt_party.runs.evaluate_sites import Offer
 from ppdt_party.runs.participant import Participant
 from ppdt_party.runs.steps import Steps
@@ -105,7 +106,7 @@ class _Recorder:
         return [
             (Steps, "take", self._take),
             (Participant, "agree", self._agree),
-            *((module, "consent", self._consent) for module in (participant, predict)),
+            (participant, "consent", self._consent),
             (Participant, "report", self._report),
             (Participant, "new_engine", self._new_engine),
             (Shares, "redrawn", self._redrawn),
@@ -126,7 +127,8 @@ class _Recorder:
 
     def _take(self, take, steps, rpc, step):
         party = self._thread.party = steps.me.site.name
-        self._thread.ids, self._thread.is_consenting = list(step.ids), False
+        aims = list(step.aims) or [UNEXPLAINED] * len(step.ids)
+        self._thread.ids, self._thread.is_consenting = [list(step.ids), aims], False
         asked = rpc, step.number, step.open_nodes, step.rounds_left, len(step.ids)
         self.recording.views[party].procedure["steps"].append(asked)
         reply = take(steps, rpc, step)
@@ -139,9 +141,9 @@ class _Recorder:
         self.network = me.link._transport.network
         return roster
 
-    def _consent(self, consent, *arguments):
+    def _consent(self, consent, *arguments, **named):
         self._thread.is_consenting = True
-        consent(*arguments)
+        consent(*arguments, **named)
         self._thread.is_consenting = False
 
     def _new_engine(self, new_engine, me, roster):
