@@ -11,6 +11,7 @@ from ppdt_core.tables.row_ids import in_one_spelling, row_ids
 from ppdt_core.tables.table import MISSING, IdFormat, NominalColumn, Table
 
 _ROWS_NAMED = 20
+LEFT_OUT = "`leave_out_bad_ids` leaves out"  # how the note on those rows begins
 
 
 def spelled_ids(table: Table) -> tuple[Sequence[str], NDArray[np.int32]]:
@@ -62,4 +63,4 @@ def left_out_note(source: str, kept: int, rows: int, kinds: Sequence[str]) -> st
             fix="Check `id` (--id) and `id_format` (--id-format).",
         )
     which = f": {', and '.join(kinds)}" if kinds else ""
-    return f"`leave_out_bad_ids` leaves out {rows - kept:,} of the {rows:,} rows{which}."
+    return f"{LEFT_OUT} {rows - kept:,} of the {rows:,} rows{which}."

@@ -12,6 +12,7 @@ from ppdt_core.learning.options import Match, Objective, Partition, TrainingOpti
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.identity import expiry_warnings, load_identity
 from ppdt_core.net.trust import Trust
+from ppdt_core.tables.bad_ids import LEFT_OUT
 from ppdt_core.tables.reading import TableSettings
 from ppdt_core.tables.table import Kind, column_key
 from ppdt_core.tables.warnings import some_of
@@ -263,7 +264,7 @@ def _check_other_tables(found: Readiness, config: PartyConfig, site: Site, table
     if config.holdout_table:
         cohort = Cohort(site.study, config.holdout_table) if site.study else None
         settings = cohort.settings if cohort else config.holdout_table
-        misfits = _misfits(site, settings, table, cohort, by_id=is_vertical)
+        misfits = _misfits(found, site, settings, table, cohort, by_id=is_vertical)
         found.warn("holdout_table may stop an evaluation.", misfits)
     if config.prediction_table and (predicted := prediction_settings(config)):
         found.warn(
@@ -297,7 +298,13 @@ def _unscorable(
 
 
 def _misfits(
-    site: Site, settings: TableSettings, training: Dataset, cohort: Cohort | None, *, by_id: bool
+    found: Readiness,
+    site: Site,
+    settings: TableSettings,
+    training: Dataset,
+    cohort: Cohort | None,
+    *,
+    by_id: bool,
 ) -> Iterator[PpdtError]:
     try:
         other = open_table(*_for_every_column(settings, training), cohort=cohort)
@@ -306,6 +313,10 @@ def _misfits(
     except PpdtError as error:
         yield from error.parts
     else:
+        notes = (each for each in other.outline.notes if each.startswith(LEFT_OUT))
+        found.warnings += (
+            f"holdout_table: {n}" for n in notes if not n.startswith(f"{LEFT_OUT} 0 ")
+        )
         if by_id:
             yield from id_problems(site, other)
         elif site.policy.partition is Partition.HORIZONTAL:

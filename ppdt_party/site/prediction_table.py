@@ -27,6 +27,8 @@ QUIET_SECONDS_IF_CUT = 1.0
 PATIENCE_SECONDS = 5.0
 _MODELS_KEPT = 4
 _TEXT_FILES = (".csv", ".tsv", ".txt", ".arff")
+# The numbers of the rows that one lookup gives would mean nothing to the steward.
+_SOME_BAD = "A lookup met a bad row or a repeated ID. `ppdt-party check` names the rows."
 
 Read = Callable[[TableSettings, Piece, Wanted | None], Table]
 
@@ -106,6 +108,9 @@ class PredictionTable:
                 pass  # Only the whole table can say whether a column or just these cells are wrong.
             else:
                 if not (some.unreadable and _has_dates(some)):  # It also settles day and month.
+                    if any(unscorable_rows(some)) and _SOME_BAD not in self._logged:
+                        self._logged.add(_SOME_BAD)
+                        log.warning("prediction_table: %s", _SOME_BAD)
                     # The miner hears how many warnings there are, which must not describe a record.
                     return replace(some, warnings=outline.warnings)
         table = self._read(self.settings, piece, None)

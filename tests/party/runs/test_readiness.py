@@ -225,3 +225,17 @@ def test_a_party_describes_its_class_by_the_studys_outcome(tmp_path, partition, 
     study = {"purpose": "To predict", "outcome": "Y"}
     path = site(tmp_path, patients(), partition, table={"label": label}, study=study)
     assert Setup.of(load_settings(PartyConfig, path)).profile("miner").has_class is has_class
+
+
+def test_the_rows_that_are_left_out_or_cannot_be_scored_are_named(tmp_path):
+    rows = patients(200)
+    rows[1]["id"] = rows[0]["id"]
+    write_table(tmp_path / "held.csv", rows)
+    write_table(tmp_path / "new.csv", [rows[2], rows[3] | {"age": "n/a"}])
+    held_out = {"path": "held.csv", "leave_out_bad_ids": True}
+    tables = {"holdout_table": held_out, "prediction_table": "new.csv"}
+    found = found_in(site(tmp_path, patients(200), "vertical", **tables))
+    assert not found.problems
+    warnings = " ".join(found.warnings)
+    assert "leaves out 2 of the 200 rows: 2 with a repeated ID (data rows 1, 2)" in warnings
+    assert "cannot be scored: data row 2: 'age' is not a plain number" in warnings
