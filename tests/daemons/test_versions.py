@@ -8,6 +8,7 @@ from ppdt_core.errors import ConfigError, RefusedError
 from ppdt_core.limits import MAX_VERSIONS
 from tests.support.commands import miner, party
 from tests.support.consortium import NAMES, shared
+from tests.support.serving import serving
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("versions")]
 
@@ -98,11 +99,15 @@ def test_a_deleted_versions_number_is_not_used_again(vertical):
     exported = miner("export", sites.topology, "--model", "m")
     assert "Using version 2 of m." in exported.stderr
     assert "Outlook" not in exported.stdout
+    with serving(sites.topology, "--model", "m") as server:
+        assert server.post([{"id": "1"}])[1]["version"] == 2
+        for name in NAMES:
+            party("withdraw", sites.config(name), "m", "--version", "2", "--delete")
+        _, reply = server.post([{"id": "1"}])
+    assert (reply["version"], [each["predicted"] for each in reply["predictions"]]) == (1, FULL)
     for name in NAMES:
-        party("withdraw", sites.config(name), "m", "--version", "2", "--delete")
         assert json.loads((sites.folder / name / "models/m.json").read_text())["number"] == 1
         assert len(list(sites.folder.glob(f"{name}/state/training-ids/m.trainings/*"))) == 1
-    assert sites.miner.predict("m", ["1"]).predicted == FULL
     assert sites.miner.versions("m")[0].missing_at == NAMES
     assert add_a_leaf(sites).version == 3
     with pytest.raises(ConfigError, match=r"no version 7 of m.*1, 2, 3"):
