@@ -23,6 +23,7 @@ MAX_RECORDS_WAITING = 10_000  # in a session
 MAX_COUNTS_PER_NODE = 2_000_000  # bins of all columns, times classes
 MAX_UNION_POINTS = 2_000_000  # a party's padded values, in curve points of 30 bytes
 MAX_ID_BYTES = 1_000  # of an ID to predict
+MAX_VALUES_BYTES = 65_536  # of the values that come with one record, as JSON
 MAX_COMMUTATIVE_ROWS = 100_000
 MAX_HTTP_RECORDS = 1_000  # of one call over HTTP
 MAX_HTTP_BYTES = 2_000_000

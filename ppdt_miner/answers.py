@@ -1,5 +1,6 @@
 """Reading the parties' replies to one batch of a prediction."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -7,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.statuses import SEPARATOR
 from ppdt_core.model.aims import UNEXPLAINED, Aims
 from ppdt_core.model.links import LinkFunction
 from ppdt_core.model.prediction import predicted
 from ppdt_core.model.reasons import Reason, in_order, read_moves
 from ppdt_core.wire import ppdt_pb2 as wire
+from ppdt_miner.records import SentRecord
 
 
 class Answers(NamedTuple):
@@ -35,6 +38,15 @@ def read_answers(
         lacking[np.array(found.lacking, np.intp), owner] = True
     counts[lacking.all(axis=1)] = 0  # One tree answers even for a record that no party has.
     return Answers(outputs, counts, lacking)
+
+
+def read_withheld(sent: Sequence[SentRecord], told: Iterable[wire.Prediction]) -> dict[int, str]:
+    """The status of each record that could not be sent, or that some parties withhold."""
+    found: dict[int, list[str]] = defaultdict(list)
+    for each in (withheld for reply in told for withheld in reply.withheld):
+        found[each.record].append(each.status)
+    joined = {record: SEPARATOR.join(dict.fromkeys(own)) for record, own in found.items()}
+    return joined | {k: each.problem.status for k, each in enumerate(sent) if each.problem}
 
 
 def read_reasons(

@@ -205,7 +205,7 @@ class Lane:
         aims = [aim for request, aim in aimed.items() for _ in request.records]
         try:
             if records:
-                found = model.predict(records, aims, wants_newest=True)
+                found = model.predict(records, aims, wants_newest=True, are_unrelated=True)
             else:
                 model.check()
                 found = Predictions.of([], [], model.classes, np.empty((0, 0)))

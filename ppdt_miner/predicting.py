@@ -9,26 +9,25 @@ from itertools import compress
 
 import numpy as np
 
-from ppdt_core.errors import ConfigError, DataError
+from ppdt_core.errors import ConfigError
 from ppdt_core.exports.predictions import PREDICTED, Predictions
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.stored import Shape
 from ppdt_core.learning.options import Partition
-from ppdt_core.limits import MAX_ID_BYTES
 from ppdt_core.metrics.quality import Errors, Totals
 from ppdt_core.metrics.tally import ERROR_WORDS, Sums, read_errors, read_totals, totals_width
 from ppdt_core.model.aims import UNEXPLAINED
 from ppdt_core.model.reasons import Reason
 from ppdt_core.wire import ppdt_pb2 as wire
-from ppdt_miner.answers import Answers, read_answers, read_reasons, sum_of_terms
+from ppdt_miner.answers import Answers, read_answers, read_reasons, read_withheld, sum_of_terms
 from ppdt_miner.check import profiles
 from ppdt_miner.parties import Parties
 from ppdt_miner.progress import Line, Progress, Span
-from ppdt_miner.records import Record
+from ppdt_miner.records import Record, SentRecord
 from ppdt_miner.run import Run
 
-_BATCH_BYTES = 2_000_000  # of the IDs asked for, or of the answers given
+_BATCH_BYTES = 2_000_000  # of the records asked for, or of the answers given
 _EXPLAINED_AT_ONCE = 2_000
 
 
@@ -71,16 +70,16 @@ class OpenModel:
         progress: Progress = lambda _: None,
         *,
         wants_newest: bool = False,
+        are_unrelated: bool = False,
     ) -> Predictions:
-        """With `wants_newest`, the run fails uncharged if a party's configuration has changed."""
-        ids = [record.id_text for record in records]
-        if any(len(each.encode()) > MAX_ID_BYTES for each in ids):
-            raise DataError(
-                f"An ID is longer than {MAX_ID_BYTES:,} bytes, the limit.",
-                fix="Check the IDs' file.",
-            )
+        """With `wants_newest`, the run fails uncharged if a party's configuration has changed.
+
+        Records that `are_unrelated` come from several callers, who may each write dates their way.
+        """
         self._run.begin_request(wants_newest=wants_newest)
-        found = take_steps(self._run, self._shape, ids, progress, aims)
+        found = take_steps(
+            self._run, self._shape, records, progress, aims, are_unrelated=are_unrelated
+        )
         found = replace(found, version=self.version)
         if all(each is not None for each in found.predicted):
             return found
@@ -92,12 +91,19 @@ class OpenModel:
 
 
 def take_steps(
-    run: Run, shape: Shape, ids: Sequence[str], progress: Progress, aims: Sequence[int]
+    run: Run,
+    shape: Shape,
+    records: Sequence[Record],
+    progress: Progress,
+    aims: Sequence[int],
+    *,
+    are_unrelated: bool = False,
 ) -> Predictions:
-    """Ask an open run about the IDs, a batch at a time. Each has an aim for its reasons."""
+    """Ask an open run about the records, a batch at a time. Each has an aim for its reasons."""
     job, width = run.job, max(shape.sizes.classes, 1)
-    longest = max((len(each.encode()) for each in ids), default=0)
-    size = _BATCH_BYTES // max(longest + 3, 8 * max(width, 2))
+    ids = [record.id_text for record in records]
+    as_sent = [SentRecord.of(record, shape.parties) for record in records]
+    size = _BATCH_BYTES // max(16, 8 * width, *(each.size for each in as_sent))
     size = min(size, _EXPLAINED_AT_ONCE) if job.explain else size
     outputs = np.full((len(ids), width), np.nan)
     steps: dict[int, Counter[str]] = defaultdict(Counter)
@@ -105,17 +111,26 @@ def take_steps(
     effects: list[list[Reason] | None] = []
     for first in range(0, len(ids), size):
         span = Span(first / len(ids), min(1, (first + size) / len(ids)))
-        batch = ids[first : first + size]
-        records = f"{first + 1:,} to {first + len(batch):,} of {len(ids):,}"
-        progress(Line(f"Predicting records {records}", span))
+        batch = as_sent[first : first + size]
+        which = f"{first + 1:,} to {first + len(batch):,} of {len(ids):,}"
+        progress(Line(f"Predicting records {which}", span))
         own_aims = aims[first : first + size]
         explains = any(aim != UNEXPLAINED for aim in own_aims)
-        replies = run.step(Rpc.PREDICT, ids=batch, aims=own_aims if explains else ())
+        given = [(k, each) for k, each in enumerate(batch) if each.party]
+        replies = run.step(
+            Rpc.PREDICT,
+            ids=[each.id for each in batch],
+            aims=own_aims if explains else (),
+            given=[wire.Given(record=k, party=each.party, values=each.values) for k, each in given],
+            ids_are_unrelated=are_unrelated,
+        )
         told = {party: replies[party].prediction for party in shape.parties}
         answers = read_answers(job, told, len(batch), width)
+        withheld = read_withheld(batch, told.values())
         has_one = answers.counts == 1
+        has_one[list(withheld)] = False
         outputs[first : first + size][has_one] = answers.outputs[has_one]
-        statuses += _statuses(shape, answers)
+        statuses += [withheld.get(k, each) for k, each in enumerate(_statuses(shape, answers))]
         for party, found in told.items():
             for step, count in enumerate(found.handled):
                 steps[step] += Counter({party: count})

@@ -1,15 +1,28 @@
-"""A record that the miner asks about."""
+"""A record that the miner asks about, and the form in which the parties get it."""
 
-from collections.abc import Mapping
+import json
+import math
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Self
+from datetime import date
+from decimal import Decimal
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ppdt_core.jobs.statuses import Fault, Problem
+from ppdt_core.limits import MAX_ID_BYTES, MAX_VALUES_BYTES
+from ppdt_core.model.given_values import UnreadableValuesError
+from ppdt_core.tables.reading.typed import cell_text
+
+_BLANKS_OF_PANDAS = ("NAType", "NaTType")
 
 
 @dataclass(frozen=True)
 class Record:
     """Its ID, and perhaps the `values` of one `party`'s columns, in place of that party's row.
 
-    A value is text, a number, a boolean or a date. None is a missing value.
+    A value is text, a number, a boolean or a date. None, NaN or a column left out is missing.
     """
 
     id: str | int | None = None
@@ -24,3 +37,69 @@ class Record:
     @property
     def id_text(self) -> str:
         return "" if self.id is None else str(self.id)
+
+
+class SentRecord(NamedTuple):
+    """One record as it is sent. One with a `problem` is sent blank, and is charged like any."""
+
+    id: str = ""
+    party: str = ""
+    values: bytes = b""  # JSON
+    problem: Problem | None = None
+
+    @classmethod
+    def of(cls, record: Record, owners: Collection[str]) -> Self:
+        text, party = record.id_text, record.party
+        try:
+            if len(text.encode()) > MAX_ID_BYTES:
+                return cls(problem=Problem(Fault.BAD_ID, "", f"it is over {MAX_ID_BYTES:,} bytes"))
+        except UnicodeEncodeError:
+            return cls(problem=Problem(Fault.BAD_ID, "", "it is not valid Unicode"))
+        if record.values is None and party is None:
+            return cls(text)
+        if party is None or party not in owners:
+            detail = f"`party` must be one of {', '.join(owners)}"
+            return cls(problem=Problem(Fault.BAD_VALUES, "an unknown party", detail))
+        try:
+            return cls(text, party, _as_json(record.values))
+        except UnreadableValuesError as error:
+            return cls(problem=Problem(Fault.BAD_VALUES, party, str(error)))
+
+    @property
+    def size(self) -> int:
+        """A bound on its bytes in a message."""
+        return len(self.id.encode()) + 3 + (len(self.values) + 80 if self.party else 0)
+
+
+def _as_json(values: Mapping[str, object] | None) -> bytes:
+    if values is None:
+        raise UnreadableValuesError("there are none")
+    try:
+        plain = {str(name): _plain(value) for name, value in values.items()}
+        text = json.dumps(plain, ensure_ascii=False, allow_nan=False).encode()
+    except (AttributeError, TypeError, ValueError):
+        raise UnreadableValuesError(
+            "each must be text, a finite number, a boolean, a date or null"
+        ) from None
+    if len(text) > MAX_VALUES_BYTES:
+        raise UnreadableValuesError(f"they take over {MAX_VALUES_BYTES:,} bytes")
+    return text
+
+
+def _plain(value: object) -> object:
+    """What JSON can hold of a value from Python, NumPy or pandas."""
+    if type(value).__name__ in _BLANKS_OF_PANDAS:
+        return None
+    match value:
+        case None | str() | int():
+            return value
+        case float() | np.floating() | Decimal():
+            number = float(str(value))  # Widened as it is, a float32 0.6 would be above 0.6.
+            return None if math.isnan(number) else number
+        case np.integer() | np.bool_():
+            return value.item()
+        case np.datetime64():
+            return _plain(value.astype("datetime64[us]").item())
+        case date():
+            return cell_text(value, None)
+    raise TypeError

@@ -58,15 +58,27 @@ class Run:
         self._wants_newest, self._is_within_request = wants_newest, False
 
     def step(
-        self, rpc: Rpc, ids: Sequence[str] = (), aims: Sequence[int] = (), **fields: Any
+        self,
+        rpc: Rpc,
+        ids: Sequence[str] = (),
+        aims: Sequence[int] = (),
+        given: Sequence[wire.Given] = (),
+        **fields: Any,
     ) -> dict[str, wire.StepReply]:
-        """Take one step, and return each party's reply. Only the owners get `ids` and `aims`."""
-        without_ids = self._next_request(**fields)
-        with_ids = wire.Step(ids=ids, aims=aims)
-        with_ids.MergeFrom(without_ids)
+        """Take one step, and return each party's reply.
+
+        Only the owners get `ids`, `aims` and `given`, and each gets only its own values.
+        """
+        common = self._next_request(**fields)
 
         def call(stub: PartyStub, party: str) -> wire.StepReply:
-            request = with_ids if party in self.owners else without_ids
+            request = wire.Step()
+            if party in self.owners:
+                request = wire.Step(ids=ids, aims=aims, given=given)
+                for each in request.given:
+                    if each.party != party:
+                        each.ClearField("values")
+            request.MergeFrom(common)
             reply: wire.StepReply = getattr(stub, rpc)(request)
             return reply
 

@@ -41,6 +41,8 @@ class JobKind:
 
     miner_rules: tuple[str, ...]
     """The rules of the policy that must each list the miner."""
+    record_rules: tuple[str, ...] = ()
+    """Further rules that list miners. Each refuses only the records that need it, not the job."""
     quota: Counted | None
     """What each party is charged."""
     approved_as: Purpose | None = None
@@ -141,6 +143,7 @@ KINDS: Mapping[Purpose, JobKind] = {
     Purpose.PREDICT: JobKind(
         steps=(Rpc.PREDICT,),
         miner_rules=("predict",),
+        record_rules=("predict_values",),
         quota="predicted_rows",
         released_for="predict",
         flags={"explain": "explain", "unknown_as_missing": None, "id_columns": None},

@@ -18,7 +18,11 @@ Rows = Annotated[int, Field(ge=1, le=MAX_POOLED_ROWS)]
 
 
 def _miner_rules() -> tuple[str, ...]:
-    rules = [rule for kind in KINDS.values() for rule in (*kind.miner_rules, *kind.flags.values())]
+    rules = [
+        rule
+        for kind in KINDS.values()
+        for rule in (*kind.miner_rules, *kind.flags.values(), *kind.record_rules)
+    ]
     return tuple(dict.fromkeys(rule for rule in rules if rule))
 
 
@@ -78,6 +82,7 @@ class Policy(Settings):
     # The rule is called `validate`, but Pydantic has a method of that name.
     validators: tuple[Name, ...] = Field(default=(), alias="validate")
     explain: tuple[Name, ...] = ()
+    predict_values: tuple[Name, ...] = ()
     importance: tuple[Name, ...] = ()
     describe: tuple[Name, ...] = ()
 

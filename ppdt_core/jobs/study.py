@@ -27,6 +27,7 @@ class Allows(Settings):
     partner_gain: bool = False
     without_party: bool = True
     score_trained: bool = False
+    predict_values: bool = False
     explain: bool = False
     export: bool = False
 

@@ -37,6 +37,7 @@ def narrowest_policy(
         "evaluate": allows.evaluations > 0,
         "predict": predicts,
         "explain": predicts and allows.explain,
+        "predict_values": predicts and allows.predict_values,
         "export": allows.export,
         "describe": allows.describe and not is_vertical,
     }

@@ -127,9 +127,15 @@ class Router:
     The row number MISSING stands for a record that the table lacks. All its values are missing.
     """
 
-    def __init__(self, forest: Forest, table: Table) -> None:
+    def __init__(self, forest: Forest, table: Table | None = None) -> None:
         self.features = forest.features()
         self._tests = list(forest.tests())
+        self._bins: dict[str, NDArray[np.int32]] = {}
+        if table:
+            self.read(table)
+
+    def read(self, table: Table) -> None:
+        """From here on, the rows are this table's."""
         self._bins = {
             name: np.append(known_bins(table, feature), np.int32(MISSING))
             for name, feature in self.features.items()

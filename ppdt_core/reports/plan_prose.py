@@ -305,9 +305,13 @@ def _uses(sheet: Sheet, policy: Policy) -> list[str]:
     else:
         when = "With no further sign-off on a model, the analyst can"
     sentences = [f"{when} {listed(uses)}."]
-    study_allows = sheet.study is None or sheet.study.allows.score_trained
-    if sheet.covers(Purpose.PREDICT) and policy.predict_training_ids and study_allows:
+    if not sheet.covers(Purpose.PREDICT):
+        return sentences
+    study = sheet.study
+    if policy.predict_training_ids and (study is None or study.allows.score_trained):
         sentences.append("Those whose records built it can be scored too.")
+    if policy.predict_values and (study is None or study.allows.predict_values):
+        sentences.append("Made-up details can be scored, which probes the model and real records.")
     return sentences
 
 

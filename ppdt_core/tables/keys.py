@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import product
 from typing import NamedTuple, Self
 
-from ppdt_core.errors import ConfigError, DataError
+from ppdt_core.errors import ConfigError
 from ppdt_core.tables.reading import TableSettings, read_date
 from ppdt_core.tables.reading.settings import DEFAULT_ID
 from ppdt_core.tables.table import DateSpelling, IdFormat, Table, column_key
@@ -99,17 +99,18 @@ def rearranged(ids: Sequence[str], source: Sequence[str], target: Sequence[str])
     return ["|".join(p if len(p) != len(places) else [p[n] for n in places]) for p in split]
 
 
-def with_iso_dates(ids: Sequence[str], key: Key) -> Sequence[str]:
-    """IDs that somebody has written, with their dates as a table's reader would give them."""
+def with_iso_dates(ids: Sequence[str], key: Key) -> Sequence[str | None]:
+    """IDs that somebody has written, with their dates as a table's reader would give them.
+
+    Their dates may have two readings, or the day and month in another order than the tables. Then
+    an ID is None, unless its own date has only one reading.
+    """
     readings, is_clear = _readings(ids, key)
-    if not is_clear:
-        raise DataError(
-            "The dates in these IDs can be read in two ways, or have their day and month in "
-            "another order than the parties' tables.",
-            fix="Write them like 2024-12-31.",
-            shareable=True,
-        )
-    return readings[0]
+    if is_clear:
+        return readings[0]
+    unordered = tuple(tuple(DateSpelling(None, e.first_year) for e in some) for some in key.dates)
+    alone = (_readings([each], key._replace(dates=unordered)) for each in ids)
+    return [ways[0][0] if is_clear else None for ways, is_clear in alone]
 
 
 def with_any_dates(ids: Sequence[str], key: Key) -> Sequence[str]:

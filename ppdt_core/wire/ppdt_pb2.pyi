@@ -588,6 +588,8 @@ class Step(_message.Message):
     ROUNDS_LEFT_FIELD_NUMBER: _builtins.int
     WANTS_NEWEST_FIELD_NUMBER: _builtins.int
     ONLY_CHECKS_FIELD_NUMBER: _builtins.int
+    GIVEN_FIELD_NUMBER: _builtins.int
+    IDS_ARE_UNRELATED_FIELD_NUMBER: _builtins.int
     run: _builtins.str
     number: _builtins.int
     """counts the run's steps from 0, so that a repeated one is refused"""
@@ -599,6 +601,8 @@ class Step(_message.Message):
     """for Predict: fail, uncharged, if a new run would differ from this one"""
     only_checks: _builtins.bool
     """for Predict: apply the policy and do no more, which is free"""
+    ids_are_unrelated: _builtins.bool
+    """for Predict: one ID's date says nothing of how another's is written"""
     @_builtins.property
     def wanted_versions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """for Save: those to keep, if some must make room"""
@@ -610,6 +614,10 @@ class Step(_message.Message):
     @_builtins.property
     def aims(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """For Predict, if any record is to be explained: each one's aim. See ppdt_core/model/aims.py."""
+
+    @_builtins.property
+    def given(self) -> _containers.RepeatedCompositeFieldContainer[Global___Given]:
+        """for Predict: the records that come with values"""
 
     def __init__(
         self,
@@ -623,14 +631,44 @@ class Step(_message.Message):
         rounds_left: _builtins.int = ...,
         wants_newest: _builtins.bool = ...,
         only_checks: _builtins.bool = ...,
+        given: _abc.Iterable[Global___Given] | None = ...,
+        ids_are_unrelated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["aims", b"aims", "ids", b"ids", "number", b"number", "only_checks", b"only_checks", "open_nodes", b"open_nodes", "rounds_left", b"rounds_left", "run", b"run", "wanted_versions", b"wanted_versions", "wants_newest", b"wants_newest"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["aims", b"aims", "given", b"given", "ids", b"ids", "ids_are_unrelated", b"ids_are_unrelated", "number", b"number", "only_checks", b"only_checks", "open_nodes", b"open_nodes", "rounds_left", b"rounds_left", "run", b"run", "wanted_versions", b"wanted_versions", "wants_newest", b"wants_newest"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Step: _TypeAlias = Step  # noqa: Y015
+
+@_typing.final
+class Given(_message.Message):
+    """Every owner is told the record and the party. Only that party gets the values."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECORD_FIELD_NUMBER: _builtins.int
+    PARTY_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    record: _builtins.int
+    party: _builtins.str
+    values: _builtins.bytes
+    """a JSON object, by the columns' names"""
+    def __init__(
+        self,
+        *,
+        record: _builtins.int = ...,
+        party: _builtins.str = ...,
+        values: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["party", b"party", "record", b"record", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Given: _TypeAlias = Given  # noqa: Y015
 
 @_typing.final
 class StepReply(_message.Message):
@@ -895,6 +933,7 @@ class Prediction(_message.Message):
     UNIT_FIELD_NUMBER: _builtins.int
     LINK_FIELD_NUMBER: _builtins.int
     OUTCOME_EXPONENT_FIELD_NUMBER: _builtins.int
+    WITHHELD_FIELD_NUMBER: _builtins.int
     unit: _builtins.float
     """from the first holder: the whole number that stands for 1 in a score or move"""
     link: _builtins.str
@@ -934,6 +973,8 @@ class Prediction(_message.Message):
 
     @_builtins.property
     def absences(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def withheld(self) -> _containers.RepeatedCompositeFieldContainer[Global___Withheld]: ...
     def __init__(
         self,
         *,
@@ -949,14 +990,39 @@ class Prediction(_message.Message):
         unit: _builtins.float = ...,
         link: _builtins.str = ...,
         outcome_exponent: _builtins.int = ...,
+        withheld: _abc.Iterable[Global___Withheld] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["absences", b"absences", "answered", b"answered", "columns", b"columns", "handled", b"handled", "lacking", b"lacking", "link", b"link", "moves", b"moves", "outcome_exponent", b"outcome_exponent", "outputs", b"outputs", "reasons", b"reasons", "scores", b"scores", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absences", b"absences", "answered", b"answered", "columns", b"columns", "handled", b"handled", "lacking", b"lacking", "link", b"link", "moves", b"moves", "outcome_exponent", b"outcome_exponent", "outputs", b"outputs", "reasons", b"reasons", "scores", b"scores", "unit", b"unit", "withheld", b"withheld"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Prediction: _TypeAlias = Prediction  # noqa: Y015
+
+@_typing.final
+class Withheld(_message.Message):
+    """A record that this party refuses or cannot read. See ppdt_core/jobs/statuses.py."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECORD_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    record: _builtins.int
+    status: _builtins.str
+    def __init__(
+        self,
+        *,
+        record: _builtins.int = ...,
+        status: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["record", b"record", "status", b"status"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Withheld: _TypeAlias = Withheld  # noqa: Y015
 
 @_typing.final
 class Reasons(_message.Message):

@@ -41,6 +41,7 @@ from ppdt_miner.cli.reporting import live_progress
 from ppdt_miner.cli.serve import serve
 from ppdt_miner.cli.several_tables import settings_of_each
 from ppdt_miner.cli.versions import announced, versions
+from ppdt_miner.cli.withheld import withheld_warnings
 from ppdt_miner.client import Miner
 from ppdt_miner.models import for_python
 from ppdt_miner.predicting import IfUnknown
@@ -364,6 +365,7 @@ def predict(
     _warn(found.notes)
     for number, step in enumerate(found.steps, start=1):
         say(f"Step {number}: " + ", ".join(f"{party} took {n:,}" for party, n in step.items()))
+    _warn(withheld_warnings(found))
 
 
 app.command(rich_help_panel=_REAL)(serve)

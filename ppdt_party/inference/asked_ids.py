@@ -14,6 +14,7 @@ class OwnIds(NamedTuple):
 
     in_iso: Sequence[str]
     as_written: Sequence[str]  # for a party that has dates in its IDs, but takes them for text
+    unclear: Sequence[int] = ()  # the records whose date could be read in two ways
 
 
 class AskedIds:
@@ -40,6 +41,10 @@ class AskedIds:
                 shareable=True,
             )
 
-    def as_own(self, ids: Sequence[str]) -> OwnIds:
+    def as_own(self, ids: Sequence[str], *, are_unrelated: bool) -> OwnIds:
+        """Among IDs from one source, as in a table, a day above 12 settles how all are read."""
         ordered = rearranged(ids, self._columns, self.key.names)
-        return OwnIds(with_iso_dates(ordered, self.key), ordered)
+        sources = [[each] for each in ordered] if are_unrelated else [ordered]
+        in_iso = [each for source in sources for each in with_iso_dates(source, self.key)]
+        unclear = [record for record, each in enumerate(in_iso) if each is None]
+        return OwnIds([each or "" for each in in_iso], ordered, unclear)

@@ -9,6 +9,7 @@ from ppdt_core.jobs.stored import Piece
 from ppdt_core.metrics.folds import is_counted
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.links import LinkFunction
+from ppdt_core.model.prediction import Router
 from ppdt_core.tables.table import Table
 from ppdt_party.figures.held_rows import tally_shared_rows
 from ppdt_party.figures.shared_errors import errors_of_rows, sums_of_errors
@@ -34,7 +35,7 @@ class BoostedScoring:
         self._engine, self._piece, forest = engine, piece, piece.forest
         self._floor = floor
         self.class_owner = forest.class_owner or ""
-        self.bits = BranchBits(engine, forest, table)
+        self.bits = BranchBits(engine, forest, Router(forest, table))
         self.labels = _label_columns(engine.link.me, forest, table)
         self.label_sizes = _label_sizes(forest)
 

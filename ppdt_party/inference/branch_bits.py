@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.prediction import Router
-from ppdt_core.tables.table import MISSING, Table
+from ppdt_core.tables.table import MISSING
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.shares import Residues, Shares, XorShares
 
@@ -30,10 +30,10 @@ class BranchBits:
     """Every owner makes one, and calls each method. A party without a test needs no table."""
 
     def __init__(
-        self, engine: Engine, piece: Forest, table: Table | None, *, divides: bool = False
+        self, engine: Engine, piece: Forest, router: Router, *, divides: bool = False
     ) -> None:
         self._engine, self._piece, self._divides = engine, piece, divides
-        self._router = Router(piece, table) if table else None
+        self._router = router
         tests = [node for tree in piece.trees for node in tree if node.branches]
         parties = [test.party for test in tests for _ in self._branches_with_bits(test.branches)]
         self._count = len(parties)
@@ -104,14 +104,12 @@ class BranchBits:
                 bits[places] = wires[place, column]
 
     def _own_block(self, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
-        assert self._router is not None  # a party with a test has a table
         taken = self._router.at_every_test(rows)[self._test_of_bit]
         return np.equal(taken, self._branch_of_bit[:, None])
 
     def _own_bits(self, rows: NDArray[np.intp]) -> Iterator[NDArray[np.bool_]]:
         """One line of `_own_block` at a time, for more rows than a block could hold."""
         for test in self._piece.tests():
-            assert self._router is not None  # a party with a test has a table
             taken = self._router.branches(test, rows)
             for branch in self._branches_with_bits(test.branches):
                 yield taken == branch

@@ -14,7 +14,7 @@ from ppdt_core.model.counts import EPSILON
 from ppdt_core.model.forest import Forest, Missing, children_in
 from ppdt_core.model.prediction import Router
 from ppdt_core.model.reasons import Reason, Visit, rule_parts
-from ppdt_core.tables.table import MISSING, Table
+from ppdt_core.tables.table import MISSING
 from ppdt_party.mpc.anyone import any_other
 from ppdt_party.mpc.link import Link
 
@@ -33,11 +33,11 @@ class Outcome:
 class Handover:
     """Every party knows the shape, and so at which step it hands over to whom."""
 
-    def __init__(self, link: Link, piece: Forest, table: Table | None, job: Job) -> None:
+    def __init__(self, link: Link, piece: Forest, router: Router, job: Job) -> None:
         self._link, self._piece, self._job = link, piece, job
         (self._tree,) = piece.trees
         self._children = children_in(self._tree)
-        self._router = Router(piece, table) if table else None
+        self._router = router
         self._party = [node.party or "" for node in self._tree]
         self._test_owners = sorted({node.party or "" for node in self._tree if node.branches})
         self._step = [0] * len(self._tree)  # how often control has passed on the way to a node
@@ -53,19 +53,24 @@ class Handover:
                     self._step[child] = step + 1
                     self._handovers[step].setdefault((giver, taker), []).append(child)
 
-    def run(self, rows: NDArray[np.intp], aims: Aims | None = None) -> Outcome:
-        """Gives: each party with a test, its row for each record, or MISSING.
+    def run(
+        self,
+        rows: NDArray[np.intp],
+        aims: Aims | None = None,
+        withheld: NDArray[np.bool_] | None = None,
+    ) -> Outcome:
+        """Gives: each party, its row for each record or MISSING, and the records it withholds.
 
-        Learns: the root's owner, which records some other party lacks, but not which party. Those
-        do not start, unless their values are to count as missing. Each party, which of its own
-        nodes each record reaches. No weight is handed on: the class owner works those out from its
-        class counts.
+        Learns: the root's owner, which records some other party stops, but not which party or why.
+        A party stops those that it withholds. One with a test also stops those that it lacks,
+        unless their values are to count as missing. Each party, which of its own nodes each record
+        reaches. No weight is handed on: the class owner works those out from its class counts.
 
         If the tests keep rows whole, each record takes one path, and the next party cannot tell a
         missing value from the other values of its branch.
         """
         me, handled, visits = self._link.me, [], list[Visit]()
-        at: dict[int, Records] = self._start(rows)
+        at: dict[int, Records] = self._start(rows, withheld)
         is_explained = np.zeros(len(rows), np.bool_) if aims is None else aims != UNEXPLAINED
         for step in range(max(self._step) + 1):
             mine = [k for k, s in enumerate(self._step) if s == step and self._party[k] == me]
@@ -85,16 +90,18 @@ class Handover:
             return Outcome(handled, np.zeros(0, np.uint32), np.zeros((0, 0)), reasons)
         return Outcome(handled, *self._answer(at), reasons)
 
-    def _start(self, rows: NDArray[np.intp]) -> dict[int, Records]:
-        link, first, lacks = self._link, self._party[0], rows == MISSING
-        if self._job.unknown_as_missing:
-            lacks = np.zeros_like(lacks)
-        elif link.me in self._test_owners:
-            lacks |= any_other(link, self._test_owners, first, lacks, catalogue.uses.RECORD_PATHS)
-        return {0: np.flatnonzero(~lacks).astype(np.uint32)} if link.me == first else {}
+    def _start(
+        self, rows: NDArray[np.intp], withheld: NDArray[np.bool_] | None
+    ) -> dict[int, Records]:
+        link, first = self._link, self._party[0]
+        needs_rows = link.me in self._test_owners and not self._job.unknown_as_missing
+        stops = (rows == MISSING) & needs_rows
+        if withheld is not None:
+            stops |= withheld
+        stops |= any_other(link, self._job.parties, first, stops, catalogue.uses.RECORD_PATHS)
+        return {0: np.flatnonzero(~stops).astype(np.uint32)} if link.me == first else {}
 
     def _test(self, number: int, records: Records, rows: NDArray[np.intp]) -> Visit:
-        assert self._router is not None  # a party with a test has a table
         test = self._tree[number]
         feature = self._router.features[test.column or ""]
         return Visit(number, test, feature, records, self._router.branches(test, rows[records]))

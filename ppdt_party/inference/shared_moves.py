@@ -13,7 +13,7 @@ from ppdt_core.model import moves
 from ppdt_core.model.aims import AS_PREDICTED, UNEXPLAINED, Aims, explained_classes
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.prediction import Router
-from ppdt_core.tables.table import MISSING, Table
+from ppdt_core.tables.table import MISSING
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.boosting.node_values import Shapes, levels_of
 from ppdt_party.inference.shared_forest import SharedForest
@@ -83,9 +83,9 @@ class HorizontalReasons:
     So those stay shared, and the party that has a record gives its paths as shares.
     """
 
-    def __init__(self, engine: Engine, piece: Piece, table: Table) -> None:
+    def __init__(self, engine: Engine, piece: Piece, router: Router) -> None:
         self._engine, self._forest = engine, piece.forest
-        self._router = Router(piece.forest, table)
+        self._router = router
         self._model = SharedForest.of(engine, piece)
         self._moves = SharedMoves(self._model, piece)
 

@@ -11,7 +11,8 @@ from ppdt_core.jobs.stored import Piece
 from ppdt_core.limits import MAX_PARTIES
 from ppdt_core.model.aims import UNEXPLAINED, Aims
 from ppdt_core.model.links import LinkFunction
-from ppdt_core.tables.table import MISSING, Table
+from ppdt_core.model.prediction import Router
+from ppdt_core.tables.table import MISSING
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.boosting.node_values import Shapes
 from ppdt_party.inference.branch_bits import BranchBits
@@ -24,24 +25,26 @@ from ppdt_party.mpc.sharing.shares import Shares, XorShares
 
 
 class SharedScores:
-    """Every owner makes one, and calls `for_miner`. A party without a test needs no table."""
+    """Every owner makes one, and calls `for_miner`."""
 
-    def __init__(self, engine: Engine, piece: Piece, table: Table | None, job: Job) -> None:
+    def __init__(self, engine: Engine, piece: Piece, router: Router, job: Job) -> None:
         self._engine, self._piece, self._job = engine, piece.forest, job
-        self._bits = BranchBits(engine, piece.forest, table)
         self._columns = list(piece.forest.features())
+        self._bits = BranchBits(engine, piece.forest, router)
         self.model = SharedForest.of(engine, piece)
         self._moves = SharedMoves(self.model, piece) if job.explain else None
 
-    def for_miner(self, rows: NDArray[np.intp], aims: Aims, *, refuses: bool) -> wire.Prediction:
+    def for_miner(
+        self, rows: NDArray[np.intp], aims: Aims, *, withheld: NDArray[np.bool_]
+    ) -> wire.Prediction:
         """This owner's part of the answer to a prediction.
 
-        Gives: each owner, its row for each record or MISSING, and whether it refuses these records.
-        Learns: no party anything, not even that another has refused. Unless one has, the miner
-        learns which parties lack each record, and the scores of the records that get a prediction.
+        Gives: each owner, its row for each record or MISSING, and the records that it withholds.
+        Learns: no party anything, not even that another withholds one. Of each record that none
+        withholds, the miner learns which parties lack it, and its scores if it gets a prediction.
         Of those records it does not learn whether a party without a test lacks them.
 
-        1. The owners pool their [refusals], and for each record who [lacks] it and how [many] do.
+        1. The owners pool for each record their [refusals], who [lacks] it and how [many] do.
         2. The holders work out which records are [answered], and their [scores] and any [moves].
         3. They put 0 for all that the miner is not to have, and each sends the miner its terms.
         """
@@ -50,7 +53,7 @@ class SharedScores:
         own_bit = np.uint64(1 << engine.owners.index(engine.link.me))
         absences = np.zeros((2, len(rows)), np.uint64)  # of parties with a test, and without
         absences[0 if self._columns else 1] = lacks * own_bit
-        pooled = engine.pool(np.stack([np.full_like(lacks, refuses), *absences, lacks]))
+        pooled = engine.pool(np.stack([withheld.astype(np.uint64), *absences, lacks]))
         for block, outcomes in self._bits.of_rows(rows, self.model.rows_at_once):
             work = partial(self._terms, outcomes, pooled[:, block], aims[block])
             if terms := engine.among_holders(work):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ppdt_core.disclosure import catalogue
 from ppdt_core.metrics.tally import Tally
 from ppdt_core.model.forest import Forest, Missing
+from ppdt_core.model.prediction import Router
 from ppdt_core.tables.table import Table
 from ppdt_party.figures.shared_tally import SharedSums, SharedTally, sums_of
 from ppdt_party.figures.shared_tree import SharedTree, share_tree
@@ -40,7 +41,7 @@ class TreeScoring:
         )
         self._classes = told[self.class_owner].classes
         self._divides = any(each.divides for each in told.values())
-        self.bits = BranchBits(engine, piece, table, divides=self._divides)
+        self.bits = BranchBits(engine, piece, Router(piece, table), divides=self._divides)
         has_labels = engine.link.me == self.class_owner
         self.labels = [class_column(table, piece.classes)] if has_labels else []
         self.label_sizes = [self._classes + 2]

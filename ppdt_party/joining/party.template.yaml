@@ -48,10 +48,11 @@ dealer: third-party
 # A rule that you leave out has the value shown here, except that `partition` is then either kind,
 # the policy never `expires`, and `values` is `declared` if min_branch is 1.
 policy:
-  train: $train               # the miners who may do each of these ten things, such as [miner]
+  train: $train               # the miners who may do each of these things, such as [miner]
   validate: $validate            # cross-validate, and get the AUC and calibration from `evaluate`
   predict: $predict
   explain: $explain             # see the reasons for each prediction, which describe that record
+  predict_values: $predict_values      # score values of its own choice, which probes the model and the rows
   evaluate: $evaluate
   importance: $importance          # see each party's percentage of a vertical boosted model's gains
   export: $export              # see the whole tree

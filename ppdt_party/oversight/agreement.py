@@ -9,8 +9,10 @@ from typing import NamedTuple
 from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import ConfigError, RefusedError
 from ppdt_core.jobs.job import Job
+from ppdt_core.jobs.kinds import Purpose
 from ppdt_party.mpc.link import Link
 from ppdt_party.oversight.roster import Roster
+from ppdt_party.oversight.rules import values_are_allowed
 from ppdt_party.site.site import Site
 
 
@@ -22,6 +24,7 @@ class Introduction(NamedTuple):
     has_class: bool
     has_group: bool  # only in a vertical validation
     has_relay: bool
+    bars_values: bool  # only in a prediction: under `predict_values`
     min_branch: int
     min_overlap: int
     min_bin_size: int
@@ -54,6 +57,7 @@ def agree(
         has_class=has_class,
         has_group=has_group,
         has_relay=site.has_relay,
+        bars_values=job.purpose is Purpose.PREDICT and not values_are_allowed(site, miner),
         min_branch=site.policy.min_branch,
         min_overlap=site.policy.min_overlap,
         min_bin_size=site.policy.min_bin_size,
@@ -78,6 +82,7 @@ def agree(
         class_parties=tuple(party for party, each in told.items() if each.has_class),
         group_parties=tuple(party for party, each in told.items() if each.has_group),
         new_version=max(job.model_version, *(each.next_version for each in told.values())),
+        barring_values=tuple(party for party, each in told.items() if each.bars_values),
         floor=max(each.min_branch for each in told.values()),
         min_bin_size=max(each.min_bin_size for each in told.values()),
         least_overlap=max((each.min_overlap, party) for party, each in told.items()),

@@ -101,7 +101,7 @@ def _lines(group: Sequence[Entry]) -> Iterator[str]:
             case "releases":
                 told = f"which versions of {entry['model']} are released"
                 yield printable(f"{when}  Told {entry['to']} {told}")
-            case "repeat" | "version":
+            case "repeat" | "version" | "records":
                 yield printable(f"{when}  {entry['detail']}")
             case "reconfigured":
                 yield printable(f"{when}  The daemon took a new configuration: {entry['detail']}")

@@ -29,10 +29,14 @@ def objection_of(
         if job.kind.reads_columns and (dataset := site.tables.training()):
             on_dataset = (*rules.ON_THE_TABLE, *rules.ON_THE_DECLARATIONS)
             found += [rule(case, dataset) for rule in on_dataset]
-    if site.has_table:
-        reason = "its steward has made that rule stricter since the run began"
-        stricter = _stricter_rules(site.policy, policy, job, floor)
-        found += [refusal(site.name, rule, reason, "Start a new run.") for rule in stricter]
+    stricter = list(_stricter_rules(site.policy, policy, job, floor)) if site.has_table else []
+    stricter += [
+        rule
+        for rule in job.kind.record_rules
+        if miner in site.policy.miners(rule) and miner not in policy.miners(rule)
+    ]
+    reason = "its steward has made that rule stricter since the run began"
+    found += [refusal(site.name, rule, reason, "Start a new run.") for rule in stricter]
     return next(filter(None, found), None)
 
 

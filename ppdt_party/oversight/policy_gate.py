@@ -22,13 +22,17 @@ from ppdt_party.oversight.roster import Roster
 from ppdt_party.oversight.signoff import SignOff
 from ppdt_party.oversight.study_approval import Standing, StudyApproval
 from ppdt_party.site.dataset import Dataset
-from ppdt_party.site.models import TrainingIds
+from ppdt_party.site.models import Finder, TrainingIds
 from ppdt_party.site.repeats import ids_of_people, repeats
 from ppdt_party.site.site import Site
 
 log = logging.getLogger(__name__)
 
 _FEWEST_SITES = 2
+
+
+def _finds_none(ids: Sequence[str]) -> NDArray[np.bool_]:
+    return np.zeros(len(ids), np.bool_)
 
 
 class Gate:
@@ -310,6 +314,10 @@ class Gate:
         """Until this is called, the checks below find no record that was trained on."""
         self._trained_ids = self._site.models.trained_ids(self._job.model, piece)
 
+    def refused_records(self, key: Key) -> Finder:
+        """A function that finds the IDs which the policy forbids predicting."""
+        return _finds_none if self.allows_trained_ids else self._trained(key)
+
     def record_check(self, key: Key) -> Callable[[Sequence[str]], bool]:
         """A function that says whether the model was trained on any of some IDs.
 
@@ -362,8 +370,12 @@ class Gate:
         return has_ids
 
     def _finder(self, key: Key) -> Callable[[Sequence[str]], bool]:
+        were_trained_on = self._trained(key)
+        return lambda ids: bool(were_trained_on(ids).any())
+
+    def _trained(self, key: Key) -> Finder:
         if self._trained_ids is None:
-            return lambda _: False
+            return _finds_none
         return self._trained_ids.finder(key, self._site.key, self._site.tables.training)
 
     def _require_trained_ids_allowed(self, fix: str) -> None:

@@ -10,6 +10,7 @@ class Roster:
     class_parties: tuple[str, ...]  # the owners whose table has the class column
     group_parties: tuple[str, ...] = ()  # in a vertical validation, the owners that state a group
     new_version: int = 1  # in a training, the number that every party gives the model
+    barring_values: tuple[str, ...] = ()  # in a prediction, under `predict_values`
     # Each of the rest is the strictest value in any party's policy.
     floor: int = 1
     min_bin_size: int = 1

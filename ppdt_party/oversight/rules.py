@@ -171,6 +171,12 @@ def trained_ids_are_allowed(case: Case) -> bool:
     return has_no_say or (case.policy.predict_training_ids and study_allows)
 
 
+def values_are_allowed(site: Site, miner: str) -> bool:
+    """Whether the miner may send values with a record, to this party or to any other."""
+    study_allows = site.study is None or site.study.allows.predict_values
+    return miner in site.policy.predict_values and study_allows
+
+
 def model_is_released(case: Case) -> RefusedError | None:
     if case.piece is None:
         return None

@@ -11,6 +11,7 @@ from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition
 from ppdt_core.metrics.tally import Sums
+from ppdt_core.model.prediction import Router
 from ppdt_core.tables.design_effect import pooled_step
 from ppdt_core.tables.keys import Key
 from ppdt_core.tables.row_ids import row_ids
@@ -187,7 +188,7 @@ def _by_handing_over(
 
     Its class owner gets all the rows' probabilities, and each party's `own_design`.
     """
-    predictor = Handover(me.link, piece.forest, table, me.job)
+    predictor = Handover(me.link, piece.forest, Router(piece.forest, table), me.job)
     tally = evaluation.by_columns(me.site.name, predictor, piece, table, rows)
     own, row = own_design(me.job, LoadedTable(table)), catalogue.uses.RECORD_PATHS
     if tally is None:

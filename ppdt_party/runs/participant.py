@@ -28,10 +28,6 @@ from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.site import Site
 
 
-class DiscreetRefusalError(RefusedError):
-    """A refusal for the miner alone. This party has done its part, so no other party notices."""
-
-
 class Call(NamedTuple):
     """The miner's request for one step."""
 

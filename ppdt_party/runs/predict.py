@@ -1,6 +1,7 @@
 """The script of a prediction: the miner names records by ID, in any number of batches."""
 
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Iterator, Set
 from functools import partial
 
 import numpy as np
@@ -9,16 +10,20 @@ from ppdt_core.disclosure import catalogue
 from ppdt_core.errors import RefusedError
 from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.rpcs import Rpc
+from ppdt_core.jobs.statuses import Fault
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.model.aims import UNEXPLAINED, Aims
 from ppdt_core.tables.keys import Key
 from ppdt_core.wire import ppdt_pb2 as wire
-from ppdt_party.inference.asked_ids import AskedIds, OwnIds
+from ppdt_party.inference.asked_ids import AskedIds
+from ppdt_party.inference.batch import Batch, Batches
 from ppdt_party.inference.predictor import Predictor
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.runs.opening import open_model
-from ppdt_party.runs.participant import DiscreetRefusalError, Participant, Script
+from ppdt_party.runs.participant import Participant, Script
 from ppdt_party.site.warnings import count_for_miner
+
+log = logging.getLogger(__name__)
 
 
 def predict(me: Participant) -> Script[None]:
@@ -30,31 +35,37 @@ def predict(me: Participant) -> Script[None]:
     if piece and piece.by_sampling:  # If it is horizontal, each owner knows all its numbers.
         on_shares = me.job.predicts_on_shares
     engine = me.new_engine(roster) if on_shares else None
-    predictor = Predictor(me.link, engine, me.site, piece, me.job) if piece else None
-    asked = None
-    if piece and predictor:
-        key = Key.of(predictor.table) if predictor.table else _key_of_training(me, piece)
-        asked = AskedIds(me.link, roster.owners, key, me.job.id_columns)
-    refuse_trained_ids = me.gate.record_check(asked.key if asked else Key())
+    if piece is None:
+        _name_classes(me, roster, piece)
+        while True:  # A dealer without a table is told nothing of the records.
+            yield Rpc.PREDICT
+            me.charge_batch(roster, 1, None)
+            me.among_owners(engine, lambda: None)
+
+    batches = Batches(me.site, piece, me.job, roster.barring_values)
+    key = batches.key() or _key_of_training(me, piece)
+    predictor = Predictor(me.link, engine, piece, me.job)
+    asked = AskedIds(me.link, roster.owners, key, me.job.id_columns)
+    is_refused, noted = me.gate.refused_records(asked.key), set[str]()
     _name_classes(me, roster, piece)
 
     while True:
-        call = yield Rpc.PREDICT
-        ids, aims = list(call.step.ids), _aims(me.job, call.step)
-        own = asked.as_own(ids) if asked else OwnIds(ids, ids)
+        step = (yield Rpc.PREDICT).step
+        ids, aims = list(step.ids), _aims(me.job, step)
+        own = asked.as_own(ids, are_unrelated=step.ids_are_unrelated)
+        batch = batches.of(own, step.given, is_refused)
+        # The owners compare which records come with values, so the miner cannot hide any.
+        given = [(each.record, each.party) for each in step.given]
+        request = [ids, aims.tolist(), given, step.ids_are_unrelated]
         # The charge comes first, because even a refusal shows that an ID was trained on. An empty
         # batch costs one row, so that the quota bounds the number of batches too.
-        me.charge_batch(roster, max(len(ids), 1), [ids, aims.tolist()])
-        refusal = _refusal(refuse_trained_ids, own.as_written)
-        # Stopping here would show the other parties that this one has some of these records. On
-        # shares it can go on instead, and have the holders blank the whole answer unawares.
-        if not me.job.predicts_on_shares:
-            if refusal:
-                raise refusal
-            me.consent()
-        me.among_owners(engine, partial(_answer, me, predictor, own, aims, refuses=bool(refusal)))
-        if refusal:
-            raise DiscreetRefusalError(refusal.cause, fix=refusal.fix, shareable=refusal.shareable)
+        me.charge_batch(roster, max(len(ids), 1), request)
+        for detail in _remarks(batch, {party for _, party in given} & set(roster.owners)):
+            if detail not in noted:  # Once a run, since a run may have a million batches.
+                noted.add(detail)
+                log.info("Run %s: %s", me.job.run[:8], detail)
+                me.ledger.append("records", run=me.job.run, detail=detail)
+        me.among_owners(engine, partial(_answer, me, predictor, batch, aims))
 
 
 def _name_classes(me: Participant, roster: Roster, piece: Piece | None) -> None:
@@ -89,22 +100,17 @@ def _key_of_training(me: Participant, piece: Piece) -> Key:
     return stated
 
 
-def _refusal(check: Callable[[Sequence[str]], bool], ids: Sequence[str]) -> RefusedError | None:
-    try:
-        check(ids)
-    except RefusedError as refusal:
-        return refusal
-    return None
+def _remarks(batch: Batch, with_values: Set[str]) -> Iterator[str]:
+    """For the steward. They quote nothing from the request."""
+    for party in sorted(with_values):
+        yield f"Some records came with values for {party}."
+    for problem in dict.fromkeys(batch.problems.values()):
+        status = problem.heading if problem.fault is Fault.BAD_VALUES else problem.status
+        yield f"The miner was told of some records: {status}."
 
 
-def _answer(
-    me: Participant, predictor: Predictor | None, ids: OwnIds, aims: Aims, *, refuses: bool
-) -> None:
-    assert predictor, "every owner has a piece"
-    reply = predictor.predict(ids, aims, refuses=refuses)
-    if refuses:
-        return
-    warnings = predictor.table.warnings if predictor.table else ()
-    me.notes += count_for_miner(me.site.name, "prediction_table", warnings)
+def _answer(me: Participant, predictor: Predictor, batch: Batch, aims: Aims) -> None:
+    reply = predictor.predict(batch, aims)
+    me.notes += count_for_miner(me.site.name, "prediction_table", batch.warnings)
     row = me.link.applicable(catalogue.uses.PARTIAL_PREDICTIONS, catalogue.uses.PREDICTIONS)
     me.answer(row, reply)

@@ -16,7 +16,7 @@ from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.oversight.narrowing import objection_of
 from ppdt_party.oversight.rules import withdrawal_from_study
 from ppdt_party.runs.obstacles import refused
-from ppdt_party.runs.participant import DiscreetRefusalError, Participant
+from ppdt_party.runs.participant import Participant
 from ppdt_party.runs.steps import Steps
 from ppdt_party.server.callers import Callers, Chain
 from ppdt_party.server.freed_memory import give_back
@@ -71,8 +71,6 @@ class Run:
         sent_before = link.bytes_sent
         try:
             return await asyncio.wrap_future(self._thread.submit(self._take, rpc, step, setup))
-        except DiscreetRefusalError:
-            raise  # No peer is waiting, and hanging up would show them the refusal.
         except BaseException as error:
             if isinstance(error, PpdtError) and link.bytes_sent == sent_before:
                 for part in error.parts:  # No party goes on without this one's consent.

@@ -7,6 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ppdt_core.errors import ConfigError, DataError, PpdtError, raised
 from ppdt_core.jobs.model_versions import Heading, VersionStore, surplus
 from ppdt_core.jobs.store import Store
@@ -21,6 +24,9 @@ MAX_PENDING = 16
 _changing = threading.RLock()
 
 
+Finder = Callable[[Sequence[str]], NDArray[np.bool_]]  # a bit for each of some IDs
+
+
 class TrainingIds(Settings):
     """Kept with each model, since the table may change while the model lives."""
 
@@ -30,10 +36,8 @@ class TrainingIds(Settings):
     in_place: bool = False  # from version 2: they stayed in the engine, so `ids` is empty
     key: Key | None = None  # from version 3
 
-    def finder(
-        self, asked_as: Key, stated: Key, table: Callable[[], Dataset | None]
-    ) -> Callable[[Sequence[str]], bool]:
-        """Whether any of some IDs was trained on, as they were read at that time or are now.
+    def finder(self, asked_as: Key, stated: Key, table: Callable[[], Dataset | None]) -> Finder:
+        """Which of some IDs were trained on, as they were read at that time or are now.
 
         IDs that were stored without their `key` have the one that is `stated` for training.
         IDs in place are looked for in the training `table` as it is today.
@@ -44,31 +48,38 @@ class TrainingIds(Settings):
         return _finder(self.ids, self.key or stated, asked_as, forms)
 
 
-def _finder(
-    ids: Sequence[str], key: Key, other_key: Key, forms: Set[IdFormat]
-) -> Callable[[Sequence[str]], bool]:
-    """Whether IDs that are written under `other_key` include one of these `ids`."""
+def _finder(ids: Sequence[str], key: Key, other_key: Key, forms: Set[IdFormat]) -> Finder:
+    """Which of some IDs that are written under `other_key` are among these `ids`."""
     both = other_key.with_dates_of([key])
 
-    def spellings(some: Sequence[str]) -> set[str]:
+    def spellings(some: Sequence[str]) -> list[str]:
+        """All the IDs in one spelling, then all in the next, and so on."""
         # Earlier releases stored whole floats as 11.0, and a miner may still write them so.
         dated = with_any_dates(some, both)
-        return {*dated, *as_integers(dated)}
+        return [*dated, *as_integers(dated)]
 
-    known_ids = spellings(rearranged(ids, key.names, both.names))
+    known_ids = set(spellings(rearranged(ids, key.names, both.names)))
     known = {form: frozenset(in_one_spelling(known_ids, form)) for form in forms}
 
-    def has_any(others: Sequence[str]) -> bool:
-        asked = spellings(others)
-        return any(not own.isdisjoint(in_one_spelling(asked, form)) for form, own in known.items())
+    def are_known(others: Sequence[str]) -> NDArray[np.bool_]:
+        asked, found = spellings(others), np.zeros(len(others), np.bool_)
+        for form, own in known.items():
+            hits = [n for n, each in enumerate(in_one_spelling(asked, form)) if each in own]
+            found[[n % len(others) for n in hits]] = True
+        return found
 
-    return has_any
+    return are_known
 
 
-def _may_have(table: Dataset | None, key: Key, forms: Set[IdFormat], ids: Sequence[str]) -> bool:
+def _may_have(
+    table: Dataset | None, key: Key, forms: Set[IdFormat], ids: Sequence[str]
+) -> NDArray[np.bool_]:
     if table is None or not table.outline.ids:
-        return True
-    return any(map(_finder(ids, key, Key.of(table.outline), forms), table.id_batches()))
+        return np.ones(len(ids), np.bool_)
+    found = np.zeros(len(ids), np.bool_)
+    for batch in table.id_batches():
+        found |= _finder(batch, Key.of(table.outline), key, forms)(ids)
+    return found
 
 
 class Models:

@@ -87,7 +87,7 @@ def test_its_rehearsal_trains_and_uses_a_model(partition, miner):
         evaluation = json.loads(miner("evaluate", f"{model} --format json").stdout)
         assert evaluation["confusion"] == CONFUSION
         refused = miner("predict", f"{model} --ids trained-on.txt", status=3)
-        assert "party2 refuses under policy.predict_training_ids" in refused.stderr
+        assert "refused by party2: policy.predict_training_ids" in refused.stderr
 
 
 def test_its_rehearsal_replaces_a_model_only_with_overwrite(folder, miner):

@@ -234,8 +234,8 @@ def test_a_model_predicts_evaluates_and_exports_as_it_did(federation, model, run
 def test_training_ids_are_still_refused(federation, model, running):
     rows = (running / "party1/data.csv").read_text().splitlines()[1:]
     trained_on = [row.partition(",")[0] for row in rows]
-    with pytest.raises(RefusedError, match=r"policy\.predict_training_ids"):
-        Miner(running / "topology.yaml").predict(model, trained_on)
+    found = Miner(running / "topology.yaml").predict(model, trained_on)
+    assert all("policy.predict_training_ids" in status for status in found.statuses)
 
 
 @on_daemons(("federation",), [("horizontal-dealer",), ("vertical-dealer",)])

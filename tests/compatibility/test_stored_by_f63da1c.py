@@ -98,8 +98,7 @@ def test_a_withdrawal_still_bars_use_and_training(analyst):
 
 @each_partition
 def test_training_ids_are_still_refused(analyst):
-    with pytest.raises(RefusedError, match=r"policy\.predict_training_ids"):
-        analyst.predict("released", ["1"])
+    assert "policy.predict_training_ids" in analyst.predict("released", ["1"]).statuses[0]
 
 
 @each_partition

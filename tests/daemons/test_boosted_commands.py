@@ -98,8 +98,9 @@ def test_a_vertical_regression_is_used_without_an_export_until_a_holder_deletes_
             "columns": [],
             "parties": {name: round(share, 2) for name, share in by_column.parties.items()},
         }
-        with pytest.raises(RefusedError, match=r"party2 refuses under policy\.predict_training"):
-            analyst.predict("m", [1])
+        refused = miner("predict", *model, "--ids", ids, status=3)
+        assert "1,,refused by party2: policy.predict_training_ids" in refused.stdout
+        assert "2 of 3 records got no prediction" in refused.stderr
 
         assert "gone" in party("withdraw", out / "party1/party.yaml", "m", "--delete").stderr
         with pytest.raises(RefusedError, match="the model is gone"):

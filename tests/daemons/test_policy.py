@@ -170,9 +170,9 @@ def test_training_ids_are_refused_even_once_they_have_left_the_table(vertical):
         vertical.miner.evaluate("m")
     table.write_text(re.sub(r"(?m)^1,", "new,", before))
     try:
-        with refused("predict_training_ids"):
-            vertical.miner.predict("m", ["new", "1"])
-        assert vertical.miner.predict("m", ["new"]).statuses == ["unknown to party1 and party3"]
+        new, trained_on = vertical.miner.predict("m", ["new", "1"]).statuses
+        assert new == "unknown to party1 and party3"
+        assert trained_on == "refused by party2: policy.predict_training_ids"
     finally:
         table.write_text(before)
 

@@ -50,6 +50,12 @@ def predict(sites, trained, ids):
         return run.step("Predict", ids=ids)
 
 
+def assert_withheld_by_party1(replies):
+    (withheld,) = replies["party1"].prediction.withheld
+    assert withheld.status == "refused by party1: policy.predict_training_ids"
+    assert not any(reply.prediction.outputs for reply in replies.values())
+
+
 @slow
 def test_a_model_trained_under_an_old_run_id_does_not_inherit_its_release(vertical):
     sites = vertical(party2={"release_models": True})
@@ -134,8 +140,7 @@ def test_no_party_tells_whether_an_id_was_trained_on_unless_all_are_charged(vert
 def test_the_refusal_of_a_training_id_is_charged_at_every_party(vertical):
     sites = vertical(**UNEVEN)
     trained = sites.train()
-    with refused("predict_training_ids", by="party1"):
-        predict(sites, trained, ["1"])
+    assert_withheld_by_party1(predict(sites, trained, ["1"]))
     assert sites.used("predicted_rows") == [1, 1, 1]
 
 
@@ -161,8 +166,7 @@ def test_a_prediction_held_open_across_an_overwrite_keeps_its_models_training_id
         drop_row(sites.table("party1"), "1")
         assert sites.miner.train("m", overwrite=True).shape.sizes.rows == 13
         sites.table("party1").write_text(before)
-        with refused("predict_training_ids", by="party1"):
-            run.step("Predict", ids=["1"])
+        assert_withheld_by_party1(run.step("Predict", ids=["1"]))
 
 
 @slow

@@ -7,7 +7,19 @@ from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.store import Store
 from ppdt_core.jobs.stored import Shape
 from ppdt_core.model.aims import aim_of
-from ppdt_miner import predicting
+from ppdt_core.tables.table import MISSING, NominalColumn
+from ppdt_miner import Record, predicting
+
+
+def cells_of(table, row):
+    """A row's features, as the values of a `Record`."""
+
+    def cell(column):
+        if isinstance(column, NominalColumn):
+            return None if column.codes[row] == MISSING else column.values[column.codes[row]]
+        return column.numbers[row]
+
+    return {each.name: cell(each) for each in table.features}
 
 
 def shape_of(sites):
@@ -31,7 +43,7 @@ def opened(sites, purpose, **asked):
 
 def ask(used, ids, explain=None):
     """`explain` is one for all the records, or a list. By default it is as the run's job says."""
-    ids, explain = list(map(str, ids)), used.run.job.explain if explain is None else explain
+    ids, explain = list(map(Record.of, ids)), used.run.job.explain if explain is None else explain
     asked = explain if isinstance(explain, list) else [explain] * len(ids)
     aims = [aim_of(each, used.run.classes) for each in asked]
     return predicting.take_steps(used.run, shape_of(used), ids, lambda _: None, aims)

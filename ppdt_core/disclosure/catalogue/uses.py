@@ -12,7 +12,13 @@ PREDICTIONS = Disclosure(
         "records each party handled at each step. If several horizontal parties have an ID, each "
         "one's answer, though none is printed. The parties see the IDs that are asked for. Scores "
         "are exact, and in time a model like this one can be learned from them. In a vertical "
-        "regression their unit bounds the outcomes. The classes' names come first, free of charge."
+        "regression their unit bounds the outcomes. Which records a party refuses, and so whom it "
+        "trained on, and which have a bad row there. Under `predict_values`, the answers for "
+        "values that the miner chooses: these find that party's tests, and with a fixed ID tell "
+        "more of the other parties' rows than one score does. A guess also shows that party's "
+        "column names, their types and how it reads them. The other parties see which records "
+        "come with values, and for whom, and each hears whether the others allow values. "
+        "The classes' names come first, free of charge."
     ),
     plain=(
         "the prediction for each person it asks about, from many of which the model can be "
@@ -42,9 +48,10 @@ RECORD_PATHS = Disclosure(
     audience=Audience.DATA_PARTIES,
     meaning=(
         "Which of its own nodes each record reaches. For the party with the leaves' classes, that "
-        "is the leaf. That party and the root's owner also learn which records some other party "
-        "with a test lacks, but not which party. Under `--if-unknown missing` they are not told, "
-        "and records that a party lacks go through the tree too. A tree without a floor also shows "
+        "is the leaf. That party and the root's owner also learn which records do not start, since "
+        "some other party refuses them, cannot read them, or has a test and lacks them, but not "
+        "which party or why. Under `--if-unknown missing`, records that a party lacks start too, "
+        "so the rest are known to be refused or unreadable. A tree without a floor also shows "
         "when a tested value is missing. In an evaluation, the party with the classes learns who "
         "has a `group`, and roughly how many rows its people have on average."
     ),

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ppdt_core.errors import DataError
 from ppdt_core.tables.keys import Key, rearranged, with_iso_dates
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import DateSpelling
@@ -33,15 +32,11 @@ def test_rearranged_ids_are_those_of_a_table_that_lists_its_columns_so(tmp_path,
         ([DateSpelling()], ["01/02/2021", "01/13/2021"], ["2021-01-02", "2021-01-13"]),
         ([DateSpelling("%Y%m%d"), DateSpelling(day_first=True)], ["20210201"], ["2021-02-01"]),
         ([DateSpelling("%d/%m/%y", 1930)], ["01/02/31"], ["1931-02-01"]),
-        ([DateSpelling()], ["01/02/2021"], None),
-        ([DateSpelling("%d/%m/%Y"), DateSpelling("%m/%d/%Y")], ["01/02/2021"], None),
-        ([DateSpelling("%d/%m/%Y")], ["01/02/2021", "01/13/2021"], None),
+        ([DateSpelling()], ["01/02/2021", "2021-03-04"], [None, "2021-03-04"]),
+        ([DateSpelling("%d/%m/%Y"), DateSpelling("%m/%d/%Y")], ["01/02/2021"], [None]),
+        ([DateSpelling("%d/%m/%Y")], ["01/02/2021", "01/13/2021"], [None, "2021-01-13"]),
     ],
 )
 def test_dates_that_are_asked_for_are_read_in_one_way_or_not_at_all(spellings, asked, expected):
     key = Key(dates=(tuple(spellings),))
-    if expected:
-        assert with_iso_dates(asked, key) == expected
-    else:
-        with pytest.raises(DataError, match="like 2024-12-31"):
-            with_iso_dates(asked, key)
+    assert with_iso_dates(asked, key) == expected

@@ -155,8 +155,7 @@ def test_only_the_class_owner_decides_about_records_that_were_trained_on(three):
     assert predict(sites, [5]).statuses == ["ok"]
 
     forbid_trained_ids(sites, "p3")
-    with pytest.raises(RefusedError, match=r"p3 refuses under policy\.predict_training_ids"):
-        predict(sites, [5])
+    assert predict(sites, [5]).statuses == ["refused by p3: policy.predict_training_ids"]
 
 
 def test_a_refusal_blanks_the_answer_and_the_other_parties_cannot_tell(three):
@@ -168,8 +167,7 @@ def test_a_refusal_blanks_the_answer_and_the_other_parties_cannot_tell(three):
     forbid_trained_ids(sites, "p3")
     refused = opened(sites, "predict", explain=True)
 
-    with pytest.raises(RefusedError, match="p3 refuses"):
-        ask(refused, [4, 5])
+    assert ask(refused, [4, 5]).statuses == ["refused by p3: policy.predict_training_ids"] * 2
 
     def traffic(used, party):
         return sorted(
@@ -220,8 +218,7 @@ def test_a_model_whose_holders_know_the_leaves_still_predicts_and_needs_everyone
     with pytest.raises(ConfigError, match="needs its export"):
         opened(sites, "importance")
     forbid_trained_ids(sites, "p1")
-    with pytest.raises(RefusedError, match=r"p1 refuses under policy\.predict_training_ids"):
-        predict(sites, [5])
+    assert predict(sites, [5]).statuses == ["refused by p1: policy.predict_training_ids"]
 
 
 def test_the_holders_must_stay_the_same(three):

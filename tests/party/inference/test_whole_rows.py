@@ -6,6 +6,7 @@ import pytest
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job
 from ppdt_core.model.aims import aim_of
+from ppdt_core.model.prediction import Router
 from ppdt_core.model.reasons import effects, in_order
 from ppdt_core.tables.table import MISSING
 from ppdt_party.inference.handover import Handover
@@ -30,7 +31,7 @@ def handed_over(rows, lacking=None, **asked):
     def run(me):
         link = Link(me, Endpoint(network, me), lambda *_: None, catalogue.rows_for(job))
         found = np.full(len(rows), MISSING) if me == lacking else np.arange(len(rows))
-        return Handover(link, own[me], table_of(rows), job).run(
+        return Handover(link, own[me], Router(own[me], table_of(rows)), job).run(
             found, np.full(len(found), aim_of(job.explain, ()))
         )
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ppdt_core.errors import ConfigError, DataError, RefusedError
+from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.exports.render import as_text
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.rpcs import Rpc
@@ -106,8 +106,8 @@ def test_another_spelling_of_a_training_id_is_refused_too(then, now):
     federation.train()
     federation.tables |= dict(zip(federation.tables, spelled("{}", "{}", now), strict=True))
     federation.open("predict", model="m", model_run=federation.piece("p1").run)
-    with pytest.raises(RefusedError, match="predict_training_ids"):
-        federation.step(Rpc.PREDICT, ids=["003"])
+    (withheld,) = federation.step(Rpc.PREDICT, ids=["003"]).prediction.withheld
+    assert "predict_training_ids" in withheld.status
 
 
 def test_a_record_is_predicted_under_any_spelling():

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ppdt_core.errors import ConfigError, DataError, RefusedError
+from ppdt_core.errors import ConfigError, DataError
 from ppdt_core.exports.render import as_json
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.rpcs import Rpc
@@ -228,15 +228,13 @@ def test_a_training_id_is_refused_in_any_order_and_its_mirror_is_not(
         as_stored_without_keys(sites)
 
     assert predict(sites, ["1|2"]).statuses == ["ok"]
-    with pytest.raises(RefusedError, match="predict_training_ids"):
-        predict(sites, ["2|1"])
+    assert "predict_training_ids" in predict(sites, ["2|1"]).statuses[0]
 
     use_settings(sites, "p1", lab(tmp_path, ONE_WAY, name="all"))
     if not was_stored_earlier:
         use(sites, "p2", ward(tmp_path, ONE_WAY))
     assert predict(sites, ["2|1"], id_columns=ONE_WAY).statuses == ["ok"]
-    with pytest.raises(RefusedError, match="predict_training_ids"):
-        predict(sites, ["1|2"], id_columns=ONE_WAY)
+    assert "predict_training_ids" in predict(sites, ["1|2"], id_columns=ONE_WAY).statuses[0]
 
 
 def test_whole_floats_match_integers_and_what_was_stored_of_them_holds(tmp_path, monkeypatch):
@@ -263,8 +261,7 @@ def test_whole_floats_match_integers_and_what_was_stored_of_them_holds(tmp_path,
 
     assert predict(sites, ["31", "32.0"]).statuses == ["ok", "ok"]
     for record in ("11", "11.0"):
-        with pytest.raises(RefusedError, match="predict_training_ids"):
-            predict(sites, [record])
+        assert "predict_training_ids" in predict(sites, [record]).statuses[0]
 
 
 VISIT, DATED = ["patient", "day"], {"day": "date"}
@@ -283,19 +280,23 @@ def test_a_date_key_matches_as_a_date_once_the_hint_is_followed(tmp_path):
     assert evaluate(sites).accuracy == 1
     for form in ("%F", "%d/%m/%Y", "%d %b %Y"):
         assert list(predict(sites, written(PEOPLE, VISIT, form)).predicted) == list(PEOPLE["y"])
-    with pytest.raises(DataError, match="another order than the parties' tables"):
-        predict(sites, written(PEOPLE, VISIT, "%m/%d/%Y"))
+    # In the other order, a record is scored only if its date has one reading.
+    found, days = predict(sites, written(PEOPLE, VISIT, "%m/%d/%Y")), PEOPLE["day"].dt
+    is_clear = (days.day > 12) | (days.day == days.month)
+    assert found.predicted == [
+        y if ok else None for y, ok in zip(PEOPLE["y"], is_clear, strict=True)
+    ]
 
 
 @pytest.mark.slow
-def test_a_date_that_the_parties_would_read_in_two_ways_stops_a_prediction(tmp_path):
+def test_a_date_that_the_parties_would_read_in_two_ways_is_not_scored(tmp_path):
     sites = federation(
         lab(tmp_path, VISIT, rows=with_days("%m/%d/%Y"), columns=DATED),
         ward(tmp_path, VISIT, rows=with_days("%d/%m/%Y"), columns=DATED),
     )
     assert_flawless(sites.train())
-    with pytest.raises(DataError, match=r"two ways.*2024-12-31"):
-        predict(sites, ["1|01/02/2021"])
+    (status,) = predict(sites, ["1|01/02/2021"]).statuses
+    assert status == "bad ID: its date is unclear; write it like 2024-12-31"
 
 
 @pytest.mark.parametrize("stated_at", [("p1", "p2"), ("p1",)])
@@ -317,5 +318,4 @@ def test_training_ids_that_were_stored_as_text_are_refused_as_dates(tmp_path, st
     assert predict(sites, written(new, VISIT, "%d/%m/%Y")).statuses == ["ok"] * 6
     for form in ("%F", "%d/%m/%Y"):
         for record in written(known[known["day"].dt.day < 13][:2], VISIT, form):
-            with pytest.raises(RefusedError, match="predict_training_ids"):
-                predict(sites, [record])
+            assert "predict_training_ids" in predict(sites, [record]).statuses[0]

@@ -24,7 +24,7 @@ def test_init_writes_the_defaults(tmp_path):
     assert written.keys() == Policy().model_dump(by_alias=True).keys()
     del written["partition"], written["expires"]
     assert Policy(**written).model_dump() == Policy().model_dump()
-    assert [written[rule] for rule in (*MINER_RULES, "columns")] == [[]] * 11
+    assert [written[rule] for rule in (*MINER_RULES, "columns")] == [[]] * 12
     cautious = {"min_branch": 5, "common_ids": "hidden", "approve_jobs": True, "max_runs": 30}
     assert cautious.items() <= written.items()
 

@@ -28,7 +28,7 @@ TWO, THREE = FOUR[:2], FOUR[:3]
 CODE = "0123456789ab"
 PURPOSE = "Predict readmission within 30 days, so that discharge teams can plan follow-up calls"
 EVERYTHING = dict.fromkeys(
-    ("explain", "export", "by_site", "external_validation", "score_trained"), True
+    ("explain", "export", "by_site", "external_validation", "score_trained", "predict_values"), True
 )
 CONDITIONS = r"(?i)\b(if|unless|may|might|whether|perhaps|otherwise|depending)\b"
 JARGON = r"\b(shares|bins?|nodes?|class(es)?|miner|holders?|dealer|leaf|union|rows?)\b"

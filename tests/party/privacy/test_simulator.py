@@ -123,9 +123,11 @@ def jobs_for(case):
     yield from (CheckJob(), UnionJob("region"), OverlapJob(), TrainingJob())
     # In one batch, records have plain reasons, reasons towards either of two classes, or none.
     explain = [(True, 0, False, 1)[k % 4] for k in range(len(IDS))]
-    yield from (PredictionJob(IDS), PredictionJob(IDS, explain), EvaluationJob(), ExportJob())
+    some_values = {"values_for": "p2", "withheld": (3,)}
+    yield from (PredictionJob(IDS, **some_values), PredictionJob(IDS, explain))
+    yield from (EvaluationJob(), ExportJob())
     if is_vertical:
-        yield PredictionJob(IDS, unknown_as_missing=True)
+        yield PredictionJob(IDS, unknown_as_missing=True, **some_values)
     else:
         yield DescriptionJob()
     if is_vertical and case.boost:

@@ -7,6 +7,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from ppdt_core.jobs.statuses import Fault
 from ppdt_core.learning.boosting.arithmetic import ONE
 from ppdt_core.learning.boosting.trees import scales_of
 from ppdt_core.model.forest import TreeNode
@@ -35,8 +36,7 @@ def predicting(known):
 
 def _handing_over(known):
     ((tree,),) = known.public.shapes
-    is_told = not known.job.unknown_as_missing and known.others(owners_of_tests(known.public))
-    if known.me == tree[0][1] and is_told:
+    if known.me == tree[0][1]:
         started, records = known.result.reached[0], range(known.result.asked)
         yield [known.surplus.also_lacked.get(k, k not in started) for k in records]
     steps, parents = _steps(tree), [k for k, (n, _) in enumerate(tree) for _ in range(n)]
@@ -67,6 +67,10 @@ def answers(known, explained):
     public, found = known.public, known.result.printed
     yield from class_names(known, public.roles.class_parties)
     outputs = found.probabilities if found.classes else found.numbers[:, None]
+    for party in public.roles.owners:
+        own = [(k, status) for k, status in _withheld(known).items() if f" {party}:" in status]
+        withheld = [wire.Withheld(record=k, status=status) for k, status in own]
+        yield f"prediction.withheld from {party}", withheld
     if not public.roles.is_vertical:
         yield from _from_each_site(known, outputs)
     elif public.options.boost:
@@ -77,9 +81,15 @@ def answers(known, explained):
         yield from _moves(known, explained)
 
 
+def _withheld(known):
+    statuses = enumerate(known.result.printed.statuses)
+    return {k: status for k, status in statuses if status.startswith(tuple(Fault))}
+
+
 def _from_each_site(known, outputs):
     for party in known.public.roles.owners:
         own = [k for k, each in enumerate(known.surplus.who_has) if party in each]
+        own = [k for k in own if k not in _withheld(known)]
         yield f"prediction.handled from {party}", [len(own)]
         yield f"prediction.answered from {party}", own
         yield f"prediction.outputs from {party}", outputs[own].ravel().tolist()
@@ -112,6 +122,7 @@ def _from_class_owner(known, outputs):
         yield f"prediction.lacking from {party}", lacking
     if known.job.unknown_as_missing:
         outputs = np.where(np.isnan(outputs), known.surplus.blank_answer, outputs)
+        outputs[list(_withheld(known))] = np.nan
     answered = np.flatnonzero(~np.isnan(outputs[:, 0]))
     yield f"prediction.answered from {roles.class_parties[0]}", answered.tolist()
     yield f"prediction.outputs from {roles.class_parties[0]}", outputs[answered].ravel().tolist()

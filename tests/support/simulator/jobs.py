@@ -11,8 +11,9 @@ from ppdt_core.model.for_scoring import for_scoring
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.joining import joined
 from ppdt_core.model.prediction import predicted
+from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import NominalColumn
-from ppdt_miner import evaluating, importance
+from ppdt_miner import Record, evaluating, importance
 from ppdt_miner.predicting import added_up
 from ppdt_party.inference import own_figures
 from tests.support import predicting
@@ -161,13 +162,26 @@ class PredictionJob(Job):
     ids: tuple[str, ...]
     explain: bool | list = False  # A list has False, True or a class's position for each ID.
     unknown_as_missing: bool = False
+    values_for: str = ""  # Each row that this party has is sent to it as values.
+    withheld: tuple[int, ...] = ()  # The records that it then withholds. It must have them.
 
     def run(self, federation, public):
         asked = {"explain": bool(self.explain), "unknown_as_missing": self.unknown_as_missing}
         used = predicting.opened(federation, self.purpose, **asked)
         names = used.run.classes or DIRECTIONS
         explain = [each if isinstance(each, bool) else names[each] for each in self.each_explain]
-        return predicting.ask(used, self.ids, explain)
+        return predicting.ask(used, list(self._records(federation)), explain)
+
+    def _records(self, federation):
+        table = federation.tables.get(self.values_for)
+        rows = {each: row for row, each in enumerate(row_ids(table))} if table else {}
+        for k, each in enumerate(self.ids):
+            if k in self.withheld:
+                yield Record(each, self.values_for, {"foreign": 1})
+            elif each in rows:
+                yield Record(each, self.values_for, predicting.cells_of(table, rows[each]))
+            else:
+                yield each
 
     @property
     def each_explain(self):
@@ -204,8 +218,10 @@ class PredictionJob(Job):
             if not is_handover or role != public.shapes[0][0][0][1]:
                 return Surplus()
             others = answers.owners_of_tests(public) - {role}
-            lacked = ((k, each) for k, each in enumerate(who_has) if role not in each)
-            return Surplus(also_lacked={k: not others <= set(each) for k, each in lacked})
+            others = set() if self.unknown_as_missing else others
+            stopped = [k for k, each in enumerate(who_has) if role not in each]
+            stopped += self.withheld if role == self.values_for else ()
+            return Surplus(also_lacked={k: not others <= set(who_has[k]) for k in stopped})
         surplus = Surplus(outcome_exponent=real.referee.outcome_exponent())
         paths, records = results.Paths(real.federation, self.ids), range(len(self.ids))
         if not is_vertical or (is_handover and self.unknown_as_missing):
@@ -232,7 +248,8 @@ class PredictionJob(Job):
     def _started(self, real):
         """The records that go through the model."""
         found = enumerate(real.printed.predicted)
-        return [k for k, answer in found if answer is not None or self.unknown_as_missing]
+        started = (k for k, answer in found if answer is not None or self.unknown_as_missing)
+        return [k for k in started if k not in self.withheld]
 
     def on_stand_in(self, stand_in, printed):
         """A dealer without a table may know only how many IDs there are."""

@@ -32,6 +32,7 @@ IN_THE_CLEAR = (
     "prediction.answered",
     "prediction.handled",
     "prediction.lacking",
+    "prediction.withheld",
     "prediction.outputs",
     "prediction.reasons",
     "prediction.columns",

@@ -128,7 +128,10 @@ class _Recorder:
     def _take(self, take, steps, rpc, step):
         party = self._thread.party = steps.me.site.name
         aims = list(step.aims) or [UNEXPLAINED] * len(step.ids)
-        self._thread.ids, self._thread.is_consenting = [list(step.ids), aims], False
+        given = [(each.record, each.party) for each in step.given]
+        assert all(each.party == party for each in step.given if each.values)
+        self._thread.batch = [list(step.ids), aims, given, step.ids_are_unrelated]
+        self._thread.is_consenting = False
         asked = rpc, step.number, step.open_nodes, step.rounds_left, len(step.ids)
         self.recording.views[party].procedure["steps"].append(asked)
         reply = take(steps, rpc, step)
@@ -141,9 +144,9 @@ class _Recorder:
         self.network = me.link._transport.network
         return roster
 
-    def _consent(self, consent, *arguments, **named):
+    def _consent(self, consent, *arguments, **keywords):
         self._thread.is_consenting = True
-        consent(*arguments, **named)
+        consent(*arguments, **keywords)
         self._thread.is_consenting = False
 
     def _new_engine(self, new_engine, me, roster):
@@ -193,7 +196,7 @@ class _Recorder:
         if isinstance(fact, WorkRequest | Key | Offer):
             return fact
         if self._thread.is_consenting:
-            of_ids = hashlib.sha256(json.dumps(self._thread.ids).encode()).hexdigest()
+            of_ids = hashlib.sha256(json.dumps(self._thread.batch).encode()).hexdigest()
             return "to the IDs that this party was sent" if fact == of_ids else fact
         return None
 
