@@ -18,6 +18,7 @@ from benchmarks import (
     membership,
     operations,
     relay,
+    serving,
     soak,
     xgboost_peer,
 )
@@ -116,6 +117,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], None]] = {
     "prediction": lambda _: operations.prediction(),
     "boosted-prediction": lambda _: operations.boosted_prediction(),
     "soak": lambda arguments: soak.run(arguments.requests),
+    "serving": lambda arguments: serving.run(arguments.only),
     "commutative": lambda _: operations.commutative(),
     "xgboost": lambda _: xgboost_peer.run(),
     "accuracy": lambda _: accuracy.run(),

@@ -1,7 +1,6 @@
 """Prediction and the commutative protocol, on real daemons."""
 
 import json
-import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -54,13 +53,9 @@ def boosted_prediction() -> None:
     ids = row_ids(adult)
     with running(cut(adult, Partition.VERTICAL, 3), TrainingOptions(boost=30)) as miner:
         miner.train("m")
-        first, *again = (timed(lambda: miner.predict("m", ids[:1])) for _ in range(6))
+        miner.predict("m", ids[:1])  # The parties read their tables.
         whole = timed(lambda: miner.predict("m", ids))
-    print(
-        f"Predicting with 30 vertical trees on adult: {len(ids) / whole:,.0f} records a second. "
-        f"One record: {first:.2f} s with the tables still to read, "
-        f"then {statistics.median(again):.2f} s."
-    )
+    print(f"Predicting with 30 vertical trees on adult: {len(ids) / whole:,.0f} records a second.")
 
 
 def commutative() -> None:

@@ -22,7 +22,7 @@ class Release(Console):
     """The commands of the release with this commit, whose code is put in `source`."""
 
     def __init__(self, source, commit):
-        _unpack(commit, source)
+        unpack(commit, source)
         super().__init__(ForkServer(source))
         # If today's installed packages won, the tests would pass and prove nothing.
         files = map(Path, self.run(source, "sources").stdout.splitlines())
@@ -44,7 +44,7 @@ class ReleasedDaemons(Daemons):
         return self.release.server
 
 
-def _unpack(commit, source):
+def unpack(commit, source):
     command = ["git", "-C", ROOT, "archive", commit, *PACKAGES]
     try:
         archive = subprocess.run(command, capture_output=True, check=True).stdout
