@@ -1,10 +1,9 @@
 """Requests of one record to `ppdt-miner serve`, while each party in turn is killed and restarted.
 
-The callers rest while a party is down, so that most requests are answered however fast one fails.
+A caller rests after an error, or a short outage would use up most of the requests.
 """
 
 import json
-import re
 import subprocess
 import sys
 import tempfile
@@ -33,7 +32,7 @@ from ppdt_core.tables.table import Table
 from ppdt_miner import Miner
 from ppdt_miner.rehearsal.cutting import cut
 from ppdt_miner.rehearsal.daemons import Daemons
-from ppdt_miner.rehearsal.folder import lay_out
+from ppdt_miner.rehearsal.folder import free_addresses, lay_out
 from ppdt_party.oversight.ledger import BATCH, Ledger
 
 CALLERS = 8
@@ -145,7 +144,7 @@ def soak(table: Table, options: TrainingOptions, requests: int, kills: int = 3) 
                 pids = {"server": server, **{n: each.pid for n, each in daemons.processes.items()}}
                 before, earlier, alone = _use(pids), _sizes(ledgers), int(requests * ALONE)
                 callers.send(alone, 1)
-                by_lone_caller = max(_sizes(ledgers) - earlier) / alone
+                by_lone_caller = int(max(_sizes(ledgers) - earlier)) / alone
                 callers.send(requests - callers.outcomes.total(), CALLERS)
                 after, seconds = _use(pids), time.perf_counter() - started
         for ledger in ledgers:
@@ -154,7 +153,7 @@ def soak(table: Table, options: TrainingOptions, requests: int, kills: int = 3) 
             callers.outcomes,
             {name: (before[name][0], after[name][0]) for name in pids},
             {name: (before[name][1], after[name][1]) for name in pids},
-            max(_sizes(ledgers) - at_first) / callers.outcomes["right"],
+            int(max(_sizes(ledgers) - at_first)) / callers.outcomes["right"],
             by_lone_caller,
             [sum(e["records"] for e in each.entries() if e["event"] == BATCH) for each in ledgers],
             seconds,
@@ -199,17 +198,18 @@ def _kill_under_load(daemons: Daemons, party: str, callers: _Callers, requests: 
 def _serving(topology: Path) -> Iterator[tuple[int, int]]:
     """The server's process ID and port."""
     log = topology.with_name("serve.log")
-    arguments = ["serve", str(topology), "--model", "m", "--listen", "127.0.0.1:0"]
+    (address,) = free_addresses(1)
+    arguments = ["serve", str(topology), "--model", "m", "--listen", address]
     with (
         log.open("wb") as output,
         subprocess.Popen([sys.executable, "-m", "ppdt_miner", *arguments], stderr=output) as server,
     ):
         try:
-            while not (found := re.search(r"Listening on \S+:(\d+)", log.read_text())):
+            while "Listening on" not in log.read_text():
                 if server.poll() is not None:
                     raise RuntimeError(log.read_text())
                 time.sleep(0.05)
-            yield server.pid, int(found[1])
+            yield server.pid, int(address.rpartition(":")[2])
         finally:
             server.terminate()
 

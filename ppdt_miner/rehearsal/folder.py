@@ -49,7 +49,7 @@ def lay_out(
         *([DEALER] if dealer and len(parts) == 2 and options.protocol is Protocol.SHARES else []),
     ]
     _make_room(folder, [*names, MINER, *_RESULTS])
-    addresses = dict(zip(names, _free_addresses(len(names)), strict=True))
+    addresses = dict(zip(names, free_addresses(len(names)), strict=True))
     for name in (*names, MINER):
         create_identity(name, folder / name)
 
@@ -173,7 +173,7 @@ def _make_room(folder: Path, names: Sequence[str]) -> None:
     marker.write_text("\n".join(names))
 
 
-def _free_addresses(count: int) -> list[str]:
+def free_addresses(count: int) -> list[str]:
     """Below the ports that the system hands to clients, which could take one in the meantime."""
     found: set[str] = set()
     while len(found) < count:

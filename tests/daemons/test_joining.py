@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from ppdt_miner.rehearsal.folder import _free_addresses
+from ppdt_miner.rehearsal.folder import free_addresses
 from tests.support.commands import Daemons, miner, party, wait_until
 from tests.support.forks import fork_server
 from tests.support.joining import StudyFolders, approve, patients
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 
 def give_addresses(study):
     parties = study.topology["parties"]
-    listed = zip(_free_addresses(len(parties)), parties, strict=True)
+    listed = zip(free_addresses(len(parties)), parties, strict=True)
     study.edit(relay=None, parties=[{"address": address} | each for address, each in listed])
 
 
@@ -91,7 +91,7 @@ def test_two_vertical_parties_train_with_no_dealer_and_no_port(tmp_path):
     study = StudyFolders.of(tmp_path, ["insurer", "clinic"], partition="vertical", study=asked)
     study.table("insurer").write_text(patients(0, columns=["id", "age", "smoker"]))
     study.table("clinic").write_text(patients(0, columns=["id", "ward", "readmitted"]))
-    study.edit(relay=_free_addresses(1)[0])
+    study.edit(relay=free_addresses(1)[0])
     study.invite()
     for name in ("insurer", "clinic"):
         approve(study.join(name))
