@@ -50,6 +50,10 @@ services:
     depends_on:
       relay: {condition: service_healthy}
 
+  serve:
+    extends: {file: docker-compose.yml, service: serve}
+    environment: *relayed
+
 volumes:
   party1:
   party2:

@@ -27,6 +27,10 @@ services:
       party1: {condition: service_healthy}
       party2: {condition: service_healthy}
 
+  serve:
+    extends: {file: docker-compose.yml, service: serve}
+    environment: {EXAMPLE: two-party}
+
 volumes:
   party1:
   party2:

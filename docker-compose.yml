@@ -2,6 +2,7 @@
 #
 #   docker compose up --build -d
 #   docker compose run --rm miner
+#   docker compose up -d --wait serve
 
 x-common: &common
   init: true
@@ -84,6 +85,35 @@ services:
       party1: {condition: service_healthy}
       party2: {condition: service_healthy}
       party3: {condition: service_healthy}
+
+  # Inside its container it cannot listen on loopback, so it has TLS and a token.
+  serve:
+    <<: *common
+    profiles: [on-request]
+    image: *miner-image
+    pull_policy: never
+    entrypoint: [sh, /opt/ppdt/docker/start, miner]
+    command: [sh, /opt/ppdt/docker/serve, --model, "${MODEL:-demo}"]
+    environment:
+      CONFIG: /config/topology.yaml
+      EXAMPLE: ${PARTITION:-horizontal}
+    ports: ["127.0.0.1:${SERVE_PORT:-8000}:8000"]
+    healthcheck:
+      test:
+        - CMD
+        - env
+        - SSL_CERT_FILE=/private/https/localhost.crt
+        - python
+        - -c
+        - from http.client import HTTPSConnection as C; c = C("localhost", 8000);
+          c.request("GET", "/health"); exit(c.getresponse().status != 200)
+      interval: 5s
+      timeout: 15s
+      start_period: 60s
+    volumes:
+      - miner:/private
+      - certificates:/certificates
+      - ./configs/topology.yaml:/opt/ppdt/configs/topology.yaml:ro
 
 volumes:
   party1:

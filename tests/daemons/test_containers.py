@@ -1,8 +1,10 @@
 """The Compose deployment, on a real Docker engine."""
 
+import json
 import os
 import secrets
 import shutil
+import ssl
 import subprocess
 import time
 from contextlib import contextmanager
@@ -17,6 +19,7 @@ from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.tables.reading import write_table
 from ppdt_core.tables.table import NominalColumn, Table
 from tests.support.commands import ROOT, WEATHER_TREE
+from tests.support.serving import JSON, Server, free_port
 
 pytestmark = pytest.mark.docker
 
@@ -84,6 +87,22 @@ def test_the_two_commands_print_the_tree_and_can_be_repeated(compose):
     assert compose("run", "--rm", "miner").endswith(WEATHER_TREE)
     compose("up", "--build", "-d")
     assert compose("run", "--rm", "miner").endswith(WEATHER_TREE)
+
+
+def test_the_model_is_served_on_the_hosts_loopback_to_whoever_has_the_token(compose):
+    compose.up(SERVE_PORT=str(port := free_port()))
+    compose("run", "--rm", "miner")
+    compose("up", "-d", "--wait", "serve")
+    assert compose("port", "serve", "8000") == f"127.0.0.1:{port}\n"
+    certificate = compose("exec", "serve", "cat", "https/localhost.crt")
+    token = compose("exec", "serve", "cat", "https/token").strip()
+    server = Server(None, port, None, ssl.create_default_context(cadata=certificate))
+    body = json.dumps({"records": [{"id": "3"}]})
+    assert server.call("/predict", body)[0] == 401
+    _, reply = server.call("/predict", body, JSON | {"Authorization": f"Bearer {token}"})
+    assert reply["predictions"][0]["predicted"] == "yes"
+    compose("stop", "serve")
+    assert compose("ps", "--all", "--format", "{{.ExitCode}}", "serve") == "0\n"
 
 
 def test_two_parties_train_and_boost_with_nobody_else(compose):  # whose images are then built

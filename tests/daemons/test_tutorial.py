@@ -5,10 +5,13 @@ import json
 import pytest
 
 from tests.support.commands import ROOT, rehearse, run_script
+from tests.support.serving import free_port
 
 
 @pytest.mark.slow
-def test_the_tutorials_commands_run(tmp_path):
+def test_the_tutorials_commands_run(tmp_path, monkeypatch):
+    monkeypatch.setenv("PORT", str(free_port()))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
     shown = run_script(ROOT / "docs/tutorial.md", tmp_path)
     assert "Accuracy on 171 held-out rows" in shown
     assert "party3 alone has an AUC of 0.9" in " ".join(shown.split())
@@ -16,7 +19,11 @@ def test_the_tutorials_commands_run(tmp_path):
     assert all(
         (tmp_path / name).read_text() for name in ("plan.html", "scores.sql", "tumours.pmml")
     )
-    assert shown.endswith("['malignant' 'malignant' 'malignant']\n")
+    printed, reply = shown.split('{"healthy":true}')
+    assert printed.endswith("['malignant' 'malignant' 'malignant']\n")
+    (served,) = json.loads(reply)["predictions"]
+    assert f"\n{served['id']},{served['predicted']},ok," in printed
+    assert served["reasons"]
     page = (tmp_path / "report.html").read_text()
     assert all(part in page for part in ("Accuracy 0.9", "Who learned what", "max_depth"))
 
