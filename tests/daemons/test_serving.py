@@ -39,7 +39,7 @@ def test_the_server_follows_an_outage_a_quota_and_a_withdrawal(tmp_path):
                 "ok": 2,
                 "unknown": 1,
             }
-            assert [each.value for each in server.samples("ppdt_model_info")] == [1]
+            assert [each.labels for each in server.samples("ppdt_model_info")] == [{"version": "1"}]
 
             assert server.post([{"id": str(number)} for number in range(20)])[0] == 429
             assert server.post(ASKED)[0] == 200

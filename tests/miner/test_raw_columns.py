@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 from ppdt_core.errors import DataError
+from ppdt_core.model.prediction import predictions
+from ppdt_core.model.record_values import ValuesReader
 from ppdt_miner import load_model
 from ppdt_miner.models import for_python
 from tests.support.commands import miner
@@ -41,6 +43,12 @@ def test_the_training_table_is_scored_as_it_was_read(name, tmp_path):
         model = reloaded(for_python(forest).export("json"), tmp_path)
         for frame in frames:
             assert model.predict(frame).tolist() == raw.classes
+        reader = ValuesReader(forest)
+        for frame in frames:  # One record at a time, as a server gets them.
+            records = frame.astype(object).where(frame.notna(), None).to_dict("records")
+            records = json.loads(json.dumps(records, default=str))
+            table = reader.table(list(map(reader.row, records)))
+            assert predictions(forest, table).tolist() == raw.classes
 
 
 @pytest.mark.slow
