@@ -41,6 +41,13 @@ def test_the_server_follows_an_outage_a_quota_and_a_withdrawal(tmp_path):
             }
             assert [each.labels for each in server.samples("ppdt_model_info")] == [{"version": "1"}]
 
+            given = [
+                {"id": "1", "party": "party1", "values": {"Outlook": "overcast"}},
+                {"id": "1", "party": "party1", "values": {"Outlok": "secret-value"}},
+                {"id": "1"},
+            ]
+            assert [each["predicted"] for each in server.predict(given)] == ["yes", None, "no"]
+
             assert server.post([{"id": str(number)} for number in range(20)])[0] == 429
             assert server.post(ASKED)[0] == 200
 
