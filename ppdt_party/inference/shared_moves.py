@@ -101,18 +101,18 @@ class HorizontalReasons:
         2. The holders XOR all owners' bits, and drop the records that several parties have.
         """
         engine, forest, found = self._engine, self._forest, wire.Prediction()
-        tests, scores = list(forest.tests()), np.arange(forest.score_count)[:, None]
+        scores = np.arange(forest.score_count)[:, None]
         step = self._model.rows_at_once
         asked, classes = np.flatnonzero(aims != UNEXPLAINED), explained_classes(aims, winners)
         for block in (asked[first : first + step] for first in range(0, len(asked), step)):
             has = rows[block] != MISSING
             wins = (classes[block] == scores) | (len(scores) == 1)
-            goes_left = [self._router.branches(test, rows[block]) == 0 for test in tests]
-            own = np.vstack([*goes_left, wins]) & has
+            goes_left = self._router.at_every_test(rows[block]) == 0
+            own = np.vstack([goes_left, wins]) & has
             bits = XorShares.zeros(*own.shape, word=np.uint8)
             for party in engine.owners:
                 bits ^= engine.share_bits(party, own.shape, own)
-            outcomes, winning = bits.split([len(tests), len(scores)])
+            outcomes, winning = bits.split([len(goes_left), len(scores)])
             work = partial(self._terms, outcomes, winning, engine.pool(words(has)), aims[block])
             found.moves.extend(engine.among_holders(work) or ())
         if engine.is_first:
