@@ -162,7 +162,6 @@ def test_a_stored_model_is_version_1_and_serves_until_its_successor_is_released(
         assert analyst.train("released", overwrite=True, max_depth=1).version == 2
         found = analyst.predict("released", list(ANSWERS))
         assert (found.version, dict(zip(found.ids, found.predicted, strict=True))) == (1, ANSWERS)
-        with pytest.raises(RefusedError, match=r"policy\.predict_training_ids"):
-            analyst.predict("released", ["1"])
+        assert "policy.predict_training_ids" in analyst.predict("released", ["1"]).statuses[0]
         today.run(running, "ppdt-party release party1/party.yaml released --predict")
         assert analyst.predict("released", list(ANSWERS)).version == 2
