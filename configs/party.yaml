@@ -17,6 +17,7 @@ dealer: party3
 policy:
   train: [miner]
   predict: [miner]
+  predict_values: [miner]
   export: [miner]
   columns: all
   protocols: [shares, commutative]
