@@ -11,6 +11,7 @@ from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.metrics.quality import Errors, Scores
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.shape import ShapeNode, Sizes
+from ppdt_core.model.table_columns import TableColumns
 from ppdt_core.settings import Settings, readable_up_to
 
 
@@ -60,6 +61,7 @@ class Piece(Stored):
     # Boosted by the method of 745a494, which left no shares: the holders know the leaves.
     by_sampling: bool = False
     forest: Forest
+    columns: TableColumns | None = None  # of this party's table, for the values in a request
 
     @model_validator(mode="before")
     @classmethod

@@ -11,9 +11,9 @@ from ppdt_core.errors import DataError
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.lookup import known_bins, numbers_in
 from ppdt_core.model.meanings import NO_MEANING, UNKNOWN, Categories, Quantities, meanings_of
-from ppdt_core.model.schema import Feature, NominalFeature, NumericFeature
-from ppdt_core.model.trimming import trimmed
-from ppdt_core.tables.column_reading import AS_NAMED, ColumnReading
+from ppdt_core.model.schema import Feature, NumericFeature
+from ppdt_core.model.table_columns import TableColumns
+from ppdt_core.tables.column_reading import ColumnReading
 from ppdt_core.tables.reading.cells import composed
 from ppdt_core.tables.reading.columns import grouping
 from ppdt_core.tables.reading.typed import cell_text
@@ -27,13 +27,11 @@ class UnreadableValuesError(Exception):
     """Its words may quote a name that the miner gave, but never a value."""
 
 
-class ValuesReader:
+class GivenValuesReader:
     """It checks all the table's columns alike, so no error shows which of them the model tests."""
 
-    def __init__(self, piece: Forest, outline: Table) -> None:
-        tested = piece.with_readings({**piece.readings, **outline.readings}).features().values()
-        readings = outline.readings
-        own = (_untested(each, readings.get(each.name, AS_NAMED)) for each in outline.features)
+    def __init__(self, piece: Forest, columns: TableColumns) -> None:
+        own, tested = (each.untested() for each in columns.features), piece.features().values()
         self._features = {column_key(each.name): each for each in (*own, *tested)}
         exact = set(map(column_key, piece.case_sensitive))
         self._meanings = {
@@ -41,8 +39,7 @@ class ValuesReader:
             for key, each in self._features.items()
         }
         # A whole row of the table will do, though its ID, label and weight count for nothing.
-        others = (*outline.naming, outline.label, outline.weights)
-        self._keys: dict[str, str | None] = {_key(each.name): None for each in others if each}
+        self._keys: dict[str, str | None] = dict.fromkeys(map(_key, columns.others))
         self._keys |= {_key(each.name): key for key, each in self._features.items()}
         self._keys |= {_key(each.header): key for key, each in self._features.items()}
 
@@ -84,15 +81,6 @@ def followed_by(table: Table | None, rows: Sequence[Row], features: Sequence[Fea
 
 def _key(name: str) -> str:
     return column_key(composed(name))
-
-
-def _untested(column: Column, reading: ColumnReading) -> Feature:
-    def feature(reading: ColumnReading) -> Feature:
-        if isinstance(column, NominalColumn):
-            return NominalFeature(column.name, (), reading=reading)
-        return NumericFeature(column.name, np.zeros(0), dates=column.dates, reading=reading)
-
-    return feature(trimmed(reading, feature(AS_NAMED)))
 
 
 def _category(meanings: Categories, value: Value, reading: ColumnReading) -> float:

@@ -3,16 +3,18 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.tables.emails import mailbox
-from ppdt_core.tables.table import IdFormat, Table
+from ppdt_core.tables.table import MISSING, IdFormat, NominalColumn, Table
 
 _WHOLE_NUMBER = re.compile(r"\+?(\d+)(?:[.,](\d*))?(?:[eE]\+?(\d\d?))?", re.ASCII)
 WHOLE_FLOAT = r"-?(0|[1-9][0-9]*)[.]0"  # in the syntax that all the engines share
 _WHOLE_FLOAT = re.compile(WHOLE_FLOAT)
+_EXACT_DIGITS = 15  # of a whole number, in any double
 _PART = re.compile(r"(?:\\.|[^\\|])+", re.DOTALL)
 
 
@@ -48,6 +50,22 @@ def in_one_spelling(
 def are_whole_floats(texts: Sequence[str]) -> bool:
     """Whether all are like 11.0, as pandas writes integers once their column has had a blank."""
     return bool(texts) and all(map(_WHOLE_FLOAT.fullmatch, texts))
+
+
+def despite_strays(ids: NominalColumn) -> NominalColumn:
+    """With 11 for 11.0 if most IDs are written so, as the reader has it if all are.
+
+    An ID so long that it may have been rounded keeps its .0, so that it is nobody else's.
+    """
+    floats = [text for text in ids.values if text.endswith(".0") and _WHOLE_FLOAT.fullmatch(text)]
+    if 2 * len(floats) <= len(ids.values):
+        return ids
+    whole = {text: text[:-2] for text in floats if len(text) - 2 <= _EXACT_DIGITS}
+    texts = [whole.get(text, text) for text in ids.values]
+    places = {text: place for place, text in enumerate(sorted(set(texts)))}
+    # The last entry is the one that MISSING indexes.
+    codes = np.array([*map(places.__getitem__, texts), MISSING], np.int32)[ids.codes]
+    return replace(ids, values=tuple(places), codes=codes, has_whole_floats=True)
 
 
 def as_integers(ids: Sequence[str]) -> list[str]:

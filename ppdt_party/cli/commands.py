@@ -9,16 +9,14 @@ from typing import Annotated
 import typer
 import uvloop
 
-from ppdt_core.errors import ConfigError, noted_in, raise_all
+from ppdt_core.errors import ConfigError, DataError, noted_in, raise_all
 from ppdt_core.exports.one_score import tree_warnings
 from ppdt_core.exports.pieces import constraint_sets, piece_as_json, piece_as_text
-from ppdt_core.exports.predictions import PREDICTED, Predictions
+from ppdt_core.exports.predictions import PREDICTED
 from ppdt_core.flags.reasons import ExplainFlag, TowardsFlag
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition
 from ppdt_core.logs import log_to_stderr
-from ppdt_core.model import prediction
-from ppdt_core.model.reasons import effects
 from ppdt_core.net.channels import Route
 from ppdt_core.net.config import PartyConfig
 from ppdt_core.net.identity import (
@@ -29,13 +27,13 @@ from ppdt_core.net.trust import Trust
 from ppdt_core.output import TreeFormat, formatted
 from ppdt_core.settings import load_settings
 from ppdt_core.tables.reading.sessions import Sessions
-from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.terminal import new_app, run_app, say
 from ppdt_core.text import printable
 from ppdt_party.cli import join, oversight
 from ppdt_party.cli.arguments import ConfigFile, ModelName, Version
 from ppdt_party.cli.oversight import newest_to_predict, study_status, warn_of_unfinished
 from ppdt_party.inference import own_figures
+from ppdt_party.inference.own_rows import predict_rows
 from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.rules import unlisted_columns
 from ppdt_party.runs.readiness import file_problems, readiness
@@ -49,7 +47,8 @@ from ppdt_party.server.refused_change import (
 )
 from ppdt_party.server.relay_link import local_address, tunnels_of
 from ppdt_party.server.setup import Setup
-from ppdt_party.site.files import open_for, prediction_settings
+from ppdt_party.site.files import prediction_settings, records_for
+from ppdt_party.site.lookup import unreadable_rows
 from ppdt_party.site.site import Site
 
 app = new_app("Hold one organisation's table and take part in training.")
@@ -190,15 +189,13 @@ def predict(
         raise ConfigError(f"{config_file} has no table.", fix="Add one under `table`.")
     settings = settings.at_path(table_file) if table_file else settings
     # Every row is printed, in the table's order.
-    table = open_for(settings.model_copy(update={"in_place": False}), piece).table()
-    for warning in table.warnings:
+    table = records_for("the table", settings.model_copy(update={"in_place": False}), piece, None)
+    for warning in (*table.warnings, *unreadable_rows(table)):
         say(f"Warning: {warning}")
-    outputs = prediction.outputs(piece.forest, table)
-    asked = explain if towards is None else towards
-    why = None if asked is False else effects(piece.forest, table, asked)
-    statuses = [PREDICTED] * table.rows
-    found = Predictions.of(row_ids(table), statuses, piece.forest.classes, outputs, effects=why)
+    found = predict_rows(config.name, piece.forest, table, explain if towards is None else towards)
     sys.stdout.write(found.csv())
+    if PREDICTED not in found.statuses:
+        raise DataError("No row could be scored.", fix="Correct those that the warning names.")
 
 
 @app.command()

@@ -29,7 +29,7 @@ class AskedIds:
         """
         told = link.tell_each_other(owners, catalogue.general.STATUS, own, Key)
         self.key, self._columns = own.with_dates_of(told.values()), key_names(columns)
-        names = {party: key.names for party, key in told.items()}
+        names = {party: key.names for party, key in told.items() if key.names}
         if len(columns) > 1:
             common_order({"the request": self._columns, **names})
         elif order := common_order(names):

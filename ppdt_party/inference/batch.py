@@ -16,20 +16,21 @@ from ppdt_core.jobs.statuses import Fault, Problem
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition
 from ppdt_core.limits import MAX_VALUES_BYTES
-from ppdt_core.model.given_values import Row, UnreadableValuesError, ValuesReader, followed_by
+from ppdt_core.model.given_values import GivenValuesReader, Row, UnreadableValuesError, followed_by
+from ppdt_core.model.table_columns import TableColumns
 from ppdt_core.tables.keys import Key
 from ppdt_core.tables.table import MISSING, Table
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.inference.asked_ids import OwnIds
-from ppdt_party.site.lookup import NoRow, look_up
+from ppdt_party.site.lookup import BAD_ROWS, NoRow, look_up
 from ppdt_party.site.models import Finder
 from ppdt_party.site.site import Site
+from ppdt_party.site.warnings import count_for_miner
 
 log = logging.getLogger(__name__)
 
 _Finite = Annotated[float, Field(allow_inf_nan=False)]
 _VALUES = TypeAdapter(dict[str, str | bool | int | _Finite | None])
-_BAD_ROWS = {NoRow.REPEATED: "its ID is repeated", NoRow.UNREADABLE: "it cannot be read"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ class Batch:
     table: Table  # only the rows of this batch, whether they were looked up or given
     rows: NDArray[np.intp]  # each record's row there, or MISSING
     problems: Mapping[int, Problem]  # of the records that this party withholds
-    warnings: Sequence[str] = ()  # about its prediction table
+    notes: Sequence[str] = ()  # for the miner, about its prediction table
 
     @property
     def withheld(self) -> NDArray[np.bool_]:
@@ -58,8 +59,14 @@ class Batches:
         self._looks_up = bool(self._is_horizontal or self._features or job.unknown_as_missing)
 
     def key(self) -> Key | None:
-        """How the prediction table writes its IDs, if this party needs one."""
-        return Key.of(self._site.tables.prediction(self._piece)) if self._looks_up else None
+        """How the prediction table writes its IDs, if this party needs one and has one.
+
+        Without any table, it can still score the records that come with its values.
+        """
+        site = self._site
+        if not self._looks_up or (site.table_is_removed and not site.has_prediction_table):
+            return None
+        return Key.of(site.tables.prediction(self._piece))
 
     def of(self, ids: OwnIds, given: Sequence[wire.Given], is_refused: Finder) -> Batch:
         """`is_refused` finds the IDs that the policy bars, since the model was trained on them."""
@@ -84,25 +91,29 @@ class Batches:
         # A refused record is looked up too, so that the time taken does not show the refusal.
         by_id[[record for record, party in owners.items() if party == me]] = False
         rows, table = np.full(count, MISSING, np.intp), None
-        warnings: Sequence[str] = ()
+        notes: Sequence[str] = ()
         if self._looks_up and by_id.any():
             wanted, spellings = np.flatnonzero(by_id), (ids.in_iso, ids.as_written)
             in_iso, as_written = ([each[k] for k in wanted.tolist()] for each in spellings)
             whole = self._site.tables.prediction(self._piece, in_iso)
-            found = look_up(me, whole, in_iso, as_written)
-            for place in np.flatnonzero(found.are_bad):
-                detail = _BAD_ROWS[NoRow(found.reasons[place])]
-                problems.setdefault(int(wanted[place]), Problem(Fault.BAD_ROW, me, detail))
-            has_row = found.rows != MISSING
-            table, warnings = whole.at(found.rows[has_row]), whole.warnings
-            rows[wanted[has_row]] = np.arange(table.rows)
+            if self._is_horizontal and not whole.ids:  # Another site may have these IDs.
+                notes = [f"{me}'s table has no ID column, so no ID is found there."]
+            else:
+                found = look_up(me, whole, in_iso, as_written)
+                for place in np.flatnonzero(found.are_bad):
+                    detail = BAD_ROWS[NoRow(found.reasons[place])]
+                    problems.setdefault(int(wanted[place]), Problem(Fault.BAD_ROW, me, detail))
+                has_row = found.rows != MISSING
+                table = whole.at(found.rows[has_row])
+                rows[wanted[has_row]] = np.arange(table.rows)
+                notes = count_for_miner(me, "prediction_table", whole.warnings)
         elif not self._looks_up:
             rows[by_id] = 0
         if own or table is None:
             table = followed_by(table, list(own.values()), self._features)
             rows[list(own)] = np.arange(table.rows - len(own), table.rows)
         rows[list(problems)] = MISSING
-        return Batch(table, rows, problems, warnings)
+        return Batch(table, rows, problems, notes)
 
     def _problems_of_ids(
         self, ids: OwnIds, are_used: NDArray[np.bool_], is_refused: Finder
@@ -129,15 +140,19 @@ class Batches:
         return self._reader.read(values)
 
     @cached_property
-    def _reader(self) -> ValuesReader | None:
-        """The piece knows only the tested columns, and the training table knows them all."""
+    def _reader(self) -> GivenValuesReader | None:
+        """Only a piece of an earlier release needs the training table to know all its columns."""
+        forest = self._piece.forest
+        if self._piece.columns:
+            return GivenValuesReader(forest, self._piece.columns)
         try:
             training = self._site.tables.training()
         except PpdtError as error:
             log.error("Values are read like the table, which cannot be read: %s", error.in_full)
             return None
         assert training, "every owner has a table"
-        return ValuesReader(self._piece.forest, training.outline)
+        forest = forest.with_readings({**forest.readings, **training.outline.readings})
+        return GivenValuesReader(forest, TableColumns.of(training.outline))
 
 
 def _owners_of_values(given: Sequence[wire.Given], records: int, me: str) -> dict[int, str]:

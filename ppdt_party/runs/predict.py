@@ -21,7 +21,6 @@ from ppdt_party.inference.predictor import Predictor
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.runs.opening import open_model
 from ppdt_party.runs.participant import Participant, Script
-from ppdt_party.site.warnings import count_for_miner
 
 log = logging.getLogger(__name__)
 
@@ -111,6 +110,6 @@ def _remarks(batch: Batch, with_values: Set[str]) -> Iterator[str]:
 
 def _answer(me: Participant, predictor: Predictor, batch: Batch, aims: Aims) -> None:
     reply = predictor.predict(batch, aims)
-    me.notes += count_for_miner(me.site.name, "prediction_table", batch.warnings)
+    me.notes += batch.notes
     row = me.link.applicable(catalogue.uses.PARTIAL_PREDICTIONS, catalogue.uses.PREDICTIONS)
     me.answer(row, reply)

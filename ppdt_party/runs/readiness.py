@@ -290,7 +290,8 @@ def _unscorable(
     """Warns of single rows, and gives the problems of the whole table."""
     try:
         records = open_records(*_for_every_column(settings, training), "the table").table()
-        require_ids(site.name, records)
+        if site.policy.partition is not Partition.HORIZONTAL:
+            require_ids(site.name, records)
     except PpdtError as error:
         return list(error.parts)
     found.warnings += (f"prediction_table: {each}" for each in unscorable_rows(records))

@@ -7,6 +7,7 @@ from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition, Protocol
+from ppdt_core.model.table_columns import TableColumns
 from ppdt_core.tables.keys import Key
 from ppdt_party.runs.growing import agree_on_table, grow, in_force
 from ppdt_party.runs.opening import open_table
@@ -40,6 +41,7 @@ def train(me: Participant) -> Script[None]:
 
     # SecureUnion and, for vertical data, IntersectionSize.
     charge = partial(_charge, me, dataset, journal, resumed=resumed)
+    columns = TableColumns.of(dataset.outline) if dataset else None
     dataset = with_chosen_columns(dataset, job.training)
     binned = yield from agree_on_table(me, job, roster, engine, dataset, charge)
 
@@ -51,7 +53,7 @@ def train(me: Participant) -> Script[None]:
     piece = grown.piece.for_keeping(roster.identity, me.miner, number) if grown.piece else None
     if piece and dataset:
         forest = piece.forest.with_readings(dataset.outline.readings)
-        piece = piece.model_copy(update={"forest": forest})
+        piece = piece.model_copy(update={"forest": forest, "columns": columns})
         _stage(me, piece, dataset, binned)
         _drop_surplus(me, piece, call.step.wanted_versions)
     reply = me.costs(job.training)

@@ -74,7 +74,7 @@ class _Daemon:
 
     async def start(self) -> None:
         setup = self._live.in_force
-        holding = await self._work.do(partial(_read_table, setup.site))
+        holding = await self._work.do(partial(_first_read, setup.site))
         self._ledger.append("start", table=setup.site.has_table)
         # Worked out now, so that no run waits for them.
         cubics()
@@ -111,6 +111,13 @@ class _Daemon:
     def _add_services(self, server: grpc.aio.Server) -> None:
         add_PartyServicer_to_server(self._service, server)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
+
+
+def _first_read(site: Site) -> str:
+    if site.table_is_removed and site.models.newest.names():
+        log.warning("%s is gone, so this party can only serve its stored models.", site.table_file)
+        return "only its models"
+    return _read_table(site)
 
 
 def _read_table(site: Site) -> str:

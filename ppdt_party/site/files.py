@@ -19,6 +19,7 @@ from ppdt_core.tables.reading.narrowing import Wanted
 from ppdt_core.tables.reading.reader import read_records
 from ppdt_core.tables.reading.sessions import Sessions
 from ppdt_core.tables.reading.settings import DEFAULT_ID
+from ppdt_core.tables.row_ids import despite_strays
 from ppdt_core.tables.table import Column, Kind, NominalColumn, Table, column_key, has_two_spellings
 from ppdt_core.tables.warnings import notes_on
 from ppdt_party.site.cohort import (
@@ -59,7 +60,7 @@ class FileTables:
         self._me, self._study, self._partition = me, study, partition
         self._training = _FreshTable(me, "table", config.table, study, partition)
         predicted = prediction_settings(config)
-        read = partial(_records_for, f"{me}'s prediction_table")
+        read = partial(records_for, f"{me}'s prediction_table")
         self._prediction = PredictionTable(me, predicted, read) if predicted else None
         self._holdout = _FreshTable(me, "holdout_table", config.holdout_table, study)
         self._whole = _FreshTable(me, "table", config.table, study, partition)
@@ -138,10 +139,12 @@ def open_records(
     return LoadedTable(read_records(settings, only, wanted))
 
 
-def _records_for(owner: str, settings: TableSettings, piece: Piece, wanted: Wanted | None) -> Table:
+def records_for(owner: str, settings: TableSettings, piece: Piece, wanted: Wanted | None) -> Table:
+    """As `open_for`, but a bad row spoils only its own record."""
     with Sessions.current().briefly():  # A run that stays open must hold no snapshot.
         opener = partial(open_records, owner=owner, wanted=wanted)
-        return _for_model(settings, piece, opener).table()
+        table = _for_model(settings, piece, opener).table()
+    return replace(table, ids=tuple(map(despite_strays, table.ids)))
 
 
 def open_table(

@@ -23,6 +23,9 @@ class NoRow(IntEnum):
     UNREADABLE = 3
 
 
+BAD_ROWS = {NoRow.REPEATED: "its ID is repeated", NoRow.UNREADABLE: "it cannot be read"}
+
+
 class Found(NamedTuple):
     rows: NDArray[np.intp]  # of each asked ID, or MISSING
     reasons: NDArray[np.uint8]  # a `NoRow`, or 0 where there is a row
@@ -52,8 +55,8 @@ def look_up(me: str, table: Table, ids: Sequence[str], as_written: Sequence[str]
     return Found(np.where(reasons[rows] == 0, rows, MISSING), reasons[rows])
 
 
-def unscorable_rows(table: Table) -> Iterator[str]:
-    """For the steward alone: which rows cannot be scored, and why."""
+def unreadable_rows(table: Table) -> Iterator[str]:
+    """For the steward alone: which rows cannot be read, and why."""
     flaws = list(dict.fromkeys(flaw for _, flaw in sorted(table.unreadable.items())))
     if flaws:
         more = f"; and {len(flaws) - _FLAWS_NAMED:,} more" if flaws[_FLAWS_NAMED:] else ""
@@ -61,6 +64,11 @@ def unscorable_rows(table: Table) -> Iterator[str]:
             f"These records cannot be scored: {'; '.join(flaws[:_FLAWS_NAMED])}{more}. "
             "Correct them, or list a word for unknown under `missing` (--missing)."
         )
+
+
+def unscorable_rows(table: Table) -> Iterator[str]:
+    """As `unreadable_rows`, with those whose IDs are blank or repeated."""
+    yield from unreadable_rows(table)
     if not table.ids:
         return
     _, reasons, are_blank = _records_of(table)

@@ -43,7 +43,8 @@ class TrainingIds(Settings):
         IDs in place are looked for in the training `table` as it is today.
         """
         forms = {self.id_format or IdFormat.EXACT, asked_as.id_format}
-        if self.in_place:
+        never_has_ids = self.key and not self.key.names and not asked_as.names
+        if self.in_place and not never_has_ids:
             return partial(_may_have, table(), asked_as, forms)
         return _finder(self.ids, self.key or stated, asked_as, forms)
 

@@ -92,6 +92,8 @@ class Site:
     has_relay: bool = False
     parties: tuple[str, ...] = ()  # all that it works with, and itself
     has_holdout: bool = True
+    has_prediction_table: bool = True
+    table_file: Path | None = None
 
     @classmethod
     def of(cls, config: PartyConfig) -> "Site":
@@ -117,7 +119,14 @@ class Site:
             has_relay=config.relay is not None,
             parties=tuple(config.parties),
             has_holdout=config.holdout_table is not None,
+            has_prediction_table=config.prediction_table is not None,
+            table_file=table.path if table else None,
         )
+
+    @property
+    def table_is_removed(self) -> bool:
+        """A steward may delete the training rows, and go on serving the models."""
+        return self.table_file is not None and not self.table_file.exists()
 
     def roles(self, job: Job) -> Roles:
         return roles_in(job, self.holders, self.dealer)

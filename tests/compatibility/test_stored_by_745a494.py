@@ -14,8 +14,8 @@ from ppdt_miner import Miner, RefusedError, load_model
 from tests.compatibility import customers, release
 from tests.compatibility.console import codes
 from tests.compatibility.customers import MODELS, PARTIES, owners, stewards
-from tests.compatibility.restoring import copy_for_a_steward, usage
-from tests.support.commands import edit_yaml
+from tests.compatibility.restoring import copy_for_a_steward, copy_for_daemons, usage
+from tests.support.commands import Daemons, edit_yaml
 
 STORED = release.STORED / "745a494"
 pytestmark = pytest.mark.xdist_group("stored-by-745a494")
@@ -315,3 +315,16 @@ def test_an_unfinished_boosting_starts_again_and_says_so(federation, bins, runni
     assert trained.stdout.count("started again from the beginning, free of charge") == 1
     write_pooled_table(running, federation)
     assert text == today.run(running, f"ppdt-miner plain pooled.csv --label outcome {flags}").stdout
+
+
+@pytest.mark.slow
+def test_a_stored_boosted_model_answers_as_before_beside_its_successor(today, tmp_path):
+    folder = copy_for_daemons(today, STORED / "vertical-alone", tmp_path)
+    analyst, ids = Miner(folder / "topology.yaml"), list(range(1, 21))
+    with Daemons(folder, PARTIES["vertical-alone"]):
+        before = analyst.predict("boosted", ids)
+        analyst.train("boosted", overwrite=True, boost=1, max_depth=1)
+        new, old = analyst.predict("boosted", ids), analyst.predict("boosted", ids, version=1)
+    assert (before.version, new.version, old.version) == (1, 2, 1)
+    assert old.probabilities == pytest.approx(before.probabilities)
+    assert abs(new.probabilities - old.probabilities).max() > 0.01

@@ -86,6 +86,22 @@ def test_a_party_predicts_from_its_own_file(topology, tmp_path):
 
 
 @pytest.mark.usefixtures("trained")
+@pytest.mark.parametrize(("header", "ids"), [("id", "abc"), ("note", "123")])
+def test_a_bad_row_of_a_partys_own_file_gets_a_status(topology, tmp_path, header, ids):
+    first = f"{header},wind,Outlook,Humidity\n".encode()
+    command = "predict", topology.parent / "party2/party.yaml", "weather", tmp_path / "new.csv"
+    command[-1].write_bytes(first + b"a,weak\nb,weak,sunny,high\nc,weak,s\xfcnny,high\n")
+    done, bad = party(*command, "--explain"), "bad row at party2: it cannot be read"
+    rows = list(csv.DictReader(io.StringIO(done.stdout)))
+    assert "".join(row["id"] for row in rows) == ids
+    found = [(row["status"], row["predicted"], bool(row["reasons"])) for row in rows]
+    assert found == [(bad, "", False), ("ok", "no", True), (bad, "", False)]
+    assert "line 2 has fewer cells" in done.stderr
+    command[-1].write_bytes(first + b"c,weak,s\xfcnny,high\n")
+    assert "No row could be scored" in party(*command, status=2).stderr
+
+
+@pytest.mark.usefixtures("trained")
 def test_a_model_is_not_overwritten_silently(topology):
     assert "--overwrite" in miner("train", topology, "--model", "weather", status=2).stderr
 

@@ -1,5 +1,6 @@
 """An open session, while its parties go on with their lives."""
 
+import csv
 from contextlib import ExitStack
 
 import pytest
@@ -10,7 +11,7 @@ from ppdt_core.learning import plain
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.limits import MAX_CONCURRENT_RUNS
 from ppdt_core.model.prediction import probabilities
-from ppdt_miner import Miner
+from ppdt_miner import Miner, Record
 from tests.support.commands import edit_yaml, party, wait_until
 from tests.support.consortium import Consortium
 from tests.support.relayed import Relayed
@@ -90,6 +91,17 @@ def test_it_outlives_a_partys_restart(sites, session):
     wait_until(session.healthy)
     assert session.predict("1").predicted == ["no"]
     assert sites.used("predicted_rows") == [4] * 3
+
+
+def test_a_party_that_has_deleted_its_table_starts_and_scores_values(sites):
+    sites.serve(**{name: {"predict_values": ["miner"]} for name in sites.names})
+    with sites.table("party1").open() as file:
+        rows = list(csv.DictReader(file))
+    sites.table("party1").unlink()
+    sites.restart("party1")
+    records = [Record(row["id"], "party1", row) for row in rows if row["id"] in ("1", "3")]
+    found = sites.miner.predict("m", records)
+    assert dict(zip(found.ids, found.predicted, strict=True)) == {"1": "no", "3": "yes"}
 
 
 def test_open_sessions_leave_room_for_a_training(sites):

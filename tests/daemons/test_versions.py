@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 
 from ppdt_core.errors import ConfigError, RefusedError
@@ -90,6 +91,25 @@ def test_an_open_session_follows_releases_and_goes_back(vertical):
     ledger = party("ledger", sites.config("party2")).stdout
     for phrase in ("Stored version 2 of m", "predict m (version 2)", "took back m: version 2"):
         assert phrase in ledger
+
+
+def test_boosted_versions_each_score_with_their_own_shares(vertical):
+    sites = vertical(**CAREFUL)
+    analyst, days = sites.miner, list(range(1, 15))
+    analyst.train("m", boost=1, min_child_weight=0)
+    release(sites, "--predict", "--export")
+    with analyst.session("m") as session:
+        first = session.predict(days)
+        analyst.train("m", boost=3, min_child_weight=0, overwrite=True)
+        meanwhile = session.predict(days)
+        release(sites, "--predict", "--export")
+        second = session.predict(days)
+    pooled = pd.read_csv(sites.folder / "pooled.csv")
+    for found, version in ((first, 1), (meanwhile, 1), (second, 2)):
+        expected = analyst.export("m", version=version).predict_proba(pooled)
+        assert found.version == version
+        assert found.probabilities == pytest.approx(expected, abs=1e-4)
+    assert abs(first.probabilities - second.probabilities).max() > 0.05
 
 
 def test_a_deleted_versions_number_is_not_used_again(vertical):

@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_core.tables.reading import columns
-from ppdt_core.tables.reading.cells import Cells
+from ppdt_core.tables.reading.cells import Cells, column_names
 from ppdt_core.tables.reading.date_forms import read_date
 from ppdt_core.tables.reading.dates import as_dates
 from ppdt_core.tables.reading.id_columns import read_id, rounded_rows
 from ppdt_core.tables.reading.settings import TableSettings
+from ppdt_core.tables.reading.text import UNDECODED
 from ppdt_core.tables.table import MISSING, Column, NominalColumn, NumericColumn
 
 _FORMAT_EXAMPLES = 3  # So many different cells in one wrong form are a format, and no slip.
@@ -51,6 +52,11 @@ def numeric(cells: Cells, column: int, settings: TableSettings, decimal: str) ->
     return NumericColumn(cells.headers[column], np.where(is_bad, np.nan, numbers))
 
 
+def nominal(cells: Cells, column: int, settings: TableSettings) -> NominalColumn:
+    texts = columns.nominal(cells, column, settings.missing, settings.decimal)
+    return _only_decoded(cells, column, texts, settings)
+
+
 def dates(cells: Cells, column: int, settings: TableSettings) -> Column:
     if found := columns.iso_dates(cells, column, settings.missing, settings.date_format):
         return found
@@ -62,7 +68,7 @@ def dates(cells: Cells, column: int, settings: TableSettings) -> Column:
 
 def ids(cells: Cells, column: int, settings: TableSettings, *, is_date: bool) -> NominalColumn:
     """An ID that cannot be trusted is blank, so that it is never taken for somebody else's."""
-    texts = columns.nominal(cells, column, missing=())
+    texts = _only_decoded(cells, column, columns.nominal(cells, column, missing=()), settings)
     if is_date:
         texts = _only_dates(cells, column, texts, settings)
     else:
@@ -77,12 +83,16 @@ def name_torn_rows(cells: Cells, id_columns: Sequence[int]) -> None:
     That line may be a newer copy of a whole one, which then must not be scored either.
     """
     assert cells.flaws is not None
-    if not (cells.torn and id_columns):
+    if not cells.torn:
         return
     # The lines keep their places as rows of blanks, so that the later rows keep their numbers.
-    is_blank = " AND ".join(f"{text} IS NULL" for text in cells.texts)
+    is_blank = " AND ".join(f"{name} IS NULL" for name in column_names(len(cells.headers)))
     blanks = cells.db.execute(f"SELECT rowid FROM cells WHERE {is_blank} ORDER BY rowid").fetchall()
     cells.flaws.update((row, flaw) for (row,), (flaw, _) in zip(blanks, cells.torn, strict=False))
+    for (row,) in blanks[len(cells.torn) :]:  # The file's own blank rows look just the same.
+        cells.flaws[row] = f"{cells.row_name(row)} is blank or ragged"
+    if not id_columns:
+        return
     width, names = len(cells.headers), ", ".join(f"c{n}" for n in id_columns)
     [(row,)] = cells.db.execute("SELECT count(*) FROM cells").fetchall()
     named: list[list[str | None]] = []
@@ -98,6 +108,16 @@ def name_torn_rows(cells: Cells, id_columns: Sequence[int]) -> None:
         parts = ", ".join(f"parts[{n + 1}]" for n in range(len(id_columns)))
         source = "(SELECT unnest(?::VARCHAR[][]) AS parts)"
         cells.db.execute(f"INSERT INTO cells ({names}) SELECT {parts} FROM {source}", [named])
+
+
+def _only_decoded(
+    cells: Cells, column: int, texts: NominalColumn, settings: TableSettings
+) -> NominalColumn:
+    are_bad = np.array([*(UNDECODED in text for text in texts.values), False])
+    if not are_bad.any():
+        return texts
+    problem = f"is not {settings.encoding} text, so check `encoding`"
+    return _blanked(cells, column, texts, are_bad[texts.codes], problem)
 
 
 def _only_dates(
@@ -138,6 +158,12 @@ def _without(
     """The bad cells stay only if they are the column's format, for the strict reader to refuse."""
     if not is_bad.any() or _is_another_format(texts, is_bad, is_like):
         return texts
+    return _blanked(cells, column, texts, is_bad, problem)
+
+
+def _blanked(
+    cells: Cells, column: int, texts: NominalColumn, is_bad: NDArray[np.bool_], problem: str
+) -> NominalColumn:
     _note(cells, np.flatnonzero(is_bad), column, problem)
     codes = np.where(is_bad, np.int32(MISSING), texts.codes)
     return replace(texts, codes=codes).at(np.arange(len(codes)))

@@ -33,7 +33,7 @@ from ppdt_core.tables.reading.header import (
 )
 from ppdt_core.tables.reading.settings import TableSettings
 from ppdt_core.tables.reading.survey import Survey, likely_numbers
-from ppdt_core.tables.reading.text import ENCODING_FIX, open_text
+from ppdt_core.tables.reading.text import ENCODING_FIX, UNDECODED, open_text
 
 _MOST_OPEN_QUOTES = 50  # Each hides the lines after it, so the file is loaded again.
 _WRONG_WIDTH = ("MISSING COLUMNS", "TOO MANY COLUMNS")
@@ -56,7 +56,7 @@ def load_delimited(
     # DuckDB expands patterns in file names, knows three encodings and refuses mixed line endings,
     # so it gets a plain copy of the rows. The copy has no name and cannot outlive the process.
     with tempfile.TemporaryFile() as body:
-        with open_text(path, settings.encoding) as text:
+        with open_text(path, settings.encoding, lenient=by_record) as text:
             skip = settings.skip or 0
             lines = list(islice(text, skip, skip + SAMPLE_LINES))
             lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
@@ -109,6 +109,10 @@ def _header(lines: list[str], path: Path, settings: TableSettings, expected: Set
             fix="Check `path`, and set `skip` to the number of lines above the header.",
         )
     if settings.header is None:
+        if any(UNDECODED in name for name in header.cells):
+            raise DataError(
+                f"{path}: the header is not {settings.encoding} text.", fix=ENCODING_FIX
+            )
         header = above_row_names(header, lines)
     elif stated := stated_header(lines, delimiters, settings.header):
         header = stated

@@ -301,7 +301,7 @@ def _records(
             return by_record.numeric(cells, n, settings, decimal)
         if kinds[n] == "date":
             return by_record.dates(cells, n, settings)
-        return columns.nominal(cells, n, settings.missing, settings.decimal)
+        return by_record.nominal(cells, n, settings)
 
     features, faults = [], list[PpdtError]()
     for n in kinds:

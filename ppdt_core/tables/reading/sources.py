@@ -28,7 +28,7 @@ def open_cells(
 ) -> Iterator[Cells]:
     """`expected` has the keys of columns that help to recognise a header under titles.
 
-    A query gives at least the `wanted` rows. With `by_record`, a ragged line is no error.
+    A query gives at least the `wanted` rows. With `by_record`, a bad line is no error.
     """
     path, query, decimal = settings.path, settings.query, settings.decimal
     if settings.spark:

@@ -1,5 +1,6 @@
 """Opens a file, and explains why it could not be."""
 
+import codecs
 import gzip
 import zlib
 from collections.abc import Iterator
@@ -12,13 +13,27 @@ from ppdt_core.errors import DataError
 ENCODING_FIX = (
     "Set `encoding` to the file's own, such as cp1252 or utf-16, or save it as UTF-8 CSV."
 )
+# Unicode reserves this for a program's own use. The usual U+FFFD may be part of a real category.
+UNDECODED = "\ufdd0"
+_MARKING = "ppdt-mark"
+
+
+def _marked(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return UNDECODED, error.end
+
+
+codecs.register_error(_MARKING, _marked)
 
 
 @contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
-    """The file's text, with every kind of line ending read as a line feed."""
+def open_text(path: Path, encoding: str, *, lenient: bool = False) -> Iterator[TextIO]:
+    """The file's text, with every kind of line ending read as a line feed.
+
+    If it is `lenient`, bytes that are not in that encoding are read as `UNDECODED`.
+    """
     try:
-        with _open(path, encoding, "strict") as text:
+        with _open(path, encoding, _MARKING if lenient else "strict") as text:
             yield text
     except UnicodeError:
         raise DataError(

@@ -2,9 +2,10 @@
 
 import logging
 from dataclasses import replace
-from datetime import date
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -21,8 +22,10 @@ from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_miner import Record
+from ppdt_party.oversight import rules
 from ppdt_party.oversight.ledger_summary import summarise
 from ppdt_party.oversight.narrowing import objection_of
+from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.rules import values_are_allowed
 from tests.support.federation import Federation, federation, mixed, with_ids
 from tests.support.predicting import ask, cells_of, opened, predict
@@ -46,9 +49,9 @@ def trained(partition, boost):
     return sites, model
 
 
-def set_policy(sites, party, **rules):
+def set_policy(sites, party, **changes):
     site = sites.sites[party]
-    sites.sites[party] = replace(site, policy=site.policy.model_copy(update=rules))
+    sites.sites[party] = replace(site, policy=site.policy.model_copy(update=changes))
 
 
 def cells(row, names):
@@ -164,6 +167,30 @@ def test_any_party_bars_values_for_another(partition, boost, party):
     assert found.statuses == [f"refused by {party}: policy.predict_values", "ok"]
 
 
+def test_a_horizontal_site_without_ids_leaves_them_to_the_others():
+    sites, model = trained("horizontal", None)
+    table = sites.tables["p1"]
+    sites.tables["p1"] = replace(table, ids=())
+    set_policy(sites, "p1", predict_training_ids=False)
+    values = cells(7, [column.name for column in table.features])
+
+    found = predict(sites, [80, "new", Record(party="p1", values=values)])
+
+    assert found.statuses == ["ok", "unknown to every party", "ok"]
+    assert np.allclose(found.probabilities[[0, 2]], outputs(model, TABLE)[[80, 7]])
+    assert "p1's table has no ID column" in found.notes[0]
+    assert predict(sites, [7]).statuses == ["refused by p1: policy.predict_training_ids"]
+
+
+def test_a_piece_without_its_columns_reads_values_like_the_training_table(monkeypatch):
+    sites, model = trained("horizontal", None)
+    earlier = sites.piece("p1").model_copy(update={"columns": None})
+    monkeypatch.setattr(sites.sites["p1"].models, "of_run", lambda *_: earlier)
+    values = cells(7, [column.name for column in TABLE.features])
+    found = predict(sites, [Record(party="p1", values=values)])
+    assert np.allclose(found.probabilities[0], outputs(model, TABLE)[7])
+
+
 def step_with(used, given):
     """As a miner that tells each party what it likes."""
 
@@ -202,6 +229,18 @@ def test_only_the_named_party_is_sent_the_values(monkeypatch):
     ask(used, [Record(1, "p1", {"x": 918273})])
 
     assert [name for name, step in sent.items() if b"918273" in step] == ["p1"]
+
+
+def test_a_policy_that_expires_stops_an_open_run(monkeypatch):
+    sites, _ = trained("vertical", 2)
+    set_policy(sites, "p2", expires=date(2999, 1, 1))
+    used, later = opened(sites, "predict"), datetime(2999, 1, 2, tzinfo=UTC)
+    assert ask(used, [1]).statuses == ["ok"]
+    charged = [Quotas(site).usage() for site in sites.sites.values()]
+    monkeypatch.setattr(rules, "datetime", SimpleNamespace(now=lambda _: later))
+    with pytest.raises(RefusedError, match=r"p2 .*policy\.expires"):
+        ask(used, [1])
+    assert [Quotas(site).usage() for site in sites.sites.values()] == charged
 
 
 def test_values_are_off_by_default_and_a_study_or_a_later_policy_can_bar_them():

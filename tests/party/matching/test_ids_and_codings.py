@@ -55,6 +55,13 @@ def test_lost_matches_are_reported_and_the_format_mends_them(odd, usual, form, w
     assert as_text(Federation(tables, "vertical").train()) == CLEAN
 
 
+@pytest.mark.parametrize("match", ["open", "hidden"])
+def test_two_spellings_of_a_mailbox_are_one_person_in_training(match):
+    tables = spelled("Ann.Lee{}+shop@GoogleMail.com", "annlee{}@gmail.com", "email")
+    options = TrainingOptions(match=match)
+    assert as_text(Federation(tables, "vertical").train(options)) == CLEAN
+
+
 def test_ids_that_a_spreadsheet_has_cut_short_are_warned_of_under_any_loose_format():
     for form in (None, "number", "digits"):
         (warning,) = warnings_for(spelled("1.{:05}E+11", "{}", form, [3])[1], None)

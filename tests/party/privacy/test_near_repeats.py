@@ -9,6 +9,7 @@ from ppdt_core.errors import AwaitingApprovalError, DataError
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.tables.bad_ids import without_bad_ids
 from ppdt_core.tables.row_ids import row_ids
 from ppdt_core.tables.table import MISSING
 from ppdt_party.cli.plan_views import plan_text
@@ -92,6 +93,16 @@ def test_two_runs_one_row_apart_do_not_give_that_rows_class_without_the_steward(
     ledger = summarise(sites.ledgers["p1"].entries())
     for line in ("Held as a near repeat", "though it is a near repeat", "Let through as a near"):
         assert line in ledger
+
+
+def test_a_row_that_is_left_out_for_its_repeated_id_makes_a_near_repeat():
+    sites = horizontal()
+    train(sites)
+    twice = only(TABLE, [*range(TABLE.rows), LABELLED[0]])
+    sites.tables["p1"] = without_bad_ids(twice, "the table")
+    with held_by("p1"):
+        train(sites)
+    assert "This party's rows differ by 1 from" in approve(sites, "p1")
 
 
 def test_the_same_rows_and_rows_a_floor_apart_need_nobody():

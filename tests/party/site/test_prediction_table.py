@@ -99,6 +99,27 @@ def test_one_odd_cell_does_not_change_how_the_others_are_read(tmp_path, kind, ce
     assert answers(read(tmp_path, text, kind), [f"r{n}" for n in range(len(cells))]) == expected
 
 
+def test_a_stray_id_does_not_change_how_whole_floats_are_asked_for(tmp_path):
+    rounded = str(2**53 + 2)
+    (path := tmp_path / "t.csv").write_text(f"id,x\n11.0,1\nnew,2\n9.0,3\n{rounded}.0,4\n")
+    found = asked(tables_of(path=path), "11", "11.0", "new", "9", rounded)
+    assert found == ["1", "1", "2", "3", UNKNOWN]
+
+
+@pytest.mark.parametrize("kind", ["numeric", "nominal"])
+def test_bytes_in_another_encoding_spoil_only_their_record(tmp_path, kind):
+    rows = b"a,1,p\nb,2\xe4,p\nc,3,\xfc\nd\xe9,4,p\n" + "\ufffd,5,p\n".encode()
+    (path := tmp_path / "t.csv").write_bytes(b"id,x,other\n" + rows)
+    settings = TableSettings(path=path, columns={"x": kind})
+    table = read_records(settings, ["x"])
+    found = look_up("p1", table, [*"abcd\ufffd"])
+    assert found.reasons.tolist() == [0, UNREADABLE, 0, UNKNOWN, 0]
+    assert "data row 4: 'id' is not utf-8 text" in next(unscorable_rows(table))
+    path.write_bytes(b"id,x,Gr\xf6\xdfe\n" + rows)
+    with pytest.raises(DataError, match="header is not utf-8 text"):
+        read_records(settings, ["x"])
+
+
 def test_an_id_that_may_have_been_rounded_is_nobodys(tmp_path):
     table = read(tmp_path, "id,x\n1,1\n1.2e+17,2\n")
     assert answers(table, ["1", "1.2e+17"]) == ["1", UNKNOWN]
