@@ -320,11 +320,11 @@ def test_an_unfinished_boosting_starts_again_and_says_so(federation, bins, runni
 @pytest.mark.slow
 def test_a_stored_boosted_model_answers_as_before_beside_its_successor(today, tmp_path):
     folder = copy_for_daemons(today, STORED / "vertical-alone", tmp_path)
-    analyst, ids = Miner(folder / "topology.yaml"), list(range(1, 21))
+    then = pd.read_csv(STORED / "vertical-alone/printed/boosted.predicted.csv").dropna()
+    analyst, ids = Miner(folder / "topology.yaml"), list(then["id"])
     with Daemons(folder, PARTIES["vertical-alone"]):
-        before = analyst.predict("boosted", ids)
         analyst.train("boosted", overwrite=True, boost=1, max_depth=1)
         new, old = analyst.predict("boosted", ids), analyst.predict("boosted", ids, version=1)
-    assert (before.version, new.version, old.version) == (1, 2, 1)
-    assert old.probabilities == pytest.approx(before.probabilities)
+    assert (new.version, old.version) == (2, 1)
+    assert old.probabilities == pytest.approx(then[["p_left", "p_stayed"]].to_numpy())
     assert abs(new.probabilities - old.probabilities).max() > 0.01

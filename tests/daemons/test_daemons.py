@@ -89,7 +89,9 @@ def test_a_party_predicts_from_its_own_file(topology, tmp_path):
 @pytest.mark.parametrize(("header", "ids"), [("id", "abc"), ("note", "123")])
 def test_a_bad_row_of_a_partys_own_file_gets_a_status(topology, tmp_path, header, ids):
     first = f"{header},wind,Outlook,Humidity\n".encode()
-    command = "predict", topology.parent / "party2/party.yaml", "weather", tmp_path / "new.csv"
+    config = topology.parent / "party2/party.yaml"
+    config = edit_yaml(config, lambda each: each["table"].pop("id"), "any-id.yaml")
+    command = "predict", config, "weather", tmp_path / "new.csv"
     command[-1].write_bytes(first + b"a,weak\nb,weak,sunny,high\nc,weak,s\xfcnny,high\n")
     done, bad = party(*command, "--explain"), "bad row at party2: it cannot be read"
     rows = list(csv.DictReader(io.StringIO(done.stdout)))

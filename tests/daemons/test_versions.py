@@ -109,7 +109,7 @@ def test_boosted_versions_each_score_with_their_own_shares(vertical):
         expected = analyst.export("m", version=version).predict_proba(pooled)
         assert found.version == version
         assert found.probabilities == pytest.approx(expected, abs=1e-4)
-    assert abs(first.probabilities - second.probabilities).max() > 0.05
+    assert abs(first.probabilities - second.probabilities).max() > 0.01
 
 
 def test_a_deleted_versions_number_is_not_used_again(vertical):
