@@ -1,11 +1,12 @@
 """A model's results on held-out rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 from ppdt_core.metrics.gain import Gain
 from ppdt_core.metrics.origin import Origin
+from ppdt_core.metrics.printing import aligned, shown, shown_amount, with_interval
 from ppdt_core.metrics.quality import (
     Band,
     ClassFigures,
@@ -18,7 +19,6 @@ from ppdt_core.metrics.quality import (
 )
 from ppdt_core.metrics.roc import Point, roc_points, smooth_roc
 from ppdt_core.metrics.tally import LEAST_TO_SCORE, Sums, read_errors, rounds_shown
-from ppdt_core.text import printable
 
 UNSEEN = "(unseen class)"
 
@@ -435,32 +435,6 @@ def _deciles_text(deciles: Sequence[Mapping[str, Any]]) -> str:
         for each in deciles
     )
     return aligned([heading, *rows])
-
-
-def with_interval(
-    figure: float | None, interval: Interval | None, places: int, level: str = ""
-) -> str:
-    if interval is None:
-        return shown(figure, places)
-    low, high = (shown(end, places) for end in interval)
-    return f"{shown(figure, places)} ({level}{low} to {high})"
-
-
-def aligned(rows: Iterable[Sequence[str]]) -> str:
-    grid = [list(map(printable, row)) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in grid)
-
-
-def shown(ratio: float | None, places: int = 4) -> str:
-    return "-" if ratio is None else f"{ratio:.{places}f}"
-
-
-def shown_amount(amount: float | None) -> str:
-    """For a figure in the outcome's unit, which can be of any size."""
-    if amount is None:
-        return "-"
-    return f"{amount:,.0f}" if 1e4 <= amount < 1e15 else f"{amount:.5g}"
 
 
 def _ratio(part: int, whole: int) -> float | None:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ppdt_core.exports.wording import listed, percent
-from ppdt_core.metrics.evaluation import Evaluation, Validation, shown_amount, with_interval
+from ppdt_core.metrics.evaluation import Evaluation, Validation
 from ppdt_core.metrics.gain import Gain
+from ppdt_core.metrics.printing import shown_amount, with_interval
 from ppdt_core.metrics.quality import Errors, Interval, Totals, cutoffs
 from ppdt_core.reports.curves import classes_to_draw, curves_section
 from ppdt_core.reports.plots import Axis, Dot, Estimate, forest_plot, plot

@@ -16,8 +16,9 @@ from ppdt_core.learning.options import TrainingOptions, with_changes
 from ppdt_core.learning.pooled_schema import feature_for
 from ppdt_core.learning.suitability import label_range
 from ppdt_core.limits import MAX_BINS
-from ppdt_core.metrics.evaluation import Evaluation, aligned, shown, shown_amount
+from ppdt_core.metrics.evaluation import Evaluation
 from ppdt_core.metrics.folds import for_going_alone, known_classes, tally_rows, train_in_the_clear
+from ppdt_core.metrics.printing import aligned, shown, shown_amount
 from ppdt_core.metrics.tally import ErrorTally, Sums, Tally
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.prediction import probabilities

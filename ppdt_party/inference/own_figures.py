@@ -10,9 +10,10 @@ from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.model_versions import with_version
 from ppdt_core.jobs.store import Store
 from ppdt_core.learning.sampling import Keys
-from ppdt_core.metrics.evaluation import Evaluation, compared, shown_amount, unscored_text
+from ppdt_core.metrics.evaluation import Evaluation, compared, unscored_text
 from ppdt_core.metrics.folds import for_going_alone
 from ppdt_core.metrics.gain import Gain, gain_of_tallies
+from ppdt_core.metrics.printing import shown_amount
 from ppdt_core.metrics.quality import Errors, Totals
 from ppdt_core.metrics.tally import AnyTally, Sums
 from ppdt_core.settings import Settings, readable_up_to
