@@ -104,11 +104,11 @@ def _gaps(calc: Calculator[N], steps: N) -> N:
     # A row's weights add up to 3 * 2**21. So many bits go that the fitted sums fit in a word.
     spread = calc.shifted(scaled[2:], 24).transpose()
     at_knots, offsets = spread[:, : len(_KNOTS)], spread[:, len(_KNOTS) :]
-    weights = calc.stack([at_knots, at_knots * signed_words(_KNOTS) + offsets])[None]
+    weights = calc.stack([at_knots, at_knots * signed_words(_KNOTS) + offsets])
 
     curves = [*_curves()[:0:-1, :, ::-1], *_curves()]  # A negative slope's are mirrored.
-    sums = [(weights * each[:, None, None].astype(np.uint64)).sum(axis=3) for each in curves]
-    fitted = calc.stack(sums, axis=2).reshape(len(_INTERCEPTS), 2, -1)
+    sums = calc.concatenate([weights @ each.astype(np.uint64).T for each in curves], axis=1)
+    fitted = calc.stack([sums[k].transpose() for k in range(2)], axis=1)
     true_members, true_sum = (calc.concatenate([scaled[k]] * len(curves)) for k in range(2))
     bits = COUNT_BITS + _CURVE_BITS + 1
     around = bracket(calc, fitted, true_members * (1 << _DROPPED_BITS), bits, 32, margin=1)
