@@ -233,9 +233,12 @@ def test_a_model_predicts_evaluates_and_exports_as_it_did(federation, model, run
 @on_daemons(("federation", "model"), EVERY_MODEL)
 def test_training_ids_are_still_refused(federation, model, running):
     rows = (running / "party1/data.csv").read_text().splitlines()[1:]
-    trained_on = [row.partition(",")[0] for row in rows]
-    found = Miner(running / "topology.yaml").predict(model, trained_on)
-    assert all("policy.predict_training_ids" in status for status in found.statuses)
+    found = Miner(running / "topology.yaml").predict(model, [row.partition(",")[0] for row in rows])
+    statuses = zip(found.ids, found.statuses, strict=True)
+    refused = {each for each, status in statuses if "policy.predict_training_ids" in status}
+    # A vertical training left out the rows that some other party lacks.
+    (stored,) = (STORED / federation).glob(f"party1/state/training-ids/{model}.trainings/*")
+    assert refused == set(json.loads(stored.read_text())["ids"]) != set()
 
 
 @on_daemons(("federation",), [("horizontal-dealer",), ("vertical-dealer",)])

@@ -75,7 +75,7 @@ def test_one_row_alone_gets_the_batchs_answer(vertical):
 
 def test_new_rows_are_seen_without_a_restart(vertical):
     for name, row in zip(NEW, ("late,rain", "late;high", "late,strong"), strict=True):
-        (vertical.parent / name / "new.csv").write_text(NEW[name] + row)
+        (vertical.parent / name / "new.csv").write_text(f"{NEW[name]}{row}\n")
     assert Miner(vertical).predict("m", ["late"]).predicted == ["no"]
 
 
