@@ -28,7 +28,7 @@ test-floors: $(FLOORS_VENV)/.installed
 
 # More workers than cores, because many of these tests wait for a timeout or a download.
 test-slow: $(VENV)/.installed-test-slow
-	$(BIN)/pytest -m slow -n 3 --dist loadgroup
+	$(BIN)/pytest -m slow -n 4 --dist loadgroup
 
 test-long: $(VENV)/.installed-test
 	$(BIN)/pytest -m long

@@ -1,4 +1,5 @@
 import gc
+import os
 
 import pytest
 
@@ -8,6 +9,14 @@ from tests.support.engines import Engines, SparkServer
 def pytest_collection_finish():
     """Otherwise every full garbage collection would walk all the libraries and all the tests."""
     gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_waiting_for_the_disk():
+    """Only a power cut could tell. The daemons and commands that tests start still wait for it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda _: None)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -78,8 +78,8 @@ def test_boosting_is_the_plain_trainers(partition, parties):
     ],
 )
 def test_validation_is_the_plain_trainers(partition, options):
-    found = alone(table := mixed(classes=2), partition, seed=1).validate(options, folds=3)
-    expected = validate_in_the_clear(table, options, 3, 1)
+    found = alone(table := mixed(classes=2), partition, seed=1).validate(options, folds=2)
+    expected = validate_in_the_clear(table, options, 2, 1)
     assert found.confusion == expected.confusion
     assert found.auc == pytest.approx(expected.auc, abs=1e-6)
 

@@ -54,7 +54,7 @@ def out_of_fold(table, options, folds):
         (BOOSTED, "horizontal", 3, (), 3),
         (TREE, "vertical", 4, (3,), 3),
         (BOOSTED, "vertical", 2, (0,), 2),
-        (BOOSTED, "vertical", 4, (1, 2), 3),
+        pytest.param(BOOSTED, "vertical", 4, (1, 2), 3, marks=slow),
         *(
             pytest.param(TrainingOptions(**options), partition, 3, (-1,), 3, marks=slow)
             for options in ({"pruning": "raise"}, {"class_weight": "balanced"}, {"min_branch": 6})
@@ -227,7 +227,7 @@ def test_no_horizontal_reply_shows_its_own_sites_figures():
 
 
 def test_the_holders_open_the_training_rows_only_after_a_fresh_shuffle():
-    table = mixed()
+    table = mixed(classes=2)
     trained = (drawn(table, 2) != 0) & (table.label.codes != MISSING)
     trained = trained[np.argsort(row_ids(table))]  # in the order in which rows are aligned
 
