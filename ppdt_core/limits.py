@@ -27,3 +27,4 @@ MAX_VALUES_BYTES = 65_536  # of the values that come with one record, as JSON
 MAX_COMMUTATIVE_ROWS = 100_000
 MAX_HTTP_RECORDS = 1_000  # of one call over HTTP
 MAX_HTTP_BYTES = 2_000_000
+MAX_HTTP_HEAD_BYTES = 65_536  # of a request's path and headers

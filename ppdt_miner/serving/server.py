@@ -7,6 +7,7 @@ import sys
 
 import uvicorn
 
+from ppdt_core.limits import MAX_HTTP_HEAD_BYTES
 from ppdt_miner.serving.access import Access
 from ppdt_miner.serving.app import new_app
 from ppdt_miner.serving.metrics import Metrics
@@ -16,13 +17,15 @@ log = logging.getLogger(__name__)
 
 _SECONDS_TO_FINISH = 8  # Docker kills a container ten seconds after it asks it to stop.
 _IDLE_SECONDS = 75  # longer than the minute for which load balancers keep a connection
+_CIPHERS = "ECDHE+AESGCM:ECDHE+CHACHA20"  # for TLS 1.2, where uvicorn's own choice varies
 
 
 def run(scorer: Scorer, access: Access, metrics: Metrics, listener: socket.socket) -> None:
     config = uvicorn.Config(
         new_app(scorer, access, metrics),
         loop="uvloop",
-        http="httptools",
+        http="h11",  # httptools would keep a stranger's headers in memory, however long they are.
+        h11_max_incomplete_event_size=MAX_HTTP_HEAD_BYTES,
         ws="none",
         lifespan="off",
         log_config=None,
@@ -32,6 +35,7 @@ def run(scorer: Scorer, access: Access, metrics: Metrics, listener: socket.socke
         server_header=False,
         ssl_certfile=access.certificate,
         ssl_keyfile=access.key,
+        ssl_ciphers=_CIPHERS,
         timeout_keep_alive=_IDLE_SECONDS,
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )

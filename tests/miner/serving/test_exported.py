@@ -2,13 +2,14 @@
 
 import json
 import math
+import socket
 import ssl
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
-from ppdt_core.limits import MAX_HTTP_BYTES, MAX_HTTP_RECORDS
+from ppdt_core.limits import MAX_HTTP_BYTES, MAX_HTTP_HEAD_BYTES, MAX_HTTP_RECORDS
 from ppdt_core.net.identity import create_identity
 from ppdt_miner import BoostedTrees
 from tests.support.boosted_models import LOANS, PRICES, ROWS
@@ -134,6 +135,13 @@ def test_a_replaced_file_is_served_with_scores_of_its_own_and_a_broken_one_is_no
         assert next(each.labels["le"] for each in buckets if each.value) == "150.0"
         assert server.samples("ppdt_model_info") != before
         assert not server.samples("ppdt_score_bucket")
+
+
+def test_headers_past_the_limit_are_not_kept(server):
+    with socket.create_connection(("127.0.0.1", server.port), timeout=10) as caller:
+        caller.sendall(b"GET /health HTTP/1.1\r\nCookie: ".ljust(MAX_HTTP_HEAD_BYTES + 1, b"a"))
+        assert caller.recv(12) == b"HTTP/1.1 400"
+    assert server.call("/health")[0] == 200
 
 
 def test_over_tls_only_health_needs_no_token_and_sigterm_lets_a_request_finish(tmp_path):
