@@ -1,7 +1,6 @@
 """One queue of a session: its requests go to one open run, in batches, on one thread.
 
-A request is sent again only if a party has said that nobody was charged for it, or to find out
-which request of a batch the parties could not take.
+A request is sent again only if a party has said that nobody was charged for it.
 """
 
 import copy
@@ -176,10 +175,10 @@ class Lane:
         is_free = not asking or (isinstance(error, PpdtError) and error.is_uncharged)
         if was_open and is_free and not isinstance(error, QuotaError):
             self._serve(batch)  # Something has changed since the run was opened.
-        elif isinstance(error, PartyLostError) or not asking:
+        elif isinstance(error, PartyLostError) or not (asking and is_free):
             self._outage.begin(error)
             _fail(batch, error)
-        elif len(asking) > 1:
+        elif len(asking) > 1:  # This finds the request that the parties could not take.
             for request in batch:
                 self._serve([request])
         else:
@@ -227,7 +226,7 @@ class Lane:
 
 
 def _aims_of(requests: Sequence[Request], classes: Sequence[str]) -> dict[Request, int]:
-    """A request that names no class of the model fails alone, and is not charged."""
+    """A request that names no class of the model fails alone, and is not sent."""
     aims = {}
     for request in requests:
         try:

@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import contextmanager
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -136,6 +137,14 @@ def test_a_batch_is_sent_again_only_if_nobody_was_charged(session, model):
     with pytest.raises(PartyLostError):
         session.predict("3")
     assert model.batches == [["1"], ["2"]]
+
+
+def test_the_requests_of_a_batch_that_may_have_been_charged_are_not_sent_singly(session, model):
+    with held_up(session, model):
+        answers = [session.submit(each) for each in "12"]
+        model.predict = Mock(side_effect=DataError("Its table is unreadable.", fix="Mend it."))
+    assert [type(each.exception()) for each in answers] == [DataError, DataError]
+    assert model.predict.call_count == 1
 
 
 def test_after_a_refusal_the_parties_are_left_alone(session, model):
