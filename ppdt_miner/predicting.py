@@ -52,7 +52,11 @@ class OpenModel:
     ) -> None:
         self._parties, self._run, self._shape = parties, run, shape
         self.version, self.is_superseded = shape.number, is_superseded
-        self.classes = run.classes
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """A run with reasons has them from the start, and any other from its first answer."""
+        return self._run.classes
 
     @property
     def has_ended(self) -> bool:

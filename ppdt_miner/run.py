@@ -41,7 +41,7 @@ class Run:
         self.floor = 1  # the fewest rows in a branch, as the parties settle it in `agree`
         # In a vertical validation: the parties whose columns each further set of folds leaves out.
         self.comparisons: list[tuple[str, ...]] = []
-        self.classes: tuple[str, ...] = ()  # of a prediction's model, once the parties agree
+        self.classes: tuple[str, ...] = ()  # of a prediction's model, once a party has named them
         self._parties = parties
         self._taken = 0
         self._wants_newest = self._is_within_request = False
@@ -50,7 +50,6 @@ class Run:
         """The first step: each party applies its policy, and all compare the job."""
         replies = self.step(Rpc.AGREE)
         self.floor = max(reply.min_branch for reply in replies.values())
-        self.classes = next((tuple(each.values) for each in replies.values() if each.values), ())
         self.comparisons = [tuple(each.added) for each in replies[self.owners[0]].comparisons]
 
     def begin_request(self, *, wants_newest: bool) -> None:
@@ -89,6 +88,9 @@ class Run:
                 part.uncharged &= not self._is_within_request
             raise
         self._wants_newest, self._is_within_request = False, True
+        if self.job.purpose is Purpose.PREDICT:
+            named = (tuple(each.values) for each in replies.values() if each.values)
+            self.classes = next(named, self.classes)
         notes = (note for reply in replies.values() for note in reply.notes)
         self.warnings = list(dict.fromkeys([*self.warnings, *notes]))
         return replies

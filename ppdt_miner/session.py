@@ -40,7 +40,7 @@ class Session:
     ) -> None:
         if not timeout > 0:
             raise ConfigError(f"timeout cannot be {timeout!r}.", fix="Give a number of seconds.")
-        self.classes: tuple[str, ...] = ()  # like the version, as of the latest answer or check
+        self.classes: tuple[str, ...] = ()  # as of the latest answer
         self.version = 0  # of the model, as of the latest answer or check
         self._open_model, self._timeout, self._on_batch = open_model, timeout, on_batch
         self._lock = threading.Lock()
@@ -116,8 +116,9 @@ class Session:
         return self._lanes[explain]
 
     def _note_model(self, model: OpenModel, records: int) -> None:
-        self.classes, self.version = model.classes, model.version
+        self.version = model.version
         if records:
+            self.classes = model.classes
             try:
                 self._on_batch(records)
             except Exception:  # The parties have been charged, so the answers must not be lost.

@@ -710,7 +710,7 @@ class StepReply(_message.Message):
 
     @_builtins.property
     def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """a union, or the classes of an evaluation or, from Agree, of a prediction"""
+        """a union, or the classes of an evaluation or a prediction"""
 
     @_builtins.property
     def prediction(self) -> Global___Prediction: ...

@@ -22,6 +22,7 @@ from ppdt_core.tables.keys import Key
 from ppdt_core.tables.table import MISSING, Table
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.inference.asked_ids import OwnIds
+from ppdt_party.site.ids import require_ids
 from ppdt_party.site.lookup import BAD_ROWS, NoRow, look_up
 from ppdt_party.site.models import Finder
 from ppdt_party.site.site import Site
@@ -57,6 +58,7 @@ class Batches:
         self._is_horizontal = piece.partition is Partition.HORIZONTAL
         # A party without a test needs no records, unless only it might know that an ID exists.
         self._looks_up = bool(self._is_horizontal or self._features or job.unknown_as_missing)
+        self._takes_ids = not self._looks_up  # until `key` has found a table to look in
 
     def key(self) -> Key | None:
         """How the prediction table writes its IDs, if this party needs one and has one.
@@ -66,7 +68,17 @@ class Batches:
         site = self._site
         if not self._looks_up or (site.table_is_removed and not site.has_prediction_table):
             return None
-        return Key.of(site.tables.prediction(self._piece))
+        table = site.tables.prediction(self._piece)
+        self._takes_ids = self._is_horizontal or bool(table.ids)
+        return Key.of(table)
+
+    def require_answerable(self, records: int, given: Sequence[wire.Given]) -> None:
+        """The checks that look at no record. They come before the charge, so a failure is free."""
+        me = self._site.name
+        owners = _owners_of_values(given, records, me).values()
+        with_values = sum(self._is_horizontal or party == me for party in owners)
+        if not self._takes_ids and with_values < records:
+            require_ids(me, self._site.tables.prediction(self._piece))
 
     def of(self, ids: OwnIds, given: Sequence[wire.Given], is_refused: Finder) -> Batch:
         """`is_refused` finds the IDs that the policy bars, since the model was trained on them."""

@@ -1,5 +1,6 @@
 """What every step of a run has at hand at this party, and how it answers the miner."""
 
+import time
 from collections.abc import Callable, Generator
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -26,6 +27,8 @@ from ppdt_party.oversight.roster import Roster
 from ppdt_party.runs.obstacles import named_holders
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.site import Site
+
+_HELD_UP_SECONDS = 0.1  # Applying the rules twice to every batch would slow a lone record.
 
 
 class Call(NamedTuple):
@@ -58,6 +61,7 @@ class Participant:
         self.roles = site.roles(job)
         self._progress = progress
         self._percent = -1
+        self._rows_prepaid = 0
         self.outlet = Outlet(job, miner, ledger)
         self.gate = Gate(site, job, miner, ledger)
         self.link = Link(site.name, transport, self.outlet.check, self.outlet.rows)
@@ -144,12 +148,25 @@ class Participant:
         A lone record waits for each round. So the first is also the consent to the step, and the
         owners' check that all were `asked` the same.
         """
-        self.gate.require_quota(records)
-        dealers = set(self.job.parties) - set(roster.owners)
+        due, self._rows_prepaid = records - self._rows_prepaid, 0
+        self.gate.require_quota(due)
+        dealers, asked_at = set(self.job.parties) - set(roster.owners), time.monotonic()
         consent(self.link, self.job.parties, asked, untold=dealers)
+        # A miner could leave a batch waiting here, and ask the others only after a withdrawal.
+        if time.monotonic() - asked_at >= _HELD_UP_SECONDS:
+            self.gate.admit()
         if self.site.has_table:  # A dealer without one has no quota, and is told no IDs.
-            self.gate.charge(records)
+            self.gate.charge(due)
             self.ledger.append(BATCH, run=self.job.run, records=records)
+        self.consent()
+
+    def prepay_row(self) -> None:
+        """As `charge_together`, for the first record of the next `charge_batch`."""
+        self.gate.require_quota(1)
+        self.consent()
+        if self.site.has_table:
+            self.gate.charge(1)
+        self._rows_prepaid = 1
         self.consent()
 
     def charge_run(

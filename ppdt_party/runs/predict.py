@@ -1,7 +1,7 @@
 """The script of a prediction: the miner names records by ID, in any number of batches."""
 
 import logging
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from functools import partial
 
 import numpy as np
@@ -35,7 +35,7 @@ def predict(me: Participant) -> Script[None]:
         on_shares = me.job.predicts_on_shares
     engine = me.new_engine(roster) if on_shares else None
     if piece is None:
-        _name_classes(me, roster, piece)
+        _name_classes_first(me, roster, ())
         while True:  # A dealer without a table is told nothing of the records.
             yield Rpc.PREDICT
             me.charge_batch(roster, 1, None)
@@ -45,36 +45,40 @@ def predict(me: Participant) -> Script[None]:
     key = batches.key() or _key_of_training(me, piece)
     predictor = Predictor(me.link, engine, piece, me.job)
     asked = AskedIds(me.link, roster.owners, key, me.job.id_columns)
+    classes = () if me.job.explain else piece.forest.classes
     is_refused, noted = me.gate.refused_records(asked.key), set[str]()
-    _name_classes(me, roster, piece)
+    _name_classes_first(me, roster, piece.forest.classes)
 
     while True:
         step = (yield Rpc.PREDICT).step
         ids, aims = list(step.ids), _aims(me.job, step)
         own = asked.as_own(ids, are_unrelated=step.ids_are_unrelated)
-        batch = batches.of(own, step.given, is_refused)
+        batches.require_answerable(len(ids), step.given)
         # The owners compare which records come with values, so the miner cannot hide any.
         given = [(each.record, each.party) for each in step.given]
         request = [ids, aims.tolist(), given, step.ids_are_unrelated]
-        # The charge comes first, because even a refusal shows that an ID was trained on. An empty
-        # batch costs one row, so that the quota bounds the number of batches too.
+        # The charge comes first, because even the time that a look-up takes can show that a party
+        # has an ID. An empty batch costs one row, so that the quota bounds the batches too.
         me.charge_batch(roster, max(len(ids), 1), request)
+        batch = batches.of(own, step.given, is_refused)
         for detail in _remarks(batch, {party for _, party in given} & set(roster.owners)):
             if detail not in noted:  # Once a run, since a run may have a million batches.
                 noted.add(detail)
                 log.info("Run %s: %s", me.job.run[:8], detail)
                 me.ledger.append("records", run=me.job.run, detail=detail)
-        me.among_owners(engine, partial(_answer, me, predictor, batch, aims))
+        me.among_owners(engine, partial(_answer, me, predictor, batch, aims, classes))
 
 
-def _name_classes(me: Participant, roster: Roster, piece: Piece | None) -> None:
-    """Gives: each party that knows them, the classes. Learns: the miner, if every policy allows.
+def _name_classes_first(me: Participant, roster: Roster, classes: Sequence[str]) -> None:
+    """Gives: each party that knows them, the classes. Learns: the miner, once all have charged it.
 
-    The miner can then refuse a wrong class for the reasons before any record is charged.
+    A miner needs them beforehand only to aim its reasons. Otherwise they come with the answers.
     """
-    me.consent()
-    if piece and piece.forest.classes:
-        reply = wire.StepReply(min_branch=roster.floor, values=piece.forest.classes)
+    if not me.job.explain:
+        return
+    me.prepay_row()
+    if classes:
+        reply = wire.StepReply(min_branch=roster.floor, values=classes)
         me.answer(catalogue.uses.PREDICTIONS, reply)
 
 
@@ -108,8 +112,11 @@ def _remarks(batch: Batch, with_values: Set[str]) -> Iterator[str]:
         yield f"The miner was told of some records: {status}."
 
 
-def _answer(me: Participant, predictor: Predictor, batch: Batch, aims: Aims) -> None:
+def _answer(
+    me: Participant, predictor: Predictor, batch: Batch, aims: Aims, classes: Sequence[str]
+) -> None:
     reply = predictor.predict(batch, aims)
+    reply.values.extend(classes)
     me.notes += batch.notes
     row = me.link.applicable(catalogue.uses.PARTIAL_PREDICTIONS, catalogue.uses.PREDICTIONS)
     me.answer(row, reply)

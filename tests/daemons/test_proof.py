@@ -80,11 +80,12 @@ def test_one_policy_of_the_first_release_allows_nothing_new(partition, request):
 
 
 @slow
-def test_a_sessions_callers_name_their_own_classes_and_a_wrong_one_costs_nothing(vertical):
+def test_a_sessions_callers_name_their_own_classes_and_a_wrong_one_fails_alone(vertical):
     sites = vertical(**allowing())
     sites.miner.train("m", boost=2, min_child_weight=0)
     with pytest.raises(ConfigError, match="no class 'maybe'"):
         sites.miner.predict("m", ["1"], explain="maybe")
+    assert sites.used("predicted_rows") == [1, 1, 1]  # for the classes' names
     with sites.miner.session("m") as session:
         asked = [session.submit(["1"], explain=each) for each in ("YES", "maybe", "no", False)]
         yes, wrong, no, plain = asked
@@ -93,7 +94,7 @@ def test_a_sessions_callers_name_their_own_classes_and_a_wrong_one_costs_nothing
         assert plain.result().effects is None
     assert towards_yes
     assert {(c, -effect) for c, effect, _ in towards_yes} == {(c, e) for c, e, _ in towards_no}
-    assert sites.used("predicted_rows") == [3, 3, 3]
+    assert sites.used("predicted_rows") == [4, 4, 4]
 
 
 def test_reasons_and_statuses_where_a_party_lacks_the_record(vertical):

@@ -18,7 +18,7 @@ PREDICTIONS = Disclosure(
         "more of the other parties' rows than one score does. A guess also shows that party's "
         "column names, their types and how it reads them. The other parties see which records "
         "come with values, and for whom, and each hears whether the others allow values. "
-        "The classes' names come first, free of charge."
+        "With reasons, the classes' names come once the first record is paid for."
     ),
     plain=(
         "the prediction for each person it asks about, from many of which the model can be "

@@ -269,9 +269,7 @@ class Play:
         ):
             world.paid_for = {self.versions}
         if wires.kinds - HARMLESS or any(map(self.tells_something, replies.values())):
-            self.check_disclosure(
-                calls, before, 0 if self.only_names_classes(replies) else len(ids)
-            )
+            self.check_disclosure(calls, before, len(ids))
         answered = len(calls) == 3 and not any(isinstance(r, Exception) for r in replies.values())
         self.note(calls.get("p1") if answered else None, replies.get("p1"))
         return answered
@@ -282,12 +280,6 @@ class Play:
         return isinstance(reply, bytes) or any(
             f.name != "min_branch" for f, _ in reply.ListFields()
         )
-
-    def only_names_classes(self, replies):
-        """The first step of a prediction does that, for a released model and free of charge."""
-        told = [each for each in replies.values() if isinstance(each, wire.StepReply)]
-        fields = {field.name for each in told for field, _ in each.ListFields()}
-        return self.wires.kinds <= HARMLESS and fields == {"min_branch", "values"}
 
     def note(self, rpc, reply):
         self.world.seen[rpc] += 1
