@@ -12,7 +12,8 @@ from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.reading.text import open_text
 from ppdt_core.tables.row_ids import row_ids
 
-_ID_HEADER = re.compile(r"[^\W\d]+[_ ]id", re.IGNORECASE)  # such as patient_id
+# Such as patient_id, email or "Customer e-mail address".
+_ID_HEADER = re.compile(r"[^\W\d]+[_ ]id|([^\W\d]+[_ ])?e-?mail([_ ]?address)?", re.IGNORECASE)
 _SEPARATOR = re.compile("[,;\t]")
 
 
