@@ -49,7 +49,7 @@ class PpdtError(Exception):
         return twin
 
     def __str__(self) -> str:
-        return " ".join(f"{each.cause} {each.fix}" for each in self.parts)
+        return _in_a_row(f"{each.cause} {each.fix}" for each in self.parts)
 
 
 class ConfigError(PpdtError):
@@ -125,7 +125,7 @@ def together(errors: Iterable[PpdtError]) -> PpdtError:
         return worst
     whole = type(worst)(
         " ".join(part.cause for part in parts),
-        fix=" ".join(dict.fromkeys(part.fix for part in parts)),
+        fix=_in_a_row(dict.fromkeys(part.fix for part in parts)),
         shareable=all(part.shareable for part in parts),
     )
     whole._parts = parts
@@ -135,3 +135,9 @@ def together(errors: Iterable[PpdtError]) -> PpdtError:
 def raise_all(errors: Iterable[PpdtError]) -> None:
     if found := list(errors):
         raise together(found)
+
+
+def _in_a_row(texts: Iterable[str]) -> str:
+    """A text that ends in a command has no full stop, so the next would read as its arguments."""
+    *earlier, last = texts
+    return " ".join([*(text if text.endswith(".") else f"{text};" for text in earlier), last])
