@@ -90,10 +90,13 @@ def future_dates(columns: Iterable[Column], settings: TableSettings) -> Iterator
             )
 
 
-def missing_cells(column: Column) -> int:
+def missing_cells(column: Column, skipped_rows: Iterable[int] = ()) -> int:
     if isinstance(column, NominalColumn):
-        return int(np.count_nonzero(column.codes == MISSING))
-    return int(np.count_nonzero(np.isnan(column.numbers)))
+        is_missing = column.codes == MISSING
+    else:
+        is_missing = np.isnan(column.numbers)
+    is_missing[list(skipped_rows)] = False
+    return int(np.count_nonzero(is_missing))
 
 
 def missing_notes(

@@ -65,7 +65,10 @@ def read_records(
     """
     with open_cells(settings, named_keys(settings, only), wanted, by_record=True) as cells:
         table, _ = read_cells(replace(cells, flaws={}), settings, only)
-    notes = misreads.missing_notes(table.features, settings.missing)
+    # A bad cell is stored as a blank, but its record gets no score, so it is not taken as missing.
+    notes = misreads.missing_notes(
+        table.features, settings.missing, lambda c: misreads.missing_cells(c, table.unreadable)
+    )
     return replace(table, notes=(*table.notes, *notes))
 
 

@@ -204,3 +204,10 @@ def test_a_database_gives_a_new_row_and_its_copy_but_not_the_others(
     assert (table.rows, answers(table, [new])) == (1, ["2"])
     run(f"INSERT INTO {name} VALUES (?, '3')", copy)
     assert asked(tables, new, str(other)) == [REPEATED, "1"]
+
+
+def test_a_cell_that_spoils_its_record_is_not_said_to_be_taken_as_missing(tmp_path):
+    (path := tmp_path / "new.csv").write_text("id,x\na,1\nb,n/a\nc,\nd,4\n")
+    table = read_records(TableSettings(path=path, columns={"x": "numeric"}), ["x"])
+    assert list(table.unreadable) == [1]
+    assert any("1 in 'x'" in note for note in table.notes)
