@@ -13,7 +13,6 @@ from ppdt_core.flags.groups import with_flag_groups
 from ppdt_core.flags.training import JobFlags
 from ppdt_core.jobs.job import checked_name
 from ppdt_core.jobs.kinds import Use
-from ppdt_core.jobs.model_versions import with_version
 from ppdt_core.learning.options import with_changes
 from ppdt_core.net.config import PartyConfig, Topology
 from ppdt_core.reports.plan_page import plan_page
@@ -190,7 +189,8 @@ def release(
     if not (uses := {use for use, wanted in given.items() if wanted}):
         raise ConfigError("Nothing was released.", fix="Add --predict, --evaluate or --export.")
     site, record = _open(config_file)
-    released = with_version(model, SignOff(site).release(record, model, uses, version))
+    number = SignOff(site).release(record, model, uses, version)
+    released = f"{model} (version {number})" if site.models.has_later_versions(model) else model
     for use in sorted(uses):
         miners = ", ".join(site.policy.miners(use)) or "no miner yet"
         say(f"{released} is released to {use}, for those under policy.{use}: {miners}.")

@@ -156,6 +156,13 @@ class SignOff:
         """Returns the version's number, by default the newest. It also ends a withdrawal."""
         piece = self._site.models.load(model, number)
         identity = piece.training_identity
+        if number is None and self.is_taken_back(model, identity):
+            raise ConfigError(
+                f"Nothing was released, since this party has taken back version {piece.number} "
+                f"of {model}, which is its newest.",
+                fix="Add --version N to release an earlier version, or that one after all. "
+                "`ppdt-party versions` lists them.",
+            )
         released = tuple(sorted({*self.released(model, identity), *uses}))
         detail = f"version {piece.number} to {' and '.join(released)}"
         ledger.append("released", model=model, detail=detail)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from ppdt_core.errors import RefusedError
+from ppdt_core.errors import ConfigError, RefusedError
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.limits import MAX_VERSIONS
@@ -96,3 +96,11 @@ def test_releases_go_by_version_and_only_a_listed_miner_hears_of_them():
     signoff.take_back(ledger, "m", 1, delete=True)
     with pytest.raises(RefusedError, match="p2 has taken back version 1"):
         sites.step(Rpc.PREDICT, ids=["1"])
+
+    # A steward who only means to end a withdrawal must not bring back what was taken back.
+    signoff.take_back(ledger, "m", 2, delete=False)
+    signoff.withdraw(ledger, "m", delete=False)
+    with pytest.raises(ConfigError, match=r"taken back version 2 .* --version N"):
+        signoff.release(ledger, "m", {"predict"})
+    assert signoff.is_withdrawn("m")
+    assert signoff.release(ledger, "m", {"predict"}, 2) == 2
