@@ -1,14 +1,14 @@
 """One topology, and everything that an analyst can ask of its parties."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
 
 from ppdt_core.disclosure.plan import as_asked
-from ppdt_core.errors import DataError, RefusedError
+from ppdt_core.errors import DataError, PpdtError, RefusedError
 from ppdt_core.exports.importance import Importance
 from ppdt_core.exports.predictions import Predictions
 from ppdt_core.jobs.job import DEFAULT_FOLDS, checked_name
@@ -54,6 +54,7 @@ class Miner:
 
     def __init__(self, topology_file: str | PathLike[str]) -> None:
         path = Path(topology_file)
+        self._topology_file = path.absolute()
         self.topology = load_settings(Topology, path)
         self._versions = ModelVersions(self.topology, path.parent / "models")
         self._descriptions = Store(
@@ -206,11 +207,32 @@ class Miner:
         """
         # A wrong name should fail now, and not at the first request.
         self._versions.shapes.load(model, version)
-        return Session(
-            partial(self._opened_model, model, version, IfUnknown.of(if_unknown), id_columns),
-            timeout,
-            on_batch,
-        )
+        asked, miner = (model, version, IfUnknown.of(if_unknown), id_columns), self
+
+        @contextmanager
+        def open_model(explain: bool) -> Iterator[OpenModel]:
+            # The analyst edits the topology long before the stewards join its new study. So the
+            # session keeps the one that it has, until that fails and the file's works.
+            nonlocal miner
+            with ExitStack() as run:
+                try:
+                    found = run.enter_context(miner._opened_model(*asked, explain))
+                except PpdtError:
+                    if (edited := miner._if_edited()) is None:
+                        raise
+                    found = run.enter_context(edited._opened_model(*asked, explain))
+                    miner = edited
+                yield found
+
+        return Session(open_model, timeout, on_batch)
+
+    def _if_edited(self) -> "Miner | None":
+        """A miner for the topology's file, if that is valid and has changed since it was read."""
+        try:
+            edited = Miner(self._topology_file)
+        except PpdtError:
+            return None
+        return None if edited.topology == self.topology else edited
 
     @contextmanager
     def _opened_model(

@@ -128,3 +128,15 @@ def test_it_outlives_the_relays_restart(tmp_path):
             sites.start_relay()
             wait_until(session.healthy)
             assert session.predict([1, 2]).probabilities == pytest.approx(expected)
+
+
+def test_a_session_takes_the_edited_topology_once_its_own_fails(sites):
+    stale = sites.topology.with_name("stale.yaml")
+    stale.write_text(sites.topology.read_text())
+    edit_yaml(stale, lambda content: content.update(study={"purpose": "An earlier study"}))
+    with Miner(stale).session("m", timeout=20) as opened:
+        with pytest.raises(RefusedError, match="study"):
+            opened.check()
+        stale.write_text(sites.topology.read_text())
+        wait_until(opened.healthy)
+        assert opened.predict(["1", "3"]).predicted == ["no", "yes"]
