@@ -38,6 +38,7 @@ REPLY_FIELDS = {
     "nodes": Topic.SHAPE,
     "bytes_sent": Topic.STATUS,
     "rounds": Topic.STATUS,
+    "model_version": Topic.STATUS,
 }
 
 
