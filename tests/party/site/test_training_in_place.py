@@ -95,6 +95,7 @@ def test_validation_jointly_and_alone(engines, engine, options):
     assert len({str(Evaluation.of(table.label.values, Sums.of(each[-1:]))) for each in alone}) == 1
 
 
+@pytest.mark.slow
 def test_validation_by_site(engines):
     memory, placed = (federation(mixed(), "horizontal") for _ in range(2))
     options = TrainingOptions(max_depth=2)
