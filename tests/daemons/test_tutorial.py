@@ -32,7 +32,9 @@ def test_the_tutorials_commands_run(tmp_path, monkeypatch):
     ("flags", "verdict"),
     [
         ([], "equals the pooled one"),
-        (["--max-bins", 2], "because of binning (--max-bins 2) of x"),
+        pytest.param(
+            ["--max-bins", 2], "because of binning (--max-bins 2) of x", marks=pytest.mark.slow
+        ),
         pytest.param(
             ["--min-branch", 30, "--match", "open"],
             "because of the floor of 30",

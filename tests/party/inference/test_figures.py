@@ -105,7 +105,7 @@ def pooled(tallies, dealer=True, **settings):
     return opened(results["a"], results["b"])
 
 
-@pytest.mark.parametrize("rows", [0, 9, 19, 20, 35, 400])
+@pytest.mark.parametrize("rows", [0, 19, 20, 400, *(pytest.param(n, marks=slow) for n in (9, 35))])
 def test_bands_found_on_shares_are_those_of_the_pooled_rows(rows):
     rng = np.random.default_rng(rows)
     scores, actual = rng.dirichlet([0.3] * 3, rows), rng.integers(0, 3, rows)
