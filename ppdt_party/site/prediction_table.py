@@ -176,7 +176,7 @@ def _without_last(table: Table) -> Table:
     # The rows that name ragged lines come after the file's own.
     while last and table.unreadable.get(last, "").startswith(TORN):
         last -= 1
-    flaw = f"data row {last + 1} does not end with a line break, and may be half written"
+    flaw = f"data row {last + 1} may be half written until it is ended with a line break"
     return replace(table, unreadable={last: flaw, **table.unreadable})
 
 
