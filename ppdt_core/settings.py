@@ -35,7 +35,8 @@ class Settings(BaseModel):
             name
             for name, field in type(self).model_fields.items()
             if name not in always
-            and getattr(self, name) == field.get_default(call_default_factory=True)
+            and getattr(self, name)
+            == field.get_default(call_default_factory=True, validated_data=dict(self))
         }
         return self.model_dump(mode="json", exclude=unset)
 
