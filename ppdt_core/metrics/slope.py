@@ -38,8 +38,8 @@ _KNOT_STEPS = 32  # The curve is worked out only at knots, which are so many ste
 _KNOTS = np.arange(-256, 257)
 _INTERCEPTS = np.arange(-257, 258) / 256  # of the way to where every probability is 0 or 1
 _FINER = 16  # parts of the way from one intercept to the next
-# The slope at place u is sinh(u / 4) / 8. It is sought from -20 to 20, so within ±9.2.
-_LAST_PLACE = 20
+# The slope at place u is sinh(u / 6) / 8. It is sought from -30 to 30, so within ±9.2.
+_LAST_PLACE = 30
 _PARTS = 256  # of the way from one place to the next
 _CURVE_BITS, _WEIGHT_BITS, _FINER_BITS, _SHARE_BITS = 24, 16, 14, 20
 _DROPPED_BITS = 16  # from the fitted sums, after which the second is in thirds of a step
@@ -82,8 +82,8 @@ def read_slope(code: int, level: int, rows: int) -> Slope | None:
     place = (code - 1) / _PARTS - _LAST_PLACE
     unit = 3 * _STEPS_IN_UNIT << _WEIGHT_BITS + COUNT_BITS - rows.bit_length()
     rise = 2 ** (_LOWEST_OCTAVE + (level - 0.5) / _LEVELS) / unit
-    information = rise / (math.cosh(place / 4) / 32)
-    return Slope(value=math.sinh(place / 4) / 8, error=information**-0.5)
+    information = rise / (math.cosh(place / 6) / 48)
+    return Slope(value=math.sinh(place / 6) / 8, error=information**-0.5)
 
 
 def _gaps(calc: Calculator[N], steps: N) -> N:
@@ -145,7 +145,7 @@ def _curves() -> NDArray[np.uint32]:
     """(slopes from 0 up, intercepts, knots): the probabilities of each curve of the grid."""
     places = np.arange(_LAST_PLACE + 2)
     curves = np.empty((len(places), len(_INTERCEPTS), len(_KNOTS)), np.uint32)
-    for place, slope in enumerate((exp(places / 4) - exp(-places / 4)) / 16):
+    for place, slope in enumerate((exp(places / 6) - exp(-places / 6)) / 16):
         at_zero = exp(-(18 + 16 * slope) * _INTERCEPTS)
         against = at_zero[:, None] * exp(-slope * _KNOTS * _KNOT_STEPS / _STEPS_IN_UNIT)
         curves[place] = np.rint(2**_CURVE_BITS / (1 + against))
