@@ -36,8 +36,8 @@ def for_each(names, cases, quick=("vertical-dealer", "horizontal-alone")):
 
 
 def on_daemons(names, cases):
-    """The quick tests start only one federation's daemons."""
-    return for_each(names, cases, quick=["vertical-dealer"])
+    """The quick tests start no daemons on this release's files."""
+    return for_each(names, cases, quick=())
 
 
 def printed(federation, file):

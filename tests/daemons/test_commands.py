@@ -21,6 +21,7 @@ def test_demo_prints_the_tree_and_the_textbook_gains():
     assert "party1 -> party2 -> party3, and is predicted: no" in shown
 
 
+@pytest.mark.slow
 def test_two_parties_get_a_dealer_and_a_report(tmp_path):
     flags = ["--label", "play", "--partition", "horizontal", "--parties", 2, "--out", tmp_path]
     assert miner("simulate", WEATHER_CSV, *flags).stdout == WEATHER_TREE

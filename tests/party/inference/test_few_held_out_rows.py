@@ -28,13 +28,14 @@ def sites_under(**rules):
     return federation(TABLE, "vertical", policy=policy)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("boost", "match", "rule"),
     [
         (1, "open", "min_overlap"),
         (0, "open", "min_branch"),
-        pytest.param(1, "hidden", "min_overlap", marks=pytest.mark.slow),
-        pytest.param(0, "hidden", "min_overlap", marks=pytest.mark.slow),
+        (1, "hidden", "min_overlap"),
+        (0, "hidden", "min_overlap"),
     ],
 )
 def test_an_evaluation_needs_enough_common_rows_with_a_class(boost, match, rule):

@@ -48,7 +48,8 @@ def test_a_few_people_with_many_rows_do_not_show():
     assert step_of({4: 100, 900: 1}) == step_of({4: 101})
 
 
-@pytest.mark.parametrize("in_place", [False, pytest.param(True, marks=slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("in_place", [False, True])
 def test_horizontal_sites_pool_their_factors_and_keep_their_own(tmp_path, in_place):
     """160 rows in eights and 160 in ones make a factor of 4.5, which rounds to 4."""
     frames = [visits(20, 8), visits(160, 1, seed=1)]

@@ -220,6 +220,7 @@ def test_a_lost_spark_is_named(engines, engine, tmp_path):
         table.require_unchanged()
 
 
+@pytest.mark.slow
 def test_training_ids_stay_in_the_engine_and_are_still_refused(engines, monkeypatch):
     monkeypatch.setattr(fetching, "_IDS_A_BATCH", 16)
     sites = federation(mixed(), "horizontal", policy=STRICT)

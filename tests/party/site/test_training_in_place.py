@@ -75,6 +75,7 @@ def test_wekas_tree(engines, engine, name):
     assert_same_tree(as_json(found), weka_tree(name, "raised"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["parquet", POSTGRES])
 @pytest.mark.parametrize("options", [TrainingOptions(max_depth=3), BOOSTED], ids=["tree", "boost"])
 def test_validation_jointly_and_alone(engines, engine, options):

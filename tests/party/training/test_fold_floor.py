@@ -44,13 +44,14 @@ def assert_refused_before_any_model(sites, options):
     assert not any(reply.nodes for reply in sites.replies)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "match", "group", "dealer"),
     [
         (TREE, "hidden", "household", True),
         (BOOSTED, "open", None, True),
-        pytest.param(BOOSTED, "hidden", "household", False, marks=slow),
-        pytest.param(TREE, "open", None, False, marks=slow),
+        (BOOSTED, "hidden", "household", False),
+        (TREE, "open", None, False),
     ],
 )
 def test_every_vertical_fold_needs_the_floor(tmp_path, options, match, group, dealer):
@@ -74,9 +75,8 @@ def horizontal(folder, *sizes, **settings):
     return Federation([read(each, folder / "part.csv", id="id") for each in frames], **settings)
 
 
-@pytest.mark.parametrize(
-    ("options", "dealer"), [(TREE, True), pytest.param(BOOSTED, False, marks=slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("options", "dealer"), [(TREE, True), (BOOSTED, False)])
 def test_no_site_can_subtract_its_rows_from_a_fold_and_be_left_with_a_few(
     tmp_path, options, dealer
 ):

@@ -69,6 +69,7 @@ def test_any_vertical_partys_group_gives_the_folds_of_plain(
     assert str(found.gains[0]) in text
 
 
+@pytest.mark.slow
 def test_vertical_folds_keep_people_together_and_need_both_holders_keys(tmp_path, monkeypatch):
     """The party with the group has the same keys in both runs, and so cannot know the folds."""
     sites, shares = vertical(tmp_path, (0,)), {}
@@ -135,13 +136,14 @@ def test_an_id_of_several_columns_is_refused_before_any_charge(tmp_path, partiti
         assert sites.validate(STUMP, by_site=True).rows == len(frame)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("partition", "match", "in_place"),
     [
         ("vertical", "open", False),
-        pytest.param("horizontal", None, False, marks=slow),
-        pytest.param("horizontal", None, True, marks=slow),
-        pytest.param("vertical", "hidden", True, marks=slow),
+        ("horizontal", None, False),
+        ("horizontal", None, True),
+        ("vertical", "hidden", True),
     ],
 )
 def test_later_visits_of_a_patient_count_as_trained_on(tmp_path, partition, match, in_place):

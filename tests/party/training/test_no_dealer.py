@@ -68,13 +68,14 @@ def test_boosting_is_the_plain_trainers(partition, parties):
     assert_same_model(found, boost(table, BOOSTED))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("partition", "options"),
     [
         ("vertical", BOOSTED),
-        pytest.param("vertical", SHALLOW, marks=slow),
-        pytest.param("horizontal", SHALLOW, marks=slow),
-        pytest.param("horizontal", BOOSTED, marks=slow),
+        ("vertical", SHALLOW),
+        ("horizontal", SHALLOW),
+        ("horizontal", BOOSTED),
     ],
 )
 def test_validation_is_the_plain_trainers(partition, options):

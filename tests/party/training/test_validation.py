@@ -226,6 +226,7 @@ def test_no_horizontal_reply_shows_its_own_sites_figures():
         assert not reply.figures.own_totals
 
 
+@pytest.mark.slow
 def test_the_holders_open_the_training_rows_only_after_a_fresh_shuffle():
     table = mixed(classes=2)
     trained = (drawn(table, 2) != 0) & (table.label.codes != MISSING)
