@@ -21,7 +21,6 @@ from tests.support.people import read
 SEED, FOLDS = 3, 3
 TREE = TrainingOptions(max_depth=0, min_branch=5)
 BOOSTED = TrainingOptions(boost=1, max_depth=0, min_branch=5)
-slow = pytest.mark.slow
 
 
 def with_folds(sizes, prefix="R"):
