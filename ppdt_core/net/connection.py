@@ -39,7 +39,9 @@ class Connection:
     def __init__(self, route: Route, caller: str) -> None:
         self._route, self._caller = route, caller
         self._data, self._quiet = route.channel(), route.channel(watch=True)
+        # To make a stub of a closed channel crashes the process, so no background thread makes one.
         self._stub = PartyStub(self._data)
+        self._data_health, self._quiet_health = HealthStub(self._data), HealthStub(self._quiet)
         self._reached: float | None = None  # when it first answered
         self._gone: PpdtError | None = None
         self._under_way: set[Future[Any]] = set()
@@ -104,7 +106,7 @@ class Connection:
 
     def _watch(self, reached: float) -> None:
         with suppress(grpc.RpcError, ValueError):  # the second if the channel is closed
-            for each in HealthStub(self._quiet).Watch(HealthCheckRequest(service=TABLE_HEALTH)):
+            for each in self._quiet_health.Watch(HealthCheckRequest(service=TABLE_HEALTH)):
                 if each.status == HealthCheckResponse.NOT_SERVING:
                     log.warning("%s", waits_for_table(self._route.name))
         self._gone = loss = self._loss(reached)
@@ -115,7 +117,7 @@ class Connection:
         """gRPC sends no pings while it receives, and the daemon's would wait behind its reply."""
         while not self._closed.wait(HEARTBEAT_SECONDS):
             with suppress(grpc.RpcError, ValueError):
-                HealthStub(self._data).Check(HealthCheckRequest(), timeout=1)
+                self._data_health.Check(HealthCheckRequest(), timeout=1)
 
 
 def _too_large(name: str, *, sent: bool) -> ConfigError:

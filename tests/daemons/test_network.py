@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -15,6 +16,7 @@ from benchmarks.wide_area import wide_area
 from ppdt_core.errors import PartyLostError, PpdtError, RefusedError
 from ppdt_core.net.channels import FAILURE_KEY, SERVER_OPTIONS, Route, failure_to_wire
 from ppdt_core.net.config import PartyConfig, Topology
+from ppdt_core.net.connection import Connection
 from ppdt_core.net.identity import load_identity
 from ppdt_core.settings import load_settings
 from ppdt_core.wire import ppdt_pb2 as wire
@@ -105,6 +107,14 @@ def test_a_missed_deadline_is_not_a_refused_certificate(folder):
                 parties.ask(lambda stub, _: stub.GetProfile(wire.Nothing(), timeout=0.5))
         finally:
             done.set()
+
+
+def test_a_watch_that_starts_after_its_connection_was_closed_ends_quietly(folder):
+    topology = load_settings(Topology, folder / "topology.yaml")
+    connection = Connection(Route.to(topology.parties[0], load_identity(topology.miner)), "miner")
+    connection.close()
+    connection._watch(time.monotonic())
+    assert connection.is_lost
 
 
 def test_a_job_over_the_limit_is_refused_with_the_limit(folder):
