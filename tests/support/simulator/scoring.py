@@ -181,7 +181,7 @@ def _slope_codes(slope, rows):
     """The one place and the one level that give the printed slope and interval."""
     if slope is None:
         return 0, 0
-    code = round((4 * math.asinh(8 * slope.value) + 20) * 256) + 1
+    code = round((6 * math.asinh(8 * slope.value) + 30) * 256) + 1
     return code, round(32 * math.log2(read_slope(code, 0, rows).error / slope.error))
 
 
