@@ -304,7 +304,8 @@ class ExternalJob(EvaluationJob):
         if role == MINER:
             return Result(printed=real.printed)
         piece = real.federation.piece("p1")
-        lent = {"forest": for_scoring(piece.forest), "miner": None, "holders": None}
+        lent = dict.fromkeys(("miner", "holders", "columns"))
+        lent["forest"] = for_scoring(piece.forest)
         rough_sites = scoring.rough_sites(real.printed)
         return Result(forests=[piece.model_copy(update=lent)], rough_sites=rough_sites)
 
