@@ -39,7 +39,8 @@ def train_and_use(sites, options):
     model = {"model": "m", "model_run": sites.piece("p1").run, "training": options}
     for flags in ({}, {"explain": True}, {"unknown_as_missing": True}):
         sites.open("predict", **model, **flags)
-        sites.step(Rpc.PREDICT, ids=["1", "2", "nobody"])
+        aims = [0, 0, 0] if "explain" in flags else []  # towards the first class
+        sites.step(Rpc.PREDICT, ids=["1", "2", "nobody"], aims=aims)
     for scores in (False, True):
         sites.open("evaluate", **model, scores=scores)
         sites.step(Rpc.EVALUATE)
