@@ -4,7 +4,7 @@ from ppdt_core.errors import RefusedError
 
 # Raise this with any change to the RPCs, or to the messages between daemons. The miner checks each
 # daemon and each daemon checks the miner, so all the daemons of a run have the same version too.
-PROTOCOL_VERSION = 3
+PROTOCOL_VERSION = 4
 
 
 def require_same_release(party: str, *, party_version: int, miner_version: int) -> None:

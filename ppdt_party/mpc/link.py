@@ -60,12 +60,19 @@ class Transport(Protocol):
 
     def get(self, peer: str) -> Message: ...
 
+    def is_ready(self, peer: str) -> bool:
+        """Whether `get` would return or raise at once."""
+
     def check_alive(self) -> None:
         """Raise if the run has failed. Long local work calls this, so as to stop early."""
 
 
 # Is given (step, receiver, bytes) for every message before it leaves, and raises to forbid it.
 Audit = Callable[[Step, str, int], None]
+
+# Does about a millisecond of work that depends on no data, and says whether there was any to do.
+# It sends nothing, and how far it has got must change no message and no draw from a common stream.
+Chore = Callable[[], bool]
 
 
 class _Exchange(NamedTuple):
@@ -88,6 +95,7 @@ class Link:
         self.hides_round_from: Collection[str] = ()  # the peers whose messages say round 0
         self.is_relayed = False  # whether the miner's relay may see the lengths of messages
         self.bytes_sent = 0
+        self.chores: list[Chore] = []  # These are done while an awaited message travels.
         self.check_alive = transport.check_alive
         self._transport = transport
         self._audit = audit
@@ -216,6 +224,9 @@ class Link:
     def _next_array(
         self, peer: str, step: Step, dtype: type[Scalar], shape: Sequence[int] | None
     ) -> NDArray[Scalar]:
+        while self.chores and not self._transport.is_ready(peer):
+            if not any(chore() for chore in self.chores):
+                break
         message = self._transport.get(peer)
         self.round = max(self.round, message.round)
         tag = tag_of(step)

@@ -128,9 +128,12 @@ class Inbox(_Queue):
                 self._prepare_to_wait()
             await self._loop_may_go_on.wait()
 
+    def is_ready(self) -> bool:
+        return bool(self._messages or self._ended or self._error)
+
     def get(self) -> Message:
         with self._changed:
-            self._changed.wait_for(lambda: self._messages or self._ended or self._error)
+            self._changed.wait_for(self.is_ready)
             if self._error:
                 raise self._error
             if not self._messages:

@@ -43,6 +43,10 @@ class GrpcTransport:
         self.flush()
         return self.inboxes[peer].get()
 
+    def is_ready(self, peer: str) -> bool:
+        self.flush()
+        return self.inboxes[peer].is_ready()
+
     def flush(self) -> None:
         """Start sending whatever `put` has held back."""
         for outbox in self._outboxes.values():

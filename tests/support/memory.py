@@ -55,6 +55,9 @@ class Endpoint:
         self.network.received[peer].append((self.me, message.step, payload))
         self.network.queues[self.me, peer].put(Message(message.step, message.round, [payload]))
 
+    def is_ready(self, peer):
+        return not self.network.queues[peer, self.me].empty()
+
     def check_alive(self):
         pass
 

@@ -71,6 +71,9 @@ class Wires:
                         raise CutOffError
                     return queue.popleft()
 
+            def is_ready(self, peer):
+                return bool(wires.queues[peer, me])
+
             def check_alive(self):
                 pass
 
