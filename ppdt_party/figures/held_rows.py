@@ -196,5 +196,5 @@ def histograms(
     sums, size = Shares.zeros(len(vectors), sum(sizes)), max(1, _LEAVES_AT_ONCE // sum(sizes))
     for block in (slice(first, first + size) for first in range(0, points.shape[1], size)):
         functions = PointFunctions(engine, points[:, block], sizes, _LEAF_BYTES * _LEAVES_AT_ONCE)
-        sums += functions.histograms(vectors[:, block])
+        sums += functions.histograms(engine, vectors[:, block])
     return [each.transpose() for each in sums.transpose().split(sizes)]

@@ -48,7 +48,8 @@ class _Group:
 class PointFunctions:
     """For some rows, a point function at each row's bin in each column. Only holders have one.
 
-    The columns' bins are numbered one after another, as slots.
+    The columns' bins are numbered one after another, as slots. Using the functions changes nothing
+    in them, so several models may use them at once, each with an engine of its own.
     """
 
     def __init__(
@@ -60,12 +61,12 @@ class PointFunctions:
 
         Up to `spare_bytes` of leaves are kept. The others are worked out again for every use.
         """
-        self._engine, self.rows, self.slots = engine, bins.shape[1], sum(sizes)
+        self.rows, self.slots = bins.shape[1], sum(sizes)
         self.kept_bytes = 0
         self._groups: list[_Group] = []
         # XOR shares of the one-hots, eight slots to a byte.
         self._flags = [np.empty((-(-size // 8), self.rows), np.uint8) for size in sizes]
-        for batch in self._new_groups(sizes):
+        for batch in self._new_groups(engine, sizes):
             points = [bins[column, group.rows] for column, group in batch]
             expanded = generate(engine, [group.trees for _, group in batch], points)
             for (column, group), leaves in zip(batch, expanded, strict=True):
@@ -82,7 +83,7 @@ class PointFunctions:
         masked = self._flags[column] & np.packbits(chosen)[:, None]
         return XorShares(np.bitwise_count(np.bitwise_xor.reduce(masked, axis=0)) & np.uint8(1))
 
-    def histograms(self, vectors: Shares) -> Shares:
+    def histograms(self, engine: Engine, vectors: Shares) -> Shares:
         """(vectors, slots): for each of (vectors, rows) shared values, their sum in each slot.
 
         1. Each holder hashes its leaves under a fresh key. For each row and column that gives a
@@ -92,13 +93,13 @@ class PointFunctions:
 
         Gives: the holders, [v]. Learns: nobody anything. A dealer takes no part.
         """
-        engine, values = self._engine, vectors.local
+        values = vectors.local
         sums = np.zeros((len(values), self.slots), np.uint64)
         for batch in self._batches(len(values)):
             expanded = [group.leaves() for group in batch]
             masked = []
             for group, leaves in zip(batch, expanded, strict=True):
-                by_row, by_bin = self._payloads(group, leaves, len(values))
+                by_row, by_bin = self._payloads(engine, group, leaves, len(values))
                 masked.append(values[:, group.rows] - by_row)
                 sums[:, group.slots] += by_bin
             others = engine.link.exchange(engine.other_holder, Hidden.MASKED, *masked)
@@ -106,16 +107,20 @@ class PointFunctions:
                 sums[:, group.slots] += np.einsum("vr,br->vb", own + other, leaves.units)
         return Shares(sums)
 
-    def _payloads(self, group: _Group, leaves: Leaves, count: int) -> tuple[Words, Words]:
+    def _payloads(
+        self, engine: Engine, group: _Group, leaves: Leaves, count: int
+    ) -> tuple[Words, Words]:
         """(count, rows) and (count, bins). The holders' stream never rewinds, so no key recurs."""
-        keys = self._engine.holders_stream.draw((-(-count // 2), 16), np.uint8)
+        keys = engine.holders_stream.draw((-(-count // 2), 16), np.uint8)
         pairs = [group.trees.payloads(leaves, key.tobytes()) for key in keys]
         by_row, by_bin = (np.concatenate([pair[k].T for pair in pairs])[:count] for k in range(2))
         return by_row, by_bin
 
-    def _new_groups(self, sizes: Sequence[int]) -> Iterator[list[tuple[int, _Group]]]:
+    def _new_groups(
+        self, engine: Engine, sizes: Sequence[int]
+    ) -> Iterator[list[tuple[int, _Group]]]:
         """Groups with their columns, as many at a time as are made together."""
-        engine, first_slot = self._engine, 0
+        first_slot = 0
         batch: list[tuple[int, _Group]] = []
         leaves = 0
         for column, size in enumerate(sizes):

@@ -72,7 +72,7 @@ class SharedScoredRows:
         sums = Shares.zeros(self._arithmetic.statistics, self._bins.slots, len(nodes))
         for block, functions in self._bins.blocks:
             for batch, words in self._words_at(nodes, block):
-                found = functions.histograms(words.reshape(-1, functions.rows))
+                found = functions.histograms(self._engine, words.reshape(-1, functions.rows))
                 by_node = self._unpacked(found.reshape(*words.shape[:2], -1))
                 sums[..., batch] += Shares.stack([each.transpose() for each in by_node])
         return sums

@@ -16,7 +16,7 @@ SIZES = [1, 2, 3, 33, 64, 300]
 
 
 def run(work, bins, values, sizes, dealer, spare_bytes=(0, 0), seed=0):
-    """`work(functions, vectors)` at both holders, whose shares are random."""
+    """`work(functions, engine, vectors)` at both holders, whose shares are random."""
     rng = np.random.default_rng(seed)
     labels = rng.integers(0, 2**16, bins.shape, np.uint16)
     words = rng.integers(0, 2**64, values.shape, np.uint64)
@@ -27,7 +27,8 @@ def run(work, bins, values, sizes, dealer, spare_bytes=(0, 0), seed=0):
 
     def at_holder(engine):
         own_labels, own_words, spare = inputs[engine.link.me]
-        return work(PointFunctions(engine, XorShares(own_labels), sizes, spare), Shares(own_words))
+        functions = PointFunctions(engine, XorShares(own_labels), sizes, spare)
+        return work(functions, engine, Shares(own_words))
 
     results, network = run_engines(
         lambda engine: engine.among_holders(lambda: at_holder(engine)), ("a", "b"), dealer=dealer
@@ -58,7 +59,7 @@ def test_histograms_are_the_sums_by_bin(dealer, spare_bytes, monkeypatch):
 def test_the_flags_say_which_rows_are_in_some_bins(dealer):
     bins, values = table(200)
     chosen = np.random.default_rng(0).random(33) < 0.5
-    found, _ = run(lambda functions, _: functions.is_among(3, chosen), bins, values, SIZES, dealer)
+    found, _ = run(lambda functions, *_: functions.is_among(3, chosen), bins, values, SIZES, dealer)
     assert (xored(found) == chosen[bins[3]]).all()
 
 
@@ -73,9 +74,9 @@ def opened(network, kind, word, combine):
 def test_no_payload_masks_two_values():
     """Every row has the same bin and value, so a mask that recurred would show as a repeat."""
 
-    def twice(functions, vectors):
-        functions.histograms(vectors)
-        functions.histograms(vectors)
+    def twice(functions, engine, vectors):
+        functions.histograms(engine, vectors)
+        functions.histograms(engine, vectors)
 
     bins, values = np.zeros((2, 500), int), np.zeros((3, 500), np.int64)
     _, network = run(twice, bins, values, [5, 5], dealer=False)
@@ -125,9 +126,9 @@ def test_each_key_hashes_one_set_of_nodes_of_few_rows(monkeypatch):
         assert blocks.shape[1] <= 4096
         return encrypt(blocks, key)
 
-    def twice(functions, vectors):
-        functions.histograms(vectors)
-        functions.histograms(vectors)
+    def twice(functions, engine, vectors):
+        functions.histograms(engine, vectors)
+        functions.histograms(engine, vectors)
 
     monkeypatch.setattr(trees, "encrypted", recorded)
     run(twice, np.zeros((2, 5000), int), np.zeros((3, 5000), np.int64), [4, 4], True, (10**9,) * 2)

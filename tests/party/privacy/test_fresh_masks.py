@@ -159,7 +159,7 @@ def test_a_mask_that_is_kept_for_the_next_batch_is_found(monkeypatch):
 
 
 def test_a_payload_that_is_used_twice_is_found(monkeypatch):
-    def under_one_key(functions, group, leaves, count):
+    def under_one_key(functions, engine, group, leaves, count):
         pairs = [group.trees.payloads(leaves, bytes(16)) for _ in range(-(-count // 2))]
         return [np.concatenate([pair[k].T for pair in pairs])[:count] for k in range(2)]
 
