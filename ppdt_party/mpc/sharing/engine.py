@@ -43,6 +43,8 @@ class Engine(ABC):
     table_bits: ClassVar[tuple[int, ...]]
     # A tournament with up to this many entries spends extra comparisons in order to save rounds.
     quick_entries: ClassVar[float]
+    # How many inputs an AND may have, and still take one round.
+    and_inputs: ClassVar[int] = 4
 
     def __init__(self, link: Link, owners: tuple[str, ...], holders: tuple[str, str]) -> None:
         """`owners` are the parties with a table, in the job's order. Both holders are owners."""
@@ -218,6 +220,10 @@ class Engine(ABC):
     def multiply(self, a: Shares, b: Shares, drop: int = 0) -> Shares:
         """a * b modulo 2**64, with broadcasting, once each has been truncated by `drop` bits."""
 
+    def multiply_low(self, a: Shares, bits: int, b: Shares, width: int) -> Shares:
+        """As `multiply_narrow`, but only the low `width` bits of the product need to be right."""
+        return self.multiply_narrow(a, bits, b)
+
     def multiply_narrow(self, a: Shares, bits: int, b: Shares) -> Shares:
         """As `multiply`, for |a| < 2**bits. An engine may do less work for a narrower factor."""
         return self.multiply(a, b)
@@ -225,6 +231,26 @@ class Engine(ABC):
     @abstractmethod
     def truncate(self, x: Shares, drop: int) -> Shares:
         """x / 2**drop, rounded up or down, for |x| <= 2**62 - 2**drop."""
+
+    def rounded_down(self, x: Shares, drop: int, ignored: int = 0) -> Shares:
+        """Exactly x >> drop, for |x| <= 2**62 - 2**(drop + 2) and a `drop` of at least 1.
+
+        Each holder takes the low bits off its own share, after which `truncate` is exact. What the
+        two took off adds up to less than 2**(drop + 1), so one comparison finds the hidden carry.
+
+        If x is known to be 2**ignored or more above the multiple of 2**drop below it, that
+        comparison can do without the lowest `ignored` bits, which makes it quicker.
+        """
+        low = Shares(x.local & np.uint64((1 << drop) - 1))
+
+        def carry() -> Shares:
+            kept, top = drop - ignored, Shares(low.local >> np.uint64(ignored))
+            carries = self.is_negative(self.constant((1 << kept) - 1) - top, kept)
+            ones = self.constant(np.ones((1, *x.shape), np.int64))
+            return self.keep(carries, ones, XorShares.zeros(0, *x.shape, word=np.uint8))[0][0]
+
+        high, carried = self.side_by_side(lambda: self.truncate(x - low, drop), carry)
+        return high + carried
 
     @abstractmethod
     def is_negative(self, x: Shares, bits: int = 63, drop: int = 0) -> XorShares:
@@ -240,6 +266,28 @@ class Engine(ABC):
     @abstractmethod
     def all_of(self, bits: list[XorShares]) -> XorShares:
         """The AND of up to five arrays of bits."""
+
+    def all_set(self, wires: XorShares) -> XorShares:
+        """The AND along the first axis, which may have any length but 0."""
+        while len(wires) > 1:
+            ways = min(4, len(wires))
+            each = -(-len(wires) // ways)
+            # The last gates repeat a wire, which changes nothing.
+            gates = np.minimum(np.arange(ways * each), len(wires) - 1).reshape(ways, each)
+            wires = self.all_of(list(wires[gates]))
+        return wires[0]
+
+    def running_ands(self, wires: XorShares) -> XorShares:
+        """Along the first axis, the AND of each wire and all before it, by Sklansky's network."""
+        wires, ways, span = wires.copy(), self.and_inputs, 1
+        while span < len(wires):
+            later = np.flatnonzero(np.arange(len(wires)) // span % ways)
+            first = later - later % (span * ways)
+            # Each wire takes in the last wires of the spans before its own. Repeats change nothing.
+            earlier = [np.minimum(first + part * span - 1, later) for part in range(1, ways)]
+            wires[later] = self.all_of([wires[each] for each in (later, *earlier)])
+            span *= ways
+        return wires
 
     @abstractmethod
     def keep(self, bit: XorShares, numbers: Shares, labels: XorShares) -> tuple[Shares, XorShares]:

@@ -3,8 +3,6 @@
 Every function here opens nothing. Gives: the holders, shares. Learns: nobody anything.
 """
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,30 +12,11 @@ from ppdt_party.mpc.sharing.selection import keep_numbers
 from ppdt_party.mpc.sharing.shares import Residues, Shares, XorShares
 from ppdt_party.mpc.sharing.words import words
 
-_FEW_VALUES = 1 << 10
-
 
 @computation
 def rounded_down(engine: Engine, x: Shares, drop: int, ignored: int = 0) -> Shares:
-    """x >> drop, for |x| <= 2**62 - 2**(drop + 2).
-
-    Each holder takes the low bits off its own share, after which `truncate` is exact. What the two
-    took off adds up to less than 2**(drop + 1), so one comparison finds the carry that it hides.
-
-    If x is known to be 2**ignored or more above the multiple of 2**drop below it, that
-    comparison can do without the lowest `ignored` bits, which makes it quicker.
-    """
-    if not drop:
-        return x
-    low = Shares(x.local & np.uint64((1 << drop) - 1))
-
-    def carry() -> Shares:
-        kept, top = drop - ignored, Shares(low.local >> np.uint64(ignored))
-        carries = engine.is_negative(engine.constant((1 << kept) - 1) - top, kept)
-        return keep_numbers(engine, carries, engine.constant(1))[0]
-
-    high, carried = engine.side_by_side(lambda: engine.truncate(x - low, drop), carry)
-    return high + carried
+    """As `Engine.rounded_down`, where `drop` may also be 0."""
+    return engine.rounded_down(x, drop, ignored) if drop else x
 
 
 def rounded_off(engine: Engine, x: Shares, drop: int) -> Shares:
@@ -62,7 +41,7 @@ def float_codes(engine: Engine, x: Shares, form: FloatFormat) -> XorShares:
     3. Where it changes, it selects that octave's number and the bits that follow the top one.
     """
     wires = engine.wires_of(x, form.low, form.mantissa + form.octaves - 1)
-    clear = _running_ands(engine, engine.negated(wires[form.mantissa :][::-1]))
+    clear = engine.running_ands(engine.negated(wires[form.mantissa :][::-1]))
     # From here on the lowest octave comes first. It is taken if all the others are clear.
     nothing_above = engine.negated(wires.blank(1))
     clear = XorShares.concatenate([wires.blank(1), clear[::-1], nothing_above])
@@ -76,23 +55,6 @@ def float_codes(engine: Engine, x: Shares, form: FloatFormat) -> XorShares:
     octaves = np.arange(form.octaves, dtype=np.uint16).reshape(-1, *[1] * len(x.shape))
     codes = chosen.astype(np.uint16) ^ is_octave.choose(octaves << np.uint16(form.mantissa))
     return codes.group_xors(np.array([form.octaves]))[0]
-
-
-def _running_ands(engine: Engine, wires: XorShares) -> XorShares:
-    """The AND of each wire and all before it, by Sklansky's network.
-
-    Gates of four inputs take half the rounds and more traffic, so they are for few values.
-    """
-    ways = 4 if math.prod(wires.shape[1:]) <= _FEW_VALUES else 2
-    span = 1
-    while span < len(wires):
-        later = np.flatnonzero(np.arange(len(wires)) // span % ways)
-        first = later - later % (span * ways)
-        # Each wire takes in the last wires of the spans before its own. Repeats change nothing.
-        earlier = [np.minimum(first + part * span - 1, later) for part in range(1, ways)]
-        wires[later] = engine.all_of([wires[each] for each in (later, *earlier)])
-        span *= ways
-    return wires
 
 
 def entries_at(engine: Engine, table: NDArray[np.int64], index: XorShares) -> Shares:
@@ -110,12 +72,7 @@ def label_of(wires: XorShares) -> XorShares:
 
 def all_set(engine: Engine, wires: XorShares) -> XorShares:
     """The AND along the first axis."""
-    while len(wires) > 1:
-        ways = min(4, len(wires))
-        each = len(wires) // ways
-        joined = engine.all_of([wires[k * each : (k + 1) * each] for k in range(ways)])
-        wires = XorShares.concatenate([joined, wires[ways * each :]])
-    return wires[0]
+    return engine.all_set(wires)
 
 
 @computation

@@ -18,6 +18,7 @@ _LIFT_ENTRIES = 1 << 20
 class TransferEngine(Engine):
     table_bits = tuple(range(4, 15))
     quick_entries = 1 << 11
+    and_inputs = 2
     _made: Pair | None = None
 
     @property  # Python 3.11's cached_property would make every run wait for one's messages
