@@ -7,14 +7,13 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 
 import psutil
 
 from benchmarks.measure import cpu_seconds
 from benchmarks.rerouting import behind_relay
-from benchmarks.tables import reference, synthetic
+from benchmarks.works import ADULT, Synthetic
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.tables.table import Table
 from ppdt_miner import Miner
@@ -22,11 +21,10 @@ from ppdt_miner.rehearsal.daemons import Daemons
 from ppdt_miner.rehearsal.simulation import Rehearsal
 
 MOST_TIMES_AS_LONG = 1.5
-ADULT = partial(reference, "adult.csv.gz", "income")
 WORKS = {
     "adult, horizontal": ADULT,
     "adult, vertical": ADULT,
-    "no dealer: synthetic 10k, vertical": partial(synthetic, 10_000),
+    "no dealer: synthetic 10k, vertical": Synthetic(10_000),
 }
 
 

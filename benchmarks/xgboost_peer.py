@@ -16,8 +16,9 @@ import numpy as np
 import psutil
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.measure import measure, scikit_learn_seconds
+from benchmarks.measure import Bench, scikit_learn_seconds
 from benchmarks.tables import reference, synthetic
+from benchmarks.works import Federation, Work
 from ppdt_core.learning.boosting.plain import boost
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.model.prediction import probabilities
@@ -134,7 +135,8 @@ def _boosting() -> None:
 
     table_alone = adult.at(training)
     for partition in Partition:
-        ours = measure(table_alone, partition, options)
+        with Bench() as bench:
+            ours = bench.measure("ppdt", Work(Federation(lambda: table_alone, partition), options))
         assert ours.same_tree  # so the plain trainer's scores are its scores
         scores = probabilities(boost(table_alone, options), held)[:, 1]
         show(f"ppdt, {partition}, --boost 30", ours.seconds, ours.bytes_sent, scores)
