@@ -111,8 +111,9 @@ def best_splits(
         return race.highest_gain(gains, labels)
 
     def considered() -> tuple[Shares, XorShares, XorShares]:
+        indexes = cells[..., : sum(map(len, tables))]
         heavy_branches, is_candidate, following = find_candidates(
-            engine, layout, options.min_leaf, nominal, numeric, cuts, reach, known_rows
+            engine, layout, options, nominal, numeric, cuts, indexes, reach, known_rows
         )
         if allowed:
             (heavy_branches,) = keep_numbers(engine, allowed[0], heavy_branches)
