@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ppdt_core.learning.boosting import public_tables
 from ppdt_core.learning.boosting.arithmetic import Arithmetic
 from ppdt_core.model.shape import children_of
-from ppdt_party.boosting.division import divided
+from ppdt_party.boosting.division import reciprocals_of_nodes
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.exact import clipped, rounded_down, rounded_off
 from ppdt_party.mpc.sharing.selection import keep_numbers
@@ -56,15 +56,21 @@ def values_and_covers(
     bits: whether the score may only rise at a node's test, and whether it may only fall.
     Learns: nobody anything.
     """
-    gradients, covers = rounded_down(engine, sums[:2], arithmetic.dropped_bits)
-    denominators = covers + engine.constant(arithmetic.regulariser)
-    values = divided(engine, -gradients, denominators, public_tables.leaf_divisor(arithmetic))
-    upper = engine.constant(np.full(len(values), arithmetic.largest_leaf))
-    lower = -upper
-    values = clipped(engine, values, lower, upper, _VALUE_BITS)
+    divisor, dropped = public_tables.leaf_divisor(arithmetic), arithmetic.dropped_bits
+    shortened, reciprocals = engine.side_by_side(
+        lambda: rounded_down(engine, sums[:2], dropped),
+        lambda: reciprocals_of_nodes(
+            engine, divisor.entries, divisor.format, sums[1], dropped, arithmetic.regulariser
+        ),
+    )
+    gradients, covers = shortened
+    products = engine.multiply(-gradients, reciprocals)
+    values = _rounded_within(engine, products, divisor.shift, arithmetic.largest_leaf)
     if directions is None:
         return values, covers
 
+    upper = engine.constant(np.full(len(values), arithmetic.largest_leaf))
+    lower = -upper
     for parents, children in levels_of(shapes):
         low, high = lower[parents], upper[parents]
         within = clipped(engine, values[children], low, high, _VALUE_BITS)
@@ -74,6 +80,22 @@ def values_and_covers(
         lower[children], upper[children] = low + raised[::-1], high + lowered
         values[children] = clipped(engine, within, lower[children], upper[children], _VALUE_BITS)
     return values, covers
+
+
+def _rounded_within(engine: Engine, x: Shares, drop: int, bound: int) -> Shares:
+    """`rounded_off`, and clipped at `bound` either way. The comparisons need not wait for it.
+
+    They ignore the dropped bits, which matter only for an x that is rounded to the bound anyway.
+    """
+    x += engine.constant(1 << drop >> 1)
+    # No x reaches 2**62, so a bound beyond that may as well lie there.
+    above, below = (engine.constant(min(each << drop, 1 << 62)) for each in (bound, bound - 1))
+    rounded, is_beyond = engine.side_by_side(
+        lambda: rounded_down(engine, x, drop),
+        lambda: engine.is_negative(Shares.stack([above - x, x + below]), drop=drop),
+    )
+    (changes,) = keep_numbers(engine, is_beyond, engine.constant([[bound], [-bound]]) - rounded)
+    return rounded + changes.sum(axis=0)
 
 
 @computation

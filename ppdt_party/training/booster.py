@@ -15,11 +15,11 @@ from ppdt_core.learning.boosting.formulas import shape_of
 from ppdt_core.learning.boosting.growth import GrownTree, Rows, Tests, grow_trees, repeating
 from ppdt_core.model.forest import Forest, NodeShares, Scales, TreeNode
 from ppdt_party.boosting import node_values
-from ppdt_party.boosting.best_tests import best_tests
+from ppdt_party.boosting.best_tests import best_tests, blank_winners
 from ppdt_party.boosting.floor import unless_too_few
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal
-from ppdt_party.mpc.sharing.shares import Shares, XorShares
+from ppdt_party.mpc.sharing.shares import Shared, Shares, XorShares
 from ppdt_party.mpc.sharing.storage import for_storage
 
 CANDIDATES_AT_ONCE = 150_000  # of all nodes in a batch; it bounds a holder's memory
@@ -159,7 +159,8 @@ class Booster(Generic[Rows]):
             node.sums = node.histogram[:, : candidates.first_column_slots].sum(axis=1)
             histograms.append(node.histogram)
 
-        numbers, step = Shares.zeros(len(nodes)), max(1, CANDIDATES_AT_ONCE // len(candidates))
+        numbers: Shared = blank_winners(self._arithmetic, candidates, len(nodes))
+        step = max(1, CANDIDATES_AT_ONCE // len(candidates))
         for batch in (slice(first, first + step) for first in range(0, len(nodes), step)):
             search = partial(
                 best_tests,

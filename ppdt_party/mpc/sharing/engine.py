@@ -43,6 +43,8 @@ class Engine(ABC):
     table_bits: ClassVar[tuple[int, ...]]
     # A tournament with up to this many entries spends extra comparisons in order to save rounds.
     quick_entries: ClassVar[float]
+    # How many more comparisons `first_highest` may make, in order to save one round.
+    comparisons_per_round: ClassVar[int] = 1000
     # How many inputs an AND may have, and still take one round.
     and_inputs: ClassVar[int] = 4
 

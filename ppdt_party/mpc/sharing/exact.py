@@ -34,27 +34,75 @@ def clipped(engine: Engine, x: Shares, lower: Shares, upper: Shares, bits: int) 
 
 @computation
 def float_codes(engine: Engine, x: Shares, form: FloatFormat) -> XorShares:
-    """Labels of `form.codes(x)`.
+    """Labels of `form.codes(x)`."""
+    return codes_of_wires(engine, float_wires(engine, x, form), form)
 
-    1. [wires] are the bits of x.
-    2. [clear] says for each octave whether it and all above it are 0. It changes at x's top bit.
-    3. Where it changes, it selects that octave's number and the bits that follow the top one.
+
+def float_wires(engine: Engine, x: Shares, form: FloatFormat) -> XorShares:
+    """The bits of x on which its code depends, lowest first."""
+    return engine.wires_of(x, form.low, form.mantissa + form.octaves - 1)
+
+
+def codes_of_wires(
+    engine: Engine, wires: XorShares, form: FloatFormat, is_wanted: XorShares | None = None
+) -> XorShares:
+    """The codes of `float_wires`. A number that is not wanted gets the last code of the table.
+
+    1. [clear] says for each octave whether it and all above it are 0. It changes at the top bit.
+       For a number that is not wanted it is 0 from the start, and never changes.
+    2. Where it changes, it selects that octave's number and the bits that follow the top one.
     """
-    wires = engine.wires_of(x, form.low, form.mantissa + form.octaves - 1)
-    clear = engine.running_ands(engine.negated(wires[form.mantissa :][::-1]))
+    falling = engine.negated(wires[form.mantissa :][::-1])
+    if is_wanted is None:
+        clear = XorShares.concatenate(
+            [engine.negated(wires.blank(1)), engine.running_ands(falling)]
+        )
+    else:
+        clear = engine.running_ands(XorShares.concatenate([is_wanted[None], falling]))
     # From here on the lowest octave comes first. It is taken if all the others are clear.
-    nothing_above = engine.negated(wires.blank(1))
-    clear = XorShares.concatenate([wires.blank(1), clear[::-1], nothing_above])
+    clear = XorShares.concatenate([wires.blank(1), clear[::-1]])
     is_octave = clear[1:] ^ clear[:-1]
 
-    first_bits = np.maximum(np.arange(form.octaves) - 1, 0)
-    mantissas = XorShares.zeros(form.octaves, *x.shape, word=np.uint8)
-    for place in range(form.mantissa):
-        mantissas ^= wires[first_bits + place] << place
+    mantissas = _mantissas(wires, form, np.arange(form.octaves))
     _, (chosen,) = engine.keep(is_octave, Shares.zeros(0, *is_octave.shape), mantissas[None])
-    octaves = np.arange(form.octaves, dtype=np.uint16).reshape(-1, *[1] * len(x.shape))
+    octaves = np.arange(form.octaves, dtype=np.uint16).reshape(-1, *[1] * (len(wires.shape) - 1))
     codes = chosen.astype(np.uint16) ^ is_octave.choose(octaves << np.uint16(form.mantissa))
-    return codes.group_xors(np.array([form.octaves]))[0]
+    unwanted = engine.negated(clear[-1]).choose(np.array([form.table_length - 1], np.uint16))
+    return codes.group_xors(np.array([form.octaves]))[0] ^ unwanted
+
+
+def entries_of_few(
+    engine: Engine, table: NDArray[np.int64], x: Shares, form: FloatFormat, least: int
+) -> Shares:
+    """The entries at the codes of a flat x >= `least`, in half the rounds of `float_codes`.
+
+    It makes a comparison and a look-up for every octave, so it is for few numbers.
+
+    1. [wires] are the bits of x. Meanwhile, comparisons with powers of two give [is_octave].
+    2. Each octave looks up its own [mantissa], in a table that has zeros unless it [is_octave].
+    """
+    lowest = max((least >> form.low).bit_length() - form.mantissa, 0)
+    octaves = np.arange(min(lowest, form.octaves - 1), form.octaves)
+    starts = engine.constant(1 << form.low + form.mantissa - 1 + octaves[1:, None])
+    wires, is_below = engine.side_by_side(
+        lambda: float_wires(engine, x, form),
+        lambda: engine.is_negative(x - starts, form.bits),
+    )
+    never = wires.blank(1)
+    is_below = XorShares.concatenate([never, is_below, engine.negated(never)])
+    is_octave = (is_below[1:] ^ is_below[:-1]).astype(np.uint16)
+    index = _mantissas(wires, form, octaves).astype(np.uint16) ^ is_octave << form.mantissa
+    by_octave = words(table).reshape(-1, 1 << form.mantissa)[octaves]
+    return engine.look_up(np.hstack([np.zeros_like(by_octave), by_octave]), index).sum(axis=0)
+
+
+def _mantissas(wires: XorShares, form: FloatFormat, octaves: NDArray[np.intp]) -> XorShares:
+    """For each of the octaves, a label of the bits that would follow a top bit there."""
+    first_bits = np.maximum(octaves - 1, 0)
+    mantissas = wires[first_bits]
+    for place in range(1, form.mantissa):
+        mantissas ^= wires[first_bits + place] << place
+    return mantissas
 
 
 def entries_at(engine: Engine, table: NDArray[np.int64], index: XorShares) -> Shares:

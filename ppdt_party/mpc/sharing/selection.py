@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from ppdt_party.mpc.sharing.words import positions_in_groups
 
 _HEAT = 16  # entries that all meet each other in `highest`
 _HEATS_AT_ONCE = 1 << 12
+_WIDEST_HEAT = 65  # in `first_highest`
+_STAGE_ROUNDS = 4  # about, for a comparison and a choice
 
 
 def keep_numbers(engine: Engine, bit: XorShares, *numbers: Shares) -> Shares:
@@ -70,6 +73,61 @@ def _winners_of_four(
     finals = [(b, c, cb ^ one), (c, a, ca), (d, a, da), (b, d, db ^ one), (c, b, cb), (d, b, db)]
     won = engine.all_of([XorShares.stack(each) for each in zip(*finals, strict=True)])
     return won[:3] ^ won[3:]
+
+
+def first_highest(engine: Engine, keys: Shares, labels: XorShares, bits: int) -> XorShares:
+    """The (fields, groups) labels of the first of the highest of (entries, groups) keys.
+
+    No two keys may differ by 2**bits. Unlike in `tournament`, the order is transitive, so a heat
+    can have any width. In each stage:
+
+    1. Every pair of a heat is compared. The later key is [ahead] only if it is higher.
+    2. An entry [wins] if it is ahead of all before it, and none after it is ahead of it.
+    3. The winners' keys and labels go on.
+    """
+    round_cost = engine.comparisons_per_round / keys.shape[1]
+    for width in _heat_widths(len(keys), round_cost, engine.and_inputs):
+        # (width, heats). A short heat repeats its last entry, and a repeat never wins.
+        heats = np.minimum(
+            np.arange(0, len(keys), width) + np.arange(width)[:, None], len(keys) - 1
+        )
+        keys, labels = keys[heats], labels[:, heats]
+        earlier, later = np.triu_indices(width, 1)
+        ahead = engine.is_negative(keys[earlier] - keys[later], bits)
+        beats = XorShares.zeros(width, *keys.shape, word=np.uint8)  # (loser, winner, ...)
+        beats[earlier, later], beats[later, earlier] = ahead, engine.negated(ahead)
+        # The first entry goes on unless another wins, so it needs no bit of its own.
+        others = np.arange(1, width)
+        wins = engine.all_set(beats[(others + others[:, None]) % width, others])
+
+        numbers = keys[None] if heats.shape[1] > 1 else keys[None][:0]  # no key follows the final
+        key_changes, label_changes = engine.keep(
+            wins, numbers[:, 1:] - numbers[:, :1], labels[:, 1:] ^ labels[:, :1]
+        )
+        keys, labels = keys[0] + key_changes.sum(axis=1).sum(axis=0), labels[:, 0]
+        for field, changes in enumerate(label_changes):
+            labels[field] ^= changes.group_xors(np.array([width - 1]))[0]
+    return labels[:, 0]
+
+
+@lru_cache(maxsize=64)
+def _heat_widths(entries: int, round_cost: float, and_inputs: int) -> tuple[int, ...]:
+    """The stages' widths that cost least, if a round costs as much as so many comparisons."""
+
+    @cache
+    def cheapest(left: int) -> tuple[float, tuple[int, ...]]:
+        plans = []
+        for width in range(2, min(left, _WIDEST_HEAT) + 1):
+            heats, rounds = -(-left // width), _STAGE_ROUNDS
+            while and_inputs ** (rounds - _STAGE_ROUNDS) < width - 1:
+                rounds += 1
+            cost, widths = cheapest(heats)
+            plans.append(
+                (cost + heats * math.comb(width, 2) + rounds * round_cost, (width, *widths))
+            )
+        return min(plans, default=(0, ()))
+
+    return cheapest(entries)[1]
 
 
 def highest(engine: Engine, keys: Shares, count: int, bits: int) -> Shares:

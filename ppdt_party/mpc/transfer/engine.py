@@ -17,6 +17,7 @@ _LIFT_ENTRIES = 1 << 20
 
 class TransferEngine(Engine):
     table_bits = tuple(range(4, 15))
+    comparisons_per_round = 150
     quick_entries = 1 << 11
     and_inputs = 2
     _made: Pair | None = None

@@ -70,3 +70,24 @@ def test_a_float_code_is_the_top_bit_and_those_after_it(dealer, form):
     assert xored(found).tolist() == expected == form.codes(x).tolist()
     middles = np.array(form.middles(), float)[expected]
     assert (abs(middles - x) <= np.maximum(x / 2 ** (form.mantissa + 1), 2**form.low / 2)).all()
+
+
+@pytest.mark.parametrize("form", [FloatFormat(33, 6), FloatFormat(20, 8, 3), FloatFormat(9, 8)])
+@pytest.mark.parametrize("spare_bits", [1, 4, 40])
+def test_few_entries_are_those_at_the_float_codes(dealer, form, spare_bits):
+    least = 1 << form.bits >> spare_bits
+    x = np.maximum(numbers(form.bits, signed=False)[::3], least)
+    table = np.random.default_rng(0).integers(-(2**62), 2**62, form.table_length)
+    found = on_shares(lambda e, s: exact.entries_of_few(e, table, s, form, least), x, dealer=dealer)
+    assert (added(found) == table[form.codes(x)]).all()
+
+
+@pytest.mark.parametrize("count", [1, 2, 5, 17, 31])
+def test_wide_and_running_ands(dealer, count):
+    wires = np.tile(1 - np.eye(count, count + 1, dtype=np.uint8), 2)
+    both = on_shares(
+        lambda e, w: (e.all_set(w), e.running_ands(w)), wires, xor_in=[0], dealer=dealer
+    )
+    whole, running = map(xored, zip(*both, strict=True))
+    assert (whole == wires.all(axis=0)).all()
+    assert (running == np.minimum.accumulate(wires)).all()

@@ -16,7 +16,7 @@ from ppdt_party.mpc.randomness import Stream
 from ppdt_party.mpc.sharing.engine import RESULT_BITS, UNIT_BITS
 from ppdt_party.mpc.sharing.functions import QUOTIENT_BITS, proportions, scaled_log
 from ppdt_party.mpc.sharing.reveal import reveal
-from ppdt_party.mpc.sharing.selection import highest, next_set, tournament
+from ppdt_party.mpc.sharing.selection import first_highest, highest, next_set, tournament
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from tests.support import memory
 from tests.support.memory import added, run_engines, xored
@@ -192,6 +192,19 @@ def test_highest_gives_the_first_keys_of_a_sort_even_with_ties(entries, rng, on_
     keys = np.hstack([rng.integers(0, top, (entries, 5)) for top in (1, 4, 1 << 57)])
     found = on_shares(lambda engine, keys: highest(engine, keys, 4, 57), keys)
     assert np.array_equal(added(found), np.sort(keys, axis=0)[::-1][:4])
+
+
+@pytest.mark.parametrize(("entries", "per_round"), [(1, 0), (2, 0), (37, 0), (37, 40), (37, 10**6)])
+def test_heats_of_any_width_give_the_first_highest(entries, per_round, rng, on_shares):
+    keys = np.hstack([rng.integers(-top, top, (entries, 5)) for top in (1, 8, 1 << 47)])
+    labels = rng.integers(0, 1 << 16, (2, *keys.shape), np.uint16)
+
+    def winners(engine, keys, labels):
+        engine.comparisons_per_round = per_round
+        return first_highest(engine, keys, labels, 48)
+
+    found = xored(on_shares(winners, keys, labels, xor_in=(1,)))
+    assert np.array_equal(found, labels[:, keys.argmax(axis=0), np.arange(15)])
 
 
 def test_a_stage_of_four_ends_as_two_stages_of_two_even_if_wins_are_not_transitive(rng, on_shares):
