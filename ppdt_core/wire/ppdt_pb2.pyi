@@ -594,7 +594,7 @@ class Step(_message.Message):
     number: _builtins.int
     """counts the run's steps from 0, so that a repeated one is refused"""
     open_nodes: _builtins.int
-    """for CompareGain: how many the miner takes to be open"""
+    """for CompareGain: how many the miner takes to be open, in all the models"""
     rounds_left: _builtins.int
     """for BoostRound: how many the miner takes to be left, with this one"""
     wants_newest: _builtins.bool
@@ -684,6 +684,7 @@ class StepReply(_message.Message):
     CONFUSION_FIELD_NUMBER: _builtins.int
     MIN_BRANCH_FIELD_NUMBER: _builtins.int
     LEVELS_FIELD_NUMBER: _builtins.int
+    MODELS_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     FIGURES_FIELD_NUMBER: _builtins.int
     LEFT_OUT_FIELD_NUMBER: _builtins.int
@@ -700,13 +701,15 @@ class StepReply(_message.Message):
     """from Agree: the strictest floor"""
     levels: _builtins.int
     """from LoadRows: how many were finished before"""
+    models: _builtins.int
+    """from LoadRows: how many now grow at once"""
     left_out: _builtins.str
     """from Evaluate: why this site's rows are not in the figures"""
     @_builtins.property
     def sizes(self) -> Global___Sizes: ...
     @_builtins.property
     def nodes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ShapeNode]:
-        """level by level; none from a party without a table"""
+        """model by model, level by level; none without a table"""
 
     @_builtins.property
     def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -749,6 +752,7 @@ class StepReply(_message.Message):
         confusion: _abc.Iterable[_builtins.int] | None = ...,
         min_branch: _builtins.int = ...,
         levels: _builtins.int = ...,
+        models: _builtins.int = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
         figures: Global___Figures | None = ...,
         left_out: _builtins.str = ...,
@@ -758,7 +762,7 @@ class StepReply(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["cohort", b"cohort", "figures", b"figures", "prediction", b"prediction", "sizes", b"sizes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes_sent", b"bytes_sent", "cohort", b"cohort", "comparisons", b"comparisons", "confusion", b"confusion", "figures", b"figures", "left_out", b"left_out", "levels", b"levels", "min_branch", b"min_branch", "model_version", b"model_version", "nodes", b"nodes", "notes", b"notes", "percents", b"percents", "prediction", b"prediction", "rounds", b"rounds", "sizes", b"sizes", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes_sent", b"bytes_sent", "cohort", b"cohort", "comparisons", b"comparisons", "confusion", b"confusion", "figures", b"figures", "left_out", b"left_out", "levels", b"levels", "min_branch", b"min_branch", "model_version", b"model_version", "models", b"models", "nodes", b"nodes", "notes", b"notes", "percents", b"percents", "prediction", b"prediction", "rounds", b"rounds", "sizes", b"sizes", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1205,12 +1209,15 @@ class Frame(_message.Message):
     ROUND_FIELD_NUMBER: _builtins.int
     DATA_FIELD_NUMBER: _builtins.int
     MORE_FIELD_NUMBER: _builtins.int
+    STRAND_FIELD_NUMBER: _builtins.int
     step: _builtins.str
     """a kind of hidden message, or a topic of the catalogue"""
     round: _builtins.int
     data: _builtins.bytes
     more: _builtins.bool
     """the message goes on in the next frame"""
+    strand: _builtins.int
+    """which of a validation's models it is for, from 1; otherwise 0"""
     def __init__(
         self,
         *,
@@ -1218,10 +1225,11 @@ class Frame(_message.Message):
         round: _builtins.int = ...,
         data: _builtins.bytes = ...,
         more: _builtins.bool = ...,
+        strand: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "more", b"more", "round", b"round", "step", b"step"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "more", b"more", "round", b"round", "step", b"step", "strand", b"strand"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -38,6 +38,7 @@ class Hidden(StrEnum):
     TRANSFER = "transfer"  # a message of oblivious transfer, under pads that the receiver lacks
     CIPHERTEXT = "ciphertext"  # curve points under a key that the receiver does not have
     CORRECTION = "correction"  # of a point function, under a hash of the sender's secret seed
+    PACING = "pacing"  # empty: the sender has caught up with a strand, or has finished them all
 
 
 Step = Hidden | Disclosure
@@ -53,6 +54,7 @@ class Message:
     step: str  # from `tag_of`
     round: int  # the length of the longest chain of messages that leads to this one
     parts: Sequence[bytes | memoryview]  # the payload, to be joined
+    strand: int = 0  # see strands.py
 
 
 class Transport(Protocol):
@@ -65,6 +67,16 @@ class Transport(Protocol):
 
     def check_alive(self) -> None:
         """Raise if the run has failed. Long local work calls this, so as to stop early."""
+
+
+class SharedTransport(Transport, Protocol):
+    """One that several strands can share, since none of them need block in it."""
+
+    def has_room(self, peer: str) -> bool:
+        """Whether `put` would return or raise at once."""
+
+    def wait(self) -> None:
+        """Block until `is_ready` or `has_room` may have changed since this last returned."""
 
 
 # Is given (step, receiver, bytes) for every message before it leaves, and raises to forbid it.
@@ -91,6 +103,7 @@ class Link:
     ) -> None:
         """`rows` are the rows of the catalogue that apply to the run's job."""
         self.me = me
+        self.strand = 0
         self.round = 0
         self.hides_round_from: Collection[str] = ()  # the peers whose messages say round 0
         self.is_relayed = False  # whether the miner's relay may see the lengths of messages
@@ -101,6 +114,13 @@ class Link:
         self._audit = audit
         self._rows = rows
         self._tasks: set[greenlet] = set()
+
+    def branch(self, strand: int, transport: Transport) -> "Link":
+        """The link of one strand. It passes the same audit, and hides as much as this one."""
+        link = Link(self.me, transport, self._audit, self._rows)
+        link.strand = strand
+        link.hides_round_from, link.is_relayed = self.hides_round_from, self.is_relayed
+        return link
 
     def applicable(self, *rows: Disclosure) -> Disclosure:
         """The first of these rows that applies to the job, for a step that several jobs share.
@@ -123,7 +143,7 @@ class Link:
         self._audit(step, peer, size)
         self.bytes_sent += size
         round_told = 0 if peer in self.hides_round_from else self.round + 1
-        self._transport.put(peer, Message(tag_of(step), round_told, parts))
+        self._transport.put(peer, Message(tag_of(step), round_told, parts, self.strand))
 
     def clear_for_miner(self, row: Disclosure) -> None:
         """Raise unless the miner may learn this row. Its bytes are counted with the reply."""
@@ -230,7 +250,7 @@ class Link:
         message = self._transport.get(peer)
         self.round = max(self.round, message.round)
         tag = tag_of(step)
-        if message.step != tag:
+        if message.step != tag or message.strand != self.strand:
             raise out_of_step(peer, f"another kind of message where '{tag}' was due")
         payload = b"".join(message.parts)
         count, spare_bytes = divmod(len(payload), np.dtype(dtype).itemsize)

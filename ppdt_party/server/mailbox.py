@@ -19,8 +19,9 @@ MAX_MESSAGE_BYTES = 1 << 30
 class _Queue:
     """The run's thread waits on a condition, and the loop on an event."""
 
-    def __init__(self, peer: str) -> None:
-        self.peer = peer
+    def __init__(self, peer: str, stirred: threading.Event) -> None:
+        """`stirred` is set at every change, for a thread that waits on several queues."""
+        self.peer, self._stirred = peer, stirred
         self._loop = asyncio.get_running_loop()
         self._changed = threading.Condition()
         self._loop_may_go_on = asyncio.Event()
@@ -32,15 +33,19 @@ class _Queue:
     def fail(self, error: PpdtError) -> None:
         with self._changed:
             self._error = self._error or error
-            self._changed.notify_all()
+            self._wake_thread()
         self._loop_may_go_on.set()
 
     def end(self) -> None:
         """Nothing more will be added, but what is queued still counts."""
         with self._changed:
             self._ended = True
-            self._changed.notify_all()
+            self._wake_thread()
         self._loop_may_go_on.set()
+
+    def _wake_thread(self) -> None:
+        self._changed.notify_all()
+        self._stirred.set()
 
     def _wake_loop(self) -> None:
         if self._loop_waits:
@@ -53,14 +58,17 @@ class _Queue:
 
 
 class Outbox(_Queue):
-    def __init__(self, peer: str) -> None:
-        super().__init__(peer)
+    def __init__(self, peer: str, stirred: threading.Event) -> None:
+        super().__init__(peer, stirred)
         self._pieces: deque[tuple[Message, memoryview, bool]] = deque()
+
+    def has_room(self) -> bool:
+        return self._backlog < _BACKLOG_BYTES or self._error is not None
 
     def put(self, message: Message) -> None:
         pieces = list(_pieces(message.parts)) or [memoryview(b"")]
         with self._changed:
-            self._changed.wait_for(lambda: self._backlog < _BACKLOG_BYTES or self._error)
+            self._changed.wait_for(self.has_room)
             if self._error:
                 raise self._error
             self._pieces.extend((message, piece, piece is not pieces[-1]) for piece in pieces)
@@ -86,20 +94,24 @@ class Outbox(_Queue):
                     size += len(taken[-1][1]) + _FRAME_OVERHEAD
                 if taken:
                     self._backlog -= size
-                    self._changed.notify_all()
+                    self._wake_thread()
                     break
                 self._prepare_to_wait()
             await self._loop_may_go_on.wait()
         for message, piece, more in taken:
             envelope.frames.add(
-                step=message.step, round=message.round, data=bytes(piece), more=more
+                step=message.step,
+                round=message.round,
+                strand=message.strand,
+                data=bytes(piece),
+                more=more,
             )
         return True
 
 
 class Inbox(_Queue):
-    def __init__(self, peer: str) -> None:
-        super().__init__(peer)
+    def __init__(self, peer: str, stirred: threading.Event) -> None:
+        super().__init__(peer, stirred)
         self.claimed = False  # a peer has one stream in a run, so nothing can be replayed
         self._messages: deque[tuple[Message, int]] = deque()
         self._parts: list[bytes] = []
@@ -114,11 +126,11 @@ class Inbox(_Queue):
                 if self._size > MAX_MESSAGE_BYTES:
                     raise out_of_step(self.peer, "a message past the size limit")
                 if not frame.more:
-                    message = Message(frame.step, frame.round, self._parts)
+                    message = Message(frame.step, frame.round, self._parts, frame.strand)
                     self._messages.append((message, self._size))
                     self._backlog += self._size
                     self._parts, self._size = [], 0
-            self._changed.notify_all()
+            self._wake_thread()
         while True:
             with self._changed:
                 if self._error:

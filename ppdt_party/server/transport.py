@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
@@ -24,12 +25,13 @@ _FAILED_WRITE = (grpc.aio.AioRpcError, grpc.aio.InternalError, asyncio.InvalidSt
 
 
 class GrpcTransport:
-    """`put`, `get` and `check_alive` are for the run's thread, and the rest for the event loop."""
+    """The methods up to `check_alive` are for the run's thread, and the rest for the event loop."""
 
     def __init__(self, me: str, run: str, routes: Sequence[Route]) -> None:
         self._me, self._run, self.routes = me, run, routes
-        self.inboxes = {route.name: Inbox(route.name) for route in routes}
-        self._outboxes = {route.name: Outbox(route.name) for route in routes}
+        self._stirred = threading.Event()
+        self.inboxes = {route.name: Inbox(route.name, self._stirred) for route in routes}
+        self._outboxes = {route.name: Outbox(route.name, self._stirred) for route in routes}
         self._tasks: list[asyncio.Task[None]] = []
         self._reached: dict[str, float] = {}  # when each peer first answered
         self._error: PpdtError | None = None
@@ -46,6 +48,15 @@ class GrpcTransport:
     def is_ready(self, peer: str) -> bool:
         self.flush()
         return self.inboxes[peer].is_ready()
+
+    def has_room(self, peer: str) -> bool:
+        return self._outboxes[peer].has_room()
+
+    def wait(self) -> None:
+        self.flush()
+        self._stirred.wait()
+        self._stirred.clear()
+        self.check_alive()
 
     def flush(self) -> None:
         """Start sending whatever `put` has held back."""

@@ -1,13 +1,15 @@
 """Runs protocol steps over queues, a thread for each party."""
 
 import queue
+import threading
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 
 from ppdt_party.mpc.dealer.engine import DealerEngine
-from ppdt_party.mpc.link import Link, Message
+from ppdt_party.mpc.link import Link
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.mpc.transfer.engine import TransferEngine
 
@@ -23,6 +25,7 @@ class Network:
         self.names = list(names)
         self.queues = {(a, b): queue.SimpleQueue() for a in names for b in names}
         self.received = defaultdict(list)
+        self.stirred = {name: threading.Event() for name in names}
 
     def link(self, me, audit=lambda step, peer, size: None):
         return Link(me, Endpoint(self, me), audit)
@@ -36,6 +39,7 @@ class Network:
             except BaseException:
                 for peer in self.names:
                     self.queues[name, peer].put(None)
+                    self.stirred[peer].set()
                 raise
 
         with ThreadPoolExecutor(len(self.names)) as pool:
@@ -53,7 +57,15 @@ class Endpoint:
     def put(self, peer, message):
         payload = b"".join(message.parts)
         self.network.received[peer].append((self.me, message.step, payload))
-        self.network.queues[self.me, peer].put(Message(message.step, message.round, [payload]))
+        self.network.queues[self.me, peer].put(replace(message, parts=[payload]))
+        self.network.stirred[peer].set()
+
+    def has_room(self, peer):
+        return True
+
+    def wait(self):
+        assert self.network.stirred[self.me].wait(timeout=120)
+        self.network.stirred[self.me].clear()
 
     def is_ready(self, peer):
         return not self.network.queues[peer, self.me].empty()
