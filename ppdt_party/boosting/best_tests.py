@@ -32,7 +32,7 @@ def best_tests(
     2. One table gives each node's [reciprocal], and comparisons give each candidate's smaller side.
     3. The [factors] come from that side's share of the node, and the [distances] from how far
        its gradients are from their due. A candidate that is not allowed gets the factor 0.
-    4. Their products meet in a tournament, in which the earlier of two equals stays.
+    4. Their products meet in heats, in which the earlier of two equals stays.
     5. Under a floor, a winning cut then moves up through half of the empty bins above it.
 
     Gives: the holders, shares of the (statistics, slots, nodes) histograms, and under --monotone of

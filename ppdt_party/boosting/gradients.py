@@ -9,7 +9,6 @@ from ppdt_core.model.links import LinkFunction
 from ppdt_party.boosting.division import reciprocals_of
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.exact import (
-    all_set,
     clipped,
     entries_at,
     label_of,
@@ -73,12 +72,11 @@ def steps_of(engine: Engine, arithmetic: Arithmetic, scores: Shares) -> tuple[Xo
     wires = engine.wires_of(scores * STEP_FACTOR, STEP_SHIFT, width)
     is_negative = wires[-1]
     clear = engine.negated(wires[:-1] ^ is_negative)
-    is_within = all_set(engine, clear[STEP_BITS:])
+    is_within = engine.all_set(clear[STEP_BITS:])
     # Beyond the last step, every bit of the step is set.
-    low = clear[:STEP_BITS]
-    return is_negative, label_of(
-        engine.negated(engine.all_of([low, is_within.broadcast_to(low.shape)]))
-    )
+    no_numbers = Shares.zeros(0, *scores.shape)
+    _, (unset,) = engine.keep(is_within, no_numbers, label_of(clear[:STEP_BITS])[None])
+    return is_negative, unset ^ engine.constant_xor(np.array([(1 << STEP_BITS) - 1], np.uint16))
 
 
 def _logistic(
