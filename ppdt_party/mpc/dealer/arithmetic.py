@@ -1,13 +1,14 @@
 """Multiplication and truncation of additive shares.
 
-Both start by opening the value under a fresh mask from the dealer. One opening then serves any
+A product starts by opening each value under a fresh mask from the dealer. One opening serves any
 number of products, each of which costs only a message from the dealer.
 
 Sources: Beaver, "Efficient Multiparty Protocols Using Circuit Randomization" (CRYPTO 1991), with
 openings reused as in Patra, Schneider, Suresh and Yalame, "ABY2.0" (USENIX Security 2021).
 Truncation with a spare top bit: Dalskov, Escudero and Keller, "Secure Evaluation of Quantized
 Neural Networks" (PoPETs 2020). Shares are shifted first, as in Mohassel and Zhang, "SecureML" (S&P
-2017), but stay in the smaller ring, where their rare large error cannot occur.
+2017), but stay in the smaller ring, where their rare large error cannot occur. `quotient` is
+the zero extension of Rathee et al., "SiRnn" (S&P 2021), for a known top bit.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,6 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ppdt_party.mpc.dealer.dealing import Dealing
+from ppdt_party.mpc.dealer.selection import as_number
 from ppdt_party.mpc.sharing.words import Words, narrow, shifted_down, widen
 
 
@@ -95,19 +97,30 @@ def truncate(dealing: Dealing, x: Words, drop: int, *, signed: bool = True) -> M
     return Masked(opened - np.uint64(offset >> drop), wide - excess, width, exposed, carry)
 
 
-def scale(dealing: Dealing, factor: Words, x: Words, drop: int = 0) -> Words:
+def quotient(dealing: Dealing, x: Words, drop: int) -> Words:
+    """As `truncate`, for a result that is not multiplied next. It opens only a bit. One round.
+
+    The shifted shares add up to a number whose top bit is clear. So the carry into that bit is
+    the XOR of the two shares' top bits, and the rest of the shares add up to the number and it.
+    """
+    top = 63 - drop
+    shifted = shifted_down(x + dealing.constant(2**62), drop, first=dealing.is_first)
+    carry = as_number(dealing, (shifted >> np.uint64(top)).astype(np.uint8) & 1, top)
+    return (shifted & np.uint64(2**top - 1)) - carry - dealing.constant(2**62 >> drop)
+
+
+def scale(dealing: Dealing, factor: Words, x: Words, drop: int) -> Words:
     """x, truncated by `drop` bits, times a factor that the dealer knows and has shared. One round.
 
     It is `truncate` with every dealt term multiplied by the factor, which makes the product local.
-    Needs |x| <= 2**62 - 2**drop, unless nothing is dropped.
+    Needs |x| <= 2**62 - 2**drop.
     """
-    width, offset = 64 - drop, 2**62 if drop else 0
+    width, offset = 64 - drop, 2**62
     opened, wide = open_masked(dealing, x + dealing.constant(offset), drop, width)
     product = factor * (opened - np.uint64(offset >> drop))
     product -= dealing.share(lambda: factor * (wide & np.uint64(2**width - 1)), x.shape)
-    if drop:
-        exposed, carry = _wrap(dealing, opened, wide, width, factor)
-        product += exposed * carry
+    exposed, carry = _wrap(dealing, opened, wide, width, factor)
+    product += exposed * carry
     return np.zeros(x.shape, np.uint64) if dealing.is_dealer else product
 
 

@@ -1,127 +1,111 @@
-"""Circuits on XOR shares. A wire carries one bit of many independent values.
+"""ANDs and carry chains of XOR-shared bits, each with the gates that suit the number of values.
 
-Sources: gates of several inputs are from Patra, Schneider, Suresh and Yalame, "ABY2.0" (USENIX
-Security 2021), here with fresh masks in each layer. The prefix network is from Sklansky,
-"Conditional-Sum Addition Logic" (IRE Transactions on Electronic Computers, 1960).
+Source: the prefix network is from Sklansky, "Conditional-Sum Addition Logic" (IRE Transactions on
+Electronic Computers, 1960), here of any radix.
 """
 
-from collections.abc import Sequence
-from functools import reduce
-from itertools import chain, combinations
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+from typing import Protocol, TypeVar
 
 import numpy as np
 
-from ppdt_party.mpc.dealer.dealing import Dealing
-from ppdt_party.mpc.sharing.words import Lanes, Unsigned, pack, prefix_stages, unpack
+from ppdt_party.mpc.dealer.dealing import ROUND_BYTES, Dealing
+from ppdt_party.mpc.dealer.gates import Circuit, Formula, Gate
+from ppdt_party.mpc.sharing.words import Lanes
 
-Term = tuple[int, ...]  # positions of the wires to AND together
-FAN_IN = 4
+WIDEST_GATE = 9  # inputs
+
+Item = TypeVar("Item")
+
+
+class Costed(Protocol):
+    @property
+    def rounds(self) -> int: ...
+
+    @property
+    def traffic(self) -> int:
+        """In bits for each value, which is bytes for each lane of eight."""
+
+
+Way = TypeVar("Way", bound=Costed)
+
+
+def cheapest(ways: Iterable[Way], lanes: int) -> Way:
+    """The choice goes by public sizes alone, so every party makes the same one."""
+    return min(ways, key=lambda way: way.rounds * ROUND_BYTES + way.traffic * lanes)
+
+
+def radices(places: int) -> list[int]:
+    """For each number of layers, the narrowest gates with which it spans so many places."""
+    narrowest = {}
+    for radix in range(WIDEST_GATE, 1, -1):
+        layers = next(layers for layers in range(places + 1) if radix**layers >= places)
+        narrowest[layers] = radix
+    return list(narrowest.values())
 
 
 def negate(dealing: Dealing, lanes: Lanes) -> Lanes:
     return ~lanes if dealing.is_first else lanes
 
 
-def sums_of_ands(
-    dealing: Dealing, wires: Sequence[Lanes], sums: Sequence[Sequence[Term]]
-) -> list[Lanes]:
-    """For each sum, the XOR of the ANDs of its terms' wires. One round.
-
-    Each wire is opened once under its own mask. A term is then a polynomial in the masks with
-    public coefficients, and the dealer shares the masks' products. The product of all a term's
-    masks has the coefficient 1, so the dealer adds those up and shares one for the whole sum.
-    """
-    sums = [[tuple(sorted(term)) for term in each] for each in sums]
-    terms = list(chain.from_iterable(sums))
-    used = sorted(set(chain.from_iterable(terms)))
-    subsets = sorted(
-        {s for term in terms for size in range(2, len(term)) for s in combinations(term, size)}
-    )
-    to_deal = [*sums, *([subset] for subset in subsets)]
-    shape = wires[0].shape
-    masks = dealing.random_xor((len(used), *shape), np.uint8)
-    mask_of: dict[Term, Lanes] = {(wire,): mask for wire, mask in zip(used, masks, strict=True)}
-
-    def mask_products() -> Lanes:
-        products = np.zeros((len(to_deal), *shape), np.uint8)
-        for product, each in zip(products, to_deal, strict=True):
-            for term in each:
-                product ^= reduce(np.bitwise_and, (mask_of[(wire,)] for wire in term))
-        return products
-
-    dealt = dealing.share_xor(mask_products, (len(to_deal), *shape), np.uint8)
-    if dealing.sits_out():
-        return list(np.zeros((len(sums), *shape), np.uint8))
-    mask_of.update(zip(subsets, dealt[len(sums) :], strict=True))
-    mask_of[()] = negate(dealing, np.zeros(shape, np.uint8))
-    own = np.stack([wires[wire] for wire in used]) ^ masks
-    opened: dict[int, Lanes] = dict(zip(used, own ^ dealing.exchange(own)[0], strict=True))
-
-    def expand(rest: Term, chosen: Term) -> Lanes:
-        """The AND of the `rest` of the wires and the `chosen` masks."""
-        if not rest:
-            return mask_of[chosen]
-        return (opened[rest[0]] & expand(rest[1:], chosen)) ^ expand(rest[1:], (*chosen, rest[0]))
-
-    results = dealt[: len(sums)].copy()
-    for result, each in zip(results, sums, strict=True):
-        for term in each:
-            for place, wire in enumerate(term):  # the first wire that is not taken as its mask
-                result ^= opened[wire] & expand(term[place + 1 :], term[:place])
-    return list(results)
+def all_set(dealing: Dealing, wires: Lanes) -> Lanes:
+    """One wire, the AND of all. One round for up to five, or for nine if the values are few."""
+    return cheapest(_ands(len(wires), running=False), wires.shape[1]).evaluate(dealing, wires)
 
 
-def and_gates(dealing: Dealing, wires: Sequence[Lanes], terms: Sequence[Term]) -> list[Lanes]:
-    return sums_of_ands(dealing, wires, [[term] for term in terms])
+def running_ands(dealing: Dealing, wires: Lanes) -> Lanes:
+    """The AND of each wire and all before it. At most log2(wires) rounds."""
+    return cheapest(_ands(len(wires), running=True), wires.shape[1]).evaluate(dealing, wires)
 
 
-def all_of(dealing: Dealing, *bits: Unsigned) -> Unsigned:
-    """The AND of a few arrays of bits. One round."""
-    (result,) = and_gates(dealing, [pack(each) for each in bits], [tuple(range(len(bits)))])
-    return unpack(result, bits[0].shape)
+def first_set(dealing: Dealing, wires: Lanes) -> Lanes:
+    """One-hot of the first wire that is 1, with a last wire for none."""
+    clear = running_ands(dealing, negate(dealing, wires))
+    zeros = np.zeros_like(clear[:1])
+    return np.concatenate([negate(dealing, zeros), clear]) ^ np.concatenate([clear, zeros])
 
 
-def last_carry(dealing: Dealing, generates: Sequence[Lanes], propagates: Sequence[Lanes]) -> Lanes:
-    """The carry out of a chain, lowest place first, in log4(places) rounds.
+def carries(
+    generates: Sequence[Formula], propagates: Sequence[Formula], gate: Gate, radix: int
+) -> list[Formula]:
+    """The carry out of every place of a chain, lowest first. The last layer is not yet gates.
 
     A place's carry is its `generates` XOR (its `propagates` AND the carry from below).
     """
-    while (places := len(generates)) > 1:
-        groups = [range(low, min(low + FAN_IN, places)) for low in range(0, places, FAN_IN)]
-        passed_up = [
-            [(low, *(places + above for above in group if above > low)) for low in group[:-1]]
-            for group in groups
-        ]
-        passed_through = [[tuple(places + place for place in group)] for group in groups[1:]]
-        gates = iter(sums_of_ands(dealing, [*generates, *propagates], passed_up + passed_through))
-        generates = [generates[group[-1]] ^ next(gates) for group in groups]
-        propagates = [generates[0], *gates]  # nothing comes from below, so the first is unused
-    return generates[0]
+    spans = _prefixes(
+        list(zip(generates, propagates, strict=True)),
+        lambda low, high: (high[0] ^ high[1] & low[0], high[1] & low[1]),
+        lambda span: (gate(span[0]), gate(span[1])),
+        radix,
+    )
+    return [generated for generated, _ in spans]
 
 
-def all_carries(
-    dealing: Dealing, generates: Sequence[Lanes], propagates: Sequence[Lanes]
-) -> list[Lanes]:
-    """The carry out of every place of such a chain, in log2(places) rounds."""
-    generates, propagates, places = list(generates), list(propagates), len(generates)
-    for stage, pairs in enumerate(prefix_stages(places)):
-        # A place whose span reaches the bottom has its carry, and is done propagating.
-        unfinished = [(high, low) for high, low in pairs if high >> (stage + 1)]
-        terms = [(places + high, low) for high, low in pairs]
-        terms += [(places + high, places + low) for high, low in unfinished]
-        gates = iter(and_gates(dealing, generates + propagates, terms))
-        for high, _ in pairs:
-            generates[high] = generates[high] ^ next(gates)
-        for high, _ in unfinished:
-            propagates[high] = next(gates)
-    return generates
+@cache
+def _ands(inputs: int, *, running: bool) -> list[Circuit]:
+    def lay_out(radix: int, wires: list[Formula], gate: Gate) -> list[Formula]:
+        ands = _prefixes(wires, Formula.__and__, gate, radix)
+        return ands if running else ands[-1:]
+
+    options = radices(inputs)
+    if not running and inputs <= 5:
+        options = options[:1]
+    return [Circuit(inputs, partial(lay_out, radix)) for radix in options]
 
 
-def first_set(dealing: Dealing, wires: Sequence[Lanes]) -> list[Lanes]:
-    """One-hot of the first wire that is 1, with a last wire for none. log2(wires) rounds."""
-    clear = [negate(dealing, wire) for wire in wires]
-    for pairs in prefix_stages(len(clear)):
-        for (high, _), gate in zip(pairs, and_gates(dealing, clear, pairs), strict=True):
-            clear[high] = gate
-    before = [negate(dealing, np.zeros_like(clear[0])), *clear[:-1]]
-    return [*(a ^ b for a, b in zip(before, clear, strict=True)), clear[-1]]
+def _prefixes(
+    items: list[Item],
+    join: Callable[[Item, Item], Item],
+    settle: Callable[[Item], Item],
+    radix: int,
+) -> list[Item]:
+    """Each item joined with all before it. Between layers, `settle` makes gates of an item."""
+    span = 1
+    while span < len(items):
+        items = list(map(settle, items))
+        for place in range(len(items)):
+            if place // span % radix:
+                items[place] = join(items[place - place % span - 1], items[place])
+        span *= radix
+    return items

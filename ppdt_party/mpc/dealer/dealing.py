@@ -19,6 +19,9 @@ from ppdt_party.mpc.sharing.words import Unsigned, Words, byte_count, narrow, wi
 
 Word = TypeVar("Word", bound=np.unsignedinteger[Any])
 
+# Where a primitive can trade traffic for rounds, it sends up to this much more to save one.
+ROUND_BYTES = 1 << 16
+
 
 class Dealing:
     """One party's view of the dealer's secrets: the secret at the dealer, a share at a holder.
@@ -26,6 +29,9 @@ class Dealing:
     A random secret costs no message, since each holder's share comes from a stream that it
     has in common with the dealer. For a chosen secret, the dealer sends the second holder
     the secret less the first holder's share. `secret` is called only at the dealer.
+
+    A primitive asks for chosen secrets only after its `exchange`, which needs just random ones.
+    So a request to the dealer travels while the holders' first messages do.
     """
 
     def __init__(self, link: Link, holders: tuple[str, str], dealer: str) -> None:
@@ -64,9 +70,15 @@ class Dealing:
             value ^= stream.draw(shape, dtype)
         return value
 
+    def each_share(self, shape: Sequence[int], dtype: type[Word]) -> list[NDArray[Word]]:
+        """Of a random secret: both shares at the dealer, and at a holder just its own."""
+        return [stream.draw(shape, dtype) for stream in self._streams]
+
     def share(self, secret: Callable[[], Words], shape: Sequence[int], zeros: int = 0) -> Words:
         """Additive shares of a secret whose low `zeros` bits are 0, and need not be sent."""
         bits = 64 - zeros
+        if not math.prod(shape):
+            return np.zeros(shape, np.uint64)
         if self.link.me == self._second:
             size = math.prod(shape) * byte_count(bits)
             data = self.link.receive(self._dealer, Hidden.DEALT, np.uint8, (size,))
@@ -82,6 +94,8 @@ class Dealing:
     def share_xor(
         self, secret: Callable[[], NDArray[Word]], shape: Sequence[int], dtype: type[Word]
     ) -> NDArray[Word]:
+        if not math.prod(shape):
+            return np.zeros(shape, dtype)
         if self.link.me == self._second:
             return self.link.receive(self._dealer, Hidden.DEALT, dtype, shape)
         share = self._streams[0].draw(shape, dtype)
@@ -91,6 +105,20 @@ class Dealing:
         share ^= value
         self.link.send(self._second, Hidden.DEALT, share)
         return value
+
+    def each_share_of_bits(
+        self, secret: Callable[[], NDArray[np.bool_]], count: int
+    ) -> list[Unsigned]:
+        """As `each_share`, of bits that the dealer chooses."""
+        shape = (byte_count(count),)
+        if self.link.me == self._second:
+            shares = [self.link.receive(self._dealer, Hidden.DEALT, np.uint8, shape)]
+        else:
+            shares = [self._streams[0].draw(shape, np.uint8)]
+        if self.is_dealer:
+            shares.append(shares[0] ^ np.packbits(secret()))
+            self.link.send(self._second, Hidden.DEALT, shares[1])
+        return [np.unpackbits(each, count=count) for each in shares]
 
     def one_hot_xor(
         self, position: Callable[[], NDArray[np.uint16]], length: int, count: int

@@ -23,7 +23,7 @@ from ppdt_party.mpc.link import Link
 from ppdt_party.mpc.sharing.engine import Engine, Result, computation
 from ppdt_party.mpc.sharing.moduli import Moduli
 from ppdt_party.mpc.sharing.shares import Octets, Residues, Shares, XorShares
-from ppdt_party.mpc.sharing.words import Unsigned, Words
+from ppdt_party.mpc.sharing.words import Lanes, Unsigned, Words, numbers_of
 
 _CELLS_AT_ONCE = 1 << 24
 
@@ -105,7 +105,7 @@ class DealerEngine(Engine):
 
     @computation
     def truncate(self, x: Shares, drop: int) -> Shares:
-        return Shares(arithmetic.truncate(self._dealing, x.local, drop).shares(self._dealing))
+        return Shares(arithmetic.quotient(self._dealing, x.local, drop))
 
     @computation
     def is_negative(self, x: Shares, bits: int = 63, drop: int = 0) -> XorShares:
@@ -117,7 +117,15 @@ class DealerEngine(Engine):
 
     @computation
     def all_of(self, bits: list[XorShares]) -> XorShares:
-        return XorShares(boolean.all_of(self._dealing, *(each.local for each in bits)))
+        return self.all_set(XorShares.stack(bits))
+
+    @computation
+    def all_set(self, wires: XorShares) -> XorShares:
+        return _bits(boolean.all_set(self._dealing, _lanes(wires)), wires.shape[1:])[0]
+
+    @computation
+    def running_ands(self, wires: XorShares) -> XorShares:
+        return _bits(boolean.running_ands(self._dealing, _lanes(wires)), wires.shape[1:])
 
     @computation
     def keep(self, bit: XorShares, numbers: Shares, labels: XorShares) -> tuple[Shares, XorShares]:
@@ -126,11 +134,12 @@ class DealerEngine(Engine):
 
     @computation
     def bits_of(self, x: Shares, low: int, count: int) -> XorShares:
-        return XorShares(comparison.bits_of(self._dealing, x.local, low, count))
+        wires = comparison.bits_of(self._dealing, x.local, range(low, low + count))
+        return XorShares(numbers_of(wires, x.local.size).reshape(x.shape))
 
     @computation
     def wires_of(self, x: Shares, low: int, count: int) -> XorShares:
-        return XorShares(comparison.wires_of(self._dealing, x.local, low, count))
+        return _bits(comparison.bits_of(self._dealing, x.local, range(low, low + count)), x.shape)
 
     @computation
     def look_up(self, tables: Words, index: XorShares) -> Shares:
@@ -176,6 +185,15 @@ class DealerEngine(Engine):
     def _request(self, request: WorkRequest) -> None:
         """Gives: the first holder, a computation's name and sizes. Learns: the dealer, those."""
         self.link.tell([self._dealer], catalogue.general.WORK_SIZES, request)
+
+
+def _lanes(wires: XorShares) -> Lanes:
+    return np.packbits(wires.local.reshape(len(wires), math.prod(wires.shape[1:])), axis=1)
+
+
+def _bits(lanes: Lanes, shape: tuple[int, ...]) -> XorShares:
+    bits = np.unpackbits(lanes, axis=1, count=math.prod(shape))
+    return XorShares(bits.reshape(len(lanes), *shape))
 
 
 def _blocks(columns: list[Residues]) -> Iterator[tuple[Moduli, Unsigned]]:

@@ -6,13 +6,15 @@ p * log2(p) to about 2**-30; from `LINEAR_OCTAVE` on, a line has to do.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from ppdt_party.mpc.dealer.arithmetic import Masked, truncate
-from ppdt_party.mpc.dealer.boolean import first_set, sums_of_ands
+from ppdt_party.mpc.dealer.boolean import first_set
 from ppdt_party.mpc.dealer.comparison import decompose
 from ppdt_party.mpc.dealer.dealing import Dealing
+from ppdt_party.mpc.dealer.gates import Circuit, Formula, Gate
 from ppdt_party.mpc.sharing.engine import UNIT_BITS
 from ppdt_party.mpc.sharing.words import Lanes, Words
 
@@ -20,6 +22,7 @@ POINT_BITS = 32  # fraction bits that are kept of an input
 LINEAR_OCTAVE = 22
 _INDEX_BITS = 8
 _BITS_AFTER_TOP = [5] * 3 + [4] * 4 + [3] * 4 + [2] * 4 + [1] * 4 + [0] * 3 + [2, 2, 1, 1, 0, 0]
+_OCTAVES = len(_BITS_AFTER_TOP)  # No segment's number depends on a bit below these.
 
 
 @dataclass(frozen=True)
@@ -46,23 +49,33 @@ def _lay_out() -> tuple[list[Segment], list[int]]:
 SEGMENTS, _FIRSTS = _lay_out()
 
 
-def locate(dealing: Dealing, p: Words) -> tuple[Masked, list[Lanes]]:
-    """p rounded to POINT_BITS, and the bits of its segment's number. Eleven rounds.
+def locate(dealing: Dealing, p: Words) -> tuple[Masked, Lanes]:
+    """p rounded to POINT_BITS, and the bits of its segment's number. At most eleven rounds.
 
     `p` is flat, has UNIT_BITS fraction bits, and lies in [0, 1 - 2**-POINT_BITS].
     """
     point = truncate(dealing, p, UNIT_BITS - POINT_BITS, signed=False)
-    bits = decompose(dealing, point.opened, point.mask, POINT_BITS // 4)[::-1]
-    in_octave = first_set(dealing, bits[: len(_BITS_AFTER_TOP)])
+    bits = decompose(dealing, point.opened, point.mask, range(POINT_BITS - _OCTAVES, POINT_BITS))
+    from_top = bits[::-1]
+    in_octave = first_set(dealing, from_top)
+    return point, _numbering().evaluate(dealing, np.concatenate([in_octave, from_top]))
 
-    index = np.zeros((_INDEX_BITS, len(bits[0])), np.uint8)
-    for wire, first in zip(in_octave, _FIRSTS, strict=True):
-        for place in range(_INDEX_BITS):
-            if first >> place & 1:
-                index[place] ^= wire
-    after_top = [
-        [(k, len(in_octave) + k + n - place) for k, n in enumerate(_BITS_AFTER_TOP) if place < n]
-        for place in range(max(_BITS_AFTER_TOP))
-    ]
-    index[: len(after_top)] ^= np.stack(sums_of_ands(dealing, in_octave + bits, after_top))
-    return point, list(index)
+
+@cache
+def _numbering() -> Circuit:
+    """A segment's number is that of its octave's first, and the bits after the top one."""
+
+    def lay_out(wires: list[Formula], _: Gate) -> list[Formula]:
+        in_octave, from_top = wires[: len(_FIRSTS)], wires[len(_FIRSTS) :]
+        index = [Formula()] * _INDEX_BITS
+        for octave, (first, after_top) in enumerate(
+            zip(_FIRSTS, [*_BITS_AFTER_TOP, 0], strict=True)
+        ):
+            for place in range(_INDEX_BITS):
+                if place < after_top:
+                    index[place] ^= in_octave[octave] & from_top[octave + after_top - place]
+                elif first >> place & 1:
+                    index[place] ^= in_octave[octave]
+        return index
+
+    return Circuit(len(_FIRSTS) + _OCTAVES, lay_out)

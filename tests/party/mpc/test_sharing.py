@@ -9,7 +9,6 @@ from greenlet import getcurrent
 
 from ppdt_core.disclosure import catalogue
 from ppdt_party.mpc.dealer.arithmetic import mask, multiply, scale, truncate
-from ppdt_party.mpc.dealer.boolean import sums_of_ands
 from ppdt_party.mpc.dealer.segments import SEGMENTS
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.randomness import Stream
@@ -17,7 +16,7 @@ from ppdt_party.mpc.sharing.engine import RESULT_BITS, UNIT_BITS
 from ppdt_party.mpc.sharing.functions import QUOTIENT_BITS, proportions, scaled_log
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.selection import first_highest, highest, next_set, tournament
-from ppdt_party.mpc.sharing.shares import Shares, XorShares
+from ppdt_party.mpc.sharing.shares import Shares
 from tests.support import memory
 from tests.support.memory import added, run_engines, xored
 
@@ -109,7 +108,7 @@ def test_the_dealers_products_of_unlike_truncations(drops, rng):
     assert np.array_equal(added(memory.on_shares(product, a << drops[0], b << drops[1])), a * b)
 
 
-@pytest.mark.parametrize("drop", [0, 1, 24, 40])
+@pytest.mark.parametrize("drop", [1, 24, 40])
 def test_scaling_by_the_dealers_factor(drop, rng):
     x = with_ends(rng, 2**drop - 2**62, 2**62 - 2**drop)
     factor = rng.integers(-(2**63), 2**63, len(x))
@@ -120,17 +119,6 @@ def test_scaling_by_the_dealers_factor(drop, rng):
 
     found = added(memory.on_shares(scaled, x))
     assert ((found == factor * (x >> drop)) | (found == factor * -(-x >> drop))).all()
-
-
-def test_the_dealers_sums_of_ands(rng):
-    wires = a, b, c, d = rng.integers(0, 256, (4, 100), np.uint8)
-    sums = [[(0, 1), (3, 2), (0, 1, 2, 3)], [], [(2,)], [(1, 0)], [(1, 2, 3), (3, 2, 1)]]
-
-    def circuit(engine, wires):
-        return XorShares(np.stack(sums_of_ands(engine._dealing, list(wires.local), sums)))
-
-    found = xored(memory.on_shares(circuit, wires, xor_in=(0,)))
-    assert np.array_equal(found, [a & b ^ c & d ^ a & b & c & d, a ^ a, c, a & b, a ^ a])
 
 
 @pytest.mark.parametrize("bits", [1, 3, 4, 15, 16, 17, 35, 48, 62, 63])
