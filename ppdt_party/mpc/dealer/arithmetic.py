@@ -105,7 +105,7 @@ def quotient(dealing: Dealing, x: Words, drop: int) -> Words:
     """
     top = 63 - drop
     shifted = shifted_down(x + dealing.constant(2**62), drop, first=dealing.is_first)
-    carry = as_number(dealing, (shifted >> np.uint64(top)).astype(np.uint8) & 1, top)
+    carry = as_number(dealing, (shifted >> top & 1).astype(np.uint8), top)
     return (shifted & np.uint64(2**top - 1)) - carry - dealing.constant(2**62 >> drop)
 
 

@@ -63,7 +63,9 @@ def first_set(dealing: Dealing, wires: Lanes) -> Lanes:
     """One-hot of the first wire that is 1, with a last wire for none."""
     clear = running_ands(dealing, negate(dealing, wires))
     zeros = np.zeros_like(clear[:1])
-    return np.concatenate([negate(dealing, zeros), clear]) ^ np.concatenate([clear, zeros])
+    changes: Lanes = np.concatenate([negate(dealing, zeros), clear])
+    changes[:-1] ^= clear
+    return changes
 
 
 def carries(

@@ -87,7 +87,8 @@ def entries_at(dealing: Dealing, tables: Words, index: Unsigned) -> Words:
     (signed,), is_negated = look_up(dealing, prepared, wires, index.size)
     negated = FlipTimes(dealing, dealing.each_share_of_bits(lambda: is_negated, index.size), signed)
     received = signed if dealing.sits_out() else dealing.exchange(negated.masked())[0]
-    return (signed - (negated.product(received) << np.uint64(1))).reshape(index.shape)
+    entries: Words = signed - 2 * negated.product(received)
+    return entries.reshape(index.shape)
 
 
 def _few_entries(dealing: Dealing, tables: Words, index: Unsigned) -> Words:
