@@ -15,7 +15,8 @@ from ppdt_core.model.links import LinkFunction, scored_classes
 from ppdt_party.figures.calculator import OnShares
 from ppdt_party.figures.log_odds import LOG_ODDS_BITS, class_log_odds, losses, probabilities
 from ppdt_party.figures.shared_tally import SharedTally
-from ppdt_party.mpc.points.histograms import PointFunctions
+from ppdt_party.mpc.points.functions import PointFunctions
+from ppdt_party.mpc.points.histograms import Histograms
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.exact import clipped, rounded_off
 from ppdt_party.mpc.sharing.selection import keep_numbers, tournament
@@ -196,5 +197,5 @@ def histograms(
     sums, size = Shares.zeros(len(vectors), sum(sizes)), max(1, _LEAVES_AT_ONCE // sum(sizes))
     for block in (slice(first, first + size) for first in range(0, points.shape[1], size)):
         functions = PointFunctions(engine, points[:, block], sizes, _LEAF_BYTES * _LEAVES_AT_ONCE)
-        sums += functions.histograms(engine, vectors[:, block])
+        sums += Histograms(engine, functions).of(vectors[:, block])
     return [each.transpose() for each in sums.transpose().split(sizes)]

@@ -15,8 +15,9 @@ from ppdt_core.model.prediction import Router
 from ppdt_core.tables.table import MISSING
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.boosting.node_values import Shapes
+from ppdt_party.boosting.reached_scores import reached_scores
 from ppdt_party.inference.branch_bits import BranchBits
-from ppdt_party.inference.shared_forest import SharedForest, reached_scores
+from ppdt_party.inference.shared_forest import SharedForest
 from ppdt_party.inference.shared_moves import SharedMoves
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.reveal import reveal_to_miner

@@ -119,5 +119,8 @@ class Trees:
 
     def _signed_sums(self, blocks: Words) -> tuple[Words, Words]:
         by_row = blocks.sum(axis=0)
-        by_bin = np.stack([np.einsum("br->b", blocks[..., word]) for word in range(2)], axis=1)
+        # NumPy is slow to add every second word, so the second sum is the whole less the first.
+        first_words = np.einsum("br->b", blocks[..., 0])
+        all_words = np.einsum("bw->b", blocks.reshape(self.bins, -1))
+        by_bin = np.stack([first_words, all_words - first_words], axis=1)
         return (by_row, by_bin) if self.is_first else (-by_row, -by_bin)

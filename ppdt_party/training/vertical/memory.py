@@ -1,5 +1,6 @@
 """Whether a holder has the memory for a vertical training, before any row is shared."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,12 +11,11 @@ from rich.filesize import decimal
 from ppdt_core.errors import RefusedError
 from ppdt_core.learning.boosting.setup import link_for, most_nodes
 from ppdt_core.learning.options import TrainingOptions
-from ppdt_party.mpc.points import histograms
+from ppdt_party.mpc.points import functions, histograms, payloads
 from ppdt_party.splitting.layout import COUNTS_PER_BATCH, Layout
 from ppdt_party.training.booster import CANDIDATES_AT_ONCE
-from ppdt_party.training.vertical import out_of_fold
+from ppdt_party.training.vertical import out_of_fold, scored_rows
 from ppdt_party.training.vertical.owner import Owner
-from ppdt_party.training.vertical.shared_bins import BLOCK_ROWS
 from ppdt_party.training.vertical.sizes import PooledSizes
 
 _FIXED_BYTES = 200_000_000  # the interpreter and queues
@@ -27,6 +27,7 @@ _BYTES_PER_SCORE = 48  # a row's score for one class, and its statistics
 _BYTES_PER_CANDIDATE = 1_300  # of the batch that is being scored
 _BYTES_PER_SUM = 72  # a slot's statistics at a node, at its parent and on their way
 _BYTES_PER_NODE = 2_500  # of the model: as grown, as named and as JSON
+_MOST_STATISTICS = 3
 _MOST_SPARE_BYTES = 1 << 30
 
 
@@ -64,21 +65,25 @@ def holder_bytes(layout: Layout, max_depth: int | None, stride: int | None = Non
 
 
 def boosting_bytes(layout: Layout, options: TrainingOptions) -> int:
-    scores = link_for(options, layout.classes).score_count(layout.classes)
-    nodes = 2 << options.boosted_depth  # of one tree; each has a byte for every row
-    per_row = _BYTES_PER_ROW + _BYTES_PER_CELL * len(layout.bins)
-    per_row += scores * (_BYTES_PER_SCORE + nodes)
-    sums = layout.slots * scores * max(nodes // 4, 1)  # of the widest level that is searched
+    rows, scores = layout.rows, link_for(options, layout.classes).score_count(layout.classes)
+    per_row = _BYTES_PER_ROW + _BYTES_PER_CELL * len(layout.bins) + scores * _BYTES_PER_SCORE
+    nodes = scores << max(options.boosted_depth - 1, 0)  # of the widest level that is searched
+    sums = layout.slots * nodes
     candidates = min(2 * sums, max(2 * layout.slots, CANDIDATES_AT_ONCE))
     sizes = [bins + 1 for bins in layout.bins]
+    blocks = math.ceil(rows / functions.BLOCK_ROWS)
+    level = scored_rows.working_bytes(_MOST_STATISTICS * nodes * rows, 2 * sums * blocks)
+    level += histograms.message_bytes(_MOST_STATISTICS * nodes, rows, sizes)
+    groups = functions.most_groups(rows, sizes)
     return (
         _FIXED_BYTES
         + _BYTES_PER_NODE * most_nodes(options, layout.classes)
         + _BYTES_PER_SUM * sums
         + _BYTES_PER_CANDIDATE * candidates
-        + histograms.working_bytes(min(layout.rows, BLOCK_ROWS), sizes)
-        + histograms.key_bytes(layout.rows, sizes)
-        + layout.rows * per_row
+        + max(level, functions.generation_bytes(rows, sizes))
+        + functions.key_bytes(rows, sizes)
+        + payloads.stock_bytes(rows * len(sizes), groups, _MOST_STATISTICS * nodes)
+        + rows * per_row
     )
 
 

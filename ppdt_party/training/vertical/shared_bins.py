@@ -1,21 +1,22 @@
 """The common rows' bins at the holders, as point functions. They are made once for each run."""
 
+import copy
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
 from ppdt_core.learning.boosting.candidates import TwoWay
-from ppdt_party.mpc.points.histograms import PointFunctions
+from ppdt_party.mpc.points.functions import PointFunctions
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.exact import numbers_of_columns
-from ppdt_party.mpc.sharing.shares import Residues, XorShares
+from ppdt_party.mpc.sharing.shares import Residues, Shares, XorShares
 
-BLOCK_ROWS = 1 << 15  # the sums over one block are narrow enough for two to share a word
-_CELLS_AT_ONCE = 1 << 20
+_ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 1 << 15, 32
 
 
 def blocks_of(rows: int) -> list[slice]:
-    return [slice(first, first + BLOCK_ROWS) for first in range(0, rows, BLOCK_ROWS)]
+    return [slice(first, first + _ROWS_AT_ONCE) for first in range(0, rows, _ROWS_AT_ONCE)]
 
 
 class SharedBins:
@@ -25,28 +26,33 @@ class SharedBins:
         A column's last bin is for missing values. The more `spare_bytes` this holder has, the less
         it has to work out again at every level.
         """
-        self._sizes = [column.size for column in columns]
-        self.rows, self.slots = len(columns[0]), sum(self._sizes)
-        self.blocks: list[tuple[slice, PointFunctions]] = []
-        step = _CELLS_AT_ONCE // BLOCK_ROWS
+        self.rows = len(columns[0])
+        labels = XorShares.zeros(len(columns), self.rows, word=np.uint16)
         for block in blocks_of(self.rows):
-            parts = [column[block] for column in columns]
-            labels = [_labels(engine, parts[k : k + step]) for k in range(0, len(parts), step)]
-            functions = PointFunctions(
-                engine, XorShares.concatenate(labels), self._sizes, spare_bytes
-            )
-            spare_bytes -= functions.kept_bytes
-            self.blocks.append((block, functions))
+            for first in range(0, len(columns), _COLUMNS_AT_ONCE):
+                some = slice(first, first + _COLUMNS_AT_ONCE)
+                labels[some, block] = _labels(engine, [column[block] for column in columns[some]])
+        sizes = [column.size for column in columns]
+        self.functions = PointFunctions(engine, labels, sizes, spare_bytes)
 
-    def goes_left(self, test: TwoWay) -> XorShares:
-        """Whether each row passes the test. Nothing is sent."""
-        size = self._sizes[test.column]
+    def of_columns(self, kept: Sequence[int]) -> Self:
+        """The same bins in only some columns, which are numbered anew. Nothing is sent."""
+        view = copy.copy(self)
+        view.functions = self.functions.of_columns(kept)
+        return view
+
+    def goes_left(self, test: TwoWay, rows: slice) -> XorShares:
+        """Whether each of these rows passes the test. Nothing is sent."""
+        size = self.functions.sizes[test.column]
         left = test.goes_left(np.arange(size, dtype=np.uint16), size - 1)
-        return XorShares.concatenate([each.is_among(test.column, left) for _, each in self.blocks])
+        return self.functions.is_among(test.column, left, rows)
 
 
 @computation
 def _labels(engine: Engine, columns: list[Residues]) -> XorShares:
-    """(columns, rows): the same numbers, shared bit by bit."""
+    """(columns, rows): the same numbers, shared bit by bit. Their higher bits mean nothing."""
     bits = max(1, *((column.modulus - 1).bit_length() for column in columns))
+    if all(column.modulus.bit_count() == 1 for column in columns):
+        # What such residues carry out lies above the bits that a point function reads.
+        return engine.bits_of(Shares.stack([column.widened() for column in columns]), 0, bits)
     return engine.bits_of(numbers_of_columns(engine, columns), 0, bits)

@@ -7,16 +7,18 @@ import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from ppdt_party.mpc.link import Hidden
-from ppdt_party.mpc.points import histograms, trees
-from ppdt_party.mpc.points.histograms import PointFunctions
+from ppdt_party.mpc.points import functions, histograms, trees
+from ppdt_party.mpc.points.functions import PointFunctions
+from ppdt_party.mpc.points.histograms import Histograms
+from ppdt_party.mpc.points.packing import Packing
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
-from tests.support.memory import added, run_engines, xored
+from tests.support.memory import added, on_shares, run_engines, xored
 
 SIZES = [1, 2, 3, 33, 64, 300]
 
 
 def run(work, bins, values, sizes, dealer, spare_bytes=(0, 0), seed=0):
-    """`work(functions, engine, vectors)` at both holders, whose shares are random."""
+    """`work(points, engine, vectors)` at both holders, whose shares are random."""
     rng = np.random.default_rng(seed)
     labels = rng.integers(0, 2**16, bins.shape, np.uint16)
     words = rng.integers(0, 2**64, values.shape, np.uint64)
@@ -27,8 +29,8 @@ def run(work, bins, values, sizes, dealer, spare_bytes=(0, 0), seed=0):
 
     def at_holder(engine):
         own_labels, own_words, spare = inputs[engine.link.me]
-        functions = PointFunctions(engine, XorShares(own_labels), sizes, spare)
-        return work(functions, engine, Shares(own_words))
+        points = PointFunctions(engine, XorShares(own_labels), sizes, spare)
+        return work(points, engine, Shares(own_words))
 
     results, network = run_engines(
         lambda engine: engine.among_holders(lambda: at_holder(engine)), ("a", "b"), dealer=dealer
@@ -42,25 +44,99 @@ def table(rows, seed=0):
     return bins, rng.integers(-(2**62), 2**62, (3, rows))
 
 
+def sums_by_slot(bins, values, sizes=SIZES):
+    sums = np.zeros((sum(sizes), len(values)), np.int64)
+    for column, first in zip(bins, np.cumsum(sizes) - sizes, strict=True):
+        np.add.at(sums, first + column, values.T)
+    return sums.T
+
+
+def once(points, engine, vectors):
+    return Histograms(engine, points).of(vectors)
+
+
+def twice(points, engine, vectors):
+    adder = Histograms(engine, points)
+    adder.of(vectors)
+    adder.of(vectors)
+
+
 @pytest.mark.parametrize("dealer", [True, False])
 @pytest.mark.parametrize("spare_bytes", [(0, 0), (10**9, 10**9), (10**6, 0)])
 def test_histograms_are_the_sums_by_bin(dealer, spare_bytes, monkeypatch):
-    monkeypatch.setattr(histograms, "_LEAVES_MADE_AT_ONCE", 40_000)
+    monkeypatch.setattr(functions, "_LEAVES_MADE_AT_ONCE", 40_000)
+    monkeypatch.setattr(histograms, "_WORDS_IN_MESSAGE", 3_000)
     bins, values = table(700)
-    found, _ = run(PointFunctions.histograms, bins, values, SIZES, dealer, spare_bytes)
+    found, _ = run(once, bins, values, SIZES, dealer, spare_bytes)
+    assert (added(found) == sums_by_slot(bins, values)).all()
 
-    expected = np.zeros((sum(SIZES), len(values)), np.int64)
-    for column, first in zip(bins, np.cumsum(SIZES) - SIZES, strict=True):
-        np.add.at(expected, first + column, values.T)
-    assert (added(found) == expected.T).all()
+
+def test_spans_of_some_rows_and_columns_have_the_low_bits_of_their_sums(monkeypatch):
+    def work(points, engine, vectors):
+        adder = Histograms(engine, points.of_columns([1, 3]))
+        return adder.by_span(vectors[:, 20:], bits, first_row=20, span=40)
+
+    monkeypatch.setattr(functions, "BLOCK_ROWS", 20)
+    (bins, values), bits = table(130), [13, 56, 64]
+    found, network = run(work, bins, values, SIZES, dealer=True)
+
+    spans = [slice(first, first + 40) for first in (20, 60, 100)]
+    expected = [sums_by_slot(bins[[1, 3], rows], values[:, rows], [2, 33]) for rows in spans]
+    for errors, width in zip(added(found) - np.stack(expected, axis=1), bits, strict=True):
+        assert not (errors << 64 - width).any()
+    assert len(network.received["a"][-1][2]) == 2 * 110 * (2 + 7 + 8)
+
+
+def test_payloads_are_the_same_however_far_ahead_a_holder_has_worked():
+    def work(points, engine, vectors):
+        adder, found = Histograms(engine, points), []
+        for chores in (3, 100) if engine.is_first else (0, 1):
+            adder.payloads.make_ahead(5)
+            (chore,) = engine.link.chores
+            done.append(sum(chore() for _ in range(chores)))
+            found.append(adder.of(vectors))
+        adder.payloads.make_ahead(0)
+        assert not engine.link.chores
+        return Shares.stack(found)
+
+    (bins, values), done = table(50), []
+    found, _ = run(work, bins, values, SIZES, True, (10**9, 10**9))
+    assert (added(found) == sums_by_slot(bins, values)).all()
+    assert 3 in done
+
+
+@pytest.mark.parametrize("dealer", [True, False])
+@pytest.mark.parametrize(
+    "ranges",
+    [
+        [(-(2**27) + 1, 2**27 - 1), (0, 2**26 - 1), (0, 4095)],
+        [(-(2**62) + 1, 2**62 - 1), (0, 2**40), (0, 1)],
+        [(-3, 4), (0, 7)],
+    ],
+)
+def test_packed_numbers_come_apart_whatever_the_unused_bits_hold(ranges, dealer):
+    def there_and_back(engine, numbers):
+        packing = Packing.of(ranges)
+        packing, words = packing.repeated(packing.packed(numbers))
+        for word, bits in zip(words.local, packing.bits, strict=True):
+            word[:] += np.arange(len(word), dtype=np.uint64) << bits
+        return packing.unpacked(engine, words)
+
+    rng = np.random.default_rng(0)
+    numbers = np.array([rng.integers(*each, (5, 200), endpoint=True) for each in ranges])
+    numbers[..., :100] = [rng.choice(each, (5, 100)) for each in ranges]
+    found = on_shares(there_and_back, numbers, dealer=dealer)
+    assert (added(found) == numbers.reshape(-1, 200)).all()
 
 
 @pytest.mark.parametrize("dealer", [True, False])
 def test_the_flags_say_which_rows_are_in_some_bins(dealer):
     bins, values = table(200)
     chosen = np.random.default_rng(0).random(33) < 0.5
-    found, _ = run(lambda functions, *_: functions.is_among(3, chosen), bins, values, SIZES, dealer)
-    assert (xored(found) == chosen[bins[3]]).all()
+    found, _ = run(
+        lambda points, *_: points.is_among(3, chosen, slice(5, 150)), bins, values, SIZES, dealer
+    )
+    assert (xored(found) == chosen[bins[3, 5:150]]).all()
 
 
 def opened(network, kind, word, combine):
@@ -71,17 +147,22 @@ def opened(network, kind, word, combine):
     ]
 
 
-def test_no_payload_masks_two_values():
+@pytest.mark.parametrize("ahead", [0, 5])
+def test_no_payload_masks_two_values(ahead):
     """Every row has the same bin and value, so a mask that recurred would show as a repeat."""
 
-    def twice(functions, engine, vectors):
-        functions.histograms(engine, vectors)
-        functions.histograms(engine, vectors)
+    def two_models(points, engine, vectors):
+        adders = Histograms(engine, points), Histograms(engine, points.of_columns([1]))
+        for adder in adders * 2:
+            adder.payloads.make_ahead(ahead)
+            while any(chore() for chore in engine.link.chores):
+                pass
+            adder.of(vectors)
 
     bins, values = np.zeros((2, 500), int), np.zeros((3, 500), np.int64)
-    _, network = run(twice, bins, values, [5, 5], dealer=False)
+    _, network = run(two_models, bins, values, [5, 5], False, (10**9, 10**9))
     masks = np.concatenate(opened(network, Hidden.MASKED, np.uint64, np.add))
-    assert len(set(masks.tolist())) == 2 * 2 * 3 * 500
+    assert len(set(masks.tolist())) == 2 * (2 + 1) * 3 * 500  # calls, columns, vectors and rows
 
 
 @pytest.mark.parametrize("point", [0, 7])
@@ -126,14 +207,10 @@ def test_each_key_hashes_one_set_of_nodes_of_few_rows(monkeypatch):
         assert blocks.shape[1] <= 4096
         return encrypt(blocks, key)
 
-    def twice(functions, engine, vectors):
-        functions.histograms(engine, vectors)
-        functions.histograms(engine, vectors)
-
     monkeypatch.setattr(trees, "encrypted", recorded)
     run(twice, np.zeros((2, 5000), int), np.zeros((3, 5000), np.int64), [4, 4], True, (10**9,) * 2)
-    # Four groups have two keys for each of two levels, one for the units, and four for payloads.
-    assert list(uses.values()) == [2] * 4 * 9  # once at each holder
+    # Four groups have two keys for each of two levels, one for the units, and three for payloads.
+    assert list(uses.values()) == [2] * 4 * 8  # once at each holder
 
 
 def test_the_hashes_add_the_block_to_its_ciphertext():

@@ -13,7 +13,7 @@ import pytest
 from ppdt_miner.run import Run
 from ppdt_party.mpc.dealer.dealing import Dealing
 from ppdt_party.mpc.link import Hidden, Link
-from ppdt_party.mpc.points.histograms import PointFunctions
+from ppdt_party.mpc.points.payloads import Payloads
 from ppdt_party.mpc.points.trees import Trees
 from tests.party.privacy.cases import Case
 from tests.support import predicting
@@ -31,7 +31,7 @@ class Sent:
 
     def __init__(self, monkeypatch):
         self.messages, self.payloads = defaultdict(list), defaultdict(list)
-        send, payloads, lock = Link.send, Trees.payloads, threading.Lock()
+        send, take, lock = Link.send, Payloads.take, threading.Lock()
 
         def recording_send(link, peer, step, *arrays):
             if isinstance(step, Hidden):
@@ -39,14 +39,14 @@ class Sent:
                     self.messages[link.me, peer, step] += [np.array(each) for each in arrays]
             send(link, peer, step, *arrays)
 
-        def recording_payloads(trees, leaves, key):
-            by_row, by_bin = payloads(trees, leaves, key)
+        def recording_take(payloads, group, leaves, count):
+            taken = take(payloads, group, leaves, count)
             with lock:
-                self.payloads[trees.is_first].append(by_row.ravel())
-            return by_row, by_bin
+                self.payloads[group.trees.is_first] += [each.by_row for each in taken]
+            return taken
 
         monkeypatch.setattr(Link, "send", recording_send)
-        monkeypatch.setattr(Trees, "payloads", recording_payloads)
+        monkeypatch.setattr(Payloads, "take", recording_take)
 
     def repeated_payloads(self):
         """How many of the numbers r, under which the holders open v - r, have come before."""
@@ -159,12 +159,13 @@ def test_a_mask_that_is_kept_for_the_next_batch_is_found(monkeypatch):
 
 
 def test_a_payload_that_is_used_twice_is_found(monkeypatch):
-    def under_one_key(functions, engine, group, leaves, count):
-        pairs = [group.trees.payloads(leaves, bytes(16)) for _ in range(-(-count // 2))]
-        return [np.concatenate([pair[k].T for pair in pairs])[:count] for k in range(2)]
+    def under_one_key(trees, leaves, key):
+        return payloads(trees, leaves, bytes(16))
 
-    sent, case = Sent(monkeypatch), VERTICAL._replace(classes=2, settings=SHALLOW)
-    monkeypatch.setattr(PointFunctions, "_payloads", under_one_key)
+    # One key gives two payloads, so it takes a third tree for one to come back.
+    sent, case = Sent(monkeypatch), VERTICAL._replace(classes=2, boost=3, settings=SHALLOW)
+    payloads = Trees.payloads
+    monkeypatch.setattr(Trees, "payloads", under_one_key)
     case.federation().train(case.options)  # The model is still right, so only this would notice.
     assert sent.repeated_payloads() > 0
 

@@ -13,9 +13,10 @@ from ppdt_core.learning.options import TrainingOptions, with_changes
 from ppdt_core.model.schema import feature_of
 from ppdt_core.tables.table import MISSING, NumericColumn
 from ppdt_miner.run import Run
+from ppdt_party.mpc.points import functions
 from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.training import booster
-from ppdt_party.training.vertical import shared_bins
+from ppdt_party.training.vertical import scored_rows, shared_bins
 from tests.support.federation import Federation, by_rows, federation, mixed, with_ids
 from tests.support.noisy import assert_same_model, noisy, rows_by_node, weighted
 from tests.support.tables import random_case, table_from
@@ -101,10 +102,14 @@ def test_random_tables_options_and_floors(seed):
     assert_boosts_as_plain(table, options, ("horizontal", "vertical")[seed // 2 % 2], 2 + seed % 2)
 
 
-def test_rows_in_several_blocks_and_nodes_in_several_batches(monkeypatch):
-    monkeypatch.setattr(shared_bins, "BLOCK_ROWS", 64)
+@pytest.mark.parametrize("remembered", [0, pytest.param(10**6, marks=slow)])
+def test_rows_in_several_blocks_and_nodes_in_several_batches(remembered, monkeypatch):
+    monkeypatch.setattr(shared_bins, "_ROWS_AT_ONCE", 64)
+    monkeypatch.setattr(functions, "BLOCK_ROWS", 8)
+    monkeypatch.setattr(scored_rows, "_SUMS_AT_ONCE", 1)
+    monkeypatch.setattr(scored_rows, "_WORDS_OF_A_LEVEL", remembered)
     monkeypatch.setattr(booster, "CANDIDATES_AT_ONCE", 1)
-    assert_boosts_as_plain(noisy(3, 150), SMALL, "vertical")
+    assert_boosts_as_plain(noisy(3, 150), with_changes(OPTIONS, {"boost": 2}), "vertical")
 
 
 def test_a_heavy_value_takes_one_bin_across_the_parties():
