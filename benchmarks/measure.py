@@ -33,7 +33,9 @@ from ppdt_miner.rehearsal.folder import lay_out
 from ppdt_miner.rehearsal.holdout import same_tree
 
 _GROWING = ("compare_gain", "boost_round")
-_ESTIMATE = re.compile(r"([\d:.]+)(?: s)? on a fast local network.* ([\d,.]+) (bytes|[kMGT]B) and")
+_ESTIMATE = re.compile(
+    r"([\d:.]+)(?: s)? on a fast local network, for about ([\d,.]+) (bytes|[kMGT]B)"
+)
 _BYTES = {"bytes": 1, "kB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12}
 
 
@@ -192,7 +194,7 @@ class _Running:
             max(levels) // (work.options.boosted_depth if work.options.boost else 1),
             list(map(peak_bytes, self._processes)),
             Cost(estimated, next(step.bytes_sent for step in steps if step.name == "load_rows")),
-            _read_estimate(estimate),
+            read_estimate(estimate),
             steps,
             lines,
             sizes,
@@ -226,7 +228,7 @@ def _number(text: str) -> int:
     return int(text.replace(",", ""))
 
 
-def _read_estimate(line: str) -> Cost:
+def read_estimate(line: str) -> Cost:
     clock, size, unit = _ESTIMATE.search(line).groups()
     seconds = sum(float(each) * 60**k for k, each in enumerate(reversed(clock.split(":"))))
     return Cost(seconds, float(size.replace(",", "")) * _BYTES[unit])

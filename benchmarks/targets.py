@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from benchmarks.measure import HEADINGS, Bench, Cost, Result, fit_seconds
+from benchmarks.measure import HEADINGS, Bench, Cost, fit_seconds
 from benchmarks.works import (
     ADULT,
     CAR,
@@ -176,15 +176,15 @@ def run(bench: Bench, targets: Mapping[str, Target], only: str, repeats: int) ->
         if found.same_tree is False:
             missed.append("the plain trainer's model")
         if not work.federation.delayed:  # The estimate is for a fast network.
-            missed += _wrong_estimates(found)
+            missed += wrong_estimates(found.estimate, Cost(found.seconds, found.bytes_sent))
         cells = name, found, f"{fits:.2f}", "; ".join(notes), "; ".join(missed) or "none"
         print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
-def _wrong_estimates(found: Result) -> Iterator[str]:
+def wrong_estimates(estimate: Cost, measured: Cost) -> Iterator[str]:
     factors = {
-        "time": found.estimate.seconds / found.seconds,
-        "traffic": found.estimate.bytes_sent / found.bytes_sent,
+        "time": estimate.seconds / measured.seconds,
+        "traffic": estimate.bytes_sent / measured.bytes_sent,
     }
     for name, factor in factors.items():
         if not 1 / MOST_ESTIMATE_ERROR <= factor <= MOST_ESTIMATE_ERROR:

@@ -29,14 +29,17 @@ class Run:
         job: Job,
         described: Mapping[str, wire.Profile],
         warnings: Sequence[str],
+        *,
+        is_relayed: bool = False,
     ) -> None:
-        self.job = job
+        self.job, self.is_relayed = job, is_relayed
         self.warnings = list(warnings)
         self.owners = tuple(name for name, each in described.items() if each.has_table)
         # Any party's account of the roles will do, since the parties stop unless theirs agree.
         named = described[self.owners[0]]
         roles = roles_in(job, named.holders, named.dealer)
         without_dealer = job.training.protocol is Protocol.SHARES and not roles.dealer
+        self.dealer = roles.dealer
         self.lone_holders = roles.holders if without_dealer else None
         self.floor = 1  # the fewest rows in a branch, as the parties settle it in `agree`
         # In a vertical validation: the parties whose columns each further set of folds leaves out.
@@ -126,7 +129,7 @@ def opened(
         described, problems = check.profiles(parties)
         found = check.Check(problems)
     found.require()
-    run = Run(parties, job, described, found.warnings)
+    run = Run(parties, job, described, found.warnings, is_relayed=bool(parties.topology.relay))
     attendances = []
 
     def listen(notes: Iterator[wire.Progress]) -> None:

@@ -22,7 +22,8 @@ from ppdt_core.learning.options import (
 )
 from ppdt_core.model.shape import ShapeNode, Sizes, depth_of, trees_of
 from ppdt_core.wire import ppdt_pb2 as wire
-from ppdt_miner.estimate import estimate
+from ppdt_miner.estimate.notices import TreeWatch, announce
+from ppdt_miner.estimate.workload import Workload
 from ppdt_miner.parties import Parties
 from ppdt_miner.progress import Line, Narrator, Progress, Span
 from ppdt_miner.run import Run, new_job, opened
@@ -169,16 +170,15 @@ def _advising_resume() -> Iterator[None]:
         ) from None
 
 
-def agree_on_table(run: Run, progress: Progress, trainings: int = 1) -> Sizes:
-    job = run.job
+def agree_on_table(run: Run, progress: Progress) -> Sizes:
+    job, started = run.job, time.perf_counter()
     progress("Agreeing on columns and values")
     replies = run.step(Rpc.SECURE_UNION)
     if job.partition is Partition.VERTICAL:
         progress("Aligning rows by ID")
         replies = run.step(Rpc.INTERSECTION_SIZE)
     sizes = _sizes(replies)
-    cost = estimate(sizes, job, trainings, dealer=not run.lone_holders)
-    progress(Line(f"Estimated time: {cost}", is_notice=True))
+    announce(Workload.of(run, sizes), time.perf_counter() - started, progress)
     return sizes
 
 
@@ -200,6 +200,8 @@ def _grow_levels(run: Run, sizes: Sizes, loaded: wire.StepReply, progress: Progr
     open_nodes = grown - len(loaded.nodes)
     if levels:
         progress(Line(f"Resuming after depth {levels - 1}", is_notice=True))
+    watch = TreeWatch(Workload.of(run, sizes), 1, progress)
+    watch.add(loaded.nodes)
     while open_nodes:
         span = _span_of_level(levels, sizes, run.job.training.max_depth)
         progress(Line(f"Depth {levels}: {open_nodes:,} open of {grown:,} nodes", span))
@@ -207,6 +209,7 @@ def _grow_levels(run: Run, sizes: Sizes, loaded: wire.StepReply, progress: Progr
         open_nodes = sum(node.branches for node in level)
         grown += open_nodes
         levels += 1
+        watch.add(level)
     progress(f"Pruning {grown:,} nodes")
     return levels
 

@@ -41,7 +41,7 @@ def take_steps(run: Run, progress: Progress, started: float) -> Validation:
     count = len(run.owners) if by_site else run.job.folds
     models = ["", *(f", without {', '.join(added)}" for added in run.comparisons)]
     titles = [f"Fold {k + 1} of {count}{model}. " for model in models for k in range(count)]
-    sizes = agree_on_table(run, progress, len(titles))
+    sizes = agree_on_table(run, progress)
     for done, title in enumerate(titles):
         part = Span(done / len(titles), (done + 1) / len(titles))
         grow(run, sizes, part_of(progress, title, part))

@@ -1,21 +1,15 @@
 """Rounds and bytes, which unlike time are the same on every machine."""
 
-import re
-
 import numpy as np
 import pytest
 
 from ppdt_core.exports.render import as_json
-from ppdt_core.jobs.job import Job
 from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions
-from ppdt_core.model.shape import Sizes
-from ppdt_miner.estimate import estimate
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.runs.participant import Participant
 from ppdt_party.splitting import layout
-from tests.support.federation import federation, mixed, with_ids
-from tests.support.noisy import noisy
+from tests.support.federation import federation, mixed
 from tests.support.reference import assert_same_tree
 from tests.support.tables import table_from
 
@@ -82,44 +76,3 @@ def test_a_level_with_missing_values_takes_at_most_80_rounds():
     fixed = max(reply.rounds for reply in sites.replies)
     sites.train(TrainingOptions(max_depth=2), overwrite=True)
     assert 40 < (max(reply.rounds for reply in sites.replies) - fixed) / 2 <= 80
-
-
-@pytest.mark.parametrize("partition", ["horizontal", "vertical"])
-def test_the_estimate_of_a_trees_traffic_is_within_a_factor_of_three(partition):
-    rng = np.random.default_rng(0)
-    rows = [(*cells, "ab"[int(sum(cells) > 60)]) for cells in rng.integers(0, 30, (20_000, 4))]
-    table = table_from([*"wxyz", "class"], rows, "wxyz")
-    (sites := federation(table, partition)).train(TrainingOptions(max_depth=3))
-    said = estimate(Sizes(20_000, 4, 2, 120, 0), sites.job, 1, dealer=True)
-    least, most = (float(each) * 1e6 for each in re.findall(r"([\d.]+) MB", said))
-    assert least / 3 < sum(reply.bytes_sent for reply in sites.replies) < most * 3
-    assert "--max-depth" in said
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("partition", ["horizontal", "vertical"])
-@pytest.mark.parametrize("classes", [0, 3])
-def test_the_estimate_of_boostings_traffic_is_within_a_factor_of_two(partition, classes):
-    table = noisy(0, 3_000, classes, values=(60, 60, 5, 2))
-    table = with_ids(table, list(map(str, range(table.rows))))
-    options = TrainingOptions(boost=3, objective=None if classes else "regression")
-    (sites := federation(table, partition)).train(options)
-    said = estimate(Sizes(3_000, 4, classes, 127, 0), sites.job, 1, dealer=True)
-    (expected,) = (float(each) * 1e6 for each in re.findall(r"([\d.]+) MB", said))
-    assert expected / 2 < sum(reply.bytes_sent for reply in sites.replies) < expected * 2
-
-
-def test_the_estimate_falls_with_the_option_that_it_recommends():
-    def said(**options):
-        job = Job(
-            run="0" * 32,
-            purpose="train",
-            partition="horizontal",
-            parties=("a", "b"),
-            model="m",
-            training=TrainingOptions(**options),
-        )
-        return estimate(Sizes(10**9, 10, 2, 320, 0), job, 1, dealer=True)
-
-    assert " TB " in said()
-    assert "about 630.3 MB " in said(min_leaf=10**6)  # 1,001 nodes of 330 slots
