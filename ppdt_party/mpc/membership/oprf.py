@@ -28,8 +28,8 @@ _AT_ONCE = 1 << 15
 
 def own_values(link: Link, other: str, hashes: Hashes, table: Items, words: int) -> Words:
     """At the leader: (slots, words). Gives: its table. Learns: the other, nothing."""
-    first, second = (key.tobytes() for key in offer_stream(link, other).draw((2, 16), np.uint8))
-    offered = Pads(link, other, (first, second)).draw(64 * _CODE_WORDS, SEED_BYTES).offered
+    pads = Pads(link, other, offer_stream(link, other), is_first=True)
+    offered = pads.draw(64 * _CODE_WORDS, SEED_BYTES).offered
     zeros, ones = ([Stream(seed.tobytes()) for seed in side] for side in offered)
     values = np.empty((len(table), words), np.uint64)
     for slots in _batches(len(table)):
@@ -44,8 +44,7 @@ class Functions:
     """At the other party, which can work out every slot's function at any item."""
 
     def __init__(self, link: Link, leader: str, hashes: Hashes, size: int) -> None:
-        keys = accept_stream(link, leader).draw((2, 16), np.uint8)
-        pads = Pads(link, leader, (keys[1].tobytes(), keys[0].tobytes()))
+        pads = Pads(link, leader, accept_stream(link, leader), is_first=False)
         bits, chosen, _ = pads.draw(64 * _CODE_WORDS, SEED_BYTES)
         streams = [Stream(seed.tobytes()) for seed in chosen]
         self._hashes, self._secret = hashes, np.packbits(bits, bitorder="little").view(np.uint64)

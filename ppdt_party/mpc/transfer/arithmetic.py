@@ -4,46 +4,100 @@ Sources: Gilboa, "Two Party RSA Key Generation" (CRYPTO 1999), for a product fro
 bit. Rathee et al., "SiRnn" (S&P 2021), for the extension of a number whose top bit is known.
 """
 
+import math
+from functools import partial
+from itertools import groupby
+
 import numpy as np
 
-from ppdt_party.mpc.sharing.words import Unsigned, Words, shifted_down
-from ppdt_party.mpc.transfer.products import Pair
+from ppdt_party.mpc.sharing.words import Unsigned, Words, byte_count, shifted_down
+from ppdt_party.mpc.transfer.comparison import carry_into
+from ppdt_party.mpc.transfer.long_rows import times_long_rows
+from ppdt_party.mpc.transfer.products import Pair, Rows
 
-_TRANSFERS_AT_ONCE = 1 << 19
-
-
-def multiply(pair: Pair, a: Words, b: Words, bits: int = 64) -> Words:
-    """For flat arrays. Each bit of a share of a picks a multiple of the other share of b."""
-    product, places = a * b, np.arange(bits, dtype=np.uint64)[:, None]
-    step = _TRANSFERS_AT_ONCE // bits
-    for part in (slice(first, first + step) for first in range(0, len(a), step)):
-        choices = (a[part] >> places).astype(np.uint8) & np.uint8(1)
-        terms = pair.times(choices.reshape(-1), (b[part] << places).reshape(-1, 1))
-        product[part] += np.add(*terms).reshape(bits, -1).sum(axis=0)
-    return product
+_PRODUCTS_AT_ONCE = 1 << 20  # of a bit and a word
+_LONG_ROW, _LONGEST_ROW = 8, 1 << 13
 
 
-def multiply_narrow(pair: Pair, a: Words, bits: int, b: Words) -> Words:
-    """`Engine.multiply_narrow`, for flat arrays.
+def multiply(pair: Pair, a: Words, bits: int, b: Words, width: int = 64) -> Words:
+    """The low `width` bits of a * b, with broadcasting, for |a| < 2**bits. One round.
 
-    An offset makes a positive, and its shares are cut to a width that leaves its top bit clear.
-    As in `widen`, they then add up to a, plus 2**width if either share's top bit is set.
+    Each entry of a is a factor of a row: all the entries of b that it is broadcast against.
     """
-    width = bits + 2
-    if width >= 64:
-        return multiply(pair, a, b)
-    own = a + np.uint64(pair.is_first << bits) & np.uint64((1 << width) - 1)
+    shape = np.broadcast_shapes(a.shape, b.shape)
+    if not math.prod(shape):
+        return np.zeros(shape, np.uint64)
+    sizes = (1,) * (len(shape) - a.ndim) + a.shape
+    axes = sorted(range(len(shape)), key=lambda axis: sizes[axis] == 1)
+    moved = np.broadcast_to(b, shape).transpose(axes)
+    factors, rows = a.reshape(-1), moved.reshape(a.size, -1)
 
-    def wrapped_part() -> Words:
-        top = (own >> np.uint64(width - 1)).astype(np.uint8)
-        both_tops = np.bitwise_xor(
-            *pair.times(top, top.view(np.bool_)[:, None] & pair.is_first, xor=True)
-        )
-        either_top = top ^ both_tops[:, 0].view(np.uint8)
-        return np.asarray(pair.keep(either_top, (b << np.uint64(width))[:, None])[:, 0])
+    product, length = np.empty(rows.shape, np.uint64), min(rows.shape[1], _LONGEST_ROW)
+    at_once = _PRODUCTS_AT_ONCE * (4 if length >= _LONG_ROW else 1)
+    step = max(1, at_once // (min(bits + 2, width) * length))
+    for some in (slice(first, first + step) for first in range(0, len(rows), step)):
+        for part in (slice(first, first + length) for first in range(0, rows.shape[1], length)):
+            product[some, part] = _multiply(pair, factors[some], bits, rows[some, part], width)
+    return np.ascontiguousarray(product.reshape(moved.shape).transpose(np.argsort(axes)))
 
-    product, excess = pair.link.side_by_side(lambda: multiply(pair, own, b, width), wrapped_part)
-    return np.asarray(product - excess - (b << np.uint64(bits)))
+
+def _multiply(pair: Pair, a: Words, bits: int, b: Words, width: int) -> Words:
+    """For (m,) factors and (m, length) rows. A narrow factor needs only narrow shares.
+
+    An offset makes a positive, and its shares are cut so as to leave its top bit clear. As in
+    `widen`, they then wrap if either's top bit is set. So that place counts -1 in all if one holder
+    has it set, and 0 if both do. A holder counts -1 for its own, and for the other's it offers its
+    row if its own is set, and otherwise the negative.
+    """
+    top = bits + 1
+    if top + 1 >= width:
+        return a[:, None] * b + _cross_terms(pair, a, width, b, width)
+    own = a + np.uint64(pair.is_first << bits)
+    low, is_set = own & np.uint64((1 << top) - 1), own >> np.uint64(top) & np.uint64(1)
+    signed = Rows(b * (2 * is_set - 1)[:, None], bits=width - top)
+    cross, (by_top,) = pair.link.side_by_side(
+        lambda: _cross_terms(pair, low, top, b, width),
+        lambda: pair.times(is_set.astype(np.uint8), signed),
+    )
+    factor = low - (is_set << np.uint64(top)) - np.uint64(1 << bits)
+    return np.asarray(factor[:, None] * b + cross + (np.add(*by_top) << np.uint64(top)))
+
+
+def _cross_terms(pair: Pair, own: Words, places: int, rows: Words, width: int) -> Words:
+    """Shares of each holder's factors times the other's rows, added up.
+
+    Each bit of a factor picks the row or nothing. That is then shifted up to the bit's place, so
+    the higher the place, the fewer of its bytes need to travel.
+    """
+    if rows.shape[1] >= _LONG_ROW:
+        return times_long_rows(pair, own, places, rows, width)
+
+    def at(group: list[int]) -> Words:
+        shifts = np.array(group, np.uint64)[:, None]
+        choices = (own >> shifts).astype(np.uint8) & np.uint8(1)
+        repeated = Rows(np.tile(rows, (len(group), 1)), bits=width - group[0])
+        terms = np.add(*pair.times(choices.reshape(-1), repeated)[0])
+        return np.asarray((terms.reshape(len(group), -1) << shifts).sum(axis=0))
+
+    by_bytes = groupby(range(places), lambda place: byte_count(width - place))
+    terms = pair.link.side_by_side(*(partial(at, list(group)) for _, group in by_bytes))
+    return np.asarray(sum(terms)).reshape(rows.shape)
+
+
+def rounded_down(pair: Pair, x: Words, drop: int, ignored: int) -> Words:
+    """`Engine.rounded_down`, for a flat array.
+
+    It is the sum of the shares' high parts, and of the carry out of their low parts.
+    """
+
+    def carry() -> Words:
+        bits = carry_into(pair, x >> np.uint64(ignored), drop - ignored)
+        return bits - (pair.both_set(bits) << np.uint64(1))
+
+    high, carried = pair.link.side_by_side(
+        lambda: widen_signed(pair, x >> np.uint64(drop), 64 - drop), carry
+    )
+    return np.asarray(high + carried)
 
 
 def truncate(pair: Pair, x: Words, drop: int) -> Words:
@@ -64,4 +118,4 @@ def widen(pair: Pair, x: Unsigned, bits: int) -> Words:
     """
     own = x & np.uint64((1 << bits) - 1)
     top = own >> np.uint64(bits - 1)
-    return own - (top - pair.both_set(top.astype(np.uint8)) << np.uint64(bits))
+    return own - (top - pair.both_set(top.astype(np.uint8), 64 - bits) << np.uint64(bits))

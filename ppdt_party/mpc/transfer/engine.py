@@ -8,7 +8,15 @@ import numpy as np
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.shares import Octets, Residues, Shares, XorShares
 from ppdt_party.mpc.sharing.words import Words
-from ppdt_party.mpc.transfer import arithmetic, comparison, logarithm, lookup, shuffle
+from ppdt_party.mpc.transfer import (
+    adders,
+    arithmetic,
+    comparison,
+    gates,
+    logarithm,
+    lookup,
+    shuffle,
+)
 from ppdt_party.mpc.transfer.products import Bits, Pair
 
 _ONE_HOT_BYTES = 1 << 25
@@ -41,14 +49,18 @@ class TransferEngine(Engine):
     def multiply(self, a: Shares, b: Shares, drop: int = 0) -> Shares:
         both = np.concatenate([a.local.reshape(-1), b.local.reshape(-1)])
         left, right = np.split(arithmetic.truncate(self._pair, both, drop), [a.local.size])
-        left, right = np.broadcast_arrays(left.reshape(a.shape), right.reshape(b.shape))
-        product = arithmetic.multiply(self._pair, left.reshape(-1), right.reshape(-1))
-        return Shares(product.reshape(left.shape))
+        smaller, larger = sorted([left.reshape(a.shape), right.reshape(b.shape)], key=np.size)
+        return Shares(arithmetic.multiply(self._pair, smaller, 64, larger))
 
     def multiply_narrow(self, a: Shares, bits: int, b: Shares) -> Shares:
-        left, right = np.broadcast_arrays(a.local, b.local)
-        product = arithmetic.multiply_narrow(self._pair, left.reshape(-1), bits, right.reshape(-1))
-        return Shares(product.reshape(left.shape))
+        return self.multiply_low(a, bits, b, 64)
+
+    def multiply_low(self, a: Shares, bits: int, b: Shares, width: int) -> Shares:
+        return Shares(arithmetic.multiply(self._pair, a.local, bits, b.local, min(width, 64)))
+
+    def rounded_down(self, x: Shares, drop: int, ignored: int = 0) -> Shares:
+        shifted = arithmetic.rounded_down(self._pair, x.local.reshape(-1), drop, ignored)
+        return Shares(shifted.reshape(x.shape))
 
     def truncate(self, x: Shares, drop: int) -> Shares:
         return Shares(arithmetic.truncate(self._pair, x.local.reshape(-1), drop).reshape(x.shape))
@@ -62,24 +74,31 @@ class TransferEngine(Engine):
         return XorShares(found.reshape(a.shape))
 
     def all_of(self, bits: list[XorShares]) -> XorShares:
-        return XorShares(comparison.all_of(self._pair, np.array([b.local for b in bits], np.uint8)))
+        return self.all_set(XorShares.stack(bits))
+
+    def all_set(self, wires: XorShares) -> XorShares:
+        return XorShares(gates.all_of(self._pair, wires.local.astype(np.uint8)))
+
+    def running_ands(self, wires: XorShares) -> XorShares:
+        if not 2 < len(wires) <= 64:
+            return super().running_ands(wires)
+        own = adders.words_of(wires.local.astype(np.uint8).reshape(len(wires), -1))
+        found = adders.running_ands(self._pair, own, len(wires))
+        return XorShares(adders.wires_of(found, len(wires)).reshape(wires.shape))
 
     def keep(self, bit: XorShares, numbers: Shares, labels: XorShares) -> tuple[Shares, XorShares]:
         bits = bit.local.reshape(-1)
         rows = (x.local.reshape(len(x), bits.size).T.copy() for x in (numbers, labels))
-        kept, labelled = self._pair.keep(bits, next(rows)), self._pair.keep_xor(bits, next(rows))
+        kept, labelled = self._pair.keep_both(bits, *rows)
         return Shares(kept.T.reshape(numbers.shape)), XorShares(labelled.T.reshape(labels.shape))
 
     def bits_of(self, x: Shares, low: int, count: int) -> XorShares:
-        wires = comparison.bits_of(self._pair, x.local.reshape(-1), low, count)
-        labels = np.zeros(x.local.size, np.uint16)
-        for place, wire in enumerate(wires):
-            labels |= wire * np.uint16(1 << place)
-        return XorShares(labels.reshape(x.shape))
+        found = adders.bits_of(self._pair, x.local.reshape(-1), low, count)
+        return XorShares(found.astype(np.uint16).reshape(x.shape))
 
     def wires_of(self, x: Shares, low: int, count: int) -> XorShares:
-        wires = comparison.wires_of(self._pair, x.local.reshape(-1), low, count)
-        return XorShares(wires.reshape(count, *x.shape))
+        found = adders.bits_by_network(self._pair, x.local.reshape(-1), low, count)
+        return XorShares(adders.wires_of(found, count).reshape(count, *x.shape))
 
     def look_up(self, tables: Words, index: XorShares) -> Shares:
         places = range((tables.shape[1] - 1).bit_length())
@@ -105,7 +124,8 @@ class TransferEngine(Engine):
         step, places = max(1, _ONE_HOT_BYTES // sum(sizes)), (max(sizes) - 1).bit_length()
         for part in (slice(first, first + step) for first in range(0, len(vectors), step)):
             cells = np.array([each.local[part] for each in columns])
-            wires = comparison.bits_of(self._pair, cells.reshape(-1), 0, places)
+            bits = adders.bits_of(self._pair, cells.reshape(-1), 0, max(places, 1))
+            wires = adders.wires_of(bits, places)
             lookup.one_hots(
                 self._pair, [w.reshape(cells.shape) for w in wires], sizes, vectors[part]
             )

@@ -9,26 +9,27 @@ r(digit). Then sum of x·r(x) and sum of (x XOR digit)·r(x) differ by digit · 
 sender needs no r(digit) for the second. The chooser corrects every digit's sum to the first's.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_party.mpc.link import Hidden, Link
-from ppdt_party.mpc.randomness import SEED_BYTES, Stream
+from ppdt_party.mpc.randomness import Stream
 from ppdt_party.mpc.sharing.words import Words
-from ppdt_party.mpc.transfer.base import Seeds, base_transfers
+from ppdt_party.mpc.transfer.base import base_transfers
+from ppdt_party.mpc.transfer.hashing import Blocks, Hashes
+from ppdt_party.mpc.transfer.seed_trees import all_but_one, all_leaves
 
 _DIGITS, _DIGIT_BITS = 32, 4
 _WORDS = 1024  # drawn from each stream at a time
 BATCH = 64 * _WORDS  # transfers
-CORRECTION_SHAPE = (_DIGITS - 1, _WORDS)  # of a batch
 _AT_ONCE = 4  # digits, to stay in the processor's cache
 _SWAPS = [(1 << k, np.uint64((2**64 - 1) // (2 ** (1 << k) + 1))) for k in range(6)]
 
 
 class Chooser:
-    def __init__(self, leaves: Sequence[Seeds]) -> None:
+    def __init__(self, leaves: Blocks) -> None:
         self._sums = _Sums([[Stream(seed.tobytes()) for seed in each] for each in leaves])
 
     def batch(self) -> tuple[Words, NDArray[np.uint8], Words]:
@@ -39,7 +40,7 @@ class Chooser:
 
 
 class Sender:
-    def __init__(self, leaves: Sequence[Seeds], delta_bits: NDArray[np.uint8]) -> None:
+    def __init__(self, leaves: Blocks, delta_bits: NDArray[np.uint8]) -> None:
         """`delta_bits` is (digits, bits), lowest first. Each digit's own leaf is not used."""
         digits = (delta_bits << np.arange(_DIGIT_BITS)).sum(axis=1).tolist()
         self._sums = _Sums(
@@ -50,57 +51,34 @@ class Sender:
         )
         self._where_set = -delta_bits[1:, :, None].astype(np.uint64)
         self.delta: Words = np.packbits(delta_bits, bitorder="little").view(np.uint64)
+        self._deltas = np.tile(self.delta, _WORDS)
 
-    def batch(self, corrections: Words) -> Words:
-        """Each transfer's q, as two words."""
+    def batch(self, corrections: Words) -> list[Blocks]:
+        """Each transfer's q, and then each one's q XOR Δ."""
         _, planes = self._sums.next()
         planes[1:] ^= corrections[:, None] & self._where_set
-        return transposed(planes)
+        keys = transposed(planes)
+        # NumPy is slow to broadcast along a short axis.
+        return [keys, (keys.reshape(64, -1) ^ self._deltas).reshape(keys.shape)]
 
 
-def set_up(link: Link, other: str) -> tuple[Chooser, Sender]:
+def set_up(link: Link, other: str, hashes: Hashes) -> tuple[Chooser, Sender]:
     """Both directions, from fresh secrets. Two rounds. Learns: nobody anything.
 
-    A digit's 16 seeds are the leaves of a tree. For each level, one base transfer gives the sender
-    the XOR of all the nodes on the side that its digit does not take. So it can work out every
-    leaf but that digit's.
+    A digit's 16 seeds are the leaves of a tree, whose transfers are base ones with the roles
+    exchanged. The sender chooses against its digit's bits, so it gets every leaf but that digit's.
     """
-    secrets = Stream()
-    delta_bits = secrets.draw((_DIGITS, _DIGIT_BITS), np.uint8) & np.uint8(1)
-    other_sides = (delta_bits ^ np.uint8(1)).reshape(-1)
-    offered, chosen = base_transfers(link, other, other_sides)
-    trees = [list(_levels(root)) for root in secrets.draw((_DIGITS, 1, SEED_BYTES), np.uint8)]
-    sides = np.array([_sides(level) for tree in trees for level in tree])
-    link.send(other, Hidden.TRANSFER, sides ^ offered)
-    sealed = link.receive(other, Hidden.TRANSFER, np.uint8, sides.shape)
-    opened = sealed[np.arange(len(sealed)), other_sides] ^ chosen
-    punctured = list(map(_all_but_one, opened.reshape(_DIGITS, _DIGIT_BITS, -1), delta_bits))
-    return Chooser([tree[-1] for tree in trees]), Sender(punctured, delta_bits)
-
-
-def _levels(nodes: Seeds) -> Iterator[Seeds]:
-    for _ in range(_DIGIT_BITS):
-        yield (nodes := _children(nodes))
-
-
-def _children(nodes: Seeds) -> Seeds:
-    """All the left ones and then all the right, so that each level gives a higher bit."""
-    pairs = [Stream(node.tobytes()).draw((2, SEED_BYTES), np.uint8) for node in nodes]
-    return np.stack(pairs, axis=1).reshape(-1, SEED_BYTES)
-
-
-def _sides(level: Seeds) -> Seeds:
-    return np.asarray(np.bitwise_xor.reduce(level.reshape(2, -1, SEED_BYTES), axis=1))
-
-
-def _all_but_one(other_sides: Seeds, bits: NDArray[np.uint8]) -> Seeds:
-    """The leaves, with a meaningless one at the position that `bits` spell."""
-    nodes, unknown = Stream().draw((1, SEED_BYTES), np.uint8), 0
-    for total, bit in zip(other_sides, bits.tolist(), strict=True):
-        half, nodes = len(nodes), _children(nodes)
-        nodes[unknown + half * (1 - bit)] ^= total ^ _sides(nodes)[1 - bit]
-        unknown += half * bit
-    return nodes
+    delta_bits = Stream().draw((_DIGIT_BITS, _DIGITS), np.uint8) & np.uint8(1)
+    choices = delta_bits ^ np.uint8(1)
+    offered, chosen = (
+        seeds.view(np.uint64).reshape(*choices.shape, *seeds.shape[1:-1], 2)
+        for seeds in base_transfers(link, other, choices.reshape(-1))
+    )
+    leaves, own = all_leaves(hashes.choosing, np.moveaxis(offered, 2, 0))
+    link.send(other, Hidden.TRANSFER, own)
+    sealed = link.receive(other, Hidden.TRANSFER, np.uint64, own.shape)
+    punctured = all_but_one(hashes.sending, choices, chosen, sealed)
+    return Chooser(leaves.swapaxes(0, 1)), Sender(punctured.swapaxes(0, 1), delta_bits.T)
 
 
 class _Sums:

@@ -10,8 +10,9 @@ import numpy as np
 
 from ppdt_party.mpc.sharing.engine import RESULT_BITS, UNIT_BITS
 from ppdt_party.mpc.sharing.words import Unsigned, Words, fixed, shifted_down
+from ppdt_party.mpc.transfer.adders import bits_of, running_ands, wires_of, words_of
 from ppdt_party.mpc.transfer.arithmetic import truncate, widen_signed
-from ppdt_party.mpc.transfer.comparison import all_of, bits_of
+from ppdt_party.mpc.transfer.gates import bit_at
 from ppdt_party.mpc.transfer.lookup import look_up
 from ppdt_party.mpc.transfer.products import Bits, Pair
 
@@ -32,14 +33,15 @@ def p_log_p(pair: Pair, p: Words) -> Words:
 
 def _p_log_p(pair: Pair, p: Words) -> Words:
     rounded = shifted_down(p, UNIT_BITS - _POINT_BITS, first=pair.is_first)
-    bits, steps = np.array(bits_of(pair, rounded, 0, _POINT_BITS)), list[Bits]()
-    clear = bits[::-1] ^ np.uint8(pair.is_first)
-    for low, high in _EXPONENTS:
-        steps.append(all_of(pair, np.array([*steps[-1:], *clear[low:high]])))
-    for (low, high), is_small in zip(_EXPONENTS, steps, strict=True):
-        moved = np.roll(bits, high - low, axis=0)  # the bits that come round are 0 if it is small
-        change = pair.keep_xor(is_small, np.ascontiguousarray((bits ^ moved).T).view(np.bool_))
-        bits ^= change.T.view(np.uint8)
+    bits = wires_of(bits_of(pair, rounded, 0, _POINT_BITS), _POINT_BITS)
+    highs = [high for _, high in _EXPONENTS]
+    clear = words_of(bits[::-1][: highs[-1]] ^ np.uint8(pair.is_first))
+    all_clear = running_ands(pair, clear, highs[-1])
+    steps = np.concatenate([bit_at(all_clear, high - 1) for high in highs])
+    # Each step is taken only if those before it are. The bits that come round are then 0.
+    moves = [np.roll(bits, low, axis=0) ^ np.roll(bits, high, axis=0) for low, high in _EXPONENTS]
+    moved = pair.keep_xor(steps, np.ascontiguousarray(np.hstack(moves).T).view(np.bool_))
+    bits ^= np.bitwise_xor.reduce(moved.view(np.uint8).reshape(len(highs), len(p), -1)).T
 
     scaled = _quadratic(pair, bits)
     spare = UNIT_BITS - _VALUE_BITS
@@ -48,7 +50,7 @@ def _p_log_p(pair: Pair, p: Words) -> Words:
         return (scaled << np.uint64(spare - exponent)) - p * np.uint64(exponent)
 
     changes = np.concatenate([at_scale(high) - at_scale(low) for low, high in _EXPONENTS])
-    taken = pair.keep(np.concatenate(steps), changes[:, None]).reshape(len(steps), -1)
+    taken = pair.keep(steps, changes[:, None]).reshape(len(highs), -1)
     return truncate(pair, at_scale(0) + taken.sum(axis=0), UNIT_BITS - RESULT_BITS)
 
 

@@ -7,12 +7,13 @@ supplies the sign.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_party.mpc.sharing.words import Words
-from ppdt_party.mpc.transfer.products import Bits, Pair
+from ppdt_party.mpc.transfer.products import FEW, Array, Bits, Pair
 
 _BYTES_AT_ONCE = 1 << 23  # of one-hots and of the entries that they leave
 _FLOATS_AT_ONCE = 1 << 16  # to stay in the processor's cache
@@ -47,7 +48,9 @@ def look_up(pair: Pair, tables: Words, index: Sequence[Bits]) -> Words:
     traffic grows with the square root of a table's length.
     """
     count, _, fields = tables.shape
-    low = min(len(index), (len(index) + 5 + fields.bit_length()) // 2)
+    # How many bits of the index one round takes in. More send more.
+    group = 4 if index[0].size <= FEW else 2 if index[0].size <= 4 * FEW else 1
+    low = min(len(index), 8 if group == 4 else (len(index) + 5 + fields.bit_length()) // 2)
     parts = tables.reshape(count, -1, 1 << low, fields).swapaxes(1, 2).reshape(count, 1 << low, -1)
     found = np.empty((count, index[0].shape[1], fields), np.uint64)
     most = _BYTES_AT_ONCE // ((1 << low) // 8 + 8 * parts.shape[2])
@@ -55,31 +58,60 @@ def look_up(pair: Pair, tables: Words, index: Sequence[Bits]) -> Words:
     for rows in (slice(first, first + several) for first in range(0, count, several)):
         for block in (slice(first, first + most) for first in range(0, found.shape[1], most)):
             bits, target = [each[rows, block].reshape(-1) for each in index], found[rows, block]
-            subsets = _xor_one_hots(pair, bits[:low])
+            runs = [bits[:low], *(bits[k : k + group] for k in range(low, len(bits), group))]
+            tasks = (partial(_xor_one_hots, pair, run, group) for run in runs)
+            low_hot, *high_hots = pair.link.side_by_side(*tasks)
+            subsets = _packed(low_hot)
             entries = _sums(parts[rows], subsets.reshape(*target.shape[:2], -1))
             # The holders' subsets differ in one member, so their sums differ by its entries.
             sizes = np.bitwise_count(subsets).sum(axis=1, dtype=np.uint8)
             entries, sizes = (entries, sizes) if pair.is_first else (-entries, -sizes)
-            for high in reversed(bits[low:]):
-                lower, upper = np.hsplit(entries, 2)
-                entries = lower + pair.keep(high, upper - lower)
+            for hot in reversed(high_hots):
+                entries = _chosen(pair, _unpacked(hot), entries)
             # Their sizes differ by 1 or -1, and one is even, so this bit of the sum has no carry.
             entries -= pair.keep(sizes >> 1 & 1, entries + entries)
             target[...] = entries.reshape(target.shape)
     return found
 
 
-def _xor_one_hots(pair: Pair, index: Sequence[Bits]) -> NDArray[np.uint8]:
-    """(n, bytes) XOR shares, with the lowest bit of a byte first."""
-    hot: Bits = np.full((len(index[0]), 1), pair.is_first, np.uint8)
-    for place, bits in enumerate(index):
-        moved = pair.keep_xor(bits, hot)
-        if place < 3:
-            moved &= (1 << (1 << place)) - 1
-            hot = hot ^ moved | moved << np.uint8(1 << place)
-        else:
-            hot = np.hstack([hot ^ moved, moved])
-    return hot
+def _xor_one_hots(pair: Pair, index: Sequence[Bits], group: int) -> Array:
+    """(n, 2**bits) XOR shares. They are Booleans, or from eight on bytes, lowest bit first.
+
+    Each entry of the one-hot of the top few bits multiplies the one-hot of the others.
+    """
+    if len(index) == 1:
+        return np.stack([index[0] ^ np.uint8(pair.is_first), index[0]], axis=1).view(np.bool_)
+    top = min(group, len(index) // 2)
+    lower, upper = pair.link.side_by_side(
+        partial(_xor_one_hots, pair, index[:-top], group),
+        partial(_xor_one_hots, pair, index[-top:], group),
+    )
+    others = _unpacked(upper).T[1:]
+    moved = pair.keep_xor(others.reshape(-1), np.tile(lower, (len(others), 1)))
+    moved = moved.reshape(len(others), *lower.shape)
+    hot = np.hstack([lower ^ np.bitwise_xor.reduce(moved), *moved])
+    return _packed(hot) if len(index) >= 3 else hot
+
+
+def _packed(hot: Array) -> NDArray[np.uint8]:
+    if hot.dtype != np.bool_:
+        return hot
+    if hot.shape[1] % 8:
+        return np.packbits(hot, axis=1, bitorder="little")
+    return np.packbits(hot, bitorder="little").reshape(len(hot), -1)  # far quicker
+
+
+def _unpacked(hot: Array) -> Bits:
+    if hot.dtype == np.bool_:
+        return hot.view(np.uint8)
+    return np.unpackbits(hot, axis=1, bitorder="little")
+
+
+def _chosen(pair: Pair, hot: Bits, entries: Words) -> Words:
+    """The part of each row of `entries` that its one-hot names. One round."""
+    first, *others = np.hsplit(entries, hot.shape[1])
+    changes = pair.keep(hot.T[1:].reshape(-1), np.concatenate([each - first for each in others]))
+    return np.asarray(first + changes.reshape(len(others), *first.shape).sum(axis=0))
 
 
 def _sums(parts: Words, subsets: NDArray[np.uint8]) -> Words:

@@ -1,143 +1,81 @@
 """Random transfers: the sender gets two pads, and the chooser a random bit and that one's pad.
 
-Source: hashing correlated transfers is from Ishai, Kilian, Nissim and Petrank, "Extending Oblivious
-Transfers Efficiently" (CRYPTO 2003). The hash is the tweakable one of Guo, Katz, Wang and Yu,
-"Efficient and Secure Multiparty Computation from Fixed-Key Block Ciphers" (S&P 2020).
+The corrections that restock them travel with the messages that use them, so that a draw seldom
+has to wait. How many are sent follows from the sizes of the earlier draws alone.
 """
 
-from collections import deque
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext, algorithms, modes
 from numpy.typing import NDArray
 
 from ppdt_party.mpc.link import Hidden, Link
-from ppdt_party.mpc.randomness import Stream
-from ppdt_party.mpc.sharing.words import Words
-from ppdt_party.mpc.transfer.extension import BATCH, CORRECTION_SHAPE, set_up
+from ppdt_party.mpc.randomness import SEED_BYTES, Stream
+from ppdt_party.mpc.transfer.extension import BATCH
+from ppdt_party.mpc.transfer.hashing import BLOCK_BYTES, Bytes, Hashes
+from ppdt_party.mpc.transfer.stock import Drawn, Stock
 
-Bytes = NDArray[np.uint8]
-
-_BLOCK_BYTES = 16
-_BLOCKS_AT_ONCE = 1 << 13  # to stay in the processor's cache
-# To restock takes a round, and a large draw is seldom the last.
-_TIMES_AHEAD, _MOST_AHEAD = 4, 1 << 21
-
-
-class Drawn(NamedTuple):
-    """Of one transfer each way for each row."""
-
-    bits: Bytes  # that this holder chose by
-    chosen: Bytes  # (rows, width)
-    offered: Bytes  # (2, rows, width): this holder's pads in the other direction
-
-
-class Hash:
-    """H(x, tweak) = π(π(x) XOR tweak) XOR π(x). It counts its tweaks, so that none can recur.
-
-    The chooser and the sender of a direction each have one, with the same seed and in step. One
-    guess at π's input tests every hash under that key, so each few thousand blocks get a new key.
-    """
-
-    def __init__(self, seed: bytes) -> None:
-        self._keys, self._next_tweak = Stream(seed), 0
-
-    def pads(self, rows: Words, offsets: list[Words | None], out: Bytes) -> None:
-        """Fill `out`, (offsets, rows, width), with the hashes of each row XOR each offset.
-
-        Each 16 bytes of a row's pad have a tweak of their own, which its offsets share.
-        """
-        blocks = -(-out.shape[2] // _BLOCK_BYTES)
-        step = max(1, _BLOCKS_AT_ONCE // blocks)
-        for first in range(0, len(rows), step):
-            own = rows[first : first + step]
-            tweaks, key = self._tweaks(len(own) * blocks), self._keys.draw((16,), np.uint8)
-            cipher = Cipher(algorithms.AES(key.tobytes()), modes.ECB()).encryptor()
-            for offset, target in zip(offsets, out[:, first : first + step], strict=True):
-                inner = _permuted(cipher, own if offset is None else own ^ offset[: len(own)])
-                inner = inner.repeat(blocks, axis=0) if blocks > 1 else inner
-                tweaked = inner.copy()
-                tweaked[:, 0] ^= tweaks
-                hashed = _permuted(cipher, tweaked)
-                hashed ^= inner
-                _copy_leading(hashed.reshape(len(own), -1), target)
-
-    def _tweaks(self, count: int) -> Words:
-        self._next_tweak += count
-        return np.arange(self._next_tweak - count, self._next_tweak, dtype=np.uint64)
+_LEAST_RESERVE, _MOST_RESERVE = BATCH // 4, 1 << 21
 
 
 class Pads:
-    def __init__(self, link: Link, other: str, seeds: tuple[bytes, bytes]) -> None:
-        """`seeds` are the hashes': first of the direction in which this holder chooses."""
-        self._link, self._other = link, other
-        self._chooser, self._sender = set_up(link, other)
-        self._choosing_hash, self._sending_hash = map(Hash, seeds)
-        self._deltas = np.tile(self._sender.delta, (_BLOCKS_AT_ONCE, 1))
-        self._choosing, self._sending = _Stock(), _Stock()
+    def __init__(self, link: Link, other: str, common: Stream, *, is_first: bool) -> None:
+        """`common` is a stream that both ends have. It gives only the hashes' keys."""
+        self._link, self._other, self._is_first = link, other, is_first
+        self._keys = Stream(common.draw((SEED_BYTES,), np.uint8).tobytes())
+        self._stock = Stock(link, other, self.fresh_hashes())
+        self._stretching = self.fresh_hashes()
+        self._awaited = 0  # the transfers for which tasks are waiting
+        self._peak = 0  # about the most that one round has taken
+
+    def fresh_hashes(self) -> Hashes:
+        return Hashes.drawn(self._keys, is_first=self._is_first)
 
     def draw(self, rows: int, width: int) -> Drawn:
         """Fresh transfers, with pads of `width` bytes. One round, unless enough are in stock."""
-        drawn = Drawn(
-            np.empty(rows, np.uint8),
-            np.empty((rows, width), np.uint8),
-            np.empty((2, rows, width), np.uint8),
-        )
-        own: list[Words] = []
+        self._peak = max(self._peak, rows)
+        self._awaited += rows
+        while self._stock.available < rows:
+            self.exchange()
+        self._awaited -= rows
 
-        def choosers_batch() -> list[NDArray[Any]]:
-            self._link.check_alive()
-            corrections, bits, keys = self._chooser.batch()
-            own.append(corrections)
-            return [bits, keys]
+        kept = min(width, BLOCK_BYTES)
+        bits, pads, done = np.empty(rows, np.uint8), np.empty((3, rows, kept), np.uint8), 0
+        for part in self._stock.take(rows):
+            place = slice(done, done := done + len(part.bits))
+            bits[place] = part.bits
+            for blocks, target in zip((part.chosen, *part.offered), pads[:, place], strict=True):
+                _copy_leading(blocks, target)
+        if width <= BLOCK_BYTES:
+            return Drawn(bits, pads[0], pads[1:])
+        (choosing, sending), (chosen, *offered) = self._stretching, pads.view(np.uint64)
+        return Drawn(bits, choosing.pads([chosen], width)[0], sending.pads(offered, width))
 
-        for part, (bits, keys) in self._choosing.take(rows, choosers_batch):
-            drawn.bits[part] = bits
-            self._choosing_hash.pads(keys, [None], drawn.chosen[None, part])
-        others: Iterator[Words] = iter(())
-        if own:
-            ahead = min(_TIMES_AHEAD * rows, _MOST_AHEAD) // BATCH
-            self._choosing.ahead.extend(choosers_batch() for _ in range(ahead))
-            self._link.send(self._other, Hidden.TRANSFER, *own)
-            shape = (len(own), *CORRECTION_SHAPE)
-            others = iter(self._link.receive(self._other, Hidden.TRANSFER, np.uint64, shape))
-        for part, (keys,) in self._sending.take(rows, lambda: [self._sender.batch(next(others))]):
-            self._sending_hash.pads(keys, [None, self._deltas], drawn.offered[:, part])
-        self._sending.ahead.extend([self._sender.batch(each)] for each in others)
-        return drawn
+    def exchange(self, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
+        """Swap messages of transfers with the other holder, and restock in the same round."""
+        stock, taken = self._stock, self._stock.taken
+        corrections = stock.order(self._awaited + self._reserve)
+        self._link.chores.append(self._work_ahead)
+        try:
+            received = self._link.exchange(self._other, Hidden.TRANSFER, *arrays, *corrections)
+        finally:
+            self._link.chores.remove(self._work_ahead)
+        # Tasks that run side by side go on in the order in which they stopped.
+        stock.deliver(received[len(arrays) :])
+        self._peak = max(self._peak, stock.taken - taken)
+        return received[: len(arrays)]
 
+    @property
+    def _reserve(self) -> int:
+        """What is in stock at the end was sent for nothing, so a short run keeps little."""
+        return min(2 * self._peak, _LEAST_RESERVE + self._stock.taken // 8, _MOST_RESERVE)
 
-class _Stock:
-    """What is left of the last batch, and those made `ahead`. Each transfer is handed out once."""
-
-    def __init__(self) -> None:
-        self._batch: list[NDArray[Any]] = []
-        self._used = BATCH
-        self.ahead: deque[list[NDArray[Any]]] = deque()
-
-    def take(
-        self, count: int, next_batch: Callable[[], list[NDArray[Any]]]
-    ) -> Iterator[tuple[slice, list[NDArray[Any]]]]:
-        done = 0
-        while done < count:
-            if self._used == BATCH:
-                self._batch, self._used = self.ahead.popleft() if self.ahead else next_batch(), 0
-            size = min(count - done, BATCH - self._used)
-            done, self._used = done + size, self._used + size
-            parts = [each[self._used - size : self._used] for each in self._batch]
-            yield slice(done - size, done), parts
+    def _work_ahead(self) -> bool:
+        return self._stock.work_ahead(self._reserve)
 
 
-def _permuted(cipher: CipherContext, blocks: Words) -> Words:
-    out = np.empty((len(blocks) + 1, 2), np.uint64)  # the library wants a block to spare
-    cipher.update_into(blocks.data.cast("B"), out.data.cast("B"))
-    return out[:-1]
-
-
-def _copy_leading(source: Words, target: Bytes) -> None:
+def _copy_leading(blocks: Bytes, target: Bytes) -> None:
     """The first bytes of each row. NumPy copies one wide item faster than several narrow ones."""
     width = target.shape[1]
     item = f"u{width}" if width in (1, 2, 4, 8) else f"V{width}"
-    target.view(item)[:, 0] = np.ndarray(len(source), item, source, strides=source.strides[:1])
+    target.view(item)[:, 0] = np.ndarray(len(blocks), item, blocks, strides=BLOCK_BYTES)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.sharing.words import Unsigned
-from ppdt_party.mpc.transfer.products import Bits, Pair, where_set
+from ppdt_party.mpc.transfer.products import Bits, Pair, Rows, where_set
 
 Layer = tuple[int, Bits]  # how far apart a switch's two rows are, and whether each swaps them
 
@@ -76,7 +76,7 @@ def _switched(pair: Pair, layers: list[Layer], mask: Unsigned) -> tuple[Unsigned
     of_others, of_own, width = np.zeros_like(mask), mask.copy(), mask.shape[1]
     for gap, swaps in layers:
         (a, b), (c, d) = (m.reshape(-1, 2, gap * width).swapaxes(0, 1) for m in (of_others, of_own))
-        as_chooser, as_sender = pair.times(swaps, (d - c).reshape(-1, width))
+        ((as_chooser, as_sender),) = pair.times(swaps, Rows((d - c).reshape(-1, width)))
         as_chooser += where_set(swaps, (b - a).reshape(-1, width))
         for upper, lower, change in ((a, b, as_chooser), (c, d, as_sender)):
             upper += change.reshape(upper.shape)

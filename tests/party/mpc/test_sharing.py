@@ -226,10 +226,12 @@ def test_jobs_side_by_side_take_the_rounds_of_the_longer(rng, on_shares):
             return engine.side_by_side(lambda: engine.is_negative(a), lambda: engine.is_negative(b))
 
         def timed(job):
-            before, result = engine.link.round, job()
-            return result, engine.link.round - before
+            before, result = len(sent), job()
+            return result, len(sent) - before
 
         engine.truncate(a, 1)  # sets the transfers up
+        sent, send = [], engine.link.send
+        engine.link.send = lambda *message: (sent.append(message), send(*message))
         alone = [timed(job)[1] for job in (cube, lambda: engine.is_negative(a))]
         return *timed(lambda: engine.side_by_side(cube, signs)), alone
 

@@ -19,7 +19,8 @@ from ppdt_core.learning.options import TrainingOptions
 from ppdt_miner.validation import validate_in_the_clear
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.randomness import Stream
-from ppdt_party.mpc.transfer.pads import Hash
+from ppdt_party.mpc.transfer.hashing import Hash
+from ppdt_party.mpc.transfer.stock import Stock
 from ppdt_party.oversight.signoff import SignOff
 from tests.support.federation import Federation, by_columns, by_rows, federation, mixed
 from tests.support.noisy import assert_same_model
@@ -110,10 +111,10 @@ def test_other_secrets_give_messages_of_the_same_kinds_and_lengths(partition):
 
 def test_no_seed_tweak_or_transfer_serves_twice_even_after_a_resume(monkeypatch):
     seeds, keys, tweaks, transfers = [], {}, defaultdict(list), defaultdict(list)
-    new_stream, new_hash, pads, next_tweaks = (
+    new_stream, new_hash, take, next_tweaks = (
         Stream.__init__,
         Hash.__init__,
-        Hash.pads,
+        Stock.take,
         Hash._tweaks,
     )
 
@@ -125,16 +126,20 @@ def test_no_seed_tweak_or_transfer_serves_twice_even_after_a_resume(monkeypatch)
         keys[self] = key
         new_hash(self, key)
 
-    def hashed(self, rows, offsets, out):
-        transfers[len(offsets)].append(rows[:, 0].copy())  # the choosers', and the senders'
-        pads(self, rows, offsets, out)
+    def handed_out(self, count):
+        for part in take(self, count):
+            transfers["chosen"].append(part.chosen.view(np.uint64)[:, 0])
+            transfers["offered"].append(part.offered.view(np.uint64)[..., 0].ravel())
+            yield part
 
     def tweaked(self, count):
-        tweaks[self].append(found := next_tweaks(self, count))
+        found = next_tweaks(self, count)
+        tweaks[self].append(found[:, 0])
         return found
 
     monkeypatch.setattr(Stream, "__init__", stream)
-    for name, spy in (("__init__", keyed), ("pads", hashed), ("_tweaks", tweaked)):
+    monkeypatch.setattr(Stock, "take", handed_out)
+    for name, spy in (("__init__", keyed), ("_tweaks", tweaked)):
         monkeypatch.setattr(Hash, name, spy)
     sites = alone(table := mixed(), "vertical")
     seeds.append(set())
@@ -149,9 +154,11 @@ def test_no_seed_tweak_or_transfer_serves_twice_even_after_a_resume(monkeypatch)
     assert_same_tree(as_json(found), as_json(plain.train(table, SHALLOW)))
     assert len(seeds[0]) > 1024  # each direction's leaves
     assert seeds[0] & seeds[1] == {None}  # which stands for a fresh one
-    assert sorted(map(list(keys.values()).count, keys.values())) == [2] * 8  # each has two ends
+    assert set(map(list(keys.values()).count, keys.values())) == {2}  # each has two ends
+    assert len(tweaks) >= 8
+    assert sum(map(len, transfers["chosen"])) > 1000
     for used in (*tweaks.values(), *transfers.values()):
-        assert len(np.unique(flat := np.concatenate(used))) == len(flat) > 1000
+        assert np.diff(np.sort(np.concatenate(used))).all()
 
 
 def test_parties_that_differ_on_the_dealer_do_not_run():

@@ -1,0 +1,81 @@
+"""The hash that turns correlated transfers into pads, and that stretches seeds.
+
+Source: the tweakable hash of Guo, Katz, Wang and Yu, "Efficient and Secure Multiparty Computation
+from Fixed-Key Block Ciphers" (S&P 2020).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext, algorithms, modes
+from numpy.typing import NDArray
+
+from ppdt_party.mpc.randomness import SEED_BYTES, Stream
+from ppdt_party.mpc.sharing.words import Words
+
+Bytes = NDArray[np.uint8]
+Blocks = Words  # of 128 bits, so that the last axis is 2
+
+BLOCK_BYTES = 16
+BLOCKS_AT_ONCE = 1 << 13  # to stay in the processor's cache
+
+
+class Hash:
+    """H(x, tweak) = π(π(x) XOR tweak) XOR π(x). It counts its tweaks, so that none can recur.
+
+    The chooser and the sender of a direction each have one, with the same seed and in step. One
+    guess at π's input tests every hash under that key, so each few thousand blocks get a new key.
+    """
+
+    def __init__(self, seed: bytes) -> None:
+        self._keys, self._next_tweak = Stream(seed), 0
+
+    def pads(self, sides: list[Blocks], width: int) -> Bytes:
+        """(sides, rows, width): the hashes of one or two (rows, 2) arrays.
+
+        Each 16 bytes of a row's pad have a tweak of their own, which its sides share.
+        """
+        rows, blocks = len(sides[0]), -(-width // BLOCK_BYTES)
+        # The library wants a block to spare after any that it writes.
+        hashed = np.empty((len(sides), rows * blocks + 1, 2), np.uint64)
+        step = max(1, BLOCKS_AT_ONCE // blocks)
+        for first in range(0, rows, step):
+            tweaks = self._tweaks(min(step, rows - first) * blocks)
+            key = algorithms.AES(self._keys.draw((SEED_BYTES,), np.uint8).tobytes())
+            cipher = Cipher(key, modes.ECB()).encryptor()
+            for side, out in zip(sides, hashed[:, first * blocks :], strict=True):
+                own = side[first : first + step]
+                inner = _permuted(cipher, own, np.empty((len(own) + 1, 2), np.uint64))
+                inner = inner.repeat(blocks, axis=0) if blocks > 1 else inner
+                outer = _permuted(cipher, inner ^ tweaks, out)
+                outer ^= inner
+        whole = hashed[:, :-1].view(np.uint8).reshape(len(sides), rows, blocks * BLOCK_BYTES)
+        return whole[..., :width]
+
+    def stretched(self, seeds: Blocks, words: int) -> Words:
+        """For (..., 2) secret seeds, (..., words) that look random."""
+        pads = self.pads([np.ascontiguousarray(seeds).reshape(-1, 2)], 8 * words)
+        return pads.view(np.uint64).reshape(*seeds.shape[:-1], words)
+
+    def _tweaks(self, count: int) -> Blocks:
+        self._next_tweak += count
+        tweaks = np.zeros((count, 2), np.uint64)
+        tweaks[:, 0] = np.arange(self._next_tweak - count, self._next_tweak, dtype=np.uint64)
+        return tweaks
+
+
+class Hashes(NamedTuple):
+    """One holder's, for the direction in which it chooses and for that in which it sends."""
+
+    choosing: Hash
+    sending: Hash
+
+    @classmethod
+    def drawn(cls, common: Stream, *, is_first: bool) -> "Hashes":
+        one, other = (Hash(seed.tobytes()) for seed in common.draw((2, SEED_BYTES), np.uint8))
+        return cls(one, other) if is_first else cls(other, one)
+
+
+def _permuted(cipher: CipherContext, blocks: Blocks, out: Blocks) -> Blocks:
+    cipher.update_into(blocks.data.cast("B"), out.data.cast("B"))
+    return out[: len(blocks)]
