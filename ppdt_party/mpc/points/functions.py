@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_party.mpc.points.generation import generate
-from ppdt_party.mpc.points.trees import Leaves, Trees, flags_of
+from ppdt_party.mpc.points.trees import KEY_BYTES, Leaves, Trees, flags_of
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.shares import XorShares
 
 # No group of trees has rows of two blocks. One guess at a secret seed tests all the trees under one
 # key, which are those of one group. So finding a seed of 127 bits takes about 2**115 guesses.
 BLOCK_ROWS = 3_840
-_LEAVES_IN_GROUP = 1 << 15  # so that they stay in the processor's cache
+_LEAVES_IN_GROUP = 1 << 16  # so that they stay in the processor's cache
 _LEAVES_MADE_AT_ONCE = 1 << 22
 
 
@@ -116,8 +116,9 @@ class PointFunctions:
         batch: list[tuple[int, Group]] = []
         leaves = 0
         for column, size in enumerate(self.sizes):
+            levels = (size - 1).bit_length()
             for rows in _rows_of_groups(self.rows, size):
-                keys = engine.holders_stream.draw(((size - 1).bit_length() + 1, 2, 16), np.uint8)
+                keys = engine.holders_stream.draw((levels + 1, 2, KEY_BYTES), np.uint8)
                 trees = Trees(size, rows.stop - rows.start, engine.is_first, keys)
                 batch.append((column, Group(rows, trees)))
                 leaves += trees.rows * size

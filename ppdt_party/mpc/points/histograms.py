@@ -92,13 +92,9 @@ class Histograms:
     def _receive(self, message: _Message, bits: Sequence[int]) -> None:
         engine = self._engine
         others = engine.link.receive_like(engine.other_holder, Hidden.MASKED, message.sent)
-        # A whole word is sent without a copy, so the shares must stay as they are.
-        opened = np.stack(
-            [
-                own + widen(other, width, own.shape)
-                for own, other, width in zip(message.masked, others, bits, strict=True)
-            ]
-        )
+        opened = np.empty_like(message.masked)  # The link may still be reading the shares.
+        for own, other, width, total in zip(message.masked, others, bits, opened, strict=True):
+            np.add(own, widen(other, width, own.shape), out=total)
         for part, units in zip(message.parts, message.units, strict=True):
             part.sums[...] += np.einsum("vr,br->vb", opened[:, part.cells], units)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ppdt_party.mpc.points.functions import Group, PointFunctions
-from ppdt_party.mpc.points.trees import Leaves
+from ppdt_party.mpc.points.trees import KEY_BYTES, Leaves
 from ppdt_party.mpc.randomness import SEED_BYTES, Stream
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.words import Words
@@ -39,7 +39,7 @@ class _Stock:
 
     def fill(self, leaves: Leaves, count: int) -> None:
         while len(self.ready) < count:
-            key = self.keys.draw((16,), np.uint8).tobytes()
+            key = self.keys.draw((KEY_BYTES,), np.uint8).tobytes()
             by_row, by_bin = self.group.trees.payloads(leaves, key)
             self.ready += (Payload(by_row[:, k].copy(), by_bin[:, k]) for k in range(2))
 

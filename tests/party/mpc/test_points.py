@@ -189,7 +189,7 @@ def test_every_root_is_one_holders_own_secret(monkeypatch):
     roots, make = [], trees.Trees.roots
 
     def recorded(self):
-        self.hash_keys[:] = 0  # Whatever the holders have in common must not matter.
+        self.hash_keys[:] = range(32)  # Whatever the holders have in common must not matter.
         roots.extend((found := make(self))[0, :, 1].tolist())
         return found
 
@@ -215,10 +215,12 @@ def test_each_key_hashes_one_set_of_nodes_of_few_rows(monkeypatch):
 
 def test_the_hashes_add_the_block_to_its_ciphertext():
     """Without that, a holder could decrypt its way back to the other's seed."""
-    key, blocks = bytes(range(16)), np.arange(24, dtype=np.uint64).reshape(3, 4, 2)
-    ciphertext = Cipher(algorithms.AES(key), modes.ECB()).encryptor().update(blocks.tobytes())
+    key, blocks = bytes(range(32)), np.arange(24, dtype=np.uint64).reshape(3, 4, 2)
+    ciphertext = (
+        Cipher(algorithms.AES(key), modes.XTS(bytes(16))).encryptor().update(blocks.tobytes())
+    )
     expected = np.frombuffer(ciphertext, np.uint64).reshape(blocks.shape) + blocks
-    group = trees.Trees(3, 4, True, np.zeros((3, 2, 16), np.uint8), unit_correction=np.uint64(0))
+    group = trees.Trees(3, 4, True, np.zeros((3, 2, 32), np.uint8), unit_correction=np.uint64(0))
 
     by_row, by_bin = group.payloads(group.leaves_from(blocks, blocks[..., 0]), key)
 

@@ -160,7 +160,7 @@ def test_a_mask_that_is_kept_for_the_next_batch_is_found(monkeypatch):
 
 def test_a_payload_that_is_used_twice_is_found(monkeypatch):
     def under_one_key(trees, leaves, key):
-        return payloads(trees, leaves, bytes(16))
+        return payloads(trees, leaves, bytes(range(32)))
 
     # One key gives two payloads, so it takes a third tree for one to come back.
     sent, case = Sent(monkeypatch), VERTICAL._replace(classes=2, boost=3, settings=SHALLOW)
