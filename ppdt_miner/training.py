@@ -184,9 +184,20 @@ def agree_on_table(run: Run, progress: Progress) -> Sizes:
 
 def grow(run: Run, sizes: Sizes, progress: Progress) -> tuple[tuple[ShapeNode, ...], int]:
     """Grow one model. Returns its shape, and the number of levels or rounds that it took."""
+    return grow_loaded(run, sizes, load(run, sizes, progress), progress)
+
+
+def load(run: Run, sizes: Sizes, progress: Progress) -> wire.StepReply:
+    """Start one model, or as many of a validation's as the reply says."""
     progress(f"Preparing {sizes.rows:,} rows")
     # Only the parties that follow the tree say how far a resumed training had come.
-    loaded = max(run.step(Rpc.LOAD_ROWS).values(), key=lambda reply: reply.levels)
+    return max(run.step(Rpc.LOAD_ROWS).values(), key=lambda reply: reply.levels)
+
+
+def grow_loaded(
+    run: Run, sizes: Sizes, loaded: wire.StepReply, progress: Progress
+) -> tuple[tuple[ShapeNode, ...], int]:
+    """The rest of `grow`. Each step advances all the models that were started together."""
     if rounds := run.job.training.boost:
         _boost(run, loaded.levels, rounds, progress)
         return _nodes(run.step(Rpc.END_BOOSTING)), rounds
@@ -196,11 +207,11 @@ def grow(run: Run, sizes: Sizes, progress: Progress) -> tuple[tuple[ShapeNode, .
 
 def _grow_levels(run: Run, sizes: Sizes, loaded: wire.StepReply, progress: Progress) -> int:
     levels = loaded.levels
-    grown = 1 + sum(node.branches for node in loaded.nodes)
+    grown = max(loaded.models, 1) + sum(node.branches for node in loaded.nodes)
     open_nodes = grown - len(loaded.nodes)
     if levels:
         progress(Line(f"Resuming after depth {levels - 1}", is_notice=True))
-    watch = TreeWatch(Workload.of(run, sizes), 1, progress)
+    watch = TreeWatch(Workload.of(run, sizes), max(loaded.models, 1), progress)
     watch.add(loaded.nodes)
     while open_nodes:
         span = _span_of_level(levels, sizes, run.job.training.max_depth)

@@ -22,7 +22,7 @@ from ppdt_miner.parties import Parties
 from ppdt_miner.predicting import added_up, own_figures
 from ppdt_miner.progress import Narrator, Progress, Span, part_of
 from ppdt_miner.run import Run, opened
-from ppdt_miner.training import agree_on_table, cost_text, grow, total_cost
+from ppdt_miner.training import agree_on_table, cost_text, grow_loaded, load, total_cost
 
 
 def validate(parties: Parties, job: Job, progress: Progress) -> Validation:
@@ -39,12 +39,15 @@ def take_steps(run: Run, progress: Progress, started: float) -> Validation:
     """Every step of a validation after `Agree`. The parties follow ppdt_party/runs/validate.py."""
     options, by_site = run.job.training, run.job.by_site
     count = len(run.owners) if by_site else run.job.folds
-    models = ["", *(f", without {', '.join(added)}" for added in run.comparisons)]
-    titles = [f"Fold {k + 1} of {count}{model}. " for model in models for k in range(count)]
+    models = count * (1 + len(run.comparisons))
     sizes = agree_on_table(run, progress)
-    for done, title in enumerate(titles):
-        part = Span(done / len(titles), (done + 1) / len(titles))
-        grow(run, sizes, part_of(progress, title, part))
+    done = 0
+    while done < models:  # The parties grow as many at once as they have the memory for.
+        loaded = load(run, sizes, progress)
+        first, done = done + 1, done + loaded.models
+        which = f"Model {done}" if first == done else f"Models {first} to {done}"
+        part = Span((first - 1) / models, done / models)
+        grow_loaded(run, sizes, loaded, part_of(progress, f"{which} of {models}. ", part))
     progress("Pooling the figures, and comparing the joint model with going alone")
     replies = run.step(Rpc.EVALUATE)
     classes, sums = added_up(replies.values())

@@ -130,7 +130,11 @@ class Strands:
     """Every party of the run makes the same strands, and calls `run` at the same points."""
 
     def __init__(
-        self, trunk: Link, transport: SharedTransport, parties: Collection[str], numbers: range
+        self,
+        trunk: Link,
+        transport: SharedTransport,
+        parties: Collection[str],
+        numbers: Collection[int],
     ) -> None:
         """`trunk` is the run's own link, which has the number 0, over its `transport`."""
         self._trunk, self._transport = trunk, transport

@@ -1,11 +1,10 @@
 """The part of a vertical validation that finds the gain from some parties' columns.
 
 Nobody knows the common rows or their folds, so no party can work this out alone. The holders train
-every fold again without those columns, and only the gain and its interval are opened.
+every fold also without those columns, and only the gain and its interval are opened.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from ppdt_core.disclosure import catalogue
@@ -21,10 +20,8 @@ from ppdt_party.mpc.sharing.shares import Shares
 from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.oversight.rules import gives_partners_their_gain
-from ppdt_party.runs.growing import grow
-from ppdt_party.runs.participant import Participant, Script
-from ppdt_party.training.journal import Journal
-from ppdt_party.training.phases import Fold, Loaded
+from ppdt_party.runs.participant import Participant
+from ppdt_party.training.phases import Loaded
 from ppdt_party.training.vertical.fewer_columns import LoadedVertically, with_columns_of
 
 
@@ -97,35 +94,19 @@ def _comparisons(roster: Roster, *, with_partners: bool) -> list[Comparison]:
     return list({each.kept: each for each in found if each.kept and each.added}.values())
 
 
-def validate_lesser(
-    me: Participant,
-    engine: Engine,
-    comparison: Comparison,
-    load: Callable[[], Loaded],
-    spare_bytes: int,
-    folds: Sequence[Fold],
-    journal_of: Callable[[int], Journal],
-) -> Script[Shares | None]:
-    """Train every fold without the `added` columns. The holders get each fold's [sums].
+def load_lesser(comparison: Comparison, load: Callable[[], Loaded]) -> Loaded:
+    """The joint model's rows and folds, without the `added` columns.
 
-    Each training shows what any fold's does. It has shuffles and masks of its own.
+    Each training on them shows what any fold's does. It has shuffles and masks of its own.
     """
-
-    @cache
-    def load_fewer() -> LoadedVertically:
-        return with_columns_of(comparison.kept, _vertical(load()), spare_bytes)
-
-    for fold in folds:
-        journal = journal_of(fold.number)
-        yield from grow(me, engine, load_fewer, journal, fold, is_charged=comparison.is_charged)
-    return engine.among_owners(lambda: load_fewer().sums_by_fold())
+    return with_columns_of(comparison.kept, _vertical(load()))
 
 
 def open_gains(
     me: Participant,
     engine: Engine,
     load: Callable[[], Loaded],
-    lesser: Sequence[tuple[Comparison, Shares | None]],
+    lesser: Sequence[tuple[Comparison, Callable[[], Loaded]]],
     reply: wire.StepReply,
 ) -> list[Gain]:
     """Returns the gains that this party learns, and adds its terms to the miner's `reply`.
@@ -144,7 +125,8 @@ def open_gains(
 
     def work_out() -> list[Shares] | None:
         joint = _vertical(load()).sums_by_fold()
-        return engine.among_holders(lambda: [gain(joint, sums) for _, sums in lesser])
+        others = [_vertical(load_other()).sums_by_fold() for _, load_other in lesser]
+        return engine.among_holders(lambda: [gain(joint, sums) for sums in others])
 
     if not lesser:
         return []

@@ -1,7 +1,10 @@
 """The steps of both training and validation: agreeing on the table, and growing a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
+from functools import partial
+from itertools import chain
+from typing import NamedTuple, Protocol
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Declared, Job
@@ -21,13 +24,13 @@ from ppdt_party.matching.vertical_schema import (
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.runs.check import compare_columns
-from ppdt_party.runs.participant import Call, Participant, Script
+from ppdt_party.runs.participant import Participant, Result, Script
 from ppdt_party.site.dataset import Dataset
 from ppdt_party.site.warnings import count_for_miner
 from ppdt_party.training.commutative.trainer import agree_on_sizes, require_few_rows
 from ppdt_party.training.horizontal.trainer import agree_on_bins
 from ppdt_party.training.journal import Journal
-from ppdt_party.training.phases import Binned, Fold, Growing, Grown, Loaded, NoTable
+from ppdt_party.training.phases import Binned, Growing, Grown, Loaded, NoTable
 from ppdt_party.training.vertical.owner import Owner
 from ppdt_party.training.vertical.person_draws import Grouping, own_columns
 from ppdt_party.training.vertical.protocol import begin
@@ -120,16 +123,23 @@ def _align(
     return begin(owner, me.site.memory_limit)
 
 
+class Model(NamedTuple):
+    """One that has been started, with the engine that it grows on."""
+
+    engine: Engine | None
+    growing: Growing
+
+
+class Runner(Protocol):
+    """Does a piece of work for each model."""
+
+    def __call__(self, work: Sequence[Callable[[], Result]], /) -> list[Result]: ...
+
+
 def grow(
-    me: Participant,
-    engine: Engine | None,
-    load: Callable[[], Loaded],
-    journal: Journal,
-    fold: Fold | None = None,
-    *,
-    is_charged: bool = False,
+    me: Participant, engine: Engine | None, load: Callable[[], Loaded], journal: Journal
 ) -> Script[Grown]:
-    """Grow one model, on all the rows or without a `fold`. The miner learns only its shape.
+    """Grow one model. The miner learns only its shape.
 
     The miner calls each step, and `training/phases.py` says what the model does in it:
 
@@ -141,51 +151,67 @@ def grow(
     """
 
     def start() -> tuple[Growing, Sequence[ShapeNode]]:
-        loaded = load()
-        if fold:
-            loaded = loaded.without(fold)
-        model = loaded.new_model(journal)
-        return model, model.replay()
+        growing = load().new_model(journal)
+        return growing, growing.replay()
 
     yield Rpc.LOAD_ROWS
-    if is_charged:  # The job's own charge was for its first model.
-        me.charge_together(1)
-    model, replayed_nodes = me.among_owners(engine, start) or (NoTable(), ())
+    growing, replayed_nodes = me.among_owners(engine, start) or (NoTable(), ())
     _tell_shape(me, replayed_nodes, levels=journal.steps_done)
+    (grown,) = yield from grow_to_the_end(me, [Model(engine, growing)], _in_turn)
+    return grown
 
-    if me.job.training.boost:
+
+def grow_to_the_end(me: Participant, models: Sequence[Model], run: Runner) -> Script[list[Grown]]:
+    """The steps after `LoadRows`. A tree that has ended adds empty levels until the others have."""
+
+    def advance(model: Model) -> Sequence[ShapeNode]:
+        return me.among_owners(model.engine, model.growing.advance) or ()
+
+    def finish(model: Model) -> Grown:
+        return me.among_owners(model.engine, model.growing.finish) or Grown((), None)
+
+    is_boosted = bool(me.job.training.boost)
+    if is_boosted:
         growing_step, last_step = Rpc.BOOST_ROUND, Rpc.END_BOOSTING
     else:
         growing_step, last_step = Rpc.COMPARE_GAIN, Rpc.PRUNE
     while True:
-        call = yield _steps_due(model, growing_step, last_step)
+        remaining = _remaining(models, is_boosted=is_boosted)
+        call = yield _steps_due(remaining, growing_step, last_step)
         if call.rpc is last_step:
             break
-        _require_in_step(me, model, call)
-        new_nodes = me.among_owners(engine, model.advance) or ()
-        _tell_shape(me, new_nodes)
+        # The miner says how many rounds are left or nodes are open, and must be right.
+        if remaining not in (None, call.step.rounds_left if is_boosted else call.step.open_nodes):
+            raise me.out_of_order()
+        new_nodes = run([partial(advance, each) for each in models])
+        _tell_shape(me, chain.from_iterable(new_nodes))
 
-    grown = me.among_owners(engine, model.finish) or Grown((), None)
-    _tell_shape(me, grown.shape)
+    grown = run([partial(finish, each) for each in models])
+    _tell_shape(me, chain.from_iterable(each.shape for each in grown))
     return grown
 
 
-def _steps_due(model: Growing, growing_step: Rpc, last_step: Rpc) -> tuple[Rpc, ...]:
+def _in_turn(work: Sequence[Callable[[], Result]]) -> list[Result]:
+    return [each() for each in work]
+
+
+def _remaining(models: Sequence[Model], *, is_boosted: bool) -> int | None:
+    """The rounds that each model has left, or the open nodes of them all."""
+    known = [left for each in models if (left := each.growing.remaining) is not None]
+    if not known:
+        return None
+    return known[0] if is_boosted else sum(known)
+
+
+def _steps_due(remaining: int | None, growing_step: Rpc, last_step: Rpc) -> tuple[Rpc, ...]:
     """What the miner may call next."""
-    if model.remaining is None:
+    if remaining is None:
         # This party does not follow the tree, so it cannot tell. It accepts either step, and the
         # parties that do follow the tree refuse the wrong one.
         return growing_step, last_step
-    return (growing_step,) if model.remaining > 0 else (last_step,)
+    return (growing_step,) if remaining > 0 else (last_step,)
 
 
-def _require_in_step(me: Participant, model: Growing, call: Call) -> None:
-    """The miner says how many nodes are open or rounds are left, and must be right."""
-    claimed = call.step.rounds_left if call.rpc is Rpc.BOOST_ROUND else call.step.open_nodes
-    if model.remaining is not None and model.remaining != claimed:
-        raise me.out_of_order()
-
-
-def _tell_shape(me: Participant, nodes: Sequence[ShapeNode], levels: int = 0) -> None:
+def _tell_shape(me: Participant, nodes: Iterable[ShapeNode], levels: int = 0) -> None:
     shape = [wire.ShapeNode(branches=node.branches, party=node.party) for node in nodes]
     me.answer(catalogue.training.SHAPE, wire.StepReply(nodes=shape, levels=levels))

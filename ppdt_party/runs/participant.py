@@ -1,7 +1,7 @@
 """What every step of a run has at hand at this party, and how it answers the miner."""
 
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Collection, Generator
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -16,8 +16,9 @@ from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.matching.alignment import Matcher
 from ppdt_party.mpc.cipher.ring import in_ring_order
 from ppdt_party.mpc.dealer.engine import DealerEngine
-from ppdt_party.mpc.link import Link, Transport
+from ppdt_party.mpc.link import Link, SharedTransport
 from ppdt_party.mpc.sharing.engine import Engine
+from ppdt_party.mpc.strands import Strands
 from ppdt_party.mpc.transfer.engine import TransferEngine
 from ppdt_party.oversight.agreement import agree, consent
 from ppdt_party.oversight.ledger import BATCH, Ledger
@@ -51,7 +52,7 @@ class Participant:
         ledger: Ledger,
         job: Job,
         miner: str,
-        transport: Transport,
+        transport: SharedTransport,
         progress: Callable[[int], object] = lambda _: None,
     ) -> None:
         self.site = site
@@ -59,6 +60,7 @@ class Participant:
         self.job = job
         self.miner = miner
         self.roles = site.roles(job)
+        self._transport = transport
         self._progress = progress
         self._percent = -1
         self._rows_prepaid = 0
@@ -210,13 +212,17 @@ class Participant:
             )
         return holders
 
-    def new_engine(self, roster: Roster) -> Engine:
+    def new_engine(self, roster: Roster, strand: Link | None = None) -> Engine:
         """The engine for the agreed roles. Every party therefore makes the same kind."""
+        link = strand or self.link
         holders, dealer = self.require_holders(roster), self.roles.dealer
         # To evaluate one tree, a dealer without a table need not be running.
         if dealer is None or dealer not in self.job.parties:
-            return TransferEngine(self.link, roster.owners, holders)
-        return DealerEngine(self.link, roster.owners, holders, dealer)
+            return TransferEngine(link, roster.owners, holders)
+        return DealerEngine(link, roster.owners, holders, dealer)
+
+    def strands(self, numbers: Collection[int]) -> Strands:
+        return Strands(self.link, self._transport, self.job.parties, numbers)
 
     def matcher(self, roster: Roster, engine: Engine | None) -> Matcher:
         admit = partial(self._admit_common_rows, roster)

@@ -16,12 +16,14 @@ from ppdt_party.figures.pooling import pooled_sums, require_no_small_site, site_
 from ppdt_party.figures.shared_tally import SharedSums
 from ppdt_party.inference import own_figures
 from ppdt_party.oversight.roster import Roster
-from ppdt_party.runs.comparing import agree_on_comparisons, open_gains, runs_for, validate_lesser
+from ppdt_party.runs.comparing import agree_on_comparisons, load_lesser, open_gains, runs_for
 from ppdt_party.runs.figures import conclude, own_design, with_design
-from ppdt_party.runs.growing import agree_on_table, grow, in_force
+from ppdt_party.runs.folds import FoldModel, grow_together
+from ppdt_party.runs.growing import agree_on_table, in_force
 from ppdt_party.runs.opening import open_table
 from ppdt_party.runs.participant import Participant, Script
 from ppdt_party.site.dataset import Dataset, with_chosen_columns
+from ppdt_party.training.at_once import models_at_once
 from ppdt_party.training.fold_floor import horizontal_fold_keys
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Fold
@@ -40,7 +42,7 @@ def validate(me: Participant) -> Script[None]:
     me.consent()
     engine = me.new_engine(roster)
 
-    # Each later fold is charged as it begins.
+    # The other folds are charged as they begin.
     charge = partial(me.charge_run, dataset, runs_ahead=runs)
     dataset = with_chosen_columns(dataset, job.training)
     binned = yield from agree_on_table(me, job, roster, engine, dataset, charge)
@@ -50,10 +52,11 @@ def validate(me: Participant) -> Script[None]:
         engine.among_owners(
             lambda: require_no_small_site(engine, labelled, job.training.min_branch)
         )
-    spare_bytes = 0
+    at_once = models_at_once(
+        engine, job.parties, binned, job.training, site.memory_limit, folds * (1 + len(comparisons))
+    )
     if isinstance(binned, BinnedColumns):
-        # The joint model's columns stay loaded while those of each comparison are.
-        binned = replace(binned, spare_bytes=(spare_bytes := binned.spare_bytes // 2))
+        binned = replace(binned, spare_bytes=binned.spare_bytes // 2)  # The rest is for the models.
     load_once = cache(binned.load)
     keys = fold_keys(site.seed)
     if job.partition is Partition.HORIZONTAL and job.training.has_floor and not job.by_site:
@@ -70,18 +73,19 @@ def validate(me: Participant) -> Script[None]:
         for number in range(folds)
     ]
     journal_of = partial(Journal, site, job, me.miner, dataset, roster.identity)
-    for fold in every_fold:
-        journal = journal_of(fold.number)
-        grown = yield from grow(me, engine, load_once, journal, fold, is_charged=fold.number > 0)
-        # A horizontal owner gets the whole model, and scores its own held-out rows. On vertical
-        # data nobody gets a piece, and the holders have scored those rows already.
-        if grown.piece and dataset:
-            dataset.tally(tallies, grown.piece.forest, fold)
-            end_fold(tallies)
-    lesser = []
-    for each in comparisons:
-        steps = validate_lesser(me, engine, each, load_once, spare_bytes, every_fold, journal_of)
-        lesser.append((each, (yield from steps)))
+    lesser = [(each, cache(partial(load_lesser, each, load_once))) for each in comparisons]
+    # The job's own charge was for its first fold.
+    wanted = [(load_once, fold, fold.number > 0) for fold in every_fold]
+    wanted += [(load, fold, each.is_charged) for each, load in lesser for fold in every_fold]
+    models = [FoldModel(number, *each) for number, each in enumerate(wanted, start=1)]
+    for group in (models[first : first + at_once] for first in range(0, len(models), at_once)):
+        grown = yield from grow_together(me, roster, engine, group, journal_of)
+        for model, (_, piece) in zip(group, grown, strict=True):
+            # A horizontal owner gets the whole model, and scores its own held-out rows. On
+            # vertical data nobody gets a piece, and the holders have scored those rows already.
+            if piece and dataset:
+                dataset.tally(tallies, piece.forest, model.fold)
+                end_fold(tallies)
 
     def add_up() -> SharedSums | None:
         if job.partition is Partition.HORIZONTAL:

@@ -1,17 +1,20 @@
 """The phases of a training, whatever its protocol. All owners take each step together.
 
 Each phase gives the next: Binned -> Loaded -> Growing -> Grown. One `Loaded` can grow any number
-of models, so a validation loads its rows only once.
+of models, even at once, so a validation loads its rows only once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.model.shape import ShapeNode, Sizes
+from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.site.dataset import FoldChoice
 from ppdt_party.training.journal import Journal
+
+Report = Callable[[int], None]  # tells the miner the progress of a long level, in percent
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Growing(Protocol):
         """Add the levels or rounds that the journal has from an earlier run."""
 
     def advance(self) -> Sequence[ShapeNode]:
-        """Split every open node or make it a leaf; or boost one round."""
+        """Split every open node, if there is any, or make it a leaf; or boost one round."""
 
     def finish(self) -> Grown:
         """Prune, and give each party its piece."""
@@ -51,9 +54,10 @@ class Loaded(Protocol):
     def new_model(self, journal: Journal) -> Growing:
         """Start one tree, or boosting. No mask or shuffle is used for two models."""
 
-    def without(self, fold: Fold) -> "Loaded":
+    def without(self, fold: Fold, engine: Engine, report: Report) -> "Loaded":
         """The same rows, but training ignores those that are in the fold.
 
+        The model uses only this `engine`, since other folds may take turns with it at any message.
         On vertical data, a model that is grown from the result also scores the fold's rows, and
         gives nobody a piece. What it finds for them stays shared.
         """
@@ -92,7 +96,7 @@ class NoTable:
     def new_model(self, journal: Journal) -> Self:
         return self
 
-    def without(self, fold: Fold) -> Self:
+    def without(self, fold: Fold, engine: Engine, report: Report) -> Self:
         return self
 
     def replay(self) -> Sequence[ShapeNode]:

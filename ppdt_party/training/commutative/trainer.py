@@ -148,7 +148,7 @@ class ConstrainedRows:
         root = Branch(Constraints(self._kept), self._by_class * self._class_sizes)
         return Growth(self, root, self._job.training, journal)
 
-    def without(self, fold: Fold) -> NoReturn:
+    def without(self, fold: Fold, engine: object, report: object) -> NoReturn:
         raise needs_shares("folds that no party knows")
 
     def party_of(self, node: Node) -> str:

@@ -57,7 +57,7 @@ from ppdt_party.site.dataset import Dataset
 from ppdt_party.training.booster import Booster, direction_bits, with_shares
 from ppdt_party.training.horizontal.digests import require_same
 from ppdt_party.training.journal import Journal
-from ppdt_party.training.phases import Fold, Grown
+from ppdt_party.training.phases import Fold, Grown, Report
 from ppdt_party.training.rounds import Rounds
 
 _EXPONENTS = np.arange(-200, 201, 2)  # the readers refuse a weight or an outcome beyond these
@@ -113,8 +113,8 @@ class BoostingRows:
     scale: Scale
     fold: Fold | None = None
 
-    def without(self, fold: Fold) -> Self:
-        return replace(self, fold=fold)
+    def without(self, fold: Fold, engine: Engine, report: Report) -> Self:
+        return replace(self, engine=engine, fold=fold)
 
     def new_model(self, journal: Journal) -> "HorizontalBoosting":
         own = self.dataset.scored_rows(

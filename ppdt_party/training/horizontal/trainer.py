@@ -6,7 +6,7 @@ counts are opened, to every owner, so that each builds the whole tree.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -62,7 +62,7 @@ from ppdt_party.training.growth import Growth
 from ppdt_party.training.horizontal.boosting import BoostingRows, agree_on_scale
 from ppdt_party.training.horizontal.digests import require_same
 from ppdt_party.training.journal import Journal
-from ppdt_party.training.phases import Fold, Loaded
+from ppdt_party.training.phases import Fold, Loaded, Report
 
 
 def agree_on_bins(
@@ -184,8 +184,9 @@ class CountedRows:
             root = self._weigh(root.counts)
         return Growth(self, root, self._options, journal)
 
-    def without(self, fold: Fold) -> "CountedRows":
-        return CountedRows(self._binned, self._counter.without(fold))
+    def without(self, fold: Fold, engine: Engine, report: Report) -> "CountedRows":
+        binned = replace(self._binned, engine=engine, report=report)
+        return CountedRows(binned, self._counter.without(fold))
 
     def is_worth_searching(self, node: Branch[NodeRows]) -> bool:
         return self._batches.is_uniform or may_split(node.counts, self._options)

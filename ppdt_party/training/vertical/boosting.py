@@ -32,17 +32,19 @@ from ppdt_core.learning.boosting.setup import arithmetic_for, directions_of
 from ppdt_core.learning.boosting.trees import named_test, scales_of
 from ppdt_core.learning.sampling import Dice
 from ppdt_core.metrics.folds import require_training_rows
+from ppdt_core.metrics.tally import rounds_shown
 from ppdt_core.model.forest import Forest
 from ppdt_core.model.links import LinkFunction
 from ppdt_core.model.shape import ShapeNode
 from ppdt_party.boosting.baselines import baselines
 from ppdt_party.figures.shared_tally import SharedSums
+from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.mpc.sharing.words import words
 from ppdt_party.training.booster import Booster, direction_bits, with_shares
 from ppdt_party.training.journal import Journal
-from ppdt_party.training.phases import Fold, Grown
+from ppdt_party.training.phases import Fold, Grown, Report
 from ppdt_party.training.rounds import Rounds
 from ppdt_party.training.vertical.columns import SharedColumns
 from ppdt_party.training.vertical.held_out import SharedFold
@@ -52,6 +54,8 @@ from ppdt_party.training.vertical.scored_rows import SharedScoredRows
 from ppdt_party.training.vertical.shared_bins import SharedBins
 from ppdt_party.training.vertical.shared_targets import SharedTargets
 from ppdt_party.training.vertical.sizes import PooledSizes
+
+_MOST_SPARE_BYTES = 1 << 30
 
 
 class SharedTable(NamedTuple):
@@ -94,9 +98,10 @@ def load_for_boosting(
     def prepare() -> SharedTable:
         options = owner.job.training
         arithmetic = arithmetic_for(options, pooled.rows, pooled.classes, pooled.weight_exponent)
-        bins = SharedBins(engine, columns.bins, spare_bytes)
+        bins = SharedBins(engine, columns.bins, min(spare_bytes, _MOST_SPARE_BYTES))
         targets = SharedTargets.of(engine, arithmetic, columns)
-        out_of_fold = OutOfFold(engine, arithmetic, targets) if owner.job.kind.has_folds else None
+        shown = rounds_shown(arithmetic.rounds)
+        out_of_fold = OutOfFold(engine, arithmetic, targets, folds, shown) if folds else None
         return SharedTable(arithmetic, bins, targets, out_of_fold)
 
     return BoostingColumns(owner, pooled, columns, directions, engine.among_holders(prepare), folds)
@@ -130,8 +135,9 @@ class BoostingColumns:
     folds: Sequence[SharedFold]  # in a validation
     fold: SharedFold | None = None
 
-    def without(self, fold: Fold) -> Self:
-        return replace(self, fold=self.folds[fold.number])
+    def without(self, fold: Fold, engine: Engine, report: Report) -> Self:
+        owner = replace(self.owner, engine=engine, report=report)
+        return replace(self, owner=owner, fold=self.folds[fold.number])
 
     def new_model(self, journal: Journal) -> "VerticalBoosting":
         holding = self.owner.engine.among_holders(lambda: self._start(journal))
@@ -241,7 +247,7 @@ class VerticalBoosting:
         held = self._held
         shape = held.rounds.advance()
         if self.fold and held.out_of_fold:
-            held.out_of_fold.keep(held.rounds.done, held.rows.scores, self.fold.held)
+            held.out_of_fold.keep(self.owner.engine, self.fold, held.rounds.done, held.rows.scores)
         return shape
 
     @property

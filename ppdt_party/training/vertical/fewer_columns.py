@@ -14,19 +14,18 @@ from ppdt_party.training.vertical.shared_bins import SharedBins
 LoadedVertically = LoadedColumns | BoostingColumns
 
 
-def with_columns_of(
-    parties: Collection[str], loaded: LoadedVertically, spare_bytes: int
-) -> LoadedVertically:
+def with_columns_of(parties: Collection[str], loaded: LoadedVertically) -> LoadedVertically:
     """Every owner calls this. The columns that remain are numbered anew, in the same order.
 
-    Gives: the holders, their shares of those columns. Learns: nobody anything.
+    Gives: the holders, their shares and point functions of those columns. Learns: nobody anything.
 
     If the parties have nothing but the class, one column of zeros remains, on which no test passes.
     """
     owner, every = loaded.owner, loaded.pooled.columns
     kept = [number for number, column in enumerate(every) if column.party in parties]
     bins = [loaded.columns.bins[number] for number in kept]
-    if not kept and owner.engine.is_holder:
+    has_columns = bool(kept)
+    if not has_columns and owner.engine.is_holder:
         zeros = np.zeros(loaded.pooled.rows, np.uint8)
         kept, bins = [0], [owner.engine.own_residues(zeros, every[0].bins + 1)]
     pooled = replace(loaded.pooled, columns=[every[number] for number in kept])
@@ -40,9 +39,10 @@ def with_columns_of(
 
     def prepare() -> SharedTable:
         assert loaded.table is not None  # only the holders get here
-        engine, (arithmetic, _, targets, _) = owner.engine, loaded.table
-        out_of_fold = OutOfFold(engine, arithmetic, targets)
-        return SharedTable(arithmetic, SharedBins(engine, bins, spare_bytes), targets, out_of_fold)
+        engine, (arithmetic, joint_bins, targets, _) = owner.engine, loaded.table
+        out_of_fold = OutOfFold(engine, arithmetic, targets, loaded.folds, [arithmetic.rounds])
+        functions = joint_bins.of_columns(kept) if has_columns else SharedBins(engine, bins, 0)
+        return SharedTable(arithmetic, functions, targets, out_of_fold)
 
     directions = None if loaded.directions is None else loaded.directions[:, kept]
     table = owner.engine.among_holders(prepare)

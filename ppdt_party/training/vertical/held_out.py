@@ -18,6 +18,7 @@ from ppdt_core.tables.row_ids import in_one_spelling
 from ppdt_party.figures.shared_gain import ranked_by_fold
 from ppdt_party.figures.shared_tally import SharedSums, SharedTally, sums_of
 from ppdt_party.figures.shared_tree import SharedTree, share_tree
+from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.training.fold_floor import require_floor_in_shared_folds
 from ppdt_party.training.vertical.columns import SharedColumns
@@ -31,6 +32,7 @@ _SLOTS_AT_ONCE = 1 << 24  # slots times rows
 
 @dataclass(frozen=True)
 class SharedFold:
+    number: int
     held: XorShares  # whether each row is in the fold and has a class; empty except at a holder
 
 
@@ -65,9 +67,10 @@ def draw_folds(owner: Owner, columns: SharedColumns) -> list[SharedFold]:
         held = [engine.all_of([each, engine.negated(one_hots[-1])]) for each in in_fold]
         if (floor := owner.job.training.min_branch) > 1:
             require_floor_in_shared_folds(engine, XorShares.stack(held), floor)
-        return list(map(SharedFold, held))
+        return list(map(SharedFold, range(count), held))
 
-    return engine.among_holders(draw) or [SharedFold(XorShares.zeros(0, word=np.uint8))] * count
+    nothing = XorShares.zeros(0, word=np.uint8)
+    return engine.among_holders(draw) or [SharedFold(number, nothing) for number in range(count)]
 
 
 class HeldOutRows:
@@ -79,34 +82,45 @@ class HeldOutRows:
     def __init__(self, owner: Owner, pooled: PooledSizes, columns: SharedColumns) -> None:
         self._owner, self._pooled, self._columns = owner, pooled, columns
         self._divides = not owner.job.training.has_floor
-        takes_part = owner.engine.is_holder or owner.me == owner.class_owner
-        self._tally = SharedTally.like(Tally(pooled.classes)) if takes_part else None
+        self._by_fold: dict[int, SharedTally] = {}
 
-    def add(self, fold: SharedFold, tree: PrunedTree) -> None:
+    def add(self, engine: Engine, fold: SharedFold, tree: PrunedTree) -> None:
         """Gives: the class owner, as `share_tree`. The holders, the tests, [bins] and [classes].
 
-        Learns: nobody anything.
+        Learns: nobody anything. The `engine` is the fold's own.
         """
-        engine, shared = self._owner.engine, None
-        if self._tally:
-            shared = share_tree(engine, _unnamed(tree), self._tally, divides=self._divides)
-        engine.among_holders(lambda: self._add_rows(shared, tree.tests, fold.held))
-        if self._tally:
-            self._tally.end_fold()
+        shared = None
+        if engine.is_holder or self._owner.me == self._owner.class_owner:
+            tally = self._by_fold[fold.number] = SharedTally.like(Tally(self._pooled.classes))
+            shared = share_tree(engine, _unnamed(tree), tally, divides=self._divides)
+        engine.among_holders(lambda: self._add_rows(engine, shared, tree.tests, fold.held))
 
     def sums(self) -> SharedSums | None:
         """After the last fold. The holders get the result."""
-        engine, tally = self._owner.engine, self._tally
-        floor = self._owner.job.training.min_branch
-        return engine.among_holders(lambda: sums_of(engine, [tally], floor) if tally else None)
+        engine, floor = self._owner.engine, self._owner.job.training.min_branch
+        return engine.among_holders(lambda: sums_of(engine, [self._tally()], floor))
 
     def sums_by_fold(self) -> Shares | None:
         """After the last fold. The holders get `ranked_by_fold`."""
-        engine, tally = self._owner.engine, self._tally
-        return engine.among_holders(lambda: ranked_by_fold(engine, tally) if tally else None)
+        engine = self._owner.engine
+        return engine.among_holders(lambda: ranked_by_fold(engine, self._tally()))
+
+    def _tally(self) -> SharedTally:
+        """Of all the folds. They end in any order, so each has kept a tally of its own."""
+        whole = SharedTally.like(Tally(self._pooled.classes))
+        for _, each in sorted(self._by_fold.items()):
+            whole.confusion += each.confusion
+            whole.loss += each.loss
+            whole.bands += each.bands
+            whole.folds.append(each.steps)
+        return whole
 
     def _add_rows(
-        self, tree: SharedTree | None, tests: Sequence[Split | None] | None, held: XorShares
+        self,
+        engine: Engine,
+        tree: SharedTree | None,
+        tests: Sequence[Split | None] | None,
+        held: XorShares,
     ) -> None:
         """The holders' part of `add`.
 
@@ -116,7 +130,7 @@ class HeldOutRows:
         3. A row keeps its class only if it is [held].
         """
         assert tree is not None  # only the holders get here
-        engine, layout = self._owner.engine, self._pooled.layout
+        layout = self._pooled.layout
         ends = [each for test in tests or () if test for each in self._ends_of_runs(test)]
         size = max(1, min(tree.rows_at_once, _SLOTS_AT_ONCE // layout.slots))
         for block in (slice(first, first + size) for first in range(0, len(held), size)):

@@ -12,6 +12,7 @@ from ppdt_core.errors import RefusedError
 from ppdt_core.learning.boosting.setup import link_for, most_nodes
 from ppdt_core.learning.options import TrainingOptions
 from ppdt_party.mpc.points import functions, histograms, payloads
+from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.splitting.layout import COUNTS_PER_BATCH, Layout
 from ppdt_party.training.booster import CANDIDATES_AT_ONCE
 from ppdt_party.training.vertical import out_of_fold, scored_rows
@@ -28,7 +29,6 @@ _BYTES_PER_CANDIDATE = 1_300  # of the batch that is being scored
 _BYTES_PER_SUM = 72  # a slot's statistics at a node, at its parent and on their way
 _BYTES_PER_NODE = 2_500  # of the model: as grown, as named and as JSON
 _MOST_STATISTICS = 3
-_MOST_SPARE_BYTES = 1 << 30
 
 
 def require_memory_for(owner: Owner, pooled: PooledSizes, limit: int) -> int:
@@ -47,8 +47,26 @@ def require_memory_for(owner: Owner, pooled: PooledSizes, limit: int) -> int:
         other_bytes += out_of_fold.holder_bytes(
             layout.rows, scores, options.boost or 1, layout.classes, owner.job.folds
         )
-    spare = require_memory(owner.me, layout, lambda each: other_bytes + needs(each), limit)
-    return min(spare, _MOST_SPARE_BYTES)
+    return require_memory(owner.me, layout, lambda each: other_bytes + needs(each), limit)
+
+
+def further_model_bytes(engine: Engine, layout: Layout, options: TrainingOptions) -> int:
+    """For each model of a validation that grows beside the first. They share the table."""
+    shared = _FIXED_BYTES + layout.rows * _BYTES_PER_CELL * len(layout.bins)
+    if options.boost:
+        shared += functions.key_bytes(layout.rows, [bins + 1 for bins in layout.bins])
+        alone = boosting_bytes(layout, options)
+    else:
+        alone = holder_bytes(layout, options.max_depth, engine.modulus_for(layout.classes))
+    alone += out_of_fold.holder_bytes(layout.rows, 0, 1, layout.classes, folds=1)
+    return alone - shared + engine.working_bytes(layout.rows, len(layout.bins))
+
+
+def scoring_bytes(layout: Layout, options: TrainingOptions) -> int:
+    """The part of one model's memory that does not go by the rows. Horizontal work has it too."""
+    if options.boost:
+        return boosting_bytes(replace(layout, rows=0), options) - _FIXED_BYTES
+    return _batch_bytes(layout, options.max_depth)
 
 
 def holder_bytes(layout: Layout, max_depth: int | None, stride: int | None = None) -> int:
@@ -57,11 +75,15 @@ def holder_bytes(layout: Layout, max_depth: int | None, stride: int | None = Non
     # classes are padded to a power of two.
     one_hots = layout.slots * (stride or layout.classes) * 17 // 16
     per_row = one_hots + 8 * layout.classes + _BYTES_PER_ROW + _BYTES_PER_CELL * len(layout.bins)
+    return _FIXED_BYTES + _batch_bytes(layout, max_depth) + layout.rows * per_row
+
+
+def _batch_bytes(layout: Layout, max_depth: int | None) -> int:
     per_node = layout.slots * layout.classes
     # `Layout.batches` rounds this down to whole nodes. We do not, because the search for a
     # --max-bins that would fit needs an estimate that never falls as the bins grow.
     batch = min(per_node * _widest_level(layout, max_depth), max(per_node, COUNTS_PER_BATCH))
-    return _FIXED_BYTES + _BYTES_PER_COUNT * batch + layout.rows * per_row
+    return _BYTES_PER_COUNT * batch
 
 
 def boosting_bytes(layout: Layout, options: TrainingOptions) -> int:

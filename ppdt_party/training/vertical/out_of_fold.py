@@ -4,6 +4,8 @@ Each row is held out by one fold. So the holders keep for each row the scores th
 it, and tally all the rows together, when every fold has been trained.
 """
 
+from collections.abc import Sequence
+
 from ppdt_core.learning.boosting.arithmetic import Arithmetic
 from ppdt_core.metrics.tally import Tally, new_tallies, rounds_shown
 from ppdt_party.figures.held_rows import tally_shared_rows
@@ -13,6 +15,7 @@ from ppdt_party.figures.shared_tally import SharedSums, SharedTally, sums_of
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.selection import keep_numbers
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
+from ppdt_party.training.vertical.held_out import SharedFold
 from ppdt_party.training.vertical.shared_bins import blocks_of
 from ppdt_party.training.vertical.shared_targets import SharedTargets
 
@@ -31,22 +34,30 @@ def holder_bytes(rows: int, scores: int, rounds: int, classes: int, folds: int) 
 class OutOfFold:
     """In every method, gives: the holders, shares. Learns: nobody anything."""
 
-    def __init__(self, engine: Engine, arithmetic: Arithmetic, targets: SharedTargets) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        arithmetic: Arithmetic,
+        targets: SharedTargets,
+        folds: Sequence[SharedFold],
+        rounds: Sequence[int],
+    ) -> None:
+        """The scores are kept as they are after each of these `rounds`."""
         self._engine, self._arithmetic, self._targets = engine, arithmetic, targets
-        self._rounds = rounds_shown(arithmetic.rounds)
-        self._scores = Shares.zeros(len(self._rounds), arithmetic.scores, len(targets.is_used))
-        self._in_fold: list[XorShares] = []
+        self._rounds = rounds
+        self._scores = Shares.zeros(len(rounds), arithmetic.scores, len(targets.is_used))
+        self._in_fold = [fold.held for fold in folds]
         self._whole: SharedTally | None = None  # of the last round, once the rows are tallied
 
-    def keep(self, rounds_done: int, scores: Shares, is_held: XorShares) -> None:
-        """After each round of each fold, with every row's (scores, rows) `scores`."""
-        if rounds_done == self._rounds[-1]:
-            self._in_fold.append(is_held)
+    def keep(self, engine: Engine, fold: SharedFold, rounds_done: int, scores: Shares) -> None:
+        """After each round of each fold, on its `engine`, with the (scores, rows) `scores`."""
         if rounds_done not in self._rounds:
             return
         kept = self._scores[self._rounds.index(rounds_done)]
-        for block in blocks_of(len(is_held)):
-            kept[:, block] += keep_numbers(self._engine, is_held[block], *scores[:, block])
+        for block in blocks_of(len(fold.held)):
+            # Another fold may add to `kept` during this call, so `kept` is read only afterwards.
+            own = keep_numbers(engine, fold.held[block], *scores[:, block])
+            kept[:, block] += own
 
     def sums(self, outcome_exponent: Shares) -> SharedSums:
         engine, arithmetic, targets = self._engine, self._arithmetic, self._targets

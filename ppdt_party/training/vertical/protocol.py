@@ -41,10 +41,11 @@ from ppdt_core.learning.pruning import Branch
 from ppdt_core.metrics.folds import require_training_rows
 from ppdt_core.model.shape import ShapeNode, Sizes
 from ppdt_party.figures.shared_tally import SharedSums
+from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.training.growth import GrowingTree
 from ppdt_party.training.journal import Journal
-from ppdt_party.training.phases import Fold, Grown, Loaded
+from ppdt_party.training.phases import Fold, Grown, Loaded, Report
 from ppdt_party.training.vertical.boosting import load_for_boosting
 from ppdt_party.training.vertical.choosing import Chooser, share_reach
 from ppdt_party.training.vertical.class_counts import ClassCounts, NodeFactors
@@ -109,8 +110,9 @@ class LoadedColumns:
     folds: Sequence[SharedFold]  # likewise
     fold: SharedFold | None = None
 
-    def without(self, fold: Fold) -> Self:
-        return replace(self, fold=self.folds[fold.number])
+    def without(self, fold: Fold, engine: Engine, report: Report) -> Self:
+        owner = replace(self.owner, engine=engine, report=report)
+        return replace(self, owner=owner, fold=self.folds[fold.number])
 
     def new_model(self, journal: Journal) -> "VerticalTree":
         owner, engine = self.owner, self.owner.engine
@@ -206,7 +208,7 @@ class VerticalTree:
         tree = hand_out_tree(owner, pooled, grown, kept, counts)
         shape = tree.shape if self.holding else ()
         if held_out and self.loaded.fold:
-            held_out.add(self.loaded.fold, tree)
+            held_out.add(owner.engine, self.loaded.fold, tree)
             return Grown(shape, None)  # Nobody keeps a fold's tree.
         return Grown(shape, piece_of(owner, tree))
 
