@@ -9,7 +9,9 @@ from ppdt_core.jobs.job import Declared
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.options import TrainingOptions
+from ppdt_core.model.shape import Sizes
 from ppdt_core.tables.row_ids import row_ids
+from ppdt_miner import training
 from ppdt_party.oversight.quotas import Quotas
 from ppdt_party.oversight.signoff import SignOff
 from tests.support.federation import federation, mixed, with_ids
@@ -96,14 +98,17 @@ def test_guesses_at_values_that_no_steward_has_seen_are_free_only_three_times():
     assert charged == [{0}, {0}, {0}, {1}]
 
 
-def test_a_fold_is_charged_as_it_begins():
+@pytest.mark.parametrize(("memory", "charged"), [(2**40, [5]), (1, [1, 2, 3, 4, 5])])
+def test_a_fold_is_charged_as_it_begins(memory, charged):
     sites = federation(TABLE, "horizontal")
+    sites.sites["p3"] = replace(sites.sites["p3"], memory_limit=memory)
     sites.open("validate", training=STUMP, folds=5)
     sites.step(Rpc.SECURE_UNION)
-    sites._grow()
     assert used(sites) == {1}
-    sites.step(Rpc.LOAD_ROWS)
-    assert used(sites) == {2}
+    for runs in charged:
+        loaded = sites.step(Rpc.LOAD_ROWS)
+        assert used(sites) == {runs}
+        training.grow_loaded(sites.run, Sizes(0, 0, 0, 0, 0), loaded, lambda _: None)
 
 
 def test_two_open_runs_cannot_share_one_approval():

@@ -26,23 +26,36 @@ ONE_TREE = Case("vertical", 2, classes=3, settings=TWO_LEVELS)
 _RUN = 128
 
 
+class _ByStrand(defaultdict):
+    """The holders take their strands in different orders, so these are paired strand by strand."""
+
+    def __init__(self):
+        super().__init__(list)
+
+    def joined(self):
+        return [each for strand in sorted(self) for each in self[strand]]
+
+
 class Sent:
     """The masked words of every run, and what each holder adds to each payload."""
 
     def __init__(self, monkeypatch):
-        self.messages, self.payloads = defaultdict(list), defaultdict(list)
+        self.messages, self.payloads = defaultdict(_ByStrand), defaultdict(_ByStrand)
         send, take, lock = Link.send, Payloads.take, threading.Lock()
 
         def recording_send(link, peer, step, *arrays):
-            if isinstance(step, Hidden):
+            if isinstance(step, Hidden) and arrays:
                 with lock:
-                    self.messages[link.me, peer, step] += [np.array(each) for each in arrays]
+                    self.messages[link.me, peer, step][link.strand] += [
+                        np.array(each) for each in arrays
+                    ]
             send(link, peer, step, *arrays)
 
         def recording_take(payloads, group, leaves, count):
             taken = take(payloads, group, leaves, count)
             with lock:
-                self.payloads[group.trees.is_first] += [each.by_row for each in taken]
+                strand = payloads._engine.link.strand
+                self.payloads[group.trees.is_first][strand] += [each.by_row for each in taken]
             return taken
 
         monkeypatch.setattr(Link, "send", recording_send)
@@ -50,7 +63,9 @@ class Sent:
 
     def repeated_payloads(self):
         """How many of the numbers r, under which the holders open v - r, have come before."""
-        first, second = (np.concatenate(self.payloads[is_first]) for is_first in (True, False))
+        first, second = (
+            np.concatenate(self.payloads[is_first].joined()) for is_first in (True, False)
+        )
         return _repeats(first + second)
 
     def repeated_words(self):
@@ -60,9 +75,9 @@ class Sent:
         """
         found = Counter()
         for (_, _, step), arrays in self.messages.items():
-            found[step] += _repeats(_words(arrays, _RUN if step is Hidden.RESIDUES else 8))
+            found[step] += _repeats(_words(arrays.joined(), _RUN if step is Hidden.RESIDUES else 8))
         first, second = (
-            self.messages[*pair, Hidden.MASKED] for pair in (("p1", "p2"), ("p2", "p1"))
+            self.messages[*pair, Hidden.MASKED].joined() for pair in (("p1", "p2"), ("p2", "p1"))
         )
         if first:
             pairs = list(zip(first, second, strict=True))

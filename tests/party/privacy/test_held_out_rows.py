@@ -54,21 +54,23 @@ def in_any_order(value):
 
 
 def views_of(job):
-    """All that p1 and the dealer learn, as {party: [what it learns in each part]}.
+    """All that p1 and the dealer learn, as {party: {part: what it learns there}}.
 
-    A new part starts with each fold, and with the step that gives the figures. The parties'
-    agreement is left out, because it has each run's fresh nonces.
+    A part is a strand's number or, in the last step, ("figures", that). The parties' agreement is
+    left out, because it has each run's fresh nonces.
     """
-    views, take = defaultdict(lambda: [[]]), Steps.take
+    views, take = defaultdict(lambda: defaultdict(list)), Steps.take
+    at_figures = set()
 
     def observe(link, row, value):
         has_nonce = row is catalogue.general.STATUS and isinstance(value, Introduction | str)
         if link.me != "p2" and not has_nonce:
-            views[link.me][-1].append((row, in_any_order(value)))
+            part = ("figures", link.strand) if link.me in at_figures else link.strand
+            views[link.me][part].append((row, in_any_order(value)))
 
     def taking(steps, rpc, *arguments):
-        if rpc in (Rpc.LOAD_ROWS, Rpc.EVALUATE):
-            views[steps.me.site.name].append([])
+        if rpc is Rpc.EVALUATE:
+            at_figures.add(steps.me.site.name)
         return take(steps, rpc, *arguments)
 
     with pytest.MonkeyPatch.context() as patch:
@@ -109,7 +111,7 @@ def test_an_evaluation_shows_no_membership_branch_or_class(match, floor, monkeyp
     (figures, views), (other_figures, other_views) = seen(2), seen(3)
     assert figures.confusion != other_figures.confusion
     assert views["p1"] == other_views["p1"]
-    assert views["dealer"] == other_views["dealer"] != [[]]
+    assert views["dealer"] == other_views["dealer"] != {}
 
     open_to_p1(monkeypatch, "branches")
     assert seen(2)[1]["p1"] != seen(3)[1]["p1"]
@@ -126,7 +128,12 @@ def test_a_validation_shows_no_held_out_branch_or_class(match, floor, monkeypatc
         """The first fold's part, and the figures'. The second fold trains on the changed rows."""
         sites = Federation([telecom, bank], "vertical", seed=SEED)
         _, views = views_of(lambda: sites.validate(options, folds=2))
-        return {party: (views[party][1], views[party][-1]) for party in ("p1", "dealer")}
+        return {
+            party: {
+                k: seen for k, seen in views[party].items() if k in (0, 1) or isinstance(k, tuple)
+            }
+            for party in ("p1", "dealer")
+        }
 
     def with_first_value(column):
         return replace(column, codes=np.where(is_held, 0, column.codes).astype(np.int32))
@@ -135,7 +142,7 @@ def test_a_validation_shows_no_held_out_branch_or_class(match, floor, monkeypatc
         bank, features=(with_first_value(bank.features[0]),), label=with_first_value(bank.label)
     )
     views = seen(bank)
-    assert all(first_fold for first_fold, _ in views.values())
+    assert all(parts[1] for parts in views.values())
     assert views == seen(changed)
 
     open_to_p1(monkeypatch, "classes")

@@ -302,8 +302,8 @@ def test_a_request_to_the_dealer_that_depends_on_a_test_fails_it(monkeypatch):
 
 @pytest.mark.slow
 def test_opening_the_folds_fails_it(monkeypatch):
-    def open_fold(kept, number, scores, held):
-        openings.reveal(kept._engine, STATUS, ["p1", "p2"], held)
+    def open_fold(kept, engine, fold, number, scores):
+        openings.reveal(engine, STATUS, ["p1", "p2"], fold.held)
 
     after(monkeypatch, OutOfFold, "keep", open_fold)
     found = trial_of(SMALL).differences(ValidationJob())

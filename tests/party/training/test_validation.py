@@ -275,6 +275,7 @@ def test_what_cannot_be_validated_is_refused_before_any_charge():
 
 def test_the_figures_cannot_be_had_before_every_fold_has_run():
     sites = federation(mixed(), "horizontal")
+    sites.sites["p1"] = replace(sites.sites["p1"], memory_limit=1)  # One fold grows at a time.
     sites.open("validate", training=TrainingOptions(max_depth=0), folds=2)
     sites.step(Rpc.SECURE_UNION)
     sites._grow()

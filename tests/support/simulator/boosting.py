@@ -48,7 +48,7 @@ def handing_out(known):
 
 
 def made_up_winners(public):
-    """Winners that give the real shapes, though each only asks whether one column is missing."""
+    """For each model, winners that give its shapes. Each only asks whether a column is missing."""
 
     def test(own, branches, party):
         return TwoWay(columns_of(own, party)[-1], 0, 0, True) if branches else None
@@ -56,8 +56,7 @@ def made_up_winners(public):
     for number, model in enumerate(public.shapes):
         own = public.of_model(number)
         trees = [[test(own, *node) for node in tree] for tree in model]
-        for each in _rounds(public, trees):
-            yield from _winners(own, each)
+        yield [level for each in _rounds(public, trees) for level in _winners(own, each)]
 
 
 def _scale(known):

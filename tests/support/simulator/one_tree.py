@@ -48,7 +48,9 @@ def _vertical(known, number, tree):
         yield [Shuffled([public.sizes.rows - tree[0].rows, tree[0].rows])]
     if weighs:
         yield counts([0])
-    for level in levels_of(tree):
+    # The models of a validation grow at once, so a tree that has ended adds empty levels.
+    levels, deepest = levels_of(tree), max(len(levels_of(each)) for each in known.result.grown)
+    for level in [*levels, *[[]] * (deepest - len(levels))]:
         if weighs:
             nodes = searched(public, tree, level)
             if not known.is_holder:
@@ -93,7 +95,7 @@ def searched(public, tree, level):
             return node.rows >= 2 * options.min_branch
         return is_heavy(node.rows, options)
 
-    depth = levels_of(tree).index(level)
+    depth = levels_of(tree).index(level) if level else 0
     return [node for node in level if is_shallow(depth, options) and is_worth_it(tree[node])]
 
 

@@ -1,7 +1,7 @@
 """Each role's result: its part of what a real run left at the parties, and the shapes."""
 
 from collections import defaultdict
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -31,15 +31,19 @@ class Real(NamedTuple):
 
 def shapes_in(recording):
     """As `Public.shapes` and `Public.unpruned` have them."""
-    shapes, unpruned, levels = [], [], []
+    shapes, unpruned = [], []
     for rpc, reply in recording.replies["p1"]:
-        if rpc is Rpc.COMPARE_GAIN:
-            levels += [(node.branches, node.party) for node in reply.nodes]
-        if rpc in (Rpc.END_BOOSTING, Rpc.PRUNE):
-            shapes.append([[(n.branches, n.party) for n in t] for t in trees_of(reply.nodes)])
-        if rpc is Rpc.PRUNE:
-            unpruned.append(levels)
-            levels = []
+        if rpc is Rpc.LOAD_ROWS:
+            growing = [[] for _ in range(reply.models or 1)]
+        elif rpc is Rpc.COMPARE_GAIN:
+            nodes = ((node.branches, node.party) for node in reply.nodes)
+            for tree in growing:
+                tree += islice(nodes, 1 + sum(branches for branches, _ in tree) - len(tree))
+        elif rpc in (Rpc.END_BOOSTING, Rpc.PRUNE):
+            trees = [[(n.branches, n.party) for n in t] for t in trees_of(reply.nodes)]
+            each = len(trees) // len(growing)
+            shapes += [trees[first : first + each] for first in range(0, len(trees), each)]
+            unpruned += growing if rpc is Rpc.PRUNE else []
     return {"shapes": tuple(shapes), "unpruned": tuple(unpruned)}
 
 

@@ -4,13 +4,11 @@ Each function gives (owner, name, wrapper) for `recorded`. A wrapper only change
 of an opened value or of its own rows, so the messages are still the product's own.
 """
 
-import threading
 from collections import Counter
 from functools import partial
 
 import numpy as np
 
-from ppdt_core.jobs.rpcs import Rpc
 from ppdt_core.learning.nodes import Split
 from ppdt_core.model.schema import NumericFeature
 from ppdt_core.tables.table import NumericColumn, distinct_numbers
@@ -18,7 +16,6 @@ from ppdt_party.inference.shared_moves import SharedMoves
 from ppdt_party.matching import pooled_values, vertical_schema
 from ppdt_party.mpc.sharing import votes
 from ppdt_party.mpc.sharing.shares import MAX_GROUP
-from ppdt_party.runs.steps import Steps
 from ppdt_party.splitting import whole_rows
 from ppdt_party.training import booster, growth
 from ppdt_party.training.horizontal import trainer
@@ -27,13 +24,14 @@ from tests.support.simulator import one_tree
 from tests.support.simulator.boosting import made_up_winners
 from tests.support.simulator.knowledge import GrownNode
 from tests.support.simulator.schema_steps import quantile_votes
+from tests.support.simulator.views import model_at_work
 
 
 def of_training(public, counts):
     """`counts` is None, or what a role knows of each node's rows, as `counts_in` gives it."""
     yield from _bins(public)
     if public.options.boost:
-        yield _opening(booster, made_up_winners(public))
+        yield _opening(booster, *made_up_winners(public))
     else:
         yield from _single_trees(public, counts or [None] * len(public.unpruned))
 
@@ -62,15 +60,15 @@ def of_reasons(public):
     yield SharedMoves, "__init__", with_tested_columns
 
 
-def _opening(module, values):
-    """Give each party these values in turn, in place of those of the same shapes in one module."""
-    values, taken = list(values), Counter()
+def _opening(module, *by_model):
+    """Give each party a model's values in turn, in place of those of their shapes in a module."""
+    by_model, taken = list(map(list, by_model)), Counter()
 
     def replaced(reveal, engine, row, to, *secrets):
-        opened, me = reveal(engine, row, to, *secrets), engine.link.me
-        waiting = values[taken[me] :]
+        opened, me, model = reveal(engine, row, to, *secrets), engine.link.me, model_at_work()
+        waiting = by_model[model][taken[me, model] :] if model < len(by_model) else []
         if me in to and waiting and list(map(np.shape, waiting[0])) == list(map(np.shape, opened)):
-            taken[me] += 1
+            taken[me, model] += 1
             return list(map(np.array, waiting[0], [each.dtype for each in opened]))
         return opened
 
@@ -115,36 +113,33 @@ def _made_up_search(public, _, searches, __):
 def _single_trees(public, counts):
     by_model = list(map(public.of_model, range(len(counts))))
     trees = list(map(_made_up_tree, by_model, public.unpruned, counts))
-    levels = [(tree, level) for tree in trees for level in one_tree.levels_of(tree)]
-    winners = [
-        one_tree.winners(own, tree, level)
-        for own, tree in zip(by_model, trees, strict=True)
-        for level in one_tree.levels_of(tree)
-    ]
-    yield _opening(whole_rows, (value for each in winners for value in each))
+
+    def winners(own, tree):
+        for level in one_tree.levels_of(tree):
+            yield from one_tree.winners(own, tree, level)
+
+    def routes(tree):
+        for level in one_tree.levels_of(tree):
+            if tests := one_tree.branch_rows(tree, level):
+                yield [[np.repeat(range(len(rows)), rows)] for rows in tests]
+
+    def pooled_counts(tree):
+        return [one_tree.pooled_counts(public, tree, level) for level in one_tree.levels_of(tree)]
+
+    yield _opening(whole_rows, *map(winners, by_model, trees))
     if public.roles.is_vertical:
-        yield _opening(shuffling, ([np.arange(public.sizes.rows) < t[0].rows] for t in trees))
-        tests = filter(None, (one_tree.branch_rows(*each) for each in levels))
-        routes = ([[np.repeat(range(len(rows)), rows)] for rows in each] for each in tests)
-        yield _opening(dividing, routes)
+        yield _opening(shuffling, *([[np.arange(public.sizes.rows) < t[0].rows]] for t in trees))
+        yield _opening(dividing, *map(routes, trees))
     else:
-        yield _opening(trainer, (one_tree.pooled_counts(public, *each) for each in levels))
-
-    step, folds_begun = threading.local(), Counter()
-
-    def note_fold(take, steps, rpc, request):
-        folds_begun[steps] += rpc == Rpc.LOAD_ROWS
-        step.fold = folds_begun[steps] - 1
-        return take(steps, rpc, request)
+        yield _opening(trainer, *map(pooled_counts, trees))
 
     def prune(_, root, *__):
-        nodes, (pruned,) = list(root.walk()), public.shapes[step.fold]
-        kept = one_tree.kept_nodes(public.unpruned[step.fold], pruned)
+        nodes, (pruned,) = list(root.walk()), public.shapes[model_at_work()]
+        kept = one_tree.kept_nodes(public.unpruned[model_at_work()], pruned)
         for node, (branches, _) in zip(kept, pruned, strict=True):
             if not branches:
                 nodes[node].make_leaf()
 
-    yield Steps, "take", note_fold
     yield growth, "prune", prune
     yield pruning, "prune", prune
 

@@ -19,12 +19,14 @@ from ppdt_party.mpc.cipher import intersection, ring, union
 from ppdt_party.mpc.dealer.requests import WorkRequest
 from ppdt_party.mpc.link import Link
 from ppdt_party.mpc.sharing.shares import Shares
+from ppdt_party.mpc.strands import Strands, _Strand
 from ppdt_party.oversight.agreement import Introduction
 from ppdt_party.runs import participant
 from ppdt_party.runs.evaluate_sites import Offer
 from ppdt_party.runs.participant import Participant
 from ppdt_party.runs.steps import Steps
 from ppdt_party.training import growth
+from ppdt_party.training.at_once import Room, WorkBytes
 from ppdt_party.training.horizontal import trainer
 from ppdt_party.training.horizontal.boosting import HorizontalBoosting
 from ppdt_party.training.horizontal.trainer import CountedRows
@@ -42,7 +44,10 @@ def _lists():
 
 @dataclass
 class View:
-    """All that one role has seen of one job. Each list is in the order of arrival."""
+    """All that one role has seen of one job. Each list is in the order of arrival.
+
+    Models that grow at once are listed one after another. How they interleave is a matter of time.
+    """
 
     opened: dict = field(default_factory=_lists)  # the values learned
     rows: list = field(default_factory=list)  # of the catalogue, for each of a party's values
@@ -67,6 +72,28 @@ class Recording:
     class_weights: dict = field(default_factory=_lists)  # of each model
     tests: dict = field(default_factory=_lists)  # of each single tree's nodes, before the pruning
     counts: dict = field(default_factory=_lists)  # likewise, their class weights
+
+    def extend(self, other):
+        """Add what was recorded of one strand."""
+        for name in ("rounds", "forests", "class_weights", "tests", "counts"):
+            _extend(getattr(self, name), getattr(other, name))
+        for role, view in other.views.items():
+            _extend(self.views[role].opened, view.opened)
+            _extend(self.views[role].procedure, view.procedure)
+            self.views[role].rows += view.rows
+
+
+def _extend(lists, others):
+    for key, values in others.items():
+        lists[key] += values
+
+
+_turn = threading.local()
+
+
+def model_at_work():
+    """The position, among the job's models, of the one that this thread is working on."""
+    return max(getattr(_turn, "strand", 0) - 1, 0)
 
 
 def as_lists(value):
@@ -99,11 +126,20 @@ def _wrapped(original, wrapper):
 class _Recorder:
     def __init__(self):
         self.recording = Recording()
-        self.network, self._holders_streams = None, {}
+        self.network, self._holders_streams = None, defaultdict(list)
+        self._by_strand = defaultdict(Recording)
         self._thread = threading.local()  # which party this thread is, and the IDs it was sent
+
+    @property
+    def _own(self):
+        """Where this thread records what it sees now."""
+        strand = getattr(_turn, "strand", 0)
+        return self._by_strand[self._thread.party, strand] if strand else self.recording
 
     def wrappers(self):
         return [
+            (_Strand, "take_turn", self._take_turn),
+            (Strands, "close", self._close),
             (Steps, "take", self._take),
             (Participant, "agree", self._agree),
             (participant, "consent", self._consent),
@@ -138,6 +174,18 @@ class _Recorder:
         self.recording.replies[party].append((Rpc(rpc), reply))
         return reply
 
+    def _take_turn(self, take_turn, strand):
+        _turn.strand = strand.link.strand
+        try:
+            return take_turn(strand)
+        finally:
+            _turn.strand = 0
+
+    def _close(self, close, strands):
+        for link in strands.links:
+            self.recording.extend(self._by_strand.pop((link.me, link.strand), Recording()))
+        close(strands)
+
     def _agree(self, agree, me, **facts):
         roster = agree(me, **facts)
         self.recording.job, self.recording.identity = me.job, roster.identity
@@ -149,16 +197,16 @@ class _Recorder:
         consent(*arguments, **keywords)
         self._thread.is_consenting = False
 
-    def _new_engine(self, new_engine, me, roster):
-        engine = new_engine(me, roster)
+    def _new_engine(self, new_engine, me, *arguments):
+        engine = new_engine(me, *arguments)
         if engine.is_holder:
-            self._holders_streams[me.site.name] = engine.holders_stream
-            self.recording.redrawn[me.site.name] = set()
+            self._holders_streams[me.site.name].append(engine.holders_stream)
+            self.recording.redrawn.setdefault(me.site.name, set())
         return engine
 
     def _redrawn(self, redrawn, shares, stream, *, first):
         fresh = redrawn(shares, stream, first=first)
-        if stream is self._holders_streams[self._thread.party]:
+        if stream in self._holders_streams[self._thread.party]:
             self.recording.redrawn[self._thread.party].update(fresh.local.ravel().tolist())
         return fresh
 
@@ -169,11 +217,11 @@ class _Recorder:
     def _next_array(self, next_array, link, peer, step, dtype, shape):
         array = next_array(link, peer, step, dtype, shape)
         message = {"from": peer, "kind": step, "bytes": array.nbytes, "round": link.round}
-        self.recording.views[link.me].procedure["messages"].append(message)
+        self._own.views[link.me].procedure["messages"].append(message)
         return array
 
     def _observe(self, _, link, row, value):
-        view = self.recording.views[link.me]
+        view = self._own.views[link.me]
         # A value's own length is compared with the value, so it is taken off its message's.
         if isinstance(value, np.ndarray):
             view.procedure["messages"][-1]["bytes"] -= value.nbytes
@@ -193,7 +241,7 @@ class _Recorder:
             # The job's digest equals the receiver's own, or the run would have stopped.
             random = ("job_digest", "nonce", "model")
             return fact._replace(**{name: len(getattr(fact, name)) for name in random})
-        if isinstance(fact, WorkRequest | Key | Offer):
+        if isinstance(fact, WorkRequest | Key | Offer | Room | WorkBytes):
             return fact
         if self._thread.is_consenting:
             of_ids = hashlib.sha256(json.dumps(self._thread.batch).encode()).hexdigest()
@@ -207,41 +255,41 @@ class _Recorder:
         for lists in zip(*gathered, strict=True):
             sets = [{item.tobytes() for item in each} for each in lists]
             found = overlaps_of(dict(zip(makers, sets, strict=True)))
-            self.recording.views[link.me].add(row, found)
+            self._own.views[link.me].add(row, found)
         return gathered
 
     def _record_round(self, record_round, journal, trees):
-        self.recording.rounds[self._thread.party].append([list(tree) for tree in trees])
+        self._own.rounds[self._thread.party].append([list(tree) for tree in trees])
         record_round(journal, trees)
 
     def _finish(self, finish, model):
         grown = finish(model)
-        self.recording.forests[self._thread.party].append(grown.piece.forest)
+        self._own.forests[self._thread.party].append(grown.piece.forest)
         return grown
 
     def _weigh_classes(self, weigh_classes, rows, weights):
-        self.recording.class_weights[self._thread.party].append(weights.tolist())
+        self._own.class_weights[self._thread.party].append(weights.tolist())
         weigh_classes(rows, weights)
 
     def _hand_out(self, hand_out, rows, root):
         piece = hand_out(rows, root)
-        self.recording.forests[self._thread.party].append(piece.forest)
+        self._own.forests[self._thread.party].append(piece.forest)
         return piece
 
     def _grown(self, grown, holding):
         tree = grown(holding)
-        self.recording.tests[self._thread.party].append(tree.tests)
+        self._own.tests[self._thread.party].append(tree.tests)
         return tree
 
     def _prune(self, prune, root, *arguments):
-        self.recording.counts[self._thread.party].append([node.counts for node in root.walk()])
+        self._own.counts[self._thread.party].append([node.counts for node in root.walk()])
         if self.recording.job.partition == "horizontal":
-            self.recording.tests[self._thread.party].append([node.split for node in root.walk()])
+            self._own.tests[self._thread.party].append([node.split for node in root.walk()])
         prune(root, *arguments)
 
     def _class_weights(self, class_weights, class_rows, options):
         weights = class_weights(class_rows, options)
-        self.recording.class_weights[self._thread.party].append(weights.tolist())
+        self._own.class_weights[self._thread.party].append(weights.tolist())
         return weights
 
 
