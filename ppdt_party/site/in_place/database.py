@@ -5,7 +5,7 @@ import json
 import logging
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from functools import lru_cache
 from itertools import chain
@@ -38,6 +38,17 @@ class Lookup(NamedTuple):
 
     cells: list[str]
     numbers: list[float]
+
+
+class Copy(NamedTuple):
+    """A query's result, which the engine keeps for one run alone, and no longer than that."""
+
+    relation: str
+    drop: Callable[[], object]
+
+
+class CopyLostError(DataError):
+    """The engine no longer has a copy that a query reads."""
 
 
 class Database(ABC):
@@ -83,6 +94,10 @@ class Database(ABC):
     @abstractmethod
     def close(self) -> None:
         """End the session before its owner does."""
+
+    @abstractmethod
+    def copy(self, query: str, columns: int) -> Copy | None:
+        """Of a result with so many columns. None if the engine has nowhere to keep it."""
 
     def rows(self, query: str) -> list[Row]:
         return list(chain.from_iterable(self.batches(query)))

@@ -3,8 +3,8 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +19,15 @@ MOST_REPRODUCED = 50_000  # IDs or people whose draws are those that they would 
 
 class Draws(Protocol):
     @property
+    def name(self) -> str:
+        """SQL for the text that a row's draws go by."""
+
+    @property
     def source(self) -> str:
         """The relation that the terms need."""
+
+    def moved(self, name: str, source: str) -> Self:
+        """The same draws, in a copy of the rows that has their names."""
 
     def throw(self, keys: Keys, number: int) -> Term: ...
 
@@ -51,6 +58,9 @@ class HashedDraws:
         )
         return cls(db, f"{db.text_of.format('h')} || ' ' || {db.text_of.format('twin')}", source)
 
+    def moved(self, name: str, source: str) -> Self:
+        return replace(self, name=name, source=source)
+
     def throw(self, keys: Keys, number: int) -> Term:
         return self._below(1 << DRAW_BITS, keys, str(number))
 
@@ -77,6 +87,9 @@ class ReproducedDraws:
     source: str
     names: Sequence[str]  # as the engine spells them
     ids: Sequence[str]  # as the reader does
+
+    def moved(self, name: str, source: str) -> Self:
+        return replace(self, name=name, source=source)
 
     def throw(self, keys: Keys, number: int) -> Term:
         return self._sent(Dice(keys, len(self.ids), self.ids).throw(number), "throws")

@@ -20,9 +20,11 @@ from ppdt_core.tables.reading.sessions import Session, one_line
 from ppdt_core.tables.reading.settings import PARQUET
 from ppdt_core.tables.reading.text import open_binary
 from ppdt_core.tables.table import column_key
-from ppdt_party.site.in_place.database import BATCH_ROWS, Database, Family, Row
+from ppdt_party.site.in_place.database import BATCH_ROWS, Copy, Database, Family, Row
 
 _MEGABYTES_A_THREAD = 200
+_CELLS_A_ROW_GROUP = 1_000_000  # Each thread holds one of a copy's while it writes.
+_LEAST_ROW_GROUP = 2048  # DuckDB works on that many rows at once.
 
 
 class Duck(Database):
@@ -87,6 +89,19 @@ class Duck(Database):
                 fix="Correct the file, or make room in the folder that TMPDIR names.",
             ) from None
         self._require_unchanged()
+
+    def copy(self, query: str, columns: int) -> Copy:
+        """Into a Parquet file without a name, so that not even a killed daemon leaves it behind."""
+        rows_a_group = max(_CELLS_A_ROW_GROUP // columns, _LEAST_ROW_GROUP)
+        with ExitStack() as held:
+            file = f"'/dev/fd/{held.enter_context(tempfile.TemporaryFile()).fileno()}'"
+            self.rows(
+                f"COPY ({query}) TO {file} (FORMAT parquet, USE_TMP_FILE false, "
+                f"PRESERVE_ORDER false, ROW_GROUP_SIZE {rows_a_group})"
+            )
+            # As a session it ends with the run, which this database outlives.
+            session = Session(self.source, interrupt=lambda: None, close=held.pop_all().close)
+        return Copy(f"{rows_of(file)} AS copied", session.close)
 
     def require_no_totals(self) -> None:
         if self._delimited:

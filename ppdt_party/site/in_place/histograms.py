@@ -66,7 +66,7 @@ def _is_binned_there(view: View, n: int) -> bool:
     """Grouping by a few numbers is quicker than finding each row's bin."""
     feature, column = view.features[n], view.columns[n]
     few = column.is_listed and len(column.meanings) <= 4 * feature.bins
-    return not (isinstance(feature, NominalFeature) or few)
+    return not (isinstance(feature, NominalFeature) or n in view.as_bins or few)
 
 
 def _key(view: View, n: int) -> str:
@@ -78,6 +78,6 @@ def _key(view: View, n: int) -> str:
 
 def _bins(view: View, n: int, keys: NDArray[np.float64]) -> NDArray[np.integer]:
     feature = view.features[n]
-    if isinstance(feature, NominalFeature) or _is_binned_there(view, n):
+    if isinstance(feature, NominalFeature) or n in view.as_bins or _is_binned_there(view, n):
         return np.minimum(keys, feature.bins).astype(np.intp)
     return bin_numbers(NumericColumn("", np.where(np.isinf(keys), np.nan, keys)), feature)

@@ -120,6 +120,13 @@ class PostgresDatabase(Database):
             if has_lines:
                 yield [line[2:] for line in batch]
 
+    def copy(self, query: str, columns: int) -> None:
+        """Even a temporary table is a write, and a steward was promised that there are none.
+
+        A read-only transaction cannot create one, nor can a standby. It would change the catalogue,
+        and take room on the server's disk that `temp_file_limit` does not bound.
+        """
+
     def close(self) -> None:
         self._session.close()
 

@@ -1,7 +1,6 @@
 """The `ScoredRows` of a table in place.
 
-Nothing can be written to the engine, so each query works out the rows' scores anew, from all the
-trees so far. One query gives the histograms of a level, in all of a round's trees.
+One query gives the histograms of a level, in all of a round's trees.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -12,15 +11,14 @@ import numpy as np
 
 from ppdt_core.learning.boosting.arithmetic import Arithmetic
 from ppdt_core.learning.boosting.candidates import TwoWay
-from ppdt_core.learning.boosting.formulas import Numbers, shape_of
+from ppdt_core.learning.boosting.formulas import Numbers
 from ppdt_core.learning.boosting.growth import Tests
 from ppdt_core.learning.sampling import Keys
-from ppdt_core.model.schema import NominalFeature
-from ppdt_core.model.shape import children_of
 from ppdt_party.site.in_place import gradients
 from ppdt_party.site.in_place.gradients import whole
 from ppdt_party.site.in_place.histograms import sums_by_bin
-from ppdt_party.site.in_place.sql import choice, double, total
+from ppdt_party.site.in_place.running_scores import RunningScores
+from ppdt_party.site.in_place.sql import choice
 from ppdt_party.site.in_place.stages import Stages
 from ppdt_party.site.in_place.view import View
 
@@ -43,6 +41,8 @@ class Node:
 
 
 class RowsInPlace:
+    _scores: RunningScores  # from `start` on
+
     def __init__(
         self, view: View, arithmetic: Arithmetic, outcome_exponent: int, keys: Keys, *, by_id: bool
     ) -> None:
@@ -52,9 +52,9 @@ class RowsInPlace:
         self._class_weights: Numbers | None = None
         self._sums = _SUMS[: arithmetic.statistics]
         self._firsts = np.cumsum([0, *(feature.bins + 1 for feature in view.features)])
-        self._scores: list[list[str]] = []  # the terms of each: its baseline, and then its trees
-        self._tested: set[int] = set()  # the features that are tested so far
-        self._sample = view  # this round's
+        self._round = 0
+        self._drawn: tuple[View, View] | None = None  # a view, and this round's sample of it
+        self._tested: set[int] = set()  # the features that this round tests so far
         self._roots: list[Node] = []
 
     def target_totals(self) -> Numbers:
@@ -81,39 +81,27 @@ class RowsInPlace:
         self._class_weights = class_weights
 
     def start(self, baselines: Numbers) -> None:
-        self._scores = [[whole(baseline)] for baseline in baselines.tolist()]
+        draws = self._view.draws(self._by_id) if self._arithmetic.is_sampled else None
+        self._scores = RunningScores(self._view, draws, baselines)
 
     def roots(self, number: int) -> list[Node]:
-        if self._arithmetic.is_sampled:
-            draws = self._view.draws(self._by_id)
-            drawn = self._view.with_drawn(draws, thrown=draws.throw(self._keys, number))
-            self._sample = drawn.where(f"thrown < {self._arithmetic.sample_bound}")
-        self._roots = [Node() for _ in self._scores]
+        self._scores.copy_if_due()
+        self._round, self._drawn, self._tested = number, None, set()
+        self._roots = [Node() for _ in range(self._arithmetic.scores)]
         return list(self._roots)
 
     def totals(self, nodes: Sequence[Node]) -> Numbers:
         """It takes a query only if a round is repeated without its searches."""
         unknown = [node for node in nodes if node.sums is None]
         if leaves := list(dict.fromkeys(leaf for node in unknown for leaf in node.leaves())):
-            found = np.zeros((len(leaves), len(self._sums)), np.int64)
-            query = (
-                f"SELECT node, {', '.join(self._sums)} FROM {self._routed(leaves, ())} "
-                "WHERE node IS NOT NULL GROUP BY node"
-            )
-            for place, *sums in self._view.db.rows(query):
-                found[place] = sums
+            found = self._scores.ask(partial(self._sums_by_node, leaves))
             by_leaf = dict(zip(leaves, found, strict=True))
             for node in unknown:
                 node.sums = np.sum([by_leaf[leaf] for leaf in node.leaves()], axis=0)
         return np.array([node.sums for node in nodes], np.int64).T
 
     def histograms(self, nodes: Sequence[Node]) -> Numbers:
-        found = np.zeros((len(self._sums), self._firsts[-1], len(nodes)), np.int64)
-        rows_with = partial(self._routed, nodes)
-        for n, bins, places, sums in sums_by_bin(
-            self._view, rows_with, "node", self._sums, np.int64
-        ):
-            np.add.at(found.transpose(1, 2, 0), (self._firsts[n] + bins, places), sums.T)
+        found = self._scores.ask(partial(self._sums_by_slot, nodes))
         for place, node in enumerate(nodes):
             node.histogram = found[..., place]
             by_column = np.add.reduceat(node.histogram, self._firsts[:-1], axis=1).T
@@ -135,27 +123,51 @@ class RowsInPlace:
         return left, right
 
     def add(self, trees: Sequence[Tests], values: Sequence[Numbers]) -> None:
-        for terms, tests, by_node in zip(self._scores, trees, values, strict=True):
-            # A node's children come after it, so the tree is written from its end.
-            below = list(map(str, by_node.tolist()))
-            for number, children in reversed(list(enumerate(children_of(shape_of(tests))))):
-                if test := tests[number]:
-                    self._tested.add(test.column)
-                    below[number] = choice(self._goes_left(test), *(below[k] for k in children))
-            terms.append(whole(below[0]))
+        self._scores.add(trees, values)
+        if self._scores.rounds == self._arithmetic.rounds:
+            self._scores.drop_copy()
+
+    def _sums_by_node(self, nodes: Sequence[Node]) -> Numbers:
+        found = np.zeros((len(nodes), len(self._sums)), np.int64)
+        query = (
+            f"SELECT node, {', '.join(self._sums)} FROM {self._routed(self._sample(), nodes, ())} "
+            "WHERE node IS NOT NULL GROUP BY node"
+        )
+        for place, *sums in self._view.db.rows(query):
+            found[place] = sums
+        return found
+
+    def _sums_by_slot(self, nodes: Sequence[Node]) -> Numbers:
+        found = np.zeros((len(self._sums), self._firsts[-1], len(nodes)), np.int64)
+        sample = self._sample()
+        rows_with = partial(self._routed, sample, nodes)
+        for n, bins, places, sums in sums_by_bin(sample, rows_with, "node", self._sums, np.int64):
+            np.add.at(found.transpose(1, 2, 0), (self._firsts[n] + bins, places), sums.T)
+        return found
+
+    def _sample(self) -> View:
+        """This round's rows."""
+        view, draws = self._scores.view, self._scores.draws
+        if draws is None:
+            return view
+        if self._drawn is None or self._drawn[0] is not view:
+            drawn = view.with_drawn(draws, thrown=draws.throw(self._keys, self._round))
+            self._drawn = view, drawn.where(f"thrown < {self._arithmetic.sample_bound}")
+        return self._drawn[1]
 
     def _weighed(self, view: View, features: Collection[int]) -> Stages:
         """The rows that weigh anything, with the features, their `target` and their weight `w`."""
         given = "1" if view.weight is None else "weight"
         weight = gradients.weight(view.db, self._arithmetic, given, self._class_weights)
         rows = view.where(f"{weight} > 0").select(features, target=self._target, w=weight)
-        return Stages(view.db, rows, [*(f"x{n}" for n in sorted(features)), "target", "w"])
+        kept = [*(f"x{n}" for n in sorted(features)), *view.carried, "target", "w"]
+        return Stages(view.db, rows, kept)
 
-    def _routed(self, nodes: Sequence[Node], features: Collection[int]) -> str:
+    def _routed(self, sample: View, nodes: Sequence[Node], features: Collection[int]) -> str:
         """A relation of the features, `g`, `h`, `w` and `node`: a place among the `nodes`."""
         places = {node: place for place, node in enumerate(nodes)}
-        rows = self._weighed(self._sample, {*features, *self._tested})
-        rows = gradients.with_gradients(rows, self._arithmetic, list(map(total, self._scores)))
+        rows = self._weighed(sample, {*features, *self._tested, *self._scores.tested})
+        rows = gradients.with_gradients(rows, self._arithmetic, self._scores.sql())
         way = gradients.of_own_tree([self._way(root, places) for root in self._roots])
         return rows.then("g", "h", node=f"CAST({way} AS INT)").relation
 
@@ -163,15 +175,6 @@ class RowsInPlace:
         if node in places or node.test is None:
             return str(places.get(node, "NULL"))
         left, right = (self._way(child, places) for child in node.children)
-        return (
-            "NULL" if left == right == "NULL" else choice(self._goes_left(node.test), left, right)
-        )
-
-    def _goes_left(self, test: TwoWay) -> str:
-        feature, subject = self._view.features[test.column], f"x{test.column}"
-        conditions = [f"{subject} IS NULL"] if test.missing_left else []
-        if test.stop and isinstance(feature, NominalFeature):
-            conditions.append(f"{subject} = {test.start}")
-        elif test.stop and not isinstance(feature, NominalFeature):
-            conditions.append(f"{subject} <= {double(feature.edges[test.stop - 1])}")
-        return " OR ".join(conditions)
+        if left == right == "NULL":
+            return "NULL"
+        return choice(self._scores.goes_left(node.test), left, right)

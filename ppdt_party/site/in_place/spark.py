@@ -10,13 +10,15 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from ppdt_core.errors import DataError
 from ppdt_core.tables.reading.cells import column_names, driver
 from ppdt_core.tables.reading.databases import QUERY_FIX
 from ppdt_core.tables.reading.sessions import AT_WORK, Cause, Session, one_line
-from ppdt_party.site.in_place.database import BATCH_ROWS, Database, Family, Row
+from ppdt_party.site.in_place.database import BATCH_ROWS, Copy, CopyLostError, Database, Family, Row
+
+Answer = TypeVar("Answer")
 
 _FAMILIES = {
     **dict.fromkeys(["byte", "short", "integer", "long"], Family.WHOLE),
@@ -45,6 +47,10 @@ _SECONDS_TO_END = 10
 _CHANGED = ("FAILED_READ_FILE", "FileNotFoundException")
 _LOST = ("RETRIES_EXCEEDED", "StatusCode.UNAVAILABLE", "INVALID_HANDLE", "NO_ACTIVE_SESSION")
 _CLOSED = ("INVALID_HANDLE.SESSION_CLOSED", "INVALID_HANDLE.SESSION_CHANGED")
+# A copy goes with the executor that has a part of it, and its view goes with the session.
+_COPY_LOST = re.compile(
+    r"CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND|TABLE_OR_VIEW_NOT_FOUND.*`copy[0-9a-f]{16}`"
+)
 # The steps of a plan whose rows may depend on which executor is the quickest.
 _UNSTEADY_STEP = re.compile(r"[-+:] (GlobalLimit|Offset|Window|Sample|Aggregate|Deduplicate)\b")
 _starting = threading.Lock()
@@ -79,25 +85,47 @@ class SparkDatabase(Database):
         return self.checksum(columns)
 
     def batches(self, query: str) -> Iterator[Sequence[Row]]:
+        def begin() -> tuple[Sequence[Row], Iterator[Sequence[Row]]]:
+            batches = self._session.batches(self._fetched(query))
+            return next(batches, []), batches
+
         with self._explained():
-            try:
-                batches = self._session.batches(self._fetched(query))
-                first = next(batches, [])
-            except self._errors.PySparkException as error:
-                if not any(sign in str(error) for sign in _CLOSED):
-                    raise
-                # The server closes a session that is idle, as this one is while the other parties
-                # work. The last checksum shows whether a new one has the same rows.
-                self._session.close()
-                self._open()
-                batches = self._session.batches(self._fetched(query))
-                first = next(batches, [])
+            first, batches = self._in_open_session(begin)
             if first:
                 yield first
                 yield from batches
 
+    def copy(self, query: str, columns: int) -> Copy:
+        """The executors keep it for as long as a view of this session refers to it."""
+        name = f"copy{secrets.token_hex(8)}"
+
+        def make() -> None:
+            with self._session.waiting():
+                self._frame(query).localCheckpoint().createTempView(name)
+
+        def drop() -> None:
+            # A server that is lost, or has closed the session, leaves nothing to drop.
+            with self._session.waiting(), suppress(self._errors.PySparkException):
+                self._spark.catalog.dropTempView(name)
+
+        with self._explained():
+            self._in_open_session(make)
+        return Copy(name, drop)
+
     def close(self) -> None:
         self._session.close()
+
+    def _in_open_session(self, call: Callable[[], Answer]) -> Answer:
+        try:
+            return call()
+        except self._errors.PySparkException as error:
+            if not any(sign in str(error) for sign in _CLOSED):
+                raise
+        # The server closes a session that is idle, as this one is while the other parties work.
+        # The last checksum shows whether a new one has the same rows.
+        self._session.close()
+        self._open()
+        return call()
 
     def _open(self) -> None:
         with self._explained():
@@ -137,6 +165,10 @@ class SparkDatabase(Database):
         self._cells.createOrReplaceTempView(self._view)
 
     def _fetched(self, query: str) -> Generator[list[Row], None, None]:
+        rows = self._frame(query).toLocalIterator()
+        yield from iter(lambda: list(islice(rows, BATCH_ROWS)), [])
+
+    def _frame(self, query: str) -> Any:
         as_array = driver("pyspark.sql.connect.functions", "spark").lit
         arrays: dict[str, object] = {}
         for name, lookup in self._lookups_in(query).items():
@@ -148,8 +180,7 @@ class SparkDatabase(Database):
                 frame = self._spark.createDataFrame(pairs, "cell STRING, x DOUBLE")
                 frame.hint("broadcast").createTempView(name)
                 self._sent.add(name)
-        rows = self._spark.sql(query, arrays).toLocalIterator()
-        yield from iter(lambda: list(islice(rows, BATCH_ROWS)), [])
+        return self._spark.sql(query, arrays)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -162,7 +193,8 @@ class SparkDatabase(Database):
                 raise self.lost(problem) from None
             if any(sign in str(error) for sign in _CHANGED):
                 raise self.changed() from None
-            raise DataError(f"{self.source} failed: {problem}.", fix=QUERY_FIX) from None
+            kind = CopyLostError if _COPY_LOST.search(str(error)) else DataError
+            raise kind(f"{self.source} failed: {problem}.", fix=QUERY_FIX) from None
 
 
 def _end(spark: Any, ending: Callable[[], object]) -> None:

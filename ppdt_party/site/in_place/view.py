@@ -27,10 +27,13 @@ class View:
     source: str | None = None
     drawn: Mapping[str, Term] = field(default_factory=dict)
     condition: str = "TRUE"
+    carried: Sequence[str] = ()  # columns of the source that are passed on as they are
+    as_bins: frozenset[int] = frozenset()  # the features whose `xn` is the number of their bin
 
     def select(self, features: Collection[int], **more: str) -> str:
         """`more` may use the features, `y`, `weight` and what is drawn."""
         terms = {f"x{n}": self.terms[n] for n in sorted(features)} | {"y": self.label, **self.drawn}
+        terms |= {name: Term(name) for name in self.carried}
         if self.weight:
             terms["weight"] = self.weight
         return self.db.sql(
