@@ -36,7 +36,7 @@ SUITES: dict[str, Callable[[argparse.Namespace], None]] = {
     "wide-area": _judging(targets.WIDE_AREA),
     "relay": lambda arguments: relay.run(arguments.only, arguments.repeats),
     "large": _judging(targets.LARGE),
-    "in-place": lambda _: in_place.run(),
+    "in-place": lambda arguments: in_place.run(arguments.only),
     "matching": lambda arguments: matching.run(arguments.only),
     "membership": lambda _: membership.run(),
     "prediction": lambda _: operations.prediction(),
