@@ -101,7 +101,7 @@ class SparkDatabase(Database):
 
         def make() -> None:
             with self._session.waiting():
-                self._frame(query).localCheckpoint().createTempView(name)
+                self._checkpointed(self._frame(query)).createTempView(name)
 
         def drop() -> None:
             # A server that is lost, or has closed the session, leaves nothing to drop.
@@ -161,8 +161,14 @@ class SparkDatabase(Database):
 
     def _keep_copy(self) -> None:
         # The server drops the copy once the client lets go of it.
-        self._cells = self._cells.select(*self._copied).localCheckpoint()
+        self._cells = self._checkpointed(self._cells.select(*self._copied))
         self._cells.createOrReplaceTempView(self._view)
+
+    def _checkpointed(self, frame: Any) -> Any:
+        # PySpark looks for the result in the thread's active session, which is the first that was
+        # opened, and perhaps another table's or run's. It has no public way to choose one.
+        self._spark._active_session.session = self._spark
+        return frame.localCheckpoint()
 
     def _fetched(self, query: str) -> Generator[list[Row], None, None]:
         rows = self._frame(query).toLocalIterator()

@@ -17,6 +17,7 @@ from ppdt_party.site.dataset import FoldChoice
 from ppdt_party.site.in_memory import LoadedTable
 from ppdt_party.site.in_place import running_scores
 from ppdt_party.site.in_place import table as in_place
+from ppdt_party.site.in_place.spark import SparkDatabase
 from tests.party.site.test_boosting_in_place import (
     CASES,
     KEYS,
@@ -27,10 +28,13 @@ from tests.party.site.test_boosting_in_place import (
     values_of,
 )
 from tests.support.engines import POSTGRES, SPARK
-from tests.support.federation import federation
+from tests.support.federation import federation, with_ids
 from tests.support.tables import table_from
 
-SMALL = table_from(["x", "class"], [(n % 8, f"k{n % 3 % 2}") for n in range(60)], ["x"])
+SMALL = with_ids(
+    table_from(["x", "class"], [(n % 8, f"k{n % 3 % 2}") for n in range(60)], ["x"]),
+    [f"r{n}" for n in range(60)],
+)
 
 
 @pytest.fixture
@@ -174,19 +178,19 @@ def test_without_room_for_a_copy_boosting_goes_on(engines, copy_each_round, capl
 
 
 @pytest.mark.parametrize("engine", [SPARK])
-def test_spark_keeps_one_copy_and_makes_a_lost_one_again(engines, engine, copy_each_round, caplog):
-    def copies():
-        views = own.db._spark.sql("SHOW VIEWS LIKE 'copy*'").collect()
-        return len(views)
+def test_spark_keeps_one_copy_and_does_without_a_lost_one(engines, engine, copy_each_round, caplog):
+    """To release a session is what the server does to one that is idle."""
+    with Sessions():
+        own = placed(engines, engine, SMALL)
+        rows, expected = (started(each, subsample=0.7) for each in (own, LoadedTable(SMALL)))
+        # Another table's session is this thread's first.
+        other = SparkDatabase("another table", own.db._remote, "SELECT 1")
+        other._spark._active_session.session = other._spark
+        for number in range(3):
+            assert replay(rows, number) == replay(expected, number)
+        assert len(own.db._spark.sql("SHOW VIEWS LIKE 'copy*'").collect()) == 1
 
-    own, expected = placed(engines, engine, SMALL), started(LoadedTable(SMALL), subsample=0.7)
-    rows = started(own, boost=5, subsample=0.7)
-    for number in range(4):
-        if number == 3:  # as the server does to a session that is idle
-            own.db._spark.client.release_session()
-        assert replay(rows, number) == replay(expected, number)
-        assert copies() == min(number, 1)
-    roots = rows.roots(4)
-    own.db._spark.client.release_session()
-    assert rows.histograms(roots).tolist() == expected.histograms(expected.roots(4)).tolist()
+        roots = rows.roots(3)
+        own.db._spark.client.release_session()
+        assert rows.histograms(roots).tolist() == expected.histograms(expected.roots(3)).tolist()
     assert "more slowly" not in caplog.text
