@@ -1,4 +1,4 @@
-"""The 128 public-key transfers from which all others are extended.
+"""The public-key transfers from which all others are extended.
 
 Source: the transfer from encryption whose public keys can be drawn without their secrets, of
 Gertner, Kannan, Malkin, Reingold and Viswanathan, "The Relationship between Public Key Encryption

@@ -1,17 +1,19 @@
-"""Any number of correlated transfers from 128 base ones, for four bytes each.
+"""Any number of correlated transfers from 130 base ones, for 25 bits each.
 
 In one direction the sender has a secret Δ of 128 bits. Each transfer gives it a random q, and the
 chooser a random bit b and t = q XOR b·Δ.
 
-Source: the semi-honest protocol of Roy, "SoftSpokenOT" (CRYPTO 2022), with k = 4 and the repetition
-code. Δ is 32 digits of 4 bits. For each, the chooser has 16 streams r(x), and the sender all but
-r(digit). Then sum of x·r(x) and sum of (x XOR digit)·r(x) differ by digit · sum of r(x), and the
-sender needs no r(digit) for the second. The chooser corrects every digit's sum to the first's.
+Source: the semi-honest protocol of Roy, "SoftSpokenOT" (CRYPTO 2022), with k = 5 and the repetition
+code. Δ is the first 128 bits of 26 digits. For each, the chooser has 32 streams r(x), and the
+sender all but r(digit). Then sum of x·r(x) and sum of (x XOR digit)·r(x) differ by digit · sum of
+r(x), and the sender needs no r(digit) for the second. The chooser corrects every digit's sum to the
+first's.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
+from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext, algorithms, modes
 from numpy.typing import NDArray
 
 from ppdt_party.mpc.link import Hidden, Link
@@ -21,22 +23,24 @@ from ppdt_party.mpc.transfer.base import base_transfers
 from ppdt_party.mpc.transfer.hashing import Blocks, Hashes
 from ppdt_party.mpc.transfer.seed_trees import all_but_one, all_leaves
 
-_DIGITS, _DIGIT_BITS = 32, 4
+_DIGITS, _DIGIT_BITS, _DELTA_BITS = 26, 5, 128
 _WORDS = 1024  # drawn from each stream at a time
 BATCH = 64 * _WORDS  # transfers
-_AT_ONCE = 4  # digits, to stay in the processor's cache
+_AT_ONCE = 2  # digits, to stay in the processor's cache
+_ZEROS = bytes(8 * _WORDS)
+_BATCHES_OF_A_NONCE = 1 << 22  # GCM gives at most 64 GiB for one
 _SWAPS = [(1 << k, np.uint64((2**64 - 1) // (2 ** (1 << k) + 1))) for k in range(6)]
 
 
 class Chooser:
     def __init__(self, leaves: Blocks) -> None:
-        self._sums = _Sums([[Stream(seed.tobytes()) for seed in each] for each in leaves])
+        self._sums = _Sums([[seed.tobytes() for seed in each] for each in leaves])
 
     def batch(self) -> tuple[Words, NDArray[np.uint8], Words]:
         """What the sender needs, and then each transfer's b and its t as two words."""
         totals, planes = self._sums.next()
         bits = np.unpackbits(totals[0].view(np.uint8), bitorder="little").reshape(_WORDS, 64)
-        return totals[1:] ^ totals[0], bits.T.reshape(-1), transposed(planes)
+        return totals[1:] ^ totals[0], bits.T.reshape(-1), _keys(planes)
 
 
 class Sender:
@@ -45,19 +49,20 @@ class Sender:
         digits = (delta_bits << np.arange(_DIGIT_BITS)).sum(axis=1).tolist()
         self._sums = _Sums(
             [
-                [Stream(each[x ^ digit].tobytes()) if x else None for x in range(len(each))]
+                [each[x ^ digit].tobytes() if x else None for x in range(len(each))]
                 for each, digit in zip(leaves, digits, strict=True)
             ]
         )
         self._where_set = -delta_bits[1:, :, None].astype(np.uint64)
-        self.delta: Words = np.packbits(delta_bits, bitorder="little").view(np.uint64)
+        kept = delta_bits.reshape(-1)[:_DELTA_BITS]
+        self.delta: Words = np.packbits(kept, bitorder="little").view(np.uint64)
         self._deltas = np.tile(self.delta, _WORDS)
 
     def batch(self, corrections: Words) -> list[Blocks]:
         """Each transfer's q, and then each one's q XOR Δ."""
         _, planes = self._sums.next()
         planes[1:] ^= corrections[:, None] & self._where_set
-        keys = transposed(planes)
+        keys = _keys(planes)
         # NumPy is slow to broadcast along a short axis.
         return [keys, (keys.reshape(64, -1) ^ self._deltas).reshape(keys.shape)]
 
@@ -65,7 +70,7 @@ class Sender:
 def set_up(link: Link, other: str, hashes: Hashes) -> tuple[Chooser, Sender]:
     """Both directions, from fresh secrets. Two rounds. Learns: nobody anything.
 
-    A digit's 16 seeds are the leaves of a tree, whose transfers are base ones with the roles
+    A digit's 32 seeds are the leaves of a tree, whose transfers are base ones with the roles
     exchanged. The sender chooses against its digit's bits, so it gets every leaf but that digit's.
     """
     delta_bits = Stream().draw((_DIGIT_BITS, _DIGITS), np.uint8) & np.uint8(1)
@@ -82,8 +87,13 @@ def set_up(link: Link, other: str, hashes: Hashes) -> tuple[Chooser, Sender]:
 
 
 class _Sums:
-    def __init__(self, streams: Sequence[Sequence[Stream | None]]) -> None:
-        self._streams = streams
+    """Each seed's stream is AES in counter mode. It is drawn as GCM's encryption of zeros, which
+    is the same thing, because OpenSSL runs that twice as fast on recent processors.
+    """
+
+    def __init__(self, seeds: Sequence[Sequence[bytes | None]]) -> None:
+        self._seeds, self._batches = seeds, 0
+        self._streams: list[list[CipherContext | None]] = []
         self._drawn = np.empty((1 << _DIGIT_BITS, _AT_ONCE, _WORDS), np.uint64)
         self._places = [
             [each.view(np.uint8).data for each in d] for d in self._drawn.swapaxes(0, 1)
@@ -91,6 +101,14 @@ class _Sums:
 
     def next(self) -> tuple[Words, Words]:
         """For each digit, the XOR of its streams; and for each bit, of those whose x has it."""
+        nonce, used = divmod(self._batches, _BATCHES_OF_A_NONCE)
+        if not used:
+            mode = modes.GCM(nonce.to_bytes(12))
+            self._streams = [
+                [Cipher(algorithms.AES(seed), mode).encryptor() if seed else None for seed in each]
+                for each in self._seeds
+            ]
+        self._batches += 1
         totals, drawn = np.empty((_DIGITS, _WORDS), np.uint64), self._drawn
         planes = np.empty((_DIGITS, _DIGIT_BITS, _WORDS), np.uint64)
         for first in range(0, _DIGITS, _AT_ONCE):
@@ -98,13 +116,17 @@ class _Sums:
             for streams, places in zip(self._streams[digits], self._places, strict=True):
                 for stream, place in zip(streams, places, strict=True):
                     if stream:  # the sender's x = 0 is in no plane, and it has no use for totals
-                        stream.fill(place)
+                        stream.update_into(_ZEROS, place)
             for bit in reversed(range(_DIGIT_BITS)):
                 lower, upper = drawn[: 1 << bit], drawn[1 << bit : 2 << bit]
                 np.bitwise_xor.reduce(upper, axis=0, out=planes[digits, bit])
                 lower ^= upper
             totals[digits] = drawn[0]
         return totals, planes
+
+
+def _keys(planes: Words) -> Blocks:
+    return transposed(planes.reshape(-1, _WORDS)[:_DELTA_BITS])
 
 
 def transposed(planes: Words) -> Words:

@@ -37,20 +37,21 @@ def test_a_base_transfer_gives_the_chosen_seed_and_not_the_other():
         assert len({seed.tobytes() for seed in offered.reshape(32, -1)}) == 32
 
 
-def test_extended_transfers_differ_by_delta_just_where_the_bit_is_set():
+def test_extended_transfers_differ_by_delta_just_where_the_bit_is_set(monkeypatch):
+    monkeypatch.setattr("ppdt_party.mpc.transfer.extension._BATCHES_OF_A_NONCE", 2)
     ends = both(
         lambda link, other: set_up(link, other, Hashes.drawn(common(), is_first=other == "b"))
     )
     for me, other in OTHER.items():
         chooser, sender, seen = ends[me][0], ends[other][1], []
-        for _ in range(2):
+        for _ in range(3):
             corrections, bits, keys = chooser.batch()
             zeros, ones = sender.batch(corrections)
             seen.append(zeros)
             assert (ones == zeros ^ sender.delta).all()
             assert (keys == np.where(bits[:, None], ones, zeros)).all()
             assert abs(bits.mean() - 0.5) < 0.015
-        assert len(np.unique(np.concatenate(seen)[:, 0])) == 2 * BATCH
+        assert len(np.unique(np.concatenate(seen)[:, 0])) == 3 * BATCH
         assert 24 < np.bitwise_count(sender.delta).sum() < 104
     assert (ends["a"][1].delta != ends["b"][1].delta).all()
 
@@ -136,9 +137,9 @@ def test_how_far_the_chores_got_changes_no_message_and_no_pad(monkeypatch):
 
     def fixed_base_transfers(link, other, choices):
         own, others = (
-            Stream(me.encode() * 15 + b"!").draw((128, 2, 16), "u1") for me in (link.me, other)
+            Stream(me.encode() * 15 + b"!").draw((130, 2, 16), "u1") for me in (link.me, other)
         )
-        return own, others[np.arange(128), choices]
+        return own, others[np.arange(130), choices]
 
     monkeypatch.setattr("ppdt_party.mpc.transfer.extension.base_transfers", fixed_base_transfers)
     (idle, few), (busy, many) = view(busy=""), view(busy="a")
