@@ -15,7 +15,7 @@ from ppdt_core.learning.options import TrainingOptions
 from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.matching.alignment import Matcher
 from ppdt_party.mpc.cipher.ring import in_ring_order
-from ppdt_party.mpc.dealer.engine import DealerEngine
+from ppdt_party.mpc.dealer.engine import GENEROUS, THRIFTY, DealerEngine
 from ppdt_party.mpc.link import Link, SharedTransport
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.strands import Strands
@@ -219,7 +219,10 @@ class Participant:
         # To evaluate one tree, a dealer without a table need not be running.
         if dealer is None or dealer not in self.job.parties:
             return TransferEngine(link, roster.owners, holders)
-        return DealerEngine(link, roster.owners, holders, dealer)
+        job = self.job
+        boosts_shared_rows = job.grows_trees and job.aligns_rows and job.training.boost
+        round_bytes = GENEROUS if boosts_shared_rows else THRIFTY
+        return DealerEngine(link, roster.owners, holders, dealer, round_bytes)
 
     def strands(self, numbers: Collection[int]) -> Strands:
         return Strands(self.link, self._transport, self.job.parties, numbers)

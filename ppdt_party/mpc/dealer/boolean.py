@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from ppdt_party.mpc.dealer.dealing import ROUND_BYTES, Dealing
+from ppdt_party.mpc.dealer.dealing import Dealing
 from ppdt_party.mpc.dealer.gates import Circuit, Formula, Gate
 from ppdt_party.mpc.sharing.words import Lanes
 
@@ -31,9 +31,9 @@ class Costed(Protocol):
 Way = TypeVar("Way", bound=Costed)
 
 
-def cheapest(ways: Iterable[Way], lanes: int) -> Way:
+def cheapest(dealing: Dealing, ways: Iterable[Way], lanes: int) -> Way:
     """The choice goes by public sizes alone, so every party makes the same one."""
-    return min(ways, key=lambda way: way.rounds * ROUND_BYTES + way.traffic * lanes)
+    return min(ways, key=lambda way: way.rounds * dealing.round_bytes + way.traffic * lanes)
 
 
 def radices(places: int) -> list[int]:
@@ -51,12 +51,16 @@ def negate(dealing: Dealing, lanes: Lanes) -> Lanes:
 
 def all_set(dealing: Dealing, wires: Lanes) -> Lanes:
     """One wire, the AND of all. One round for up to five, or for nine if the values are few."""
-    return cheapest(_ands(len(wires), running=False), wires.shape[1]).evaluate(dealing, wires)
+    return cheapest(dealing, _ands(len(wires), running=False), wires.shape[1]).evaluate(
+        dealing, wires
+    )
 
 
 def running_ands(dealing: Dealing, wires: Lanes) -> Lanes:
     """The AND of each wire and all before it. At most log2(wires) rounds."""
-    return cheapest(_ands(len(wires), running=True), wires.shape[1]).evaluate(dealing, wires)
+    return cheapest(dealing, _ands(len(wires), running=True), wires.shape[1]).evaluate(
+        dealing, wires
+    )
 
 
 def first_set(dealing: Dealing, wires: Lanes) -> Lanes:
@@ -66,6 +70,14 @@ def first_set(dealing: Dealing, wires: Lanes) -> Lanes:
     changes: Lanes = np.concatenate([negate(dealing, zeros), clear])
     changes[:-1] ^= clear
     return changes
+
+
+def window(
+    dealing: Dealing, choice: Lanes, wires: Lanes, starts: tuple[int, ...], width: int
+) -> Lanes:
+    """`Engine.window`. One round, in which a wire is opened once for all windows that hold it."""
+    circuit = _window(len(wires), starts, width)
+    return circuit.evaluate(dealing, np.concatenate([wires, choice]))
 
 
 def carries(
@@ -94,6 +106,18 @@ def _ands(inputs: int, *, running: bool) -> list[Circuit]:
     if not running and inputs <= 5:
         options = options[:1]
     return [Circuit(inputs, partial(lay_out, radix)) for radix in options]
+
+
+@cache
+def _window(count: int, starts: tuple[int, ...], width: int) -> Circuit:
+    def lay_out(wires: list[Formula], _: Gate) -> list[Formula]:
+        label = [Formula()] * width
+        for is_chosen, start in zip(wires[count:], starts, strict=True):
+            for place in range(width):
+                label[place] ^= is_chosen & wires[start + place]
+        return label
+
+    return Circuit(count + len(starts), lay_out)
 
 
 def _prefixes(

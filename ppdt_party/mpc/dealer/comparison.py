@@ -78,7 +78,7 @@ class _DigitDifferences:
 
 def is_negative(dealing: Dealing, x: Words, bits: int = 63, drop: int = 0) -> Unsigned:
     """`Engine.is_negative`. Three rounds, or two for few values or few bits."""
-    plan = cheapest(_plans_for_sign(bits - drop + 1), byte_count(x.size))
+    plan = cheapest(dealing, _plans_for_sign(bits - drop + 1), byte_count(x.size))
     width = min(64 - drop, plan.digits * plan.digit_bits)
     opened, mask = open_masked(dealing, x, drop, width)
     top = range(width - 1, width)
@@ -92,7 +92,7 @@ def bits_of(dealing: Dealing, x: Words, bits: range) -> Lanes:
 
 def decompose(dealing: Dealing, opened: Words, mask: Words, bits: range) -> Lanes:
     """These bits of (opened - mask). For 32, from one round for few values to four for many."""
-    plan = cheapest(_plans_for_bits(bits), byte_count(mask.size))
+    plan = cheapest(dealing, _plans_for_bits(bits), byte_count(mask.size))
     return _subtract(dealing, opened, mask, plan, bits)
 
 
@@ -100,7 +100,7 @@ def label_exceeds(dealing: Dealing, a: Unsigned, b: Unsigned, bits: int) -> Unsi
     """Whether a > b in their low `bits` bits, for XOR-shared words."""
     ones, others = (label_wires(each, bits) for each in (a, b))
     zeros = negate(dealing, others)
-    circuit = cheapest(_label_circuits(bits), ones.shape[1])
+    circuit = cheapest(dealing, _label_circuits(bits), ones.shape[1])
     (exceeds,) = circuit.evaluate(dealing, np.concatenate([ones, zeros, ones ^ zeros]))
     return unpack(exceeds, a.shape)
 

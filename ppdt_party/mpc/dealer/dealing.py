@@ -19,9 +19,6 @@ from ppdt_party.mpc.sharing.words import Unsigned, Words, byte_count, narrow, wi
 
 Word = TypeVar("Word", bound=np.unsignedinteger[Any])
 
-# Where a primitive can trade traffic for rounds, it sends up to this much more to save one.
-ROUND_BYTES = 1 << 16
-
 
 class Dealing:
     """One party's view of the dealer's secrets: the secret at the dealer, a share at a holder.
@@ -34,7 +31,8 @@ class Dealing:
     So a request to the dealer travels while the holders' first messages do.
     """
 
-    def __init__(self, link: Link, holders: tuple[str, str], dealer: str) -> None:
+    def __init__(self, link: Link, holders: tuple[str, str], dealer: str, round_bytes: int) -> None:
+        self.round_bytes = round_bytes  # how much more a primitive may send, to save a round
         self.link, self._dealer, self._second = link, dealer, holders[1]
         self._holders = holders
         self.is_dealer, self.is_holder = link.me == dealer, link.me != dealer
@@ -107,7 +105,7 @@ class Dealing:
         return value
 
     def each_share_of_bits(
-        self, secret: Callable[[], NDArray[np.bool_]], count: int
+        self, secret: Callable[[], NDArray[np.uint8]], count: int
     ) -> list[Unsigned]:
         """As `each_share`, of bits that the dealer chooses."""
         shape = (byte_count(count),)
@@ -122,12 +120,12 @@ class Dealing:
 
     def one_hot_xor(
         self, position: Callable[[], NDArray[np.uint16]], length: int, count: int
-    ) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
-        """(length / 8, count) XOR shares of one-hots, and whether the first holder has the 1.
+    ) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+        """(length / 8, count) XOR shares of one-hots, and whether the second holder has the 1.
 
         The second result is the dealer's secret, and is empty at the holders.
         """
-        shape, nothing = (length // 8, count), np.zeros(0, np.bool_)
+        shape, nothing = (length // 8, count), np.zeros(0, np.uint8)
         if self.link.me == self._second:
             return self.link.receive(self._dealer, Hidden.DEALT, np.uint8, shape), nothing
         share = self._streams[0].draw(shape, np.uint8)
@@ -139,7 +137,7 @@ class Dealing:
         first_octet = share.take(octet)
         share.put(octet, first_octet ^ bit)
         self.link.send(self._second, Hidden.DEALT, share)
-        return share, first_octet & bit != 0
+        return share, (first_octet & bit == 0).view(np.uint8)
 
     def random_residues(self, moduli: Moduli) -> Unsigned:
         return reduce(moduli.add, map(moduli.draw, self._streams))

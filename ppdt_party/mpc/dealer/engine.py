@@ -23,8 +23,13 @@ from ppdt_party.mpc.link import Link
 from ppdt_party.mpc.sharing.engine import Engine, Result, computation
 from ppdt_party.mpc.sharing.moduli import Moduli
 from ppdt_party.mpc.sharing.shares import Octets, Residues, Shares, XorShares
-from ppdt_party.mpc.sharing.words import Lanes, Unsigned, Words, numbers_of
+from ppdt_party.mpc.sharing.words import Unsigned, Words, numbers_of, pack_wires, unpack_wires
 
+# How much more a primitive may send in order to save a round. Work that sends megabytes for its
+# rows anyway is `GENEROUS`: 100 Mbit/s carries that in the 40 ms of a round trip.
+THRIFTY, GENEROUS = 1 << 16, 1 << 19
+
+_COMPARISON_BYTES = 64
 _CELLS_AT_ONCE = 1 << 24
 
 
@@ -44,15 +49,21 @@ class DealerEngine(Engine):
     quick_entries = math.inf
 
     def __init__(
-        self, link: Link, owners: tuple[str, ...], holders: tuple[str, str], dealer: str
+        self,
+        link: Link,
+        owners: tuple[str, ...],
+        holders: tuple[str, str],
+        dealer: str,
+        round_bytes: int = THRIFTY,
     ) -> None:
         super().__init__(link, owners, holders)
+        self.comparisons_per_round = round_bytes // _COMPARISON_BYTES
         self._dealer = dealer
         self._dealer_is_serving = False
         self._in_computation = False
         self.computers.add(dealer)
         if self.computes:
-            self._dealing = Dealing(link, holders, dealer)
+            self._dealing = Dealing(link, holders, dealer, round_bytes)
 
     def _among(self, group: Collection[str], work: Callable[[], Result]) -> Result | None:
         if self._dealer in group or self._dealer_is_serving:
@@ -121,16 +132,45 @@ class DealerEngine(Engine):
 
     @computation
     def all_set(self, wires: XorShares) -> XorShares:
-        return _bits(boolean.all_set(self._dealing, _lanes(wires)), wires.shape[1:])[0]
+        return XorShares(
+            unpack_wires(boolean.all_set(self._dealing, pack_wires(wires.local)), wires.shape[1:])[
+                0
+            ]
+        )
 
     @computation
     def running_ands(self, wires: XorShares) -> XorShares:
-        return _bits(boolean.running_ands(self._dealing, _lanes(wires)), wires.shape[1:])
+        return XorShares(
+            unpack_wires(
+                boolean.running_ands(self._dealing, pack_wires(wires.local)), wires.shape[1:]
+            )
+        )
 
     @computation
     def keep(self, bit: XorShares, numbers: Shares, labels: XorShares) -> tuple[Shares, XorShares]:
         kept = selection.keep(self._dealing, bit.local, numbers.local, labels.local)
         return Shares(kept[0]), XorShares(kept[1])
+
+    @computation
+    def keep_where_all(
+        self, wires: XorShares, numbers: Shares, labels: XorShares
+    ) -> tuple[Shares, XorShares]:
+        kept = selection.keep_where_all(self._dealing, wires.local, numbers.local, labels.local)
+        return Shares(kept[0]), XorShares(kept[1])
+
+    @computation
+    def as_numbers(self, bits: XorShares) -> Shares:
+        return Shares(selection.as_number(self._dealing, bits.local))
+
+    @computation
+    def window(
+        self, choice: XorShares, wires: XorShares, starts: tuple[int, ...], width: int
+    ) -> XorShares:
+        lanes = boolean.window(
+            self._dealing, pack_wires(choice.local), pack_wires(wires.local), starts, width
+        )
+        shape = wires.shape[1:]
+        return XorShares(numbers_of(lanes, math.prod(shape)).astype(np.uint8).reshape(shape))
 
     @computation
     def bits_of(self, x: Shares, low: int, count: int) -> XorShares:
@@ -139,7 +179,11 @@ class DealerEngine(Engine):
 
     @computation
     def wires_of(self, x: Shares, low: int, count: int) -> XorShares:
-        return _bits(comparison.bits_of(self._dealing, x.local, range(low, low + count)), x.shape)
+        return XorShares(
+            unpack_wires(
+                comparison.bits_of(self._dealing, x.local, range(low, low + count)), x.shape
+            )
+        )
 
     @computation
     def look_up(self, tables: Words, index: XorShares) -> Shares:
@@ -185,15 +229,6 @@ class DealerEngine(Engine):
     def _request(self, request: WorkRequest) -> None:
         """Gives: the first holder, a computation's name and sizes. Learns: the dealer, those."""
         self.link.tell([self._dealer], catalogue.general.WORK_SIZES, request)
-
-
-def _lanes(wires: XorShares) -> Lanes:
-    return np.packbits(wires.local.reshape(len(wires), math.prod(wires.shape[1:])), axis=1)
-
-
-def _bits(lanes: Lanes, shape: tuple[int, ...]) -> XorShares:
-    bits = np.unpackbits(lanes, axis=1, count=math.prod(shape))
-    return XorShares(bits.reshape(len(lanes), *shape))
 
 
 def _blocks(columns: list[Residues]) -> Iterator[tuple[Moduli, Unsigned]]:

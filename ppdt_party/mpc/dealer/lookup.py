@@ -4,19 +4,18 @@ Source: Wagh, "Pika: Secure Computation using Function Secret Sharing over Rings
 with an explicit one-hot in place of the distributed point function.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ppdt_party.mpc.dealer.comparison import label_wires
-from ppdt_party.mpc.dealer.dealing import ROUND_BYTES, Dealing
-from ppdt_party.mpc.dealer.selection import FlipTimes
+from ppdt_party.mpc.dealer.dealing import Dealing
+from ppdt_party.mpc.dealer.selection import sign_of
 from ppdt_party.mpc.sharing.words import Lanes, Unsigned, Words, numbers_of, words
 
 _SWAPS = (1, 0x55), (2, 0x33), (4, 0x0F)  # a distance, and the lower bits of the pairs at it
 _BLOCK = 8192  # positions summed at a time, to stay in the processor's cache
 _WORDS_AT_ONCE = 1 << 15  # of those positions' partial sums
+_WORTH_PREPARING = 32  # positions in a table, above which a `LookupTable` is quicker
 
 
 class LookupTable:
@@ -53,9 +52,9 @@ class LookupTable:
         return np.ascontiguousarray(sums.T)
 
 
-def look_up(
-    dealing: Dealing, tables: Sequence[LookupTable], index: Lanes, count: int
-) -> tuple[Words, NDArray[np.bool_]]:
+def signed_rows(
+    dealing: Dealing, table: LookupTable, index: Lanes, count: int
+) -> tuple[Words, NDArray[np.uint8]]:
     """(fields, count) shares of table[index] or its negative. One round.
 
     The second result says where it is the negative. Only the dealer has it.
@@ -63,32 +62,89 @@ def look_up(
     `index` has a wire for each bit, lowest first. It is opened under a mask, whose one-hot the
     dealer XOR-shares. The holders' shares then differ in one bit, so the sums of the rows that
     they select differ by one row, with a sign that depends on who has that bit. The caller
-    does what is linear in the row first, then undoes the sign. Each of the `tables`, which
-    are of one size, serves an equal part of the positions.
+    does what is linear in the row first, then undoes the sign.
     """
     opened, masks = _open_index(dealing, index, count)
-    subsets, first_has_it = dealing.one_hot_xor(
-        lambda: numbers_of(masks, count), 1 << len(index), count
-    )
+    subsets, is_negated = dealing.one_hot_xor(lambda: _joined(masks, count), 1 << len(index), count)
     if dealing.is_dealer:
-        return np.zeros((tables[0].fields, count), np.uint64), ~first_has_it
-    moves = np.split(opened, len(tables))
-    parts = map(LookupTable.sum_rows, tables, np.split(subsets, len(tables), axis=1), moves)
-    sums = next(parts) if len(tables) == 1 else np.concatenate(list(parts), axis=1)
-    return (sums if dealing.is_first else -sums), first_has_it
+        return np.zeros((table.fields, count), np.uint64), is_negated
+    sums = table.sum_rows(subsets, opened)
+    return (sums if dealing.is_first else -sums), is_negated
 
 
 def entries_at(dealing: Dealing, tables: Words, index: Unsigned) -> Words:
-    """`Engine.look_up`. Two rounds, or one for few positions."""
-    if index.size * tables[0].nbytes <= ROUND_BYTES:
+    """`Engine.look_up`. Two rounds, or one for few positions.
+
+    A long table is cut into parts, which shortens the one-hot. The low bits of the index give an
+    entry of every part, as in `signed_rows`. The second round chooses one and undoes the sign.
+    """
+    count, length = index.size, tables.shape[1]
+    if count * tables[0].nbytes <= dealing.round_bytes or length < 8:
         return _few_entries(dealing, tables, index)
-    prepared = [LookupTable(row[:, None]) for row in (tables[:1] if dealing.is_dealer else tables)]
-    wires = label_wires(index, prepared[0].index_bits)
-    (signed,), is_negated = look_up(dealing, prepared, wires, index.size)
-    negated = FlipTimes(dealing, dealing.each_share_of_bits(lambda: is_negated, index.size), signed)
-    received = signed if dealing.sits_out() else dealing.exchange(negated.masked())[0]
-    entries: Words = signed - 2 * negated.product(received)
-    return entries.reshape(index.shape)
+    bits = length.bit_length() - 1
+    # The traffic is least when a one-hot is about as long as the second round's messages.
+    low_bits = bits - max(0, (bits - 6) // 2)
+    opened, masks = _open_index(dealing, label_wires(index, bits), count)
+    subsets, is_negated = dealing.one_hot_xor(
+        lambda: _joined([each[:low_bits] for each in masks], count), 1 << low_bits, count
+    )
+    signs = [sign_of(each) for each in dealing.each_share_of_bits(lambda: is_negated, count)]
+    choices = [numbers_of(each[low_bits:], count) for each in masks]
+    if dealing.is_dealer:
+        entries = np.zeros((length >> low_bits, count), np.uint64)
+    else:
+        rows = tables.reshape(len(tables), -1, 1 << low_bits).transpose(0, 2, 1)
+        entries = _sum_rows_of_each(rows, subsets, opened & (1 << low_bits) - 1)
+        entries = entries if dealing.is_first else -entries
+    return _one_of(dealing, entries, opened >> low_bits, choices, signs).reshape(index.shape)
+
+
+def _sum_rows_of_each(tables: Words, subsets: Lanes, moves: NDArray[np.uint16]) -> Words:
+    """`LookupTable.sum_rows`, where each of the tables serves an equal share of the positions."""
+    each = len(moves) // len(tables)
+    if each > _WORTH_PREPARING:
+        parts = map(LookupTable, tables), np.hsplit(subsets, len(tables)), moves.reshape(-1, each)
+        return np.hstack(list(map(LookupTable.sum_rows, *parts)))
+    rows = np.arange(tables.shape[1]) ^ moves[:, None]
+    is_taken = np.unpackbits(subsets.T, axis=1, bitorder="little")
+    rows += np.arange(len(tables)).repeat(each)[:, None] * tables.shape[1]
+    entries = tables.transpose(2, 0, 1).reshape(tables.shape[2], -1).take(rows, axis=1)
+    return np.asarray(np.einsum("fpr,pr->fp", entries, is_taken.astype(np.uint64)))
+
+
+def _one_of(
+    dealing: Dealing,
+    entries: Words,
+    opened: NDArray[np.uint16],
+    choices: list[NDArray[np.uint16]],
+    signs: list[Words],
+) -> Words:
+    """Of (parts, count) shares, the part `opened` XOR both `choices`, times both `signs`.
+
+    Each holder has one choice and one sign, and the dealer has both. In one round, each holder
+    sends its shares under masks, moved by its choice and times its sign. The other takes one by its
+    own choice and applies its own sign. The dealer shares the sum that takes both masks off again.
+    """
+    count, parts = entries.shape[1], np.arange(len(entries), dtype=np.uint16)[:, None]
+    masks = dealing.each_share(entries.shape, np.uint64)
+
+    def taken(values: Words, part: NDArray[np.uint16]) -> Words:
+        return (
+            values.take(part.astype(np.intp) * count + np.arange(count))
+            if len(parts) > 1
+            else values[0]
+        )
+
+    if not dealing.sits_out():
+        own = signs[0] * taken(entries, parts ^ opened ^ choices[0]) + masks[0]
+        (other,) = dealing.exchange(own)
+    excess = dealing.share(
+        lambda: signs[0] * taken(masks[1], choices[0]) + signs[1] * taken(masks[0], choices[1]),
+        (count,),
+    )
+    if dealing.is_dealer:
+        return np.zeros(count, np.uint64)
+    return signs[0] * taken(other, choices[0]) - excess
 
 
 def _few_entries(dealing: Dealing, tables: Words, index: Unsigned) -> Words:
@@ -97,7 +153,7 @@ def _few_entries(dealing: Dealing, tables: Words, index: Unsigned) -> Words:
     wires = label_wires(index, max(1, (len(positions) - 1).bit_length()))
     opened, masks = _open_index(dealing, wires, index.size)
     one_hots = dealing.share(
-        lambda: words(numbers_of(masks, index.size)[:, None] & positions[-1] == positions),
+        lambda: words(_joined(masks, index.size)[:, None] & positions[-1] == positions),
         (index.size, len(positions)),
     )
     if dealing.is_dealer:
@@ -107,10 +163,17 @@ def _few_entries(dealing: Dealing, tables: Words, index: Unsigned) -> Words:
     return np.asarray((entries * one_hots).sum(axis=1)).reshape(index.shape)
 
 
-def _open_index(dealing: Dealing, index: Lanes, count: int) -> tuple[NDArray[np.uint16], Lanes]:
-    """The positions XOR a fresh mask, and the mask's wires."""
-    masks = dealing.random_xor(index.shape, np.uint8)
+def _open_index(
+    dealing: Dealing, index: Lanes, count: int
+) -> tuple[NDArray[np.uint16], list[Lanes]]:
+    """The positions XOR a fresh mask, and `Dealing.each_share` of the mask's wires."""
+    masks = dealing.each_share(index.shape, np.uint8)
     if dealing.sits_out():
         return np.zeros(count, np.uint16), masks
-    own = index ^ masks
+    own = index ^ masks[0]
     return numbers_of(own ^ dealing.exchange(own)[0], count), masks
+
+
+def _joined(shares: list[Lanes], count: int) -> NDArray[np.uint16]:
+    """At the dealer, the mask itself."""
+    return numbers_of(shares[0] ^ shares[1], count)

@@ -44,7 +44,7 @@ class Engine(ABC):
     # A tournament with up to this many entries spends extra comparisons in order to save rounds.
     quick_entries: ClassVar[float]
     # How many more comparisons `first_highest` may make, in order to save one round.
-    comparisons_per_round: ClassVar[int] = 1000
+    comparisons_per_round: int
     # How many inputs an AND may have, and still take one round.
     and_inputs: ClassVar[int] = 4
 
@@ -247,9 +247,7 @@ class Engine(ABC):
 
         def carry() -> Shares:
             kept, top = drop - ignored, Shares(low.local >> np.uint64(ignored))
-            carries = self.is_negative(self.constant((1 << kept) - 1) - top, kept)
-            ones = self.constant(np.ones((1, *x.shape), np.int64))
-            return self.keep(carries, ones, XorShares.zeros(0, *x.shape, word=np.uint8))[0][0]
+            return self.as_numbers(self.is_negative(self.constant((1 << kept) - 1) - top, kept))
 
         high, carried = self.side_by_side(lambda: self.truncate(x - low, drop), carry)
         return high + carried
@@ -297,6 +295,30 @@ class Engine(ABC):
 
         Both have a first axis of any length before the bit's shape.
         """
+
+    def keep_where_all(
+        self, wires: XorShares, numbers: Shares, labels: XorShares
+    ) -> tuple[Shares, XorShares]:
+        """As `keep`, by the bit `all_set(wires)`. An engine may save a round by doing both."""
+        return self.keep(self.all_set(wires), numbers, labels)
+
+    def as_numbers(self, bits: XorShares) -> Shares:
+        """The same bits, as the numbers 0 and 1."""
+        ones = self.constant(np.ones((1, *bits.shape), np.int64))
+        return self.keep(bits, ones, XorShares.zeros(0, *bits.shape, word=np.uint8))[0][0]
+
+    def window(
+        self, choice: XorShares, wires: XorShares, starts: tuple[int, ...], width: int
+    ) -> XorShares:
+        """A label of `width` wires, at most 8, from the one of the `starts` that is chosen.
+
+        `choice` has a bit for each start along its first axis. If none is set, the label is 0.
+        """
+        labels = wires[list(starts)]
+        for place in range(1, width):
+            labels ^= wires[np.add(starts, place)] << place
+        _, (chosen,) = self.keep(choice, Shares.zeros(0, *choice.shape), labels[None])
+        return chosen.group_xors(np.array([len(starts)]))[0]
 
     @abstractmethod
     def bits_of(self, x: Shares, low: int, count: int) -> XorShares:

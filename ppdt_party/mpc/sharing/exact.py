@@ -63,12 +63,12 @@ def codes_of_wires(
     clear = XorShares.concatenate([wires.blank(1), clear[::-1]])
     is_octave = clear[1:] ^ clear[:-1]
 
-    mantissas = _mantissas(wires, form, np.arange(form.octaves))
-    _, (chosen,) = engine.keep(is_octave, Shares.zeros(0, *is_octave.shape), mantissas[None])
+    starts = (0, *range(form.octaves - 1))  # as in `_mantissas`
+    mantissas = engine.window(is_octave, wires, starts, form.mantissa)
     octaves = np.arange(form.octaves, dtype=np.uint16).reshape(-1, *[1] * (len(wires.shape) - 1))
-    codes = chosen.astype(np.uint16) ^ is_octave.choose(octaves << np.uint16(form.mantissa))
+    codes = is_octave.choose(octaves << np.uint16(form.mantissa))
     unwanted = engine.negated(clear[-1]).choose(np.array([form.table_length - 1], np.uint16))
-    return codes.group_xors(np.array([form.octaves]))[0] ^ unwanted
+    return codes.group_xors(np.array([form.octaves]))[0] ^ mantissas.astype(np.uint16) ^ unwanted
 
 
 def entries_of_few(

@@ -98,10 +98,10 @@ def first_highest(engine: Engine, keys: Shares, labels: XorShares, bits: int) ->
         beats[earlier, later], beats[later, earlier] = ahead, engine.negated(ahead)
         # The first entry goes on unless another wins, so it needs no bit of its own.
         others = np.arange(1, width)
-        wins = engine.all_set(beats[(others + others[:, None]) % width, others])
+        wins = beats[(others + others[:, None]) % width, others]  # each entry's, against the rest
 
         numbers = keys[None] if heats.shape[1] > 1 else keys[None][:0]  # no key follows the final
-        key_changes, label_changes = engine.keep(
+        key_changes, label_changes = engine.keep_where_all(
             wins, numbers[:, 1:] - numbers[:, :1], labels[:, 1:] ^ labels[:, :1]
         )
         keys, labels = keys[0] + key_changes.sum(axis=1).sum(axis=0), labels[:, 0]
@@ -162,7 +162,7 @@ def _best_of_heats(engine: Engine, keys: Shares, count: int, bits: int) -> Share
         return keys
     earlier, later = np.triu_indices(len(keys), 1)
     overtaken = engine.is_negative(keys[earlier] - keys[later], bits)
-    (lost,) = keep_numbers(engine, overtaken, engine.constant(1))
+    lost = engine.as_numbers(overtaken)
     losses = Shares.zeros(len(keys), *keys.shape)
     losses[later, earlier], losses[earlier, later] = lost, engine.constant(1) - lost
     excess = losses.sum(axis=0)[None] - engine.constant(np.arange(1, count + 1)[:, None, None])

@@ -1,6 +1,8 @@
 """Bare arrays of words and bits, and how they are laid out on the wire (little-endian)."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -46,6 +48,7 @@ def widen(data: NDArray[np.uint8], bits: int, shape: Sequence[int]) -> Words:
     return values
 
 
+@cache
 def _low_bytes(bits: int) -> np.dtype[np.void]:
     return np.dtype({"names": ["low"], "formats": [f"V{byte_count(bits)}"], "itemsize": 8})
 
@@ -55,7 +58,16 @@ def pack(bits: Unsigned) -> Lanes:
 
 
 def unpack(lanes: Lanes, shape: Sequence[int]) -> NDArray[np.uint8]:
-    return np.unpackbits(lanes, count=int(np.prod(shape))).reshape(shape)
+    return np.unpackbits(lanes, count=math.prod(shape)).reshape(shape)
+
+
+def pack_wires(bits: Unsigned) -> Lanes:
+    """`pack` for each entry of the first axis."""
+    return np.packbits(bits.reshape(len(bits), math.prod(bits.shape[1:])), axis=1)
+
+
+def unpack_wires(lanes: Lanes, shape: Sequence[int]) -> NDArray[np.uint8]:
+    return np.unpackbits(lanes, axis=1, count=math.prod(shape)).reshape(len(lanes), *shape)
 
 
 def positions_in_groups(sizes: NDArray[np.int64]) -> NDArray[np.int64]:

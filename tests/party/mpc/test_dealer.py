@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ppdt_party.mpc.dealer import boolean, lookup
+from ppdt_party.mpc.dealer.engine import DealerEngine
 from ppdt_party.mpc.dealer.gates import Circuit, Formula
 from ppdt_party.mpc.dealer.selection import as_number
 from ppdt_party.mpc.link import Hidden
@@ -21,8 +21,7 @@ def rng():
 @pytest.fixture(params=[0, 1 << 11, 1 << 14, 1 << 30])
 def any_price(request, monkeypatch):
     """Of a round. A low price gives few values the forms that are meant for many."""
-    for module in (boolean, lookup):
-        monkeypatch.setattr(module, "ROUND_BYTES", request.param)
+    monkeypatch.setattr(DealerEngine.__init__, "__defaults__", (request.param,))
 
 
 def near_powers_of_two(rng, bits):
@@ -87,6 +86,18 @@ def test_ands_wherever_the_first_clear_wire_is(count, rng):
 
 
 @pytest.mark.usefixtures("any_price")
+@pytest.mark.parametrize(("count", "fields"), [(1, 1), (2, 2), (5, 1), (10, 0), (34, 1), (82, 1)])
+def test_values_are_kept_where_all_wires_are_set(count, fields, rng):
+    wires = np.stack([1 - np.eye(count), np.ones((count, count))], axis=1).astype(np.uint8)
+    numbers = rng.integers(-(2**63), 2**63, (fields, 2, count))
+    labels = rng.integers(0, 2**16, (2 - fields, 2, count), np.uint16)
+    found = on_shares(lambda e, *x: e.keep_where_all(*x), wires, numbers, labels, xor_in=(0, 2))
+    kept_numbers, kept_labels = zip(*found, strict=True)
+    assert np.array_equal(added(kept_numbers), numbers * wires.all(axis=0))
+    assert np.array_equal(xored(kept_labels), labels * wires.all(axis=0))
+
+
+@pytest.mark.usefixtures("any_price")
 def test_label_comparisons(rng):
     a = rng.integers(0, 2**16, 400, np.uint16)
     b = a ^ rng.integers(0, 2**16, 400, np.uint16) >> rng.integers(0, 17, 400, np.uint16)
@@ -95,10 +106,13 @@ def test_label_comparisons(rng):
 
 
 @pytest.mark.usefixtures("any_price")
-@pytest.mark.parametrize("entries", [1, 2, 8, 512])
-def test_look_ups(entries, rng):
+@pytest.mark.parametrize("entries", [1, 2, 8, 512, 4096])
+@pytest.mark.parametrize("count", [5, 40])
+def test_look_ups(entries, count, rng):
     tables = rng.integers(0, 2**64, (2, entries), np.uint64)
-    index = np.hstack([[[0], [entries - 1]], rng.integers(0, entries, (2, 20))]).astype(np.uint16)
+    index = np.hstack([[[0], [entries - 1]], rng.integers(0, entries, (2, count))]).astype(
+        np.uint16
+    )
     found = added(on_shares(lambda e, index: e.look_up(tables, index), index, xor_in=(0,)))
     assert np.array_equal(found.view(np.uint64), np.take_along_axis(tables, index, axis=1))
 
@@ -121,13 +135,18 @@ def zero_bits(*shape):
     return XorShares.zeros(*shape, word=np.uint8)
 
 
-# For so many values, with the most rounds for 8 of them and for 50,000.
+# For so many values, with the most rounds for 30 of them and for 50,000.
 PRIMITIVES = {
     "sign": (lambda e, n: e.is_negative(Shares.zeros(n), 49), 2, 3),
     "wires": (lambda e, n: e.wires_of(Shares.zeros(n), 0, 32), 2, 5),
     "running ANDs": (lambda e, n: e.running_ands(zero_bits(28, n)), 2, 5),
-    "look-up": (lambda e, n: e.look_up(np.zeros((1, 64), np.uint64), zero_bits(1, n)), 1, 2),
+    "look-up": (lambda e, n: e.look_up(np.zeros((1, 256), np.uint64), zero_bits(1, n)), 1, 2),
     "keep": (lambda e, n: e.keep(zero_bits(n), Shares.zeros(2, n), zero_bits(1, n)), 1, 1),
+    "keep where all": (
+        lambda e, n: e.keep_where_all(zero_bits(4, n), Shares.zeros(1, n), zero_bits(1, n)),
+        1,
+        2,
+    ),
     "truncate": (lambda e, n: e.truncate(Shares.zeros(n), 20), 1, 1),
 }
 
@@ -135,12 +154,11 @@ PRIMITIVES = {
 @pytest.mark.parametrize("name", PRIMITIVES)
 def test_few_values_take_few_rounds_and_all_that_is_sent_looks_random(name):
     primitive, *most_rounds = PRIMITIVES[name]
-    for count, most in zip((8, 50_000), most_rounds, strict=True):
+    for count, most in zip((30, 50_000), most_rounds, strict=True):
         _, network = run_engines(lambda engine, count=count: primitive(engine, count), ("a", "b"))
         assert 0 < sum(step == Hidden.MASKED for _, step, _ in network.received["a"]) <= most
-    assert not network.received["c"]
-    for step in (Hidden.MASKED, Hidden.DEALT):
-        assert is_uniform(b"".join(data for _, kind, data in network.received["b"] if kind == step))
+        assert not network.received["c"]
+        assert all(is_uniform(data) for _, _, data in network.received["b"] if len(data) > 100)
 
 
 @pytest.mark.parametrize("name", PRIMITIVES)

@@ -159,6 +159,14 @@ def test_keep(rng, on_shares):
     assert np.array_equal(xored((first[1], second[1])), bit * labels)
 
 
+def test_a_window_is_the_wires_from_the_chosen_start(rng, on_shares):
+    x, starts, chosen = rng.integers(0, 2**12, 200), (0, 0, 1, 7), rng.integers(0, 5, 200)
+    wires = (x >> np.arange(12)[:, None] & 1).astype(np.uint8)
+    choice = (chosen == np.arange(4)[:, None]).astype(np.uint8)
+    found = on_shares(lambda e, *bits: e.window(*bits, starts, 5), choice, wires, xor_in=(0, 1))
+    assert np.array_equal(xored(found), x >> np.take([*starts, 12], chosen) & 31)
+
+
 def test_tournament_finds_each_groups_first_maximum(rng, on_shares):
     sizes = [1, 2, 7, 16, 33]
     scores = rng.integers(0, 5, (1, sum(sizes), 20))
