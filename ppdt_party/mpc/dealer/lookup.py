@@ -129,11 +129,9 @@ def _one_of(
     masks = dealing.each_share(entries.shape, np.uint64)
 
     def taken(values: Words, part: NDArray[np.uint16]) -> Words:
-        return (
-            values.take(part.astype(np.intp) * count + np.arange(count))
-            if len(parts) > 1
-            else values[0]
-        )
+        if len(parts) == 1:
+            return values.reshape(count)
+        return np.asarray(values.take(part.astype(np.intp) * count + np.arange(count)))
 
     if not dealing.sits_out():
         own = signs[0] * taken(entries, parts ^ opened ^ choices[0]) + masks[0]
@@ -144,7 +142,7 @@ def _one_of(
     )
     if dealing.is_dealer:
         return np.zeros(count, np.uint64)
-    return signs[0] * taken(other, choices[0]) - excess
+    return np.asarray(signs[0] * taken(other, choices[0]) - excess)
 
 
 def _few_entries(dealing: Dealing, tables: Words, index: Unsigned) -> Words:

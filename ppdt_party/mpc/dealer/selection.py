@@ -94,7 +94,7 @@ def _keep_by_table(
 
     def table(masks: Unsigned) -> Unsigned:
         is_set = patterns[::-1, None] == numbers_of(flips, count)
-        return np.concatenate([np.ones_like(masks[:1]), masks])[:, None] * is_set
+        return np.asarray(np.concatenate([np.ones_like(masks[:1]), masks])[:, None] * is_set)
 
     def shape(masks: Unsigned) -> tuple[int, int, int]:
         return len(masks) and 1 + len(masks), len(patterns), count
