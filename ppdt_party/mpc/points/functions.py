@@ -28,7 +28,7 @@ def generation_bytes(rows: int, sizes: Sequence[int]) -> int:
 
 def key_bytes(rows: int, sizes: Sequence[int]) -> int:
     """The memory of the short keys and the flags, for columns with these numbers of bins."""
-    per_row = sum(18 * (size - 1).bit_length() + 8 + size / 8 for size in sizes)
+    per_row = sum(16.25 * (size - 1).bit_length() + 8 + size / 8 for size in sizes)
     return int(rows * per_row) + 4_000 * most_groups(rows, sizes)
 
 

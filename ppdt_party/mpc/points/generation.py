@@ -31,7 +31,7 @@ def generate(engine: Engine, groups: Sequence[Trees], points: Sequence[XorShares
         first = 0
         for k, pair in zip(growing, children, strict=True):
             rows = slice(first, first + groups[k].rows)
-            groups[k].corrections.append((seeds[rows].copy(), flags[:, rows].copy()))
+            groups[k].corrections.append((seeds[rows].copy(), np.packbits(flags[:, rows], axis=1)))
             nodes[k] = groups[k].corrected(nodes[k], pair, level)
             first = rows.stop
 

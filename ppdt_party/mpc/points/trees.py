@@ -66,7 +66,7 @@ class Trees:
         np.uint8
     ]  # (levels + 1, 2, KEY_BYTES): both holders', and fresh for these rows
     root_seed: bytes = field(default_factory=fresh_seed)
-    # For each level, (rows, 2) corrections of the seeds, and (2, rows) of each side's flag.
+    # For each level, (rows, 2) corrections of the seeds, and (2, rows / 8) of each side's flag.
     corrections: list[tuple[Words, NDArray[np.uint8]]] = field(default_factory=list)
     unit_correction: Words = field(default_factory=lambda: np.zeros(0, np.uint64))
 
@@ -94,7 +94,7 @@ class Trees:
         below = np.empty((len(parents), 2, self.rows, 2), np.uint64)
         for side, nodes in enumerate(children):
             correction = seeds.copy()
-            correction[:, 0] |= flags[side]
+            correction[:, 0] |= np.unpackbits(flags[side], count=self.rows)
             np.bitwise_xor(nodes, masks & correction, out=below[:, side])
         # A node that has no bin below it is dropped.
         width = (self.bins - 1 >> self.levels - 1 - level) + 1

@@ -7,12 +7,14 @@ from typing import Self
 import numpy as np
 
 from ppdt_core.learning.boosting.candidates import TwoWay
-from ppdt_party.mpc.points.functions import PointFunctions
+from ppdt_party.mpc.points.functions import PointFunctions, key_bytes
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.exact import numbers_of_columns
 from ppdt_party.mpc.sharing.shares import Residues, Shares, XorShares
 
 _ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 1 << 15, 32
+# Where the short keys alone come near this, the few leaves that could be kept would save little.
+_MOST_BYTES_WITH_LEAVES = 1_500_000_000
 
 
 def blocks_of(rows: int) -> list[slice]:
@@ -33,6 +35,7 @@ class SharedBins:
                 some = slice(first, first + _COLUMNS_AT_ONCE)
                 labels[some, block] = _labels(engine, [column[block] for column in columns[some]])
         sizes = [column.size for column in columns]
+        spare_bytes = min(spare_bytes, _MOST_BYTES_WITH_LEAVES - key_bytes(self.rows, sizes))
         self.functions = PointFunctions(engine, labels, sizes, spare_bytes)
 
     def of_columns(self, kept: Sequence[int]) -> Self:
