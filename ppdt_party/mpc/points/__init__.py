@@ -2,7 +2,7 @@
 
 For each row and column the holders make a distributed point function at x, once. It gives each of
 them a secret leaf for every bin, and the two holders' leaves are equal everywhere but at x. Any
-number of vectors can then be added up by bin, at the cost of one word for each row and column.
+number of vectors can then be added up by bin, at the cost of up to a word for each row and column.
 
 Sources: the tree of seeds is from Boyle, Gilboa and Ishai, "Function Secret Sharing: Improvements
 and Extensions" (CCS 2016). Making it jointly, a level at a time, is from Doerner and shelat,

@@ -34,7 +34,7 @@ def key_bytes(rows: int, sizes: Sequence[int]) -> int:
 
 def most_groups(rows: int, sizes: Sequence[int]) -> int:
     """An upper bound, which never falls as the bins grow."""
-    return math.ceil(rows / BLOCK_ROWS) * len(sizes) + 2 * rows * sum(sizes) // _LEAVES_IN_GROUP
+    return (rows // BLOCK_ROWS + 2) * len(sizes) + rows * sum(sizes) // _LEAVES_IN_GROUP
 
 
 @dataclass(eq=False)

@@ -19,7 +19,11 @@ _BYTES_PER_STOCK = 4_000  # its stream, and the objects around its words
 
 def stock_bytes(cells: int, groups: int, ahead: int) -> int:
     """The memory of one `Payloads`. A hash gives two payloads, so one may be left over."""
-    return 8 * (cells + min(cells * ahead, _MOST_WORDS_AHEAD)) + _BYTES_PER_STOCK * groups
+    return 8 * cells * (_within_memory(ahead, cells) + 1) + _BYTES_PER_STOCK * groups
+
+
+def _within_memory(ahead: int, cells: int) -> int:
+    return min(ahead, _MOST_WORDS_AHEAD // max(cells, 1))
 
 
 class Payload(NamedTuple):
@@ -74,7 +78,7 @@ class Payloads:
         A later call takes the place of this one, and a `count` of 0 ends the work. Leaves that are
         not kept are left for `take`, since they would have to be worked out twice.
         """
-        self._ahead = min(count, _MOST_WORDS_AHEAD // max(self._cells, 1))
+        self._ahead = _within_memory(count, self._cells)
         self._to_fill = iter(self._stocks.values())
         if self._chore in self._link.chores:
             self._link.chores.remove(self._chore)
