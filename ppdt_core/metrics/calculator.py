@@ -16,6 +16,7 @@ from ppdt_core.limits import MAX_POOLED_ROWS
 COUNT_BITS = MAX_POOLED_ROWS.bit_length()
 
 Words = NDArray[np.uint64]  # numbers modulo 2**64
+Tables = NDArray[np.float32]  # public whole numbers from 0 to 2**24, which are exact in it
 
 
 class Numbers(Protocol):
@@ -29,7 +30,6 @@ class Numbers(Protocol):
     def __sub__(self, other: Self) -> Self: ...
     def __neg__(self) -> Self: ...
     def __mul__(self, public: Words | int) -> Self: ...
-    def __matmul__(self, public: Words) -> Self: ...
     def sum(self, axis: int) -> Self: ...
     def reshape(self, *shape: int) -> Self: ...
     def transpose(self) -> Self: ...
@@ -47,6 +47,9 @@ class Calculator(Protocol[N]):
 
     def running(self, x: N) -> N:
         """The cumulative sums along the first axis."""
+
+    def weighted(self, x: N, tables: Tables) -> N:
+        """As `weighted_sums`."""
 
     def multiply(self, a: N, bits: int, b: N) -> N:
         """With broadcasting, for |a| < 2**bits."""
@@ -77,6 +80,9 @@ class _InTheClear:
     def running(self, x: Words) -> Words:
         return x.cumsum(axis=0)
 
+    def weighted(self, x: Words, tables: Tables) -> Words:
+        return weighted_sums(x, tables)
+
     def multiply(self, a: Words, bits: int, b: Words) -> Words:
         return a * b
 
@@ -106,6 +112,22 @@ IN_THE_CLEAR: Calculator[Any] = _InTheClear()
 
 def signed_words(integers: ArrayLike) -> Words:
     return np.asarray(integers).astype(np.int64).view(np.uint64)
+
+
+def weighted_sums(x: Words, tables: Tables) -> Words:
+    """(tables, vectors, rows): each vector of x times each row of each table, modulo 2**64.
+
+    NumPy multiplies matrices of floats many times faster than those of integers. So each word is
+    cut into four pieces of 16 bits. A sum of at most 2**13 terms is below 2**53, and so exact.
+    """
+    assert x.shape[1] <= 2**13
+    shifts = np.arange(0, 64, 16, dtype=np.uint64)[:, None, None]
+    pieces = (x >> shifts & np.uint64(0xFFFF)).reshape(-1, x.shape[1]).astype(np.float64)
+    sums = np.empty((len(tables), len(x), tables.shape[1]), np.uint64)
+    for table, out in zip(tables, sums, strict=True):
+        of_pieces = signed_words(pieces @ table.astype(np.float64).T).reshape(-1, *out.shape)
+        (of_pieces << shifts).sum(axis=0, out=out)
+    return sums
 
 
 def is_negative(calc: Calculator[N], test: N, bits: int) -> N:

@@ -22,6 +22,7 @@ from ppdt_core.metrics.calculator import (
     COUNT_BITS,
     Calculator,
     N,
+    Tables,
     Words,
     bracket,
     chosen,
@@ -106,10 +107,15 @@ def _gaps(calc: Calculator[N], steps: N) -> N:
     at_knots, offsets = spread[:, : len(_KNOTS)], spread[:, len(_KNOTS) :]
     weights = calc.stack([at_knots, at_knots * signed_words(_KNOTS) + offsets])
 
-    curves = [*_curves()[:0:-1, :, ::-1], *_curves()]  # A negative slope's are mirrored.
-    sums = calc.concatenate([weights @ each.astype(np.uint64).T for each in curves], axis=1)
-    fitted = calc.stack([sums[k].transpose() for k in range(2)], axis=1)
-    true_members, true_sum = (calc.concatenate([scaled[k]] * len(curves)) for k in range(2))
+    # A negative slope's curves are the mirror images of a positive one's.
+    both_ways = calc.stack([weights[..., ::-1], weights]).reshape(-1, len(_KNOTS))
+    sums = calc.weighted(both_ways, _curves()).reshape(len(_curves()), 2, 2, -1, len(_INTERCEPTS))
+    sums = calc.concatenate([sums[:0:-1, 0], sums[:, 1]])  # (slopes, 2, classes, intercepts)
+    slopes = len(sums)
+    fitted = calc.stack(
+        [sums[:, k].reshape(-1, len(_INTERCEPTS)).transpose() for k in range(2)], axis=1
+    )
+    true_members, true_sum = (calc.concatenate([scaled[k]] * slopes) for k in range(2))
     bits = COUNT_BITS + _CURVE_BITS + 1
     around = bracket(calc, fitted, true_members * (1 << _DROPPED_BITS), bits, 32, margin=1)
     finer = calc.shifted(around, _DROPPED_BITS)[None] * _finer_weights()[..., None, None]
@@ -120,7 +126,7 @@ def _gaps(calc: Calculator[N], steps: N) -> N:
         true_members - low[0], rise[0], 16, _SHARE_BITS // 4, bits - _DROPPED_BITS + 4
     )
     fitted_sum = low[1] + calc.shifted(calc.multiply(share, _SHARE_BITS, rise[1]), _SHARE_BITS)
-    return (fitted_sum - true_sum).reshape(len(curves), -1)
+    return (fitted_sum - true_sum).reshape(slopes, -1)
 
 
 def _at_knots(calc: Calculator[N], rows: N, positions: NDArray[np.intp]) -> N:
@@ -141,10 +147,10 @@ def _at_knots(calc: Calculator[N], rows: N, positions: NDArray[np.intp]) -> N:
 
 
 @cache
-def _curves() -> NDArray[np.uint32]:
+def _curves() -> Tables:
     """(slopes from 0 up, intercepts, knots): the probabilities of each curve of the grid."""
     places = np.arange(_LAST_PLACE + 2)
-    curves = np.empty((len(places), len(_INTERCEPTS), len(_KNOTS)), np.uint32)
+    curves = np.empty((len(places), len(_INTERCEPTS), len(_KNOTS)), np.float32)
     for place, slope in enumerate((exp(places / 6) - exp(-places / 6)) / 16):
         at_zero = exp(-(18 + 16 * slope) * _INTERCEPTS)
         against = at_zero[:, None] * exp(-slope * _KNOTS * _KNOT_STEPS / _STEPS_IN_UNIT)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from numpy.typing import ArrayLike
 
+from ppdt_core.metrics.calculator import Tables, weighted_sums
 from ppdt_party.figures.ratios import divided
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.exact import rounded_down
@@ -28,6 +29,9 @@ class OnShares:
 
     def running(self, x: Shares) -> Shares:
         return x.cumsum()
+
+    def weighted(self, x: Shares, tables: Tables) -> Shares:
+        return x.with_local(weighted_sums(x.local, tables))
 
     def multiply(self, a: Shares, bits: int, b: Shares) -> Shares:
         return self._engine.multiply_narrow(a, bits, b)

@@ -126,9 +126,6 @@ class Shares(_Additive):
     def __mul__(self, public: Words | int) -> Self:
         return self.with_local(self.local * public)
 
-    def __matmul__(self, public: Words) -> Self:
-        return self.with_local(self.local @ public)
-
     def __imul__(self, public: Words | int) -> Self:
         self.local *= public
         return self
