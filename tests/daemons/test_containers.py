@@ -105,7 +105,14 @@ def test_the_model_is_served_on_the_hosts_loopback_to_whoever_has_the_token(comp
     assert compose("ps", "--all", "--format", "{{.ExitCode}}", "serve") == "0\n"
 
 
-def test_two_parties_train_and_boost_with_nobody_else(compose):  # whose images are then built
+@pytest.fixture
+def images(compose):
+    """The shared deployment has built them. It is stopped, since its health checks are costly."""
+    compose("stop")
+
+
+@pytest.mark.usefixtures("images")
+def test_two_parties_train_and_boost_with_nobody_else():
     with deployed(ROOT, "docker-compose.two-party.yml") as pair:
         assert pair("run", "--rm", "miner").endswith(WEATHER_TREE)
         assert pair("ps", "--services", "--status", "running").split() == ["party1", "party2"]
@@ -113,7 +120,8 @@ def test_two_parties_train_and_boost_with_nobody_else(compose):  # whose images 
         assert "There is no dealer." in pair.miner("plan")
 
 
-def test_parties_that_open_no_port_train_through_the_relay(compose):  # whose images are then built
+@pytest.mark.usefixtures("images")
+def test_parties_that_open_no_port_train_through_the_relay():
     with deployed(ROOT, "docker-compose.relay.yml") as relayed:
         assert relayed("run", "--rm", "miner").endswith(WEATHER_TREE)
         assert "party2 is listening through the relay" in relayed("logs", "party2")

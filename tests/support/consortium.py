@@ -86,8 +86,8 @@ class Consortium(Daemons):
         self.await_idle()
         for name, text in self._tables.items():
             header, *rows = text.splitlines(keepends=True)
-            self.table(name).write_text(text)
-            self.holdout(name).write_text("h".join([header, *rows]))
+            _restore(self.table(name), text)
+            _restore(self.holdout(name), "h".join([header, *rows]))
         for path in [*self.folder.glob("**/models"), *self.folder.glob("*/state/*")]:
             if path.is_dir():
                 shutil.rmtree(path)
@@ -228,6 +228,12 @@ def shared(tmp_path_factory, partition):
     """The body of a fixture: a function that gives the daemons afresh."""
     with Consortium(tmp_path_factory.mktemp(partition), partition) as consortium:
         yield consortium.afresh
+
+
+def _restore(path, text):
+    """A daemon would read the file again even if the same text were written to it."""
+    if not path.is_file() or path.read_bytes() != text.encode():
+        path.write_text(text)
 
 
 def replace_in(path, old, new):

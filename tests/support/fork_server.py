@@ -24,16 +24,21 @@ MAX_REQUEST_BYTES = 1 << 20
 def serve():
     """Returns the program's arguments in each fork. The server exits when its socket closes."""
     before = set(os.environ)
+    gc.disable()  # Whatever is made now is kept.
     for module in ("ppdt_party.cli", "ppdt_miner.cli"):
         importlib.import_module(module)
     # Importing DuckDB 1.4 starts a thread, and a fork that lacks it would abort as it exits.
     importlib.import_module("duckdb").close()
     set_by_imports = {name: os.environ[name] for name in set(os.environ) - before}
     if sys.argv[1:] == ["today"]:
+        from ppdt_core.metrics.slope import _curves
         from ppdt_party.mpc.dealer.log_tables import cubics
 
-        cubics()  # which every daemon works out as it starts, and keeps
+        # Public tables, which every process would work out once and keep.
+        cubics()
+        _curves()
     gc.freeze()  # or each fork's first collection would copy all the memory
+    gc.enable()
 
     with socket.socket(fileno=os.dup(0)) as requests:
         while True:
