@@ -54,7 +54,7 @@ class Sent:
         def recording_take(payloads, group, leaves, count):
             taken = take(payloads, group, leaves, count)
             with lock:
-                strand = payloads._engine.link.strand
+                strand = payloads._link.strand
                 self.payloads[group.trees.is_first][strand] += [each.by_row for each in taken]
             return taken
 
