@@ -4,7 +4,8 @@ Gives: the holders, shares. Learns: nobody anything. Every row takes the same wo
 it is counted, so a dealer learns only the numbers of rows, classes and tallies.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -48,6 +49,19 @@ def tally_shared_rows(
     3. Point functions at [predicted] and at [step] add up the rows of each [class]. In a
        validation every row goes into each fold's steps, as zeros unless it is [in_fold].
     """
+    tallies, blocks = tally_in_blocks(link, scores, is_class, rounds, in_fold)
+    for add_block in blocks:
+        add_block(engine)
+    return tallies
+
+
+def tally_in_blocks(
+    link: LinkFunction, scores: Shares, is_class: XorShares, rounds: int, in_fold: XorShares | None
+) -> tuple[list[SharedTally], list[Callable[[Engine], None]]]:
+    """Empty tallies, and for each block of rows the work that adds it to them.
+
+    The blocks may be added in any order, or at once on different engines.
+    """
     classes = len(is_class) - 1
     blank = new_tallies(classes, rounds)[-len(scores) :]
     tallies = [SharedTally.like(each) for each in blank if isinstance(each, Tally)]
@@ -55,11 +69,14 @@ def tally_shared_rows(
         for tally in tallies:
             tally.folds = [tally.steps.copy() for _ in in_fold]
     size = max(1, _NUMBERS_AT_ONCE // (scores.shape[1] * (len(scores) + len(BOUNDS) // 4)))
-    for block in (slice(first, first + size) for first in range(0, scores.shape[2], size)):
+
+    def add(block: slice, engine: Engine) -> None:
         by_score = Shares.stack(list(scores[..., block]), axis=1) << FRACTION_BITS - UNIT_BITS
         folds = None if in_fold is None else in_fold[:, block]
         _add(engine, tallies, link, by_score, is_class[:, block], folds)
-    return tallies
+
+    firsts = range(0, scores.shape[2], size)
+    return tallies, [partial(add, slice(first, first + size)) for first in firsts]
 
 
 def _add(

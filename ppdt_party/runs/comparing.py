@@ -4,7 +4,7 @@ Nobody knows the common rows or their folds, so no party can work this out alone
 every fold also without those columns, and only the gain and its interval are opened.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from ppdt_core.disclosure import catalogue
@@ -99,40 +99,38 @@ def load_lesser(comparison: Comparison, load: Callable[[], Loaded]) -> Loaded:
 
     Each training on them shows what any fold's does. It has shuffles and masks of its own.
     """
-    return with_columns_of(comparison.kept, _vertical(load()))
+    return with_columns_of(comparison.kept, vertical(load()))
+
+
+def gain_over(
+    load_other: Callable[[], Loaded], load: Callable[[], Loaded], engine: Engine
+) -> Shares | None:
+    """Every owner calls this. Gives: the holders, each model's [sums]. They get the [gain]."""
+
+    def work_out() -> Shares:
+        joint, other = vertical(load()), vertical(load_other())
+        sums = joint.sums_by_fold(engine), other.sums_by_fold(engine)
+        if joint.owner.job.training.is_regression:
+            return gain_in_errors(engine, *sums)
+        return gain_in_auc(engine, *sums, least_to_score(joint.pooled.classes))
+
+    return engine.among_holders(work_out)
 
 
 def open_gains(
     me: Participant,
     engine: Engine,
-    load: Callable[[], Loaded],
-    lesser: Sequence[tuple[Comparison, Callable[[], Loaded]]],
+    gains: Iterable[tuple[Comparison, Shares | None]],
     reply: wire.StepReply,
 ) -> list[Gain]:
     """Returns the gains that this party learns, and adds its terms to the miner's `reply`.
 
-    Gives: the holders, each model's [sums]. Learns: the miner and those that a comparison names,
-    its gain and the spread that sets its interval. No fold's own figures are opened.
+    Gives: the holders, each [gain]. Learns: the miner and those that a comparison names, its gain
+    and the spread that sets its interval. No fold's own figures are opened.
     """
-    job = me.job
-
-    def gain(joint: Shares | None, sums: Shares | None) -> Shares:
-        assert joint is not None, "only the holders get here"
-        assert sums is not None
-        if job.training.is_regression:
-            return gain_in_errors(engine, joint, sums)
-        return gain_in_auc(engine, joint, sums, least_to_score(_vertical(load()).pooled.classes))
-
-    def work_out() -> list[Shares] | None:
-        joint = _vertical(load()).sums_by_fold()
-        others = [_vertical(load_other()).sums_by_fold() for _, load_other in lesser]
-        return engine.among_holders(lambda: [gain(joint, sums) for sums in others])
-
-    if not lesser:
-        return []
-    shared = engine.among_owners(work_out) or [Shares.zeros(3)] * len(lesser)
-    found = []
-    for (comparison, _), secret in zip(lesser, shared, strict=True):
+    job, found = me.job, []
+    for comparison, gain in gains:
+        secret = Shares.zeros(3) if gain is None else gain
         if engine.is_holder:
             terms = reveal_to_miner(engine, catalogue.uses.FIGURES, secret)
             reply.figures.gains.extend(terms.tolist())
@@ -146,6 +144,6 @@ def open_gains(
     return list(filter(None, found))
 
 
-def _vertical(loaded: Loaded) -> LoadedVertically:
+def vertical(loaded: Loaded) -> LoadedVertically:
     assert isinstance(loaded, LoadedVertically)
     return loaded

@@ -1,4 +1,4 @@
-"""Growing several of a validation's models at once, in the rounds of one.
+"""Doing the parts of a validation at once, in the rounds of one: above all, its models.
 
 Each model has a strand of the link, and an engine of its own with fresh seeds and transfers. So the
 models share the loaded rows and their point functions, but never a mask.
@@ -16,7 +16,7 @@ from ppdt_party.mpc.link import Link
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.oversight.roster import Roster
 from ppdt_party.runs.growing import Model, grow_to_the_end
-from ppdt_party.runs.participant import Participant, Script
+from ppdt_party.runs.participant import Participant, Result, Script
 from ppdt_party.training.journal import Journal
 from ppdt_party.training.phases import Fold, Grown, Loaded, NoTable
 
@@ -61,3 +61,28 @@ def grow_together(
         started = strands.run([partial(start, *each) for each in parts])
         me.answer(catalogue.training.SHAPE, wire.StepReply(models=len(models)))
         return (yield from grow_to_the_end(me, started, strands.run))
+
+
+def spread(
+    me: Participant,
+    roster: Roster,
+    engine: Engine,
+    at_once: int,
+    work: Sequence[Callable[[Engine], Result]],
+) -> list[Result | None]:
+    """Every party calls this. The owners do each piece of `work`, up to so many `at_once`.
+
+    A piece may use only the engine that it is given.
+    """
+    count, results = min(at_once, len(work)), dict[int, Result | None]()
+    if count == 1:
+        return [engine.among_owners(partial(each, engine)) for each in work]
+
+    def do_part(first: int, link: Link) -> None:
+        own_engine = me.new_engine(roster, link)
+        for place in range(first, len(work), count):
+            results[place] = own_engine.among_owners(partial(work[place], own_engine))
+
+    with closing(me.strands(range(1, count + 1))) as strands:
+        strands.run([partial(do_part, *each) for each in enumerate(strands.links)])
+    return [results[place] for place in range(len(work))]

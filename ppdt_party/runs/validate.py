@@ -1,8 +1,9 @@
 """The script of a validation: a training for each fold, and then the figures. No model is kept."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from typing import Any
 
 from ppdt_core.disclosure import catalogue
 from ppdt_core.jobs.job import Job
@@ -15,10 +16,19 @@ from ppdt_core.metrics.tally import AnyTally, Sums, end_fold, new_tallies
 from ppdt_party.figures.pooling import pooled_sums, require_no_small_site, site_totals
 from ppdt_party.figures.shared_tally import SharedSums
 from ppdt_party.inference import own_figures
+from ppdt_party.mpc.sharing.engine import Engine
+from ppdt_party.mpc.sharing.shares import Shares
 from ppdt_party.oversight.roster import Roster
-from ppdt_party.runs.comparing import agree_on_comparisons, load_lesser, open_gains, runs_for
+from ppdt_party.runs.comparing import (
+    agree_on_comparisons,
+    gain_over,
+    load_lesser,
+    open_gains,
+    runs_for,
+    vertical,
+)
 from ppdt_party.runs.figures import conclude, own_design, with_design
-from ppdt_party.runs.folds import FoldModel, grow_together
+from ppdt_party.runs.folds import FoldModel, grow_together, spread
 from ppdt_party.runs.growing import agree_on_table, in_force
 from ppdt_party.runs.opening import open_table
 from ppdt_party.runs.participant import Participant, Script
@@ -26,9 +36,8 @@ from ppdt_party.site.dataset import Dataset, with_chosen_columns
 from ppdt_party.training.at_once import models_at_once
 from ppdt_party.training.fold_floor import horizontal_fold_keys
 from ppdt_party.training.journal import Journal
-from ppdt_party.training.phases import Fold
-from ppdt_party.training.vertical.boosting import BoostingColumns
-from ppdt_party.training.vertical.protocol import BinnedColumns, LoadedColumns
+from ppdt_party.training.phases import Fold, Loaded
+from ppdt_party.training.vertical.protocol import BinnedColumns
 
 
 def validate(me: Participant) -> Script[None]:
@@ -73,10 +82,11 @@ def validate(me: Participant) -> Script[None]:
         for number in range(folds)
     ]
     journal_of = partial(Journal, site, job, me.miner, dataset, roster.identity)
-    lesser = [(each, cache(partial(load_lesser, each, load_once))) for each in comparisons]
+    lesser = [cache(partial(load_lesser, each, load_once)) for each in comparisons]
     # The job's own charge was for its first fold.
     wanted = [(load_once, fold, fold.number > 0) for fold in every_fold]
-    wanted += [(load, fold, each.is_charged) for each, load in lesser for fold in every_fold]
+    for comparison, load in zip(comparisons, lesser, strict=True):
+        wanted += [(load, fold, comparison.is_charged) for fold in every_fold]
     models = [FoldModel(number, *each) for number, each in enumerate(wanted, start=1)]
     for group in (models[first : first + at_once] for first in range(0, len(models), at_once)):
         grown = yield from grow_together(me, roster, engine, group, journal_of)
@@ -87,24 +97,22 @@ def validate(me: Participant) -> Script[None]:
                 dataset.tally(tallies, piece.forest, model.fold)
                 end_fold(tallies)
 
-    def add_up() -> SharedSums | None:
-        if job.partition is Partition.HORIZONTAL:
-            return pooled_sums(
-                engine, tallies, scores=True, floor=job.training.min_branch, by_site=job.by_site
-            )
-        # These rows keep the floor, or no fold could have been trained on some of them.
-        loaded = load_once()
-        assert isinstance(loaded, LoadedColumns | BoostingColumns)
-        return loaded.held_out_sums()
+    def pool() -> SharedSums | None:
+        floor = job.training.min_branch
+        return pooled_sums(engine, tallies, scores=True, floor=floor, by_site=job.by_site)
 
     yield Rpc.EVALUATE
+    if job.partition is Partition.HORIZONTAL:
+        found, shared_gains = engine.among_owners(pool), list[Shares | None]()
+    else:
+        found, shared_gains = _add_up_vertically(me, roster, engine, at_once, load_once, lesser)
     step, weight = own_design(job, dataset) if dataset else (0, 0)
-    sums = engine.among_owners(lambda: with_design(engine, add_up(), step, weight))
+    sums = engine.among_owners(lambda: with_design(engine, found, step, weight))
     own = None
     if job.by_site:
         own = engine.among_owners(lambda: site_totals(engine, tallies[-1], job.training.min_branch))
     reply, joint = conclude(me, engine, sums, binned.classes, shown_to=roster.class_parties)
-    gains = open_gains(me, engine, load_once, lesser, reply)
+    gains = open_gains(me, engine, zip(comparisons, shared_gains, strict=True), reply)
     if job.partition is Partition.VERTICAL:
         if joint or gains:
             totals = joint.by_round()[-1] if joint else None
@@ -117,6 +125,33 @@ def validate(me: Participant) -> Script[None]:
         reply.figures.own_totals.extend(own.tolist())
     reply.MergeFrom(me.costs(job.training))
     me.answer(catalogue.uses.CONFUSION, reply)
+
+
+def _add_up_vertically(
+    me: Participant,
+    roster: Roster,
+    engine: Engine,
+    at_once: int,
+    joint: Callable[[], Loaded],
+    lesser: Sequence[Callable[[], Loaded]],
+) -> tuple[SharedSums | None, list[Shares | None]]:
+    """The holders get the [sums] of the held-out rows, and the [gain] over each `lesser` model.
+
+    These rows keep the floor, or no fold could have been trained on some of them.
+    """
+    if me.job.training.boost:  # A single tree has tallied its own held-out rows.
+        loads = [joint, *lesser] if engine.is_holder else []
+        blocks = [block for load in loads for block in vertical(load()).tallying()]
+
+        def tally(first: int, own: Engine) -> None:
+            own.among_holders(lambda: [add_block(own) for add_block in blocks[first::at_once]])
+
+        spread(me, roster, engine, at_once, [partial(tally, first) for first in range(at_once)])
+
+    work: list[Callable[[Engine], Any]] = [lambda own: vertical(joint()).held_out_sums(own)]
+    work += [partial(gain_over, load, joint) for load in lesser]
+    sums, *gains = spread(me, roster, engine, at_once, work)
+    return sums, gains
 
 
 def _keep_for_steward(

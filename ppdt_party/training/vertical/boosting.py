@@ -16,7 +16,7 @@ A validation adds `held_out.draw_folds`, which opens whether the folds keep the 
 `OutOfFold`, which opens nothing.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -101,7 +101,7 @@ def load_for_boosting(
         bins = SharedBins(engine, columns.bins, min(spare_bytes, _MOST_SPARE_BYTES))
         targets = SharedTargets.of(engine, arithmetic, columns)
         shown = rounds_shown(arithmetic.rounds)
-        out_of_fold = OutOfFold(engine, arithmetic, targets, folds, shown) if folds else None
+        out_of_fold = OutOfFold(arithmetic, targets, folds, shown) if folds else None
         return SharedTable(arithmetic, bins, targets, out_of_fold)
 
     return BoostingColumns(owner, pooled, columns, directions, engine.among_holders(prepare), folds)
@@ -143,21 +143,29 @@ class BoostingColumns:
         holding = self.owner.engine.among_holders(lambda: self._start(journal))
         return VerticalBoosting(self.owner, self.pooled, self.fold, holding)
 
-    def held_out_sums(self) -> SharedSums | None:
-        """Every owner calls this after the last fold, and the holders get the result.
+    def tallying(self) -> list[Callable[[Engine], None]]:
+        """After the last fold: the holders' work on the held-out rows. The sums need it done."""
+        return self._out_of_fold.tallying()
+
+    def held_out_sums(self, engine: Engine) -> SharedSums | None:
+        """Every owner calls this, and the holders get the result.
 
         Gives: the class owner, the scale of its outcomes. Learns: nobody anything.
         """
-        owner, engine = self.owner, self.owner.engine
+        owner = self.owner
         own = owner.own.targets if owner.me == owner.class_owner else None
         exponent = engine.pool(words([own.outcome_exponent if own else 0]), [owner.class_owner])
-        kept = self.table.out_of_fold if self.table else None
-        return engine.among_holders(lambda: kept.sums(exponent) if kept else None)
+        return engine.among_holders(lambda: self._out_of_fold.sums(engine, exponent))
 
-    def sums_by_fold(self) -> Shares | None:
-        """Every owner calls this for the gain over another model, and the holders get the sums."""
-        kept = self.table.out_of_fold if self.table else None
-        return self.owner.engine.among_holders(lambda: kept.sums_by_fold() if kept else None)
+    def sums_by_fold(self, engine: Engine) -> Shares:
+        """The holders call this, for the gain over another model."""
+        return self._out_of_fold.sums_by_fold(engine)
+
+    @property
+    def _out_of_fold(self) -> OutOfFold:
+        assert self.table, "only the holders of a validation get here"
+        assert self.table.out_of_fold
+        return self.table.out_of_fold
 
     def _start(self, journal: Journal) -> Holding:
         """Learns: the holders, whether the rows to train on keep the floor.

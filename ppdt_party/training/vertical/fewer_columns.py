@@ -40,7 +40,7 @@ def with_columns_of(parties: Collection[str], loaded: LoadedVertically) -> Loade
     def prepare() -> SharedTable:
         assert loaded.table is not None  # only the holders get here
         engine, (arithmetic, joint_bins, targets, _) = owner.engine, loaded.table
-        out_of_fold = OutOfFold(engine, arithmetic, targets, loaded.folds, [arithmetic.rounds])
+        out_of_fold = OutOfFold(arithmetic, targets, loaded.folds, [arithmetic.rounds])
         functions = joint_bins.of_columns(kept) if has_columns else SharedBins(engine, bins, 0)
         return SharedTable(arithmetic, functions, targets, out_of_fold)
 

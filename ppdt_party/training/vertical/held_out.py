@@ -74,7 +74,7 @@ def draw_folds(owner: Owner, columns: SharedColumns) -> list[SharedFold]:
 
 
 class HeldOutRows:
-    """The tally of a validation of one tree. Every owner makes one, and calls each method.
+    """The tally of a validation of one tree. Every owner makes one.
 
     All the rows go through every fold's tree, and count only in the fold that holds them out.
     """
@@ -95,15 +95,14 @@ class HeldOutRows:
             shared = share_tree(engine, _unnamed(tree), tally, divides=self._divides)
         engine.among_holders(lambda: self._add_rows(engine, shared, tree.tests, fold.held))
 
-    def sums(self) -> SharedSums | None:
+    def sums(self, engine: Engine) -> SharedSums | None:
         """After the last fold. The holders get the result."""
-        engine, floor = self._owner.engine, self._owner.job.training.min_branch
+        floor = self._owner.job.training.min_branch
         return engine.among_holders(lambda: sums_of(engine, [self._tally()], floor))
 
-    def sums_by_fold(self) -> Shares | None:
-        """After the last fold. The holders get `ranked_by_fold`."""
-        engine = self._owner.engine
-        return engine.among_holders(lambda: ranked_by_fold(engine, self._tally()))
+    def sums_by_fold(self, engine: Engine) -> Shares:
+        """After the last fold, and only at the holders."""
+        return ranked_by_fold(engine, self._tally())
 
     def _tally(self) -> SharedTally:
         """Of all the folds. They end in any order, so each has kept a tally of its own."""

@@ -4,11 +4,11 @@ Each row is held out by one fold. So the holders keep for each row the scores th
 it, and tally all the rows together, when every fold has been trained.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ppdt_core.learning.boosting.arithmetic import Arithmetic
 from ppdt_core.metrics.tally import Tally, new_tallies, rounds_shown
-from ppdt_party.figures.held_rows import tally_shared_rows
+from ppdt_party.figures.held_rows import tally_in_blocks
 from ppdt_party.figures.shared_errors import errors_of_rows, sums_of_errors
 from ppdt_party.figures.shared_gain import ranked_by_fold, squared_by_fold
 from ppdt_party.figures.shared_tally import SharedSums, SharedTally, sums_of
@@ -36,18 +36,16 @@ class OutOfFold:
 
     def __init__(
         self,
-        engine: Engine,
         arithmetic: Arithmetic,
         targets: SharedTargets,
         folds: Sequence[SharedFold],
         rounds: Sequence[int],
     ) -> None:
         """The scores are kept as they are after each of these `rounds`."""
-        self._engine, self._arithmetic, self._targets = engine, arithmetic, targets
-        self._rounds = rounds
+        self._arithmetic, self._targets, self._rounds = arithmetic, targets, rounds
         self._scores = Shares.zeros(len(rounds), arithmetic.scores, len(targets.is_used))
         self._in_fold = [fold.held for fold in folds]
-        self._whole: SharedTally | None = None  # of the last round, once the rows are tallied
+        self._tallies: list[SharedTally] = []
 
     def keep(self, engine: Engine, fold: SharedFold, rounds_done: int, scores: Shares) -> None:
         """After each round of each fold, on its `engine`, with the (scores, rows) `scores`."""
@@ -59,31 +57,33 @@ class OutOfFold:
             own = keep_numbers(engine, fold.held[block], *scores[:, block])
             kept[:, block] += own
 
-    def sums(self, outcome_exponent: Shares) -> SharedSums:
-        engine, arithmetic, targets = self._engine, self._arithmetic, self._targets
-        in_fold = XorShares.stack(self._in_fold)
-        if arithmetic.is_regression:
-            exponent = outcome_exponent - engine.constant(arithmetic.outcome_range.bit_length() - 1)
-            scores, outcomes = self._scores[:, 0], targets.outcomes
-            errors = errors_of_rows(engine, scores, outcomes, targets.is_used, exponent, in_fold)
-            return sums_of_errors(engine, errors)
-        tallies = self._tally(self._scores)
-        self._whole = tallies[-1]
-        return sums_of(engine, tallies, arithmetic.floor)
-
-    def sums_by_fold(self) -> Shares:
-        """The whole model's `squared_by_fold` or `ranked_by_fold`."""
-        if self._arithmetic.is_regression:
-            errors = self._targets.outcomes - self._scores[-1, 0]
-            is_used = self._targets.is_used
-            counted = [self._engine.all_of([each, is_used]) for each in self._in_fold]
-            return squared_by_fold(self._engine, errors, counted)
-        return ranked_by_fold(self._engine, self._whole or self._tally(self._scores[-1:])[0])
-
-    def _tally(self, scores: Shares) -> list[SharedTally]:
+    def tallying(self) -> list[Callable[[Engine], None]]:
+        """After the last fold: all the work that must be done, in any order, before the sums."""
         arithmetic, is_class = self._arithmetic, self._targets.is_class
+        if arithmetic.is_regression:
+            return []
         none_unseen = XorShares.concatenate([is_class, is_class.blank(1)])
         in_fold = XorShares.stack(self._in_fold)
-        return tally_shared_rows(
-            self._engine, arithmetic.link, scores, none_unseen, arithmetic.rounds, in_fold
+        self._tallies, blocks = tally_in_blocks(
+            arithmetic.link, self._scores, none_unseen, arithmetic.rounds, in_fold
         )
+        return blocks
+
+    def sums(self, engine: Engine, outcome_exponent: Shares) -> SharedSums:
+        arithmetic, targets = self._arithmetic, self._targets
+        if not arithmetic.is_regression:
+            return sums_of(engine, self._tallies, arithmetic.floor)
+        exponent = outcome_exponent - engine.constant(arithmetic.outcome_range.bit_length() - 1)
+        scores, in_fold = self._scores[:, 0], XorShares.stack(self._in_fold)
+        errors = errors_of_rows(
+            engine, scores, targets.outcomes, targets.is_used, exponent, in_fold
+        )
+        return sums_of_errors(engine, errors)
+
+    def sums_by_fold(self, engine: Engine) -> Shares:
+        """The whole model's `squared_by_fold` or `ranked_by_fold`."""
+        if not self._arithmetic.is_regression:
+            return ranked_by_fold(engine, self._tallies[-1])
+        errors = self._targets.outcomes - self._scores[-1, 0]
+        counted = [engine.all_of([each, self._targets.is_used]) for each in self._in_fold]
+        return squared_by_fold(engine, errors, counted)

@@ -29,7 +29,7 @@ A validation adds `held_out.draw_folds`, which opens whether the folds keep the 
 Boosting takes the step `begin` too, and goes on in `boosting.py`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -125,13 +125,18 @@ class LoadedColumns:
         classes.weigh_classes(holding.class_counts if holding else [])
         return VerticalTree(self, classes, holding)
 
-    def held_out_sums(self) -> SharedSums | None:
-        """Every owner calls this after the last fold, and the holders get the result."""
-        return self.held_out.sums() if self.held_out else None
+    def tallying(self) -> list[Callable[[Engine], None]]:
+        """There is none left after the last fold, since each has tallied its own held-out rows."""
+        return []
 
-    def sums_by_fold(self) -> Shares | None:
-        """Likewise, for the gain over another model."""
-        return self.held_out.sums_by_fold() if self.held_out else None
+    def held_out_sums(self, engine: Engine) -> SharedSums | None:
+        """Every owner calls this after the last fold, and the holders get the result."""
+        return self.held_out.sums(engine) if self.held_out else None
+
+    def sums_by_fold(self, engine: Engine) -> Shares:
+        """The holders call this, for the gain over another model."""
+        assert self.held_out, "only a validation gets here"
+        return self.held_out.sums_by_fold(engine)
 
 
 class Holding:

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from ppdt_miner.run import Run
+from ppdt_party.mpc import randomness
 from ppdt_party.mpc.dealer.dealing import Dealing
 from ppdt_party.mpc.link import Hidden, Link
 from ppdt_party.mpc.points.payloads import Payloads
@@ -198,6 +199,23 @@ def test_a_mask_that_the_folds_of_one_tree_share_is_found(monkeypatch):
     monkeypatch.setattr(Dealing, "random_residues", once_for_each_table)
     case.federation().validate(case.options, folds=2)
     assert sent.repeated_words()[Hidden.RESIDUES] > 0
+
+
+@pytest.mark.slow
+def test_folds_whose_engines_have_the_same_seeds_are_found(monkeypatch):
+    sent, case = Sent(monkeypatch), VERTICAL._replace(boost=1, classes=2, settings=SHALLOW)
+    offer, seeds = randomness.offer_stream, defaultdict(randomness.fresh_seed)
+
+    def one_seed_for_all_strands(link, peer):
+        if not link.strand:
+            return offer(link, peer)
+        seed = seeds[link.me, peer]
+        link.send(peer, Hidden.SEED, np.frombuffer(seed, np.uint8))
+        return randomness.Stream(seed)
+
+    monkeypatch.setattr("ppdt_party.mpc.sharing.engine.offer_stream", one_seed_for_all_strands)
+    case.federation().validate(case.options, folds=2)
+    assert sent.repeated_payloads() > 0
 
 
 def random_once_for_each_shape():
