@@ -2,6 +2,7 @@
 
 import io
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from rich.console import Console
@@ -19,6 +20,13 @@ class Clock:
 
     def __call__(self):
         return self.now
+
+
+@pytest.fixture(autouse=True)
+def without_estimates(monkeypatch):
+    """These runs have no parties whose work could be estimated."""
+    monkeypatch.setattr("ppdt_miner.training.Workload", Mock())
+    monkeypatch.setattr("ppdt_miner.training.TreeWatch", Mock())
 
 
 def grow_folds(progress, clock, folds, **options):

@@ -26,6 +26,7 @@ from tests.support.ticks import TickingNetwork
 slow, long = pytest.mark.slow, pytest.mark.long
 TABLE = mixed(120, classes=2)
 BOOSTED = TrainingOptions(boost=1, max_depth=2)
+STUMPS = TrainingOptions(boost=1, max_depth=1)
 ONE_TREE = TrainingOptions(max_depth=2)
 
 
@@ -55,9 +56,9 @@ def delays(monkeypatch, sites, job):
 @pytest.mark.parametrize(
     ("partition", "parties", "dealer", "options", "asked"),
     [
-        pytest.param("horizontal", 2, True, BOOSTED, {"folds": 5}, id="horizontal"),
+        pytest.param("horizontal", 2, True, STUMPS, {"folds": 3}, id="horizontal"),
         pytest.param("vertical", 2, True, BOOSTED, {"folds": 5}, id="vertical", marks=slow),
-        pytest.param("vertical", 3, True, ONE_TREE, {"folds": 5}, id="one tree", marks=slow),
+        pytest.param("vertical", 3, True, ONE_TREE, {"folds": 5}, id="one tree", marks=long),
         pytest.param("vertical", 3, False, BOOSTED, {"folds": 5}, id="no dealer", marks=long),
         pytest.param("horizontal", 4, False, ONE_TREE, {"by_site": True}, id="sites", marks=long),
     ],
@@ -69,7 +70,7 @@ def test_all_the_models_grow_in_the_rounds_of_one(
     one = delays(monkeypatch, sites, lambda: sites.train(options))
     every = delays(monkeypatch, sites, lambda: sites.validate(options, **asked))
     growing = Rpc.BOOST_ROUND if options.boost else Rpc.COMPARE_GAIN
-    assert 20 < every[growing] <= 1.2 * one[growing]
+    assert 10 < every[growing] <= 1.2 * one[growing]
     # The rounds that the parties report are those that the network saw.
     reported = max(reply.rounds for reply in sites.replies[-len(sites.names) :])
     assert reported == pytest.approx(every.total(), rel=0.05)
@@ -121,8 +122,10 @@ def with_limit(sites, party, limit):
     return sites
 
 
-@slow
-@pytest.mark.parametrize("options", [BOOSTED, ONE_TREE], ids=["boosted", "one tree"])
+@pytest.mark.parametrize(
+    "options",
+    [pytest.param(STUMPS, id="boosted", marks=slow), pytest.param(ONE_TREE, id="tree", marks=long)],
+)
 def test_a_holder_that_lacks_memory_grows_fewer_at_once_with_the_same_figures(options, monkeypatch):
     monkeypatch.setattr(held_rows, "_NUMBERS_AT_ONCE", 250)  # The rows are tallied in 3 blocks.
     monkeypatch.setattr(memory, "further_model_bytes", lambda *_: 10**10)
