@@ -78,11 +78,15 @@ class _DigitDifferences:
 
 def is_negative(dealing: Dealing, x: Words, bits: int = 63, drop: int = 0) -> Unsigned:
     """`Engine.is_negative`. Three rounds, or two for few values or few bits."""
-    plan = cheapest(dealing, _plans_for_sign(bits - drop + 1), byte_count(x.size))
-    width = min(64 - drop, plan.digits * plan.digit_bits)
-    opened, mask = open_masked(dealing, x, drop, width)
-    top = range(width - 1, width)
-    return unpack(_subtract(dealing, opened, mask, plan, top)[0], x.shape)
+    width = bits - drop + 1
+    return _sign(dealing, *open_masked(dealing, x, drop, width), width)
+
+
+def later_is_higher(dealing: Dealing, keys: Words, bits: int) -> Unsigned:
+    """`Engine.later_is_higher`. A key is opened once, since a difference's mask is the masks'."""
+    opened, mask = open_masked(dealing, keys, 0, bits + 1)
+    earlier, later = np.triu_indices(len(keys), 1)
+    return _sign(dealing, opened[earlier] - opened[later], mask[earlier] - mask[later], bits + 1)
 
 
 def bits_of(dealing: Dealing, x: Words, bits: range) -> Lanes:
@@ -107,6 +111,13 @@ def label_exceeds(dealing: Dealing, a: Unsigned, b: Unsigned, bits: int) -> Unsi
 
 def label_wires(labels: Unsigned, bits: int) -> Lanes:
     return np.stack([pack((labels >> bit & 1).astype(np.uint8)) for bit in range(bits)])
+
+
+def _sign(dealing: Dealing, opened: Words, mask: Words, width: int) -> Unsigned:
+    """The highest of the low `width` bits of (opened - mask)."""
+    plan = cheapest(dealing, _plans_for_sign(width), byte_count(mask.size))
+    (top,) = _subtract(dealing, opened, mask, plan, range(width - 1, width))
+    return unpack(top, mask.shape)
 
 
 def _subtract(dealing: Dealing, opened: Words, mask: Words, plan: _Plan, bits: range) -> Lanes:

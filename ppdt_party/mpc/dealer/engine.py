@@ -27,7 +27,7 @@ from ppdt_party.mpc.sharing.words import Unsigned, Words, numbers_of, pack_wires
 
 # How much more a primitive may send in order to save a round. Work that sends megabytes for its
 # rows anyway is `GENEROUS`: 100 Mbit/s carries that in the 40 ms of a round trip.
-THRIFTY, GENEROUS = 1 << 16, 1 << 19
+THRIFTY, GENEROUS = 1 << 17, 1 << 19
 
 _COMPARISON_BYTES = 64
 _CELLS_AT_ONCE = 1 << 24
@@ -121,6 +121,10 @@ class DealerEngine(Engine):
     @computation
     def is_negative(self, x: Shares, bits: int = 63, drop: int = 0) -> XorShares:
         return XorShares(comparison.is_negative(self._dealing, x.local, bits, drop))
+
+    @computation
+    def later_is_higher(self, keys: Shares, bits: int) -> XorShares:
+        return XorShares(comparison.later_is_higher(self._dealing, keys.local, bits))
 
     @computation
     def exceeds(self, a: XorShares, b: XorShares, bits: int) -> XorShares:

@@ -259,6 +259,14 @@ class Engine(ABC):
         Ignoring the low `drop` bits saves work: x between -2**drop and 0 then goes either way.
         """
 
+    def later_is_higher(self, keys: Shares, bits: int) -> XorShares:
+        """Of each pair along the first axis, in the order of `np.triu_indices`.
+
+        No two keys may differ by 2**bits.
+        """
+        earlier, later = np.triu_indices(len(keys), 1)
+        return self.is_negative(keys[earlier] - keys[later], bits)
+
     @abstractmethod
     def exceeds(self, a: XorShares, b: XorShares, bits: int) -> XorShares:
         """Whether the label a is greater than the label b, in their low `bits` bits."""

@@ -93,7 +93,7 @@ def first_highest(engine: Engine, keys: Shares, labels: XorShares, bits: int) ->
         )
         keys, labels = keys[heats], labels[:, heats]
         earlier, later = np.triu_indices(width, 1)
-        ahead = engine.is_negative(keys[earlier] - keys[later], bits)
+        ahead = engine.later_is_higher(keys, bits)
         beats = XorShares.zeros(width, *keys.shape, word=np.uint8)  # (loser, winner, ...)
         beats[earlier, later], beats[later, earlier] = ahead, engine.negated(ahead)
         # The first entry goes on unless another wins, so it needs no bit of its own.
@@ -161,7 +161,7 @@ def _best_of_heats(engine: Engine, keys: Shares, count: int, bits: int) -> Share
     if len(keys) == 1:
         return keys
     earlier, later = np.triu_indices(len(keys), 1)
-    overtaken = engine.is_negative(keys[earlier] - keys[later], bits)
+    overtaken = engine.later_is_higher(keys, bits)
     lost = engine.as_numbers(overtaken)
     losses = Shares.zeros(len(keys), *keys.shape)
     losses[later, earlier], losses[earlier, later] = lost, engine.constant(1) - lost

@@ -1,5 +1,7 @@
 """The dealer's primitives against the clear, in each form that the number of values can choose."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -63,6 +65,13 @@ def test_signs_of_every_width(rng):
         return XorShares.concatenate(list(map(engine.is_negative, shares, widths)))
 
     assert np.array_equal(xored(on_shares(signs, *numbers)), np.concatenate(numbers) < 0)
+
+
+@pytest.mark.usefixtures("any_price")
+def test_every_pair_of_keys_is_compared(rng):
+    keys = rng.choice([0, 1, 2**48, 2**49 - 2, 2**49 - 1], (4, 50)) - 5
+    found = xored(on_shares(lambda e, keys: e.later_is_higher(keys, 49), keys))
+    assert np.array_equal(found, [later > earlier for earlier, later in combinations(keys, 2)])
 
 
 @pytest.mark.usefixtures("any_price")
