@@ -1,4 +1,3 @@
-import gc
 import os
 
 # The workers already fill the cores, and these libraries' idle threads would spin on them.
@@ -9,6 +8,3 @@ for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
 os.environ.setdefault(
     "JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
 )
-
-# Python's default of 700 has the collector look again and again at objects that are still in use.
-gc.set_threshold(20_000)

@@ -1,14 +1,16 @@
-import gc
 import os
 
 import pytest
 
+from ppdt_core.starting import lasting_imports
 from tests.support.engines import Engines, SparkServer
 
 
-def pytest_collection_finish():
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
     """Otherwise every full garbage collection would walk all the libraries and all the tests."""
-    gc.freeze()
+    with lasting_imports():
+        return (yield)
 
 
 @pytest.fixture(scope="session", autouse=True)
