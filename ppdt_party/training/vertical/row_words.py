@@ -6,11 +6,16 @@ So the rows are added up in spans. But each span's sums must be unpacked, at a c
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from ppdt_core.learning.boosting import public_tables
 from ppdt_core.learning.boosting.arithmetic import ONE, Arithmetic
-from ppdt_party.boosting.gradients import gradients
+from ppdt_core.model.links import LinkFunction
+from ppdt_party.boosting.gradients import gradients, steps_of
 from ppdt_party.mpc.points import functions
 from ppdt_party.mpc.points.packing import Packing
 from ppdt_party.mpc.sharing.engine import Engine, computation
+from ppdt_party.mpc.sharing.exact import entries_at
 from ppdt_party.mpc.sharing.selection import keep_numbers
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.mpc.sharing.words import byte_count
@@ -59,8 +64,28 @@ def row_words(
     is_used: XorShares,
 ) -> Shares:
     """(words, scores, rows): each row's statistics if it `is_used`, and otherwise zeros."""
-    first, second = gradients(engine, arithmetic, scores, is_class, outcomes, weights)
+    packing = packing_for(arithmetic, span)
     one = engine.constant(1).broadcast_to(scores.shape)
-    statistics = [first, one if arithmetic.row_shift else second, one][: arithmetic.statistics]
-    words = packing_for(arithmetic, span).packed(statistics)
+    if arithmetic.link is LinkFunction.LOGISTIC and not arithmetic.is_weighted:
+        words = packing.packed([-outcomes[None], one * 0, one][: arithmetic.statistics])
+        words[0] += _probability_and_hessian(engine, arithmetic, scores, packing.fields[1].offset)
+    else:
+        first, second = gradients(engine, arithmetic, scores, is_class, outcomes, weights)
+        statistics = [first, one if arithmetic.row_shift else second, one]
+        words = packing.packed(statistics[: arithmetic.statistics])
     return keep_numbers(engine, is_used.broadcast_to(scores.shape), *words)
+
+
+def _probability_and_hessian(
+    engine: Engine, arithmetic: Arithmetic, scores: Shares, hessian_offset: int
+) -> Shares:
+    """The second class's probability, with the Hessian above it in the same word.
+
+    The gradient is that probability less the outcome. No weight has to multiply the two parts, so
+    one look-up, at the score's sign and step, gives both already packed.
+    """
+    smaller, hessians = public_tables.logistic()
+    table = np.concatenate([ONE - smaller, smaller]) + np.tile(hessians << hessian_offset, 2)
+    is_negative, steps = steps_of(engine, arithmetic, scores)
+    index = steps ^ is_negative.astype(np.uint16) << public_tables.STEP_BITS
+    return entries_at(engine, table, index)

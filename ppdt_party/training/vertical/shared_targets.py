@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ppdt_core.learning.boosting.arithmetic import CLASS_WEIGHT_BITS, Arithmetic
+from ppdt_core.learning.boosting.arithmetic import CLASS_WEIGHT_BITS, ONE, Arithmetic
 from ppdt_party.boosting.baselines import class_weights
 from ppdt_party.matching.target_columns import DIGIT_BITS, finest
 from ppdt_party.mpc.sharing.engine import Engine
@@ -23,7 +23,7 @@ class SharedTargets:
     is_class: (
         XorShares  # (classes, rows). In regression, all rows with an outcome are of one class.
     )
-    outcomes: Shares  # scaled; zeros unless it is a regression
+    outcomes: Shares  # scaled. Of two classes, the second has `ONE`. With more, all have 0.
     weights: Shares  # whole numbers; all 1 unless rows or classes are weighted
     is_used: XorShares  # whether a row has a label and some weight, and is not held out
 
@@ -34,6 +34,8 @@ class SharedTargets:
         rows, fine = one_hots.shape[1], finest(arithmetic)
         outcomes = Shares.zeros(rows)
         weights = engine.constant(np.full(rows, 1 << arithmetic.weight_bits))
+        for block in blocks_of(rows) if arithmetic.classes == 2 else []:
+            (outcomes[block],) = keep_numbers(engine, one_hots[1, block], engine.constant(ONE))
         for block in blocks_of(rows) if columns.digits else []:
             digits = numbers_of_columns(engine, [column[block] for column in columns.digits])
             numbers = list(digits[::2] + (digits[1::2] << DIGIT_BITS))
