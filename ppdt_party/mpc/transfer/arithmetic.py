@@ -13,7 +13,7 @@ import numpy as np
 from ppdt_party.mpc.sharing.words import Unsigned, Words, byte_count, shifted_down
 from ppdt_party.mpc.transfer.comparison import carry_into
 from ppdt_party.mpc.transfer.long_rows import times_long_rows
-from ppdt_party.mpc.transfer.products import Pair, Rows
+from ppdt_party.mpc.transfer.products import FEW, Pair, Rows
 
 _PRODUCTS_AT_ONCE = 1 << 20  # of a bit and a word
 _LONG_ROW, _LONGEST_ROW = 8, 1 << 13
@@ -79,6 +79,8 @@ def _cross_terms(pair: Pair, own: Words, places: int, rows: Words, width: int) -
         terms = np.add(*pair.times(choices.reshape(-1), repeated)[0])
         return np.asarray((terms.reshape(len(group), -1) << shifts).sum(axis=0))
 
+    if places * rows.size <= 4 * FEW:  # Each group would cost more time than its bytes.
+        return at(list(range(places))).reshape(rows.shape)
     by_bytes = groupby(range(places), lambda place: byte_count(width - place))
     terms = pair.link.side_by_side(*(partial(at, list(group)) for _, group in by_bytes))
     return np.asarray(sum(terms)).reshape(rows.shape)

@@ -11,6 +11,7 @@ first's.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise, product
 
 import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, CipherContext, algorithms, modes
@@ -27,7 +28,6 @@ _DIGITS, _DIGIT_BITS, _DELTA_BITS = 26, 5, 128
 _WORDS = 1024  # drawn from each stream at a time
 BATCH = 64 * _WORDS  # transfers
 _AT_ONCE = 2  # digits, to stay in the processor's cache
-_ZEROS = bytes(8 * _WORDS)
 _BATCHES_OF_A_NONCE = 1 << 22  # GCM gives at most 64 GiB for one
 _SWAPS = [(1 << k, np.uint64((2**64 - 1) // (2 ** (1 << k) + 1))) for k in range(6)]
 
@@ -87,16 +87,23 @@ def set_up(link: Link, other: str, hashes: Hashes) -> tuple[Chooser, Sender]:
 
 
 class _Sums:
-    """Each seed's stream is AES in counter mode. It is drawn as GCM's encryption of zeros, which
-    is the same thing, because OpenSSL runs that twice as fast on recent processors.
+    """Each seed's stream is AES in counter mode. It is drawn through GCM, which encrypts in just
+    that way, because OpenSSL runs GCM twice as fast on recent processors.
+
+    Each stream encrypts the XOR of those before it, so all the running XORs cost nothing more. The
+    streams come in the order of a Gray code, which ends at x = 0. The XOR of those whose x has some
+    bit is then the XOR of the running ones after which that bit changes.
     """
 
     def __init__(self, seeds: Sequence[Sequence[bytes | None]]) -> None:
-        self._seeds, self._batches = seeds, 0
-        self._streams: list[list[CipherContext | None]] = []
-        self._drawn = np.empty((1 << _DIGIT_BITS, _AT_ONCE, _WORDS), np.uint64)
-        self._places = [
-            [each.view(np.uint8).data for each in d] for d in self._drawn.swapaxes(0, 1)
+        self._seeds = [[each[k ^ k >> 1] for k in reversed(range(len(each)))] for each in seeds]
+        self._streams: list[list[CipherContext]] = []
+        self._batches = 0
+        # Entry k is the running XOR down to the kth x of the code. The last entry stays 0.
+        self._running = np.zeros((_AT_ONCE, (1 << _DIGIT_BITS) + 1, _WORDS), np.uint64)
+        self._steps = [
+            list(pairwise(entry.view(np.uint8).data for entry in each[::-1]))
+            for each in self._running
         ]
 
     def next(self) -> tuple[Words, Words]:
@@ -104,24 +111,22 @@ class _Sums:
         nonce, used = divmod(self._batches, _BATCHES_OF_A_NONCE)
         if not used:
             mode = modes.GCM(nonce.to_bytes(12))
+            # The sender has no seed for x = 0, which is in no plane, and has no use for totals.
             self._streams = [
-                [Cipher(algorithms.AES(seed), mode).encryptor() if seed else None for seed in each]
+                [Cipher(algorithms.AES(seed), mode).encryptor() for seed in each if seed]
                 for each in self._seeds
             ]
         self._batches += 1
-        totals, drawn = np.empty((_DIGITS, _WORDS), np.uint64), self._drawn
+        totals = np.empty((_DIGITS, _WORDS), np.uint64)
         planes = np.empty((_DIGITS, _DIGIT_BITS, _WORDS), np.uint64)
-        for first in range(0, _DIGITS, _AT_ONCE):
-            digits = slice(first, first + _AT_ONCE)
-            for streams, places in zip(self._streams[digits], self._places, strict=True):
-                for stream, place in zip(streams, places, strict=True):
-                    if stream:  # the sender's x = 0 is in no plane, and it has no use for totals
-                        stream.update_into(_ZEROS, place)
-            for bit in reversed(range(_DIGIT_BITS)):
-                lower, upper = drawn[: 1 << bit], drawn[1 << bit : 2 << bit]
-                np.bitwise_xor.reduce(upper, axis=0, out=planes[digits, bit])
-                lower ^= upper
-            totals[digits] = drawn[0]
+        for digits in (slice(first, first + _AT_ONCE) for first in range(0, _DIGITS, _AT_ONCE)):
+            for streams, steps in zip(self._streams[digits], self._steps, strict=True):
+                for stream, (before, after) in zip(streams, steps, strict=False):
+                    stream.update_into(before, after)
+            for bit in range(_DIGIT_BITS):
+                changes = self._running[:, 1 << bit :: 2 << bit]
+                np.bitwise_xor.reduce(changes, axis=1, out=planes[digits, bit])
+            totals[digits] = self._running[:, 0]
         return totals, planes
 
 
@@ -132,9 +137,10 @@ def _keys(planes: Words) -> Blocks:
 def transposed(planes: Words) -> Words:
     """From 64·k rows of w words, which it overwrites, to (64·w, k). Bit i of word j is i·w + j."""
     words = planes.shape[-1]
-    for size, mask in _SWAPS:
-        upper, lower = planes.reshape(-1, 2, size * words).swapaxes(0, 1)
-        differ = upper >> np.uint64(size)
+    spare = np.empty(32 * words, np.uint64)
+    for square, (size, mask) in product(planes.reshape(-1, 64 * words), _SWAPS):
+        upper, lower = square.reshape(-1, 2, size * words).swapaxes(0, 1)
+        differ = np.right_shift(upper, np.uint64(size), out=spare.reshape(upper.shape))
         differ ^= lower
         differ &= mask
         lower ^= differ

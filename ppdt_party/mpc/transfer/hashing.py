@@ -17,18 +17,25 @@ Bytes = NDArray[np.uint8]
 Blocks = Words  # of 128 bits, so that the last axis is 2
 
 BLOCK_BYTES = 16
-BLOCKS_AT_ONCE = 1 << 13  # to stay in the processor's cache
+_BLOCKS_AT_ONCE = 1 << 13  # to stay in the processor's cache
+
+
+def _tweaks(count: int) -> Blocks:
+    return np.stack([np.arange(count, dtype=np.uint64), np.zeros(count, np.uint64)], axis=1)
+
+
+_TWEAKS = _tweaks(_BLOCKS_AT_ONCE)
 
 
 class Hash:
-    """H(x, tweak) = π(π(x) XOR tweak) XOR π(x). It counts its tweaks, so that none can recur.
+    """H(x, tweak) = π(π(x) XOR tweak) XOR π(x). The tweak counts the blocks under one key of π.
 
     The chooser and the sender of a direction each have one, with the same seed and in step. One
     guess at π's input tests every hash under that key, so each few thousand blocks get a new key.
     """
 
     def __init__(self, seed: bytes) -> None:
-        self._keys, self._next_tweak = Stream(seed), 0
+        self._keys = Stream(seed)
 
     def pads(self, sides: list[Blocks], width: int) -> Bytes:
         """(sides, rows, width): the hashes of one or two (rows, 2) arrays.
@@ -38,16 +45,15 @@ class Hash:
         rows, blocks = len(sides[0]), -(-width // BLOCK_BYTES)
         # The library wants a block to spare after any that it writes.
         hashed = np.empty((len(sides), rows * blocks + 1, 2), np.uint64)
-        step = max(1, BLOCKS_AT_ONCE // blocks)
+        step = max(1, _BLOCKS_AT_ONCE // blocks)
+        tweaks = _TWEAKS if blocks <= _BLOCKS_AT_ONCE else _tweaks(blocks)
         for first in range(0, rows, step):
-            tweaks = self._tweaks(min(step, rows - first) * blocks)
-            key = algorithms.AES(self._keys.draw((SEED_BYTES,), np.uint8).tobytes())
-            cipher = Cipher(key, modes.ECB()).encryptor()
+            cipher = Cipher(algorithms.AES(self._next_key()), modes.ECB()).encryptor()
             for side, out in zip(sides, hashed[:, first * blocks :], strict=True):
                 own = side[first : first + step]
                 inner = _permuted(cipher, own, np.empty((len(own) + 1, 2), np.uint64))
                 inner = inner.repeat(blocks, axis=0) if blocks > 1 else inner
-                outer = _permuted(cipher, inner ^ tweaks, out)
+                outer = _permuted(cipher, inner ^ tweaks[: len(inner)], out)
                 outer ^= inner
         whole = hashed[:, :-1].view(np.uint8).reshape(len(sides), rows, blocks * BLOCK_BYTES)
         return whole[..., :width]
@@ -57,11 +63,8 @@ class Hash:
         pads = self.pads([np.ascontiguousarray(seeds).reshape(-1, 2)], 8 * words)
         return pads.view(np.uint64).reshape(*seeds.shape[:-1], words)
 
-    def _tweaks(self, count: int) -> Blocks:
-        self._next_tweak += count
-        tweaks = np.zeros((count, 2), np.uint64)
-        tweaks[:, 0] = np.arange(self._next_tweak - count, self._next_tweak, dtype=np.uint64)
-        return tweaks
+    def _next_key(self) -> bytes:
+        return self._keys.draw((SEED_BYTES,), np.uint8).tobytes()
 
 
 class Hashes(NamedTuple):

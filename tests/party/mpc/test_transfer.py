@@ -56,7 +56,7 @@ def test_extended_transfers_differ_by_delta_just_where_the_bit_is_set(monkeypatc
     assert (ends["a"][1].delta != ends["b"][1].delta).all()
 
 
-def test_the_hash_is_its_definition_with_new_tweaks_and_a_new_key_each_time():
+def test_the_hash_is_its_definition_with_a_tweak_for_each_block_and_a_new_key_each_time():
     seed, rows = bytes(range(16)), np.arange(4, dtype=np.uint64).reshape(2, 2)
     keys = Cipher(algorithms.AES(seed), modes.CTR(bytes(16))).encryptor()
 
@@ -68,15 +68,15 @@ def test_the_hash_is_its_definition_with_new_tweaks_and_a_new_key_each_time():
         return xor(permute(xor(inner, tweak.to_bytes(16, "little"))), inner)
 
     hashed = Hash(seed)
-    for first in (0, 4):
+    for _ in range(2):
         permute = Cipher(algorithms.AES(keys.update(bytes(16))), modes.ECB()).encryptor().update
         out = hashed.pads([rows], 20)
         for number, (row, pad) in enumerate(zip(rows, out[0], strict=True)):
-            tweak = first + 2 * number
+            tweak = 2 * number
             assert pad.tobytes() == (defined(row, tweak) + defined(row, tweak + 1))[:20]
 
 
-@pytest.mark.parametrize(("rows", "width"), [(3, 1), (BATCH + 5, 8), (70, 4000)])
+@pytest.mark.parametrize(("rows", "width"), [(3, 1), (BATCH + 5, 8), (70, 4000), (2, 140_000)])
 def test_the_chooser_has_one_pad_of_each_pair(rows, width):
     found, _ = run_engines(lambda e: e._pair.pads.draw(rows, width), ("a", "b"), dealer=False)
     for me, other in OTHER.items():

@@ -74,7 +74,7 @@ def test_look_ups(count):
 
 @pytest.mark.parametrize(
     ("factors", "others"),
-    [((40,), (40,)), ((9,), (7, 9)), ((9,), (8, 9)), ((6, 1, 2), (11, 1)), ((1,), (8200,))],
+    [((140,), (140,)), ((9,), (7, 9)), ((9,), (8, 9)), ((6, 1, 2), (11, 1)), ((1,), (8200,))],
     ids=["none", "short-row", "long-row", "both-ways", "row-in-parts"],
 )
 def test_products_however_they_are_broadcast(factors, others):

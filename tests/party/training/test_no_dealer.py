@@ -1,6 +1,6 @@
 """Whole runs on oblivious transfer: the same results as with a dealer, and nothing used twice."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -19,6 +19,7 @@ from ppdt_core.learning.options import TrainingOptions
 from ppdt_miner.validation import validate_in_the_clear
 from ppdt_party.mpc.link import Hidden
 from ppdt_party.mpc.randomness import Stream
+from ppdt_party.mpc.transfer import extension
 from ppdt_party.mpc.transfer.hashing import Hash
 from ppdt_party.mpc.transfer.stock import Stock
 from ppdt_party.oversight.signoff import SignOff
@@ -109,22 +110,22 @@ def test_other_secrets_give_messages_of_the_same_kinds_and_lengths(partition):
         assert all(map(is_uniform, long))
 
 
-def test_no_seed_tweak_or_transfer_serves_twice_even_after_a_resume(monkeypatch):
-    seeds, keys, tweaks, transfers = [], {}, defaultdict(list), defaultdict(list)
-    new_stream, new_hash, take, next_tweaks = (
-        Stream.__init__,
-        Hash.__init__,
-        Stock.take,
-        Hash._tweaks,
-    )
+def test_no_seed_key_or_transfer_serves_twice_even_after_a_resume(monkeypatch):
+    seeds, keys, transfers = [], [], defaultdict(list)
+    new_stream, take, next_key = Stream.__init__, Stock.take, Hash._next_key
+    new_sums = extension._Sums.__init__
 
     def stream(self, seed=None):
         seeds[-1].add(seed)
         new_stream(self, seed)
 
-    def keyed(self, key):
-        keys[self] = key
-        new_hash(self, key)
+    def leaves(self, by_digit):
+        seeds[-1].update(*by_digit)
+        new_sums(self, by_digit)
+
+    def keyed(self):
+        keys.append(key := next_key(self))
+        return key
 
     def handed_out(self, count):
         for part in take(self, count):
@@ -132,15 +133,10 @@ def test_no_seed_tweak_or_transfer_serves_twice_even_after_a_resume(monkeypatch)
             transfers["offered"].append(part.offered.view(np.uint64)[..., 0].ravel())
             yield part
 
-    def tweaked(self, count):
-        found = next_tweaks(self, count)
-        tweaks[self].append(found[:, 0])
-        return found
-
     monkeypatch.setattr(Stream, "__init__", stream)
+    monkeypatch.setattr(extension._Sums, "__init__", leaves)
     monkeypatch.setattr(Stock, "take", handed_out)
-    for name, spy in (("__init__", keyed), ("_tweaks", tweaked)):
-        monkeypatch.setattr(Hash, name, spy)
+    monkeypatch.setattr(Hash, "_next_key", keyed)
     sites = alone(table := mixed(), "vertical")
     seeds.append(set())
     sites.open("train", model="m", training=SHALLOW)
@@ -154,10 +150,9 @@ def test_no_seed_tweak_or_transfer_serves_twice_even_after_a_resume(monkeypatch)
     assert_same_tree(as_json(found), as_json(plain.train(table, SHALLOW)))
     assert len(seeds[0]) > 1024  # each direction's leaves
     assert seeds[0] & seeds[1] == {None}  # which stands for a fresh one
-    assert set(map(list(keys.values()).count, keys.values())) == {2}  # each has two ends
-    assert len(tweaks) >= 8
+    assert max(Counter(keys).values()) == 2  # A key has two ends, though one may never need it.
     assert sum(map(len, transfers["chosen"])) > 1000
-    for used in (*tweaks.values(), *transfers.values()):
+    for used in transfers.values():
         assert np.diff(np.sort(np.concatenate(used))).all()
 
 
