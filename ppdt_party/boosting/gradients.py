@@ -83,7 +83,7 @@ def _logistic(
     engine: Engine, arithmetic: Arithmetic, scores: Shares, is_second: XorShares
 ) -> Shares:
     is_negative, steps = steps_of(engine, arithmetic, scores)
-    both = engine.look_up(words(public_tables.logistic()), XorShares.concatenate([steps, steps]))
+    both = engine.look_up_all(words(public_tables.logistic()), steps[0])
     smaller, hessians, one = both[:1], both[1:], engine.constant(np.full(scores.shape, ONE))
     bits = XorShares.stack([engine.negated(is_negative), is_second])
     ((mirrored, target),) = keep_numbers(engine, bits, Shares.stack([one - smaller * 2, one]))

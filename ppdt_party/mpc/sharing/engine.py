@@ -346,6 +346,10 @@ class Engine(ABC):
         A table's length is a power of two, at most 2**16.
         """
 
+    def look_up_all(self, tables: Words, index: XorShares) -> Shares:
+        """As `look_up`, with one flat `index` for all the tables. An engine may share the work."""
+        return self.look_up(tables, XorShares.stack([index] * len(tables)))
+
     @abstractmethod
     def p_log_p(self, p: Shares) -> Shares:
         """p * log2(p) within 2**-28 for p in [2**-12, 1 - 2**-32], 2**-27 below, and 0 for 0."""

@@ -13,7 +13,7 @@ import numpy as np
 from ppdt_party.mpc.sharing.words import Unsigned, Words, byte_count, shifted_down
 from ppdt_party.mpc.transfer.comparison import carry_into
 from ppdt_party.mpc.transfer.long_rows import times_long_rows
-from ppdt_party.mpc.transfer.products import FEW, Pair, Rows
+from ppdt_party.mpc.transfer.products import FEW, Bits, Pair, Rows
 
 _PRODUCTS_AT_ONCE = 1 << 20  # of a bit and a word
 _LONG_ROW, _LONGEST_ROW = 8, 1 << 13
@@ -93,13 +93,17 @@ def rounded_down(pair: Pair, x: Words, drop: int, ignored: int) -> Words:
     """
 
     def carry() -> Words:
-        bits = carry_into(pair, x >> np.uint64(ignored), drop - ignored)
-        return bits - (pair.both_set(bits) << np.uint64(1))
+        return as_numbers(pair, carry_into(pair, x >> np.uint64(ignored), drop - ignored))
 
     high, carried = pair.link.side_by_side(
         lambda: widen_signed(pair, x >> np.uint64(drop), 64 - drop), carry
     )
     return np.asarray(high + carried)
+
+
+def as_numbers(pair: Pair, bits: Bits) -> Words:
+    """Of flat XOR shares: a XOR b is a + b - 2ab."""
+    return bits - (pair.both_set(bits) << np.uint64(1))
 
 
 def truncate(pair: Pair, x: Words, drop: int) -> Words:

@@ -28,7 +28,7 @@ from ppdt_party.mpc.transfer.gates import bit_at, ripple
 from ppdt_party.mpc.transfer.products import FEW, Bits, Pair
 
 _DIGITS_AT_ONCE = 1 << 20
-_MOST_IN_TURNS = 8 * FEW  # values. Taking turns sends a tenth or a fifth more.
+_MOST_IN_TURNS = 4 * FEW  # values. Except for four digits, taking turns sends up to a fifth more.
 
 _SUM = SENDERS + CHOOSERS
 _MAKES_AND_PASSES = table_of(((_SUM > 15) + 2 * (_SUM == 15)) ^ SHARE, 2)[None]
@@ -62,9 +62,10 @@ def carry_into(pair: Pair, x: Unsigned, place: int) -> Bits:
     if not digits:
         return carries
     step, spare = _DIGITS_AT_ONCE // digits, np.uint64(digits * DIGIT_BITS - place)
+    method = _in_turns if len(x) <= _MOST_IN_TURNS or digits == 4 else _by_halves
     for part in (slice(first, first + step) for first in range(0, len(x), step)):
         own = digits_of(x[part].astype(np.uint64) << spare, digits)
-        carries[part] = (_in_turns if len(x) <= _MOST_IN_TURNS else _by_halves)(pair, own)
+        carries[part] = method(pair, own)
     return carries
 
 

@@ -17,7 +17,7 @@ from ppdt_party.mpc.transfer import (
     lookup,
     shuffle,
 )
-from ppdt_party.mpc.transfer.products import Bits, Pair
+from ppdt_party.mpc.transfer.products import Pair
 
 _ONE_HOT_BYTES = 1 << 25
 _LIFT_ENTRIES = 1 << 20
@@ -92,6 +92,10 @@ class TransferEngine(Engine):
         kept, labelled = self._pair.keep_both(bits, *rows)
         return Shares(kept.T.reshape(numbers.shape)), XorShares(labelled.T.reshape(labels.shape))
 
+    def as_numbers(self, bits: XorShares) -> Shares:
+        numbers = arithmetic.as_numbers(self._pair, bits.local.astype(np.uint8).reshape(-1))
+        return Shares(numbers.reshape(bits.shape))
+
     def bits_of(self, x: Shares, low: int, count: int) -> XorShares:
         found = adders.bits_of(self._pair, x.local.reshape(-1), low, count)
         return XorShares(found.astype(np.uint16).reshape(x.shape))
@@ -101,11 +105,17 @@ class TransferEngine(Engine):
         return XorShares(adders.wires_of(found, count).reshape(count, *x.shape))
 
     def look_up(self, tables: Words, index: XorShares) -> Shares:
+        return self._look_up_fields(tables[..., None], index)[..., 0]
+
+    def look_up_all(self, tables: Words, index: XorShares) -> Shares:
+        return self._look_up_fields(tables.T[None], index[None])[0].transpose().copy()
+
+    def _look_up_fields(self, tables: Words, index: XorShares) -> Shares:
         places = range((tables.shape[1] - 1).bit_length())
         if not places:
-            return self.constant(tables).broadcast_to(index.shape).copy()
-        wires: list[Bits] = [(index.local >> place).astype(np.uint8) & 1 for place in places]
-        return Shares(lookup.look_up(self._pair, tables[..., None], wires)[..., 0])
+            return self.constant(tables).broadcast_to((*index.shape, tables.shape[2])).copy()
+        wires = [gates.bit_at(index.local, place) for place in places]
+        return Shares(lookup.look_up(self._pair, tables, wires))
 
     def p_log_p(self, p: Shares) -> Shares:
         return Shares(logarithm.p_log_p(self._pair, p.local.reshape(-1)).reshape(p.shape))

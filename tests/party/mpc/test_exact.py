@@ -49,6 +49,15 @@ def test_a_narrow_factor_gives_the_whole_product(dealer, bits):
     assert (added(found) == a * b).all()
 
 
+@pytest.mark.parametrize("length", [1, 1024])
+def test_several_tables_are_read_at_one_index(dealer, length):
+    rng = np.random.default_rng(0)
+    tables, index = rng.integers(0, 2**63, (3, length)), rng.integers(0, length, 50, np.uint16)
+    words = tables.view(np.uint64)
+    found = on_shares(lambda e, i: e.look_up_all(words, i), index, xor_in=[0], dealer=dealer)
+    assert (added(found) == tables[:, index]).all()
+
+
 def test_clipping(dealer):
     x = numbers(20)
     lower, upper = np.full(len(x), -1025), np.full(len(x), 4096)

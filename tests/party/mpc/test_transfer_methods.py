@@ -20,7 +20,7 @@ def numbers(count, bits=62):
 
 
 @pytest.mark.parametrize(
-    ("count", "widths"), [(1, [1, 63]), (101, range(1, 64)), (8 * FEW + 1, [3, 9, 29, 63])]
+    ("count", "widths"), [(1, [1, 63]), (101, range(1, 64)), (4 * FEW + 1, [3, 9, 16, 29, 63])]
 )
 def test_signs(count, widths):
     secrets = [numbers(count, bits) for bits in widths]
@@ -37,7 +37,7 @@ def test_bits(count):
         assert np.array_equal(xored(shares), x >> low & 2**bits - 1)
 
 
-@pytest.mark.parametrize("count", [99, 8 * FEW + 1])
+@pytest.mark.parametrize("count", [99, 4 * FEW + 1])
 def test_label_comparisons(count):
     a, flips = np.random.default_rng(0).integers(0, 2**16, (2, count), np.uint16)
     b, widths = a ^ flips >> (np.arange(count) % 17).astype(np.uint16), (1, 4, 7, 16)
