@@ -1,6 +1,8 @@
 """Each boosted node's best test, from shares of its histogram. See `formulas.best_tests`."""
 
+import math
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -68,7 +70,9 @@ def best_tests(
     # A rank of 0 may have come out negative. A leaf with exactly 0 goes first, and beats all those.
     keys = Shares.concatenate([keys.blank(1), keys])
     labels = XorShares.concatenate([labels[:, :1], labels], axis=1)
-    parts = first_highest(engine, keys, labels, arithmetic.gradient_bits + FACTOR_BITS + 2)
+    # A large factor needs a side with few Hessians, and no row's gradient is more than 2**15 times
+    # its Hessian. That keeps a rank to about half of what its two parts' widths would allow.
+    parts = first_highest(engine, keys, labels, arithmetic.gradient_bits + FACTOR_BITS)
     return parts[0] if arithmetic.floor == 1 else _sum_of_labels(engine, parts, len(candidates))
 
 
@@ -168,24 +172,33 @@ class _Race:
     def distances(self, reciprocal: Shares, sides: _Sides, directions: XorShares | None) -> Shares:
         """The size of each excess, shortened. Where that is 0 this may give -1.
 
-        The excess is shortened with both signs while its own sign is found. That comparison
-        ignores the bits that are dropped, so it can take a tiny excess the wrong way round.
+        The comparison for its sign ignores the bits that are dropped, so it can take a tiny excess
+        the wrong way round. If they are few, both signs are shortened while that comparison runs.
         """
-        engine, candidates = self.engine, self.candidates
+        engine = self.engine
         excess = self._excess(reciprocal, sides)
+        either = Shares.stack([-excess, excess])
         bits = self.arithmetic.gradient_bits + NODE_BITS + 2
-        sizes, falls = engine.side_by_side(
-            lambda: rounded_down(engine, Shares.stack([-excess, excess]), NODE_BITS),
-            lambda: engine.is_negative(excess, bits, NODE_BITS),
+        find_sign = partial(engine.is_negative, excess, bits, NODE_BITS)
+        # A second shortening costs a third of a comparison, and saves three rounds.
+        if math.prod(excess.shape) > 9 * engine.comparisons_per_round:
+            return rounded_down(engine, self._by_sign(either, find_sign(), directions), NODE_BITS)
+        shortened, falls = engine.side_by_side(
+            lambda: rounded_down(engine, either, NODE_BITS), find_sign
         )
+        return self._by_sign(shortened, falls, directions)
+
+    def _by_sign(self, either: Shares, falls: XorShares, directions: XorShares | None) -> Shares:
+        """The first of two where the score `falls`, else the second; 0 against a direction."""
+        engine, candidates = self.engine, self.candidates
         if directions is None:
-            return sizes[1] + keep_numbers(engine, falls, sizes[0] - sizes[1])[0]
+            return either[1] + keep_numbers(engine, falls, either[0] - either[1])[0]
         forbidden = directions[:, candidates.columns].choose(
             candidates.has_operand.astype(np.uint8)
         )
         ways = XorShares.stack([falls, engine.negated(falls)])
         taken = engine.all_of([ways, engine.negated(forbidden)[..., None].broadcast_to(ways.shape)])
-        return keep_numbers(engine, taken, sizes)[0].sum(axis=0)
+        return keep_numbers(engine, taken, either)[0].sum(axis=0)
 
     def _excess(self, reciprocal: Shares, sides: _Sides) -> Shares:
         engine, arithmetic = self.engine, self.arithmetic
