@@ -13,7 +13,7 @@ from ppdt_core.learning.suitability import LabelRange, nothing_to_learn
 from ppdt_core.limits import MAX_PARTIES, MAX_ROWS
 from ppdt_party.matching.target_columns import DIGIT_BITS
 from ppdt_party.mpc.sharing.engine import Engine, computation
-from ppdt_party.mpc.sharing.exact import all_set, numbers_of_columns
+from ppdt_party.mpc.sharing.exact import numbers_of_columns
 from ppdt_party.mpc.sharing.floor import floor_bits
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.selection import keep_numbers
@@ -96,4 +96,4 @@ def _stops(
 ) -> XorShares:
     """Whether the rows keep the floor, and no bit of their labels [is_both] 0 and 1."""
     is_both = engine.all_of([some_have, some_lack])
-    return all_set(engine, XorShares.concatenate([engine.negated(is_both), keeps_floor])[:, None])
+    return engine.all_set(XorShares.concatenate([engine.negated(is_both), keeps_floor])[:, None])

@@ -14,7 +14,6 @@ from ppdt_core.learning.sampling import Keys
 from ppdt_core.limits import MAX_ROWS
 from ppdt_core.metrics.folds import fold_keys
 from ppdt_party.mpc.sharing.engine import Engine
-from ppdt_party.mpc.sharing.exact import all_set
 from ppdt_party.mpc.sharing.floor import floor_bits
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.selection import keep_numbers
@@ -46,7 +45,7 @@ def horizontal_fold_keys(
     sums = engine.pool(words(floor_terms(rows, floor)))
     all_keep = XorShares.zeros(1, word=np.uint8)
     if engine.computes:
-        all_keep = all_set(engine, floor_bits(engine, sums, floor)[0][:, None])
+        all_keep = engine.all_set(floor_bits(engine, sums, floor)[0][:, None])
     if not reveal(engine, catalogue.general.STATUS, engine.owners, all_keep)[0].item():
         raise _refusal(
             f"The rows of some fold do not keep the floor of {floor:,}. If several parties have "
@@ -68,7 +67,7 @@ def require_floor_in_shared_folds(engine: Engine, held: XorShares, floor: int) -
     for block in (slice(first, first + size) for first in range(0, held.shape[1], size)):
         rows += keep_numbers(engine, held[:, block], engine.constant(1))[0].sum(axis=1)
     keeps = engine.is_negative(engine.constant(floor - 1) - rows, max(MAX_ROWS, floor).bit_length())
-    all_keep = all_set(engine, keeps[:, None])
+    all_keep = engine.all_set(keeps[:, None])
     if not reveal(engine, catalogue.general.STATUS, engine.holders, all_keep)[0].item():
         raise _refusal(
             f"Some fold has fewer than {floor:,} rows with a label and some weight, which is the "

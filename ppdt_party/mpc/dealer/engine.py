@@ -27,7 +27,7 @@ from ppdt_party.mpc.sharing.words import Unsigned, Words, numbers_of, pack_wires
 
 # How much more a primitive may send in order to save a round. Work that sends megabytes for its
 # rows anyway is `GENEROUS`: 100 Mbit/s carries that in the 40 ms of a round trip.
-THRIFTY, GENEROUS = 1 << 17, 1 << 19
+THRIFTY, GENEROUS = 96 << 10, 512 << 10
 
 _COMPARISON_BYTES = 64
 _CELLS_AT_ONCE = 1 << 24

@@ -118,11 +118,6 @@ def label_of(wires: XorShares) -> XorShares:
     return label
 
 
-def all_set(engine: Engine, wires: XorShares) -> XorShares:
-    """The AND along the first axis."""
-    return engine.all_set(wires)
-
-
 @computation
 def numbers_of_columns(engine: Engine, columns: list[Residues]) -> Shares:
     """(columns, rows): the same numbers, shared modulo 2**64.

@@ -48,7 +48,6 @@ from ppdt_core.model.shape import ShapeNode
 from ppdt_party.boosting import baselines
 from ppdt_party.matching.pooled_floor import group_keeps_floor
 from ppdt_party.mpc.sharing.engine import Engine
-from ppdt_party.mpc.sharing.exact import all_set
 from ppdt_party.mpc.sharing.reveal import reveal
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.mpc.sharing.votes import anyone_objects, sums_are_positive
@@ -231,7 +230,7 @@ def _require_floor(engine: Engine, class_rows: Numbers, floor: int) -> None:
         differences = Shares.stack([-pooled, pooled - engine.constant(floor)])
         bits = engine.is_negative(differences, (MAX_PARTIES * floor).bit_length())
         is_rare = engine.all_of(list(bits))
-        has_rare = engine.negated(all_set(engine, engine.negated(is_rare)[:, None]))
+        has_rare = engine.negated(engine.all_set(engine.negated(is_rare)[:, None]))
     if reveal(engine, catalogue.general.STATUS, engine.owners, has_rare)[0].item():
         raise rare_class(floor)
 
