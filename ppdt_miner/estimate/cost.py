@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from ppdt_core.metrics.tally import rounds_shown
 from ppdt_core.model.links import scored_classes
 from ppdt_miner.estimate import rates
 from ppdt_miner.estimate.tree_size import Level, depth, searched_nodes
@@ -13,6 +14,7 @@ _COUNTS_BESIDE_CLASSES = 1.6  # A slot's total and its comparisons cost as much 
 # Without a floor, a test divides the rows that lack its value, and the nodes below it may then
 # need logarithms. This is the share of nodes that each level is taken to add to those.
 _DIVIDED_IF_HORIZONTAL, _DIVIDED_IF_VERTICAL = 0.06, 0.02
+_KEPT_BY_PRUNING = 0.5  # branches, for each node that was searched
 _FEWEST_ROWS_PER_BOOSTED_NODE = 8
 
 
@@ -55,7 +57,19 @@ def tree_levels(work: Workload, seen: Sequence[Level] = (), *, since: int = 0) -
     if not _scored_slots(work, 1):
         levels = min(levels, 1)
     one_model = _on_engine(work, traffic) + _counting(work, levels)
-    return _for_every_model(work, one_model) + Cost(rounds=levels * engine.level_rounds)
+    one_model += Cost(cpu_seconds=levels * engine.level_seconds)
+    shared = Cost(rounds=levels * engine.level_rounds)
+    return shared + _for_every_model(work, one_model) + _held_out_rows(work, sum(searched))
+
+
+def _held_out_rows(work: Workload, searched: float) -> Cost:
+    """A vertical validation sends every row through every pruned tree, on shares."""
+    if not (work.folds and work.is_vertical):
+        return Cost()
+    engine = _engine(work)
+    at_branch = engine.row_at_branch if work.options.has_floor else engine.divided_row_at_branch
+    tree = engine.tallied_tree + work.sizes.rows * searched * _KEPT_BY_PRUNING * at_branch
+    return _on_engine(work, work.models * tree) + Cost(rounds=engine.figures_rounds)
 
 
 def _scored_slots(work: Workload, level: int) -> int:
@@ -93,18 +107,18 @@ def _boosting(work: Workload) -> Cost:
     """For full trees."""
     engine, sizes, options = _engine(work), work.sizes, work.options
     rounds, levels = options.boost or 0, options.boosted_depth
-    trees = rounds * (len(scored_classes(sizes.classes)) or 1)
+    trees = rounds * _scores(work)
     nodes = min(2**levels - 1, sizes.rows // _FEWEST_ROWS_PER_BOOSTED_NODE + 1)
     scoring = trees * nodes * (engine.boosted_slot * work.slots + engine.boosted_node)
     one_model = _on_engine(work, scoring) + _counting(work, trees * levels)
-    # The trees of one round share their messages. The leaves take as many as a level.
+    # The trees of one round grow together. Their leaves take as much as a level.
+    one_model += Cost(cpu_seconds=rounds * (levels + 1) * engine.level_seconds)
     shared = Cost(rounds=rounds * (levels + 1) * engine.boosted_level_rounds)
     if work.is_vertical:
-        words = 2 if options.is_regression or options.class_weight else 1
-        if options.min_branch > 2:
-            words += 1  # The rows are counted too.
+        wider = [options.is_regression or options.class_weight, options.min_branch > 2]
+        cell = rates.CELL_AT_NODE + rates.WIDER_CELL_AT_NODE * sum(map(bool, wider))
         added_up = (nodes + 1) // 2  # A right child is its parent less its sibling.
-        at_node = rates.POINT_WORD * words * sizes.columns + rates.ROW_AT_NODE
+        at_node = cell * sizes.columns + rates.ROW_AT_NODE
         one_model += _on_points(sizes.rows * trees * added_up * at_node)
         one_model += _on_engine(work, sizes.rows * trees * engine.gradient)
         shared += _on_points(sizes.rows * sizes.columns * rates.POINT_FUNCTION)
@@ -140,10 +154,15 @@ def _figures(work: Workload) -> Cost:
         return Cost()
     engine = _engine(work)
     traffic, rounds = engine.figures, engine.figures_rounds
-    if work.is_vertical:
-        traffic += work.models * (engine.vertical_figures + work.sizes.rows * engine.held_out_row)
-        rounds *= 2
-    return _on_engine(work, traffic) + Cost(rounds=rounds)
+    if work.is_vertical and work.options.boost and not work.options.is_regression:
+        tallies = len(rounds_shown(work.options.boost)) + work.comparisons
+        traffic += tallies * work.sizes.rows * _scores(work) * engine.tallied_score
+        rounds += engine.figures_rounds
+    return _on_engine(work, traffic) + Cost(rounds=rounds, cpu_seconds=rates.SECONDS_FOR_FIGURES)
+
+
+def _scores(work: Workload) -> int:
+    return len(scored_classes(work.sizes.classes)) or 1
 
 
 def _counting(work: Workload, levels: int) -> Cost:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 class EngineRates(NamedTuple):
     bytes_per_second: float  # Working out a message takes longer than sending it.
+    level_seconds: float  # the work of one level of any tree, however small
     set_up: float
     set_up_rounds: int
     # The search for horizontal cuts under a floor.
@@ -33,12 +34,16 @@ class EngineRates(NamedTuple):
     # A validation
     figures: float
     figures_rounds: int
-    vertical_figures: float  # further, for each model
-    held_out_row: float  # for each vertical row and model
+    # The rest are for vertical data, where the held-out rows stay shared.
+    tallied_tree: float
+    row_at_branch: float  # of one tree, if the row stays whole
+    divided_row_at_branch: float
+    tallied_score: float  # of boosting: each row's, after each round that is shown
 
 
 WITH_DEALER = EngineRates(
     bytes_per_second=200e6,
+    level_seconds=0.025,
     set_up=15e3,
     set_up_rounds=60,
     cuts_per_column=400e3,
@@ -49,19 +54,22 @@ WITH_DEALER = EngineRates(
     node=4e3,
     one_hot=1.1,
     shuffled_cell=15,
-    level_rounds=62,
-    boosted_slot=1_600,
-    boosted_node=2e3,
+    level_rounds=55,
+    boosted_slot=1_700,
+    boosted_node=18e3,
     gradient=600,
-    boosted_level_rounds=55,
-    figures=8e6,
+    boosted_level_rounds=25,
+    figures=10e6,
     figures_rounds=160,
-    vertical_figures=3e6,
-    held_out_row=2e3,
+    tallied_tree=8e6,
+    row_at_branch=30,
+    divided_row_at_branch=250,
+    tallied_score=20e3,
 )
 WITHOUT_DEALER = EngineRates(
     bytes_per_second=120e6,
-    set_up=540e3,
+    level_seconds=0.04,
+    set_up=440e3,
     set_up_rounds=80,
     cuts_per_column=1.3e6,
     cuts_rounds=520,
@@ -71,26 +79,30 @@ WITHOUT_DEALER = EngineRates(
     node=10e3,
     one_hot=4.2,
     shuffled_cell=45,
-    level_rounds=115,
-    boosted_slot=8_000,
-    boosted_node=10e3,
+    level_rounds=85,
+    boosted_slot=4_500,
+    boosted_node=25e3,
     gradient=1_200,
-    boosted_level_rounds=110,
-    figures=80e6,
-    figures_rounds=280,
-    vertical_figures=8e6,
-    held_out_row=8e3,
+    boosted_level_rounds=48,
+    figures=45e6,
+    figures_rounds=220,
+    tallied_tree=20e6,
+    row_at_branch=60,
+    divided_row_at_branch=1_500,
+    tallied_score=55e3,
 )
 
 # The rest are the same with a dealer and without.
 SECONDS_TO_OPEN = 0.2  # and to check the parties, and to save
-SECONDS_PER_ROUND = 0.001
+SECONDS_PER_ROUND = 0.0005
 SECONDS_PER_COUNTED_CELL = 10e-9  # at each level, by a horizontal party
+SECONDS_FOR_FIGURES = 0.7  # of a validation
 UNION_PER_BIN = 600
 
 # Vertical boosting adds up shared values by point functions.
-POINT_FUNCTION = 550  # for each cell
-POINT_WORD = 16  # for each word of each cell, at each node that is added up
+POINT_FUNCTION = 400  # for each cell
+CELL_AT_NODE = 12  # for its gradient and Hessian, at each node that is added up
+WIDER_CELL_AT_NODE = 6  # more under a floor, and again for weights or a regression
 ROW_AT_NODE = 80  # likewise for each row: to find out whether it is there, and to add its leaf
 POINT_BYTES_PER_SECOND = 150e6
 
