@@ -56,21 +56,20 @@ def in_any_order(value):
 def views_of(job):
     """All that p1 and the dealer learn, as {party: {part: what it learns there}}.
 
-    A part is a strand's number or, in the last step, ("figures", that). The parties' agreement is
-    left out, because it has each run's fresh nonces.
+    A part is a phase and a strand. The phases begin at `Agree`, `LoadRows` and `Evaluate`.
+    The parties' agreement is left out, because it has each run's fresh nonces.
     """
     views, take = defaultdict(lambda: defaultdict(list)), Steps.take
-    at_figures = set()
+    phases = defaultdict(lambda: Rpc.AGREE)
 
     def observe(link, row, value):
         has_nonce = row is catalogue.general.STATUS and isinstance(value, Introduction | str)
         if link.me != "p2" and not has_nonce:
-            part = ("figures", link.strand) if link.me in at_figures else link.strand
-            views[link.me][part].append((row, in_any_order(value)))
+            views[link.me][phases[link.me], link.strand].append((row, in_any_order(value)))
 
     def taking(steps, rpc, *arguments):
-        if rpc is Rpc.EVALUATE:
-            at_figures.add(steps.me.site.name)
+        if rpc in (Rpc.LOAD_ROWS, Rpc.EVALUATE):
+            phases[steps.me.site.name] = rpc
         return take(steps, rpc, *arguments)
 
     with pytest.MonkeyPatch.context() as patch:
@@ -128,12 +127,8 @@ def test_a_validation_shows_no_held_out_branch_or_class(match, floor, monkeypatc
         """The first fold's part, and the figures'. The second fold trains on the changed rows."""
         sites = Federation([telecom, bank], "vertical", seed=SEED)
         _, views = views_of(lambda: sites.validate(options, folds=2))
-        return {
-            party: {
-                k: seen for k, seen in views[party].items() if k in (0, 1) or isinstance(k, tuple)
-            }
-            for party in ("p1", "dealer")
-        }
+        wanted = [(Rpc.LOAD_ROWS, 0), (Rpc.LOAD_ROWS, 1), *((Rpc.EVALUATE, k) for k in range(3))]
+        return {party: {part: views[party][part] for part in wanted} for party in ("p1", "dealer")}
 
     def with_first_value(column):
         return replace(column, codes=np.where(is_held, 0, column.codes).astype(np.int32))
@@ -142,7 +137,7 @@ def test_a_validation_shows_no_held_out_branch_or_class(match, floor, monkeypatc
         bank, features=(with_first_value(bank.features[0]),), label=with_first_value(bank.label)
     )
     views = seen(bank)
-    assert all(parts[1] for parts in views.values())
+    assert all(parts[Rpc.LOAD_ROWS, 1] for parts in views.values())
     assert views == seen(changed)
 
     open_to_p1(monkeypatch, "classes")

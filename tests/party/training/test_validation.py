@@ -182,7 +182,9 @@ def test_a_boosted_validation_opens_no_held_out_row_and_no_folds_size(partition,
 
     def view(seed):
         seen = defaultdict(list)
-        monkeypatch.setattr(Link, "observe", lambda link, row, _: seen[link.me].append(row.topic))
+        monkeypatch.setattr(
+            Link, "observe", lambda link, row, _: seen[link.me, link.strand].append(row.topic)
+        )
         sites = federation(mixed(classes=2), partition, 2, seed=seed)
         sites.validate(TrainingOptions(boost=2, max_depth=0), folds=2)
         assert not {Topic.ROUTING, Topic.DIVIDED_ROWS} & set(chain(*seen.values()))
@@ -227,17 +229,23 @@ def test_no_horizontal_reply_shows_its_own_sites_figures():
 
 
 @pytest.mark.slow
-def test_the_holders_open_the_training_rows_only_after_a_fresh_shuffle():
+def test_the_holders_open_the_training_rows_only_after_a_fresh_shuffle(monkeypatch):
     table = mixed(classes=2)
     trained = (drawn(table, 2) != 0) & (table.label.codes != MISSING)
     trained = trained[np.argsort(row_ids(table))]  # in the order in which rows are aligned
 
     def opened():
+        seen = {}
+        monkeypatch.setattr(
+            Link,
+            "observe",
+            lambda link, row, value: seen.setdefault((link.me, link.strand, row.topic), value),
+        )
         sites = federation(table, "vertical", seed=SEED)
         sites.validate(TrainingOptions(max_depth=0, match="open"), folds=2)
         assert not sites.received("p3", Topic.ROUTING)
-        shares = (sites.received(holder, Topic.ROUTING)[0] for holder in ("p1", "p2"))
-        return sum(np.frombuffer(each, np.uint8) for each in shares) % 2
+        (in_first_fold,) = seen["p1", 1, Topic.ROUTING]
+        return in_first_fold
 
     first, second = opened(), opened()
     assert first.sum() == second.sum() == trained.sum()
