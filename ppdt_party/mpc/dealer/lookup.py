@@ -14,7 +14,6 @@ from ppdt_party.mpc.sharing.words import Lanes, Unsigned, Words, numbers_of, wor
 
 _SWAPS = (1, 0x55), (2, 0x33), (4, 0x0F)  # a distance, and the lower bits of the pairs at it
 _BLOCK = 8192  # positions summed at a time, to stay in the processor's cache
-_WORDS_AT_ONCE = 1 << 15  # of those positions' partial sums
 _WORTH_PREPARING = 32  # positions in a table, above which a `LookupTable` is quicker
 
 
@@ -33,23 +32,20 @@ class LookupTable:
 
     def sum_rows(self, subsets: NDArray[np.uint8], moves: NDArray[np.uint16]) -> Words:
         """(fields, n): for each bit i set in a column of `subsets`, add row i XOR its move."""
-        sums = np.zeros((len(moves), self.fields), np.uint64)
+        sums = np.empty((self.fields, len(moves)), np.uint64)
         places = np.arange(len(subsets), dtype=np.uint32)[:, None] << 8
         for start in range(0, len(moves), _BLOCK):
             block = slice(start, start + _BLOCK)
-            move, total = moves[block], sums[block]
-            swaps = [(far, (move & far != 0) * np.uint8(lower)) for far, lower in _SWAPS]
-            bytes_moved = (move >> 3).astype(np.uint32) << 8
-            step = max(1, _WORDS_AT_ONCE // total.size)
-            for first in range(0, len(subsets), step):
-                octets = subsets[first : first + step, block].copy()
-                for distance, swapped in swaps:  # a move's low bits act within a byte
-                    differing = (octets >> distance ^ octets) & swapped
-                    octets ^= differing * np.uint8(1 + (1 << distance))
-                entries = places[first : first + step] ^ bytes_moved | octets
-                parts = self._subset_sums.take(entries, axis=0)
-                total += parts[0] if step == 1 else parts.sum(axis=0)
-        return np.ascontiguousarray(sums.T)
+            move, octets = moves[block], subsets[:, block].copy()
+            for distance, lower in _SWAPS:  # a move's low bits act within a byte
+                swapped = (move & distance != 0) * np.uint8(lower)
+                differing = (octets >> distance ^ octets) & swapped
+                octets ^= differing * np.uint8(1 + (1 << distance))
+            total = np.zeros((len(move), self.fields), np.uint64)
+            for entries in places ^ (move >> 3).astype(np.uint32) << 8 | octets:
+                total += self._subset_sums.take(entries, axis=0)
+            sums[:, block] = total.T
+        return sums
 
 
 def signed_rows(
