@@ -95,7 +95,7 @@ def bits_of(dealing: Dealing, x: Words, bits: range) -> Lanes:
 
 
 def decompose(dealing: Dealing, opened: Words, mask: Words, bits: range) -> Lanes:
-    """These bits of (opened - mask). For 32, from one round for few values to four for many."""
+    """These bits of (opened - mask). For 32, one round for few values and four for many."""
     plan = cheapest(dealing, _plans_for_bits(bits), byte_count(mask.size))
     return _subtract(dealing, opened, mask, plan, bits)
 

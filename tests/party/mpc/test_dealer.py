@@ -20,7 +20,7 @@ def rng():
     return np.random.default_rng(11)
 
 
-@pytest.fixture(params=[0, 1 << 11, 1 << 14, 1 << 30])
+@pytest.fixture(params=[0, 1 << 11, pytest.param(1 << 14, marks=pytest.mark.slow), 1 << 30])
 def any_price(request, monkeypatch):
     """Of a round. A low price gives few values the forms that are meant for many."""
     monkeypatch.setattr(DealerEngine.__init__, "__defaults__", (request.param,))
