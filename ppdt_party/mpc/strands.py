@@ -69,16 +69,14 @@ class _Strand:
     def put(self, peer: str, message: Message) -> None:
         flow = self.flows[peer]
         if message.step != Hidden.PACING:
-            self._wait_until(lambda: flow.sent.full - flow.confirmed < PARCELS_UNDER_WAY)
+            self._wait_for(peer, lambda: flow.sent.full - flow.confirmed < PARCELS_UNDER_WAY)
             flow.sent.add(message)
         self._wait_until(lambda: self._transport.has_room(peer))
         self._transport.put(peer, message)
 
     def get(self, peer: str) -> Message:
         flow = self.flows[peer]
-        self.awaited = peer
-        self._wait_until(lambda: bool(flow.unread))
-        self.awaited = None
+        self._wait_for(peer, lambda: bool(flow.unread))
         message = flow.unread.popleft()
         if flow.used.add(message):
             self.link.send(peer, Hidden.PACING)
@@ -117,6 +115,12 @@ class _Strand:
         task, self._task, self._suspended = self._task, None, None
         if task:
             task.throw()
+
+    def _wait_for(self, peer: str, condition: Callable[[], bool]) -> None:
+        """Only a message from `peer` can make the condition true."""
+        self.awaited = peer
+        self._wait_until(condition)
+        self.awaited = None
 
     def _wait_until(self, condition: Callable[[], bool]) -> None:
         if not condition():

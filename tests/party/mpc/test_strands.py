@@ -137,6 +137,21 @@ def test_a_peer_that_is_out_of_step_stops_the_run(sent, problem, monkeypatch):
         together.run([partial(swaps(1), together.links[0]), list])
 
 
+def test_a_sender_does_not_wait_for_room_at_a_peer_that_has_finished(monkeypatch):
+    monkeypatch.setattr(strands, "PARCEL_BYTES", 1000)
+    monkeypatch.setattr(Endpoint, "wait", lambda _: pytest.fail("Nothing more can come."))
+    network = Network("ab")
+    Endpoint(network, "b").put("a", Message(Hidden.PACING, 1, [], 0))
+    together = Strands(network.link("a"), Endpoint(network, "a"), "ab", [1])
+
+    def floods():
+        for _ in range(3):
+            together.links[0].send("b", Hidden.DEALT, np.zeros(1000, np.uint8))
+
+    with pytest.raises(RefusedError, match="b sent too few messages"):
+        together.run([floods])
+
+
 def test_a_sender_stays_two_parcels_ahead_of_a_strand_that_is_busy(monkeypatch):
     monkeypatch.setattr(strands, "PARCEL_BYTES", 1000)
     sent, sent_meanwhile = [], []
