@@ -67,6 +67,9 @@ def agree_on_table(
         if engine and job.training.monotone:
             engine.among_owners(lambda: _compare_monotone(job, engine, dataset))
         charge()
+        if engine and job.training.has_floor and not job.training.boost:
+            # The holders' rounds can go by the nodes' numbers of rows. A dealer's follow theirs.
+            me.link.hides_round_from = engine.other_owners
         binned = me.among_owners(engine, lambda: _align(me, job, roster, engine, table))
     if binned is None:
         binned = NoTable()
@@ -112,9 +115,6 @@ def _align(
     if engine is None:
         own = align_and_bin(matcher, table, job.training, roster.min_bin_size, require_few_rows)
         return agree_on_sizes(me.link, job, roster, own, me.report)
-    if job.training.has_floor and not job.training.boost:
-        # Without a dealer, the holders' rounds go by the nodes' numbers of rows.
-        me.link.hides_round_from = engine.other_owners
     grouping, persons = Grouping(roster.group_parties, fold_keys(me.site.seed)), []
     if me.site.name in grouping.parties:
         persons = own_columns(people(table), grouping.keys, job.folds)

@@ -146,6 +146,23 @@ def test_any_party_that_computes_can_make_the_models_take_turns(party):
     assert sites.step(Rpc.LOAD_ROWS).models == 1
 
 
+def test_under_a_floor_the_dealer_does_not_pass_on_the_rounds_that_the_holders_hide(monkeypatch):
+    told, put = defaultdict(set), support.Endpoint.put
+
+    def noting_put(end, peer, message):
+        told[end.me, peer].add(message.round)
+        put(end, peer, message)
+
+    sites = federation(TABLE, "vertical", 3, seed=0)
+    sites.names.append("dealer")  # It has no table, and p3 neither holds nor deals.
+    sites.roles = ("p1", "p2"), "dealer"
+    sites.sites = {name: sites._site(name) for name in sites.names}
+    sites.begin("validate", training=TrainingOptions(max_depth=2, min_branch=5), folds=2)
+    monkeypatch.setattr(support.Endpoint, "put", noting_put)
+    sites.step(Rpc.LOAD_ROWS)
+    assert told["p1", "p3"] == told["p2", "p3"] == told["dealer", "p3"] == {0}
+
+
 def test_the_miner_must_name_the_open_nodes_of_all_the_models():
     sites = federation(TABLE, "horizontal", 2)
     sites.begin("validate", training=ONE_TREE, folds=3)
