@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from numpy.typing import ArrayLike
 
-from ppdt_core.metrics.calculator import Tables, weighted_sums
+from ppdt_core.metrics.calculator import Tables
 from ppdt_party.figures.ratios import divided
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.exact import rounded_down
@@ -31,7 +31,7 @@ class OnShares:
         return x.cumsum()
 
     def weighted(self, x: Shares, tables: Tables) -> Shares:
-        return x.with_local(weighted_sums(x.local, tables))
+        return x.weighted_sums(tables)
 
     def multiply(self, a: Shares, bits: int, b: Shares) -> Shares:
         return self._engine.multiply_narrow(a, bits, b)

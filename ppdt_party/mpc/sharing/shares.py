@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ppdt_core.metrics.calculator import Tables, weighted_sums
 from ppdt_party.mpc.randomness import Stream
 from ppdt_party.mpc.sharing.words import Unsigned, Words
 
@@ -142,6 +143,10 @@ class Shares(_Additive):
     def group_sums(self, sizes: Sizes) -> Self:
         """The sum of each group of consecutive rows. No group may be empty."""
         return self.with_local(np.add.reduceat(self.local, np.cumsum(sizes) - sizes, axis=0))
+
+    def weighted_sums(self, public: Tables) -> Self:
+        """(tables, vectors, rows): each shared vector times each row of each public table."""
+        return self.with_local(weighted_sums(self.local, public))
 
     def octets(self) -> "Octets":
         """Shares of the same numbers modulo 256."""
