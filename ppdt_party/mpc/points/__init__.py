@@ -12,7 +12,11 @@ Vadapalli, Henry and Goldberg, "Duoram" (USENIX Security 2023).
 Duoram spends a point function on one payload. Taking many payloads from one is our extension, so
 Duoram's proof does not cover it. The argument is that the other holder's leaf at x has 127 bits
 that this holder cannot know, and that each fresh key gives an independent hash of that leaf. The
-hash is Matyas, Meyer and Oseas's, with addition in place of XOR.
+hash is Matyas, Meyer and Oseas's, with addition in place of XOR, over AES-128 in XTS mode.
+
+A leaf s at position j hashes to (AES(s XOR t) XOR t) + s, where t is XTS's mask for j. Both holders
+know t and have their leaves in the same positions, so equal leaves still cancel. We rely on no
+property of XTS. A guess at one input of AES tests one seed at each position, as it would without t.
 
 Assumes: parties follow the protocol, the holders do not collude with each other or with a dealer,
 and AES behaves as an ideal cipher.

@@ -16,7 +16,7 @@ from ppdt_party.mpc.sharing.words import Words
 
 ONE = np.uint64(1)
 KEY_BYTES = 32  # XTS takes two keys of AES-128
-_XTS = modes.XTS(bytes(16))
+_XTS = modes.XTS(bytes(16))  # The tweak is fixed, since a holder uses a key for only one array.
 
 
 def hashed(blocks: Words, key: bytes) -> Words:
@@ -62,9 +62,8 @@ class Trees:
     bins: int
     rows: int
     is_first: bool
-    hash_keys: NDArray[
-        np.uint8
-    ]  # (levels + 1, 2, KEY_BYTES): both holders', and fresh for these rows
+    # (levels + 1, 2, KEY_BYTES): both holders have these, and they are fresh for these rows.
+    hash_keys: NDArray[np.uint8]
     root_seed: bytes = field(default_factory=fresh_seed)
     # For each level, (rows, 2) corrections of the seeds, and (2, rows / 8) of each side's flag.
     corrections: list[tuple[Words, NDArray[np.uint8]]] = field(default_factory=list)

@@ -67,6 +67,7 @@ def row_words(
     packing = packing_for(arithmetic, span)
     one = engine.constant(1).broadcast_to(scores.shape)
     if arithmetic.link is LinkFunction.LOGISTIC and not arithmetic.is_weighted:
+        assert packing.fields[1].word == 0, "no span is so long that these two need a word each"
         words = packing.packed([-outcomes[None], one * 0, one][: arithmetic.statistics])
         words[0] += _probability_and_hessian(engine, arithmetic, scores, packing.fields[1].offset)
     else:
