@@ -7,6 +7,10 @@ from ppdt_party.mpc.transfer.products import FEW
 from tests.support.memory import added, on_shares, xored
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def run(function, *secrets, xor_in=()):
     """`function` gives a list of shares, so that many cases pay for one set-up."""
     return zip(*on_shares(function, *secrets, xor_in=xor_in, dealer=False), strict=True)
@@ -20,7 +24,8 @@ def numbers(count, bits=62):
 
 
 @pytest.mark.parametrize(
-    ("count", "widths"), [(1, [1, 63]), (101, range(1, 64)), (4 * FEW + 1, [3, 9, 16, 29, 63])]
+    ("count", "widths"),
+    [slow(1, [1, 63]), (101, range(1, 64)), slow(4 * FEW + 1, [3, 9, 16, 29, 63])],
 )
 def test_signs(count, widths):
     secrets = [numbers(count, bits) for bits in widths]
@@ -29,7 +34,7 @@ def test_signs(count, widths):
         assert np.array_equal(xored(shares), x < 0)
 
 
-@pytest.mark.parametrize("count", [99, 4 * FEW + 1])
+@pytest.mark.parametrize("count", [slow(99), 4 * FEW + 1])
 def test_bits(count):
     x, runs = numbers(count), [(low, bits) for low in (0, 3) for bits in (1, 2, 4, 5, 6, 9, 12, 16)]
     found = run(lambda e, x: [e.bits_of(x, *each) for each in runs], x)
@@ -37,7 +42,7 @@ def test_bits(count):
         assert np.array_equal(xored(shares), x >> low & 2**bits - 1)
 
 
-@pytest.mark.parametrize("count", [99, 4 * FEW + 1])
+@pytest.mark.parametrize("count", [99, slow(4 * FEW + 1)])
 def test_label_comparisons(count):
     a, flips = np.random.default_rng(0).integers(0, 2**16, (2, count), np.uint16)
     b, widths = a ^ flips >> (np.arange(count) % 17).astype(np.uint16), (1, 4, 7, 16)
@@ -46,7 +51,7 @@ def test_label_comparisons(count):
         assert np.array_equal(xored(shares), a & 2**bits - 1 > b & 2**bits - 1)
 
 
-@pytest.mark.parametrize("count", [35, 2 * FEW])
+@pytest.mark.parametrize("count", [slow(35), slow(2 * FEW)])
 def test_ands(count):
     wires, lengths = np.random.default_rng(0).random((65, count)) < 0.95, (2, 3, 4, 5, 9, 64, 65)
     found = run(
@@ -59,7 +64,7 @@ def test_ands(count):
         assert np.array_equal(xored(next(found)), np.minimum.accumulate(wires[:length]))
 
 
-@pytest.mark.parametrize("count", [FEW, FEW + 2, 4 * FEW + 2])
+@pytest.mark.parametrize("count", [slow(FEW), slow(FEW + 2), slow(4 * FEW + 2)])
 def test_look_ups(count):
     rng, lengths = np.random.default_rng(0), (2, 4, 8, 128, 2048, 8192)
     tables = [rng.integers(-(2**63), 2**63, (2, length)) for length in lengths]
@@ -74,7 +79,13 @@ def test_look_ups(count):
 
 @pytest.mark.parametrize(
     ("factors", "others"),
-    [((140,), (140,)), ((9,), (7, 9)), ((9,), (8, 9)), ((6, 1, 2), (11, 1)), ((1,), (8200,))],
+    [
+        slow((140,), (140,)),
+        slow((9,), (7, 9)),
+        slow((9,), (8, 9)),
+        ((6, 1, 2), (11, 1)),
+        slow((1,), (8200,)),
+    ],
     ids=["none", "short-row", "long-row", "both-ways", "row-in-parts"],
 )
 def test_products_however_they_are_broadcast(factors, others):
@@ -90,6 +101,7 @@ def test_products_however_they_are_broadcast(factors, others):
         assert np.array_equal(added(shares) << 64 - width, a * b << 64 - width)
 
 
+@pytest.mark.slow
 def test_work_that_is_too_large_for_one_message_goes_in_parts(monkeypatch):
     for name in ("products._BYTES", "arithmetic._PRODUCTS", "adders._DIGITS", "comparison._DIGITS"):
         monkeypatch.setattr(f"ppdt_party.mpc.transfer.{name}_AT_ONCE", 300)
