@@ -64,7 +64,8 @@ class TreeWatch:
         if rest.seconds < _NOTICEABLE_SECONDS:
             return
         must_warn = rest.traffic >= _WARNING_BYTES and not self._has_warned
-        if must_warn or whole.cpu_seconds > _OUTGROWN * self._expected.cpu_seconds:
+        is_slower = whole.seconds > _OUTGROWN * self._expected.seconds
+        if must_warn or is_slower or whole.traffic > _OUTGROWN * self._expected.traffic:
             self._expected = whole
             text = f"The tree is larger than estimated. To come: {_in_words(self._work, rest)}."
             self._progress(Line(text, is_notice=True))
