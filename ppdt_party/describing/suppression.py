@@ -120,7 +120,7 @@ def _hide(
 
     # Each light cell has a row, and the cover has `floor`. With `floor` - 1 more, any one light
     # cell could have any number of rows below the floor.
-    (chosen,) = keep_numbers(engine, is_chosen, one)
+    chosen = engine.as_numbers(is_chosen)
     least = (chosen.group_sums(sizes) + engine.constant(2 * floor - 2)).reshape(-1, 1, 1)
     is_kept = is_chosen.reshape(-1, 1, 1).broadcast_to(by_owner.shape).copy()
     own_parts = keep_numbers(engine, is_kept, by_owner)[0].group_sums(sizes)
@@ -162,10 +162,10 @@ def _allow(
 
 def _weigh(engine: Engine, terms: Shares, floor: int) -> tuple[Shares, Shares]:
     """Whether each group of rows keeps the floor, and whether it is light."""
-    (keeps_floor,) = keep_numbers(engine, floor_bits(engine, terms, floor)[0], engine.constant(1))
+    keeps_floor = engine.as_numbers(floor_bits(engine, terms, floor)[0])
     return keeps_floor, _any(engine, terms[0], _COUNT_BITS) - keeps_floor
 
 
 def _any(engine: Engine, amounts: Shares, bits: int = _TALLY_BITS) -> Shares:
     """Whether each amount is above zero."""
-    return keep_numbers(engine, engine.is_negative(-amounts, bits), engine.constant(1))[0]
+    return engine.as_numbers(engine.is_negative(-amounts, bits))

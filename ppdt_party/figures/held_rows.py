@@ -137,7 +137,7 @@ def _measure(
     engine: Engine, link: LinkFunction, scores: Shares, is_class: XorShares, sizes: tuple[int, ...]
 ) -> tuple[XorShares, XorShares, Shares, Shares, Shares, Shares]:
     """Each row's [predicted] and [steps]; the summed [loss], [squared] and [bands]; [ones]."""
-    (ones,) = keep_numbers(engine, is_class, engine.constant(1))
+    ones = engine.as_numbers(is_class)
     is_seen = is_class[:-1].group_xors(np.array([len(is_class) - 1]))
     log_odds = of_every_class = class_log_odds(engine, link, scores)
     if link is LinkFunction.LOGISTIC:
@@ -188,7 +188,7 @@ def nearest_steps(engine: Engine, log_odds: Shares, sizes: tuple[int, ...]) -> X
 
     positions = log_odds + engine.constant(1 << bits - 1)
     is_odd = (step_below(positions) & 1).astype(np.uint8)
-    positions += keep_numbers(engine, is_odd, engine.constant(1))[0]
+    positions += engine.as_numbers(is_odd)
     positions += engine.constant([[(1 << bits - 1) // size - 1] for size in sizes])
     ends = engine.constant([0]), engine.constant([(1 << bits) - 1])
     return step_below(clipped(engine, positions, *ends, LOG_ODDS_BITS))

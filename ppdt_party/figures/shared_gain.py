@@ -91,7 +91,7 @@ def _gain(engine: Engine, sums: Shares, is_scored: XorShares) -> Shares:
     totals = Shares.concatenate([gains, residuals], axis=1).sum(axis=0)
     inverse = _fractions(engine, engine.constant([1]), classes)
     means = engine.truncate(engine.multiply(totals, inverse), _FRACTION_BITS) * GAIN_UNIT
-    (is_known,) = keep_numbers(engine, engine.is_negative(-classes), engine.constant(1))
+    is_known = engine.as_numbers(engine.is_negative(-classes))
     spread = _length(engine, engine.truncate(means[1:], _FRACTION_BITS - _RESIDUAL_BITS))
     return Shares.concatenate([is_known, rounded_off(engine, means[:1], _FRACTION_BITS), spread])
 

@@ -176,7 +176,7 @@ def _aucs(
     whole = pairs.reshape(-1)
     below, remainder = divided(engine, wins.reshape(-1), whole, 10, AUC_PLACES, _PAIR_BITS)
     goes_up = engine.negated(engine.is_negative(remainder * 2 - whole, _PAIR_BITS))
-    rounded = below + keep_numbers(engine, goes_up, engine.constant(1))[0]
+    rounded = below + engine.as_numbers(goes_up)
     unit = engine.constant(10**AUC_PLACES)
     return keep_numbers(engine, is_scored, rounded.reshape(*pairs.shape), unit)
 

@@ -70,7 +70,7 @@ class _WholeRows:
     def add_rows(self, bits: XorShares, is_class: XorShares) -> None:
         engine = self._engine
         leaves = _leaves_reached(engine, self._shape, bits)
-        (ones,) = keep_numbers(engine, is_class, engine.constant(1))
+        ones = engine.as_numbers(is_class)
         self._counts += histograms(engine, leaves, [self._counts.shape[1]], ones)[0]
 
     def finish(self) -> None:
@@ -97,7 +97,7 @@ class _DividedRows:
     def add_rows(self, bits: XorShares, is_class: XorShares) -> None:
         engine = self._engine
         probabilities = _mixed_leaves(engine, self._shape, bits, self._leaves, self._parts)
-        (ones,) = keep_numbers(engine, is_class, engine.constant(1))
+        ones = engine.as_numbers(is_class)
         add_single_rows(engine, self._tally, probabilities, ones)
 
     def finish(self) -> None:

@@ -40,7 +40,7 @@ def percents_of_total(engine: Engine, parts: Shares) -> Shares:
     """
     one = engine.constant(1)
     total = parts[None].sum(axis=1)
-    total += keep_numbers(engine, engine.is_negative(total - one), one)[0]  # 0 would divide badly
+    total += engine.as_numbers(engine.is_negative(total - one))  # 0 would divide badly
     quotients, remainders = Shares.zeros(len(parts)), Shares.zeros(len(parts))
     for digit in map(int, f"{100:b}"):
         remainders = remainders * 2 + parts * digit
@@ -49,4 +49,4 @@ def percents_of_total(engine: Engine, parts: Shares) -> Shares:
         remainders -= taken.sum(axis=0)
         quotients = quotients * 2 + times.sum(axis=0)
     rounds_up = engine.negated(engine.is_negative(remainders * 2 - total))
-    return quotients + keep_numbers(engine, rounds_up, one)[0]
+    return quotients + engine.as_numbers(rounds_up)

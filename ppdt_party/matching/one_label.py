@@ -16,7 +16,6 @@ from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.exact import numbers_of_columns
 from ppdt_party.mpc.sharing.floor import floor_bits
 from ppdt_party.mpc.sharing.reveal import reveal
-from ppdt_party.mpc.sharing.selection import keep_numbers
 from ppdt_party.mpc.sharing.shares import Residues, Shares, XorShares
 from ppdt_party.mpc.sharing.words import words
 
@@ -69,8 +68,8 @@ def require_varied_matches(
         if options.is_regression:
             low, high = numbers_of_columns(engine, [each[block] for each in digits[:2]])
             bits = _bits_where(engine, low + (high << DIGIT_BITS), is_used)
-        ones = keep_numbers(engine, XorShares.concatenate([is_used, bits]), engine.constant(1))
-        counts += ones[0].sum(axis=1)
+        ones = engine.as_numbers(XorShares.concatenate([is_used, bits]))
+        counts += ones.sum(axis=1)
     stops = _are_none_or_all(engine, counts[1:], counts[:1], options.min_branch)
     if reveal(engine, catalogue.general.STATUS, engine.holders, stops)[0].item():
         raise nothing_to_learn(options, "common records")

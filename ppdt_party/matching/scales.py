@@ -11,7 +11,6 @@ from ppdt_core.errors import DataError
 from ppdt_core.learning.scales import GRADE_BITS, Span
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.reveal import reveal
-from ppdt_party.mpc.sharing.selection import keep_numbers
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.mpc.sharing.words import words
 from ppdt_party.site.dataset import Dataset
@@ -88,7 +87,7 @@ def _odd_ones_out(engine: Engine, low: Shares, high: Shares, has_span: Shares) -
     first, second = np.array(list(combinations(range(owners), 2))).T
     gaps = Shares.stack([high[first] - low[second], high[second] - low[first]])
     is_below, is_above = engine.is_negative(gaps, GRADE_BITS)
-    (apart,) = keep_numbers(engine, is_below ^ is_above, one)
+    apart = engine.as_numbers(is_below ^ is_above)
     opponents = Shares.stack(
         [apart[(first == owner) | (second == owner)].sum(axis=0) for owner in range(owners)]
     )
@@ -99,7 +98,7 @@ def _odd_ones_out(engine: Engine, low: Shares, high: Shares, has_span: Shares) -
     margins = Shares.stack([lead, lead * owners + opponents])
     outvoted, contested = engine.is_negative(-margins, (owners * owners).bit_length())
 
-    (counted,) = keep_numbers(engine, outvoted, one)
+    counted = engine.as_numbers(outvoted)
     none_is_outvoted = engine.is_negative(counted.sum(axis=0) - one, owners.bit_length())
     return outvoted ^ engine.all_of([contested, none_is_outvoted.broadcast_to(contested.shape)])
 

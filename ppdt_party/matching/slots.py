@@ -20,7 +20,6 @@ from ppdt_party.mpc.membership.exchange import Leader, Part, answer
 from ppdt_party.mpc.membership.hashes import Hashes
 from ppdt_party.mpc.sharing.engine import Engine, computation
 from ppdt_party.mpc.sharing.reveal import reveal
-from ppdt_party.mpc.sharing.selection import keep_numbers
 from ppdt_party.mpc.sharing.shares import Residues, Shares, XorShares
 from ppdt_party.mpc.sharing.words import Words
 
@@ -250,7 +249,7 @@ def _share_words(engine: Engine, owner: str, own: Words) -> XorShares:
 def _zeros_among(engine: Engine, bits: XorShares) -> tuple[XorShares, Shares]:
     """Whether each word, a column of `bits`, is 0; and how many are."""
     clear = _all_clear(engine, bits)
-    return clear, keep_numbers(engine, clear, engine.constant(1)).sum(axis=1)
+    return clear, engine.as_numbers(clear[None]).sum(axis=1)
 
 
 @computation

@@ -13,7 +13,6 @@ from ppdt_core.wire import ppdt_pb2 as wire
 from ppdt_party.figures.shared_tally import SharedSums
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal, reveal_to_miner
-from ppdt_party.mpc.sharing.selection import keep_numbers
 from ppdt_party.mpc.sharing.words import words
 from ppdt_party.runs.participant import Participant
 from ppdt_party.site.dataset import Dataset
@@ -66,7 +65,7 @@ def with_design(
         if not len(sums.totals):
             return sums
         is_above = engine.is_negative(-terms)
-        return sums._replace(design=keep_numbers(engine, is_above, engine.constant(1)).sum(axis=1))
+        return sums._replace(design=engine.as_numbers(is_above[None]).sum(axis=1))
 
     return engine.among_holders(add)
 

@@ -136,7 +136,7 @@ def allowed_tests(
 
     numeric = ColumnCounts(layout, counts, numeric=True)
     category_spread, left_spread, right_spread, node_spread = is_spread.split(sizes)
-    (spread,) = keep_numbers(engine, category_spread, engine.constant(1))
+    spread = engine.as_numbers(category_spread)
     differences = [
         spread.group_sums(nominal.sizes) - engine.constant(1),
         -nominal.missing,

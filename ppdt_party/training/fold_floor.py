@@ -16,7 +16,6 @@ from ppdt_core.metrics.folds import fold_keys
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.floor import floor_bits
 from ppdt_party.mpc.sharing.reveal import reveal
-from ppdt_party.mpc.sharing.selection import keep_numbers
 from ppdt_party.mpc.sharing.shares import Shares, XorShares
 from ppdt_party.mpc.sharing.words import words
 from ppdt_party.site.dataset import Dataset
@@ -65,7 +64,7 @@ def require_floor_in_shared_folds(engine: Engine, held: XorShares, floor: int) -
     """
     rows, size = Shares.zeros(len(held)), _BITS_AT_ONCE // len(held)
     for block in (slice(first, first + size) for first in range(0, held.shape[1], size)):
-        rows += keep_numbers(engine, held[:, block], engine.constant(1))[0].sum(axis=1)
+        rows += engine.as_numbers(held[:, block]).sum(axis=1)
     keeps = engine.is_negative(engine.constant(floor - 1) - rows, max(MAX_ROWS, floor).bit_length())
     all_keep = engine.all_set(keeps[:, None])
     if not reveal(engine, catalogue.general.STATUS, engine.holders, all_keep)[0].item():

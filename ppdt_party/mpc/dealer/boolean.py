@@ -104,7 +104,7 @@ def _ands(inputs: int, *, running: bool) -> list[Circuit]:
 
     options = radices(inputs)
     if not running and inputs <= 5:
-        options = options[:1]
+        options = options[:1]  # `Engine.all_of` always takes a single round.
     return [Circuit(inputs, partial(lay_out, radix)) for radix in options]
 
 

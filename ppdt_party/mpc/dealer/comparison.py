@@ -77,7 +77,7 @@ class _DigitDifferences:
 
 
 def is_negative(dealing: Dealing, x: Words, bits: int = 63, drop: int = 0) -> Unsigned:
-    """`Engine.is_negative`. Three rounds, or two for few values or few bits."""
+    """`Engine.is_negative`. Three rounds, and fewer for few values or few bits."""
     width = bits - drop + 1
     return _sign(dealing, *open_masked(dealing, x, drop, width), width)
 

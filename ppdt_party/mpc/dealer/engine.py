@@ -136,19 +136,13 @@ class DealerEngine(Engine):
 
     @computation
     def all_set(self, wires: XorShares) -> XorShares:
-        return XorShares(
-            unpack_wires(boolean.all_set(self._dealing, pack_wires(wires.local)), wires.shape[1:])[
-                0
-            ]
-        )
+        lanes = boolean.all_set(self._dealing, pack_wires(wires.local))
+        return XorShares(unpack_wires(lanes, wires.shape[1:])[0])
 
     @computation
     def running_ands(self, wires: XorShares) -> XorShares:
-        return XorShares(
-            unpack_wires(
-                boolean.running_ands(self._dealing, pack_wires(wires.local)), wires.shape[1:]
-            )
-        )
+        lanes = boolean.running_ands(self._dealing, pack_wires(wires.local))
+        return XorShares(unpack_wires(lanes, wires.shape[1:]))
 
     @computation
     def keep(self, bit: XorShares, numbers: Shares, labels: XorShares) -> tuple[Shares, XorShares]:
@@ -183,11 +177,8 @@ class DealerEngine(Engine):
 
     @computation
     def wires_of(self, x: Shares, low: int, count: int) -> XorShares:
-        return XorShares(
-            unpack_wires(
-                comparison.bits_of(self._dealing, x.local, range(low, low + count)), x.shape
-            )
-        )
+        lanes = comparison.bits_of(self._dealing, x.local, range(low, low + count))
+        return XorShares(unpack_wires(lanes, x.shape))
 
     @computation
     def look_up(self, tables: Words, index: XorShares) -> Shares:

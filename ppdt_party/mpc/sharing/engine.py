@@ -234,20 +234,16 @@ class Engine(ABC):
     def truncate(self, x: Shares, drop: int) -> Shares:
         """x / 2**drop, rounded up or down, for |x| <= 2**62 - 2**drop."""
 
-    def rounded_down(self, x: Shares, drop: int, ignored: int = 0) -> Shares:
+    def rounded_down(self, x: Shares, drop: int) -> Shares:
         """Exactly x >> drop, for |x| <= 2**62 - 2**(drop + 2) and a `drop` of at least 1.
 
         Each holder takes the low bits off its own share, after which `truncate` is exact. What the
         two took off adds up to less than 2**(drop + 1), so one comparison finds the hidden carry.
-
-        If x is known to be 2**ignored or more above the multiple of 2**drop below it, that
-        comparison can do without the lowest `ignored` bits, which makes it quicker.
         """
         low = Shares(x.local & np.uint64((1 << drop) - 1))
 
         def carry() -> Shares:
-            kept, top = drop - ignored, Shares(low.local >> np.uint64(ignored))
-            return self.as_numbers(self.is_negative(self.constant((1 << kept) - 1) - top, kept))
+            return self.as_numbers(self.is_negative(self.constant((1 << drop) - 1) - low, drop))
 
         high, carried = self.side_by_side(lambda: self.truncate(x - low, drop), carry)
         return high + carried

@@ -14,9 +14,9 @@ from ppdt_party.mpc.sharing.words import words
 
 
 @computation
-def rounded_down(engine: Engine, x: Shares, drop: int, ignored: int = 0) -> Shares:
+def rounded_down(engine: Engine, x: Shares, drop: int) -> Shares:
     """As `Engine.rounded_down`, where `drop` may also be 0."""
-    return engine.rounded_down(x, drop, ignored) if drop else x
+    return engine.rounded_down(x, drop) if drop else x
 
 
 def rounded_off(engine: Engine, x: Shares, drop: int) -> Shares:
@@ -63,8 +63,7 @@ def codes_of_wires(
     clear = XorShares.concatenate([wires.blank(1), clear[::-1]])
     is_octave = clear[1:] ^ clear[:-1]
 
-    starts = (0, *range(form.octaves - 1))  # as in `_mantissas`
-    mantissas = engine.window(is_octave, wires, starts, form.mantissa)
+    mantissas = engine.window(is_octave, wires, _mantissa_starts(form), form.mantissa)
     octaves = np.arange(form.octaves, dtype=np.uint16).reshape(-1, *[1] * (len(wires.shape) - 1))
     codes = is_octave.choose(octaves << np.uint16(form.mantissa))
     unwanted = engine.negated(clear[-1]).choose(np.array([form.table_length - 1], np.uint16))
@@ -91,18 +90,15 @@ def entries_of_few(
     never = wires.blank(1)
     is_below = XorShares.concatenate([never, is_below, engine.negated(never)])
     is_octave = (is_below[1:] ^ is_below[:-1]).astype(np.uint16)
-    index = _mantissas(wires, form, octaves).astype(np.uint16) ^ is_octave << form.mantissa
+    places = np.take(_mantissa_starts(form), octaves) + np.arange(form.mantissa)[:, None]
+    index = label_of(wires[places]) ^ is_octave << form.mantissa
     by_octave = words(table).reshape(-1, 1 << form.mantissa)[octaves]
     return engine.look_up(np.hstack([np.zeros_like(by_octave), by_octave]), index).sum(axis=0)
 
 
-def _mantissas(wires: XorShares, form: FloatFormat, octaves: NDArray[np.intp]) -> XorShares:
-    """For each of the octaves, a label of the bits that would follow a top bit there."""
-    first_bits = np.maximum(octaves - 1, 0)
-    mantissas = wires[first_bits]
-    for place in range(1, form.mantissa):
-        mantissas ^= wires[first_bits + place] << place
-    return mantissas
+def _mantissa_starts(form: FloatFormat) -> tuple[int, ...]:
+    """For each octave, the lowest wire of its mantissa. The first two octaves have the same."""
+    return (0, *range(form.octaves - 1))
 
 
 def entries_at(engine: Engine, table: NDArray[np.int64], index: XorShares) -> Shares:

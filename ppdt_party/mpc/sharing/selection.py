@@ -18,7 +18,7 @@ _STAGE_ROUNDS = 4  # about, for a comparison and a choice
 
 
 def keep_numbers(engine: Engine, bit: XorShares, *numbers: Shares) -> Shares:
-    """`Engine.keep` for numbers, stacked. To turn the bit into a number, keep a constant 1."""
+    """`Engine.keep` for numbers, stacked. For the bit itself, see `Engine.as_numbers`."""
     stacked = Shares.stack([each.broadcast_to(bit.shape) for each in numbers])
     return engine.keep(bit, stacked, XorShares.zeros(0, *bit.shape, word=np.uint8))[0]
 

@@ -86,14 +86,14 @@ def _cross_terms(pair: Pair, own: Words, places: int, rows: Words, width: int) -
     return np.asarray(sum(terms)).reshape(rows.shape)
 
 
-def rounded_down(pair: Pair, x: Words, drop: int, ignored: int) -> Words:
+def rounded_down(pair: Pair, x: Words, drop: int) -> Words:
     """`Engine.rounded_down`, for a flat array.
 
     It is the sum of the shares' high parts, and of the carry out of their low parts.
     """
 
     def carry() -> Words:
-        return as_numbers(pair, carry_into(pair, x >> np.uint64(ignored), drop - ignored))
+        return as_numbers(pair, carry_into(pair, x, drop))
 
     high, carried = pair.link.side_by_side(
         lambda: widen_signed(pair, x >> np.uint64(drop), 64 - drop), carry

@@ -58,8 +58,8 @@ class TransferEngine(Engine):
     def multiply_low(self, a: Shares, bits: int, b: Shares, width: int) -> Shares:
         return Shares(arithmetic.multiply(self._pair, a.local, bits, b.local, min(width, 64)))
 
-    def rounded_down(self, x: Shares, drop: int, ignored: int = 0) -> Shares:
-        shifted = arithmetic.rounded_down(self._pair, x.local.reshape(-1), drop, ignored)
+    def rounded_down(self, x: Shares, drop: int) -> Shares:
+        shifted = arithmetic.rounded_down(self._pair, x.local.reshape(-1), drop)
         return Shares(shifted.reshape(x.shape))
 
     def truncate(self, x: Shares, drop: int) -> Shares:

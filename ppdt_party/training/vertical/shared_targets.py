@@ -56,7 +56,7 @@ class SharedTargets:
     def used_rows(self, engine: Engine) -> Shares:
         """(1,): how many there are."""
         blocks = (self.is_used[block] for block in blocks_of(len(self.weights)))
-        ones = (keep_numbers(engine, each, engine.constant(1)) for each in blocks)
+        ones = (engine.as_numbers(each[None]) for each in blocks)
         return Shares.stack([each.sum(axis=1) for each in ones]).sum(axis=0)
 
     def totals(self, engine: Engine, arithmetic: Arithmetic) -> Shares:

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from ppdt_core.disclosure import catalogue
 from ppdt_party.mpc.sharing.engine import Engine
 from ppdt_party.mpc.sharing.reveal import reveal
-from ppdt_party.mpc.sharing.selection import keep_numbers
 from ppdt_party.mpc.sharing.shares import Octets, Residues, Shares, XorShares
 from ppdt_party.splitting.layout import Layout
 from ppdt_party.training.vertical.columns import SharedColumns
@@ -71,7 +70,7 @@ def _as_numbers(engine: Engine, bits: XorShares) -> Shares:
     if len(bits):
         step = max(1, _NUMBERS_AT_ONCE // len(bits))
         for block in (slice(first, first + step) for first in range(0, bits.shape[1], step)):
-            numbers[:, block] = keep_numbers(engine, bits[:, block], engine.constant(1))[0]
+            numbers[:, block] = engine.as_numbers(bits[:, block])
     return numbers
 
 

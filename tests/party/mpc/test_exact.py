@@ -28,12 +28,6 @@ def test_rounding_down_never_goes_up(dealer, drop):
     assert added(found).tolist() == [each >> drop for each in x.tolist()]
 
 
-def test_rounding_down_can_ignore_the_bits_below_a_known_margin(dealer):
-    x = (numbers(20)[:, None] * 2**32 + [2**29, 2**29 + 1, 2**31, 2**32 - 1]).ravel()
-    found = on_shares(lambda e, s: exact.rounded_down(e, s, 32, 29), x, dealer=dealer)
-    assert (added(found) == x >> 32).all()
-
-
 @pytest.mark.parametrize(("low", "count"), [(0, 1), (0, 4), (3, 2), (10, 17), (21, 21), (0, 63)])
 def test_wires_are_the_bits(dealer, low, count):
     x = numbers(62)
