@@ -57,7 +57,9 @@ def find_candidates(
     """
     # The minimum for a side is known / (10 * classes). To avoid a division on shares, all that
     # is compared with it is multiplied by that `scale` instead.
-    scale, min_leaf = 10 * layout.classes, options.min_leaf
+    scale = 10 * layout.classes
+    # No two branches can each weigh all the rows, and a larger number would not fit in `bits`.
+    min_leaf = min(options.min_leaf, layout.rows)
     bits = layout.whole_bits + layout.fraction_bits
     if options.has_floor and not options.class_weight:
         # Every weight is whole. A tolerance of a half then decides as J48's does, and lets the

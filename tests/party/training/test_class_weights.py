@@ -8,6 +8,7 @@ from ppdt_core.learning import plain
 from ppdt_core.learning.options import TrainingOptions, with_changes
 from tests.support.federation import Federation, by_columns, by_rows
 from tests.support.imbalanced import imbalanced_case
+from tests.support.noisy import noisy
 from tests.support.plain_model import plain_model
 from tests.support.reference import assert_same_tree
 from tests.support.tables import table_from
@@ -46,6 +47,13 @@ def slow(*values):
 )
 def test_the_tree_is_the_plain_one(protocol, seed):
     assert_as_plain(protocol, *imbalanced_case(seed), parties=2 + seed % 3 % 2)
+
+
+@pytest.mark.parametrize("min_leaf", [150, 3000, slow(10**9)])
+def test_a_least_leaf_above_all_the_rows_leaves_the_root_a_leaf(min_leaf):
+    """The holders do not know what a node weighs, so they search it all the same."""
+    options = with_changes(BALANCED, {"min_leaf": min_leaf, "max_depth": 1, "pruning": "none"})
+    assert_as_plain("vertical", noisy(0, 100), options, parties=2)
 
 
 @pytest.mark.parametrize(
