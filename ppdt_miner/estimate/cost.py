@@ -66,10 +66,13 @@ def _held_out_rows(work: Workload, searched: float) -> Cost:
     """A vertical validation sends every row through every pruned tree, on shares."""
     if not (work.folds and work.is_vertical):
         return Cost()
-    engine = _engine(work)
-    at_branch = engine.row_at_branch if work.options.has_floor else engine.divided_row_at_branch
-    tree = engine.tallied_tree + work.sizes.rows * searched * _KEPT_BY_PRUNING * at_branch
-    return _on_engine(work, work.models * tree) + Cost(rounds=engine.figures_rounds)
+    engine, branches = _engine(work), searched * _KEPT_BY_PRUNING
+    if work.options.has_floor:  # Whole rows are only counted, leaf by leaf.
+        row = rates.POINT_FUNCTION + branches * engine.row_at_branch
+    else:
+        row = engine.tallied_row + branches * engine.divided_row_at_branch
+    traffic = work.models * work.sizes.rows * row
+    return _on_engine(work, traffic) + Cost(rounds=engine.figures_rounds)
 
 
 def _scored_slots(work: Workload, level: int) -> int:
@@ -120,6 +123,8 @@ def _boosting(work: Workload) -> Cost:
         added_up = (nodes + 1) // 2  # A right child is its parent less its sibling.
         at_node = cell * sizes.columns + rates.ROW_AT_NODE
         one_model += _on_points(sizes.rows * trees * added_up * at_node)
+        remade = max(sizes.rows * work.slots - rates.KEPT_LEAVES, 0) * trees * added_up
+        one_model += Cost(cpu_seconds=remade * rates.SECONDS_PER_REMADE_LEAF)
         one_model += _on_engine(work, sizes.rows * trees * engine.gradient)
         shared += _on_points(sizes.rows * sizes.columns * rates.POINT_FUNCTION)
     return shared + _for_every_model(work, one_model)
@@ -155,8 +160,9 @@ def _figures(work: Workload) -> Cost:
     engine = _engine(work)
     traffic, rounds = engine.figures, engine.figures_rounds
     if work.is_vertical and work.options.boost and not work.options.is_regression:
-        tallies = len(rounds_shown(work.options.boost)) + work.comparisons
-        traffic += tallies * work.sizes.rows * _scores(work) * engine.tallied_score
+        earlier = (len(rounds_shown(work.options.boost)) - 1) * (1 + work.comparisons)
+        row = work.models * engine.tallied_row + earlier * engine.row_at_shown_round
+        traffic += work.sizes.rows * _scores(work) * row
         rounds += engine.figures_rounds
     return _on_engine(work, traffic) + Cost(rounds=rounds, cpu_seconds=rates.SECONDS_FOR_FIGURES)
 

@@ -35,10 +35,10 @@ class EngineRates(NamedTuple):
     figures: float
     figures_rounds: int
     # The rest are for vertical data, where the held-out rows stay shared.
-    tallied_tree: float
+    tallied_row: float  # for each model that gives rows scores of their own
     row_at_branch: float  # of one tree, if the row stays whole
     divided_row_at_branch: float
-    tallied_score: float  # of boosting: each row's, after each round that is shown
+    row_at_shown_round: float  # of boosting, before the last
 
 
 WITH_DEALER = EngineRates(
@@ -55,16 +55,16 @@ WITH_DEALER = EngineRates(
     one_hot=1.1,
     shuffled_cell=15,
     level_rounds=55,
-    boosted_slot=1_700,
+    boosted_slot=1_550,
     boosted_node=18e3,
     gradient=600,
-    boosted_level_rounds=25,
+    boosted_level_rounds=26,
     figures=10e6,
     figures_rounds=160,
-    tallied_tree=8e6,
-    row_at_branch=30,
-    divided_row_at_branch=250,
-    tallied_score=20e3,
+    tallied_row=7_500,
+    row_at_branch=5,
+    divided_row_at_branch=80,
+    row_at_shown_round=1_400,
 )
 WITHOUT_DEALER = EngineRates(
     bytes_per_second=120e6,
@@ -73,23 +73,23 @@ WITHOUT_DEALER = EngineRates(
     set_up_rounds=80,
     cuts_per_column=1.3e6,
     cuts_rounds=520,
-    count_by_logarithm=3_000,
-    count_by_table=550,
+    count_by_logarithm=2_700,
+    count_by_table=400,
     table_rows=2**14,
-    node=10e3,
-    one_hot=4.2,
+    node=6e3,
+    one_hot=3.9,
     shuffled_cell=45,
     level_rounds=85,
     boosted_slot=4_500,
     boosted_node=25e3,
     gradient=1_200,
-    boosted_level_rounds=48,
+    boosted_level_rounds=54,
     figures=45e6,
     figures_rounds=220,
-    tallied_tree=20e6,
-    row_at_branch=60,
-    divided_row_at_branch=1_500,
-    tallied_score=55e3,
+    tallied_row=20e3,
+    row_at_branch=15,
+    divided_row_at_branch=500,
+    row_at_shown_round=4_000,
 )
 
 # The rest are the same with a dealer and without.
@@ -105,6 +105,8 @@ CELL_AT_NODE = 12  # for its gradient and Hessian, at each node that is added up
 WIDER_CELL_AT_NODE = 6  # more under a floor, and again for weights or a regression
 ROW_AT_NODE = 80  # likewise for each row: to find out whether it is there, and to add its leaf
 POINT_BYTES_PER_SECOND = 150e6
+# A holder keeps about a gigabyte of the functions' leaves, and works the others out at each node.
+KEPT_LEAVES, SECONDS_PER_REMADE_LEAF = 60e6, 4e-9
 
 # Matching
 MATCHED_ROW = 2_000
