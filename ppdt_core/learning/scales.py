@@ -11,6 +11,9 @@ It reaches from the median down and up to the furthest of these:
 
 Each figure is one row's size, rounded to five bits. Counted from either end, that row's rank is at
 least the floor.
+
+Spans often overlap despite a factor under 10 in a widely spread column, such as incomes in two
+currencies. They always do for a factor under 1.4.
 """
 
 import math

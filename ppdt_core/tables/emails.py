@@ -1,4 +1,8 @@
-"""One spelling for each mailbox. A provider's rule applies only to that provider's domains."""
+"""One spelling for each mailbox. A provider's rule applies only to that provider's domains.
+
+No typo is corrected. Only googlemail.com is merged with another domain, so hotmail.com is not
+outlook.com. A company's own domain gets no provider's rule, whoever hosts its mail.
+"""
 
 import re
 import unicodedata

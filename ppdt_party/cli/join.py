@@ -35,7 +35,9 @@ from ppdt_party.joining.own_entry import own_entry
 from ppdt_party.oversight.study_approval import Standing, StudyApproval
 from ppdt_party.runs.readiness import readiness
 
-_NAME_A_TABLE = "Give the file as --table, or --settings that name a database. See docs/tables.md."
+_NAME_A_TABLE = (
+    "Give the file as --table, or --settings that name a database. See docs/reference/tables.md."
+)
 
 
 def init(

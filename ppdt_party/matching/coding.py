@@ -1,4 +1,9 @@
-"""Whether horizontal parties write the same categories in different ways."""
+"""Whether horizontal parties write the same categories in different ways.
+
+The sign of another coding is that groups of parties share no value, although every party has two
+or more and some repeat. A recoding that keeps one value, or swaps two, therefore goes unnoticed.
+Under a floor the checks see only the pooled values, so each party logs the rare ones left out.
+"""
 
 import logging
 from collections.abc import Mapping, Sequence

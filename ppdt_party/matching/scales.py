@@ -1,4 +1,7 @@
-"""Whether horizontal parties measure a numeric column in different units."""
+"""Whether horizontal parties measure a numeric column in different units.
+
+The run stops if one party's `Span` of a column misses those of half the others or more.
+"""
 
 import logging
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""Keeps a party's prediction table current, for runs that may stay open for weeks."""
+"""Keeps a party's prediction table current, for runs that may stay open for weeks.
+
+A writer that stalls between two lines for longer than the pauses below cannot be told from one that
+has finished. The IDs that it has yet to write are then unknown until the file changes again.
+"""
 
 import logging
 import threading

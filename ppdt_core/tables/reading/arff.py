@@ -1,6 +1,10 @@
 """The source for Weka's ARFF files.
 
 No library serves: liac-arff has neither dates nor a wheel, and SciPy no strings or sparse rows.
+
+A declared type counts as stated, unless `columns` overrides it, and a string is nominal. The last
+attribute is not taken for the class. `missing` applies to declared values too. A sparse row that
+leaves an attribute out means 0, the first declared value, 1970-01-01, or a missing string.
 """
 
 import re

@@ -1,4 +1,9 @@
-"""Finds rows that are not records, and values that are one category spelled in two ways."""
+"""Finds rows that are not records, and values that are one category spelled in two ways.
+
+Two spellings differ only in letter case, character width, a final period, repeated spaces,
+invisible characters, typeset apostrophes and dashes, or as 1 does from 1.0 and +1. But 007 and 7
+are different codes. So are values that the file declares apart, such as the genotypes Aa and aa.
+"""
 
 import unicodedata
 from collections.abc import Sequence

@@ -1,4 +1,14 @@
-"""Turns columns of text into nominal, numeric and date columns."""
+"""Turns columns of text into nominal, numeric and date columns.
+
+A column with no stated type is numeric if all its known cells are finite numbers, so nan and inf
+are words. It holds dates if all are dates. If 95% are numbers or dates, the first other cell is an
+error. Any other column is nominal, and `misreads` then judges whether that is likely to be right.
+Categories are compared in Unicode form NFC, and sorted by code point.
+
+Comma-separated files and typed sources have decimal points. In other files the feature columns
+settle the mark together. The label and the weight follow the features' mark, or else their own.
+Thousands marks are never guessed.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""The ways that people write one date."""
+"""The ways that people write one date.
+
+These are all dates: 2020-12-31, 2020/12/31, 31/12/2020, 12/31/2020, 31.12.2020, 31 Dec 2020,
+31DEC2020, December 31st, 2020, and 2020年12月31日. A time may follow, even after a colon as SAS
+writes it. Times are cut to whole seconds, and moved to UTC if they have an offset.
+"""
 
 import re
 from collections.abc import Iterable

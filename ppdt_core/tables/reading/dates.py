@@ -1,4 +1,9 @@
-"""Turns a column of text into dates, with one order of day and month for all of it."""
+"""Turns a column of text into dates, with one order of day and month for all of it.
+
+Any day above 12 settles the order. `date_format` applies to the whole table, and unambiguous forms
+are still read beside it. 20201231 is a number unless it has both `date_format` and the type date.
+A spreadsheet's serial number without a date format is a number too.
+"""
 
 import shlex
 from collections.abc import Sequence

@@ -1,4 +1,11 @@
-"""The source for CSV and TSV files."""
+"""The source for CSV and TSV files.
+
+It accepts a byte order mark and any kind of line ending. Delimiters, line breaks and doubled quotes
+may stand inside double quotes. Spaces around a cell are removed, and empty rows are skipped, as are
+empty cells past the last column. The encoding is never guessed.
+
+The rows are copied to a file in TMPDIR, which needs room for the uncompressed table.
+"""
 
 import csv
 import math

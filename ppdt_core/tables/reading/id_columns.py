@@ -1,4 +1,8 @@
-"""Reads a column that identifies rows: as text, which for a date is its ISO form."""
+"""Reads a column that identifies rows: as text, which for a date is its ISO form.
+
+A floating-point column holds whole numbers exactly only up to a limit: 2^24 in 4 bytes, which is
+Stata's default, 2^53 in 8 bytes, and less in a shortened SAS number. A larger ID is refused.
+"""
 
 from dataclasses import replace
 

@@ -2,6 +2,8 @@
 
 The engine must never miss a row that the reader would give one of those IDs, or a second copy of a
 record would go unnoticed. So it compares only plainly written IDs, and returns all the others.
+
+An index serves for integer IDs and for PostgreSQL's UUIDs. The engine has to scan text IDs.
 """
 
 import json

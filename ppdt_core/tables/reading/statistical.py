@@ -1,4 +1,12 @@
-"""The source for SPSS, Stata and SAS files."""
+"""The source for SPSS, Stata and SAS files.
+
+SPSS's user-missing values and ranges are missing, as are the tagged .a to .z of Stata and SAS.
+SPSS's measurement levels are not used. A column is nominal if all its values have labels. IDs and
+weights keep their values, whatever labels they have.
+
+A daemon watches only the table's file, so it does not notice a change to a SAS catalogue. An .xpt
+file records no row count, so one that was cut at a multiple of 80 bytes reads as a shorter table.
+"""
 
 import codecs
 import os

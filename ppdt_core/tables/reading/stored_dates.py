@@ -2,6 +2,8 @@
 
 pyreadstat would convert them, but it gives up on the whole file at one impossible date, takes the
 seconds of DTDATE for days, and cuts a duration down to a time of day.
+
+Stata's weeks, months, quarters and half-years are not converted, and stay counts since 1960.
 """
 
 import re

@@ -1,4 +1,8 @@
-"""The source for a sheet of an xlsx workbook."""
+"""The source for a sheet of an xlsx workbook.
+
+It gives stored values rather than formatted ones, from hidden rows too. A formula gives its saved
+result, or a blank if it has none. An error such as #DIV/0! is a word like any other.
+"""
 
 import re
 import warnings

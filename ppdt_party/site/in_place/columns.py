@@ -4,6 +4,10 @@ The engine lists each column's different cells with their counts. The usual read
 small table, the outline, and so every setting and check applies as it does in memory. What it makes
 of each cell goes back to the engine as a lookup. Only a column with too many cells to list is
 parsed by the engine, and the reader then judges a sample and every cell that does not parse.
+
+The outline's counts are scaled down, so a check that goes by a share of the rows can judge a table
+otherwise than in memory. Rare types, such as arrays, JSON and intervals, are spelled as the engine
+spells them.
 """
 
 import math

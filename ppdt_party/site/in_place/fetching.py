@@ -1,4 +1,8 @@
-"""What must come out of the engine row by row: IDs, and for vertical work the cells or bins."""
+"""What must come out of the engine row by row: IDs, and for vertical work the cells or bins.
+
+Without a floor, a column with too many values to list comes out only as bin numbers. It is cut at
+the quantiles of the party's whole table, even under open matching.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace

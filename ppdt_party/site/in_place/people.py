@@ -1,4 +1,8 @@
-"""Draws that are the same for all of a person's rows, as in `ppdt_core/tables/people.py`."""
+"""Draws that are the same for all of a person's rows, as in `ppdt_core/tables/people.py`.
+
+Up to `MOST_REPRODUCED` people get the folds that they would have in memory. The engine draws for
+any more. It then applies `id_format` to a person's name, but not the replacements under `values`.
+"""
 
 from collections.abc import Sequence
 

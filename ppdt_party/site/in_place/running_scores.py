@@ -3,6 +3,10 @@
 A score is its baseline plus a term for each tree, so a query gets slower with every round. Every
 few rounds the engine therefore copies the rows with their scores, and later queries start from
 there. The copy only saves time: the table and the trees give the same whole numbers without it.
+
+A copy has each row's bins, label, weight and scores. Under `--subsample` it has the IDs too. The
+first copies of a wide table also have cells, since each copy bins only some more of the columns.
+Each model of a validation has its own copy, and two while one replaces the other.
 """
 
 import logging
