@@ -1,4 +1,4 @@
-"""Which groups of rows a result may describe. docs/policy.md has the rules of the floor.
+"""Which groups of rows a result may describe. docs/reference/models.md has the floor's rules.
 
 A group is a branch, a bin, a band of scores or a whole table. On vertical data it needs k rows.
 On horizontal data a party could subtract its own rows from the group and be left with a few of

@@ -1,4 +1,17 @@
-"""ID3 and C4.5 on one table in the clear: what a secure run is checked against."""
+"""ID3 and C4.5 on one table in the clear: what a secure run is checked against.
+
+Without a floor or binning, C4.5 gives the tree of Weka 3.9.7's J48. plain_scoring.py has the rules
+for choosing a test, pruning.py those for pruning, and docs/reference/models.md those of the floor.
+
+A row weighs 1 at the root, unless its class is weighted. A row without a class is not learned from,
+but it still adds to the table's size, its categories and its possible thresholds. Growth stops at a
+node that has one class, weighs less than twice `min_leaf`, lies at `max_depth` or has no winning
+column. A branch that receives no rows stays in the tree, and predicts as its parent does.
+
+ID3 splits on the greatest information gain until no gain is left, and ignores `min_leaf`. It
+differs from Weka 3.6.14's Id3 in two ways. Of gains within 1e-6 the first column wins here, where
+Weka lets rounding decide. A branch without rows predicts as its parent does, and in Weka nothing.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -38,7 +51,7 @@ class _Rows(NamedTuple):
 
 
 def train(table: Table, options: TrainingOptions) -> Forest:
-    """Grow and prune a tree by the rules in docs/tree-rules.md."""
+    """Grow and prune one tree."""
     return finished_tree(*grow(table, options))
 
 

@@ -1,4 +1,31 @@
-"""How good a split is, from class weights in the clear. See docs/tree-rules.md."""
+"""How good a split is, from class weights in the clear.
+
+These are J48's rules, where M is `min_leaf`.
+
+1. A column's gain is scaled by the fraction of the node's weight that has a value in the column.
+   For the gain ratio, the missing values form one more branch.
+2. A nominal column has a branch for every category in the table. It competes if two branches get a
+   known weight of at least M.
+3. A numeric column may be cut between two values at the node that are more than `least_gap` apart,
+   if each side has enough weight. Enough is a tenth of the known weight divided by the number of
+   classes, capped at 25. It is M if the uncapped figure does not exceed M.
+4. The cut with the most gain is charged log2(allowed cuts) / the node's weight. The column competes
+   with the gain that is left, if any. Its threshold is the greatest value in the table that does
+   not pass the middle of the cut.
+5. The best ratio wins, among the columns whose gain is at most 0.001 below the competitors'
+   average. A nominal column with at least 0.3 categories for each row of the table is left out of
+   that average, unless all columns are like that. It can still win, unless the average is empty.
+6. Scores and weights within 1e-6 of each other tie, and the earlier candidate wins. Columns are
+   ordered as in the file, cuts from low to high, and categories and classes by Unicode code point.
+
+A floor changes them as follows.
+
+- A nominal test has a branch for each category that keeps the floor at the node, and needs two.
+- Both sides of a cut must keep the floor, and `least_gap` does not apply. The threshold is halfway
+  between the nearest bins on either side that have rows at the node.
+- Gains are worked out as above, but the rows without a value then go whole down the `_largest`
+  branch. A test is barred if no branch `_can_take_the_rest`.
+"""
 
 import math
 from collections.abc import Sequence

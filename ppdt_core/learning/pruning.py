@@ -1,4 +1,11 @@
-"""Collapsing, pruning and subtree raising, for any trainer that knows the nodes' class counts."""
+"""Collapsing, pruning and subtree raising, for any trainer that knows the nodes' class counts.
+
+Whatever the options say, a C4.5 subtree that does not reduce the training errors collapses into a
+leaf. Pruning then works upwards from the leaves. It compares pessimistic estimates of the errors,
+which are their upper limits at `confidence`. The simpler tree is kept unless it is more than 0.1
+errors worse. `replace` may put a leaf in the place of a subtree. `raise` may also put the subtree's
+heaviest branch there, the last in a tie. That branch takes all the rows and is pruned again.
+"""
 
 import math
 from collections.abc import Callable, Sequence

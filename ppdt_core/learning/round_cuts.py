@@ -14,6 +14,10 @@ a bin's last search may enter cells and find no cut. It then shows the last of t
 
 Every question is about sums over the parties, so one search serves the plain trainer, a vertical
 owner and a horizontal run. They differ only in who `Decide`s.
+
+A cut has at most 15 significant digits, and past 12 the search may run out of `STEPS`. While fewer
+than half of the bins are used, any bin is worth dividing. After that a bin needs rows enough for
+one and a half of the bins that are left. One heavy value therefore takes only one bin.
 """
 
 import math

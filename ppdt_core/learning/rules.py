@@ -1,4 +1,11 @@
-"""J48's tolerances and the rules that need only a node's class counts. See docs/tree-rules.md."""
+"""J48's tolerances and the rules that need only a node's class counts.
+
+With `--class-weight balanced`, the tree is J48's with the instance weights of `class_weights`.
+Weka's ClassBalancer gives the same weights if every row has a class and every class has rows.
+`min_leaf`, pruning and a leaf's figures then go by weight, so one row of a rare class can fill a
+leaf. The floor, the bins and `many_valued` still go by rows. On vertical data only the class owner
+knows the weights, and it gives them to the holders as shares.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,8 @@
-"""Each row's random numbers: its fold in a validation, and its draws under --subsample."""
+"""Each row's random numbers: its fold in a validation, and its draws under --subsample.
+
+Each horizontal party draws with keys of its own. Vertical rows are drawn with both holders' keys,
+so nobody knows who is in a sample or a fold. Only a rehearsal's seed makes the draws repeatable.
+"""
 
 import hashlib
 import os

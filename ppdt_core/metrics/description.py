@@ -1,4 +1,10 @@
-"""Table 1: what a horizontal cohort is like. Wherever a figure is None, the floor suppressed it."""
+"""Table 1: what a horizontal cohort is like. Wherever a figure is None, the floor suppressed it.
+
+A nominal column has `missing`, and the `counts` of the categories that some site has in as many
+rows as the floor. `other` counts the remaining categories. A numeric column has `missing`, `mean`,
+`sd`, `quartiles` and `step`. The outcome is the last column, and a numeric one has no `by_class`.
+Weights are not applied, and no minimum or maximum is given.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,25 @@
-"""A model's results on held-out rows."""
+"""A model's results on held-out rows.
+
+The properties have the names that JSON uses, and docs/reference/figures.md introduces them.
+
+- `auc` of more than two classes is the plain mean of `class_auc`. It leaves out a class unless 5
+  rows have it and 5 do not. Such a class has no KS or slope either. With over 32 classes, no class
+  has KS, a slope or deciles. `auc_interval` allows for chance in the held-out rows, but not in the
+  training rows.
+- `ks` is the widest gap between the distributions of the events' scores and the other rows'.
+- `calibration_slope` is below 1 if the scores are too extreme. A pure leaf counts as log odds of
+  ±16, so its mistakes pull the slope far down. There is no slope for a constant score, for classes
+  that the scores separate, or beyond ±9.
+- `observed_expected` is the events over the sum of their class's scores. It is above 1 if the
+  scores are too low.
+- `brier` of more than two classes adds up all their squared errors. In `log_loss` a sure mistake
+  costs 36. Both are as in scikit-learn.
+- The bands of `calibration` end at each tenth and at 1, 2, 5, 95, 98 and 99%. A score exactly on a
+  bound belongs to the band above, but for the first of two classes to the band below. A steward's
+  own figures and the plain trainer's ignore which party has a row, so their bands can be finer.
+- `by_round` and `by_site` have `rows`, `auc`, `log_loss` and `accuracy`, or a regression's figures.
+  A site also has `auc_interval`, `brier` and the `ClassFigures` of the event.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -3,6 +3,10 @@
 The gain is a weighted mean of the folds' paired differences, and its interval comes from how much
 those differ. A person's rows share a fold, so it needs no allowance for them. This file works in
 the clear, and ppdt_party/figures/shared_gain.py does the same on shares.
+
+Few folds make the interval wide. Its margin is 18 standard errors with 2 folds, 3.9 with 5 and 3.2
+with 10. The gain and the folds' spread are each rounded to 0.0001. Given the AUC's steps, the gain
+is scikit-learn's to 0.0001, and with three folds or more the interval's ends are to 0.0006.
 """
 
 import math

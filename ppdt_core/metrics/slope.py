@@ -9,7 +9,13 @@ The grid is fine enough that the steps of score decide the tolerance. A cubic th
 are h apart is off by 3 h**4 / 128 times the fourth derivative, and the sigmoid's is no larger than
 its first. In a + b x, the knots are b / 16 apart and the intercepts (18 + 16 b) / 256. Even at the
 steepest slope, the two errors are together like moving a row's x by 0.4 of a step. Rounding to the
-step moves it by 0.5. docs/validation.md has what a whole step can do to the slope.
+step moves it by 0.5.
+
+The slope is therefore within t (2t + |b|) / 512 + 0.001 |b| + 0.0002 of statsmodels' `Logit`. Here
+t is its standard error times the square root of the events, which is about 1 for a useful model.
+The first term is, to first order, the most that moving every row by one step can do. The rest is
+the slope's own rounding. The rows' errors mostly cancel, so the usual error is far smaller. The
+width of the interval is within about 3%.
 """
 
 import math

@@ -6,6 +6,10 @@ ppdt_party/figures/ does the same on shares.
 A fold that holds more of a class leaves less of it to train on, so its model scores that class
 lower. To compare rows of different folds would count that against the model. The AUC and R2, the
 two figures that compare rows, therefore keep the folds of a validation apart: see `end_fold`.
+
+A validation's AUC is the mean of the folds' AUCs, weighted by their pairs of a member and another
+row. Its R2 is measured against predicting each fold by the mean outcome of the other folds. A model
+that knows nothing then gets 0.5 and 0 on average. A site's own R2 uses that site's mean.
 """
 
 from collections.abc import Sequence

@@ -3,6 +3,9 @@
 The factor is the number of rows that a row's person has, on average. That is right if a person's
 rows all agree, and errs wide otherwise. It leaves a party only as a step: the nearest power of the
 square root of 2. Step 0 is a factor of exactly 1.
+
+The factor is taken over the whole table. An evaluation, and a validation by site, know people only
+by a group or by an ID of one column.
 """
 
 from collections import Counter

@@ -1,1 +1,1 @@
-"""Table 1 of horizontal data. protocol.py has its steps, and docs/describe.md its rules."""
+"""Table 1 of horizontal data. protocol.py has its steps, and suppression.py its rules."""

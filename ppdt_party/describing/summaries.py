@@ -6,6 +6,12 @@ every answer on the way follows from the figure that is found.
 
 Every search takes all its steps, with terms for all the groups, whatever has been suppressed. The
 traffic therefore shows nothing of the values.
+
+Against pandas on the pooled table, the mean is within one step and the standard deviation within
+two. The step is about 1e-9 of the column's spread. Where the count of missing values is suppressed,
+the step is one to six times the spread divided by the group's rows. With a floor of k, fewer than
+2k rows lie between a quartile and pandas' own. The two are equal if that is a short number which k
+rows of one site share. Nothing is interpolated.
 """
 
 import math

@@ -1,4 +1,12 @@
 """The figures of held-out rows, worked out on shares. Nothing in this folder opens a figure.
 
 The tallies and their sums are those of ppdt_core/metrics/tally.py.
+
+For vertical boosted trees, a row's probabilities and loss are within about 0.00001 of the exact
+ones. An outcome is rounded to about a ten-millionth of the largest in training. A held-out outcome
+may be 500 million times that largest, and beyond that the evaluation stops.
+
+For one vertical tree under a floor, the tallies are exact. Without a floor, a probability is within
+about 1e-9 for each level and branch on its way. A row within about 1e-7 of a tie, or of the bound
+of a band or step, can then be counted on the other side.
 """

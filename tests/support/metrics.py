@@ -83,7 +83,7 @@ def fitted_slope(has_class, log_odds):
 
 
 def assert_calibration(found, actual, probabilities):
-    """Within the tolerances of docs/validation.md."""
+    """Within the tolerances of ppdt_core/metrics/scale.py."""
     is_class = actual[:, None] == np.arange(probabilities.shape[1])
     errors = [
         metrics.brier_score_loss(*each) for each in zip(is_class.T, probabilities.T, strict=True)

@@ -6,6 +6,10 @@
 3. A cut lies halfway through any run of bins that are empty at its node. At the start of the run,
    it would show that the bin just below it has a row.
 4. A round whose sample does not keep the floor adds nothing to the scores.
+
+The rows that count are those of the round's sample that have a label and some weight. The usual
+side is the left of a cut, and that of the other categories. It is fixed, because choosing the
+larger side would show a party without the class which side is riskier.
 """
 
 import numpy as np

@@ -1,4 +1,10 @@
-"""What each row is to be predicted as, and how much it weighs, in whole numbers."""
+"""What each row is to be predicted as, and how much it weighs, in whole numbers.
+
+An outcome is rounded to 26 bits of a power of 4 above the largest outcome. A weight is rounded up
+to 16 bits of a power of 4 above the largest weight. Very large tables keep fewer bits. A floor can
+raise both bounds, by the headrooms below. Weights get 2 more bits for that if the table's size
+allows, and outcomes lose up to 4 bits.
+"""
 
 from typing import NamedTuple
 

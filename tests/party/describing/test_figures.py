@@ -1,4 +1,4 @@
-"""A description against pandas on the pooled table, within the tolerances of docs/describe.md."""
+"""A description against pandas on the pooled table, within the tolerances of summaries.py."""
 
 import csv
 import io

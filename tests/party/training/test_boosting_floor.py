@@ -27,7 +27,7 @@ STUMP = with_changes(OPTIONS, {"boost": 1, "max_depth": 1})
 
 
 def keeps_floor(parties):
-    """Rule 3 of docs/policy.md, for a group whose rows are these parties'."""
+    """Rule 3 of docs/reference/models.md, for a group whose rows are these parties'."""
     counts = np.unique(parties, return_counts=True)[1]
     if len(counts) == 1:
         return counts[0] >= FLOOR

@@ -1,4 +1,4 @@
-"""The floor on the branches of one tree: rules 1 to 3 of docs/policy.md."""
+"""The floor on the branches of one tree: rules 1 to 3 of docs/reference/models.md."""
 
 from dataclasses import replace
 
