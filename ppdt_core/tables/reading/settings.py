@@ -1,4 +1,4 @@
-"""What a user can say about a table. docs/tables.md describes each setting."""
+"""What a user can say about a table. docs/reference/settings.md describes each setting."""
 
 import io
 import re
