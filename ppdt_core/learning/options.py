@@ -98,7 +98,7 @@ class PartialTrainingOptions(Settings):
     # tables and roles, so no trainer reads them.
     columns: tuple[str, ...] | None = Field(default=None, max_length=MAX_COLUMNS)
     without_party: tuple[str, ...] | None = Field(default=None, max_length=MAX_PARTIES)
-    # The rest are for boosting. docs/boosting.md has the defaults of those that are None.
+    # The rest are for boosting. boosting/setup.py has the defaults of those that are None.
     objective: Objective | None = None
     learning_rate: float | None = Field(default=None, ge=0.001, le=1)
     reg_lambda: float | None = Field(default=None, ge=0, le=1e9)
