@@ -1,4 +1,8 @@
-"""The coordinator. The names below and the `ppdt-miner` command are public; see docs/python.md."""
+"""The coordinator. The names below and the `ppdt-miner` command are public.
+
+docs/reference/python.md lists them. Of their members, those that the page or the docstring of the
+class names are public. All other modules and members are internal.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

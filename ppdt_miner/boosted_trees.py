@@ -17,7 +17,12 @@ class BoostedTrees(ExportedModel):
 
     @property
     def encoded_names(self) -> list[str]:
-        """What each column of `encode` means, such as "age" or "colour = red"."""
+        """What each column of `encode` means, such as "age" or "colour = red".
+
+        "age" is the number, or a date as days since 1970-01-01 in UTC. "colour = red" is 1 or 0.
+        Both are NaN if the value is missing or was unseen in training. "colour is missing" is 1 in
+        those cases and otherwise 0, and is there only if a test asks just that.
+        """
         return list(Encoding(self._model).names)
 
     def encode(self, frame: Frame) -> NDArray[np.float32]:

@@ -16,7 +16,11 @@ from ppdt_miner.parties import Parties
 
 @dataclass(frozen=True)
 class Check:
-    """`problems` has a list for each party and, once those are all empty, one for "schema"."""
+    """`problems` has a list for each party and, once those are all empty, one for "schema".
+
+    `ok` says that there are none, and `warnings` do not stop a run. Printing a check gives what
+    the command prints.
+    """
 
     problems: Mapping[str, Sequence[PpdtError]]
     warnings: Sequence[str] = ()

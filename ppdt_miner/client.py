@@ -50,7 +50,11 @@ _LATEST = "latest"  # the only description that is kept
 
 
 class Miner:
-    """Each call opens its own connections. `options` are training options, such as min_leaf=5."""
+    """Each call opens its own connections. `options` are training options, such as min_leaf=5.
+
+    A method that uses a model takes `version`, and otherwise gets the version that serves that use.
+    A `progress` function gets a line of text for each step.
+    """
 
     def __init__(self, topology_file: str | PathLike[str]) -> None:
         path = Path(topology_file)

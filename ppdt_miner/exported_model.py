@@ -42,7 +42,10 @@ class ExportedModel:
 
     @property
     def gains(self) -> Importance:
-        """Each tested column's gain, share and party, and each party's share."""
+        """Each tested column's gain, share and party, and each party's share.
+
+        Only a vertical model from `Miner.export` knows the parties. A file does not.
+        """
         return Importance.of(self._model)
 
     @property
@@ -76,7 +79,18 @@ class ExportedModel:
         cell, or a category that the model does not name, takes the branch that each test names for
         it. Only in one tree that was trained without a floor does it follow every branch, weighted
         by its training rows.
-        Raises DataError if a column is absent or holds another kind of value than in training.
+
+        Categories may be text, or what pandas made of it: 1.0 matches "01", and True matches
+        "TRUE". A cell that fits two categories is an error. Numbers may be text, with a decimal
+        point or the marks of training. Dates may be text, in ISO form or that of training, and a
+        time without a zone is in UTC. NaN, None, NA and NaT are missing, and so are the texts "",
+        "?" and "NA". A tested column that is missing in all of five or more rows gives a warning.
+
+        `pandas.read_csv` reads "None" and "null" as missing unless `keep_default_na=False`, and can
+        change the last bit of a long number unless `float_precision="round_trip"`.
+
+        Raises DataError if a column is absent or holds another kind of value than in training, and
+        ConfigError for a regression.
         """
         return probabilities(self._model, self._table(frame))
 

@@ -23,6 +23,20 @@ class Record:
     """Its ID, and perhaps the `values` of one `party`'s columns, in place of that party's row.
 
     A value is text, a number, a boolean or a date. None, NaN or a column left out is missing.
+    The party's own row is never used to fill a gap, and the party needs no `prediction_table`.
+
+    A column is named by its header in the party's table or by its name after `rename`, in any
+    letter case. The ID, label and weight are skipped. Any other name gives the status "bad values".
+    Text is read as a cell of that table was when the model was trained. A number, boolean or date
+    is that value whatever marks the table has, but codes under `values` and `missing` still apply.
+    A category that the model does not name is missing.
+
+    The other vertical parties look the ID up as usual. A horizontal record with values needs no ID,
+    and a horizontal party without an ID column answers only such records.
+
+    A steward may delete the training file, and the party still answers. The file must stay for a
+    model that an earlier release of ppdt trained, and for `predict_training_ids: false` if the
+    model was trained in place.
     """
 
     id: str | int | None = None

@@ -30,6 +30,31 @@ class Session:
 
     Requests for reasons have a `Lane` of their own, so that they never slow the other callers, and
     a policy that refuses reasons refuses only them.
+
+        with Miner("topology.yaml").session("loans") as session:
+            session.predict(["c17"], explain="default")
+            future = session.submit(["c18"])  # for asyncio: await asyncio.wrap_future(future)
+
+    The methods are `predict`, `submit`, `check`, `healthy` and `close`. `classes` and `version` are
+    those of the model that last answered.
+
+    A lone request goes at once, and those that arrive meanwhile share the next batch. Before each
+    batch, every party applies its policy, charges its quota and writes its ledger. The next batch
+    sees a changed prediction table. After a change to a party.yaml, or the release of another
+    version, the session opens a new run, which callers do not notice. It keeps its topology until
+    that fails, and then takes the file's.
+
+    A request can raise:
+
+    - RefusedError, from the first batch after a steward withdraws or a policy expires.
+    - QuotaError, if it would overrun a quota. It is not charged, and the other requests go on.
+    - BusyError, if 10,000 records are waiting.
+    - PartyLostError, while a party or the relay is down. The session reopens once it is back.
+    - DeadlineError, after the timeout. A request that had not yet been sent is not charged.
+
+    A batch that fails under way may have been charged, and is then not sent again. Each attempt to
+    reopen is written in the ledgers, so after a failure the session repeats the error for a while:
+    at most 5 seconds after a loss, and 30 after a refusal.
     """
 
     def __init__(

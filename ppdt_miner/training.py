@@ -32,7 +32,12 @@ from ppdt_miner.versions import ModelVersions
 
 @dataclass(frozen=True)
 class Training:
-    """What a training cost. Printing it gives the summary that the command prints."""
+    """What a training cost. Printing it gives the summary that the command prints.
+
+    It has the model's `version`, the `seconds` taken, the `bytes_sent` between parties, the
+    `rounds` of messages and any `notes`. For one tree under a floor, `bytes_sent` and `rounds` are
+    0, since the miner is not told them.
+    """
 
     shape: Shape
     seconds: float

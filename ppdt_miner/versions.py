@@ -36,7 +36,12 @@ class Hold(Settings):
 
 @dataclass(frozen=True)
 class ModelVersion:
-    """One version of a model, as its parties have it now."""
+    """One version of a model, as its parties have it now.
+
+    It has a `number`, and `serves` lists the uses that get it. `waits_for` names, by use, the
+    parties that have yet to release it. `taken_back_by`, `missing_at` and `unanswered` name other
+    parties in its way, and `is_held_back` says that the analyst has gone back to an earlier one.
+    """
 
     number: int
     serves: tuple[Use, ...]  # the uses that get this version unless they name another

@@ -1,1 +1,1 @@
-"""A whole model in the forms that people and other programs read. See docs/results.md."""
+"""A whole model in the forms that people and programs read. See docs/reference/exports.md."""

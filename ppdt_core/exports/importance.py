@@ -20,6 +20,12 @@ class ColumnGain(NamedTuple):
 
 @dataclass(frozen=True)
 class Importance:
+    """Each of `columns` has a `column`, a `party`, a `gain` and a `share` of all the gains.
+
+    `parties` has each vertical party's share, and `as_json()` gives both. If the model may not be
+    exported, there are only `parties`.
+    """
+
     columns: Sequence[ColumnGain] = ()  # largest first; none if the model was not exported
     parties: Mapping[str, float] = field(default_factory=dict)  # each one's share of the gains
 

@@ -1,4 +1,9 @@
-"""The warning for a tree that hardly tells rows apart."""
+"""The warning for a tree that hardly tells rows apart.
+
+With a rare class, a tree can put nearly every row in one leaf and still be accurate. The warning is
+given if at least 90% of the training rows get the same probabilities, and those rows include most
+of the rows outside their predicted class.
+"""
 
 from collections.abc import Iterable
 

@@ -17,6 +17,17 @@ PREDICTED = "ok"
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
+    """The answers for some records, in the order in which they were asked.
+
+    `ids`, `predicted` and `statuses` have an item for each record. `probabilities` has a row for
+    each record and a column for each of `classes`. A regression has `numbers` instead. Both arrays
+    have NaN where there is no prediction.
+
+    If reasons were asked for, `effects` has a list of `Reason` for each record, or None for one
+    without a prediction. `reasons` has the same as text. `version` is that of the model that
+    answered, `notes` are the run's warnings, and `csv()` gives what the command prints.
+    """
+
     ids: Sequence[str]
     statuses: Sequence[str]  # PREDICTED, why not, or without whose columns
     classes: Sequence[str]

@@ -1,4 +1,71 @@
-"""A forest as JSON for programs and as text for people. docs/formats.md describes the JSON."""
+"""A forest as JSON for programs and as text for people.
+
+The JSON is a public format, and this is its specification. A threshold of a date column is in days
+since 1970-01-01, and its test repeats it as text under "date".
+
+One tree
+--------
+The file is the root node, with "version" and the name of the class column under "label".
+
+    {"leaf": class, "weight": number, "counts": {class: number}}
+    {"column": name, "branches": {value: node}}
+    {"column": name, "threshold": number, "le": node, "gt": node}
+
+In version 1, a row with a missing value goes down every branch, in proportion to the branches'
+weights. Counts can therefore have fractions.
+
+A tree with tests that was trained under a floor has version 2, in which rows stay whole. A test of
+a threshold then has "missing", which is "le" or "gt". A test of categories has "others", which is
+the key of the branch that also takes missing values and every value that is not a key. Two tests
+of one column may list different categories. If training told two spellings apart and the tree
+lists only one, the root names that column under "case_sensitive".
+
+Boosted trees
+-------------
+    kind, version   "boosted" and 2. One tree has no "kind".
+    link            "logistic" for two classes, "softmax" for more, "identity" for a regression.
+    label, classes  The label's name, and the classes in code point order. A regression has none.
+    categories      The categories of each tested nominal column.
+    dates           The tested columns that are dates.
+    rounds          The number of trees for each score.
+    baselines       Where each score starts, by class. Of two classes, only the second has a score.
+                    A regression's one score is under its label.
+    trees           Under the same keys as the baselines, a list with each round's root.
+
+    {"score": number, "cover": number}
+    {"column": name, "threshold": number, "missing": side, "left": node, "right": node}
+    {"column": name, "category": value, "missing": side, "left": node, "right": node}
+    {"column": name, "missing": "left", "left": node, "right": node}
+
+A row goes left if its value is at most the threshold, or is the category. A missing value, or one
+that is not under "categories", goes to the side that "missing" names: "left" or "right". The last
+form tests only for that. A score is its baseline plus the leaves that the row reaches, and the link
+turns the scores into the prediction.
+
+Each test also has a "cover", a "gain", and the "score" that it would add as a leaf. As in XGBoost,
+a cover is the sum of the training rows' Hessians. In a regression without weights, that is the
+number of rows. A horizontal party's own copy has only the leaves' scores, because the other numbers
+stay shared until an export.
+
+Boosted trees that 745a494 trained are written as version 1, which has no "link". Only their leaves
+have numbers: "score", and the "counts" of the sampled rows without the class and with it. A class's
+probability is the logistic function of its score. With three or more classes, these probabilities
+are divided by their sum.
+
+Readings
+--------
+A model of either kind has version 3 if it says how its table was read, and is otherwise laid out as
+above. The root then has "readings" by column. Columns that horizontal parties read differently are
+under "site_readings", by column and party. That is the only place where the file names a party.
+A reading has those fields of `ppdt_core.tables.column_reading.ColumnReading` that are not at their
+defaults.
+
+Only tested columns have a reading. It holds settings, declared labels and the forms of numbers and
+dates, however few cells had a form, but no other fact about the rows. An entry of "values" is left
+out if the model does not name its category, so that a rare category stays unnamed. For the same
+reason, a word that the label has is left out for a column without it. Any other entry is there as
+the steward wrote it, however few rows it changed.
+"""
 
 from collections.abc import Iterator
 from typing import Any

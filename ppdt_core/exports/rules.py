@@ -1,4 +1,15 @@
-"""A tree as one rule for each leaf."""
+"""A tree as one rule for each leaf.
+
+    IF outlook = sunny AND humidity > 75 THEN play = no  [3 rows, support 21.4%, confidence 100%]
+
+Support is the share of the training rows that meet the conditions. Confidence is the share of those
+rows that have the rule's class, so it overstates the accuracy on new rows. A rule that is marked
+"no training rows" has the class of the node above its leaf.
+
+A rule is read without its neighbours, so it names the categories that do not meet it, as in
+"dx = flu (or missing, or anything but cold, mumps)". A bound has "(or missing)" only if every test
+of that column on the path sends missing values that way.
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,10 @@
-"""The parts of `predict` that SQL and PMML both restate."""
+"""The parts of `predict` that SQL and PMML both restate.
+
+They can differ from `predict` in two cases. A class must lead an earlier one by more than `EPSILON`
+to win, so three classes in a chain of near ties can have another winner here. And scores are capped
+at 700 either way, which matters only in a model of 745a494 with three or more classes, for a row
+whose scores are all below -680.
+"""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta

@@ -1,4 +1,33 @@
-"""The stored forms of a trained model, at a party and at the miner. See docs/formats.md."""
+"""The stored forms of a trained model, at a party and at the miner.
+
+In `models/`, `NAME.json` is the newest version and `NAME.versions/N.json` are the earlier ones. A
+party also has `NAME.pending/`, for a version that not every party is known to have stored. A model
+without a `number` is version 1. A vertical model that does not say `match` was matched openly.
+
+The miner stores a `Shape`, and a party a `Piece`. A piece's `forest` has one tree or several, each
+with its nodes level by level, and this party's readings. A vertical piece has only its party's
+tests. Only a party with the class has one tree's class counts. Under a floor, a test's `missing` is
+"left" or "right" at a threshold. At a test of categories it is "with others", and `others` is a
+position in `listed`.
+
+The numbers of boosted trees are stored under these keys of the forest:
+
+    a node's shares    At the two holders: shares of its value, cover and gain. Add the two shares
+                       modulo 2**64, read the sum as signed, and divide it by its scale.
+    scales             At the two holders: the scale of each of those three.
+    baseline_shares    At vertical holders: shares of where each score starts, at the values' scale.
+    outcome_exponent   In a vertical regression, at a party with the outcome: the values are of the
+                       outcome divided by 2 to this power, and the gains by the square of that.
+    a leaf's value,    At every horizontal party, in the clear.
+    and baselines
+
+Pieces of versions 1 and 2 have no shares. Their vertical holders have the leaves and the counts in
+the clear.
+
+A horizontal party can therefore show its copy of boosted trees, and predict with it, alone. That
+copy has no importance, since the covers, gains and inner values stay shared. Its reasons take a
+test's value to be the plain mean of its two sides, and can differ from those that the miner gets.
+"""
 
 from collections.abc import Sequence
 from typing import Annotated, Self

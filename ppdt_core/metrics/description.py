@@ -173,7 +173,11 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Description:
-    """It covers the rows that have an outcome, as a training does."""
+    """Table 1. It covers the rows that have an outcome, as a training does.
+
+    `rows` and `columns` are of the whole cohort, and `by_class` and `by_site` have the same for
+    each group. `csv()` and `as_json()` give what the command prints in those formats.
+    """
 
     pooled: Group  # the outcome is its last column
     outcome: str

@@ -46,7 +46,16 @@ UNSEEN = "(unseen class)"
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A regression has only `errors`. A figure that a model does not have is None."""
+    """A regression has only `errors`. A figure that a model does not have is None.
+
+    Each figure is a member with the name that it has in `as_json()`, such as `auc` or `rmse`. If a
+    policy withholds the figures that come from scores, they are None and `withheld` says why.
+    `classes` names the classes, and `notes` say why the figures may mislead.
+
+    Each value of `by_site` has `rows`, `accuracy`, `auc` and `log_loss`, or in regression `rows`,
+    `rmse`, `mae` and `r2`. `site_figures(by_site[name])` gives all of a site's figures.
+    Printing an evaluation gives what the command prints.
+    """
 
     _SITE_HEADING: ClassVar[str] = "site"
 
@@ -365,7 +374,11 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class Validation(Evaluation):
-    """Each row was scored once, by the model of the fold that held it out."""
+    """Each row was scored once, by the model of the fold that held it out.
+
+    Besides the members of an `Evaluation`, it has the number of `folds` and the `gains` from some
+    vertical parties' columns. In boosting, `by_round` has values like those of `by_site`.
+    """
 
     _SITE_HEADING = "site left out"
 

@@ -1,4 +1,10 @@
-"""How much each column does to separate the classes, or to lower the loss."""
+"""How much each column does to separate the classes, or to lower the loss.
+
+In one tree, a test's gain is the entropy that it removes from the training rows, which tends to
+favour columns with many values. In boosted trees it is how much the test lowered the loss, and a
+column's sum is XGBoost's `total_gain`. Boosted trees that 745a494 trained have the entropy that a
+test removes from their samples instead.
+"""
 
 from collections import defaultdict
 

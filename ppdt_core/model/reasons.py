@@ -19,7 +19,11 @@ NO_REASON = "no column bears on this record"
 
 
 class Reason(NamedTuple):
-    """What one column did to a record's prediction."""
+    """What one column did to a record's prediction.
+
+    In boosted trees, `effect` is how far the `column` moved the score. In one tree, `condition` is
+    what the rule says of the column, such as "age > 30 AND age <= 45". The other field is None.
+    """
 
     column: str
     # Boosted trees have an effect: in log odds, or in regression in the outcome's unit.

@@ -1,4 +1,10 @@
-"""Horizontal sites may each read a column in their own way. This settles whose table is scored."""
+"""Horizontal sites may each read a column in their own way. This settles whose table is scored.
+
+If no site is chosen, a cell that has a meaning at only one site, such as a code for "male", gets
+that meaning. If the sites' headers differ, or a cell such as -99 is missing at one site and a
+number at another, an export as SQL or PMML stops and names the cause. Python stops only if the
+frame has such a cell.
+"""
 
 import math
 from collections.abc import Mapping, Sequence

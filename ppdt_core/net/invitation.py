@@ -1,7 +1,17 @@
-"""The one file that an analyst sends to every steward. docs/formats.md describes it.
+"""The one file that an analyst sends to every steward.
 
 The miner writes it, so a site reads it as hostile, and it proves nothing until the stewards have
 compared its fingerprint with each other.
+
+It is YAML in ASCII, and may be saved as UTF-8 or UTF-16 with any line ends. `study`, `partition`,
+`training`, `declared` and `relay` are as in the topology, and `holders` and `dealer` name the
+roles. `miner` and each of `parties` have a `name`, perhaps a `dns_name`, and a `certificate` or an
+`authority` as PEM text. A party may have an `address`. The fingerprint is the SHA-256 of
+"ppdt invitation " followed by that content as JSON with sorted keys.
+
+`join` refuses any other key, YAML's anchors and tags, an expired certificate, and one key or name
+for two entries. A `certificate` must be self-signed and no authority's. Several in one entry must
+share one key, as in a renewal. `join` stores each as `trusted/NAME.DIGEST.crt`.
 """
 
 import hashlib

@@ -1,4 +1,9 @@
-"""ROC and calibration curves, drawn through the groups of rows that an evaluation opened."""
+"""ROC and calibration curves, drawn through the groups of rows that an evaluation opened.
+
+The ROC chart states both the area under its curve and the AUC. They differ most when there are few
+points, or when sites differ in how common the class is, because a validation's AUC compares only
+rows of the same fold.
+"""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,9 @@
-"""What each column adds to the scores of boosted trees, worked out from the trees alone."""
+"""What each column adds to the scores of boosted trees, worked out from the trees alone.
+
+The effect is the partial dependence, in which the branches of other columns' tests count by their
+covers. With classes, covers favour uncertain rows, so the effect can differ from an average over
+the table.
+"""
 
 from dataclasses import dataclass
 

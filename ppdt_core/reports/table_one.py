@@ -1,4 +1,9 @@
-"""Table 1 as a page shows it. The miner keeps the latest, for the reports of later runs."""
+"""Table 1 as a page shows it. The miner keeps the latest, for the reports of later runs.
+
+A report shows it only if it has the same study, sites and number of rows as the validation, or as
+the evaluated model's training. Otherwise the page says why it is absent. The miner cannot see an
+edit that keeps the number of rows.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby

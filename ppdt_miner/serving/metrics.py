@@ -1,4 +1,16 @@
-"""What Prometheus may scrape. No label has anything that a caller sent."""
+"""What Prometheus may scrape. No label has anything that a caller sent.
+
+    ppdt_requests_total     Calls of /predict, by HTTP `code`.
+    ppdt_request_seconds    A histogram of their times.
+    ppdt_records_total      Records, by `status`: ok, partial, unknown, refused, bad or other.
+    ppdt_batch_records      A histogram of how many records were scored together.
+    ppdt_model_info         The model's `version`.
+    ppdt_score              A histogram of the second class's probability. With more classes, each
+                            `class` has one for the records that were given it.
+    ppdt_regression_score   A histogram of a regression's numbers.
+
+To watch for drift, compare the scores with an earlier week's. They start afresh with each version.
+"""
 
 from collections.abc import Sequence
 

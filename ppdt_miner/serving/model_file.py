@@ -1,4 +1,8 @@
-"""An exported model that scores requests in batches, and follows its file."""
+"""An exported model that scores requests in batches, and follows its file.
+
+While the file is broken or gone, the loaded model stays in service. The model's version in the
+metrics is the start of the file's SHA-256.
+"""
 
 import hashlib
 import logging

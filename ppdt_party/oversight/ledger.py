@@ -1,6 +1,11 @@
 """An append-only file of signed entries, each of which has the hash of the line before it.
 
 A chain cannot show that its end was cut off, so a second, signed file says how long it is.
+
+Each line of `ledger.jsonl` is {"entry": ..., "signature": HEX}. The entry's `previous` is the
+SHA-256 of the line before, newline included, and its `version` is the edition of the catalogue that
+explains it. The signature is ECDSA or RSA PKCS #1 v1.5 with SHA-256, over "ppdt ledger entry "
+followed by the entry's JSON. `ledger.head` is signed alike, with "head" in place of "entry".
 """
 
 import fcntl

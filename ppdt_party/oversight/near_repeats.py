@@ -8,6 +8,9 @@ same run without it, which it would never see.
 
 Without a study, a steward allows a near repeat for one run. In a study the steward is asked once,
 with the study's approval, and rows that a run has already used are not held again.
+
+The records are in `state/past-tables/` and `state/past-overlaps/`. A damaged one stops every run on
+the party's tables. Deleting both folders makes the party forget.
 """
 
 import hashlib

@@ -1,4 +1,9 @@
-"""This party's pieces of models. A new version counts only once every party has stored it."""
+"""This party's pieces of models. A new version counts only once every party has stored it.
+
+A new version is first stored as pending, and becomes `NAME.json` once all parties have it. If that
+last step is missed, the first run that uses the version completes it. Until then the steward's
+commands warn, and reach it only with --version.
+"""
 
 import shutil
 import threading

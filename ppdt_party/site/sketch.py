@@ -7,6 +7,10 @@ after columns have been renamed, added or dropped.
 
 The hash is arithmetic, so that a database computes the same one. It is no cipher: the secret key
 only keeps anyone from choosing rows that collide. A sketch never leaves its party.
+
+Whoever reads a sketch can test guesses at a small table or at a column of few values. A tally has
+32 buckets for each row of the floor, from 256 to 16,384 in all. At a floor of 5 that is at most
+about 5.5 kB for each column, whatever the number of rows.
 """
 
 import base64
