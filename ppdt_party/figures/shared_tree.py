@@ -6,6 +6,11 @@ if the tree divides rows, one for a missing value. At most one of a test's bits 
 Gives: the class owner, numbers of the leaves and branches. The holders, shares.
 Learns: nobody anything. Every row takes the same work at every node, whether or not it gets there,
 so a dealer learns only the tree's shape and the numbers of rows and classes.
+
+The work grows with the nodes times the rows. If rows stay whole, one AND for each branch and row
+finds each row's leaf, and point functions count the rows by leaf and class. If the tree divides
+rows, the holders mix the leaves' probabilities from the leaves up. That takes a product for each
+branch and row, so a large tree is slow without a dealer.
 """
 
 from collections.abc import Sequence

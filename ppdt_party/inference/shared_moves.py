@@ -1,4 +1,10 @@
-"""The reasons for a boosted score, on shares. Only the moves that are shown are ever opened."""
+"""The reasons for a boosted score, on shares. Only the moves that are shown are ever opened.
+
+A *move* is the change of score from a node to the child that a record reaches. The holders add up a
+record's moves by column, and rank the columns by comparing all pairs at once. If the miner names a
+class, a move's sign becomes the top bit of what is compared, so moves towards that class come
+first. Only the miner gets both shares of the winners.
+"""
 
 from functools import partial
 

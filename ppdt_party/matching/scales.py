@@ -1,6 +1,7 @@
 """Whether horizontal parties measure a numeric column in different units.
 
 The run stops if one party's `Span` of a column misses those of half the others or more.
+The holders compare every two owners' spans on shares. This comes before any value is pooled.
 """
 
 import logging

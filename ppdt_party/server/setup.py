@@ -1,4 +1,8 @@
-"""All that a daemon makes of one version of party.yaml and of the certificates that it names."""
+"""All that a daemon makes of one version of party.yaml and of the certificates that it names.
+
+reloading.py replaces the `Setup` when the file changes. A run keeps the one that it had at `Agree`,
+and `oversight/narrowing.py` says whether a later policy lets the run go on.
+"""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""A run's links to the other parties: one gRPC stream each way, and a watch on each party."""
+"""A run's links to the other parties: one gRPC stream each way, and a watch on each party.
+
+The pings that judge whether a party is alive have a connection of their own, so that they never
+queue behind data.
+"""
 
 import asyncio
 import logging

@@ -1,4 +1,14 @@
-"""CompareGain: each node's best split, from shares of its counts."""
+"""CompareGain: each node's best split, from shares of its counts.
+
+Cuts, and then columns, meet in ordered tournaments. A later entry wins only by more than 1e-6, as
+in J48. The result can differ from J48's in two cases, neither of which the reference tables have:
+
+- A comparison falls within the fixed-point error of that tolerance. A gain's error grows by about
+  1e-9 for each non-empty cell of its count table. From several hundred categories at a node, an
+  exact tie or a gain of exactly 0 can therefore be missed.
+- Three or more scores form a chain of steps that are each under 1e-6. A tournament and J48's scan
+  may resolve such a chain differently.
+"""
 
 import math
 from dataclasses import dataclass

@@ -7,6 +7,9 @@ over rows, so the holders can work it out on shares in the same way.
 
 For example, take two rows of weight 1 and one of weight 0.5. A count that includes a of the first
 kind and b of the second has the index a + 3 * b, and the table has six entries.
+
+The holders must know the node's row weights. That needs unweighted classes and, on horizontal
+data, that no row above the node was divided. `batches.py` says when a floor rules the tables out.
 """
 
 import math

@@ -1,8 +1,29 @@
 """The counting pass: how many of the rows that every party keeps have each of one party's values.
 
 It gives what one intersection size for each value and group would. Every pass has fresh keys.
-docs/protocols.md argues what each party can link. Parties work on every row, kept or not, so
-that their time does not show how many they keep.
+Below, P is a public hash of a row's place in the aligned order.
+
+1. For each row the owner sends (P^a, P^s), with one key s for each value. It overwrites the rows
+   that it does not keep with random points.
+2. Each further party overwrites the rows that it does not keep.
+3. The last party raises P and both points to its key b, and overwrites the rows that it does not
+   keep. It shuffles the triples within each group, and sends them to the owner.
+4. A triple has survived if its first point, raised to a, is its second. The owner finds the row's
+   value by trying each s.
+
+If no two parties collude, the messages show nothing but the counts:
+
+- A middle or last party sees two points for each row. Without a or s, it cannot tell (P, P^a, P^s)
+  from P and two random points. So it cannot tell which rows are kept, or which have one value.
+- The owner sees shuffled triples (P^b, P^ab, P^sb). Without b, it cannot match P^b to a row. An
+  overwritten row is three unrelated points, which show neither its value nor who overwrote it.
+- No key is used in two passes, so nobody can follow a row from one pass to another.
+
+The owner and the last party together could trace every row. Any two parties could see which rows
+were overwritten between them.
+
+Parties work on every row, kept or not, so that their time does not show how many they keep. The
+owner's time in step 4 does grow with the number of values at the node.
 
 The construction is our own, and rests on decisional Diffie-Hellman.
 """

@@ -1,5 +1,11 @@
 """SecureUnion: the union of the parties' sets, without who has which item.
 
+1. Each party pads its set with random points, to a power of two that all have agreed on.
+2. Every list goes round the ring of parties, each of which encrypts and shuffles it.
+3. The first party drops the duplicates. The caller can now compare the union's size with a limit,
+   on shares, so that a union past its limit is never decrypted.
+4. `EncryptedUnions.open` decrypts what is left.
+
 Source: Kantarcioglu and Clifton, "Privacy-Preserving Distributed Mining of Association Rules on
 Horizontally Partitioned Data" (IEEE TKDE, 2004). Padding, refilling and the change of key are
 added.

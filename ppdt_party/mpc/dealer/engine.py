@@ -1,4 +1,9 @@
-"""The `Engine` that has a dealer, and how a dealer that cannot see the tree keeps in step."""
+"""The `Engine` that has a dealer, and how a dealer that cannot see the tree keeps in step.
+
+A dealer that also has a horizontal table knows the tree. It can therefore prepare each computation
+without a request. Any other dealer serves inside `among_holders` or `among_owners`, where the first
+holder requests each computation by its name and sizes (requests.py).
+"""
 
 import math
 from collections.abc import Callable, Collection, Iterator

@@ -1,4 +1,7 @@
-"""What the queries need of an engine. Each query is written once, and SQLGlot translates it."""
+"""What the queries need of an engine.
+
+Each query is written once, in DuckDB's SQL, and SQLGlot translates it.
+"""
 
 import hashlib
 import json

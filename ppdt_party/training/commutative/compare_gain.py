@@ -1,4 +1,10 @@
-"""CompareGain without a dealer: each owner has its own columns' scores, and shows nobody."""
+"""CompareGain without a dealer: each owner has its own columns' scores, and shows nobody.
+
+Two scores are compared by `mpc/cipher/comparison.py`, and only one of their owners learns the
+result. C4.5 also needs each gain compared with the average gain. For each owner, the others add
+their gains to that owner's mask, one after another. The last of them then takes the other side of
+one comparison for each of the owner's columns.
+"""
 
 from collections.abc import Sequence
 

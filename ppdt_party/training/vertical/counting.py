@@ -1,4 +1,8 @@
-"""Counting each node's rows by bin and class, on shares."""
+"""Counting each node's rows by bin and class, on shares.
+
+A count is a sum of the rows' one-hots, which takes no message. The one-hots are shared in bytes, so
+the rows are added up in groups of up to 127, and one round lifts those sums to 64 bits.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

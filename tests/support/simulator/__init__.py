@@ -22,7 +22,9 @@ the kind, length and round of every message, the requests to the dealer, consent
 costs. That must equal what the role sees when the same job runs on the stand-in.
 
 To add a kind of job, write a class like those in `jobs.py`. A simulator cannot see a mask that is
-used twice, and it does not look at errors, logs, warnings or time. It leaves out one tree without a
-floor, declared values, resumed runs, the protocol `commutative`, and roles that move because a site
-is left out.
+used twice, and it does not look at errors, logs, warnings or time. It takes a message's word for
+being masked, and does not see what a party tells the miner before a run opens. It leaves out one
+tree without a floor, ID3, declared values, dates, tables in place, resumed runs, a numeric `union`,
+a level of several batches, an ID that several horizontal parties have, the protocol `commutative`,
+and roles that move because a site is left out.
 """
