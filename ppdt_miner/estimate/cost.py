@@ -72,7 +72,7 @@ def _held_out_rows(work: Workload, searched: float) -> Cost:
     else:
         row = engine.tallied_row + branches * engine.divided_row_at_branch
     traffic = work.models * work.sizes.rows * row
-    return _on_engine(work, traffic) + Cost(rounds=engine.figures_rounds)
+    return _on_tally(work, traffic) + Cost(rounds=engine.figures_rounds)
 
 
 def _scored_slots(work: Workload, level: int) -> int:
@@ -127,6 +127,7 @@ def _boosting(work: Workload) -> Cost:
         one_model += Cost(cpu_seconds=remade * rates.SECONDS_PER_REMADE_LEAF)
         one_model += _on_engine(work, sizes.rows * trees * engine.gradient)
         shared += _on_points(sizes.rows * sizes.columns * rates.POINT_FUNCTION)
+        shared += Cost(cpu_seconds=sizes.rows * work.slots * rates.SECONDS_PER_NEW_LEAF)
     return shared + _for_every_model(work, one_model)
 
 
@@ -164,7 +165,7 @@ def _figures(work: Workload) -> Cost:
         row = work.models * engine.tallied_row + earlier * engine.row_at_shown_round
         traffic += work.sizes.rows * _scores(work) * row
         rounds += engine.figures_rounds
-    return _on_engine(work, traffic) + Cost(rounds=rounds, cpu_seconds=rates.SECONDS_FOR_FIGURES)
+    return _on_tally(work, traffic) + Cost(rounds=rounds, cpu_seconds=rates.SECONDS_FOR_FIGURES)
 
 
 def _scores(work: Workload) -> int:
@@ -188,8 +189,14 @@ def _on_engine(work: Workload, traffic: float) -> Cost:
     return Cost(traffic, cpu_seconds=traffic / _engine(work).bytes_per_second)
 
 
+def _on_tally(work: Workload, traffic: float) -> Cost:
+    return Cost(traffic, cpu_seconds=rates.TALLY_SLOWNESS * _on_engine(work, traffic).cpu_seconds)
+
+
 def _on_points(traffic: float) -> Cost:
-    return Cost(traffic, cpu_seconds=traffic / rates.POINT_BYTES_PER_SECOND)
+    return Cost(
+        traffic, traffic / rates.POINT_BYTES_PER_ROUND, traffic / rates.POINT_BYTES_PER_SECOND
+    )
 
 
 def _engine(work: Workload) -> rates.EngineRates:

@@ -97,6 +97,7 @@ SECONDS_TO_OPEN = 0.2  # and to check the parties, and to save
 SECONDS_PER_ROUND = 0.0005
 SECONDS_PER_COUNTED_CELL = 10e-9  # at each level, by a horizontal party
 SECONDS_FOR_FIGURES = 0.7  # of a validation
+TALLY_SLOWNESS = 2.5  # A byte of a vertical tally takes so many times as long as one of scoring.
 UNION_PER_BIN = 600
 
 # Vertical boosting adds up shared values by point functions.
@@ -105,6 +106,8 @@ CELL_AT_NODE = 12  # for its gradient and Hessian, at each node that is added up
 WIDER_CELL_AT_NODE = 6  # more under a floor, and again for weights or a regression
 ROW_AT_NODE = 80  # likewise for each row: to find out whether it is there, and to add its leaf
 POINT_BYTES_PER_SECOND = 150e6
+POINT_BYTES_PER_ROUND = 4e6  # Large work goes in parts, which bounds the memory.
+SECONDS_PER_NEW_LEAF = 60e-9  # A function has a leaf for each bin.
 # A holder keeps about a gigabyte of the functions' leaves, and works the others out at each node.
 KEPT_LEAVES, SECONDS_PER_REMADE_LEAF = 60e6, 4e-9
 
