@@ -9,6 +9,7 @@ heaviest branch there, the last in a tie. That branch takes all the rows and is 
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from statistics import NormalDist
 from typing import Generic, NamedTuple, TypeVar
 
@@ -42,13 +43,17 @@ def prune(
     if options.algorithm is Algorithm.ID3:
         return
     _collapse(root)
+
+    @cache  # A leaf is part of the subtree of every node above it.
+    def as_leaf(node: Node) -> float:
+        return estimate(node.counts, options.confidence)
+
     if options.pruning is Pruning.REPLACE:
         for node in reversed(list(root.walk())):
-            as_leaf = estimate(node.counts, options.confidence)
-            if node.children and _no_worse(as_leaf, _subtree_estimate(node, options.confidence)):
+            if node.children and _no_worse(as_leaf(node), sum(map(as_leaf, node.leaves()))):
                 node.make_leaf()
     elif options.pruning is Pruning.RAISE:
-        _prune_with_raising(root, options.confidence, rows, divide)
+        _prune_with_raising(root, as_leaf, rows, divide)
 
 
 def estimate(counts: NDArray[np.float64], confidence: float) -> float:
@@ -67,10 +72,6 @@ def _upper_errors(weight: float, wrong: float, confidence: float) -> float:
     rate = (wrong + 0.5) / weight
     spread = z * math.sqrt(rate * (1 - rate) / weight + z * z / (4 * weight * weight))
     return weight * (rate + z * z / (2 * weight) + spread) / (1 + z * z / weight)
-
-
-def _subtree_estimate(node: Node, confidence: float) -> float:
-    return sum(estimate(leaf.counts, confidence) for leaf in node.leaves())
 
 
 def _no_worse(simpler: float, other: float) -> bool:
@@ -102,7 +103,10 @@ def _largest_branch(node: Node) -> Node:
 
 
 def _prune_with_raising(
-    root: Node, confidence: float, rows: dict[Node, Rows], divide: Divide[Rows]
+    root: Node,
+    errors_as_leaf: Callable[[Node], float],
+    rows: dict[Node, Rows],
+    divide: Divide[Rows],
 ) -> None:
     """Decide, wave by wave, every node whose children are settled."""
     settled: set[Node] = set()
@@ -115,9 +119,9 @@ def _prune_with_raising(
             and all(child in settled or not child.children for child in node.children)
         ]
         for node, trial in zip(ready, _try_largest_branches(ready, rows, divide), strict=True):
-            as_leaf = estimate(node.counts, confidence)
-            as_tree = _subtree_estimate(node, confidence)
-            as_branch = _subtree_estimate(trial, confidence)
+            as_leaf = errors_as_leaf(node)
+            as_tree = sum(map(errors_as_leaf, node.leaves()))
+            as_branch = sum(map(errors_as_leaf, trial.leaves()))
             if _no_worse(as_leaf, as_tree) and _no_worse(as_leaf, as_branch):
                 node.make_leaf()
             elif _no_worse(as_branch, as_tree):

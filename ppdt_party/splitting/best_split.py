@@ -191,8 +191,7 @@ class _Race:
         engine = self._engine
         if not len(cuts.bins):
             return scores, labels
-        gains, ones = keep_numbers(engine, is_candidate, scores.gain, engine.constant(1))
-        candidates = ones.group_sums(cuts.sizes)
+        (gains,) = keep_numbers(engine, is_candidate, scores.gain)
         winners, correction = engine.side_by_side(
             lambda: tournament(
                 engine,
@@ -202,14 +201,15 @@ class _Race:
                 # A split in two gains one bit at most.
                 lambda later, earlier: self._gains_more(later, earlier, RESULT_BITS + 1),
             ),
-            lambda: self._correction(candidates, int(cuts.sizes.max())),
+            lambda: self._correction(cuts, is_candidate),
         )
         (gain, split_information), (label,) = winners
         return Scores(gain - correction, split_information), label
 
-    def _correction(self, candidates: Shares, most: int) -> Shares:
+    def _correction(self, cuts: Cuts, is_candidate: XorShares) -> Shares:
         """log2(candidates) / weight, in each node's unit."""
-        engine = self._engine
+        engine, most = self._engine, int(cuts.sizes.max())
+        candidates = engine.as_numbers(is_candidate).group_sums(cuts.sizes)
         if self._inverse_weights is None:
             return scaled_log(engine, candidates, most, exponents(self._weights).astype(np.uint64))
         logs = scaled_log(engine, candidates, most, words([RESULT_BITS - _LOG_BITS]))
