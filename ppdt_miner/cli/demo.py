@@ -1,72 +1,97 @@
 """The weather table (J. R. Quinlan's teaching example) over real daemons."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ppdt_core.disclosure.plan import who_learns_what
+from ppdt_core.disclosure.catalogue import rows_for
+from ppdt_core.disclosure.plan import wrapped
+from ppdt_core.disclosure.row import Audience, gravest_first
 from ppdt_core.exports.pieces import piece_as_text
+from ppdt_core.jobs.job import Job
 from ppdt_core.jobs.store import Store
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition, TrainingOptions
 from ppdt_core.learning.plain import entropy, information_gain
 from ppdt_core.tables.reading import TableSettings, read_table
 from ppdt_core.tables.table import NominalColumn, Table
-from ppdt_core.terminal import say
-from ppdt_miner.cli.reporting import live_progress
 from ppdt_miner.client import Miner
 from ppdt_miner.rehearsal.simulation import MODEL, Rehearsal, running
 
 WEATHER = Path(__file__).with_name("weather.csv")
 
+# Who is in each audience of the catalogue, in the two trainings below.
+_AMONG_TWO = {
+    Audience.MINER: "The miner",
+    Audience.EVERYONE: "Everyone",
+    Audience.MINER_AND_DATA_PARTIES: "Everyone",
+    Audience.DATA_PARTIES: "Each party",
+    Audience.HOLDERS: "Each party",
+    Audience.FIRST_PARTY: "party1",
+    Audience.CLASS_PARTIES: "party2",
+}
+_AMONG_SEVEN = _AMONG_TWO | {
+    Audience.HOLDERS: "Each holder (party1 and party2)",
+    Audience.DEALER: "The dealer (party3)",
+    Audience.CLASS_PARTIES: "Each party",
+}
+
 
 def run_demo() -> None:
     table = read_table(TableSettings(path=WEATHER, label="Play"))
-    _heading("Horizontal: seven daemons hold two of the weather table's 14 rows each")
-    with _trained(table, Partition.HORIZONTAL, 7) as (miner, _):
-        disclosed = who_learns_what(miner.topology.job(), {})
-    _heading("Computed in the clear for comparison (the secure run opens no gain)")
+    print("Each party below is a daemon on this machine. The miner coordinates them.")
+    print("The weather table is tiny, so the usual minimum of 5 rows in each branch is turned off.")
+    _seven_parties_grow_one_tree(table)
+    _two_parties_boost(table)
+
+
+def _seven_parties_grow_one_tree(table: Table) -> None:
+    _heading("1. Seven parties have 2 of the table's 14 rows each, and grow one tree")
+    with _trained(table, Partition.HORIZONTAL, 7, TrainingOptions()) as (miner, _):
+        print(miner.export(MODEL))
+    print("\nThe textbook's figures, computed in the clear. No party was shown a gain.")
     assert table.label is not None
     _print_gains([c for c in table.features if isinstance(c, NominalColumn)], table.label)
-    _heading("Who learned what")
-    print(disclosed)
-    print("Nobody learned a party's rows or counts, or a losing split's gain.")
+    _print_who_learned_what(miner.topology.job(), _AMONG_SEVEN)
 
-    _heading("Vertical: party1 has Outlook and Temperature, party2 Humidity, party3 Wind and Play")
-    with _trained(table, Partition.VERTICAL, 3) as (miner, folder):
+
+def _two_parties_boost(table: Table) -> None:
+    _heading("2. Two parties have different columns, and boost with nobody else's help")
+    print("party1 has Outlook and Temperature. party2 has Humidity, Wind and Play.", flush=True)
+    options = TrainingOptions(boost=2, max_depth=1)
+    with _trained(table, Partition.VERTICAL, 2, options) as (miner, folder):
         for party in miner.topology.parties:
             piece = Store(Piece, folder / party.name / "models", party.name).load(MODEL)
-            print(f"\n{party.name}'s piece:\n{piece_as_text(piece.forest)}")
-        found = miner.predict(MODEL, ["1"])
-    path = " -> ".join(party for step in found.steps for party in step)
-    print(f"\nRecord 1 passes {path}, and is predicted: {found.predicted[0]}")
-    _heading("Who learned what")
-    print(who_learns_what(miner.topology.job(), {}), flush=True)
-
-    _heading("Two parties and nobody else: oblivious transfer takes the dealer's place")
-    with _trained(table, Partition.VERTICAL, 2, dealer=False):
-        print("The two learned what the holders did above, and there was no dealer.", flush=True)
+            print(f"\nWhat {party.name} stores:")
+            for line in filter(None, piece_as_text(piece.forest).splitlines()):
+                print(f"  {line}")
+        _print_who_learned_what(miner.topology.job(), _AMONG_TWO)
+        found = miner.predict(MODEL, ["7"])
+    print(f"\nAsked about record 7, the two parties together predict: Play = {found.predicted[0]}")
 
 
 @contextmanager
 def _trained(
-    table: Table, partition: Partition, parties: int, *, dealer: bool = True
+    table: Table, partition: Partition, parties: int, options: TrainingOptions
 ) -> Iterator[tuple[Miner, Path]]:
     with tempfile.TemporaryDirectory() as name:
-        rehearsal = Rehearsal(
-            table, partition, parties, TrainingOptions(), Path(name), dealer=dealer
-        )
-        topology_file = rehearsal.lay_out()
-        say(f"Starting {parties} daemons with mutual TLS")
-        with running(topology_file) as miner:
-            with live_progress() as progress:
-                outcome = rehearsal.run(miner, progress)
-            print(outcome.tree, outcome.training, sep="\n\n")
+        rehearsal = Rehearsal(table, partition, parties, options, Path(name), dealer=parties > 2)
+        with running(rehearsal.lay_out()) as miner:
+            miner.train(MODEL)
             yield miner, Path(name)
+
+
+def _print_who_learned_what(job: Job, names: Mapping[Audience, str]) -> None:
+    """The words are the catalogue's, so they cannot differ from what the daemons enforce."""
+    print("\nWho learned what in this training (a question is a test in a tree):")
+    for row in gravest_first(rows_for(job)):
+        if row.audience is not Audience.DEALER or Audience.DEALER in names:
+            learned = row.plain_for([job]).format(yours="the others'")
+            print(wrapped(f"{names[row.audience]} learns {learned}.", "  - "))
 
 
 def _print_gains(columns: Sequence[NominalColumn], label: NominalColumn) -> None:
@@ -80,9 +105,9 @@ def _print_gains(columns: Sequence[NominalColumn], label: NominalColumn) -> None
         return ", ".join(f"{name} {gain:.3f}" for name, gain in found)
 
     outlook, *others = columns
-    print(f"Entropy {entropy(np.bincount(label.codes)):.3f}")
-    print(f"Gains at the root: {gains(columns, label.codes >= 0)}")
-    print(f"Gains under sunny: {gains(others, outlook.codes == outlook.values.index('sunny'))}")
+    print(f"  Entropy {entropy(np.bincount(label.codes)):.3f}")
+    print(f"  Gains at the root: {gains(columns, label.codes >= 0)}")
+    print(f"  Gains under sunny: {gains(others, outlook.codes == outlook.values.index('sunny'))}")
 
 
 def _heading(text: str) -> None:

@@ -10,15 +10,25 @@ from ppdt_core.settings import load_settings
 from tests.support.commands import WEATHER_CSV, WEATHER_TREE, miner, party, rehearse, split
 
 
-def test_demo_prints_the_tree_and_the_textbook_gains():
+def test_demo_prints_the_textbook_tree_and_gains_and_then_two_parties_boosting():
     shown = rehearse("demo").stdout
     assert WEATHER_TREE in shown
     assert "Entropy 0.940" in shown
     assert "Outlook 0.247, Humidity 0.152, Wind 0.048, Temperature 0.029" in shown
     assert "sunny: Humidity 0.971, Temperature 0.571, Wind 0.020" in shown
-    assert "Who learned what" in shown
-    assert "Outlook = overcast: [party3's leaf]" in shown
-    assert "party1 -> party2 -> party3, and is predicted: no" in shown
+    assert len(shown.splitlines()) <= 70
+    assert max(map(len, shown.splitlines())) <= 100
+
+    one_tree, boosted = shown.split("== 2.")
+    assert "Each party learns the whole model" in one_tree
+    assert "The dealer (party3) learns" in one_tree
+    assert "The miner learns the model's layout" in boosted
+    assert "whole model" not in boosted
+    assert "dealer" not in boosted
+    first, second = boosted.split("Who learned what")[0].split("What party")[1:]
+    assert ("Outlook" in first, "Humidity" in first) == (True, False)
+    assert ("Outlook" in second, "Humidity" in second) == (False, True)
+    assert boosted.endswith("predict: Play = yes\n")
 
 
 @pytest.mark.slow
