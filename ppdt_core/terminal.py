@@ -13,11 +13,19 @@ from ppdt_core.errors import ConfigError, PpdtError
 from ppdt_core.release import print_version
 from ppdt_core.text import printable
 
+# Also the README's opening and the package's description. A test holds the three together.
+_PURPOSE = (
+    "Train decision trees and boosted trees across organisations that may not pool their data."
+)
 
-def new_app(summary: str) -> typer.Typer:
+
+def new_app(role: str) -> typer.Typer:
     # Rich's tracebacks would print local variables, which can hold rows and keys.
     return typer.Typer(
-        help=summary, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
+        help=f"{_PURPOSE}\n\n{role}",
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
     )
 
 

@@ -51,7 +51,7 @@ from ppdt_miner.training import binning_note
 from ppdt_miner.validation import validate_in_the_clear
 from ppdt_miner.versions import FOR_IMPORTANCE, FOR_REPORT
 
-app = new_app("Train one decision tree on several parties' data without pooling it.")
+app = new_app("This is the analyst's program. It drives the parties' daemons.")
 _TRY, _REAL = "On this machine alone", "With running parties"
 
 

@@ -51,7 +51,7 @@ from ppdt_party.site.files import prediction_settings, records_for
 from ppdt_party.site.lookup import unreadable_rows
 from ppdt_party.site.site import Site
 
-app = new_app("Hold one organisation's table and take part in training.")
+app = new_app("This is the steward's program. It runs one party's daemon beside its table.")
 
 app.add_typer(oversight.app)
 app.command()(join.init)

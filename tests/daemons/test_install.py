@@ -1,9 +1,10 @@
-"""The package as users install it, and the examples as their README runs them."""
+"""The package as users install it, and the commands of both READMEs."""
 
 import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -21,19 +22,33 @@ def run(*command, **options):
 
 
 @needs_git
-def test_demo_and_simulate_run_from_a_wheel_and_from_a_git_url(tmp_path):
+def test_the_readmes_commands_run_and_so_does_a_wheel(tmp_path):
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     pip, command = tmp_path / "venv/bin/pip", tmp_path / "venv/bin/ppdt-miner"
     outside = {"cwd": tmp_path, "env": {"PATH": os.defpath}}
-    run(pip, "install", "--no-compile", f"git+{ROOT.as_uri()}")
-    assert WEATHER_TREE in run(command, "demo", **outside)
+    run("git", "clone", ROOT, source := tmp_path / "source")
+    # Make is lent the environment that runs this test, and `make test` is narrowed to one test so
+    # that it does not run itself. CI lets make build an environment, and runs the whole target.
+    (lent := tmp_path / "lent").mkdir()
+    (lent / "bin").symlink_to(Path(sys.executable).parent)
+    (lent / ".installed-test").touch()
+    shown = run_script(
+        source / "README.md",
+        source,
+        PATH=f"{pip.parent}:{os.environ['PATH']}",
+        VENV=str(lent),
+        MAKEFLAGS="",
+        PYTEST_ADDOPTS="tests/test_manual.py::test_broken_links_are_found",
+        PIP_COMPILE="false",
+    )
+    assert "Entropy 0.940" in shown
+    assert " 1 passed in " in shown
     boosting = [WEATHER_CSV, "--label", "Play", "--boost", "3"]
     two_alone = ["--partition", "vertical", "--parties", "2", "--no-dealer", "--out", "out"]
     boosted = run(command, "plain", *boosting, **outside)
     assert run(command, "simulate", *boosting, *two_alone, **outside) == boosted
 
-    run("git", "clone", ROOT, tmp_path / "source")
-    run(pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, tmp_path / "source")
+    run(pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, source)
     run(pip, "install", "--no-deps", "--force-reinstall", *tmp_path.glob("*.whl"))
     assert WEATHER_TREE in run(command, "demo", **outside)
     assert run(command, "simulate", *boosting, *two_alone, **outside) == boosted

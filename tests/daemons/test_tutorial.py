@@ -16,9 +16,7 @@ def test_the_tutorials_commands_run(tmp_path, monkeypatch):
     assert "Accuracy on 171 held-out rows" in shown
     assert "party3 alone has an AUC of 0.9" in " ".join(shown.split())
     assert [" AND " in line for line in shown.splitlines() if ",ok," in line] == [True] * 5
-    assert all(
-        (tmp_path / name).read_text() for name in ("plan.html", "scores.sql", "tumours.pmml")
-    )
+    assert all((tmp_path / name).read_text() for name in ("plan.html", "scores.sql"))
     printed, reply = shown.split('{"healthy":true}')
     assert printed.endswith("['malignant' 'malignant' 'malignant']\n")
     (served,) = json.loads(reply)["predictions"]

@@ -1,7 +1,6 @@
 """The two commands as users run them, and rehearsal folders to run them on."""
 
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -17,6 +16,7 @@ from ppdt_miner.cli.commands import app
 from ppdt_miner.cli.demo import WEATHER as WEATHER_CSV
 from ppdt_miner.rehearsal import daemons
 from tests.support.forks import fork_server
+from tests.support.pages import session
 
 ROOT = Path(__file__).resolve().parents[2]
 WEATHER_TREE = """\
@@ -72,20 +72,23 @@ def split(folder, *flags, table=WEATHER_CSV, label="Play", partition="horizontal
     return Daemons(folder, [each["name"] for each in parties])
 
 
-def run_script(page, folder):
-    """Run a page's `sh` blocks as one script, and give its output."""
-    script = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL))
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+def run_script(page, folder, **variables):
+    """Run a page's commands as one script, and give the output. It must match the page's."""
+    script, outputs = session(page)
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path} | variables
+    bash = ["bash", "-e", "-o", "pipefail", "-c", script]
     with (folder / "output").open("w") as output:
-        shell = subprocess.Popen(
-            ["bash", "-ec", script], cwd=folder, env=environment, stdout=output, process_group=0
-        )
+        shell = subprocess.Popen(bash, cwd=folder, env=environment, stdout=output, process_group=0)
         try:
             assert shell.wait(300) == 0
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(shell.pid, signal.SIGKILL)
-    return (folder / "output").read_text()
+    printed = (folder / "output").read_text()
+    for shown in outputs:
+        assert shown in printed, f"{page.name} shows:\n{shown}\nIts commands printed:\n{printed}"
+    return printed
 
 
 def wait_until(condition, seconds=60):
