@@ -2,7 +2,23 @@
 #
 #   docker compose up --build -d
 #   docker compose run --rm miner
+#
+# To run another command, or to act as a steward:
+#
+#   docker compose run --rm miner ppdt-miner plan topology.yaml
+#   docker compose exec party1 ppdt-party ledger party.yaml
+#
+# To serve the model over HTTPS on the host's loopback (MODEL and SERVE_PORT choose others):
+#
 #   docker compose up -d --wait serve
+#   docker compose exec serve cat https/localhost.crt > localhost.crt
+#   curl https://localhost:8000/predict --cacert localhost.crt -H 'Content-Type: application/json' \
+#       -H "Authorization: Bearer $(docker compose exec serve cat https/token)" \
+#       -d '{"records": [{"id": "3"}]}'
+#
+# Each party makes its key on first start, in a volume that only it mounts. To give one party a
+# configuration of its own, mount that at /config/party.yaml. After changing a table or
+# configs/party.yaml, run: docker compose up -d --force-recreate
 
 x-common: &common
   init: true

@@ -1,4 +1,10 @@
-"""Why a record got its prediction: the rule that applied, or the columns that moved its score."""
+"""Why a record got its prediction: the rule that applied, or the columns that moved its score.
+
+Every node of a boosted tree has a score, and each change of it along a record's path is credited to
+the column just tested. With two classes an effect is in log odds. With more, it is in the class's
+score before the softmax. One tree gives its rule and no effects, since effects would show the
+classes at its inner nodes.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple

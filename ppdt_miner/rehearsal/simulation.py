@@ -1,4 +1,9 @@
-"""A whole rehearsal, from one table to the tree and the report."""
+"""A whole rehearsal, from one table to the tree and the report.
+
+The folder gets `topology.yaml` and, for each party, `party.yaml`, `data.csv` and `daemon.log`.
+`tree.json` is the model. `report.json` has the training's `seconds`, `bytes_sent` and `rounds`, and
+any `holdout` comparison. A second rehearsal replaces these files, and nothing else in the folder.
+"""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,13 @@
-"""One batch of a prediction at one owner: where each record's values are, or why it is withheld."""
+"""One batch of a prediction at one owner: where each record's values are, or why it is withheld.
+
+A record that the model was trained on is refused alone, and the rest of the batch is answered. With
+vertical boosted trees the other parties notice nothing, since the holders open zeros for it. With
+one vertical tree the record does not start down the tree, as if a party lacked it. A party that
+knows that nobody lacks the record can then tell that it was refused or unreadable.
+
+Values that come with a record go only to the party that they are for, which logs none of them. The
+other parties are told which records have values, and for whom.
+"""
 
 import logging
 from collections.abc import Mapping, Sequence

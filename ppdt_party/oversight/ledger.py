@@ -6,6 +6,13 @@ Each line of `ledger.jsonl` is {"entry": ..., "signature": HEX}. The entry's `pr
 SHA-256 of the line before, newline included, and its `version` is the edition of the catalogue that
 explains it. The signature is ECDSA or RSA PKCS #1 v1.5 with SHA-256, over "ppdt ledger entry "
 followed by the entry's JSON. `ledger.head` is signed alike, with "head" in place of "entry".
+
+A disclosure is on disk before its first message leaves, and its totals follow at the end of the
+step. Each batch of a prediction is on disk before it is answered, and the totals follow every 200
+batches. A crash can lose those totals and the entry being written, but no earlier entry.
+
+Entries hold no values or IDs. A column's name appears only if a failure repeats one that the miner
+gave.
 """
 
 import fcntl

@@ -11,6 +11,18 @@ with the study's approval, and rows that a run has already used are not held aga
 
 The records are in `state/past-tables/` and `state/past-overlaps/`. A damaged one stops every run on
 the party's tables. Deleting both folders makes the party forget.
+
+A row differs if it was added, removed or changed. Reordering rows or columns, renaming, adding or
+dropping columns, and moving the table into a database change nothing. IDs count only in a run that
+matches them. The training table and the held-out table have separate histories.
+
+Tables are compared by their sketches. The distance that a steward sees is therefore a lower bound,
+and a larger difference can be held too. If two runs have different columns, changes that cancel
+within every remaining column and class are missed.
+
+On vertical data, the party that changed its table may be the curious one. Each party therefore also
+compares the number of common rows, once it has been counted and before anything else is opened. In
+a study, a partner can reach a number that was already approved with other rows.
 """
 
 import hashlib

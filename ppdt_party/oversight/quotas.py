@@ -2,6 +2,12 @@
 
 The counts go on when its table or its study changes, since runs on nearly equal tables disclose the
 most. Each study is also counted by itself, against what it allows.
+
+A job is charged once every party has consented and the tables' columns are found to fit. A failure
+before that is free. A failure that shows only once rows are counted or values pooled, such as a
+small overlap or a rare class, costs the run, since the failure discloses something too. A
+validation needs quota for all its folds before it starts, and pays for each as it begins. A
+vertical evaluation also pays one predicted row for each common ID, once those have been counted.
 """
 
 import threading

@@ -1,4 +1,11 @@
-"""The steward's decisions. They are files, so they bind a running daemon at once."""
+"""The steward's decisions. They are files, so they bind a running daemon at once.
+
+A job's own approval is good for one run and its resumptions. It covers one miner, model name, set
+of options and declared values, with this party's table, roles, trusted certificates and policy as
+they stand. A change to any of them, other than to a quota, voids the approval. A rule or option
+that a later release adds counts only once it differs from its default, so that upgrading voids
+nothing.
+"""
 
 import hashlib
 import json

@@ -1,4 +1,13 @@
-"""Everything that would keep this party from a job on its training table."""
+"""Everything that would keep this party from a job on its training table.
+
+What the miner hears of the table depends on the approval. While a study awaits approval, it hears
+nothing. In an approved study, it hears that the table has a problem, how many warnings it has,
+whether it is below the policy's least sizes, and whether the options suit it. Without a study, it
+also hears the kind of each problem once the job is approved, but never a row or a value.
+
+A party judges its table by its own floor and its own declared values, whichever columns the job
+uses. A miner therefore learns nothing by varying those in checks, which are free.
+"""
 
 import logging
 from collections.abc import Iterator, Sequence

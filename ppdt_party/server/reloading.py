@@ -2,6 +2,9 @@
 
 The files are compared before every handshake and every request, so no request is judged by a
 configuration that the steward has already changed. A change is taken whole or not at all.
+
+A table is read again only if its settings, or the study's columns or cohort, have changed. New jobs
+wait for that, and meanwhile the daemon has both tables in memory.
 """
 
 import asyncio
