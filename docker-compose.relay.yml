@@ -1,4 +1,4 @@
-# Three parties that open no port, a relay and a miner. docs/deployment.md explains it.
+# Three parties that open no port, a relay and a miner. See docs/reference/operations.md.
 #
 #   docker compose -f docker-compose.relay.yml up --build -d
 #   docker compose -f docker-compose.relay.yml run --rm miner

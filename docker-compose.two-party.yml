@@ -1,4 +1,4 @@
-# Two parties with different columns, a miner and nobody else. docs/deployment.md explains it.
+# Two parties with different columns, a miner and nobody else. See docs/reference/operations.md.
 #
 #   docker compose -f docker-compose.two-party.yml up --build -d
 #   docker compose -f docker-compose.two-party.yml run --rm miner

@@ -1,4 +1,4 @@
-# Three parties and a miner on one machine. docs/deployment.md explains it.
+# Three parties and a miner on one machine. See docs/reference/operations.md.
 #
 #   docker compose up --build -d
 #   docker compose run --rm miner
