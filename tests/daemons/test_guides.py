@@ -51,7 +51,6 @@ def set_up(analyst, bank, telco):
         steward.run("Make a key", number)
         shutil.copy(steward.folder / f"{steward.folder.name}.crt", analyst.folder)
     analyst.run("Describe the study", 1)
-    assert "collude" in analyst.run("Describe the study", 2)
     analyst.run("Invite the stewards")
     analyst.leave_running("Invite the stewards", 1, until="is listening")
     join(analyst, (bank, telco), "Join the study")
@@ -61,6 +60,7 @@ def set_up(analyst, bank, telco):
         steward.leave_running("Start the daemon", until="is connected")
     assert "The study is approved." in bank.run("Start the daemon", 1)
     analyst.run("Check that everyone is ready")
+    assert "bank and telco must not share" in analyst.run("Check that everyone is ready", 1)
 
 
 def train_and_use(analyst, bank, telco):
@@ -68,10 +68,10 @@ def train_and_use(analyst, bank, telco):
     assert f"on {(COMMON.age >= 18).sum()} rows" in validated
     assert "AUC 1.0000" in validated
     for steward in (bank, telco):
-        assert "AUC" in steward.run("See whether joining pays")
+        assert "The joint model is better." in steward.run("See whether joining pays")
 
     analyst.run("Train")
-    assert "bank, telco" in analyst.run("Train", 1)
+    assert "not yet released by bank and telco" in analyst.run("Train", 1)
     assert "has not released risk" in analyst.run("Evaluate", status=3)
     pieces = [steward.run("Review and release a model") for steward in (bank, telco)]
     shown = [[column in piece for column in ("income", "late_bills")] for piece in pieces]
