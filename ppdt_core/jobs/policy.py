@@ -1,4 +1,4 @@
-"""What a data steward allows. See docs/policy.md."""
+"""What a data steward allows. See docs/reference/policy.md."""
 
 from datetime import date
 from typing import Annotated, Any, Literal, get_args

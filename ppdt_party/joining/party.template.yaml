@@ -44,7 +44,7 @@ miners:
 holders: [$name, second-party]
 dealer: third-party
 
-# The daemon refuses whatever this does not allow. docs/policy.md explains each rule.
+# The daemon refuses whatever this does not allow. docs/reference/policy.md explains each rule.
 # A rule that you leave out has the value shown here, except that `partition` is then either kind,
 # the policy never `expires`, and `values` is `declared` if min_branch is 1.
 policy:

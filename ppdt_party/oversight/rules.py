@@ -1,4 +1,4 @@
-"""The rules of a party's policy, one function for each. docs/policy.md describes them for stewards.
+"""The rules of a party's policy, one function for each. docs/reference/policy.md describes them.
 
 A rule returns its refusal, or None if it allows the job. The lists at the end say when each rule
 is applied. No rule relies on anything that the miner has checked.

@@ -87,12 +87,14 @@ def train_and_use(analyst, bank, telco):
     assert "late_bills" in analyst.run("Export")
     assert "income" in (analyst.folder / "risk.json").read_text()
     assert "The ledger is intact" in telco.run("See what left")
-    assert "It has used 4 of 30 runs, 1 of 5 evaluations" in bank.run("Approve again after a change")
+    assert "used 4 of 30 runs, 1 of 5 evaluations" in bank.run("Approve again after a change")
 
 
 def change_and_withdraw(analyst, bank, telco):
     analyst.run("Train a new version")
     assert "Version 2" in analyst.run("Train a new version", 1)
+    for steward in (bank, telco):
+        steward.run("Review and release a model", 1)
     analyst.run("Change the study")
     assert "another study" in analyst.run("Check that everyone is ready", status=3)
     join(analyst, (bank, telco), "Accept a changed study")
@@ -101,6 +103,7 @@ def change_and_withdraw(analyst, bank, telco):
     assert "Using version 2 of risk." in analyst.run("Predict and explain")
 
     assert re.search(r"Version 2 \(run \w+\): taken back", telco.run("Withdraw"))
+    assert "Using version 1 of risk." in analyst.run("Predict and explain")
     assert "The model is gone for good" in telco.run("Withdraw", 1)
     assert "telco has withdrawn" in analyst.run("Predict and explain", status=3)
     telco.run("Withdraw", 2)
