@@ -68,7 +68,9 @@ def train_and_use(analyst, bank, telco):
     assert f"on {(COMMON.age >= 18).sum()} rows" in validated
     assert "AUC 1.0000" in validated
     for steward in (bank, telco):
-        assert "The joint model is better." in steward.run("See whether joining pays")
+        # The folds are secret and random, so the gain varies around the 0.15 that late bills add.
+        gain = re.search(r"telco, on the .*? AUC (\S+)", steward.run("See whether joining pays"))
+        assert 0.04 < float(gain[1]) < 0.3
 
     analyst.run("Train")
     assert "not yet released by bank and telco" in analyst.run("Train", 1)
