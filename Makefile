@@ -13,7 +13,7 @@ GENERATORS := grpcio-tools==1.76.0 mypy-protobuf==5.1.0
 STUBS_VENV := $(abspath $(VENV))-stubs
 FLOORS_VENV := $(abspath $(VENV))-floors
 
-.PHONY: install-dev demo test test-floors test-slow test-long test-docker bench lint stubs check-stubs
+.PHONY: install-dev demo test test-floors test-slow test-long test-docker bench docs lint stubs check-stubs
 
 install-dev: $(VENV)/.installed-dev
 
@@ -38,6 +38,9 @@ test-docker: $(VENV)/.installed-test
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks $(SUITES)
+
+docs: $(VENV)/.installed-test
+	$(BIN)/python -m manual
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

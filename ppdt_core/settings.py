@@ -20,7 +20,10 @@ adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Settings(BaseModel):
-    """Base of everything parsed from a user's file: immutable, and no unknown keys."""
+    """Base of everything parsed from a user's file: immutable, and no unknown keys.
+
+    A field's description is its text in the manual (`make docs`) and the help of its flag.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -129,7 +132,7 @@ def validated(
     kind: type[Loaded],
     content: object,
     source: str,
-    fix: str = "docs/configuration.md lists the settings.",
+    fix: str = "docs/reference/settings.md lists the settings.",
 ) -> Loaded:
     try:
         return kind.model_validate(content)

@@ -10,7 +10,7 @@ TowardsFlag = Annotated[
     typer.Option(
         "--towards",
         metavar="CLASS",
-        help="Explain towards this class, with what pushes towards it first. "
-        "A regression takes higher or lower.",
+        help="Give the reasons that push towards this class first. A regression takes `higher` "
+        "or `lower`.",
     ),
 ]

@@ -9,76 +9,60 @@ from typing import Annotated, Any
 import typer
 
 from ppdt_core.errors import ConfigError
+from ppdt_core.flags.settings import setting_option
 from ppdt_core.settings import load_settings
 from ppdt_core.tables.reading import PartialTableSettings, TableSettings, overridden
 from ppdt_core.tables.table import IdFormat, column_key
 
-
-def table_option(text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, show_default=False, rich_help_panel="Table")
+TABLE_PANEL = "Table"
 
 
-Id = Annotated[str | None, table_option("Columns that identify a row; by default id.", "--id")]
+def table_setting(setting: str, *names: str, metavar: str | None = None) -> Any:
+    return setting_option(TableSettings, setting, TABLE_PANEL, *names, metavar=metavar)
+
+
+def _table_option(text: str, *names: str, metavar: str = "A,B") -> Any:
+    return typer.Option(
+        *names, help=text, metavar=metavar, show_default=False, rich_help_panel=TABLE_PANEL
+    )
 
 
 @dataclass(frozen=True)
 class ReadingFlags:
     """A flag named as in `TableSettings` sets that setting, unless `_changes` says otherwise."""
 
-    label: Annotated[str | None, table_option("The column to predict.")] = None
-    weight: Annotated[
-        str | None, table_option("The column of the rows' weights. Needs --boost.")
-    ] = None
-    id_columns: Id = None
-    id_format: Annotated[
-        IdFormat | None, table_option("Which spellings are one ID; by default exact.")
-    ] = None
+    label: Annotated[str | None, table_setting("label")] = None
+    weight: Annotated[str | None, table_setting("weight")] = None
+    id_columns: Annotated[str | None, table_setting("id", "--id", metavar="A,B")] = None
+    id_format: Annotated[IdFormat | None, table_setting("id_format")] = None
     leave_out_bad_ids: Annotated[
-        bool, table_option("Leave out rows whose ID is blank or repeated.", "--leave-out-bad-ids")
+        bool, table_setting("leave_out_bad_ids", "--leave-out-bad-ids")
     ] = False
-    group: Annotated[
-        str | None, table_option("Columns that name a person, whose rows stay in one fold: A,B")
-    ] = None
-    nominal: Annotated[
-        str, table_option("Columns that are categories though they look like numbers: A,B")
-    ] = ""
-    ignore: Annotated[str, table_option("Columns to leave out: A,B")] = ""
-    missing: Annotated[
-        str | None, table_option("Cells that mean unknown, besides blank; by default ?,NA")
-    ] = None
-    header: Annotated[
-        str | None, table_option("The columns of a file that has no header: A,B,C")
-    ] = None
-    delimiter: Annotated[str | None, table_option("One character, or tab.")] = None
-    skip: Annotated[int | None, table_option("Lines above the header.")] = None
-    decimal: Annotated[str | None, table_option("The decimal mark: . or ,")] = None
-    thousands: Annotated[
-        str | None, table_option("The mark between groups of digits: , . ' or space")
-    ] = None
-    encoding: Annotated[str | None, table_option("By default utf-8.")] = None
-    dates: Annotated[str, table_option("Columns that must be dates: A,B")] = ""
-    date_format: Annotated[str | None, table_option("How dates are written, such as %d/%m/%Y.")] = (
-        None
-    )
-    first_year: Annotated[
-        int | None, table_option("The earliest year that two digits can mean, such as 1930.")
-    ] = None
-    sheet: Annotated[str | None, table_option("The sheet of an xlsx workbook.")] = None
-    query: Annotated[
-        str | None, table_option("A SELECT statement; TABLE is then a SQLite file.")
-    ] = None
-    rename: Annotated[list[str] | None, table_option("Rename a column: OLD=NEW. Repeatable.")] = (
-        None
-    )
+    group: Annotated[str | None, table_setting("group", metavar="A,B")] = None
+    nominal: Annotated[str, _table_option("Read these columns as categories.")] = ""
+    ignore: Annotated[str, _table_option("Leave these columns out.")] = ""
+    missing: Annotated[str | None, table_setting("missing", metavar="A,B")] = None
+    header: Annotated[str | None, table_setting("header", metavar="A,B")] = None
+    delimiter: Annotated[str | None, table_setting("delimiter")] = None
+    skip: Annotated[int | None, table_setting("skip")] = None
+    decimal: Annotated[str | None, table_setting("decimal")] = None
+    thousands: Annotated[str | None, table_setting("thousands")] = None
+    encoding: Annotated[str | None, table_setting("encoding")] = None
+    dates: Annotated[str, _table_option("Read these columns as dates.")] = ""
+    date_format: Annotated[str | None, table_setting("date_format")] = None
+    first_year: Annotated[int | None, table_setting("first_year")] = None
+    sheet: Annotated[str | None, table_setting("sheet")] = None
+    query: Annotated[str | None, table_setting("query")] = None
+    rename: Annotated[list[str] | None, table_setting("rename", metavar="OLD=NEW")] = None
     mapped: Annotated[
-        list[str] | None, table_option("Replace a value: COLUMN:OLD=NEW. Repeatable.", "--map")
+        list[str] | None, table_setting("values", "--map", metavar="COLUMN:OLD=NEW")
     ] = None
-    case_sensitive: Annotated[
-        bool, table_option("Values such as a and A really differ.", "--case-sensitive")
-    ] = False
+    case_sensitive: Annotated[bool, table_setting("case_sensitive", "--case-sensitive")] = False
     settings_file: Annotated[
         Path | None,
-        table_option("A YAML file of table settings, which flags override.", "--settings"),
+        _table_option(
+            "A YAML file of table settings, which flags override.", "--settings", metavar="FILE"
+        ),
     ] = None
 
     def on_top_of(self, saved: PartialTableSettings, table_file: Path | None) -> dict[str, Any]:

@@ -3,11 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-import typer
-
+from ppdt_core.flags.settings import setting_option
 from ppdt_core.learning.options import (
-    BOOSTING_BINS,
-    ONE_TREE_BINS,
     Algorithm,
     ClassWeight,
     Match,
@@ -21,62 +18,35 @@ from ppdt_core.learning.options import (
 _DEFAULT = TrainingOptions()
 
 
-def _training(text: str, default: object) -> Any:
-    return typer.Option(help=text, show_default=str(default), rich_help_panel="Training")
+def _training(setting: str, metavar: str | None = None) -> Any:
+    return setting_option(TrainingOptions, setting, "Training", metavar=metavar)
 
 
-def _boosting(text: str, default: str) -> Any:
-    return typer.Option(help=text, show_default=default, rich_help_panel="Boosting")
+def _boosting(setting: str) -> Any:
+    return setting_option(TrainingOptions, setting, "Boosting")
 
 
 @dataclass(frozen=True)
 class TrainingFlags:
     """Named as in `TrainingOptions`. None leaves an option as it is."""
 
-    algorithm: Annotated[Algorithm | None, _training("", _DEFAULT.algorithm)] = None
-    protocol: Annotated[Protocol | None, _training("", _DEFAULT.protocol)] = None
-    pruning: Annotated[Pruning | None, _training("J48's -U, -S or default.", _DEFAULT.pruning)] = (
-        None
-    )
-    confidence: Annotated[float | None, _training("J48's -C.", _DEFAULT.confidence)] = None
-    min_leaf: Annotated[int | None, _training("J48's -M.", _DEFAULT.min_leaf)] = None
-    min_branch: Annotated[
-        int | None, _training("The fewest rows in a non-empty branch.", "the policies' floor")
-    ] = None
-    max_depth: Annotated[
-        int | None, _training("Tests on the longest path.", "no limit; 4 with --boost")
-    ] = None
-    max_bins: Annotated[
-        int | None,
-        _training("For each numeric column.", f"{ONE_TREE_BINS}; {BOOSTING_BINS} with --boost"),
-    ] = None
-    class_weight: Annotated[
-        ClassWeight | None, _training("Give the classes equal weight.", "none")
-    ] = None
-    match: Annotated[
-        Match | None,
-        _training("Whether vertical parties learn which IDs are common.", Match.HIDDEN),
-    ] = None
-    boost: Annotated[int | None, _boosting("Rounds of boosting, such as 30.", "one tree")] = None
-    objective: Annotated[
-        Objective | None, _boosting("With regression, the label is a number.", "classification")
-    ] = None
-    learning_rate: Annotated[
-        float | None, _boosting("How much of each tree is added.", "0.3 or less, by rounds")
-    ] = None
-    reg_lambda: Annotated[
-        float | None, _boosting("Holds back the leaves of few rows.", "1 or 4, by rows")
-    ] = None
-    min_child_weight: Annotated[
-        float | None, _boosting("The least sum of Hessians in a leaf.", "0.3 or 1, by classes")
-    ] = None
-    subsample: Annotated[
-        float | None, _boosting("The fraction of the rows that each round draws.", "all")
-    ] = None
-    monotone: Annotated[
-        str | None,
-        _boosting("Columns with which the score only falls or rises: income:-,age:+", "none"),
-    ] = None
+    algorithm: Annotated[Algorithm | None, _training("algorithm")] = None
+    protocol: Annotated[Protocol | None, _training("protocol")] = None
+    pruning: Annotated[Pruning | None, _training("pruning")] = None
+    confidence: Annotated[float | None, _training("confidence")] = None
+    min_leaf: Annotated[int | None, _training("min_leaf")] = None
+    min_branch: Annotated[int | None, _training("min_branch")] = None
+    max_depth: Annotated[int | None, _training("max_depth")] = None
+    max_bins: Annotated[int | None, _training("max_bins")] = None
+    class_weight: Annotated[ClassWeight | None, _training("class_weight")] = None
+    match: Annotated[Match | None, _training("match")] = None
+    boost: Annotated[int | None, _boosting("boost")] = None
+    objective: Annotated[Objective | None, _boosting("objective")] = None
+    learning_rate: Annotated[float | None, _boosting("learning_rate")] = None
+    reg_lambda: Annotated[float | None, _boosting("reg_lambda")] = None
+    min_child_weight: Annotated[float | None, _boosting("min_child_weight")] = None
+    subsample: Annotated[float | None, _boosting("subsample")] = None
+    monotone: Annotated[str | None, _boosting("monotone")] = None
 
     def changes(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
@@ -90,7 +60,5 @@ class TrainingFlags:
 class JobFlags(TrainingFlags):
     """For commands that have a topology, and so may use only a part of what it offers."""
 
-    columns: Annotated[str | None, _training("Use only these predictors: A,B", "all")] = None
-    without_party: Annotated[
-        list[str] | None, _training("Leave out this horizontal site. Repeatable.", "none")
-    ] = None
+    columns: Annotated[str | None, _training("columns", "A,B")] = None
+    without_party: Annotated[list[str] | None, _training("without_party", "NAME")] = None

@@ -1,4 +1,14 @@
-"""What a study's `where` may ask of one column."""
+"""What a study's `where` may ask of one column.
+
+A condition may be on any column that the steward does not ignore, even a part of the ID. It sees
+names and values after the table's `rename`, `values` and `missing`. Letter case does not count
+unless the table is `case_sensitive`, and 1 matches 1.0. Dates are in UTC.
+
+A column is read whole before any row is left out. Its type is therefore the same under every
+filter, and a cell that cannot be read is an error in any row. IDs need be unique only within the
+cohort. The held-out table is filtered too. A prediction is not, because refusing a record would
+show that it is outside the cohort.
+"""
 
 from datetime import date
 from typing import Annotated, Self
@@ -9,14 +19,16 @@ from ppdt_core.limits import MAX_CATEGORIES
 from ppdt_core.settings import Settings
 from ppdt_core.text import number_text
 
+_BOUND = "A bound in `where`: a number, or a date such as `2024-12-31`."
+
 
 class Range(Settings):
     """Bounds on a number or a date. A date stands for its whole day."""
 
-    at_least: float | date | None = None
-    above: float | date | None = None
-    at_most: float | date | None = None
-    below: float | date | None = None
+    at_least: float | date | None = Field(default=None, description=_BOUND)
+    above: float | date | None = Field(default=None, description=_BOUND)
+    at_most: float | date | None = Field(default=None, description=_BOUND)
+    below: float | date | None = Field(default=None, description=_BOUND)
 
     @property
     def bounds(self) -> dict[str, float | date]:

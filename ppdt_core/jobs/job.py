@@ -81,12 +81,18 @@ Cut = Annotated[float, BeforeValidator(_days_if_a_date)]
 class Declared(Settings):
     """Values that the analyst states, so that the parties need not disclose theirs."""
 
-    classes: tuple[str, ...] = Field(default=(), max_length=MAX_CLASSES)
+    classes: tuple[str, ...] = Field(
+        default=(), max_length=MAX_CLASSES, description="All the classes."
+    )
     categories: dict[str, Annotated[tuple[str, ...], Field(max_length=MAX_CATEGORIES)]] = Field(
-        default_factory=dict
+        default_factory=dict,
+        description="Each column's categories, such as `{smoker: [former, never]}`. An unlisted "
+        "category is an error, unless it is rarer than the floor.",
     )
     cuts: dict[str, Annotated[tuple[Cut, ...], Field(max_length=MAX_BINS - 1)]] = Field(
-        default_factory=dict
+        default_factory=dict,
+        description="The only numbers or dates at which a column is split, such as `{age: [18, "
+        "65]}`.",
     )
 
 

@@ -1,4 +1,4 @@
-"""What a data steward allows. See docs/reference/policy.md."""
+"""What a data steward allows."""
 
 from datetime import date
 from typing import Annotated, Any, Literal, get_args
@@ -73,46 +73,130 @@ class Policy(Settings):
     """The defaults here are the one table of them: `ppdt-party init` writes these values."""
 
     # Each rule of this first group lists miners.
-    train: tuple[Name, ...] = ()
-    predict: tuple[Name, ...] = ()
-    evaluate: tuple[Name, ...] = ()
-    union: tuple[Name, ...] = ()
-    overlap: tuple[Name, ...] = ()
-    export: tuple[Name, ...] = ()
+    train: tuple[Name, ...] = Field(default=(), description="Train a model.")
+    predict: tuple[Name, ...] = Field(default=(), description="Predict records.")
+    evaluate: tuple[Name, ...] = Field(default=(), description="Evaluate a model on held-out rows.")
+    union: tuple[Name, ...] = Field(
+        default=(), description="List a column's values across the parties."
+    )
+    overlap: tuple[Name, ...] = Field(default=(), description="Count the common IDs.")
+    export: tuple[Name, ...] = Field(default=(), description="Get the whole model.")
     # The rule is called `validate`, but Pydantic has a method of that name.
-    validators: tuple[Name, ...] = Field(default=(), alias="validate")
-    explain: tuple[Name, ...] = ()
-    predict_values: tuple[Name, ...] = ()
-    importance: tuple[Name, ...] = ()
-    describe: tuple[Name, ...] = ()
+    validators: tuple[Name, ...] = Field(
+        default=(),
+        alias="validate",
+        description="Cross-validate (which also needs `train`), and get an evaluation's AUC, log "
+        "loss and calibration.",
+    )
+    explain: tuple[Name, ...] = Field(
+        default=(),
+        description="See a prediction's reasons, which describe the record and gradually reveal "
+        "the model's tests.",
+    )
+    predict_values: tuple[Name, ...] = Field(
+        default=(),
+        description="Send values with a record to any party. Varying the values reveals much of "
+        "the model.",
+    )
+    importance: tuple[Name, ...] = Field(
+        default=(),
+        description="See each party's percentage of a vertical boosted model's importance.",
+    )
+    describe: tuple[Name, ...] = Field(default=(), description="Get Table 1 of horizontal data.")
 
-    columns: tuple[str, ...] | Literal["all"] = ()
-    protocols: tuple[Protocol, ...] = (Protocol.SHARES,)
-    min_branch: Rows = 5
-    values: Values = Field(default_factory=_default_values)
-    subtree_raising: bool = False
-    predict_training_ids: bool = False
-    common_ids: Match = Match.HIDDEN
-    by_site: bool = False
-    external_validation: bool = False
-    partner_gain: bool = False
-    if_unknown: Literal["skip", "missing"] = "skip"
+    columns: tuple[str, ...] | Literal["all"] = Field(
+        default=(),
+        description="The columns that may be used, including the label and the weight, or `all`. "
+        ""
+        "Any other column must be ignored in the table settings or left out by the study.",
+    )
+    protocols: tuple[Protocol, ...] = Field(
+        default=(Protocol.SHARES,),
+        description="The protocols allowed. `commutative` also needs `common_ids: open`.",
+    )
+    min_branch: Rows = Field(
+        default=5,
+        description="The floor: the fewest rows that a branch, bin or pooled value may describe.",
+    )
+    values: Values = Field(
+        default_factory=_default_values,
+        description="`union` lets parties pool their common values, and `declared` requires the "
+        "analyst to declare them. "
+        "The default is `union`, or `declared` if `min_branch` is 1.",
+    )
+    subtree_raising: bool = Field(
+        default=False,
+        description="Allow `--pruning raise` without a floor, which opens more counts.",
+    )
+    predict_training_ids: bool = Field(
+        default=False,
+        description="Allow scoring the records that a model was trained on, which hints at their "
+        "class. For vertical boosted models, only the parties with the label decide.",
+    )
+    common_ids: Match = Field(default=Match.HIDDEN, description="`open` allows `--match open`.")
+    by_site: bool = Field(
+        default=False,
+        description="Allow figures about this site alone. Without a study, also allow jobs that "
+        "leave sites out.",
+    )
+    external_validation: bool = Field(
+        default=False,
+        description="Lend a released horizontal model to a site that did not train it, and "
+        "evaluate such models on this party's whole table.",
+    )
+    partner_gain: bool = Field(
+        default=False,
+        description="In a vertical validation, let each party without the label learn what its "
+        "columns add.",
+    )
+    if_unknown: Literal["skip", "missing"] = Field(
+        default="skip", description="`missing` allows `--if-unknown missing`."
+    )
 
-    min_overlap: Rows = 100
-    min_bin_size: Rows = 5
-    min_holdout: Rows = 100
-    max_bins: int | None = Field(default=ONE_TREE_BINS, ge=2)
-    max_boost: int = Field(default=100, ge=0)
-    max_runs: Quota = 30
-    max_predicted_rows: Quota = 1000
-    max_evaluations: Quota = 10
+    min_overlap: Rows = Field(
+        default=100,
+        description="The fewest common IDs for a vertical job or `overlap`. The parties learn "
+        "the number before they refuse.",
+    )
+    min_bin_size: Rows = Field(
+        default=5, description="The fewest rows in a numeric bin under `commutative`."
+    )
+    min_holdout: Rows = Field(
+        default=100,
+        description="The fewest labelled rows that this party needs for a horizontal evaluation "
+        "or validation.",
+    )
+    max_bins: int | None = Field(
+        default=ONE_TREE_BINS,
+        ge=2,
+        description="The most bins or declared cuts for a numeric column, or `null` for any "
+        "number.",
+    )
+    max_boost: int = Field(default=100, ge=0, description="The most rounds of boosting.")
+    max_runs: Quota = Field(
+        default=30, description="The quota of trainings, validation folds, unions and overlaps."
+    )
+    max_predicted_rows: Quota = Field(
+        default=1000, description="The quota of records in predictions and vertical evaluations."
+    )
+    max_evaluations: Quota = Field(default=10, description="The quota of evaluations.")
 
-    approve_jobs: bool = True
-    release_models: bool = True
+    approve_jobs: bool = Field(
+        default=True,
+        description="The study needs the steward's approval. Without a study, each training and "
+        "validation does.",
+    )
+    release_models: bool = Field(
+        default=True, description="Each version of a model needs the steward's release."
+    )
 
     # No default can know these two facts, so `init` only suggests them.
-    partition: Partition | None = None
-    expires: date | None = None
+    partition: Partition | None = Field(
+        default=None, description="`horizontal` or `vertical` allows only that kind of job."
+    )
+    expires: date | None = Field(
+        default=None, description="The last day, in UTC, on which anything is allowed."
+    )
 
     @classmethod
     def allowing_everything(cls, miner: str) -> "Policy":

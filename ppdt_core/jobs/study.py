@@ -1,4 +1,13 @@
-"""A study: what the stewards agree to once, and within which the analyst then runs jobs."""
+"""A study: what the stewards agree to once, and within which the analyst then runs jobs.
+
+A party reads only the columns that the study names, and its own ID, group and weight. If its
+`label` is not the study's outcome, that column is left out unless the study lists it as a
+predictor. Every horizontal site must have every named column, and some rows in the cohort.
+
+A vertical party applies the names that it has and does not ignore, so it may be left with no
+predictor and only filter. A name that no party has stops the job. A vertical party filters before
+IDs are matched, and `min_overlap` and the floor apply to the rows that are left.
+"""
 
 import hashlib
 import json
@@ -14,31 +23,51 @@ from ppdt_core.tables.table import column_key
 
 Count = Annotated[int, Field(ge=0)]
 
+_LIKE_THE_RULE = "Each allows what the policy rule of the same name allows."
+
 
 class Allows(Settings):
     """How much the analyst may do in a study."""
 
-    describe: bool = True
-    runs: Count = 30
-    evaluations: Count = 5
-    predicted_rows: Count = 10_000
-    by_site: bool = False
-    external_validation: bool = False
-    partner_gain: bool = False
-    without_party: bool = True
-    score_trained: bool = False
-    predict_values: bool = False
-    explain: bool = False
-    export: bool = False
+    describe: bool = Field(default=True, description=_LIKE_THE_RULE)
+    runs: Count = Field(default=30, description="The number of trainings and validation folds.")
+    evaluations: Count = Field(default=5, description="The number of evaluations.")
+    predicted_rows: Count = Field(
+        default=10_000, description="The number of records that may be scored."
+    )
+    by_site: bool = Field(default=False, description=_LIKE_THE_RULE)
+    external_validation: bool = Field(default=False, description=_LIKE_THE_RULE)
+    partner_gain: bool = Field(default=False, description=_LIKE_THE_RULE)
+    without_party: bool = Field(
+        default=True, description="A job may leave sites out without a further approval."
+    )
+    score_trained: bool = Field(
+        default=False, description="A model may score the records that it was trained on."
+    )
+    predict_values: bool = Field(default=False, description=_LIKE_THE_RULE)
+    explain: bool = Field(default=False, description=_LIKE_THE_RULE)
+    export: bool = Field(default=False, description=_LIKE_THE_RULE)
 
 
 class Study(Settings):
-    purpose: str = Field(min_length=1, max_length=300)
-    outcome: str | None = None  # by default each party's own label
-    columns: tuple[str, ...] | None = Field(default=None, min_length=1, max_length=MAX_COLUMNS)
-    where: dict[str, Condition] = Field(default_factory=dict, max_length=MAX_COLUMNS)
-    allows: Allows = Allows()
-    until: date | None = None  # the last day, in UTC
+    purpose: str = Field(min_length=1, max_length=300, description="What the study is for.")
+    outcome: str | None = Field(
+        default=None, description="The column to predict. The default is each party's own `label`."
+    )
+    columns: tuple[str, ...] | None = Field(
+        default=None,
+        min_length=1,
+        max_length=MAX_COLUMNS,
+        description="The predictors. The default is all columns.",
+    )
+    where: dict[str, Condition] = Field(
+        default_factory=dict,
+        max_length=MAX_COLUMNS,
+        description="The conditions that every row must meet, such as `{ward: [a, b], age: "
+        "{at_least: 18}}`. A row that lacks the value is left out. Predictions are not filtered.",
+    )
+    allows: Allows = Field(default=Allows(), description="How much one approval covers.")
+    until: date | None = Field(default=None, description="The study's last day, in UTC.")
 
     @property
     def named_columns(self) -> list[str]:

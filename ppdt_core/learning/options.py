@@ -83,28 +83,112 @@ def _default_bins(earlier_fields: dict[str, Any]) -> int:
 class PartialTrainingOptions(Settings):
     """Options that need not fit together yet, since flags may still be added to them."""
 
-    algorithm: Algorithm = Algorithm.C45
-    protocol: Protocol = Protocol.SHARES
-    pruning: Pruning = Pruning.REPLACE
-    confidence: float = Field(default=0.25, gt=0, le=0.5)
-    min_leaf: int = Field(default=2, ge=1, le=MAX_POOLED_ROWS)
-    min_branch: int = Field(default=1, ge=1, le=MAX_POOLED_ROWS)  # the floor; 1 is none
-    max_depth: int | None = Field(default=None, ge=0, le=MAX_DEPTH)
-    boost: int | None = Field(default=None, ge=0, le=MAX_BOOST)  # rounds
-    max_bins: int = Field(default_factory=_default_bins, ge=2, le=MAX_BINS)
-    class_weight: ClassWeight | None = None
-    match: Match | None = None  # `Job` settles it if it is None
-    # By default a job uses every predictor and every party. The parties apply these two to their
-    # tables and roles, so no trainer reads them.
-    columns: tuple[str, ...] | None = Field(default=None, max_length=MAX_COLUMNS)
-    without_party: tuple[str, ...] | None = Field(default=None, max_length=MAX_PARTIES)
-    # The rest are for boosting. boosting/setup.py has the defaults of those that are None.
-    objective: Objective | None = None
-    learning_rate: float | None = Field(default=None, ge=0.001, le=1)
-    reg_lambda: float | None = Field(default=None, ge=0, le=1e9)
-    min_child_weight: float | None = Field(default=None, ge=0, le=1e9)
-    subsample: float | None = Field(default=None, ge=0.01, le=1)
-    monotone: dict[str, Direction] | None = Field(default=None, max_length=MAX_COLUMNS)
+    algorithm: Algorithm = Field(
+        default=Algorithm.C45, description="The method for one tree: `c45` or `id3`."
+    )
+    protocol: Protocol = Field(
+        default=Protocol.SHARES,
+        description="`shares`, or `commutative` for one vertical tree, which discloses far more.",
+    )
+    pruning: Pruning = Field(
+        default=Pruning.REPLACE,
+        description="How one tree is pruned: `none` (J48's `-U`), `replace` (`-S`), or `raise` "
+        "(J48's default, which needs a floor of 1).",
+    )
+    confidence: float = Field(
+        default=0.25, gt=0, le=0.5, description="J48's `-C`, at most 0.5. Lower values prune more."
+    )
+    min_leaf: int = Field(
+        default=2,
+        ge=1,
+        le=MAX_POOLED_ROWS,
+        description="The fewest rows that two branches of a test must each receive (J48's `-M`).",
+    )
+    min_branch: int = Field(
+        default=1,
+        ge=1,
+        le=MAX_POOLED_ROWS,
+        description="The floor, unless a policy sets a higher one.",
+    )
+    max_depth: int | None = Field(
+        default=None,
+        ge=0,
+        le=MAX_DEPTH,
+        description="The most tests on a path. By default one tree is unrestricted, and boosted "
+        "trees have 4.",
+    )
+    boost: int | None = Field(
+        default=None,
+        ge=0,
+        le=MAX_BOOST,
+        description="The rounds of boosting, such as 30. The default, 0, trains one tree.",
+    )
+    max_bins: int = Field(
+        default_factory=_default_bins,
+        ge=2,
+        le=MAX_BINS,
+        description=f"The most bins for a numeric column. The default is {ONE_TREE_BINS}, or "
+        f"{BOOSTING_BINS} for boosted trees.",
+    )
+    class_weight: ClassWeight | None = Field(
+        default=None, description="`balanced` gives every class the same total weight."
+    )
+    # `Job` settles this option if it is None.
+    match: Match | None = Field(
+        default=None,
+        description="`open` lets vertical parties learn which IDs they have in common. The "
+        "default is `hidden`, except under `commutative`.",
+    )
+    # The parties apply the next two to their tables and roles, so no trainer reads them.
+    columns: tuple[str, ...] | None = Field(
+        default=None,
+        max_length=MAX_COLUMNS,
+        description="The only predictors to use. The default is all.",
+    )
+    without_party: tuple[str, ...] | None = Field(
+        default=None,
+        max_length=MAX_PARTIES,
+        description="A horizontal site that takes no part. At least two sites must remain.",
+    )
+    # The rest are for boosting. boosting/setup.py settles the defaults of those that are None.
+    objective: Objective | None = Field(
+        default=None,
+        description="`classification` (the default), or `regression` to predict a number with "
+        "boosted trees.",
+    )
+    learning_rate: float | None = Field(
+        default=None,
+        ge=0.001,
+        le=1,
+        description="The factor on each boosted leaf. The default is 9 divided by the rounds, "
+        "kept between 0.03 and 0.3. It is a fifth lower for small tables.",
+    )
+    reg_lambda: float | None = Field(
+        default=None,
+        ge=0,
+        le=1e9,
+        description="XGBoost's lambda, which shrinks small leaves. The default is 1, or 4 for "
+        "small tables.",
+    )
+    min_child_weight: float | None = Field(
+        default=None,
+        ge=0,
+        le=1e9,
+        description="The least sum of Hessians in a boosted leaf. The default is 1, or 0.3 with "
+        "two classes.",
+    )
+    subsample: float | None = Field(
+        default=None,
+        ge=0.01,
+        le=1,
+        description="The fraction of the rows that each round draws. The default is 1.",
+    )
+    monotone: dict[str, Direction] | None = Field(
+        default=None,
+        max_length=MAX_COLUMNS,
+        description="The numeric columns with which a boosted score may only fall or rise, such "
+        "as `income:-,age:+`. The score is the second class's, or the predicted number.",
+    )
 
     @property
     def is_regression(self) -> bool:

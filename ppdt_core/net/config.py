@@ -1,4 +1,8 @@
-"""party.yaml and topology.yaml. docs/configuration.md describes both."""
+"""party.yaml and topology.yaml.
+
+Only a party's own file, and never a miner's request, decides whom that party trusts. The roles in a
+topology are merely those that an invitation proposes.
+"""
 
 import secrets
 from collections.abc import Sequence
@@ -35,14 +39,33 @@ def checked_address(address: str) -> str:
 
 Address = Annotated[str, AfterValidator(checked_address)]
 
+# The descriptions of keys that occur in two places.
+_CERTIFICATE = "The certificate's file."
+_VERSION = "The version of the file's format."
+_RELAY = "The relay's `host:port`."
+_HOLDERS = (
+    "The two parties that compute. Both need tables. An invitation proposes the first two "
+    "parties by default."
+)
+_DEALER = "An optional third party that supplies the holders with random numbers."
+_STUDY = "What the stewards agree to. A party refuses jobs for any other study."
+_DECLARED = "Values that the analyst states, so that horizontal parties need not pool theirs."
+
 
 class Contact(Settings):
     """Someone who is trusted under this name: by their own certificate, or by its issuer."""
 
-    name: Name
-    certificate: Path | None = None
-    authority: Path | None = None
-    dns_name: str | None = None  # that the certificate must carry; by default `name`
+    name: Name = Field(description="The name, as every party lists it.")
+    certificate: Path | None = Field(default=None, description=_CERTIFICATE)
+    authority: Path | None = Field(
+        default=None,
+        description="The file of a certificate authority, which is trusted in place of one "
+        "pinned certificate.",
+    )
+    dns_name: str | None = Field(
+        default=None,
+        description="The DNS name that the certificate must carry. The default is `name`.",
+    )
 
     @model_validator(mode="after")
     def _is_recognisable(self) -> Self:
@@ -52,35 +75,79 @@ class Contact(Settings):
 
 
 class Peer(Contact):
-    address: Address | None = None  # without one, it is reached through the relay
-    via_proxy: bool = False
+    address: Address | None = Field(
+        default=None,
+        description="Another party's `host:port`. A party without an address is reached through "
+        "the relay.",
+    )
+    via_proxy: bool = Field(
+        default=False,
+        description="Dial that address through the proxy in `https_proxy` or `grpc_proxy`.",
+    )
 
 
 class Credentials(Contact):
-    certificate: Path
-    key: Path
+    certificate: Path = Field(description=_CERTIFICATE)
+    key: Path = Field(description="The file of your own private key.")
 
 
 class PartyConfig(Credentials):
-    version: Annotated[int, readable_up_to(1)] = 1
-    relay: Address | None = None  # which must show the certificate of one of `miners`
-    listen: Address | None = None  # without it, every connection goes out to the relay
-    address: Address | None = None  # as others reach it; by default `listen`
-    retired_certificates: tuple[Path, ...] = ()  # of earlier keys, which signed the ledger
-    table: TableSettings | None = None
-    prediction_table: TableSettings | None = None
-    holdout_table: TableSettings | None = None
-    models: Path = Path("models")
-    state: Path = Path("state")
-    seed: int | None = None  # for rehearsals: whoever knows it knows the folds and the samples
-    memory_limit: ByteSize | None = None
-    peers: tuple[Peer, ...] = Field(min_length=1, max_length=MAX_PARTIES - 1)
-    miners: tuple[Contact, ...] = Field(min_length=1)
-    holders: tuple[Name, Name] | None = None  # without them, `shares` cannot run
-    dealer: Name | None = None  # without one, the holders use oblivious transfer
-    policy: Policy = Policy()
-    study: Study | None = None
-    declared: Declared = Declared()  # as the study's topology has them
+    version: Annotated[int, readable_up_to(1)] = Field(default=1, description=_VERSION)
+    # The relay must show the certificate of one of `miners`.
+    relay: Address | None = Field(default=None, description=_RELAY)
+    listen: Address | None = Field(
+        default=None,
+        description="The `host:port` on which the daemon listens. A party that uses the relay "
+        "needs none.",
+    )
+    address: Address | None = Field(
+        default=None,
+        description="The `host:port` at which others reach this party. The default is `listen`.",
+    )
+    retired_certificates: tuple[Path, ...] = Field(
+        default=(),
+        description="The certificates of this party's earlier keys, which are needed to verify "
+        "the ledger.",
+    )
+    table: TableSettings | None = Field(
+        default=None,
+        description="The table settings of the training data. Only the dealer may have no table.",
+    )
+    prediction_table: TableSettings | None = Field(
+        default=None,
+        description="The records to predict: a path, or the settings that differ from `table`. "
+        "The default is `table`.",
+    )
+    holdout_table: TableSettings | None = Field(
+        default=None,
+        description="The rows on which models are evaluated, given like `prediction_table`.",
+    )
+    models: Path = Field(default=Path("models"), description="The folder for models.")
+    state: Path = Field(
+        default=Path("state"),
+        description="The folder for the ledger, quotas, approvals and checkpoints.",
+    )
+    seed: int | None = Field(
+        default=None,
+        description="Fixes the folds and the samples. "
+        "Use it only in rehearsals, because real ones must be secret.",
+    )
+    memory_limit: ByteSize | None = Field(
+        default=None,
+        description="The memory that a run may use, such as `8 GB`. The default is the machine's "
+        "memory.",
+    )
+    peers: tuple[Peer, ...] = Field(
+        min_length=1, max_length=MAX_PARTIES - 1, description="The identity of every other party."
+    )
+    miners: tuple[Contact, ...] = Field(
+        min_length=1, description="The identity of each trusted miner."
+    )
+    holders: tuple[Name, Name] | None = Field(default=None, description=_HOLDERS)
+    dealer: Name | None = Field(default=None, description=_DEALER)
+    policy: Policy = Field(default=Policy(), description="The rules that say what miners may do.")
+    study: Study | None = Field(default=None, description=_STUDY)
+    declared: Declared = Field(default=Declared(), description=_DECLARED)
 
     @model_validator(mode="before")
     @classmethod
@@ -118,17 +185,26 @@ class PartyConfig(Credentials):
 
 
 class Topology(Settings):
-    version: Annotated[int, readable_up_to(1)] = 1
-    partition: Partition
-    miner: Credentials
-    parties: tuple[Peer, ...] = Field(min_length=2, max_length=MAX_PARTIES)
-    relay: Address | None = None
-    # The roles that an invitation proposes. In a run, only the parties' own files count.
-    holders: tuple[Name, Name] | None = None
-    dealer: Name | None = None
-    training: PartialTrainingOptions = PartialTrainingOptions()
-    declared: Declared = Declared()
-    study: Study | None = None
+    version: Annotated[int, readable_up_to(1)] = Field(default=1, description=_VERSION)
+    partition: Partition = Field(
+        description="`horizontal` if the parties have different rows, or `vertical` if they have "
+        "different columns."
+    )
+    miner: Credentials = Field(description="The miner's own identity.")
+    parties: tuple[Peer, ...] = Field(
+        min_length=2,
+        max_length=MAX_PARTIES,
+        description="The identity of every party, including the dealer. Their order breaks ties "
+        "between columns.",
+    )
+    relay: Address | None = Field(default=None, description=_RELAY)
+    holders: tuple[Name, Name] | None = Field(default=None, description=_HOLDERS)
+    dealer: Name | None = Field(default=None, description=_DEALER)
+    training: PartialTrainingOptions = Field(
+        default=PartialTrainingOptions(), description="The training options. Flags override them."
+    )
+    declared: Declared = Field(default=Declared(), description=_DECLARED)
+    study: Study | None = Field(default=None, description=_STUDY)
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:

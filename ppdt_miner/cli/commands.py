@@ -12,8 +12,9 @@ import uvloop
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.flags.groups import with_flag_groups
+from ppdt_core.flags.jobs import FORMAT, BySite, Folds
 from ppdt_core.flags.reasons import ExplainFlag, TowardsFlag
-from ppdt_core.flags.table import Id, listed
+from ppdt_core.flags.table import listed
 from ppdt_core.flags.training import JobFlags, TrainingFlags
 from ppdt_core.learning.options import Match, Partition, TrainingOptions, floor_notes, under_floor
 from ppdt_core.learning.pooled_table import pooled_table
@@ -57,7 +58,7 @@ _TRY, _REAL = "On this machine alone", "With running parties"
 
 @app.command(rich_help_panel=_TRY)
 def demo() -> None:
-    """Train on the weather table over real daemons, and show who learned what."""
+    """Train one tree and boosted trees on sample data, with local daemons."""
     run_demo()
 
 
@@ -70,9 +71,9 @@ def plain(
     more_tables: flags.MoreTables = None,
     partition: flags.PartitionOfTables = None,
     seed: flags.Seed = None,
-    folds: flags.Folds = None,
+    folds: Folds = None,
 ) -> None:
-    """Train on one table, or each party's, in the clear. With --folds, cross-validate instead."""
+    """Train without any privacy, on one table or on each party's table."""
     options, form = _options(training, output), output.form
     if more_tables and partition is None:
         raise ConfigError(
@@ -113,7 +114,7 @@ def simulate(
     training: TrainingFlags,
     output: flags.OutputFlags,
 ) -> None:
-    """Cut a table up and train over real daemons."""
+    """Rehearse a training: divide one table among local daemons, and print the model."""
     rehearsal, form = _rehearsal(setup, table, training, output), output.form
     topology_file = rehearsal.lay_out()
     with live_progress() as progress:
@@ -138,7 +139,7 @@ def split(
     training: TrainingFlags,
     output: flags.OutputFlags,
 ) -> None:
-    """Only lay out a rehearsal's folder."""
+    """Write a rehearsal's files without training."""
     topology_file = _rehearsal(setup, table, training, output).lay_out()
     say(f"Start each daemon with: ppdt-party serve {setup.out / 'NAME' / 'party.yaml'}")
     say(f"Then: ppdt-miner train {topology_file} --model NAME")
@@ -196,8 +197,10 @@ def _rehearsal(
 
 @app.command(rich_help_panel=_REAL)
 def init(
-    name: Annotated[str, typer.Option(help="As the parties will list it.")] = "miner",
-    folder: Annotated[Path, typer.Option("--dir", help="Where to put the files.")] = Path(),
+    name: Annotated[str, typer.Option(metavar="NAME", help="The miner's name.")] = "miner",
+    folder: Annotated[
+        Path, typer.Option("--dir", metavar="DIR", help="The folder for the files.")
+    ] = Path(),
 ) -> None:
     """Make the miner's key and certificate, and a commented topology.yaml."""
     set_up_miner(name, folder)
@@ -205,7 +208,7 @@ def init(
 
 @app.command(rich_help_panel=_REAL)
 def invite(topology_file: flags.TopologyFile) -> None:
-    """Print the one file that stewards join with: the study, the roles and every certificate."""
+    """Print the invitation that stewards join with."""
     print_invitation(topology_file)
 
 
@@ -221,11 +224,14 @@ def renew(topology_file: flags.TopologyFile) -> None:
 def check(
     topology_file: flags.TopologyFile,
     training: JobFlags,
-    model: flags.JobName = "",
-    folds: flags.Folds = None,
-    by_site: flags.BySite = False,
+    model: flags.Model = "",
+    folds: Folds = None,
+    by_site: BySite = False,
 ) -> None:
-    """Check all that a training or a validation needs, and say who must fix what."""
+    """Check that a job can run, and say who must fix what.
+
+    With `--model`, `--folds` or `--by-site`, file the job for any approval that it needs.
+    """
     miner = Miner(topology_file)
     for party in miner.topology.parties:
         say(str(Trust.of(party)))
@@ -238,12 +244,12 @@ def check(
 def plan(
     topology_file: flags.TopologyFile,
     training: JobFlags,
-    model: flags.JobName = "",
-    folds: flags.Folds = None,
-    by_site: flags.BySite = False,
-    form: Annotated[PlanFormat, typer.Option("--format")] = PlanFormat.TEXT,
+    model: flags.Model = "",
+    folds: Folds = None,
+    by_site: BySite = False,
+    form: Annotated[PlanFormat, FORMAT] = PlanFormat.TEXT,
 ) -> None:
-    """Say who would learn what in a training or, with --folds or --by-site, a validation."""
+    """Say who would learn what in a training or a validation."""
     miner, html = Miner(topology_file), form is PlanFormat.HTML
     print(miner.plan(model, folds=folds, by_site=by_site, html=html, **training.changes()))
 
@@ -251,16 +257,18 @@ def plan(
 @app.command(rich_help_panel=_REAL)
 def union(
     topology_file: flags.TopologyFile,
-    column: Annotated[str, typer.Option(help="The column's name.", show_default=False)],
+    column: Annotated[
+        str, typer.Option(metavar="NAME", help="The column's name.", show_default=False)
+    ],
 ) -> None:
-    """Print every value of a column, without learning which party has which."""
+    """Print a column's values across the parties, except those that are rare at every party."""
     for value in Miner(topology_file).union(column):
         print(printable(value))
 
 
 @app.command(rich_help_panel=_REAL)
 def overlap(topology_file: flags.TopologyFile) -> None:
-    """Print how many IDs all parties have, without learning which."""
+    """Print how many IDs all parties have in common."""
     with live_progress() as progress:
         size = Miner(topology_file).overlap(progress=progress)
     print(size)
@@ -269,13 +277,13 @@ def overlap(topology_file: flags.TopologyFile) -> None:
 @app.command(rich_help_panel=_REAL)
 def describe(
     topology_file: flags.TopologyFile,
-    by_site: Annotated[bool, typer.Option("--by-site", help="Add each site's figures.")] = False,
+    by_site: flags.EachSite = False,
     columns: Annotated[
-        str | None, typer.Option(help="Only these and the outcome: A,B", show_default="all")
+        str | None, typer.Option(metavar="A,B", help="Describe only these columns and the outcome.")
     ] = None,
-    form: Annotated[TableFormat, typer.Option("--format")] = TableFormat.TEXT,
+    form: Annotated[TableFormat, FORMAT] = TableFormat.TEXT,
 ) -> None:
-    """Print Table 1 of horizontal data: counts, means and quartiles, pooled and by class."""
+    """Print Table 1 of horizontal data: counts, means and quartiles."""
     miner = Miner(topology_file)
     with live_progress() as progress:
         found = miner.describe(by_site=by_site, columns=columns, progress=progress)
@@ -293,11 +301,11 @@ def describe(
 def validate(
     topology_file: flags.TopologyFile,
     training: JobFlags,
-    folds: flags.Folds = None,
-    by_site: flags.BySite = False,
+    folds: Folds = None,
+    by_site: BySite = False,
     form: flags.Figures = FiguresFormat.TEXT,
 ) -> None:
-    """Cross-validate the training options, in five folds by default. No model is kept."""
+    """Cross-validate the training options. No model is kept."""
     miner = Miner(topology_file)
     with live_progress() as progress:
         found = miner.validate(
@@ -317,10 +325,15 @@ def train(
     topology_file: flags.TopologyFile,
     model: flags.Model,
     training: JobFlags,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Add a new version.")] = False,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on after a failure.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Add a version to an existing model.")
+    ] = False,
+    resume: Annotated[
+        bool,
+        typer.Option("--resume", help="Continue an interrupted training. Repeat its other flags."),
+    ] = False,
 ) -> None:
-    """Train, and print the tree's shape and the cost. Flags override the topology."""
+    """Train a model, and print its shape and its cost."""
     miner = Miner(topology_file)
     try:
         with live_progress() as progress:
@@ -340,14 +353,19 @@ app.command(rich_help_panel=_REAL)(versions)
 def predict(
     topology_file: flags.TopologyFile,
     model: flags.Model,
-    ids: Annotated[Path, typer.Option(help="One ID a line, or a table with an ID column.")],
-    id_columns: Id = None,
+    ids: Annotated[
+        Path,
+        typer.Option(
+            metavar="FILE", help="A file with one ID on each line, or a table with ID columns."
+        ),
+    ],
+    id_columns: flags.Id = None,
     explain: ExplainFlag = False,
     towards: TowardsFlag = None,
     if_unknown: flags.Unknown = IfUnknown.SKIP,
     version: flags.Version = None,
 ) -> None:
-    """Print each record's class and probabilities, or its number, as CSV."""
+    """Print each record's prediction as CSV."""
     columns = listed(id_columns or "")
     miner, wanted = Miner(topology_file), read_ids(ids, columns)
     version = announced(miner, model, version, "predict")
@@ -375,13 +393,16 @@ app.command(rich_help_panel=_REAL)(serve)
 def evaluate(
     topology_file: flags.TopologyFile,
     model: flags.Model,
-    match: Annotated[Match | None, typer.Option(show_default="as in training")] = None,
+    match: Annotated[
+        Match | None,
+        typer.Option(help="How vertical IDs are matched. The default is as in training."),
+    ] = None,
     sites: flags.Sites = None,
     by_site: flags.EachSite = False,
     version: flags.Version = None,
     form: flags.Figures = FiguresFormat.TEXT,
 ) -> None:
-    """Print the AUC, calibration, precision, recall and more, on the held-out rows."""
+    """Print a model's figures on the parties' held-out rows."""
     miner = Miner(topology_file)
     version = announced(miner, model, version, "evaluate")
     with live_progress() as progress:
@@ -410,10 +431,10 @@ def _print_figures(found: Evaluation, form: FiguresFormat, page: Callable[[], st
 def importance(
     topology_file: flags.TopologyFile,
     model: flags.Model,
-    form: Annotated[DataFormat, typer.Option("--format")] = DataFormat.TEXT,
+    form: Annotated[DataFormat, FORMAT] = DataFormat.TEXT,
     version: flags.Version = None,
 ) -> None:
-    """Print how much each column adds to the model or, without an export, each party."""
+    """Print how much each column adds to a model. If the export is refused, report by party."""
     miner = Miner(topology_file)
     found = miner.importance(model, version=announced(miner, model, version, *FOR_IMPORTANCE))
     print(json.dumps(found.as_json(), indent=1) if form is DataFormat.JSON else found, flush=True)
@@ -429,7 +450,7 @@ def export(
     output: flags.OutputFlags,
     version: flags.Version = None,
 ) -> None:
-    """Print the whole model, if every party allows it. If not, html shows the shape."""
+    """Print the whole model, if every party allows it. Otherwise, `html` shows its shape."""
     miner = Miner(topology_file)
     output.require_fit(boosted=None)
     if output.form is TreeFormat.HTML:
@@ -445,10 +466,13 @@ def relay(
     topology_file: flags.TopologyFile,
     listen: Annotated[
         str | None,
-        typer.Option(metavar="HOST:PORT", help="By default, the port of the topology's `relay`."),
+        typer.Option(
+            metavar="HOST:PORT",
+            help="Where to listen. The default is the port of the topology's `relay`.",
+        ),
     ] = None,
 ) -> None:
-    """Run the relay, through which sites that open no port are reached, until it is stopped."""
+    """Run the relay, which connects sites that open no port."""
     log_to_stderr()
     uvloop.run(serving.serve(topology_file, listen))
 

@@ -7,61 +7,70 @@ from typing import Annotated
 import typer
 
 from ppdt_core.errors import ConfigError
+from ppdt_core.exports.sql.dialects import DEFAULT_DIALECT, DIALECTS
+from ppdt_core.flags.jobs import FORMAT, MODEL
 from ppdt_core.flags.table import ReadingFlags
 from ppdt_core.learning.options import (
     Partition,
 )
-from ppdt_core.limits import MAX_FOLDS, MAX_PARTIES
+from ppdt_core.limits import MAX_PARTIES
 from ppdt_core.output import FiguresFormat, TreeFormat, require_form
 from ppdt_core.settings import validated
 from ppdt_core.tables.reading import PartialTableSettings, TableSettings
 from ppdt_miner.exported_model import ExportedModel
 from ppdt_miner.predicting import IfUnknown
 
+_DIALECTS = ", ".join(DIALECTS)
+
 TopologyFile = Annotated[Path, typer.Argument(metavar="topology.yaml", show_default=False)]
-Model = Annotated[str, typer.Option(help="The model's name.", show_default=False)]
+Model = Annotated[str, MODEL]
 Version = Annotated[
     int | None,
     typer.Option(
-        "--version", min=1, metavar="N", help="Of the model.", show_default="the one that serves"
+        "--version",
+        min=1,
+        metavar="N",
+        help="The model's version. The default is the newest that every party has released.",
+        show_default=False,
     ),
 ]
-Figures = Annotated[FiguresFormat, typer.Option("--format")]
-Folds = Annotated[
-    int | None,
-    typer.Option(min=2, max=MAX_FOLDS, help="Of a cross-validation.", show_default=False),
-]
-BySite = Annotated[bool, typer.Option("--by-site", help="Leave out one horizontal site at a time.")]
+Figures = Annotated[FiguresFormat, FORMAT]
 EachSite = Annotated[bool, typer.Option("--by-site", help="Also give each site's own figures.")]
 Sites = Annotated[
     list[str] | None,
     typer.Option(
-        "--site",
-        metavar="NAME",
-        help="Score only this horizontal site's rows. Repeat it for several.",
-        show_default="every site",
+        "--site", metavar="NAME", help="Score only this horizontal site's rows.", show_default=False
     ),
 ]
 Seed = Annotated[
     int | None,
     typer.Option(
         min=0,
-        help="Fixes the folds and the rows of --subsample, so that plain and rehearsals agree.",
-        show_default="a fresh secret",
+        metavar="N",
+        help="Fix the folds and the samples, which are otherwise random.",
+        show_default=False,
     ),
 ]
-MoreTables = Annotated[
-    list[Path] | None,
-    typer.Argument(metavar="[TABLE]...", help="The other parties' tables.", show_default=False),
-]
-PartitionOfTables = Annotated[
-    Partition | None,
-    typer.Option(help="How several tables divide the data.", show_default=False),
-]
+MoreTables = Annotated[list[Path] | None, typer.Argument(metavar="[TABLE]...", show_default=False)]
+_PARTITION = typer.Option(
+    help="Whether the parties have different rows or different columns.", show_default=False
+)
+PartitionOfTables = Annotated[Partition | None, _PARTITION]
 Unknown = Annotated[
-    IfUnknown, typer.Option(help="For an ID that a vertical party lacks: its columns are missing.")
+    IfUnknown,
+    typer.Option(
+        help="`missing` scores a record that a vertical party lacks, without that party's columns."
+    ),
 ]
-JobName = Annotated[str, typer.Option(help="Its name, for parties that approve jobs.")]
+Id = Annotated[
+    str | None,
+    typer.Option(
+        "--id",
+        metavar="A,B",
+        help="The columns that identify a record. The default is `id`.",
+        show_default=False,
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -82,40 +91,59 @@ class TableFlags(ReadingFlags):
 
 @dataclass(frozen=True)
 class RehearsalFlags:
-    partition: Annotated[Partition, typer.Option(help="Cut by rows or by columns.")]
+    partition: Annotated[Partition, _PARTITION]
     out: Annotated[
-        Path, typer.Option(help="The folder for the parties' files.", show_default=False)
+        Path,
+        typer.Option(metavar="DIR", help="The folder for the parties' files.", show_default=False),
     ]
-    parties: Annotated[int, typer.Option(min=2, max=MAX_PARTIES)] = 3
+    parties: Annotated[
+        int,
+        typer.Option(
+            min=2, max=MAX_PARTIES, metavar="N", help="The number of parties with tables."
+        ),
+    ] = 3
     holdout: Annotated[
         float | None,
-        typer.Option(help="Hold out this fraction of the rows, and compare the models."),
+        typer.Option(
+            metavar="FRACTION",
+            help="Hold these rows out, and compare the joint model with each party's own.",
+        ),
     ] = None
     seed: Seed = None
     no_dealer: Annotated[
         bool,
-        typer.Option("--no-dealer", help="The two holders compute alone, by oblivious transfer."),
+        typer.Option("--no-dealer", help="Let the two holders compute without a dealer."),
     ] = False
 
 
 @dataclass(frozen=True)
 class OutputFlags:
-    form: Annotated[TreeFormat, typer.Option("--format")] = TreeFormat.TEXT
+    form: Annotated[TreeFormat, FORMAT] = TreeFormat.TEXT
     scores: Annotated[
-        bool, typer.Option("--scores", help="With sql: also each class's probability.")
+        bool, typer.Option("--scores", help="Add each class's probability to the SQL.")
     ] = False
     dialect: Annotated[
-        str | None, typer.Option(help="Of --scores: duckdb, sqlite, postgres, spark or others.")
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help=f"Write SQL with scores for one of these dialects: {_DIALECTS}. The default is "
+            f"{DEFAULT_DIALECT}.",
+        ),
     ] = None
 
     site: Annotated[
         str | None,
         typer.Option(
-            help="The horizontal party whose tables are to be scored.", show_default=False
+            metavar="NAME",
+            help="Write the model for this horizontal party's raw tables.",
+            show_default=False,
         ),
     ] = None
     clean: Annotated[
-        bool, typer.Option("--clean", help="For tables with the model's own names and values.")
+        bool,
+        typer.Option(
+            "--clean", help="Write the model for tables that have its own names and values."
+        ),
     ] = False
 
     def require_fit(self, *, boosted: bool | None) -> None:

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from ppdt_core.errors import ConfigError
-from ppdt_core.flags.table import Id, listed
+from ppdt_core.flags.jobs import MODEL
+from ppdt_core.flags.table import listed
 from ppdt_core.logs import log_to_stderr
 from ppdt_core.net.relay.proxy import host_and_port
 from ppdt_miner.cli import flags
@@ -20,26 +21,34 @@ from ppdt_miner.session import DEFAULT_TIMEOUT, Session
 
 def serve(
     source: Annotated[Path, typer.Argument(metavar="topology.yaml|model.json", show_default=False)],
-    model: Annotated[str | None, typer.Option(help="Its name at the topology's parties.")] = None,
+    model: Annotated[str | None, MODEL] = None,
     listen: Annotated[
-        str, typer.Option(metavar="HOST:PORT", help="Beyond loopback it needs TLS and a token.")
+        str,
+        typer.Option(
+            metavar="HOST:PORT",
+            help="Where to listen. Any address but loopback needs TLS and a token.",
+        ),
     ] = "127.0.0.1:8000",
     certificate: Annotated[
-        Path | None, typer.Option("--cert", help="The server's certificate for TLS, as PEM.")
+        Path | None,
+        typer.Option("--cert", metavar="FILE", help="The server's certificate for TLS, as PEM."),
     ] = None,
-    key: Annotated[Path | None, typer.Option(help="The certificate's key.")] = None,
+    key: Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's key.")] = None,
     token_file: Annotated[
         Path | None,
-        typer.Option(help=f"Has the token that callers must send. Or set {TOKEN_VARIABLE}."),
+        typer.Option(
+            metavar="FILE",
+            help=f"The token that callers must send. `{TOKEN_VARIABLE}` can hold it instead.",
+        ),
     ] = None,
     version: flags.Version = None,
-    id_columns: Id = None,
+    id_columns: flags.Id = None,
     if_unknown: flags.Unknown = IfUnknown.SKIP,
     timeout: Annotated[
-        float, typer.Option(help="Seconds for which a request waits for the parties.")
+        float, typer.Option(metavar="SECONDS", help="How long a request waits for the parties.")
     ] = DEFAULT_TIMEOUT,
 ) -> None:
-    """Score records over HTTP, at the parties or with an exported model, until it is stopped."""
+    """Score records over HTTP, at the parties or with an exported model."""
     try:
         from ppdt_miner.serving import server
         from ppdt_miner.serving.metrics import Metrics

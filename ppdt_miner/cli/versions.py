@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ppdt_core.errors import ConfigError
+from ppdt_core.flags.jobs import FORMAT
 from ppdt_core.jobs.kinds import Use
 from ppdt_core.output import DataFormat
 from ppdt_core.terminal import say
@@ -22,11 +23,11 @@ def versions(
     model: flags.Model,
     serve: Annotated[
         str | None,
-        typer.Option(metavar="N|newest", help="Go back to version N, or forward again."),
+        typer.Option(metavar="N|newest", help="Go back to version N, or follow the newest again."),
     ] = None,
-    form: Annotated[DataFormat, typer.Option("--format")] = DataFormat.TEXT,
+    form: Annotated[DataFormat, FORMAT] = DataFormat.TEXT,
 ) -> None:
-    """List a model's versions, which serves, and who has yet to release each."""
+    """List a model's versions, and who has yet to release each."""
     miner = Miner(topology_file)
     if serve is not None:
         miner.serve_version(model, None if serve == _NEWEST else _number(serve))

@@ -8,5 +8,6 @@ import typer
 ConfigFile = Annotated[Path, typer.Argument(metavar="party.yaml", show_default=False)]
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", show_default=False)]
 Version = Annotated[
-    int | None, typer.Option("--version", min=1, metavar="N", help="That version of the model.")
+    int | None,
+    typer.Option("--version", min=1, metavar="N", help="Act on this version of the model only."),
 ]

@@ -13,6 +13,7 @@ from ppdt_core.errors import ConfigError, DataError, noted_in, raise_all
 from ppdt_core.exports.one_score import tree_warnings
 from ppdt_core.exports.pieces import constraint_sets, piece_as_json, piece_as_text
 from ppdt_core.exports.predictions import PREDICTED
+from ppdt_core.flags.jobs import FORMAT
 from ppdt_core.flags.reasons import ExplainFlag, TowardsFlag
 from ppdt_core.jobs.stored import Piece
 from ppdt_core.learning.options import Partition
@@ -60,7 +61,7 @@ app.command()(join.join)
 
 @app.command()
 def check(config_file: ConfigFile) -> None:
-    """List every problem that this site can find alone, and show how each column was read."""
+    """List this site's problems, and show how each column was read."""
     with saying_what_a_daemon_does():
         config = load_settings(PartyConfig, config_file)
     found = readiness(config)
@@ -100,7 +101,7 @@ def _show_standing(config: PartyConfig) -> None:
 
 @app.command()
 def health(config_file: ConfigFile) -> None:
-    """Ask this party's own daemon whether it is serving, and check its files."""
+    """Check that the daemon is serving and that its files are sound."""
     with saying_what_a_daemon_does():
         config = load_settings(PartyConfig, config_file)
         Setup.of(config)
@@ -137,13 +138,13 @@ def serve(
 def show(
     config_file: ConfigFile,
     model: ModelName,
-    form: Annotated[TreeFormat, typer.Option("--format")] = TreeFormat.TEXT,
+    form: Annotated[TreeFormat, FORMAT] = TreeFormat.TEXT,
     constraints: Annotated[
         bool, typer.Option("--constraints", help="List this party's tests above each node.")
     ] = False,
     version: Version = None,
 ) -> None:
-    """Print this party's piece of a model: by default, of its newest version."""
+    """Print this party's piece of a model, by default of its newest version."""
     config = load_settings(PartyConfig, config_file)
     piece = _piece(config, model, version)
     if constraints:
@@ -170,13 +171,16 @@ def predict(
     config_file: ConfigFile,
     model: ModelName,
     table_file: Annotated[
-        Path | None, typer.Argument(metavar="[TABLE]", help="By default, the prediction table.")
+        Path | None, typer.Argument(metavar="[TABLE]", show_default=False)
     ] = None,
     explain: ExplainFlag = False,
     towards: TowardsFlag = None,
     version: Version = None,
 ) -> None:
-    """Predict a file's rows on this machine alone, as CSV. For horizontal models."""
+    """Predict a table's rows locally with a horizontal model, as CSV.
+
+    The defaults are the prediction table and the newest released version.
+    """
     config = load_settings(PartyConfig, config_file)
     released = newest_to_predict(Site.of(config), model)
     piece, settings = _piece(config, model, version, released), prediction_settings(config)
@@ -201,12 +205,10 @@ def predict(
 @app.command()
 def figures(
     config_file: ConfigFile,
-    model: Annotated[
-        str | None, typer.Argument(metavar="[MODEL]", help="By default, the latest validation.")
-    ] = None,
+    model: Annotated[str | None, typer.Argument(metavar="[MODEL]", show_default=False)] = None,
     version: Version = None,
 ) -> None:
-    """Print this party's own figures from an evaluation, or whether joining is worth it."""
+    """Print this party's own figures from a model's evaluation, or from the latest validation."""
     text = own_figures.latest(Site.of(load_settings(PartyConfig, config_file)), model, version)
     if text is None and model:
         asked = f"{model} --version {version}" if version else model

@@ -12,7 +12,8 @@ import typer
 
 from ppdt_core.errors import ConfigError
 from ppdt_core.flags.groups import with_flag_groups
-from ppdt_core.flags.table import ReadingFlags, table_option
+from ppdt_core.flags.settings import setting_option
+from ppdt_core.flags.table import TABLE_PANEL, ReadingFlags, table_setting
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.jobs.store import write_atomically
 from ppdt_core.learning.options import Match, Protocol, TrainingOptions, with_changes
@@ -39,10 +40,14 @@ _NAME_A_TABLE = (
     "Give the file as --table, or --settings that name a database. See docs/reference/tables.md."
 )
 
+Folder = Annotated[
+    Path, typer.Option("--dir", metavar="DIR", help="The folder for this party's files.")
+]
+
 
 def init(
-    name: Annotated[str, typer.Option(help="This party's name, as the others will list it.")],
-    folder: Annotated[Path, typer.Option("--dir", help="Where to put the files.")],
+    name: Annotated[str, typer.Option(metavar="NAME", help="This party's name.")],
+    folder: Folder,
 ) -> None:
     """Make a key, a certificate to send to the analyst, and a commented party.yaml."""
     path = folder / "party.yaml"
@@ -58,19 +63,16 @@ def init(
 
 @dataclass(frozen=True)
 class SiteFlags(ReadingFlags):
-    table_file: Annotated[
-        Path | None, table_option("Your table. For a database server, use --settings.", "--table")
+    table_file: Annotated[Path | None, table_setting("path", "--table")] = None
+    in_place: Annotated[bool, table_setting("in_place", "--in-place")] = False
+    holdout_table: Annotated[
+        Path | None, setting_option(PartyConfig, "holdout_table", TABLE_PANEL)
     ] = None
-    in_place: Annotated[
-        bool, table_option("Count in the file or database, and not in memory.", "--in-place")
-    ] = False
-    holdout_table: Annotated[Path | None, table_option("The rows to evaluate on.")] = None
     prediction_table: Annotated[
-        Path | None, table_option("The records to predict; by default the table's.")
+        Path | None, setting_option(PartyConfig, "prediction_table", TABLE_PANEL)
     ] = None
     listen: Annotated[
-        str | None,
-        typer.Option(metavar="HOST:PORT", help="By default, your address's port if you have one."),
+        str | None, setting_option(PartyConfig, "listen", "Network", metavar="HOST:PORT")
     ] = None
 
     def settings(self, folder: SiteFolder) -> dict[str, Any]:
@@ -91,10 +93,14 @@ class SiteFlags(ReadingFlags):
 @with_flag_groups
 def join(
     invitation_file: Annotated[Path, typer.Argument(metavar="invitation.yaml", show_default=False)],
-    directory: Annotated[Path, typer.Option("--dir", help="The folder that `init` made.")],
+    directory: Folder,
     flags: SiteFlags,
 ) -> None:
-    """Check your table against an invitation, write party.yaml, and show what to approve."""
+    """Check your table against an invitation, write party.yaml, and show what to approve.
+
+    By default the daemon will listen on the port of your address in the invitation.
+    A later `join` remembers these flags.
+    """
     invitation, folder = load_invitation(invitation_file), SiteFolder.open(directory)
     settings = flags.settings(folder)
     if "table" not in settings and folder.own.name != invitation.dealer:

@@ -10,6 +10,7 @@ import typer
 from ppdt_core.disclosure import plan as plans
 from ppdt_core.errors import ConfigError
 from ppdt_core.flags.groups import with_flag_groups
+from ppdt_core.flags.jobs import FORMAT, MODEL, BySite, Folds
 from ppdt_core.flags.training import JobFlags
 from ppdt_core.jobs.job import checked_name
 from ppdt_core.jobs.kinds import Use
@@ -41,20 +42,17 @@ def plan(
     training: JobFlags,
     topology_file: Annotated[
         Path | None,
-        typer.Argument(metavar="[topology.yaml]", help="By default, the study and any filed jobs."),
+        typer.Argument(metavar="[topology.yaml]", show_default=False),
     ] = None,
-    model: Annotated[str, typer.Option(help="With a topology: the model's name.")] = "",
-    folds: Annotated[
-        int | None, typer.Option(help="With a topology: a validation in this many folds.")
-    ] = None,
-    by_site: Annotated[
-        bool, typer.Option("--by-site", help="With a topology: a validation site by site.")
-    ] = False,
-    form: Annotated[
-        PlanFormat, typer.Option("--format", help="html is a sheet for a privacy officer to sign.")
-    ] = PlanFormat.TEXT,
+    model: Annotated[str, MODEL] = "",
+    folds: Folds = None,
+    by_site: BySite = False,
+    form: Annotated[PlanFormat, FORMAT] = PlanFormat.TEXT,
 ) -> None:
-    """Say who would learn what in the study or in a job, and give the code that approves it."""
+    """Say who would learn what in the study and in waiting jobs, and give the approval codes.
+
+    With a topology, plan the job that the flags describe. `html` gives a sheet to sign.
+    """
     validates = folds is not None or by_site
     if validates and (model or not topology_file):
         raise ConfigError(
@@ -148,9 +146,10 @@ def _advise(form: PlanFormat, *lines: str) -> None:
 
 @app.command(rich_help_panel=_PANEL)
 def approve(
-    config_file: ConfigFile, code: Annotated[str, typer.Argument(help="From `join` or `plan`.")]
+    config_file: ConfigFile,
+    code: Annotated[str, typer.Argument(metavar="CODE", show_default=False)],
 ) -> None:
-    """Allow the study, or one exact job once. A change to the table or the policy voids this."""
+    """Approve the study or one job, with the code from `join` or `plan`."""
     site, record = _open(config_file)
     signoff, table = SignOff(site), site.tables.training()
     if site.study and code not in signoff.pending(table):
@@ -177,14 +176,16 @@ def approve(
 def release(
     config_file: ConfigFile,
     model: ModelName,
-    predict: Annotated[bool, typer.Option("--predict", help="To predict and evaluate.")] = False,
-    evaluate: Annotated[
-        bool, typer.Option("--evaluate", help="Only to evaluate, so that it does not serve yet.")
+    predict: Annotated[
+        bool, typer.Option("--predict", help="Allow predictions, evaluations and importance.")
     ] = False,
-    export: Annotated[bool, typer.Option("--export", help="To export the whole tree.")] = False,
+    evaluate: Annotated[bool, typer.Option("--evaluate", help="Allow only evaluations.")] = False,
+    export: Annotated[
+        bool, typer.Option("--export", help="Allow the export of the whole model.")
+    ] = False,
     version: Version = None,
 ) -> None:
-    """Release a model that you have reviewed with `show`: by default its newest version."""
+    """Allow the use of a model, by default of its newest version."""
     given: dict[Use, bool] = {"predict": predict, "evaluate": evaluate, "export": export}
     if not (uses := {use for use, wanted in given.items() if wanted}):
         raise ConfigError("Nothing was released.", fix="Add --predict, --evaluate or --export.")
@@ -208,7 +209,7 @@ def warn_of_unfinished(site: Site, model: str) -> None:
 
 @app.command(rich_help_panel=_PANEL)
 def versions(config_file: ConfigFile, model: ModelName) -> None:
-    """List the versions of a model that this party keeps, and what it allows of each."""
+    """List this party's versions of a model, and what it allows of each."""
     site, _ = _open(config_file)
     signoff, unfinished = SignOff(site), site.models.unfinished(model)
     if not (kept := site.models.headings(model)):
@@ -228,12 +229,14 @@ def versions(config_file: ConfigFile, model: ModelName) -> None:
 def withdraw(
     config_file: ConfigFile,
     model: Annotated[str, typer.Argument(metavar="[MODEL]", show_default=False)] = "",
-    study: Annotated[bool, typer.Option("--study", help="From the whole study.")] = False,
-    delete: Annotated[bool, typer.Option("--delete", help="Also delete the piece.")] = False,
-    undo: Annotated[bool, typer.Option("--undo", help="Take a withdrawal back.")] = False,
+    study: Annotated[bool, typer.Option("--study", help="Withdraw from the whole study.")] = False,
+    delete: Annotated[
+        bool, typer.Option("--delete", help="Also delete this party's piece.")
+    ] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Undo a withdrawal from a model.")] = False,
     version: Version = None,
 ) -> None:
-    """Stop all further use of a model that needs this party, of one version, or of the study."""
+    """Stop all further use of a model, or of the study."""
     if study == bool(model) or (study and (delete or undo or version)):
         raise ConfigError(
             "Give either a model's name, or --study alone.",
@@ -277,10 +280,12 @@ def withdraw(
 @app.command(rich_help_panel=_PANEL)
 def ledger(
     config_file: ConfigFile,
-    verify: Annotated[bool, typer.Option("--verify", help="Check that it is intact.")] = False,
-    model: Annotated[str | None, typer.Option(help="Only what concerns this model.")] = None,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Print only the number of entries and the last hash.")
+    ] = False,
+    model: Annotated[str | None, MODEL] = None,
 ) -> None:
-    """Print what left this party, to whom and when."""
+    """Verify the ledger, and print what left this party, for all models or for one."""
     _, record = _open(config_file)
     count, last = record.verify()  # a summary of a damaged ledger would mislead
     if verify:

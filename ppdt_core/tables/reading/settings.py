@@ -1,4 +1,4 @@
-"""What a user can say about a table. docs/reference/settings.md describes each setting."""
+"""What a user can say about a table."""
 
 import io
 import re
@@ -22,14 +22,17 @@ SQLITE = (".db", ".sqlite", ".sqlite3")
 _WITH_NAMES = (".arff", ".sav", ".zsav", ".por", ".dta", ".sas7bdat", ".xpt", *PARQUET)
 _DELIMITED = (".csv", ".tsv", ".txt", ".gz")
 _NOT_DATABASES = (*_DELIMITED, *_WITH_NAMES, *WORKBOOKS)
+_CONNECTION = "The connection, as in libpq."
 
 
 class Postgres(Settings):
-    host: str
-    port: int = Field(default=5432, gt=0, lt=65536)
-    database: str
-    user: str
-    password_env: str | None = None  # the name of an environment variable
+    host: str = Field(description=_CONNECTION)
+    port: int = Field(default=5432, gt=0, lt=65536, description=_CONNECTION)
+    database: str = Field(description=_CONNECTION)
+    user: str = Field(description=_CONNECTION)
+    password_env: str | None = Field(
+        default=None, description="The name of the environment variable that holds the password."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -50,7 +53,9 @@ class Postgres(Settings):
 
 
 class Spark(Settings):
-    remote: str
+    remote: str = Field(
+        description="A Spark Connect URL such as `sc://spark:15002`, or `local[2]`."
+    )
 
     @field_validator("remote")
     @classmethod
@@ -70,32 +75,109 @@ class PartialTableSettings(Settings):
 
     model_config = ConfigDict(hide_input_in_errors=True)  # a misplaced password stays unprinted
 
-    path: Path | None = None
-    sheet: str | None = None
-    postgres: Postgres | None = None
-    spark: Spark | None = None
-    query: str | None = Field(default=None, min_length=1)
-    in_place: bool = False
-    label: str | None = None
-    weight: str | None = None  # the column that says how much each row counts
-    id: tuple[str, ...] | None = None  # None: the column named id, if there is one
-    id_format: IdFormat | None = None
-    leave_out_bad_ids: bool = False  # the rows whose ID is blank or repeated
-    group: tuple[str, ...] | None = None  # these name a person. None: the ID, if it is one column
-    columns: dict[str, ColumnType] = Field(default_factory=dict)
-    rename: dict[str, str] = Field(default_factory=dict)  # other settings use the new names
-    values: dict[str, dict[str, str | None]] = Field(default_factory=dict)  # None: missing
-    case_sensitive: bool = False
-    local_values: tuple[str, ...] = ()  # columns whose values may be far from other parties'
-    missing: tuple[str, ...] = ("", "?", "NA")
-    header: tuple[str, ...] | None = Field(default=None, min_length=1)  # for a file without one
-    delimiter: str | None = None
-    skip: int | None = Field(default=None, ge=0, lt=2**31)
-    decimal: Literal[".", ","] | None = None
-    thousands: Literal[",", ".", " ", "'"] | None = None
-    date_format: str | None = None
-    first_year: int | None = Field(default=None, ge=1000, le=9900)  # for two-digit years
-    encoding: str = "utf-8"
+    path: Path | None = Field(default=None, description="The table's file.")
+    sheet: str | None = Field(
+        default=None,
+        description="The workbook's sheet. The default is the only sheet with cells, or with the "
+        "label.",
+    )
+    postgres: Postgres | None = Field(
+        default=None, description="A PostgreSQL database to read instead of a file."
+    )
+    spark: Spark | None = Field(
+        default=None, description="A Spark session to read instead of a file."
+    )
+    query: str | None = Field(
+        default=None,
+        min_length=1,
+        description="The `SELECT` statement for SQLite, PostgreSQL or Spark.",
+    )
+    in_place: bool = Field(
+        default=False,
+        description="Count the rows of Parquet, CSV or PostgreSQL without loading them into "
+        "memory.",
+    )
+    label: str | None = Field(default=None, description="The column to predict.")
+    weight: str | None = Field(
+        default=None,
+        description="The column that says how much each row counts. It needs boosted trees.",
+    )
+    id: tuple[str, ...] | None = Field(
+        default=None,
+        description="The columns that identify a row. The default is the column named `id`, if "
+        "there is one.",
+    )
+    id_format: IdFormat | None = Field(
+        default=None,
+        description="Which spellings are one ID: `exact` (the default), `caseless`, `email`, "
+        "`number` (`007` equals `7`) or `digits` (other characters are dropped). Vertical "
+        "parties must agree.",
+    )
+    leave_out_bad_ids: bool = Field(
+        default=False, description="Leave out every row whose ID is blank or repeated."
+    )
+    group: tuple[str, ...] | None = Field(
+        default=None,
+        description="The columns that name a person, whose rows stay in one fold. The default is "
+        "an ID of one column.",
+    )
+    columns: dict[str, ColumnType] = Field(
+        default_factory=dict,
+        description="Each column's type, such as `{postcode: nominal}`: `nominal`, `numeric`, "
+        "`date` or `ignore`. Unstated types are inferred.",
+    )
+    rename: dict[str, str] = Field(
+        default_factory=dict,
+        description="New names for columns, such as `{gender: sex}`. Other settings use the new "
+        "names.",
+    )
+    values: dict[str, dict[str, str | None]] = Field(
+        default_factory=dict,
+        description="Replacements for a column's values, such as `{sex: {M: male}}`. An empty "
+        "replacement means missing.",
+    )
+    case_sensitive: bool = Field(
+        default=False,
+        description="Accept categories that differ only in spelling, such as `a` and `A`.",
+    )
+    local_values: tuple[str, ...] = Field(
+        default=(),
+        description="The columns whose values may rightly be far from other parties' values.",
+    )
+    missing: tuple[str, ...] = Field(
+        default=("", "?", "NA"),
+        description="The cells that mean unknown. A blank cell always does.",
+    )
+    header: tuple[str, ...] | None = Field(
+        default=None, min_length=1, description="The column names of a CSV file that has no header."
+    )
+    delimiter: str | None = Field(
+        default=None,
+        description="One character, or `tab`. By default a comma, semicolon, tab or bar is "
+        "detected.",
+    )
+    skip: int | None = Field(
+        default=None,
+        ge=0,
+        lt=2**31,
+        description="The number of lines above the header. By default titles are detected.",
+    )
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="The decimal mark, `.` or `,`. By default it is inferred."
+    )
+    thousands: Literal[",", ".", " ", "'"] | None = Field(
+        default=None, description="The mark between groups of digits: `,`, `.`, `'` or `space`."
+    )
+    date_format: str | None = Field(
+        default=None, description="A `strptime` format for dates, such as `%d/%m/%Y`."
+    )
+    first_year: int | None = Field(
+        default=None,
+        ge=1000,
+        le=9900,
+        description="The earliest year that two digits can mean, such as 1930.",
+    )
+    encoding: str = Field(default="utf-8", description="The text encoding, such as `cp1252`.")
 
     @field_validator("id", "group", "missing", "local_values", mode="before")
     @classmethod
