@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from tests.support import pages
+from tests.support import manual_pages
 from tests.support.commands import ROOT, miner, party
 
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -25,11 +25,13 @@ def source_files():
 def leads_somewhere(folder, link):
     parts = urlsplit(link)
     target = folder / unquote(parts.path)
-    return target.exists() and (not parts.fragment or parts.fragment in pages.anchors(target))
+    return target.exists() and (
+        not parts.fragment or parts.fragment in manual_pages.anchors(target)
+    )
 
 
 def broken_links(page):
-    relative = [link for link in pages.links(page) if not urlsplit(link).scheme]
+    relative = [link for link in manual_pages.links(page) if not urlsplit(link).scheme]
     named = {link: page.name + link if link.startswith("#") else link for link in relative}
     return [link for link in relative if not leads_somewhere(page.parent, named[link])]
 
@@ -47,7 +49,7 @@ def test_broken_links_are_found(tmp_path):
 
 
 def test_every_page_is_linked_from_the_readme():
-    linked = {ROOT / urlsplit(link).path for link in pages.links(ROOT / "README.md")}
+    linked = {ROOT / urlsplit(link).path for link in manual_pages.links(ROOT / "README.md")}
     assert set(MANUAL[1:]) - linked == set()
 
 
@@ -73,7 +75,7 @@ def test_every_source_path_that_a_page_names_exists():
     named = [
         (page.name, text)
         for page in (*MANUAL, ROOT / "configs/README.md")
-        for text in pages.in_backticks(page)
+        for text in manual_pages.in_backticks(page)
         if source_path.fullmatch(text)
     ]
     assert named
@@ -87,9 +89,9 @@ def test_the_manual_is_under_25000_words():
 @pytest.mark.parametrize("name", PAGES_THAT_RUN)
 def test_no_command_is_only_in_a_pages_prose(name):
     """A sentence may name a command. It may give arguments only if the page also runs them."""
-    script, _ = pages.session(ROOT / name)
+    script, _ = manual_pages.session(ROOT / name)
     commands = [line.split() for line in script.replace("\\\n", " ").splitlines()]
-    for text in pages.in_backticks(ROOT / name):
+    for text in manual_pages.in_backticks(ROOT / name):
         if re.match(r"(ppdt-(miner|party) \S+|make|pip|python|docker) ", text):
             assert any(set(text.split()) <= set(command) for command in commands), text
 
@@ -100,7 +102,7 @@ def test_no_command_is_only_in_a_pages_prose(name):
 def test_a_block_that_would_not_be_run_is_refused(tmp_path, block):
     (page := tmp_path / "a.md").write_text(block)
     with pytest.raises(AssertionError, match="Never run"):
-        pages.session(page)
+        manual_pages.session(page)
 
 
 def test_the_package_and_both_programs_say_what_the_readme_says():

@@ -16,7 +16,7 @@ from ppdt_miner.cli.commands import app
 from ppdt_miner.cli.demo import WEATHER as WEATHER_CSV
 from ppdt_miner.rehearsal import daemons
 from tests.support.forks import fork_server
-from tests.support.pages import session
+from tests.support.manual_pages import session
 
 ROOT = Path(__file__).resolve().parents[2]
 WEATHER_TREE = """\
