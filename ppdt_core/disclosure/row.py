@@ -135,18 +135,19 @@ class When:
             and (self.only_if is None or self.only_if.holds_for(job))
         )
 
-    def __str__(self) -> str:
-        parts: list[str | None] = [
-            "any" if set(self.purposes) == set(Purpose) else ", ".join(self.purposes),
-            self.partition,
-            self.protocol,
-        ]
+    def conditions(self) -> list[str]:
+        """Every condition but the purposes, in a few words each."""
+        parts: list[str | None] = [self.partition, self.protocol]
         if self.raising:
             parts.append("subtree raising")
         if self.boosted is not None:
             parts.append("boosting" if self.boosted else "one tree")
         parts.append(self.only_if)
-        return "; ".join(part for part in parts if part)
+        return [part for part in parts if part]
+
+    def __str__(self) -> str:
+        purposes = "any" if set(self.purposes) == set(Purpose) else ", ".join(self.purposes)
+        return "; ".join([purposes, *self.conditions()])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -155,8 +156,9 @@ class Disclosure:
 
     topic: Topic
     audience: Audience
-    # What the audience learns, exactly and in full, for plans, ledgers and docs/disclosures.md.
-    meaning: str
+    # What the audience learns, exactly and in full, for plans, ledgers and the manual. Each point
+    # is a few whole sentences on one subject.
+    points: Sequence[str]
     # Its gist for a reader who knows nothing of trees or cryptography. It completes the sentence
     # "Somebody learns ...". There a row is a person, the class an outcome, a test a question and a
     # node a group. "{yours}" stands for the reader's organisation, as in "the bank's". Rows with
@@ -166,6 +168,10 @@ class Disclosure:
     plain_by_model: Mapping[Model, str] = field(default_factory=dict)
     gravity: Gravity
     when: Sequence[When]  # The row applies if any of these covers the job.
+
+    @property
+    def meaning(self) -> str:
+        return " ".join(self.points)
 
     def applies_to(self, job: Job) -> bool:
         """The job's `min_branch` must be the floor in force, or more rows will seem to apply."""

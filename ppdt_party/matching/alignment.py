@@ -1,4 +1,12 @@
-"""Matching the parties' rows by ID."""
+"""Matching the parties' rows by ID.
+
+Under hidden matching a party does not know which of its rows are common. It therefore takes its
+categories, bins, thresholds and scales from its whole table, and a bin, category or class may have
+no common row. One tree is the plain trainer's on the joined common rows followed by each party's
+other rows, which have no class. Boosted trees are the plain trainer's on the common rows, with
+those bins. Each party records all its IDs as trained on, so that a later refusal to predict says
+nothing about the other parties' tables.
+"""
 
 import logging
 from collections.abc import Callable, Mapping, Sequence

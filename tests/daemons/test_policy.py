@@ -314,5 +314,5 @@ def test_the_miners_plan_names_who_learns_what(vertical):
     assert "lacks the tested value" in usual
     assert "lacks the tested value" not in " ".join(vertical.miner.plan(min_branch=5).split())
     other = " ".join(vertical.miner.plan(protocol="commutative").split())
-    assert "Its own columns' counts" in other
+    assert "its own columns' counts" in other
     assert "holders" not in other

@@ -7,11 +7,11 @@ from ppdt_core.learning.options import Partition, Protocol
 ID_SETS = Disclosure(
     topic=Topic.ID_SETS,
     audience=Audience.DATA_PARTIES,
-    meaning=(
-        "Whether all the parties have the same IDs. If not, the exact sizes of their sets and of "
-        "the overlaps, even if a party then refuses. Under a study's filter, a party's set has "
-        "the rows that pass it."
-    ),
+    points=[
+        "Each party learns whether all have the same IDs. If not, it learns the exact sizes of "
+        "their sets of IDs and of the overlaps, even if a party then refuses. A study's filter "
+        "applies to the sets first.",
+    ],
     plain=("how many people each table has, and how many they have in common"),
     gravity=Gravity.GROUPS,
     when=[
@@ -27,11 +27,11 @@ ID_SETS = Disclosure(
 COLUMN_SIZES = Disclosure(
     topic=Topic.COLUMN_SIZES,
     audience=Audience.DATA_PARTIES,
-    meaning=(
-        "How many columns each party still considers at each node, and how many of all are "
-        "averaged. Whether every column has very many categories. The first party learns at which "
-        "parties that is so."
-    ),
+    points=[
+        "At each node, the parties learn how many columns each still considers, and how many "
+        "count towards the average gain. They learn whether every column has very many "
+        "categories, and the first party learns at which parties that is so.",
+    ],
     plain=("how many columns each has, and of what kind"),
     gravity=Gravity.TECHNICAL,
     when=[When(Purpose.TRAIN, partition=Partition.VERTICAL, protocol=Protocol.COMMUTATIVE)],
@@ -40,10 +40,10 @@ COLUMN_SIZES = Disclosure(
 COLUMN_COUNTS = Disclosure(
     topic=Topic.COLUMN_COUNTS,
     audience=Audience.DATA_PARTIES,
-    meaning=(
-        "Its own columns' counts by value and class, at every node. These can be solved for single "
-        "records' classes and branches."
-    ),
+    points=[
+        "At every node, each party learns its own columns' counts by value and class. The counts "
+        "can be solved for single records' classes and branches.",
+    ],
     plain=(
         "counts so detailed that it can work out each person's outcome, and their answers to the "
         "questions on others' columns"
@@ -55,10 +55,10 @@ COLUMN_COUNTS = Disclosure(
 COMPARISONS = Disclosure(
     topic=Topic.COMPARISONS,
     audience=Audience.DATA_PARTIES,
-    meaning=(
-        "At every node, whether each of its own columns reaches the average gain, and whether it "
-        "beats each earlier party's standing score."
-    ),
+    points=[
+        "At every node, each party learns whether each of its columns reaches the average gain, "
+        "and whether it beats each earlier party's standing score.",
+    ],
     plain=("how useful its own columns are beside the others'"),
     gravity=Gravity.GROUPS,
     when=[When(Purpose.TRAIN, partition=Partition.VERTICAL, protocol=Protocol.COMMUTATIVE)],
@@ -67,7 +67,9 @@ COMPARISONS = Disclosure(
 NODE_COUNTS = Disclosure(
     topic=Topic.NODE_COUNTS,
     audience=Audience.DATA_PARTIES,
-    meaning=("Each node's party and class counts, even if it is pruned later."),
+    points=[
+        "Each party learns every node's party and class counts, even if the node is pruned later.",
+    ],
     plain=("how many people in each group have each outcome"),
     gravity=Gravity.GROUPS,
     when=[When(Purpose.TRAIN, partition=Partition.VERTICAL, protocol=Protocol.COMMUTATIVE)],
@@ -76,7 +78,10 @@ NODE_COUNTS = Disclosure(
 RAISED_COUNTS = Disclosure(
     topic=Topic.RAISED_COUNTS,
     audience=Audience.DATA_PARTIES,
-    meaning=("The class counts of a node's rows when they are sent down its largest branch."),
+    points=[
+        "Each party learns the class counts of a node's rows when they are sent down its largest "
+        "branch.",
+    ],
     plain=NODE_COUNTS.plain,
     gravity=Gravity.GROUPS,
     when=[

@@ -7,32 +7,34 @@ from ppdt_core.learning.options import Partition, Protocol
 STATUS = Disclosure(
     topic=Topic.STATUS,
     audience=Audience.EVERYONE,
-    meaning=(
-        "The job, each party's role in it, and its consent to each step. Each policy's least "
-        "branch, overlap and bin. If IDs are matched or asked for, how each party reads them: its "
-        "`id_format`, the names of an ID's several columns, and the form of any dates in them. "
-        "Which versions of a model each party keeps, and for what it has released each. "
-        "In a description, whether any table has changed since the last. "
-        "How each party is set up: its release, its floor, the roles that it names, whether it has "
-        "a table, the class, a `group` or a `seed`, which peers it reaches, when its certificate "
-        "expires, whether it has a relay and whether this miner may validate. Each step's time and "
-        "progress, whether a party is kept waiting for its table, and the number of warnings "
-        "about each table. Each party's rounds, and its traffic to within 2%. These are withheld "
-        "for one tree under a floor, and without a floor they hint at small nodes, wide tests and "
-        "missing values. "
-        "Whether each check passes, and the kind of any failure or refusal: a broken rule, too few "
-        "rows, a rare class, a single class or outcome, columns that differ, or a party's held-out "
-        "classes being coded otherwise. Which parties measure some numeric column on another "
-        "scale; only they learn the column. If class columns disagree, the first party with the "
-        "class learns whose, but nobody learns where. A party that lacks memory states its limit, "
-        "its estimate and the `--max-bins` that would fit, or how many of a validation's models it "
-        "can hold at once. "
-        "A miner that runs a relay also sees each site's network address, and "
-        "who sends how many bytes to whom, and when. That can show any size that shapes the "
-        "traffic: of each party's columns, pooled values and IDs, of names, and of the groups of "
-        "records that reach a node of one tree. Training under a floor then takes the same bytes "
-        "whatever the nodes' sizes, though its timing can hint at them."
-    ),
+    points=[
+        "Everyone learns the job, each party's role, and each party's consent to each step.",
+        "Each party states its version of ppdt, its `min_branch`, `min_overlap` and "
+        "`min_bin_size`, the roles that it names, the peers that it reaches and when its "
+        "certificate expires. It says whether it has a table, the class, a `group`, a `seed` or a "
+        "relay, and whether this miner may validate.",
+        "If a job uses IDs, each party states its `id_format`, the names of an ID's several "
+        "columns and the form of any dates in them.",
+        "Each party says which versions of a model it keeps, and for which uses it has released "
+        "them. `describe` shows whether any table has changed since the last description.",
+        "Each party reports each step's time and progress, whether it is waiting for its table, "
+        "and how many warnings its table has.",
+        "Except for one tree under a floor, each party reports its rounds of messages, and its "
+        "traffic to within 2%. Without a floor, those figures hint at small nodes, wide tests and "
+        "missing values.",
+        "Everyone learns whether each check passes, and the kind of any failure or refusal: a "
+        "broken rule, too few rows, a rare class, a single class or outcome, columns that differ, "
+        "or held-out classes that are coded differently.",
+        "Everyone learns which parties measure some column on another scale, but only those "
+        "parties learn the column. If class columns disagree, the first party with the class "
+        "learns whose column differs, but not in which rows.",
+        "A party that lacks memory states its limit, its estimate, and the `--max-bins` or the "
+        "number of a validation's models that would fit.",
+        "A miner that runs a relay sees each site's network address, and who sends how many bytes "
+        "to whom, and when. That traffic can show each party's numbers of columns, bins, pooled "
+        "values and IDs, the lengths of names, and how many records reach a node of one tree. In "
+        "a training under a floor, only the timing hints at the nodes' sizes.",
+    ],
     plain=("the job's settings, its progress or why it stopped, and the size of the data"),
     gravity=Gravity.TECHNICAL,
     when=[When(*Purpose)],
@@ -41,12 +43,13 @@ STATUS = Disclosure(
 TABLE_SIZE = Disclosure(
     topic=Topic.TABLE_SIZE,
     audience=Audience.EVERYONE,
-    meaning=(
-        "The pooled numbers of rows, columns, classes and bins. Which columns are numeric or "
-        "binned, by position. In an evaluation, only the number of classes, and whether the tree "
-        "divides a row that lacks a value. A site that did not train the model also learns its "
-        "floor, and how many numeric columns it tests."
-    ),
+    points=[
+        "A training shows the pooled numbers of rows, columns, classes and bins, and the "
+        "positions of the numeric and binned columns.",
+        "An evaluation shows the number of classes, and whether the tree divides rows that lack a "
+        "value. A site that did not train the model also learns the model's floor and how many "
+        "numeric columns it tests.",
+    ],
     plain=STATUS.plain,
     gravity=Gravity.TECHNICAL,
     when=[
@@ -61,11 +64,13 @@ TABLE_SIZE = Disclosure(
 COLUMNS = Disclosure(
     topic=Topic.COLUMNS,
     audience=Audience.DATA_PARTIES,
-    meaning=(
-        "On horizontal data, each party's column names and types. On vertical data, the pooled "
-        "column names, with those that a study filters by, but not who has each. Where names are "
-        "pooled, each party's number of them and its longest, rounded up to a power of two."
-    ),
+    points=[
+        "Horizontal parties learn each other's column names and types.",
+        "Vertical parties learn the pooled column names, including those that a study filters by, "
+        "but not who has each.",
+        "Pooling names shows how many each party has and the length of its longest, both rounded "
+        "up to a power of two.",
+    ],
     plain=("the names of all the columns, and roughly how many each table has"),
     gravity=Gravity.TECHNICAL,
     when=[
@@ -80,10 +85,10 @@ COLUMNS = Disclosure(
 UNION_OVERLAPS = Disclosure(
     topic=Topic.UNION_OVERLAPS,
     audience=Audience.FIRST_PARTY,
-    meaning=(
-        "How many of the names or values in a union each group of parties has in common, but not "
-        "which."
-    ),
+    points=[
+        "When names or values are pooled, this party learns how many each group of parties has in "
+        "common, but not which.",
+    ],
     plain=("how many column names or values the tables have in common"),
     gravity=Gravity.TECHNICAL,
     when=[
@@ -95,14 +100,16 @@ UNION_OVERLAPS = Disclosure(
 ID_COUNTS = Disclosure(
     topic=Topic.ID_SETS,
     audience=Audience.DATA_PARTIES,
-    meaning=(
-        "How many IDs all the parties have in common, even if a party then refuses. Whether all "
-        "have the same IDs, and each party's number of them, rounded up. Under hidden matching, "
-        "how many columns each party brings, and the holders see which places of a shuffled list "
-        "matched. An `overlap` among parties that name no holders shows the exact numbers of IDs, "
-        "and some of the overlaps between the sets. Under a study's filter, all these numbers "
-        "are of the rows that pass it, so they show how many people meet the others' conditions."
-    ),
+    points=[
+        "Each party learns how many IDs all have in common, even if a party then refuses. It "
+        "learns whether all have the same IDs, and each party's number of IDs, rounded up.",
+        "Hidden matching shows how many columns each party brings. The holders see which places "
+        "of a shuffled list matched.",
+        "An `overlap` without holders shows the exact numbers of IDs, and the sizes of some "
+        "overlaps between parties.",
+        "Under a study's filter, these numbers show how many people meet the other parties' "
+        "conditions.",
+    ],
     plain=("how many people are in all the tables, and roughly how many in each"),
     gravity=Gravity.GROUPS,
     when=[
@@ -116,11 +123,12 @@ ID_COUNTS = Disclosure(
 COLUMN_SIZES = Disclosure(
     topic=Topic.COLUMN_SIZES,
     audience=Audience.HOLDERS,
-    meaning=(
-        "Each party's columns by serial number, with their numbers of bins and whether they are "
-        "numeric, and how many are binned. The number of classes. Whether the rows have weights, "
-        "and a power of 4 that bounds them."
-    ),
+    points=[
+        "The holders learn each party's columns by serial number, with each column's number of "
+        "bins and whether it is numeric, and how many are binned.",
+        "They learn the number of classes, whether rows have weights, and a power of 4 that "
+        "bounds the weights.",
+    ],
     plain=("column sizes and all questions, without names or values"),
     gravity=Gravity.TECHNICAL,
     when=[When(Purpose.TRAIN, partition=Partition.VERTICAL, protocol=Protocol.SHARES)],
@@ -129,15 +137,16 @@ COLUMN_SIZES = Disclosure(
 WORK_SIZES = Disclosure(
     topic=Topic.WORK_SIZES,
     audience=Audience.DEALER,
-    meaning=(
-        "The size of each computation. That shows the numbers of rows, records, classes and tested "
-        "columns, each column's number of bins and whether it is numeric, the bound on the "
-        "weights, and each tree's shape. Matching adds the smallest party's number of IDs, as the "
-        "parties were told it. Evaluating one vertical tree adds whether it divides rows and, "
-        "under hidden matching, each party's number of branches to within 16. Training one tree "
-        "without a floor adds which nodes are searched, their rough numbers of rows, and where "
-        "tested values are missing or rows are divided. Reasons add how many records are explained."
-    ),
+    points=[
+        "The dealer learns the size of each computation. The sizes show each tree's shape, the "
+        "bound on the weights, each column's number of bins and whether it is numeric, and the "
+        "numbers of rows, records, explained records, classes and tested columns.",
+        "Matching shows the smallest party's number of IDs, as the parties were told it.",
+        "Evaluating one vertical tree shows whether it divides rows and, under hidden matching, "
+        "each party's number of branches to within 16.",
+        "Training one tree without a floor shows which nodes are searched, their rough sizes, and "
+        "where tested values are missing or rows are divided.",
+    ],
     plain=("each step's size, which outlines the data and the model"),
     gravity=Gravity.TECHNICAL,
     when=[

@@ -7,11 +7,11 @@ from ppdt_core.learning.options import Partition, Protocol
 COMMON_IDS = Disclosure(
     topic=Topic.COMMON_IDS,
     audience=Audience.DATA_PARTIES,
-    meaning=(
-        "The IDs that all the parties have. Under a study's filter, each of these people meets "
-        "every party's conditions, and someone whom all are known to have but who is left out "
-        "fails one."
-    ),
+    points=[
+        "Each party learns the IDs that all the parties have.",
+        "Under a study's filter, each of those people meets every party's conditions. A person "
+        "who is known to be in every table but is left out fails some condition.",
+    ],
     plain=(
         "which of its own people (customers or patients, say) are also {yours}: the identifier of "
         "everyone who is in all the tables"
@@ -30,16 +30,18 @@ COMMON_IDS = Disclosure(
 EXACT_VALUES = Disclosure(
     topic=Topic.EXACT_VALUES,
     audience=Audience.DATA_PARTIES,
-    meaning=(
-        "On horizontal data, every class, category and number that is not declared, even one "
-        "record's. If a column has more numbers than `max_bins`, the value at each quantile "
-        "instead. Of one horizontal tree, each node's column and the non-empty bins on either side "
-        "of its cut, and the class counts that subtree raising tries. Also whether and in what "
+    points=[
+        "Horizontal parties learn every class, category and number that is not declared, even a "
+        "single record's. For a column with more numbers than `max_bins`, they learn the value at "
+        "each quantile instead.",
+        "One horizontal tree shows each node's column, the non-empty bins on either side of its "
+        "cut, and the class counts that subtree raising tries. It shows whether and in what "
         "proportions rows are divided, from which the weight of the rows that lack the tested "
-        "value can follow. Of one vertical tree, the depth and the neighbouring non-empty bins of "
-        "each of its own cuts, pruned or not. Under hidden matching, also each party's exact "
-        "numbers of IDs and columns."
-    ),
+        "value can follow.",
+        "One vertical tree shows a party the depth and the neighbouring non-empty bins of each of "
+        "its own cuts, pruned or not. Hidden matching then shows each party's exact numbers of "
+        "IDs and columns.",
+    ],
     plain=(
         "details that can come from one person, such as a rare diagnosis or an exact income beside "
         "a dividing line, but is not told whose"
@@ -60,11 +62,11 @@ EXACT_VALUES = Disclosure(
 DIVIDED_ROWS = Disclosure(
     topic=Topic.DIVIDED_ROWS,
     audience=Audience.HOLDERS,
-    meaning=(
-        "Each shuffled row's branch at every test, or that it lacks the tested value. The "
-        "proportions in which such rows are divided, and every leaf that they reach. The same for "
-        "all that subtree raising tries."
-    ),
+    points=[
+        "The holders learn each shuffled row's branch at every test, or that the row lacks the "
+        "tested value. They learn the proportions in which such rows are divided, and every leaf "
+        "that those rows reach. They learn the same for all that subtree raising tries.",
+    ],
     plain=(
         "each person's answers to the model's questions, in a shuffled list without identifiers, "
         "where an unusual person can still be recognised"

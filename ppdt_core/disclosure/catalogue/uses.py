@@ -7,19 +7,21 @@ from ppdt_core.learning.options import Partition, Protocol
 PREDICTIONS = Disclosure(
     topic=Topic.PREDICTIONS,
     audience=Audience.MINER,
-    meaning=(
-        "Each record's class probabilities or number, which parties have its ID, and how many "
-        "records each party handled at each step. If several horizontal parties have an ID, each "
-        "one's answer, though none is printed. The parties see the IDs that are asked for. Scores "
-        "are exact, and in time a model like this one can be learned from them. In a vertical "
-        "regression their unit bounds the outcomes. Which records a party refuses, and so whom it "
-        "trained on, and which have a bad row there. Under `predict_values`, the answers for "
-        "values that the miner chooses: these find that party's tests, and with a fixed ID tell "
-        "more of the other parties' rows than one score does. A guess also shows that party's "
-        "column names, their types and how it reads them. The other parties see which records "
-        "come with values, and for whom, and each hears whether the others allow values. "
-        "With reasons, the classes' names come once the first record is paid for."
-    ),
+    points=[
+        "The parties see the IDs that are asked for. The miner learns each record's exact class "
+        "probabilities or predicted number, and in time can imitate the model. In a vertical "
+        "regression, the scores' unit bounds the outcomes.",
+        "The miner learns which parties have each ID, and how many records each handled at each "
+        "step. If several horizontal parties have an ID, it receives every answer, though none is "
+        "printed.",
+        "The miner learns which records a party cannot read and which it refuses. A refusal shows "
+        "that the party trained on that record.",
+        "Under `predict_values`, the miner gets answers for values that it chooses for one party. "
+        "It can then find that party's tests, guess its columns' names, types and formats, and "
+        "learn more of one person's rows at the other parties. Those parties see which records "
+        "come with values, for whom, and who allows values.",
+        "With `--explain`, the miner gets the classes' names once one record is charged.",
+    ],
     plain=(
         "the prediction for each person it asks about, from many of which the model can be "
         "imitated, and which organisations know that person; they in turn see who was asked about"
@@ -31,11 +33,12 @@ PREDICTIONS = Disclosure(
 PARTIAL_PREDICTIONS = Disclosure(
     topic=Topic.PREDICTIONS,
     audience=Audience.MINER,
-    meaning=(
-        "The class probabilities or number of a record that some parties lack, from the other "
-        "parties' columns alone. One tree also shows whether a party without a test lacks the "
-        "record and, if no party has it, the answer for a row without values."
-    ),
+    points=[
+        "For a record that some parties lack, the miner gets a prediction from the other parties' "
+        "columns alone.",
+        "One tree also shows whether a party without a test lacks the record. If every party "
+        "lacks it, the miner gets the answer for an empty row.",
+    ],
     plain=("a prediction for a person whom only some organisations know, from their data alone"),
     gravity=Gravity.PEOPLE,
     when=[
@@ -46,15 +49,17 @@ PARTIAL_PREDICTIONS = Disclosure(
 RECORD_PATHS = Disclosure(
     topic=Topic.RECORD_PATHS,
     audience=Audience.DATA_PARTIES,
-    meaning=(
-        "Which of its own nodes each record reaches. For the party with the leaves' classes, that "
-        "is the leaf. That party and the root's owner also learn which records do not start, since "
-        "some other party refuses them, cannot read them, or has a test and lacks them, but not "
-        "which party or why. Under `--if-unknown missing`, records that a party lacks start too, "
-        "so the rest are known to be refused or unreadable. A tree without a floor also shows "
-        "when a tested value is missing. In an evaluation, the party with the classes learns who "
-        "has a `group`, and roughly how many rows its people have on average."
-    ),
+    points=[
+        "Each party learns which of its own nodes each record reaches. The party with the leaves' "
+        "classes learns the record's leaf. Without a floor, the tree also shows when a tested "
+        "value is missing.",
+        "That party and the root's owner learn which records do not start down the tree. Some "
+        "other party refused the record, could not read it, or has a test and lacks it, but they "
+        "are not told which party or why. Under `--if-unknown missing`, only refused and "
+        "unreadable records do not start.",
+        "An evaluation tells the party with the classes who has a `group`, and roughly how many "
+        "rows a person has on average.",
+    ],
     plain=(
         "which of its questions each person reaches, and so some of their answers to the others' "
         "questions; it can also learn their final group, and who is missing from another's table"
@@ -69,14 +74,15 @@ RECORD_PATHS = Disclosure(
 REASONS = Disclosure(
     topic=Topic.REASONS,
     audience=Audience.MINER,
-    meaning=(
-        "Of one tree, each record's answer at every test that it reaches, with the node, column, "
-        "party, and threshold or category. Of boosted trees, the four columns that moved each "
-        "record's score most, or most towards a class that the miner names, and by exactly how "
-        "much. With those come the names and parties of all tested columns and, in regression, a "
-        "unit that bounds the outcomes. The parties see which records are explained, and the "
-        "number of any class that is named."
-    ),
+    points=[
+        "For one tree, the miner learns a record's answer at every test that it reaches, with the "
+        "test's node, column, party, and threshold or category.",
+        "For boosted trees, the miner learns the four columns that moved a record's score most, "
+        "overall or towards a class that it names, and by exactly how much. It gets the name and "
+        "party of every tested column and, in regression, a unit that bounds the outcomes.",
+        "The parties see which records are explained, and the serial number of any class that is "
+        "named.",
+    ],
     plain=(
         "what decided each person's prediction: answers such as “income is above 30,000”, or the "
         "four columns that counted most"
@@ -99,13 +105,14 @@ REASONS = Disclosure(
 CONFUSION = Disclosure(
     topic=Topic.EVALUATION,
     audience=Audience.MINER,
-    meaning=(
-        "The classes and the pooled confusion matrix, whose cells can be below the floor. In "
-        "regression, the number of rows, RMSE, MAE and R2, in a validation after up to 10 of the "
-        "rounds. In an evaluation, whose held-out rows include some that were trained on, and "
-        "whether an outcome is too large to score, and which sites are left out. The figures of "
-        "a site that did not train the model can be had alone."
-    ),
+    points=[
+        "The miner learns the classes and the pooled confusion matrix, whose cells can be below "
+        "the floor. In regression it learns the number of rows, RMSE, MAE and R2, which a "
+        "validation gives for up to 10 rounds.",
+        "An evaluation shows which sites are left out, whose held-out rows include trained ones, "
+        "and whether an outcome is too large to score. The miner can get separate figures for a "
+        "site that did not train the model.",
+    ],
     plain=(
         "the possible outcomes, and how often each was predicted rightly or wrongly, or how far "
         "off a predicted number is on average"
@@ -126,18 +133,19 @@ CONFUSION = Disclosure(
 FIGURES = Disclosure(
     topic=Topic.FIGURES,
     audience=Audience.MINER,
-    meaning=(
-        "The pooled accuracy, log loss and each class's AUC, in a boosted validation after up to "
-        "10 of the rounds. The Brier score, and each class's KS, calibration slope and its error. "
-        "For up to 16 bands of scores with their bounds, and for up to 10 deciles, the number of "
-        "rows, mean score and classes. Unless there is only one, each has at least 10 rows and "
-        "keeps the floor. Any rows between a decile's end and a band's keep the floor too. With "
-        "three classes or more, one class's bands can differ by a few rows from another's, or from "
-        "the confusion matrix, and so show those rows' classes. For the "
-        "intervals, the pooled number of rows that a row's person has on average, as the nearest "
-        "power of √2. "
-        "In a vertical validation, each gain from joining with its interval."
-    ),
+    points=[
+        "The miner learns the pooled accuracy, log loss and each class's AUC, which a boosted "
+        "validation gives for up to 10 rounds. It learns the Brier score, and each class's KS and "
+        "calibration slope with its error.",
+        "For up to 16 bands of scores and up to 10 deciles, it learns the number of rows, mean "
+        "score and class counts. It also learns the bands' bounds. Unless there is only one, each "
+        "has at least 10 rows and keeps the floor. Any rows between a decile's end and a band's "
+        "end keep the floor too.",
+        "With three or more classes, one class's bands can differ by a few rows from another's, "
+        "or from the confusion matrix. The difference shows those rows' classes.",
+        "The miner learns how many rows a row's person has on average, to the nearest power of "
+        "√2. A vertical validation gives it each gain from joining, with an interval.",
+    ],
     plain=("how good the predictions are, overall and for groups of ten or more with like scores"),
     plain_by_model={
         Model.REGRESSION: "how good the predictions are",
@@ -149,14 +157,14 @@ FIGURES = Disclosure(
 OWNERS_FIGURES = Disclosure(
     topic=Topic.FIGURES,
     audience=Audience.CLASS_PARTIES,
-    meaning=(
-        "In an evaluation, the first such party gets the figures that the miner gets. In a "
-        "validation, each gets the pooled class counts, accuracy, AUC, log loss, Brier score, KS, "
-        "calibration slope and sum of scores, or a regression's figures. "
-        "If the other horizontal parties have only a few dozen rows, their "
-        "classes can be solved for. "
-        "A vertical one also gets its gain from joining, and any partner's, with their intervals."
-    ),
+    points=[
+        "An evaluation gives the first of these parties the same figures as the miner.",
+        "A validation gives each of them the pooled class counts, accuracy, AUC, log loss, Brier "
+        "score, KS, calibration slope and sum of scores, or a regression's figures. If the other "
+        "horizontal parties have only a few dozen rows, their classes can be solved for.",
+        "A vertical party also learns its own and any partner's gain from joining, with "
+        "intervals.",
+    ],
     plain=("how many people have each outcome, and how good the predictions are"),
     plain_by_model={
         Model.REGRESSION: "how good the predictions are",
@@ -171,12 +179,14 @@ OWNERS_FIGURES = Disclosure(
 SITE_FIGURES = Disclosure(
     topic=Topic.SITE_FIGURES,
     audience=Audience.MINER,
-    meaning=(
-        "Each site's own class counts, accuracy, AUC, log loss, Brier score, KS, calibration slope "
-        "and sum of scores. If some site has 1 to k − 1 rows of a class, then only each site's "
-        "number of rows and, for a class of which it has k, its AUC and its count to a power of "
-        "two. In regression, its number of rows, RMSE, MAE and R2."
-    ),
+    points=[
+        "The miner learns each site's own class counts, accuracy, AUC, log loss, Brier score, KS, "
+        "calibration slope and sum of scores. In regression it learns each site's number of rows, "
+        "RMSE, MAE and R2.",
+        "If some site has 1 to k − 1 rows of a class, the miner gets only each site's number of "
+        "rows and two figures for each class that has k rows there: the AUC, and the count "
+        "rounded to a power of two.",
+    ],
     plain=(
         "how many of each organisation's people have each outcome, and how well they are predicted"
     ),
@@ -199,7 +209,9 @@ SITE_FIGURES = Disclosure(
 IMPORTANCE = Disclosure(
     topic=Topic.IMPORTANCE,
     audience=Audience.MINER,
-    meaning=("Each party's part of the gains of all tests, to the nearest percent."),
+    points=[
+        "The miner learns each party's percentage of the gains of all tests, as a whole number.",
+    ],
     plain=("how much each organisation's columns add to the model, as a percentage"),
     gravity=Gravity.TECHNICAL,
     when=[When(Purpose.IMPORTANCE, partition=Partition.VERTICAL, boosted=True)],
@@ -208,14 +220,15 @@ IMPORTANCE = Disclosure(
 EXPORT = Disclosure(
     topic=Topic.EXPORT,
     audience=Audience.MINER,
-    meaning=(
-        "The whole model. One tree has its class counts. Boosted trees have every category of a "
-        "tested column, and each node's value, gain and sum of Hessians, from which its number of "
-        "rows can be worked out. A model that an earlier release boosted by sampling has its "
-        "samples' counts. With it comes how each party read each tested column: the header, the "
-        "entries of `missing` and `values` and the value labels that bear on the tests, and the "
-        "forms of its numbers and dates."
-    ),
+    points=[
+        "The miner gets the whole model. One tree comes with its class counts.",
+        "Boosted trees come with every category of each tested column, and each node's value, "
+        "gain and sum of Hessians, which gives away its number of rows. A model that an earlier "
+        "ppdt boosted by sampling has its samples' counts.",
+        "The miner learns how each party read each tested column: the header, the forms of "
+        "numbers and dates, and the value labels and entries of `missing` and `values` that bear "
+        "on the tests.",
+    ],
     plain=(
         "the whole model: every question, and each group's size and its outcomes or score, "
         "with the names and codes that each organisation uses for the columns in those questions"

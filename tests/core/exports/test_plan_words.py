@@ -74,7 +74,7 @@ def test_a_validation_is_described_as_one():
         assert "one run for each fold" in text
         assert "under `validate` and `train`" in text
         assert "LATER" not in text
-    for phrase in ("`by_site: true`", "Each site's own class counts"):
+    for phrase in ("`by_site: true`", "each site's own class counts"):
         assert phrase in by_site
         assert phrase not in in_folds
 

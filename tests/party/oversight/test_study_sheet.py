@@ -105,7 +105,7 @@ def rows_on(config):
     }
 
 
-# These lists come from docs/disclosures.md, and not from the code that chooses the rows.
+# These lists come from docs/reference/disclosures.md, not from the code that chooses the rows.
 STATUS = {"general.STATUS", "general.TABLE_SIZE"}
 ANY_STUDY = STATUS | {"general.COLUMNS", "training.SHAPE"}
 ANY_STUDY |= {"uses.PREDICTIONS", "uses.CONFUSION", "uses.FIGURES", "uses.OWNERS_FIGURES"}

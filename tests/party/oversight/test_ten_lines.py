@@ -1,4 +1,4 @@
-"""A default training's disclosures fit in ten lines, and the pages list all the rows."""
+"""A default training's disclosures fit in ten lines, and the manual lists all the rows."""
 
 import re
 from itertools import product
@@ -49,7 +49,7 @@ def default_training(partition, boost, dealer):
 @default_trainings
 def test_a_plan_says_it_all_in_ten_printed_lines(partition, boost, dealer):
     job, members, rows = default_training(partition, boost, dealer)
-    lines = in_plain_words(job)
+    lines = in_plain_words(catalogue.rows_for(job))
     assert len(lines) <= 10
     assert max(map(len, lines)) <= 96  # The line's number takes the rest of 100 characters.
     assert not re.search(JARGON, " ".join(lines))
@@ -79,11 +79,20 @@ def test_a_sheet_says_it_all_in_ten_lines_and_claims_no_more(partition, boost, d
 @pytest.mark.parametrize("name", pages())
 def test_a_page_is_up_to_date(name):
     written = (ROOT / "docs" / name).read_text(encoding="utf-8")
-    assert written == pages()[name], "run python -m ppdt_core.disclosure.pages docs"
+    assert written == pages()[name], "run make docs"
 
 
-def test_the_page_of_shares_has_just_its_rows_and_at_most_30():
-    shares, commutative = (re.findall(r"`(\S+)` \|$", page, re.M) for page in pages().values())
+def test_the_reference_has_every_row_whole_under_its_audience_and_its_ledger_name():
+    sections = pages()["reference/disclosures.md"].split("\n## ")
+    for row in catalogue.ROWS:
+        points = "".join(f"\n- {point}" for point in row.points)
+        (section,) = (each for each in sections if points in each)
+        (entry,) = (each for each in section.split("\n### ") if points in each)
+        assert section.partition("\n")[0].lower().endswith(f"to {row.audience}")
+        assert entry.startswith(f"`{row.topic}`")
+
+
+def test_shares_has_at_most_30_rows():
     possible = set()
     for purpose, partition, boost, match in product(
         Purpose, Partition, [None, 3], ["open", "hidden"]
@@ -91,11 +100,10 @@ def test_the_page_of_shares_has_just_its_rows_and_at_most_30():
         flags = dict.fromkeys(("scores", "explain", "unknown_as_missing", "by_site"), True)
         options = TrainingOptions(boost=boost, match=match, pruning="raise")
         job = Job.model_construct(purpose=purpose, partition=partition, training=options, **flags)
-        possible |= {catalogue.NAMES[row] for row in catalogue.rows_for(job)}
+        possible |= set(catalogue.rows_for(job))
 
-    assert len(shares) <= 30
-    assert set(shares) == possible
-    assert sorted(shares + commutative) == sorted(catalogue.NAMES.values())
+    assert len(possible) <= 30
+    assert possible == set(catalogue.ROWS) - set(rows_in(catalogue.commutative).values())
 
 
 @pytest.mark.parametrize("boost", [None, 30])
