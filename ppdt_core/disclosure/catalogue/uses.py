@@ -162,8 +162,7 @@ OWNERS_FIGURES = Disclosure(
         "A validation gives each of them the pooled class counts, accuracy, AUC, log loss, Brier "
         "score, KS, calibration slope and sum of scores, or a regression's figures. If the other "
         "horizontal parties have only a few dozen rows, their classes can be solved for.",
-        "A vertical party also learns its own and any partner's gain from joining, with "
-        "intervals.",
+        "A vertical party also learns its own and any partner's gain from joining, with intervals.",
     ],
     plain=("how many people have each outcome, and how good the predictions are"),
     plain_by_model={

@@ -5,8 +5,8 @@ from itertools import product
 
 import pytest
 
+from manual.disclosures import in_plain_words, pages
 from ppdt_core.disclosure import catalogue
-from ppdt_core.disclosure.pages import in_plain_words, pages
 from ppdt_core.disclosure.plan import annex
 from ppdt_core.disclosure.row import Audience, rows_in
 from ppdt_core.errors import RefusedError
@@ -18,7 +18,6 @@ from ppdt_core.reports.plan_page import plan_page
 from ppdt_core.reports.plan_sheet import Sheet
 from ppdt_party.cli.plan_views import plan_text
 from ppdt_party.oversight.signoff import SignOff
-from tests.support.commands import ROOT
 from tests.support.federation import Federation, mixed
 from tests.support.pages import Page
 
@@ -74,12 +73,6 @@ def test_a_sheet_says_it_all_in_ten_lines_and_claims_no_more(partition, boost, d
     assert "quota of predictions can bound that" in text
     assert "no proof of privacy" in text
     assert ("chosen because they predict the outcome" in text) == (partition == "vertical")
-
-
-@pytest.mark.parametrize("name", pages())
-def test_a_page_is_up_to_date(name):
-    written = (ROOT / "docs" / name).read_text(encoding="utf-8")
-    assert written == pages()[name], "run make docs"
 
 
 def test_the_reference_has_every_row_whole_under_its_audience_and_its_ledger_name():

@@ -12,7 +12,7 @@ from ppdt_core.jobs.kinds import Purpose
 from ppdt_core.jobs.policy import Policy
 from ppdt_core.learning.options import Partition, TrainingOptions
 
-_DOCS = Path(__file__).parents[2] / "docs"
+_DOCS = Path(__file__).parents[1] / "docs"
 _OFFICERS_PAGE = "privacy-officer.md"  # written by hand, but for the summary
 _SUMMARY = re.compile(r"(?<=<!-- generated -->\n).*(?=<!-- /generated -->)", re.DOTALL)
 
