@@ -87,22 +87,28 @@ def in_plain_words(rows: Iterable[Disclosure]) -> list[str]:
 
 def _summary() -> str:
     """What a default study of two parties discloses."""
-    vertical, horizontal = _study_lines(Partition.VERTICAL), _study_lines(Partition.HORIZONTAL)
-    boosted = _study_lines(Partition.VERTICAL, boosts=[1])
+    uses = [Purpose.TRAIN, Purpose.VALIDATE, Purpose.EVALUATE, Purpose.PREDICT]
+    horizontal = _lines(Partition.HORIZONTAL, [*uses, Purpose.DESCRIBE], boosts=[None, 1])
+    boosted = _lines(Partition.VERTICAL, uses, boosts=[1])
+    one_tree = _lines(Partition.VERTICAL, uses, boosts=[None])
+    training = _lines(Partition.VERTICAL, [Purpose.TRAIN], boosts=[None])
+    only_one_tree = [line for line in one_tree if line not in boosted]
     lists = {
-        "In every study": [line for line in vertical if line in horizontal],
-        "With horizontal data, also": [line for line in horizontal if line not in vertical],
+        "In every study": [line for line in boosted if line in horizontal],
+        "With horizontal data, also": [line for line in horizontal if line not in boosted],
         "With vertical data, also": [line for line in boosted if line not in horizontal],
-        "With vertical data and one tree, also": [line for line in vertical if line not in boosted],
+        "When vertical parties build one tree, also": [
+            line for line in only_one_tree if line in training
+        ],
+        "When that tree predicts for named people, also": [
+            line for line in only_one_tree if line not in training
+        ],
     }
     return "".join(f"\n**{title}:**\n\n{_bullets(lines)}\n" for title, lines in lists.items())
 
 
-def _study_lines(partition: Partition, boosts: Iterable[int | None] = (None, 1)) -> list[str]:
-    """The sentences for the jobs that a study allows unless it says otherwise."""
-    purposes = [Purpose.TRAIN, Purpose.VALIDATE, Purpose.EVALUATE, Purpose.PREDICT]
-    if partition is Partition.HORIZONTAL:
-        purposes.append(Purpose.DESCRIBE)
+def _lines(partition: Partition, purposes: list[Purpose], boosts: list[int | None]) -> list[str]:
+    """The sentences for these jobs under the default floor, without a dealer."""
     rows = []
     for boost in boosts:
         options = TrainingOptions(min_branch=Policy().min_branch, boost=boost)
