@@ -29,7 +29,8 @@ Each entry has the name that the ledger uses for it. A daemon sends it only to t
 the jobs that are listed here. Only `status` is sent without that check.
 
 A validation also discloses what `train` does, once for each fold. The floor is called k, and
-"without a floor" means that k is 1. The "first" party is the first by name.
+"without a floor" means that k is 1. The "first" party is the first by name. Hidden matching, the
+default, joins vertical tables without showing which IDs are common.
 
 {entries}
 

@@ -54,7 +54,7 @@ def parts_of(table, parties, class_at=(-1,), seed=0):
 
 
 def defined_table(tables):
-    """As matching/alignment.py has it: the common rows, then each party's others without a class."""
+    """As alignment.py has it: the common rows, then each party's others without a class."""
     ids = list(map(row_ids, tables))
     common = sorted(set.intersection(*map(set, ids)))
     listed = [(None, each) for each in common]
