@@ -126,6 +126,10 @@ WIDE_AREA = {
         Work(Federation(_100K, partition, delayed=True), DEPTH_6), seconds=15
     )
     for partition in Partition
+} | {
+    "boost 30 at 40 ms and 100 Mbit/s: adult, horizontal": Target(
+        Work(Federation(ADULT, ROWS, delayed=True), BOOST_30)
+    )
 }
 # These last are measured, but only their estimates are judged.
 UNDER_A_FLOOR = {
