@@ -53,6 +53,7 @@ These cases add to [the main ones](../privacy-officer.md#what-can-still-be-infer
 - A refusal tells the miner which rule failed, or that a few rows changed. Under
   `approve_jobs: false`, the miner can use refusals to test guesses at columns, gaps and categories.
 - Two runs whose declared cuts are slightly apart can differ by one row without being a near repeat.
+  The miner chooses those cuts, so a steward should read them before approving.
 - A small change to a Spark table during a run is noticed only after the result is opened.
 """
 

@@ -174,7 +174,8 @@ class Policy(Settings):
     )
     max_boost: int = Field(default=100, ge=0, description="The most rounds of boosting.")
     max_runs: Quota = Field(
-        default=30, description="The quota of trainings, validation folds, unions and overlaps."
+        default=30,
+        description="The quota of trainings, validation folds, descriptions, unions and overlaps.",
     )
     max_predicted_rows: Quota = Field(
         default=1000, description="The quota of records in predictions and vertical evaluations."
