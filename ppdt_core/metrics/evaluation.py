@@ -54,6 +54,7 @@ class Evaluation:
 
     Each value of `by_site` has `rows`, `accuracy`, `auc` and `log_loss`, or in regression `rows`,
     `rmse`, `mae` and `r2`. `site_figures(by_site[name])` gives all of a site's figures.
+    `left_out` has sentences on what some figures omit, and `roc(name)` gives a class's ROC curve.
     Printing an evaluation gives what the command prints.
     """
 

@@ -134,8 +134,8 @@ class PartyConfig(Credentials):
     )
     memory_limit: ByteSize | None = Field(
         default=None,
-        description="The memory that a run may use, such as `8 GB`. The default is the machine's "
-        "memory.",
+        description="The memory that vertical work and validations plan to stay within, such as "
+        "`8 GB`. The default is the machine's memory.",
     )
     peers: tuple[Peer, ...] = Field(
         min_length=1, max_length=MAX_PARTIES - 1, description="The identity of every other party."

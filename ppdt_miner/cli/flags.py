@@ -30,7 +30,8 @@ Version = Annotated[
         "--version",
         min=1,
         metavar="N",
-        help="The model's version. The default is the newest that every party has released.",
+        help="The model's version. The default is the newest that every party has released, unless "
+        "`versions --serve` chose another.",
         show_default=False,
     ),
 ]
@@ -106,7 +107,8 @@ class RehearsalFlags:
         float | None,
         typer.Option(
             metavar="FRACTION",
-            help="Hold these rows out, and compare the joint model with each party's own.",
+            help="Hold out this share of the rows, and compare the joint model with each party's "
+            "own.",
         ),
     ] = None
     seed: Seed = None

@@ -54,7 +54,8 @@ class Postgres(Settings):
 
 class Spark(Settings):
     remote: str = Field(
-        description="A Spark Connect URL such as `sc://spark:15002`, or `local[2]`."
+        description="A Spark Connect URL such as `sc://spark:15002`, or `local[2]`, which needs "
+        "Java 17."
     )
 
     @field_validator("remote")
