@@ -25,12 +25,13 @@ This page lists everything that leaves a party without being masked or encrypted
 [privacy officer's page](../privacy-officer.md) has a summary, and the
 [glossary](../internals/glossary.md) explains the terms.
 
-Each entry has the name that the ledger uses for it. A daemon sends it only to the receivers and in
-the jobs that are listed here. Only `status` is sent without that check.
+Each entry has the name that the ledger uses for it. A daemon discloses an entry only to the
+receivers and in the jobs that are listed here. Only `status` is sent without that check.
 
 A validation also discloses what `train` does, once for each fold. The floor is called k, and
-"without a floor" means that k is 1. The "first" party is the first by name. Hidden matching, the
-default, joins vertical tables without showing which IDs are common.
+"without a floor" means that k is 1. "The class" is the label column. The "first party" is first by
+name, but the first party with the class is first in the topology. Hidden matching, the default,
+joins vertical tables without showing which IDs are common. A serial number is a position in a list.
 
 {entries}
 
@@ -40,18 +41,20 @@ These cases add to [the main ones](../privacy-officer.md#what-can-still-be-infer
 
 - A horizontal party can see that the floor barred a branch or a cut, and conclude that the others
   may have 1 to k − 1 rows there. Some branches show that the others have none.
-- A threshold lies halfway between two non-empty bins, so knowing one bin locates the other.
+- One tree's threshold is the cut halfway between the node's nearest non-empty bins, so knowing one
+  of those bins locates the other.
 - One heavy row or outlier can dominate a horizontal boosted leaf, or set the bound on the weights.
   The starting scores can show that the other sites have a single row of some class.
 - Evaluation figures can differ by one row between bands or rounds. A miner that has also predicted
   a few dozen held-out records can solve the figures for their classes.
 - One row can decide whether a check stops a run. By repeating runs, a miner can learn how rare a
   class is, and a party can find another's extreme values to about 5%.
-- Under hidden matching, a stop for a single class, or for `group`s or classes that disagree, can
-  show whether particular records are common.
+- A run stops if the matched rows have one class, or if the parties' `group`s or classes disagree.
+  Even under hidden matching, that can show whether particular records are in every table.
 - Repeated requests for reasons, towards different classes, can open more than four columns.
 - A refusal tells the miner which rule failed, or that a few rows changed. Under
-  `approve_jobs: false`, the miner can use refusals to test guesses at columns, gaps and categories.
+  `approve_jobs: false`, the miner can use refusals to test guesses at columns, missing values and
+  categories.
 - Two runs whose declared cuts are slightly apart can differ by one row without being a near repeat.
   The miner chooses those cuts, so a steward should read them before approving.
 - A small change to a Spark table during a run is noticed only after the result is opened.
@@ -63,7 +66,7 @@ _PLAIN_AUDIENCES = {
     Audience.EVERYONE: "Everyone",
     Audience.MINER_AND_DATA_PARTIES: "The analyst, like each party,",
     Audience.DATA_PARTIES: "Each party",
-    Audience.FIRST_PARTY: "The first party by name",
+    Audience.FIRST_PARTY: "The alphabetically first party",
     Audience.CLASS_PARTIES: "A party with the outcome",
     Audience.HOLDERS: "Each party that computes",
     Audience.DEALER: "The supplier of random numbers",

@@ -112,7 +112,8 @@ class Policy(Settings):
     )
     protocols: tuple[Protocol, ...] = Field(
         default=(Protocol.SHARES,),
-        description="The protocols allowed. `commutative` also needs `common_ids: open`.",
+        description="The protocols allowed. `commutative` discloses far more, and also needs "
+        "`common_ids: open`.",
     )
     min_branch: Rows = Field(
         default=5,
@@ -120,13 +121,13 @@ class Policy(Settings):
     )
     values: Values = Field(
         default_factory=_default_values,
-        description="`union` lets parties pool their common values, and `declared` requires the "
-        "analyst to declare them. "
-        "The default is `union`, or `declared` if `min_branch` is 1.",
+        description="`union` lets parties pool each value that enough of a party's rows have to "
+        "keep the floor, and `declared` requires the analyst to declare them. The default is "
+        "`union`, or `declared` if `min_branch` is 1.",
     )
     subtree_raising: bool = Field(
         default=False,
-        description="Allow `--pruning raise` without a floor, which opens more counts.",
+        description="Allow `--pruning raise`, which discloses more counts and needs a floor of 1.",
     )
     predict_training_ids: bool = Field(
         default=False,

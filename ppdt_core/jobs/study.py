@@ -42,7 +42,7 @@ class Allows(Settings):
         default=True, description="A job may leave sites out without a further approval."
     )
     score_trained: bool = Field(
-        default=False, description="A model may score the records that it was trained on."
+        default=False, description="Allows what the policy rule `predict_training_ids` allows."
     )
     predict_values: bool = Field(default=False, description=_LIKE_THE_RULE)
     explain: bool = Field(default=False, description=_LIKE_THE_RULE)

@@ -93,7 +93,7 @@ class PartialTrainingOptions(Settings):
     pruning: Pruning = Field(
         default=Pruning.REPLACE,
         description="How one tree is pruned: `none` (J48's `-U`), `replace` (`-S`), or `raise` "
-        "(J48's default, which needs a floor of 1).",
+        "(J48's default, which acts as `replace` under a floor).",
     )
     confidence: float = Field(
         default=0.25, gt=0, le=0.5, description="J48's `-C`, at most 0.5. Lower values prune more."
@@ -102,7 +102,7 @@ class PartialTrainingOptions(Settings):
         default=2,
         ge=1,
         le=MAX_POOLED_ROWS,
-        description="The fewest rows that two branches of a test must each receive (J48's `-M`).",
+        description="At least two branches of a test must each get this many rows (J48's `-M`).",
     )
     min_branch: int = Field(
         default=1,
@@ -186,8 +186,9 @@ class PartialTrainingOptions(Settings):
     monotone: dict[str, Direction] | None = Field(
         default=None,
         max_length=MAX_COLUMNS,
-        description="The numeric columns with which a boosted score may only fall or rise, such "
-        "as `income:-,age:+`. The score is the second class's, or the predicted number.",
+        description="The numeric columns with which a boosted score may only fall or rise, such as "
+        "`income:-,age:+`. The score is that of the second class in sorted order, or the predicted "
+        "number.",
     )
 
     @property

@@ -194,8 +194,8 @@ class Topology(Settings):
     parties: tuple[Peer, ...] = Field(
         min_length=2,
         max_length=MAX_PARTIES,
-        description="The identity of every party, including the dealer. Their order breaks ties "
-        "between columns.",
+        description="The identity of every party, including the dealer. If two vertical parties' "
+        "columns are equally good, the earlier party's wins.",
     )
     relay: Address | None = Field(default=None, description=_RELAY)
     holders: tuple[Name, Name] | None = Field(default=None, description=_HOLDERS)

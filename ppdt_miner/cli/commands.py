@@ -230,7 +230,7 @@ def check(
 ) -> None:
     """Check that a job can run, and say who must fix what.
 
-    With `--model`, `--folds` or `--by-site`, file the job for any approval that it needs.
+    With `--model`, `--folds` or `--by-site`, ask the stewards for any approval that the job needs.
     """
     miner = Miner(topology_file)
     for party in miner.topology.parties:

@@ -144,7 +144,7 @@ class OutputFlags:
     clean: Annotated[
         bool,
         typer.Option(
-            "--clean", help="Write the model for tables that have its own names and values."
+            "--clean", help="Export for tables that already use the model's names and values."
         ),
     ] = False
 

@@ -233,7 +233,9 @@ def withdraw(
     delete: Annotated[
         bool, typer.Option("--delete", help="Also delete this party's piece.")
     ] = False,
-    undo: Annotated[bool, typer.Option("--undo", help="Undo a withdrawal from a model.")] = False,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Undo a withdrawal from a model, but restore no release.")
+    ] = False,
     version: Version = None,
 ) -> None:
     """Stop all further use of a model, or of the study."""

@@ -57,7 +57,7 @@ COMPARISONS = Disclosure(
     audience=Audience.DATA_PARTIES,
     points=[
         "At every node, each party learns whether each of its columns reaches the average gain, "
-        "and whether it beats each earlier party's standing score.",
+        "and whether that column beats the best score so far at each party before it.",
     ],
     plain=("how useful its own columns are beside the others'"),
     gravity=Gravity.GROUPS,

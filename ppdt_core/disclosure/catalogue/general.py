@@ -26,8 +26,8 @@ STATUS = Disclosure(
         "broken rule, too few rows, a rare class, a single class or outcome, columns that differ, "
         "or held-out classes that are coded differently.",
         "Everyone learns which parties measure some column on another scale, but only those "
-        "parties learn the column. If class columns disagree, the first party with the class "
-        "learns whose column differs, but not in which rows.",
+        "parties learn the column. If several vertical parties have the class and disagree, the "
+        "first of them learns whose column differs, but not in which rows.",
         "A party that lacks memory states its limit, its estimate, and the `--max-bins` or the "
         "number of a validation's models that would fit.",
         "A miner that runs a relay sees each site's network address, and who sends how many bytes "
@@ -66,8 +66,8 @@ COLUMNS = Disclosure(
     audience=Audience.DATA_PARTIES,
     points=[
         "Horizontal parties learn each other's column names and types.",
-        "Vertical parties learn the pooled column names, including those that a study filters by, "
-        "but not who has each.",
+        "Vertical parties learn the pooled column names, including those that a study filters by. "
+        "They are not told who has each, but two parties can tell.",
         "Pooling names shows how many each party has and the length of its longest, both rounded "
         "up to a power of two.",
     ],
@@ -125,11 +125,12 @@ COLUMN_SIZES = Disclosure(
     audience=Audience.HOLDERS,
     points=[
         "The holders learn each party's columns by serial number, with each column's number of "
-        "bins and whether it is numeric, and how many are binned.",
+        "bins and whether it is numeric, and how many are binned. They may be able to guess a "
+        "column's name.",
         "They learn the number of classes, whether rows have weights, and a power of 4 that "
         "bounds the weights.",
     ],
-    plain=("column sizes and all questions, without names or values"),
+    plain=("every question, as in “column 2, cut 3”, and each column's size"),
     gravity=Gravity.TECHNICAL,
     when=[When(Purpose.TRAIN, partition=Partition.VERTICAL, protocol=Protocol.SHARES)],
 )

@@ -35,9 +35,9 @@ EXACT_VALUES = Disclosure(
         "single record's. For a column with more numbers than `max_bins`, they learn the value at "
         "each quantile instead.",
         "One horizontal tree shows each node's column, the non-empty bins on either side of its "
-        "cut, and the class counts that subtree raising tries. It shows whether and in what "
-        "proportions rows are divided, from which the weight of the rows that lack the tested "
-        "value can follow.",
+        "cut, and the class counts that subtree raising tries. It shows whether rows are divided "
+        "among the branches, and in what proportions. From that, the weight of the rows that lack "
+        "the tested value can follow.",
         "One vertical tree shows a party the depth and the neighbouring non-empty bins of each of "
         "its own cuts, pruned or not. Hidden matching then shows each party's exact numbers of "
         "IDs and columns.",

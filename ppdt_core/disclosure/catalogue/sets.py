@@ -8,8 +8,8 @@ UNION = Disclosure(
     topic=Topic.UNION_RESULT,
     audience=Audience.MINER_AND_DATA_PARTIES,
     points=[
-        "They learn the named column's values that some party has in at least k rows, but not who "
-        "has each. Without a floor, that is every value.",
+        "The miner and the parties learn the named column's values that some party has in at least "
+        "k rows, but not who has each. Without a floor, that is every value.",
         "The parties learn the most values that one of them pools and the length of the longest, "
         "rounded up to a power of two. A vertical party learns those sizes for the others "
         "together, which shows whether another has the column.",
@@ -23,9 +23,9 @@ DESCRIPTION = Disclosure(
     topic=Topic.DESCRIPTION,
     audience=Audience.MINER_AND_DATA_PARTIES,
     points=[
-        "They learn the number of rows with an outcome, in all and in each class. For those "
-        "groups, they learn each numeric column's mean, standard deviation and quartiles, and "
-        "whether its count of missing values is suppressed.",
+        "The miner and the parties learn the number of rows with an outcome, in all and in each "
+        "class. For those groups, they learn each numeric column's mean, standard deviation and "
+        "quartiles, and whether its count of missing values is suppressed.",
         "The miner also learns the column names, the common categories with their counts, and the "
         "counts of missing values. With `--by-site` it gets all this for each site, and each site "
         "learns whether its numeric figures are given.",

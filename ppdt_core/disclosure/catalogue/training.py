@@ -26,9 +26,9 @@ BINS = Disclosure(
         "not who has each.",
         "For each column, it learns whether too many values are pooled, the most that one party "
         "pools and the length of the longest. Both numbers are rounded up to a power of two.",
-        "Under a floor, it learns each numeric column's round or declared cuts. For a bin that "
-        "could not be divided, it learns a narrower range whose rows keep the floor. If those "
-        "rows share one value, the range gives that value.",
+        "Under a floor, it learns each numeric column's round or declared cuts. If the search "
+        "finds no cut in a bin, each party learns the last range searched inside that bin, whose "
+        "rows keep the floor. If those rows share one value, the range gives that value.",
     ],
     plain=("the categories and the ranges of numbers that occur, but not whose"),
     gravity=Gravity.GROUPS,
@@ -89,7 +89,7 @@ WINNERS = Disclosure(
         "The holders learn every node's test as serial numbers: its party, column, cut or "
         "categories, and branch for missing values. For one tree, they learn which nodes are "
         "empty and which survive pruning.",
-        "`--explain` only shows them again which tests share a column.",
+        "`--explain` shows the holders which tests share a column, as the training did.",
     ],
     plain=general.COLUMN_SIZES.plain,
     gravity=Gravity.TECHNICAL,

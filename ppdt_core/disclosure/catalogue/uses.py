@@ -10,7 +10,7 @@ PREDICTIONS = Disclosure(
     points=[
         "The parties see the IDs that are asked for. The miner learns each record's exact class "
         "probabilities or predicted number, and in time can imitate the model. In a vertical "
-        "regression, the scores' unit bounds the outcomes.",
+        "regression, it learns the scale of the scores, which bounds the outcomes.",
         "The miner learns which parties have each ID, and how many records each handled at each "
         "step. If several horizontal parties have an ID, it receives every answer, though none is "
         "printed.",
@@ -19,12 +19,13 @@ PREDICTIONS = Disclosure(
         "Under `predict_values`, the miner gets answers for values that it chooses for one party. "
         "It can then find that party's tests, guess its columns' names, types and formats, and "
         "learn more of one person's rows at the other parties. Those parties see which records "
-        "come with values, for whom, and who allows values.",
-        "With `--explain`, the miner gets the classes' names once one record is charged.",
+        "come with values, which party gets them, and which parties allow values.",
+        "With `--explain`, the miner gets the classes' names once a record is charged, even if "
+        "none is scored.",
     ],
     plain=(
-        "the prediction for each person it asks about, from many of which the model can be "
-        "imitated, and which organisations know that person; they in turn see who was asked about"
+        "the prediction for each person it asks about, and which organisations know that person. "
+        "The organisations see who was asked about. Many predictions let it imitate the model"
     ),
     gravity=Gravity.PEOPLE,
     when=[When(Purpose.PREDICT)],
@@ -36,8 +37,8 @@ PARTIAL_PREDICTIONS = Disclosure(
     points=[
         "For a record that some parties lack, the miner gets a prediction from the other parties' "
         "columns alone.",
-        "One tree also shows whether a party without a test lacks the record. If every party "
-        "lacks it, the miner gets the answer for an empty row.",
+        "One tree also shows whether the record is missing at a party that owns no test. If every "
+        "party lacks the record, the miner gets the answer for an empty row.",
     ],
     plain=("a prediction for a person whom only some organisations know, from their data alone"),
     gravity=Gravity.PEOPLE,
@@ -53,16 +54,16 @@ RECORD_PATHS = Disclosure(
         "Each party learns which of its own nodes each record reaches. The party with the leaves' "
         "classes learns the record's leaf. Without a floor, the tree also shows when a tested "
         "value is missing.",
-        "That party and the root's owner learn which records do not start down the tree. Some "
-        "other party refused the record, could not read it, or has a test and lacks it, but they "
-        "are not told which party or why. Under `--if-unknown missing`, only refused and "
-        "unreadable records do not start.",
+        "That party and the root's owner learn which records do not start down the tree. A record "
+        "does not start if a party refuses it or cannot read it, or if a party that owns a test "
+        "lacks the record. The two are not told which party or why. Under `--if-unknown missing`, "
+        "only refused and unreadable records do not start.",
         "An evaluation tells the party with the classes who has a `group`, and roughly how many "
         "rows a person has on average.",
     ],
     plain=(
-        "which of its questions each person reaches, and so some of their answers to the others' "
-        "questions; it can also learn their final group, and who is missing from another's table"
+        "which of its questions each person reaches, and so some answers to the others' questions. "
+        "Some parties also learn a person's final group, and who is missing from another's table"
     ),
     gravity=Gravity.PEOPLE,
     when=[
@@ -79,7 +80,7 @@ REASONS = Disclosure(
         "test's node, column, party, and threshold or category.",
         "For boosted trees, the miner learns the four columns that moved a record's score most, "
         "overall or towards a class that it names, and by exactly how much. It gets the name and "
-        "party of every tested column and, in regression, a unit that bounds the outcomes.",
+        "party of every tested column and, in regression, a scale that bounds the outcomes.",
         "The parties see which records are explained, and the serial number of any class that is "
         "named.",
     ],
@@ -109,13 +110,13 @@ CONFUSION = Disclosure(
         "The miner learns the classes and the pooled confusion matrix, whose cells can be below "
         "the floor. In regression it learns the number of rows, RMSE, MAE and R2, which a "
         "validation gives for up to 10 rounds.",
-        "An evaluation shows which sites are left out, whose held-out rows include trained ones, "
-        "and whether an outcome is too large to score. The miner can get separate figures for a "
-        "site that did not train the model.",
+        "An evaluation shows which sites are left out. It shows which parties have trained on some "
+        "of their held-out rows, and whether an outcome is too large to score. The miner can get "
+        "separate figures for a site that did not train the model.",
     ],
     plain=(
-        "the possible outcomes, and how often each was predicted rightly or wrongly, or how far "
-        "off a predicted number is on average"
+        "the possible outcomes, and how often each was predicted rightly or wrongly. For a "
+        "predicted number, it learns the average error"
     ),
     plain_by_model={
         Model.ONE_TREE: (
@@ -137,14 +138,14 @@ FIGURES = Disclosure(
         "The miner learns the pooled accuracy, log loss and each class's AUC, which a boosted "
         "validation gives for up to 10 rounds. It learns the Brier score, and each class's KS and "
         "calibration slope with its error.",
-        "For up to 16 bands of scores and up to 10 deciles, it learns the number of rows, mean "
-        "score and class counts. It also learns the bands' bounds. Unless there is only one, each "
-        "has at least 10 rows and keeps the floor. Any rows between a decile's end and a band's "
-        "end keep the floor too.",
+        "For up to 16 bands (ranges of scores) and up to 10 deciles (tenths of the rows), it "
+        "learns the number of rows, mean score and class counts. It also learns the bands' bounds. "
+        "Unless there is only one, each has at least 10 rows and keeps the floor. Subtracting "
+        "bands from deciles leaves no group below the floor.",
         "With three or more classes, one class's bands can differ by a few rows from another's, "
         "or from the confusion matrix. The difference shows those rows' classes.",
-        "The miner learns how many rows a row's person has on average, to the nearest power of "
-        "√2. A vertical validation gives it each gain from joining, with an interval.",
+        "The miner learns the mean number of rows per person, weighted by rows, to the nearest "
+        "power of √2. A vertical validation gives it each gain from joining, with an interval.",
     ],
     plain=("how good the predictions are, overall and for groups of ten or more with like scores"),
     plain_by_model={
@@ -221,9 +222,9 @@ EXPORT = Disclosure(
     audience=Audience.MINER,
     points=[
         "The miner gets the whole model. One tree comes with its class counts.",
-        "Boosted trees come with every category of each tested column, and each node's value, "
-        "gain and sum of Hessians, which gives away its number of rows. A model that an earlier "
-        "ppdt boosted by sampling has its samples' counts.",
+        "Boosted trees come with every category of each tested column, and each node's value, gain "
+        "and sum of Hessians, which gives away its number of rows. A boosted model stored by an "
+        "earlier release can also have counts of its sampled rows.",
         "The miner learns how each party read each tested column: the header, the forms of "
         "numbers and dates, and the value labels and entries of `missing` and `values` that bear "
         "on the tests.",
