@@ -18,7 +18,7 @@ from ppdt_core.wire.ppdt_pb2_grpc import add_PartyServicer_to_server
 from ppdt_party.mpc.dealer.log_tables import cubics
 from ppdt_party.oversight.ledger import Ledger
 from ppdt_party.server.callers import Context
-from ppdt_party.server.freed_memory import give_back, use_one_heap
+from ppdt_party.server.freed_memory import give_back, tune_heap
 from ppdt_party.server.listening import Listener
 from ppdt_party.server.reloading import QUICK_ANSWER_SECONDS, LiveSetup
 from ppdt_party.server.service import PartyService
@@ -36,7 +36,7 @@ async def serve(config_file: Path, *, supervised: bool) -> None:
 
     A `supervised` daemon prints a line once it listens, and stops when its input closes.
     """
-    use_one_heap()
+    tune_heap()
     daemon = _Daemon(config_file)
     stopped = asyncio.create_task(_stop_event(supervised=supervised).wait())
     starting = asyncio.create_task(daemon.start())
