@@ -2,6 +2,12 @@
 
 The second needs `pip install xgboost-cpu`. Training is in the clear, which gives the same model as
 a secure run.
+
+The tables are the reference tables of 500 rows or more, and adult thinned to 5% positives. Figures
+are held-out means over seeded 70/30 splits, of which large tables get fewer. XGBoost has 100 trees
+of depth 4 at the rate 0.1, with one-hot categories. With more than two classes, the AUC is the
+plain mean of each class against the rest. Log loss takes a probability as at least 10**-15, so one
+tree's pure leaves cost it dearly. Horizontal rows are dealt to the sites at random.
 """
 
 import importlib.util

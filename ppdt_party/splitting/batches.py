@@ -38,6 +38,9 @@ class Batches:
     root's column, and only if the root has more branches than any other column could give it, since
     the dealer then knows it already. With a floor no column is left out, because a category that is
     too light at one node may keep the floor further down.
+
+    Bins that a test above has emptied are scored too, although on adult they are three in ten.
+    Skipping them would let the traffic show the miner how many bins the tested columns have.
     """
 
     def __init__(
