@@ -17,14 +17,9 @@ Bytes = NDArray[np.uint8]
 Blocks = Words  # of 128 bits, so that the last axis is 2
 
 BLOCK_BYTES = 16
-_BLOCKS_AT_ONCE = 1 << 13  # to stay in the processor's cache
-
-
-def _tweaks(count: int) -> Blocks:
-    return np.stack([np.arange(count, dtype=np.uint64), np.zeros(count, np.uint64)], axis=1)
-
-
-_TWEAKS = _tweaks(_BLOCKS_AT_ONCE)
+_BLOCKS_OF_A_KEY = 1 << 13  # This sets the level of security, and fits the processor's cache.
+_BYTES_OF_A_KEY = _BLOCKS_OF_A_KEY * BLOCK_BYTES
+_TWEAKS = np.outer(np.arange(_BLOCKS_OF_A_KEY), [1, 0]).astype(np.uint64)
 
 
 class Hash:
@@ -42,18 +37,20 @@ class Hash:
 
         Each 16 bytes of a row's pad have a tweak of their own, which its sides share.
         """
+        if width > _BYTES_OF_A_KEY:
+            widths = (min(left, _BYTES_OF_A_KEY) for left in range(width, 0, -_BYTES_OF_A_KEY))
+            return np.concatenate([self.pads(sides, each) for each in widths], axis=-1)
         rows, blocks = len(sides[0]), -(-width // BLOCK_BYTES)
         # The library wants a block to spare after any that it writes.
         hashed = np.empty((len(sides), rows * blocks + 1, 2), np.uint64)
-        step = max(1, _BLOCKS_AT_ONCE // blocks)
-        tweaks = _TWEAKS if blocks <= _BLOCKS_AT_ONCE else _tweaks(blocks)
+        step = _BLOCKS_OF_A_KEY // blocks
         for first in range(0, rows, step):
             cipher = Cipher(algorithms.AES(self._next_key()), modes.ECB()).encryptor()
             for side, out in zip(sides, hashed[:, first * blocks :], strict=True):
                 own = side[first : first + step]
                 inner = _permuted(cipher, own, np.empty((len(own) + 1, 2), np.uint64))
                 inner = inner.repeat(blocks, axis=0) if blocks > 1 else inner
-                outer = _permuted(cipher, inner ^ tweaks[: len(inner)], out)
+                outer = _permuted(cipher, inner ^ _TWEAKS[: len(inner)], out)
                 outer ^= inner
         whole = hashed[:, :-1].view(np.uint8).reshape(len(sides), rows, blocks * BLOCK_BYTES)
         return whole[..., :width]

@@ -76,6 +76,15 @@ def test_the_hash_is_its_definition_with_a_tweak_for_each_block_and_a_new_key_ea
             assert pad.tobytes() == (defined(row, tweak) + defined(row, tweak + 1))[:20]
 
 
+def test_no_key_hashes_more_than_8192_blocks_however_wide_a_pad_is(monkeypatch):
+    """The stated bound of 2**115 operations rests on this."""
+    rows, keys, next_key = np.arange(4, dtype=np.uint64).reshape(2, 2), [], Hash._next_key
+    monkeypatch.setattr(Hash, "_next_key", lambda self: keys.append(next_key(self)) or keys[-1])
+    blocks = Hash(bytes(16)).pads([rows], 16 * 20_000).view(np.uint64).reshape(-1, 2)
+    assert len(np.unique(blocks[:, 0])) == 40_000
+    assert len(set(keys)) >= 40_000 / 8192
+
+
 @pytest.mark.parametrize(("rows", "width"), [(3, 1), (BATCH + 5, 8), (70, 4000), (2, 140_000)])
 def test_the_chooser_has_one_pad_of_each_pair(rows, width):
     found, _ = run_engines(lambda e: e._pair.pads.draw(rows, width), ("a", "b"), dealer=False)
