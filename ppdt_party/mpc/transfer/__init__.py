@@ -26,7 +26,7 @@ Every run, even a resumed one, starts from fresh secrets. The transfers are buil
 
 Assumes: the holders follow the protocol and do not collude; computational Diffie-Hellman on P-256,
 with SHA-256 as a random oracle; and AES-128 as a pseudorandom function and, under public keys, as
-a random permutation.
+an ideal cipher.
 
 Keys, seeds and Δ have 128 bits. One guess against the hash tests all the blocks under one key,
 which are at most 8,192. The bound for that attack is therefore about 2**115 operations.
