@@ -45,6 +45,7 @@ class Run:
         # In a vertical validation: the parties whose columns each further set of folds leaves out.
         self.comparisons: list[tuple[str, ...]] = []
         self.classes: tuple[str, ...] = ()  # of a prediction's model, once a party has named them
+        self.has_progressed = False  # whether a party has reported its progress within some step
         self._parties = parties
         self._taken = 0
         self._wants_newest = self._is_within_request = False
@@ -135,6 +136,7 @@ def opened(
     def listen(notes: Iterator[wire.Progress]) -> None:
         with suppress(grpc.RpcError):  # the step under way reports it
             for note in notes:
+                run.has_progressed = True
                 progress(note.percent)
 
     def attend(stub: PartyStub, name: str) -> None:

@@ -136,7 +136,8 @@ def _agreeing(work: Workload, seconds: float) -> Cost:
     engine, sizes = _engine(work), work.sizes
     traffic, rounds = engine.set_up, engine.set_up_rounds
     if work.is_vertical:
-        traffic += _matching(sizes.rows, seconds)
+        if work.was_matched:
+            traffic += engine.matching + sizes.rows * rates.MATCHED_ROW
     elif work.options.has_floor:
         traffic += engine.cuts_per_column * sizes.columns
         rounds += engine.cuts_rounds
@@ -144,15 +145,6 @@ def _agreeing(work: Workload, seconds: float) -> Cost:
         traffic += rates.UNION_PER_BIN * sizes.bins
     beside_rounds = max(seconds - rounds * rates.SECONDS_PER_ROUND, 0)
     return Cost(traffic, rounds, rates.SECONDS_TO_OPEN + beside_rounds)
-
-
-def _matching(rows: int, seconds: float) -> float:
-    """Parties with the same IDs send next to nothing, and the miner is not told whether they have.
-
-    So this counts only the bytes for which there was time.
-    """
-    spare = seconds - rates.SECONDS_TO_ALIGN - rows * rates.SECONDS_TO_ALIGN_ROW
-    return min(rows * rates.MATCHED_ROW, max(spare, 0) * rates.MATCHING_BYTES_PER_SECOND)
 
 
 def _figures(work: Workload) -> Cost:

@@ -12,6 +12,7 @@ class EngineRates(NamedTuple):
     level_seconds: float  # the work of one level of any tree, however small
     set_up: float
     set_up_rounds: int
+    matching: float  # however few the IDs are
     # The search for horizontal cuts under a floor.
     cuts_per_column: float
     cuts_rounds: int
@@ -46,6 +47,7 @@ WITH_DEALER = EngineRates(
     level_seconds=0.025,
     set_up=15e3,
     set_up_rounds=60,
+    matching=2.5e6,
     cuts_per_column=400e3,
     cuts_rounds=340,
     count_by_logarithm=520,
@@ -71,6 +73,7 @@ WITHOUT_DEALER = EngineRates(
     level_seconds=0.04,
     set_up=440e3,
     set_up_rounds=80,
+    matching=16e6,
     cuts_per_column=1.3e6,
     cuts_rounds=520,
     count_by_logarithm=2_700,
@@ -111,7 +114,4 @@ SECONDS_PER_NEW_LEAF = 60e-9  # A function has a leaf for each bin.
 # A holder keeps about a gigabyte of the functions' leaves, and works the others out at each node.
 KEPT_LEAVES, SECONDS_PER_REMADE_LEAF = 60e6, 4e-9
 
-# Matching
-MATCHED_ROW = 2_000
-MATCHING_BYTES_PER_SECOND = 100e6
-SECONDS_TO_ALIGN, SECONDS_TO_ALIGN_ROW = 0.5, 2.5e-6  # if all the parties have the same IDs
+MATCHED_ROW = 2_000  # for each common ID, since the miner is not told how many others there are

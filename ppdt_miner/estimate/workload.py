@@ -16,6 +16,8 @@ class Workload:
     has_dealer: bool
     # Whether a dealer without a table or a relay sees how much work each level of a tree takes.
     is_watched: bool = False
+    # Whether the IDs had to be matched. Parties that have the same IDs skip that.
+    was_matched: bool = False
     folds: int = 0  # of a validation
     comparisons: int = 0  # its further sets of folds, each without some parties' columns
 
@@ -31,6 +33,7 @@ class Workload:
             job.partition,
             has_dealer=bool(run.dealer),
             is_watched=run.is_relayed or bool(run.dealer and not follows),
+            was_matched=run.has_progressed,  # No other work reports any before the estimate.
             folds=folds if job.kind.has_folds else 0,
             comparisons=len(run.comparisons),
         )

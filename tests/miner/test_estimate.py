@@ -58,6 +58,14 @@ def test_a_trainings_traffic_and_rounds_are_within_twice_the_estimate(
     assert_within_two(sites)
 
 
+@pytest.mark.parametrize("dealer", [True, slow(False)])
+def test_the_estimate_includes_matching_if_the_ids_differ(dealer):
+    sites = sites_with("vertical", dealer=dealer)
+    sites.tables["p1"] = with_ids(sites.tables["p1"], list(map(str, range(20, 420))))
+    sites.train(TrainingOptions(max_depth=2, match="hidden"))
+    assert_within_two(sites)
+
+
 def test_the_estimate_goes_by_the_floor_of_a_partys_policy():
     policy = Policy.allowing_everything("miner").model_copy(update={"min_branch": 5})
     (sites := sites_with("vertical", policy=policy)).open("train", model="m", training=TREE)
@@ -88,7 +96,8 @@ def test_a_shallow_tree_on_many_rows_is_not_blamed_on_its_depth():
 
 def test_a_long_matching_adds_its_time_and_its_traffic():
     work = workload(Sizes(750_000, 4, 2, 128, 0), Partition.VERTICAL, max_depth=1)
-    same_ids, matched = (read_estimate(said(work, seconds)[0]) for seconds in (1, 15))
+    same_ids = read_estimate(said(work, 1)[0])
+    matched = read_estimate(said(replace(work, was_matched=True), 15)[0])
     assert matched.seconds == pytest.approx(same_ids.seconds + 14, abs=1)
     assert matched.bytes_sent > same_ids.bytes_sent + 1e9
 

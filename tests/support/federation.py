@@ -113,7 +113,12 @@ class Federation:
         self.steps = {
             name: Steps(
                 Participant(
-                    site, self.ledgers[name], self.job, "miner", Endpoint(self.network, name)
+                    site,
+                    self.ledgers[name],
+                    self.job,
+                    "miner",
+                    Endpoint(self.network, name),
+                    lambda _: setattr(self.run, "has_progressed", True),
                 )
             )
             for name, site in self.sites.items()
