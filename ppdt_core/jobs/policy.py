@@ -121,9 +121,9 @@ class Policy(Settings):
     )
     values: Values = Field(
         default_factory=_default_values,
-        description="`union` lets parties pool each value that enough of a party's rows have to "
-        "keep the floor, and `declared` requires the analyst to declare them. The default is "
-        "`union`, or `declared` if `min_branch` is 1.",
+        description="On horizontal data, `union` lets the parties pool the values that keep the "
+        "floor, and `declared` requires the analyst to declare the values. On any data, `declared` "
+        "bars the `union` command. The default is `union`, or `declared` if `min_branch` is 1.",
     )
     subtree_raising: bool = Field(
         default=False,

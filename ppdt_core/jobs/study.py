@@ -30,7 +30,10 @@ class Allows(Settings):
     """How much the analyst may do in a study."""
 
     describe: bool = Field(default=True, description=_LIKE_THE_RULE)
-    runs: Count = Field(default=30, description="The number of trainings and validation folds.")
+    runs: Count = Field(
+        default=30,
+        description="The number of trainings, validation folds, descriptions, unions and overlaps.",
+    )
     evaluations: Count = Field(default=5, description="The number of evaluations.")
     predicted_rows: Count = Field(
         default=10_000, description="The number of records that may be scored."

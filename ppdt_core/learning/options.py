@@ -174,8 +174,8 @@ class PartialTrainingOptions(Settings):
         default=None,
         ge=0,
         le=1e9,
-        description="The least sum of Hessians in a boosted leaf. The default is 1, or 0.3 with "
-        "two classes.",
+        description="The least sum of Hessians in a boosted leaf. A row's Hessian is larger when "
+        "its prediction is less certain. The default is 1, or 0.3 with two classes.",
     )
     subsample: float | None = Field(
         default=None,

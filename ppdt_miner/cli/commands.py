@@ -333,7 +333,7 @@ def train(
         typer.Option("--resume", help="Continue an interrupted training. Repeat its other flags."),
     ] = False,
 ) -> None:
-    """Train a model, and print its shape and its cost."""
+    """Train a model, and print its size and its cost."""
     miner = Miner(topology_file)
     try:
         with live_progress() as progress:

@@ -29,8 +29,10 @@ COLUMN_SIZES = Disclosure(
     audience=Audience.DATA_PARTIES,
     points=[
         "At each node, the parties learn how many columns each still considers, and how many "
-        "count towards the average gain. They learn whether every column has very many "
-        "categories, and the first party learns at which parties that is so.",
+        "count towards the columns' average gain, which a C4.5 test must reach. The average "
+        "leaves out columns with no valid test or very many categories. The parties learn whether "
+        "every column has very many categories, and the first party learns at which parties that "
+        "is so.",
     ],
     plain=("how many columns each has, and of what kind"),
     gravity=Gravity.TECHNICAL,
@@ -56,8 +58,9 @@ COMPARISONS = Disclosure(
     topic=Topic.COMPARISONS,
     audience=Audience.DATA_PARTIES,
     points=[
-        "At every node, each party learns whether each of its columns reaches the average gain, "
-        "and whether that column beats the best score so far at each party before it.",
+        "At every node, each party learns whether each of its columns reaches the columns' "
+        "average gain. For each party that is earlier in the topology, it also learns which of "
+        "its own columns beat that party's best column so far.",
     ],
     plain=("how useful its own columns are beside the others'"),
     gravity=Gravity.GROUPS,

@@ -67,11 +67,12 @@ COLUMNS = Disclosure(
     points=[
         "Horizontal parties learn each other's column names and types.",
         "Vertical parties learn the pooled column names, including those that a study filters by. "
-        "They are not told who has each, but two parties can tell.",
+        "They are not told who has each, but if only two parties have tables, each can tell which "
+        "names are the other's.",
         "Pooling names shows how many each party has and the length of its longest, both rounded "
         "up to a power of two.",
     ],
-    plain=("the names of all the columns, and roughly how many each table has"),
+    plain=("the names of all the columns, and how many each table has"),
     gravity=Gravity.TECHNICAL,
     when=[
         When(Purpose.TRAIN, Purpose.CHECK),
@@ -103,10 +104,11 @@ ID_COUNTS = Disclosure(
     points=[
         "Each party learns how many IDs all have in common, even if a party then refuses. It "
         "learns whether all have the same IDs, and each party's number of IDs, rounded up.",
-        "Hidden matching shows how many columns each party brings. The holders see which places "
-        "of a shuffled list matched.",
-        "An `overlap` without holders shows the exact numbers of IDs, and the sizes of some "
-        "overlaps between parties.",
+        "Hidden matching shows exactly how many columns each party brings. The holders see which "
+        "places of a shuffled list matched.",
+        "An invitation always names holders. If a party.yaml written by hand names none, "
+        "`overlap` shows the exact numbers of IDs, and the sizes of some overlaps between "
+        "parties.",
         "Under a study's filter, these numbers show how many people meet the other parties' "
         "conditions.",
     ],

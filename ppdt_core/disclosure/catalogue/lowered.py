@@ -39,8 +39,8 @@ EXACT_VALUES = Disclosure(
         "among the branches, and in what proportions. From that, the weight of the rows that lack "
         "the tested value can follow.",
         "One vertical tree shows a party the depth and the neighbouring non-empty bins of each of "
-        "its own cuts, pruned or not. Hidden matching then shows each party's exact numbers of "
-        "IDs and columns.",
+        "its own cuts, pruned or not. Hidden matching then shows each party's exact number of "
+        "IDs, as well as its number of columns.",
     ],
     plain=(
         "details that can come from one person, such as a rare diagnosis or an exact income beside "

@@ -26,9 +26,10 @@ BINS = Disclosure(
         "not who has each.",
         "For each column, it learns whether too many values are pooled, the most that one party "
         "pools and the length of the longest. Both numbers are rounded up to a power of two.",
-        "Under a floor, it learns each numeric column's round or declared cuts. If the search "
-        "finds no cut in a bin, each party learns the last range searched inside that bin, whose "
-        "rows keep the floor. If those rows share one value, the range gives that value.",
+        "Under a floor, it learns each numeric column's round or declared cuts. The parties find "
+        "round cuts by searching ever narrower ranges of numbers. If they find no cut inside a "
+        "bin, each party learns the last range that they searched there. The rows in that range "
+        "keep the floor. If those rows share one value, the range gives that value.",
     ],
     plain=("the categories and the ranges of numbers that occur, but not whose"),
     gravity=Gravity.GROUPS,
@@ -45,8 +46,8 @@ MODEL = Disclosure(
         "Each party learns every node's test and its branch for missing values, even if the node "
         "is pruned later. For one tree, it learns each node's pooled class counts.",
         "For boosted trees, it learns each leaf's value, the starting scores, any class weights, "
-        "and powers of 4 that bound any weights and numeric outcomes. An early leaf's value can "
-        "imply its counts.",
+        "and powers of 4 that bound any weights and numeric outcomes. In the first rounds of "
+        "boosting, a leaf's value can imply its counts.",
         "Comparing a validation's models can describe groups smaller than the floor. Comparing "
         "models with and without a site (`--by-site`, `--without-party`) gives that site's "
         "counts, even if the site never sees the second job.",

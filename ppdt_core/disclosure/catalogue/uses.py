@@ -15,7 +15,8 @@ PREDICTIONS = Disclosure(
         "step. If several horizontal parties have an ID, it receives every answer, though none is "
         "printed.",
         "The miner learns which records a party cannot read and which it refuses. A refusal shows "
-        "that the party trained on that record.",
+        "that the party's training table had that ID, and so that the model may have been trained "
+        "on the record.",
         "Under `predict_values`, the miner gets answers for values that it chooses for one party. "
         "It can then find that party's tests, guess its columns' names, types and formats, and "
         "learn more of one person's rows at the other parties. Those parties see which records "
@@ -62,8 +63,9 @@ RECORD_PATHS = Disclosure(
         "rows a person has on average.",
     ],
     plain=(
-        "which of its questions each person reaches, and so some answers to the others' questions. "
-        "Some parties also learn a person's final group, and who is missing from another's table"
+        "which of its questions each person reaches, and so some answers to the others' "
+        "questions. A party with the outcome also learns the person's final group. That party and "
+        "the party with the first question learn who is missing from another's table"
     ),
     gravity=Gravity.PEOPLE,
     when=[
@@ -222,9 +224,9 @@ EXPORT = Disclosure(
     audience=Audience.MINER,
     points=[
         "The miner gets the whole model. One tree comes with its class counts.",
-        "Boosted trees come with every category of each tested column, and each node's value, gain "
-        "and sum of Hessians, which gives away its number of rows. A boosted model stored by an "
-        "earlier release can also have counts of its sampled rows.",
+        "Boosted trees come with every category of each tested column, and each node's value, "
+        "gain and sum of Hessians, which gives away its number of rows. A boosted model stored by "
+        "an earlier version of ppdt can also have counts of its sampled rows.",
         "The miner learns how each party read each tested column: the header, the forms of "
         "numbers and dates, and the value labels and entries of `missing` and `values` that bear "
         "on the tests.",
