@@ -271,15 +271,9 @@ class Engine(ABC):
     def all_of(self, bits: list[XorShares]) -> XorShares:
         """The AND of up to five arrays of bits."""
 
+    @abstractmethod
     def all_set(self, wires: XorShares) -> XorShares:
         """The AND along the first axis, which may have any length but 0."""
-        while len(wires) > 1:
-            ways = min(4, len(wires))
-            each = -(-len(wires) // ways)
-            # The last gates repeat a wire, which changes nothing.
-            gates = np.minimum(np.arange(ways * each), len(wires) - 1).reshape(ways, each)
-            wires = self.all_of(list(wires[gates]))
-        return wires[0]
 
     def running_ands(self, wires: XorShares) -> XorShares:
         """Along the first axis, the AND of each wire and all before it, by Sklansky's network."""
@@ -306,10 +300,9 @@ class Engine(ABC):
         """As `keep`, by the bit `all_set(wires)`. An engine may save a round by doing both."""
         return self.keep(self.all_set(wires), numbers, labels)
 
+    @abstractmethod
     def as_numbers(self, bits: XorShares) -> Shares:
         """The same bits, as the numbers 0 and 1."""
-        ones = self.constant(np.ones((1, *bits.shape), np.int64))
-        return self.keep(bits, ones, XorShares.zeros(0, *bits.shape, word=np.uint8))[0][0]
 
     def window(
         self, choice: XorShares, wires: XorShares, starts: tuple[int, ...], width: int
